@@ -3,71 +3,8 @@
 
 #include "kernel.h"
 #include "kernel_state.h"
+#include "state.h"
 #include "value_filter.h"
-
-struct process {
-    u64 start;
-    u64 serial; /* new at each exec, so that a new program reports its edges again */
-    u64 mark;
-    u64 exec_cgroup; /* where its last exec took place; another one means a new sandbox */
-    u64 last_lesson; /* how many its share had incurred by then */
-    u64 burst_began; /* with burst_events, tells a flood from ordinary work */
-    union variable_name last_variable; /* given to getenv() */
-    u64 unread_variable; /* the address of such a name that could not be read yet, or 0 */
-    u32 burst_events;
-    u32 pid;
-    u32 key;
-    bool last_variable_watched;
-    bool uses_tls;
-    bool uses_go_tls;
-    bool entering; /* the first of its cgroup, with no exec there yet */
-};
-
-enum stream_protocol {
-    STREAM_UNKNOWN,
-    STREAM_HTTP2,
-    STREAM_TLS,
-    STREAM_RESOLVED,
-};
-
-/* What the writes to one channel, or to one TLS session, remember of each other. */
-struct stream {
-    u64 context[EVENT_CONTEXT_MAX / 8];
-    u64 offset;
-    u64 copy_until; /* an HTTP head may reach this far */
-    u64 next_frame; /* HTTP/2 */
-    u64 protocol;   /* enum stream_protocol */
-    union {
-        struct {
-            u64 session;
-            u64 unread; /* bytes of TLS records with no plaintext */
-        } socket;
-        struct {
-            u64 end;      /* of the last call's buffer */
-            u64 length;   /* of the same */
-            u64 head;     /* its first bytes */
-            bool flushed; /* it has reached a socket */
-            bool waiting; /* user space has plaintext and no socket for it */
-        } session;
-    };
-};
-
-/* A write, between the call's entry and its return. */
-struct thread {
-    struct channel channel;
-    u64 length;
-    u64 scanned;
-    u64 session;
-    bool writing;
-    bool reported;
-};
-
-/* The plaintext that a thread or goroutine has just handed to its TLS library. */
-struct last_plaintext {
-    u64 time;
-    u64 session;
-    u64 length;
-};
 
 struct local_port {
     struct endpoint endpoint;

@@ -138,7 +138,8 @@ int BPF_PROG(on_exec, struct task_struct *task)
     p->serial = mix(p->serial, 1);
     p->last_variable = (union variable_name){};
     p->unread_variable = 0;
-    p->last_variable_watched = p->uses_tls = p->uses_go_tls = false;
+    p->last_variable_watched = false;
+    p->tls = (struct tls_process){};
 
     const struct mm_struct *mm = task->mm;
     w->file = (u64)mm->exe_file;

@@ -36,6 +36,13 @@ SHARED_INLINE void settle_hold(const struct request *request)
         hold->released = request->key;
 }
 
+SHARED_INLINE void watch_inputs(const struct request *request)
+{
+    struct process *p = bpf_map_lookup_elem(&processes, &request->key);
+    if (p)
+        p->inputs_watched = true;
+}
+
 SEC("raw_tp")
 int on_request(void *context __attribute__((unused)))
 {
@@ -62,6 +69,9 @@ int on_request(void *context __attribute__((unused)))
     case REQUEST_FLAG_FILE:
         w->event.write.channel.id = request.id;
         flag_file(w, request.flags);
+        break;
+    case REQUEST_WATCH_INPUTS:
+        watch_inputs(&request);
         break;
     case REQUEST_RELEASE:
     case REQUEST_CUT:

@@ -115,8 +115,8 @@ int on_tls_write(struct pt_regs *regs)
         .time = bpf_ktime_get_boot_ns(), .session = session, .length = length};
     park_plaintext(caller, session);
     bpf_map_update_elem(&last_plaintexts, &caller, &last, BPF_ANY);
-    p->uses_tls = true;
-    p->uses_go_tls |= go;
+    p->tls.uses_tls = true;
+    p->tls.uses_go_tls |= go;
     send_plaintext(w, p, session, bytes, length);
     return 0;
 }
@@ -124,8 +124,8 @@ int on_tls_write(struct pt_regs *regs)
 /* The session whose plaintext this write is long enough to carry, or 0. */
 SHARED_INLINE u64 claim_plaintext(struct work *w, const struct process *p, u64 known)
 {
-    u64 caller = caller_key(p, p->uses_go_tls, w->goroutine);
-    if (!p->uses_tls)
+    u64 caller = caller_key(p, p->tls.uses_go_tls, w->goroutine);
+    if (!p->tls.uses_tls)
         return 0;
     struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
     u64 size = chunk_of(w)[3] << 8 | chunk_of(w)[4];

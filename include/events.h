@@ -34,6 +34,7 @@ enum event_type {
     EVENT_CODE,    /* a library that may hold TLS was mapped. text: its path */
     EVENT_BLIND,   /* the sensor cannot see something. text: what, if there is more to say */
     EVENT_BLOCK,   /* enforcement denied a packet. text: the name, if it was a DNS query */
+    EVENT_INPUT,   /* see struct write_event. text: the path of a file */
     EVENT_TYPES,
 };
 
@@ -47,7 +48,8 @@ enum event_flag {
     EVENT_PEER_WATCHED = 1 << 6, /* the socket's other end is local and watched */
     EVENT_LESSON = 1 << 7,       /* the sensor copies what leaves until this event is handled */
     EVENT_REMOTE_FS = 1 << 8,    /* the file is on a filesystem that can stall */
-    EVENT_OUTPUT = 1 << 9, /* the channel is also the standard output or error of peer_cgroup */
+    EVENT_OUTPUT = 1 << 9,    /* the channel is also the standard output or error of peer_cgroup */
+    EVENT_UNCOPIED = 1 << 10, /* write: bytes left by an exit, and no event has them as data */
 };
 
 /* Anything that bytes can be written to. Files go by inode; for the rest the sensor picks. */
@@ -119,11 +121,17 @@ struct file_event {
 #define NO_FRAME 0xffffffffU
 
 /*
- * Write, copy, result, take, reset, connect, reply and block.
+ * Write, copy, result, take, reset, connect, reply, block and input.
  *
- * A write is reported with data where it may hold a secret, opens a connection, holds an HTTP
- * request's head or goes to port 53. It is reported at least without data when it is a process's
- * first to a socket, or its first to any channel since the process's mark changed.
+ * What leaves a sandbox is reported with its data: all that a client sends, on a Unix socket only
+ * if the peer is not watched; all output; and a server's responses if the server is marked or its
+ * inputs are watched. Any other write is reported with data where it may hold a secret. A write is
+ * reported at least without data when it is a process's first to a socket, or its first to any
+ * channel since the process's mark changed.
+ *
+ * An input is a process's first read of a file, a pipe, a Unix socket or an accepted connection,
+ * once user space has asked for that process's inputs. The event has the data of that read, unless
+ * it is of a file.
  *
  * Plaintext names a TLS session. If it names no channel, it waits for a socket write that names
  * the same session. Plaintext and the socket's own bytes have separate offsets.
@@ -144,10 +152,12 @@ struct write_event {
 };
 
 enum blind_spot {
-    BLIND_IO_URING,   /* or Linux AIO */
-    BLIND_EXECUTABLE, /* static, Go, set-uid or another libc's, under the libc sensor */
-    BLIND_SENSOR,     /* the libc sensor was cut off, or sent nonsense */
-    BLIND_ABI,        /* system calls of x32 or 32-bit Arm */
+    BLIND_IO_URING,     /* or Linux AIO */
+    BLIND_EXECUTABLE,   /* static, Go, set-uid or another libc's, under the libc sensor */
+    BLIND_SENSOR,       /* the libc sensor was cut off, or sent nonsense */
+    BLIND_ABI,          /* system calls of x32 or 32-bit Arm */
+    BLIND_RAW_CALLS,    /* a program makes its own system calls, under the libc sensor */
+    BLIND_MEMORY_WRITE, /* a process wrote into another's memory */
 };
 
 /* Followed by text_size bytes of NUL-terminated strings, then by data_size bytes. */

@@ -70,6 +70,7 @@ enum loss {
     LOSS_EVENT,
     LOSS_MATCH,
     LOSS_RACE,
+    LOSS_COPY,
     LOSS_UNREADABLE,
     LOSS_PROCESS_TABLE,
     LOSS_FILE_TABLE,
@@ -112,8 +113,9 @@ enum request_type {
     REQUEST_UNMARK_PROCESS, /* key, if its mark is still marks[0] */
     REQUEST_UNMARK_FILE,    /* id, if its mark is still one of marks */
     REQUEST_UNMARK_STREAM,
-    REQUEST_RELEASE, /* cookie, as far as hold number key */
-    REQUEST_CUT,     /* cookie */
+    REQUEST_WATCH_INPUTS, /* key */
+    REQUEST_RELEASE,      /* cookie, as far as hold number key */
+    REQUEST_CUT,          /* cookie */
 };
 
 /* What user space asks of the kernel where a map update would race with the hooks. */
@@ -143,13 +145,6 @@ struct shared_state {
     struct request request;
     struct share shares[SHARES];
     struct name_filter names;
-};
-
-/* A uprobe's cookie. */
-enum probe_type {
-    PROBE_WRITE,
-    PROBE_WRITE_INT,
-    PROBE_WRITE_GO,
 };
 
 #pragma GCC diagnostic pop

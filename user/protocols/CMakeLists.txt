@@ -1,1 +1,2 @@
-credtrace_module(protocols credtrace_base PkgConfig::nghttp2)
+credtrace_module(protocols credtrace_base PkgConfig::brotli PkgConfig::nghttp2 PkgConfig::zlib
+  PkgConfig::zstd)

@@ -117,10 +117,9 @@ static void on_blind_spot(const struct actor *actor, const struct process *proce
                           const struct event *event)
 {
     static const char *const causes[] = {
-        [BLIND_IO_URING] = "io_uring",
-        [BLIND_EXECUTABLE] = "unseen_executable",
-        [BLIND_SENSOR] = "sensor_cut_off",
-        [BLIND_ABI] = "foreign_abi",
+        [BLIND_IO_URING] = "io_uring",          [BLIND_EXECUTABLE] = "unseen_executable",
+        [BLIND_SENSOR] = "sensor_cut_off",      [BLIND_ABI] = "foreign_abi",
+        [BLIND_RAW_CALLS] = "raw_system_calls", [BLIND_MEMORY_WRITE] = "memory_write",
     };
     const char *detail = event_text(event, 0);
     if (event->blind_spot < ARRAY_SIZE(causes))

@@ -12,10 +12,15 @@
 #define SWEEP_EVERY (5 * MINUTE)
 
 static const char *const loss_names[LOSSES] = {
-    [LOSS_MINOR_EVENT] = "queue_full_minor",   [LOSS_EVENT] = "queue_full",
-    [LOSS_MATCH] = "queue_full_match",         [LOSS_RACE] = "race_copy_dropped",
-    [LOSS_UNREADABLE] = "memory_unreadable",   [LOSS_PROCESS_TABLE] = "sensor_processes_full",
-    [LOSS_FILE_TABLE] = "sensor_files_full",   [LOSS_NAME_TABLE] = "sensor_names_full",
+    [LOSS_MINOR_EVENT] = "queue_full_minor",
+    [LOSS_EVENT] = "queue_full",
+    [LOSS_MATCH] = "queue_full_match",
+    [LOSS_COPY] = "queue_full_copy",
+    [LOSS_RACE] = "race_copy_dropped",
+    [LOSS_UNREADABLE] = "memory_unreadable",
+    [LOSS_PROCESS_TABLE] = "sensor_processes_full",
+    [LOSS_FILE_TABLE] = "sensor_files_full",
+    [LOSS_NAME_TABLE] = "sensor_names_full",
     [LOSS_NO_MEMORY] = "sensor_out_of_memory",
 };
 

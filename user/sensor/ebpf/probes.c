@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "probes.h"
 #include "sensor/binary.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"

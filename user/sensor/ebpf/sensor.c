@@ -83,6 +83,12 @@ static void watch_replies(struct sensor *sensor, const struct address *address, 
         __atomic_fetch_add(&ebpf->shared->losses[LOSS_NAME_TABLE], 1, __ATOMIC_RELAXED);
 }
 
+static void watch_inputs(struct sensor *sensor, const struct event *event)
+{
+    struct request request = {.type = REQUEST_WATCH_INPUTS, .key = event->key};
+    ebpf_request(ebpf_of(sensor), &request);
+}
+
 static int identify(struct sensor *sensor, int fd, struct channel_id *id)
 {
     struct request request = {.type = REQUEST_IDENTIFY, .fd = fd};
@@ -133,6 +139,7 @@ static const struct sensor_ops ebpf_ops = {
     .watch_file = watch_file,
     .ignore_file = ignore_file,
     .watch_variable = ebpf_watch_variable,
+    .watch_inputs = watch_inputs,
     .watch_replies = watch_replies,
     .identify = identify,
     .adopt = ebpf_adopt,

@@ -1,0 +1,82 @@
+/*
+ * Reads what one body, field or output stream holds. It undoes compression, and says which parts
+ * could be a secret in disguise. It knows no secret: the handler searches the bytes that it gets.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct content;
+
+/* The compression that a protocol declares. Any other is recognised by its first bytes. */
+enum content_coding {
+    CODING_NONE,
+    CODING_GZIP,
+    CODING_DEFLATE, /* as HTTP means it: zlib's format, or raw where a client gets that wrong */
+    CODING_RAW_DEFLATE,
+    CODING_BROTLI,
+    CODING_ZSTD,
+};
+
+/* The bytes that are being read at one depth, and those that they were decoded from. */
+struct content_layer {
+    const char *data;
+    size_t len;
+    const struct content_layer *outer; /* NULL for the bytes that were fed */
+};
+
+/* Bytes that came out of a decompressor. */
+struct unpacked {
+    const char *data;
+    size_t len;
+    size_t context;       /* how many of the first bytes only repeat the end of the last piece */
+    const char *wrapping; /* outermost first, such as "gzip" or "base64+gzip" */
+};
+
+/* A piece of a run that does not decode to anything plain. A long run comes in several pieces. */
+struct blob {
+    const struct content_layer *layer; /* the piece as it stood in the innermost text or data */
+    const char *decoded;               /* its bytes, if it was base64 or hex; else NULL */
+    size_t decoded_len;
+    size_t size;   /* how many bytes of a secret this piece could hold */
+    bool extends;  /* it continues the run of the last piece */
+    bool doubtful; /* ordinary data looks like this too, as a long list of numbers does */
+};
+
+struct content_handler {
+    void (*unpacked)(const struct unpacked *bytes, void *context);
+    void (*blob)(const struct blob *blob, void *context);
+    /* Some bytes could not be read. cause is a constant, such as "unpack_limit". */
+    void (*unread)(const char *cause, void *context);
+    void *context;
+};
+
+/*
+ * What all the readers of one sandbox may spend together, so that a bomb blinds no other sandbox.
+ * A zeroed budget is whole. Its owner keeps now up to date, in nanoseconds.
+ */
+struct content_budget {
+    uint64_t now;
+    uint64_t spent_until;
+    size_t memory; /* that decompressors hold at present */
+};
+
+/* The budget must outlive the reader. */
+struct content *content_new(enum content_coding coding, struct content_budget *budget);
+void content_free(struct content **content);
+
+/* Takes the next bytes. The caller searches these itself: only what they unpack to comes back. */
+void content_feed(struct content *content, const char *data, size_t len,
+                  const struct content_handler *handler);
+/* No more bytes have come for now. Reports a run that is still open, which may yet be extended. */
+void content_pause(struct content *content, const struct content_handler *handler);
+/* The bytes end here, or some are missing. What is fed next is read as a new start. */
+void content_end(struct content *content, const struct content_handler *handler);
+/* Whether a decompressor holds bytes that it cannot decode until more come, as zstd does. */
+bool content_is_waiting(const struct content *content);
+
+/* Reports the blobs in a short text that is whole, such as a header's value. Unpacks it too. */
+void content_read_text(const char *text, size_t len, struct content_budget *budget,
+                       const struct content_handler *handler);
