@@ -3,6 +3,10 @@
 
 #include "base/array.h"
 #include "facts/fact.h"
+#include "protocols/content.h"
+
+/* Until every caller names the members that it sets. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 struct http_stream;
 
@@ -12,15 +16,23 @@ struct http_request {
     const char *path;      /* without the query; "" for CONNECT */
     const char *host;      /* from Host or :authority, with any port; or NULL */
     const char *proxy_for; /* "host:port" from CONNECT or an absolute URL; or NULL */
+    const char *signed_by; /* the key id of an AWS SigV4 signature, in a header or query; or NULL */
+    bool has_key;          /* the head holds a credential where model providers expect their key */
+    bool socks;            /* it is a SOCKS request, which is reported as a CONNECT */
 };
 
-/* A piece of a request, decoded from HPACK or chunking. Every byte sent is in some part. */
+/*
+ * A piece of a request, with its framing, masking and compression undone. Every byte that the
+ * sender is free to choose is in some part. Compressed bytes come both as sent and unpacked.
+ */
 struct http_part {
     enum place place;
-    const char *name; /* of the header, in lower case, or of the query parameter; or NULL */
+    const char *name; /* of the header (in lower case), parameter or multipart field; or NULL */
     const char *data;
     size_t len;
     size_t context; /* how many of the first bytes only repeat the end of the previous part */
+    /* NULL, or outermost first: "gzip", "websocket", "websocket+deflate", "base64+gzip". */
+    const char *wrapping;
 };
 
 struct http_handler {
@@ -28,6 +40,11 @@ struct http_handler {
     void (*request)(const struct http_request *request, void *context);
     void (*part)(const struct http_part *part, void *context);
     void *context;
+    /* Some bytes look as if they could be a secret in disguise. */
+    void (*blob)(const struct blob *blob, enum place place, void *context);
+    /* Some bytes were lost or could not be decoded. cause is a constant, such as "bytes_lost". */
+    void (*unread)(const char *cause, void *context);
+    struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
 };
 
 /* Bytes of the stream, as a struct write_event describes them. */
@@ -50,7 +67,9 @@ void http_stream_feed(struct http_stream *stream, const struct http_input *input
                       const struct http_handler *handler);
 /* Hands over a head that never ended. */
 void http_stream_flush(struct http_stream *stream, const struct http_handler *handler);
-/* Whether part of a head is held back. */
+/* The connection is being forgotten: hands over all that is held back. Only freeing may follow. */
+void http_stream_end(struct http_stream *stream, const struct http_handler *handler);
+/* Whether part of a head, or of compressed data, is held back. */
 bool http_stream_is_waiting(const struct http_stream *stream);
 /* Whether a gap or a limit left headers that could not be decoded. */
 bool http_stream_is_lost(const struct http_stream *stream);

@@ -8,7 +8,7 @@
 #define RECORD_HEADER 5
 #define VERSION_MAJOR 3
 #define CLIENT_HELLO 1
-#define VERSION_AND_RANDOM 34
+#define VERSION_SIZE 2
 #define EXTENSION_SERVER_NAME 0
 #define NAME_TYPE_HOST 0
 
@@ -31,16 +31,34 @@ static char *host_name(struct wire *extension)
     return xmemdup(name.data, name.len);
 }
 
+/* What follows the version in a ClientHello, as far as the first record holds it. */
+static struct wire hello_fields(const void *data, size_t len)
+{
+    struct wire stream = {.data = data, .len = len, .at = RECORD_HEADER - 2};
+    struct wire record = wire_vector(&stream, 2);
+    wire_take(&record, 1);
+    struct wire hello = wire_vector(&record, 3);
+    wire_take(&hello, VERSION_SIZE);
+    return hello;
+}
+
+const uint8_t *tls_client_random(const void *data, size_t len)
+{
+    if (!tls_is_client_hello(data, len))
+        return NULL;
+
+    struct wire hello = hello_fields(data, len);
+    struct wire random = wire_take(&hello, TLS_RANDOM_SIZE);
+    return random.len == TLS_RANDOM_SIZE ? random.data : NULL;
+}
+
 char *tls_server_name(const void *data, size_t len)
 {
     if (!tls_is_client_hello(data, len))
         return NULL;
 
-    struct wire stream = {.data = data, .len = len, .at = RECORD_HEADER - 2};
-    struct wire record = wire_vector(&stream, 2);
-    wire_take(&record, 1);
-    struct wire hello = wire_vector(&record, 3);
-    wire_take(&hello, VERSION_AND_RANDOM);
+    struct wire hello = hello_fields(data, len);
+    wire_take(&hello, TLS_RANDOM_SIZE);
     wire_vector(&hello, 1); /* session id */
     wire_vector(&hello, 2); /* cipher suites */
     wire_vector(&hello, 1); /* compression methods */

@@ -1,9 +1,14 @@
-/* Reads the one thing that TLS says in the clear: the name in a ClientHello. */
+/* Reads what a ClientHello says in the clear: the server's name, and the client's random bytes. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#define TLS_RANDOM_SIZE 32
 
 bool tls_is_client_hello(const void *data, size_t len);
 /* The server name (to free), or NULL if there is none in these bytes. */
 char *tls_server_name(const void *data, size_t len);
+/* The TLS_RANDOM_SIZE random bytes, within data; or NULL if they are not all in these bytes. */
+const uint8_t *tls_client_random(const void *data, size_t len);

@@ -141,6 +141,11 @@ void http_stream_flush(struct http_stream *stream, const struct http_handler *ha
     parts_deliver(&stream->parts);
 }
 
+void http_stream_end(struct http_stream *stream, const struct http_handler *handler)
+{
+    http_stream_flush(stream, handler);
+}
+
 bool http_stream_is_waiting(const struct http_stream *stream)
 {
     return stream->http1.head.len > stream->http1.flushed || stream->http2.hpack.fields.count;
