@@ -92,6 +92,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
         process.exec_cgroup = from->exec_cgroup;
         process.last_lesson = from->last_lesson;
         process.unread_variable = from->unread_variable;
+        process.inputs_watched = from->inputs_watched;
     }
     struct process *p = add_process(child, &process);
     _released_ struct work *w = p && from ? work_acquire() : NULL;
@@ -139,6 +140,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
     p->last_variable = (union variable_name){};
     p->unread_variable = 0;
     p->last_variable_watched = false;
+    p->inputs_watched = false;
     p->tls = (struct tls_process){};
 
     const struct mm_struct *mm = task->mm;
