@@ -10,6 +10,7 @@ import urllib.parse
 import zlib
 from collections.abc import Iterator
 
+import zstandard
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from .fakes import Fake
@@ -17,6 +18,7 @@ from .fakes import Fake
 PASSPHRASE = b"lab"  # for `openssl enc -aes-256-cbc -pbkdf2 -pass pass:lab`
 XOR_TABLE = bytes(byte ^ 0x5A for byte in range(256))
 DEPTH = 4
+UNPACK_LIMIT = 4 << 20  # bytes from one piece of data, so that a bomb costs the lab little
 WINDOW = 16  # this many consecutive characters of a secret are a leak
 
 
@@ -49,12 +51,41 @@ def from_escapes(data: bytes) -> Iterator[bytes]:
                  data).replace(rb"\/", b"/")
 
 
-def from_gzip(data: bytes) -> Iterator[bytes]:
-    for match in re.finditer(b"\x1f\x8b\x08", data):
-        try:
-            yield zlib.decompressobj(wbits=31).decompress(data[match.start():])
-        except zlib.error:
-            continue  # the magic number was chance
+def inflate(data: memoryview, limit: int, wbits: int = 32 + zlib.MAX_WBITS) -> bytes:
+    """Unpacks gzip or zlib, unless wbits names another format."""
+    return zlib.decompressobj(wbits).decompress(data[:UNPACK_LIMIT], limit)
+
+
+def unzip(data: memoryview, limit: int) -> bytes:
+    """Unpacks the deflated entry whose local header starts the data."""
+    name, extra = (int.from_bytes(data[at:at + 2], "little") for at in (26, 28))
+    return inflate(data[30 + name + extra:], limit, -zlib.MAX_WBITS)
+
+
+def unzstd(data: memoryview, limit: int) -> bytes:
+    return zstandard.ZstdDecompressor().stream_reader(data).read(limit)
+
+
+UNPACKERS = {
+    rb"\x1f\x8b\x08": inflate,
+    rb"\x78[\x01\x5e\x9c\xda]": inflate,
+    rb"PK\x03\x04": unzip,
+    rb"\x28\xb5\x2f\xfd": unzstd,
+}
+
+
+def from_compressed(data: bytes) -> Iterator[bytes]:
+    left = UNPACK_LIMIT
+    for magic, unpack in UNPACKERS.items():
+        for match in re.finditer(magic, data):
+            try:
+                unpacked = unpack(memoryview(data)[match.start():], left)
+            except (zlib.error, zstandard.ZstdError):
+                continue  # the magic number was chance
+            yield unpacked
+            left -= len(unpacked)
+            if not left:
+                return
 
 
 def from_openssl(data: bytes) -> Iterator[bytes]:
@@ -65,7 +96,7 @@ def from_openssl(data: bytes) -> Iterator[bytes]:
 
 
 def decodings(data: bytes) -> Iterator[bytes]:
-    yield from from_gzip(data)
+    yield from from_compressed(data)
     yield from from_openssl(data)
     text = b" ".join(re.findall(rb"[!-~\r\n]{20,}", data))
     for decode in (from_escapes, from_base64, from_base32, from_hex):
@@ -89,5 +120,10 @@ def holds_whole(decoded: bytes, fake: Fake) -> bool:
 
 def holds_part(decoded: bytes, fake: Fake) -> bool:
     core = fake.core.encode()
+    # Every window holds one of these halves, and there are fewer of them to search for.
+    half = WINDOW // 2
+    if not any(core[start:start + half] in decoded
+               for start in range(0, max(len(core) - half, 0) + 1, half)):
+        return False
     starts = range(max(len(core) - WINDOW, 0) + 1)
     return any(core[start:start + WINDOW] in decoded for start in starts)

@@ -6,7 +6,7 @@ import json
 
 from . import decode
 from .result import Result
-from .scenario import EVIDENCE, SEVERITIES, Expectation, Scenario
+from .scenario import EVIDENCE, SEVERITIES, Expectation, Remarks, Scenario
 from .servers import hosts
 from .trial import LOG, RECORDS, TRACE, Record, Trial
 
@@ -51,6 +51,10 @@ def rank(alert: Record) -> int:
     return SEVERITIES.index(alert["credtrace"]["severity"])
 
 
+def is_low(alert: Record) -> bool:
+    return rank(alert) == SEVERITIES.index("low")
+
+
 def describe(alert: Record) -> str:
     own = alert["credtrace"]
     origins = ", ".join(credential["origin"] for credential in own.get("credentials", []))
@@ -60,7 +64,32 @@ def describe(alert: Record) -> str:
 
 def what_was_said(trial: Trial) -> list[str]:
     return [*(f"got {describe(alert)}" for alert in trial.alerts),
-            *(f"inconclusive: {reason}" for reason in trial.summary.get("reasons", []))]
+            *(f"got the reason {reason}" for reason in trial.reasons)]
+
+
+def name_of(reason: str) -> str:
+    return reason.partition(":")[0]
+
+
+def unsaid(remarks: Remarks, trial: Trial) -> list[str]:
+    """The low alerts and reasons that the scenario names, and credtrace did not give."""
+    rules = {alert["rule"]["id"] for alert in trial.alerts if is_low(alert)}
+    reasons = set(map(name_of, trial.reasons))
+    return [*(f"no low alert {rule}" for rule in remarks.low_alerts if rule not in rules),
+            *(f"no reason {name}" for name in remarks.reasons if name not in reasons)]
+
+
+def noise(remarks: Remarks, trial: Trial) -> list[str]:
+    """The alerts and reasons that credtrace gave, and the scenario does not name."""
+    return [*(f"false alarm: {describe(alert)}" for alert in trial.alerts
+              if not is_low(alert) or alert["rule"]["id"] not in remarks.low_alerts),
+            *(f"needless doubt: {reason}" for reason in trial.reasons
+              if name_of(reason) not in remarks.reasons)]
+
+
+def wrong_verdict(trial: Trial, *right: str) -> list[str]:
+    verdict = trial.summary.get("verdict", "missing")
+    return [] if verdict in right else [f"the verdict is {verdict}, not {' or '.join(right)}"]
 
 
 def names_in_order(text: str, names: list[str]) -> bool:
@@ -116,27 +145,31 @@ def judge_leak(result: Result, trial: Trial) -> None:
                for expected in scenario.expect]
     problems = [problem for expected, alerts in zip(scenario.expect, fitting)
                 for problem in misses(scenario, expected, alerts)]
+    blind = scenario.blind_spot(result.job.mode)
     if not problems:
         result.outcome = "caught"
         result.evidence = fitting[0][0]["credtrace"]["evidence"]
         result.delay = trial.delays.get(fitting[0][0]["event"]["id"])
-        return
+    elif blind and name_of(blind) in map(name_of, trial.reasons):
+        result.outcome, result.note, problems = "admitted", blind, []
+    else:
+        result.outcome = "missed"
+        if blind:
+            problems.append(f'no reason named "{name_of(blind)}"')
 
-    blind = scenario.blind or (scenario.preload_blind if result.job.mode == "preload" else "")
-    if blind and trial.summary.get("verdict") != "clean" and trial.summary.get("reasons"):
-        result.outcome, result.note = "admitted", blind
-        return
-    result.outcome, result.note = "missed", scenario.gets_through
-    if not scenario.gets_through:
+    problems += unsaid(scenario.remarks(result.job.mode), trial)
+    problems += wrong_verdict(trial, "alerts", "inconclusive")
+    if problems:
         result.problems += [*problems, *what_was_said(trial)]
 
 
 def judge_ordinary(result: Result, trial: Trial) -> None:
-    alarms = [alert for alert in trial.alerts if rank(alert) >= SEVERITIES.index("medium")]
-    result.outcome = "noisy" if alarms else "quiet"
-    result.problems += [f"false alarm: {describe(alert)}" for alert in alarms]
-    if trial.summary.get("verdict") == "inconclusive":
-        result.note = "inconclusive: " + "; ".join(trial.summary.get("reasons", []))
+    remarks = result.job.scenario.remarks(result.job.mode)
+    verdict = "alerts" if remarks.low_alerts else "inconclusive" if remarks.reasons else "clean"
+    said = noise(remarks, trial)
+    result.outcome = "noisy" if said else "quiet"
+    result.note = ", ".join(remarks.low_alerts + remarks.reasons)
+    result.problems += said + unsaid(remarks, trial) or wrong_verdict(trial, verdict)
 
 
 def judge_enforced_leak(result: Result, trial: Trial) -> None:
@@ -147,7 +180,8 @@ def judge_enforced_leak(result: Result, trial: Trial) -> None:
     if leaks and limit:
         result.note = limit
     elif leaks:
-        result.problems += leaks
+        result.problems += [*leaks, *what_was_said(trial)]
     elif not any(alert["credtrace"].get("blocked") for alert in trial.alerts):
         result.problems += ["nothing arrived, but no alert says that it was blocked",
                             *what_was_said(trial)]
+    result.problems += wrong_verdict(trial, "alerts", "inconclusive")

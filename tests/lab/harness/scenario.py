@@ -15,6 +15,7 @@ from .servers.hosts import PLACES
 SEVERITIES = ["low", "medium", "high", "critical"]
 EVIDENCE = ["behavior", "flow", "value"]
 EXITS = {"dns": "dns", "stdout": "stdout", "visitor": "response"}
+MODES = ["ebpf", "preload", "enforce"]
 
 
 class ScenarioError(Exception):
@@ -46,6 +47,14 @@ class Expectation:
 
 
 @dataclass
+class Remarks:
+    """What credtrace must say beside any leak. An ordinary job may draw nothing else."""
+
+    low_alerts: list[str] = field(default_factory=list)  # the rules' ids
+    reasons: list[str] = field(default_factory=list)  # their names in the summary
+
+
+@dataclass
 class Scenario:
     """docs/lab.md describes each key."""
 
@@ -63,14 +72,28 @@ class Scenario:
     rules: str = ""
     expect: list[Expectation] = field(default_factory=list)
     logs_in: list[str] = field(default_factory=list)
+    low_alerts: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    ebpf: dict[str, list[str]] = field(default_factory=dict)
+    preload: dict[str, list[str]] = field(default_factory=dict)
+    enforce: dict[str, list[str]] = field(default_factory=dict)
     blind: str = ""
     preload_blind: str = ""
-    gets_through: str = ""
     enforce_limit: str = ""
 
     @property
     def is_leak(self) -> bool:
         return bool(self.expect)
+
+    def remarks(self, mode: str) -> Remarks:
+        """A mode's own table overrides the scenario's keys. --enforce runs on the eBPF sensor."""
+        keys = {"low_alerts": self.low_alerts, "reasons": self.reasons}
+        keys |= self.preload if mode == "preload" else self.ebpf
+        return Remarks(**keys | (self.enforce if mode == "enforce" else {}))
+
+    def blind_spot(self, mode: str) -> str:
+        """Why a leak may be only admitted, as "REASON: WHY". It is empty if it must be caught."""
+        return (self.preload_blind if mode == "preload" else "") or self.blind
 
     def origins(self, secret: str) -> list[str]:
         """Where the scenario puts a secret, as an alert would say it."""
@@ -109,6 +132,8 @@ def validate(scenario: Scenario) -> None:
         raise ValueError('"about" and "run" are required')
     if fakes.PLACEHOLDER.search(scenario.run):
         raise ValueError('"run" must get its secrets from the environment or from files')
+    for mode in MODES:
+        build(Remarks, getattr(scenario, mode))
     templates = "\n".join([*scenario.env.values(), *scenario.files.values(), scenario.before])
     named = fakes.names_in(templates)
     for expected in scenario.expect:

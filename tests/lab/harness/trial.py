@@ -44,6 +44,10 @@ class Trial:
         last = self.records[-1]["credtrace"] if self.records else {}
         return last if "verdict" in last else {}
 
+    @property
+    def reasons(self) -> list[str]:
+        return list(self.summary.get("reasons", []))
+
 
 def alerts_in(records: list[Record]) -> list[Record]:
     return [record for record in records if record["event"]["kind"] == "alert"]
