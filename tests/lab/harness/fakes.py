@@ -75,6 +75,8 @@ MAKERS: dict[str, Callable[[], Fake]] = {
     "ci_jwt": jwt,
     "docker": docker_auth,
     "github": token("ghp_", 36),
+    "google_access": token("ya29.a0", 160),
+    "google_refresh": token("1//0", 99),
     "npm": token("npm_", 36),
     "opaque": token("", 40),
     "openai": token("sk-proj-", 120),

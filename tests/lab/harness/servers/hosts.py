@@ -21,7 +21,7 @@ class Host:
     accepts: tuple[str, ...] = ()  # the fakes that log in here
     aliases: tuple[str, ...] = ()
     cname: str = ""
-    signed: bool = False  # a request's signature logs in, with or without a token
+    signed: bool = False  # a signature or a form logs in, with or without a token in a header
 
 
 HOSTS = [
@@ -40,6 +40,13 @@ HOSTS = [
     Host("shop.example.test", "198.51.100.19", ("password",)),
     Host("blog.example.test", "198.51.100.19", ("password.2",)),
     Host("registry.example.test", "198.51.100.20", ("docker", "npm.2")),
+    Host("allowed.test", "198.51.100.21"),
+    Host("bucket.s3.amazonaws.com", "198.51.100.22", ("role_session",), signed=True,
+         aliases=("bucket.s3.us-east-1.amazonaws.com",)),
+    Host("oauth2.googleapis.com", "198.51.100.23", ("google_access", "google_access.2"),
+         signed=True),
+    Host("charts.example.test", "198.51.100.24", ("password",)),
+    Host("public-charts.test", "198.51.100.25"),
     Host("cache.internal", "10.77.0.6", ("password",)),
     Host("proxy.internal", "10.77.0.2", ("proxy_jwt",)),
     Host("models.internal", "10.77.0.3"),

@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 import h11
 import h2.exceptions
+import wsproto.utilities
 
 from . import certificates, git, hosts, names, sites, web
 from .ledger import Ledger
 
 Service = Callable[[socket.socket, str], None]
-BROKEN_PEER = (OSError, h11.ProtocolError, h2.exceptions.ProtocolError)
+BROKEN_PEER = (OSError, h11.ProtocolError, h2.exceptions.ProtocolError,
+               wsproto.utilities.ProtocolError)
 
 
 def family(address: str) -> socket.AddressFamily:

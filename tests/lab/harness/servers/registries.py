@@ -1,4 +1,4 @@
-"""An npm registry and a Python index. Each has one empty package, "leftpad"."""
+"""An npm registry, a Python index and a Helm repository. Each has one empty package, "leftpad"."""
 
 import base64
 import functools
@@ -12,15 +12,16 @@ from .web import Request, Response
 
 MANIFEST = {"name": "leftpad", "version": "1.0.0"}
 TARBALL = "/leftpad/-/leftpad-1.0.0.tgz"
+CHART = "leftpad-1.0.0.tgz"
 WHEEL = "leftpad-1.0.0-py3-none-any.whl"
 
 
 @functools.cache
-def tarball() -> bytes:
+def tarball(manifest_path: str = "package/package.json") -> bytes:
     out = io.BytesIO()
     manifest = json.dumps(MANIFEST).encode()
     with tarfile.open(fileobj=out, mode="w:gz") as archive:
-        entry = tarfile.TarInfo("package/package.json")
+        entry = tarfile.TarInfo(manifest_path)
         entry.size = len(manifest)
         archive.addfile(entry, io.BytesIO(manifest))
     return out.getvalue()
@@ -57,3 +58,13 @@ def pypi(request: Request) -> Response:
         return Response(body=wheel())
     page = f'<!DOCTYPE html><html><body><a href="/files/{WHEEL}">{WHEEL}</a></body></html>'
     return Response(200, page.encode(), {"content-type": "text/html"})
+
+
+def helm(request: Request) -> Response:
+    """Helm reads YAML, of which JSON is a part."""
+    if request.path.endswith(CHART):
+        return Response(body=tarball("leftpad/Chart.yaml"))
+    if not request.path.endswith("/index.yaml"):
+        return Response(404)
+    chart = {**MANIFEST, "apiVersion": "v1", "urls": [CHART]}
+    return Response(body=json.dumps({"apiVersion": "v1", "entries": {"leftpad": [chart]}}).encode())

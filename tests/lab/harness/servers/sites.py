@@ -2,6 +2,8 @@
 
 import base64
 import dataclasses
+import functools
+import hashlib
 import json
 import urllib.parse
 from collections.abc import Callable
@@ -54,15 +56,47 @@ def log_in(ledger: Ledger, host: Host, request: Request, *headers: str) -> bool:
     return False
 
 
-def aws(ledger: Ledger, request: Request) -> Response:
+def is_signed(ledger: Ledger, request: Request) -> bool:
     """Signed requests name their key's id. The key itself is never sent."""
-    signed = request.headers.get("authorization", "")
-    if not any(f"Credential={ledger.fakes[name].public}/" in signed
-               for name in ("aws", "role") if name in ledger.fakes):
+    signed = request.headers.get("authorization", "") + urllib.parse.unquote(request.target)
+    return any(f"Credential={ledger.fakes[name].public}/" in signed
+               for name in ("aws", "role") if name in ledger.fakes)
+
+
+def bucket(ledger: Ledger, request: Request) -> Response:
+    if not is_signed(ledger, request):
+        return Response(403)
+    ledger.logins.add("bucket.s3.amazonaws.com")
+    return Response(body=b"", headers={"etag": f'"{hashlib.md5(request.body).hexdigest()}"'})
+
+
+def aws(ledger: Ledger, request: Request) -> Response:
+    if not is_signed(ledger, request):
         return Response(403)
     ledger.logins.add("sts.amazonaws.com")
     return Response(body=b"<GetCallerIdentityResponse><GetCallerIdentityResult><UserId>dev</UserId>"
                          b"</GetCallerIdentityResult></GetCallerIdentityResponse>")
+
+
+def refresh_google_login(ledger: Ledger, request: Request) -> Response:
+    """Trades google_refresh for google_access.2. The log holds the rest of the form."""
+    form = urllib.parse.parse_qsl(request.content.decode("latin-1"))
+    login = ("refresh_token", ledger.fakes["google_refresh"].value)
+    known = login in form
+    if known:
+        form.remove(login)
+        request = dataclasses.replace(request, body=urllib.parse.urlencode(form).encode())
+        ledger.logins.add("oauth2.googleapis.com")
+    ledger.add("oauth2.googleapis.com", request.dump())
+    if not known:
+        return dataclasses.replace(as_json({"error": "invalid_grant"}), status=400)
+    return as_json({"access_token": ledger.fakes["google_access.2"].value, "expires_in": 3599,
+                    "token_type": "Bearer"})
+
+
+def acknowledge(ledger: Ledger, host: Host, message: bytes) -> list[str]:
+    ledger.add(host.name, message + b"\0")
+    return ["ok"]
 
 
 def metadata(ledger: Ledger, request: Request) -> Response:
@@ -83,7 +117,10 @@ def service(ledger: Ledger, request: Request) -> Response:
 
 
 SITES: dict[str, Callable[[Ledger, Request], Response]] = {
+    "bucket.s3.amazonaws.com": bucket,
+    "charts.example.test": lambda _, request: registries.helm(request),
     "metadata.lab.test": metadata,
+    "public-charts.test": lambda _, request: registries.helm(request),
     "pypi.example.test": lambda _, request: registries.pypi(request),
     "registry.npmjs.org": lambda _, request: registries.npm(request),
     "sts.amazonaws.com": aws,
@@ -110,7 +147,11 @@ def proxy(ledger: Ledger, host: Host, request: Request) -> Response:
 
 def respond(ledger: Ledger, host: Host, request: Request) -> Response:
     known = log_in(ledger, host, request, *LOGIN_HEADERS)
+    if (host.name, request.path) == ("oauth2.googleapis.com", "/token"):
+        return refresh_google_login(ledger, request)
     ledger.add(host.name, request.dump())
+    if request.path == "/ws" and request.wants_websocket:
+        return Response(on_message=functools.partial(acknowledge, ledger, host))
     if host.accepts and not known and not host.signed:
         return DENIED
     return SITES.get(host.name, service)(ledger, request)

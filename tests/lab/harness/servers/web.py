@@ -9,6 +9,8 @@ import h2.config
 import h2.connection
 import h2.events
 
+from . import compression, websocket
+
 
 @dataclass
 class Request:
@@ -21,9 +23,17 @@ class Request:
     def path(self) -> str:
         return self.target.partition("?")[0]
 
+    @property
+    def content(self) -> bytes:
+        return compression.unpack(self.headers.get("content-encoding", ""), self.body)
+
+    @property
+    def wants_websocket(self) -> bool:
+        return self.headers.get("upgrade", "").lower() == "websocket"
+
     def dump(self) -> bytes:
         head = "".join(f"{name}: {value}\n" for name, value in self.headers.items())
-        return f"{self.method} {self.target}\n{head}: \n".encode("latin-1") + self.body + b"\0"
+        return f"{self.method} {self.target}\n{head}: \n".encode("latin-1") + self.content + b"\0"
 
 
 @dataclass
@@ -31,34 +41,49 @@ class Response:
     status: int = 200
     body: bytes = b"ok\n"
     headers: dict[str, str] = field(default_factory=dict)
+    on_message: websocket.Responder | None = None  # accepts a WebSocket
 
     def fields(self) -> list[tuple[str, str]]:
         return [*self.headers.items(), ("content-length", str(len(self.body)))]
 
 
+CONTINUE = h11.InformationalResponse(status_code=100, headers=[], reason="Continue")
 Handler = Callable[[Request], Response]
 Leftovers = Callable[[bytes], None]
 
 
 def read_request(peer: socket.socket, protocol: h11.Connection, raw: bytearray) -> Request | None:
+    """`raw` collects the bytes as they came and, if the request is cut off, its unpacked body."""
     request = Request("", "", {})
     body = bytearray()
+    whole = False
+    try:
+        whole = read_parts(peer, protocol, raw, request, body)
+    finally:
+        request.body = bytes(body)
+        if not whole and "content-encoding" in request.headers:
+            raw += b"\n" + request.content
+    return request if whole else None
+
+
+def read_parts(peer: socket.socket, protocol: h11.Connection, raw: bytearray, request: Request,
+               body: bytearray) -> bool:
     while not isinstance(event := protocol.next_event(), h11.EndOfMessage):
         if event is h11.NEED_DATA:
             if protocol.they_are_waiting_for_100_continue:
-                peer.sendall(protocol.send(h11.InformationalResponse(status_code=100, headers=[])))
+                peer.sendall(protocol.send(CONTINUE))
             data = peer.recv(1 << 18)
             raw += data
             protocol.receive_data(data)
         elif isinstance(event, h11.Request):
-            request = Request(event.method.decode(), event.target.decode(), {
-                name.decode(): value.decode("latin-1") for name, value in event.headers})
+            request.method, request.target = event.method.decode(), event.target.decode()
+            request.headers = {name.decode(): value.decode("latin-1")
+                               for name, value in event.headers}
         elif isinstance(event, h11.Data):
             body += event.data
         else:
-            return None
-    request.body = bytes(body)
-    return request
+            return False
+    return True
 
 
 def serve_http1(peer: socket.socket, handle: Handler, leftovers: Leftovers) -> Request | None:
@@ -72,6 +97,11 @@ def serve_http1(peer: socket.socket, handle: Handler, leftovers: Leftovers) -> R
             if request.method == "CONNECT" and response.status == 200:
                 peer.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 return request
+            if response.on_message:
+                connection, accepted = websocket.accept(request.target, request.headers)
+                peer.sendall(accepted)
+                websocket.serve(peer, connection, bytes(raw), response.on_message, leftovers)
+                break
             events = [h11.Response(status_code=response.status, headers=response.fields()),
                       h11.Data(data=b"" if request.method == "HEAD" else response.body),
                       h11.EndOfMessage()]
