@@ -20,6 +20,8 @@
 
 #define MESSAGE_DATA_MAX (64 << 10)
 #define MESSAGE_TEXT_MAX (2 * PATH_MAX)
+#define INPUT_DATA_MIN 16 /* a shorter read is reported without its data */
+#define INPUT_DATA_MAX (8 << 10)
 #define BOXES 8
 #define BOX_DEPTH 10 /* net.unix.max_dgram_qlen in a new network namespace */
 
@@ -37,7 +39,7 @@ enum message_type {
     MESSAGE_TAKE,    /* a read from a channel that a watched process has written to */
     MESSAGE_WRITE,   /* data: a piece of it. offset: where in the call. text: a file's path */
     MESSAGE_RESULT,  /* value: the errno. length: how much was reported and then not written */
-    MESSAGE_BIND,    /* the socket listens, or takes datagrams at a port */
+    MESSAGE_BIND,    /* the socket listens, or takes datagrams at a port or a name */
     MESSAGE_PAIR,    /* offset: the inode of the socket's other end */
     MESSAGE_DIAL,    /* a connect() is about to begin */
     MESSAGE_CONNECT, /* value: the errno */
@@ -46,13 +48,15 @@ enum message_type {
     MESSAGE_LOOKUP,  /* text: the name */
     MESSAGE_NAME,    /* text: the name. data: its addresses, 16 bytes each */
     MESSAGE_BLIND,   /* value: enum blind_spot. text: what */
+    MESSAGE_INPUT,   /* a first read. text: a file's path. data: what came from anything else */
     MESSAGE_TYPES,
 };
 
 enum message_flag {
     MESSAGE_PLAINTEXT = 1 << 0, /* write and result: of a TLS session, which has no descriptor */
     MESSAGE_RELAYED = 1 << 1,   /* write: the sender relays its parent's output */
-    MESSAGE_FLAGS = (1 << 2) - 1,
+    MESSAGE_UNCOPIED = 1 << 2,  /* write: length bytes went, and the library does not have them */
+    MESSAGE_FLAGS = (1 << 3) - 1,
 };
 
 /* Whether the library can be loaded into a program and see what it does. */

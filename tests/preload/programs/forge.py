@@ -8,7 +8,7 @@ import sys
 # The start of struct message, and its size: see user/preload/protocol.h.
 HEAD = struct.Struct("=Q8xHHIIIiIQQQ")
 DESCRIPTOR = struct.Struct("=QIIQQ16sH6x16sH6xIIII")
-MESSAGE_TYPES = 22
+MESSAGE_TYPES = 23
 MESSAGE_WRITE = 11
 CHANNEL_OUTPUT = 7
 
@@ -32,7 +32,7 @@ def plausible():
     text = b"".join(chance.choice(texts) + b"\0" for _ in range(chance.randrange(3)))
     data = chance.choice([b"", b"", b"\x16\x03\x01\xff\xff\x01", b"GET / HTTP/1.1\r\n",
                           chance.randbytes(64)])
-    head = HEAD.pack(token, chance.randrange(MESSAGE_TYPES), chance.choice([0, 0, 0, 1, 2]),
+    head = HEAD.pack(token, chance.randrange(MESSAGE_TYPES), chance.choice([0, 0, 0, 1, 2, 4]),
                      len(text), os.getpid(), number(32), chance.choice([0, 0, 1, 2**30]),
                      number(8), number(64), number(64) | 127, number(4))
     loopback = socket.inet_pton(socket.AF_INET6, "::1")

@@ -51,6 +51,11 @@ void report_as_child(void)
     own_pid = sys(getpid);
 }
 
+pid_t reporting_pid(void)
+{
+    return own_pid;
+}
+
 static struct sockaddr_un address_of(const char path[SOCKET_PATH_SIZE])
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -73,6 +78,7 @@ static bool is_routine(const struct message *message)
     case MESSAGE_EXEC:
     case MESSAGE_EXIT:
     case MESSAGE_TAKE:
+    case MESSAGE_INPUT:
         return true;
     case MESSAGE_WRITE:
         return message->descriptor.kind == CHANNEL_FILE || message->descriptor.kind == CHANNEL_PIPE;
@@ -174,7 +180,7 @@ void report_bytes(struct message *message, const char *text, size_t text_size, s
         struct iovec vector[VECTOR_MAX] = {{message, sizeof(*message)}, {(void *)text, text_size}};
         size_t count = 2, taken = take_bytes(&bytes, vector, &count);
         err = send_vector(&line, own_memory, vector, count);
-        message->offset += taken;
+        message->offset += err ? 0 : taken;
     } while (!err && bytes.len && bytes.count);
     if (line.fd < 0)
         return;
@@ -237,8 +243,7 @@ void report_exec(char *const *args, char *const *environment, const char *execut
         report_bytes(&message, NULL, 0, (struct bytes){&all, 1, 0, before_last});
 
     char text[MESSAGE_TEXT_MAX];
-    size_t size = executable ? (size_t)(stpcpy(text, executable) + 1 - text)
-                             : link_target(text, "/proc/self/exe");
+    size_t size = stpcpy(text, executable) + 1 - text;
     describe_file(&message.descriptor, AT_FDCWD, text);
     if (sys(getcwd, text + size, PATH_MAX) < 0)
         text[size] = '\0';

@@ -33,7 +33,7 @@ struct bytes {
 /* All of these may change errno. */
 void report(struct message *message, const char *text, size_t text_size);
 void report_text(struct message *message, const char *text);
-/* Sends as many messages as it takes, advancing message->offset. */
+/* Sends as many messages as it takes, and adds what they held to message->offset. */
 void report_bytes(struct message *message, const char *text, size_t text_size, struct bytes bytes);
 /* args and environment must be as the kernel laid them out, side by side. */
 void report_exec(char *const *args, char *const *environment, const char *executable,
@@ -44,3 +44,5 @@ void report_before_exec(void);
 void report_loss(void);
 /* Call it in the child of a fork(), though not of a vfork(), which shares our memory. */
 void report_as_child(void);
+/* Costs no system call. In the child of a vfork() it is the parent's. */
+pid_t reporting_pid(void);

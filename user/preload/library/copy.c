@@ -65,7 +65,7 @@ static void copy_begin(struct copy *copy, const off_t *offset, size_t len)
     bool stays =
         (target.kind == CHANNEL_FILE || target.kind == CHANNEL_PIPE) && !is_output(&target);
     if (stays || (!copy->from_file && source.kind != CHANNEL_PIPE)) {
-        observe_unseen_write(to);
+        observe_unseen_write(to, 0);
         return;
     }
 
@@ -93,7 +93,7 @@ static ssize_t copy_end(struct copy *copy, ssize_t result)
     if (left) {
         if (!copy->from_file)
             observe_unseen_read(copy->from);
-        observe_unseen_write(copy->to);
+        observe_unseen_write(copy->to, left);
     }
     return result;
 }
@@ -144,6 +144,16 @@ WRAP(ssize_t, tee, int from, int to, size_t len, unsigned flags)
                                             : NEXT(tee)(from, to, seen_len(&copy, len), flags));
 }
 
+/* A len of 0 means up to the source's end. */
+static void observe_clone(int from, int to, size_t len)
+{
+    KEEP_ERRNO;
+    struct descriptor source;
+    describe_file(&source, from, "");
+    observe_unseen_read(from);
+    observe_unseen_write(to, len ?: source.size);
+}
+
 /* cp clones a file where the file system can. */
 WRAP(int, ioctl, int fd, unsigned long request, ...)
 {
@@ -154,8 +164,10 @@ WRAP(int, ioctl, int fd, unsigned long request, ...)
 
     int result = NEXT(ioctl)(fd, request, argument);
     if (request == FICLONE && !result) {
-        observe_unseen_read(argument);
-        observe_unseen_write(fd);
+        observe_clone(argument, fd, 0);
+    } else if (request == FICLONERANGE && !result) {
+        const struct file_clone_range *range = (const void *)argument;
+        observe_clone(range->src_fd, fd, range->src_length);
     }
     return result;
 }

@@ -20,8 +20,15 @@ void write_begin(struct writing *writing, int fd, const struct iovec *vector, si
 void write_begin_plaintext(struct writing *writing, const void *session, const struct iovec *bytes);
 /* Returns result. */
 ssize_t write_end(struct writing *writing, ssize_t result);
-/* A write whose bytes we do not have: a shared mapping, or a copy from a socket. */
-void observe_unseen_write(int fd);
+/* Reports now what write_begin() left for write_end(). */
+void write_report_rest(struct writing *writing);
+/* Ends the last of several writes that one call made. unsent counts the bytes of all of them. */
+void write_end_batch(struct writing *writing, size_t unsent, bool failed);
+/*
+ * A write whose bytes we do not have: a shared mapping, or a copy from a socket. len is 0 before a
+ * call, when it is not yet known.
+ */
+void observe_unseen_write(int fd, size_t len);
 
 /* Both return result. sender is what the call gave back, or NULL. */
 ssize_t observe_read(int fd, const struct iovec *vector, size_t count, off_t offset,
@@ -31,6 +38,12 @@ ssize_t observe_receive(int fd, const struct msghdr *received, int flags, ssize_
 void observe_unseen_read(int fd);
 int observe_open(const char *path, int flags, int result);
 void observe_link(int from_directory, const char *from, int to_directory, const char *to);
+
+/* Decides whether this program reports its inputs. */
+void inputs_start(const char *executable);
+/* message describes the channel that was read from. */
+void observe_input(struct message *message, const struct socket_names *names, int fd,
+                   struct bytes bytes);
 
 /* Whether this process has not lately asked about the same key. It may say yes twice. */
 bool is_news(u64 key);

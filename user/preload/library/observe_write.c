@@ -53,14 +53,17 @@ static void report_write(struct writing *writing, int fd, size_t len)
 {
     struct descriptor *channel = &writing->message.descriptor;
     struct bytes bytes = writing->rest;
+    u64 before = writing->message.offset;
     bytes.len = len;
     if (channel->kind == CHANNEL_FILE && fd >= 0 && is_news(channel_key(&channel->id)))
         report_with_path(&writing->message, fd, bytes);
     else
         report_bytes(&writing->message, writing->names.text, writing->names.size, bytes);
 
-    writing->rest.skip += len;
-    writing->rest.len -= len;
+    /* Less than len, if some of the bytes lie in memory that cannot be read. */
+    size_t reported = writing->message.offset - before;
+    writing->rest.skip += reported;
+    writing->rest.len -= reported;
     if (channel->kind != CHANNEL_NONE && channel->kind != CHANNEL_OUTPUT)
         __atomic_fetch_add(write_counter(channel), 1, __ATOMIC_RELEASE);
 }
@@ -162,29 +165,52 @@ void write_begin_plaintext(struct writing *writing, const void *session, const s
     report_write(writing, -1, MIN(bytes->iov_len, REPORT_AHEAD));
 }
 
+/* unsent bytes were reported and did not go. The collector moves the stream's offset back. */
+static void report_result(struct writing *writing, size_t unsent, int error)
+{
+    struct message *message = &writing->message;
+    if (!unsent && !kind_is_network(message->descriptor.kind))
+        return;
+    message->type = MESSAGE_RESULT;
+    message->value = error;
+    message->length = unsent;
+    report(message, writing->names.text, writing->names.size);
+}
+
 ssize_t write_end(struct writing *writing, ssize_t result)
 {
     if (!writing->active)
         return result;
     KEEP_ERRNO;
-    struct message *message = &writing->message;
     size_t written = MAX(result, 0), reported = writing->rest.skip;
     if (written > reported)
         report_write(writing, -1, MIN(written - reported, writing->rest.len));
-
-    if (written < reported || kind_is_network(message->descriptor.kind)) {
-        message->type = MESSAGE_RESULT;
-        message->value = result < 0 ? kept_errno : 0;
-        message->length = reported - MIN(written, reported);
-        report(message, writing->names.text, writing->names.size);
-    }
+    report_result(writing, reported - MIN(written, reported), result < 0 ? kept_errno : 0);
     return result;
 }
 
-void observe_unseen_write(int fd)
+void write_report_rest(struct writing *writing)
+{
+    KEEP_ERRNO;
+    if (writing->active && writing->rest.len)
+        report_write(writing, -1, writing->rest.len);
+}
+
+void write_end_batch(struct writing *writing, size_t unsent, bool failed)
+{
+    if (!writing->active)
+        return;
+    KEEP_ERRNO;
+    report_result(writing, unsent, failed ? kept_errno : 0);
+}
+
+void observe_unseen_write(int fd, size_t len)
 {
     KEEP_ERRNO;
     struct writing writing = {0};
-    if (watching() && describe_target(&writing, fd, NULL, 0))
-        report_write(&writing, fd, 0);
+    if (!watching() || !describe_target(&writing, fd, NULL, 0))
+        return;
+    writing.message.flags = len ? MESSAGE_UNCOPIED : 0;
+    writing.message.length = len;
+    report_write(&writing, fd, 0);
 }

@@ -72,7 +72,7 @@ WRAP(void *, mmap, void *address, size_t len, int protection, int flags, int fd,
         return mapped;
     observe_unseen_read(fd);
     if (protection & PROT_WRITE && flags & MAP_SHARED)
-        observe_unseen_write(fd);
+        observe_unseen_write(fd, len);
     return mapped;
 }
 ALIAS(mmap64, mmap);

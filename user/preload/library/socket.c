@@ -21,7 +21,7 @@ static void report_socket(struct message *message, unsigned kinds, int fd,
 WRAP(int, connect, int fd, const struct sockaddr *address, socklen_t len)
 {
     /* A server can answer before connect() has returned. */
-    report_socket(&(struct message){.type = MESSAGE_DIAL}, TCP, fd, address, len);
+    report_socket(&(struct message){.type = MESSAGE_DIAL}, UNIX | TCP, fd, address, len);
     int result = NEXT(connect)(fd, address, len);
     struct message message = {.type = MESSAGE_CONNECT};
     if (result && errno != EINPROGRESS)
@@ -34,7 +34,7 @@ WRAP(int, bind, int fd, const struct sockaddr *address, socklen_t len)
 {
     int result = NEXT(bind)(fd, address, len);
     if (!result)
-        report_socket(&(struct message){.type = MESSAGE_BIND}, UDP, fd, NULL, 0);
+        report_socket(&(struct message){.type = MESSAGE_BIND}, UNIX | UDP, fd, NULL, 0);
     return result;
 }
 

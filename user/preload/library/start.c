@@ -1,6 +1,7 @@
 /* The library's start in a new program, and the program's end. */
 #include <sys/auxv.h>
 
+#include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
 static void report_exit(int code, void *context _unused_)
@@ -42,7 +43,10 @@ static __attribute__((constructor)) void start(int count _unused_, char **args, 
         return;
     }
 
-    report_exec(args, environment, NULL, PROGRAM_PLAIN);
+    char executable[PATH_MAX];
+    link_target(executable, "/proc/self/exe");
+    report_exec(args, environment, executable, PROGRAM_PLAIN);
+    inputs_start(executable);
     environment_hide(environment);
     stdio_hook();
     tls_hook_executable();

@@ -73,15 +73,23 @@ WRAP(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
 /* Each message is reported as if it went. The result that follows them is that of the call. */
 WRAP(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
 {
-    struct writing writing = {0};
+    struct writing last = {0};
+    size_t unsent = 0;
     for (size_t i = 0; messages && i < MIN(count, IOV_MAX); i++) {
         const struct msghdr *message = &messages[i].msg_hdr;
-        if (writing.active)
-            write_end(&writing, writing.message.length);
+        struct writing writing;
+        write_end_batch(&last, 0, false);
         write_begin(&writing, fd, message->msg_iov, message->msg_iovlen, message->msg_name,
                     message->msg_namelen);
+        if (!writing.active)
+            continue;
+        write_report_rest(&writing);
+        unsent += writing.rest.skip;
+        last = writing;
     }
     int result = NEXT(sendmmsg)(fd, messages, count, flags);
-    write_end(&writing, result < 0 ? -1 : (ssize_t)writing.message.length);
+    for (int i = 0; messages && i < result; i++)
+        unsent -= MIN(unsent, messages[i].msg_len);
+    write_end_batch(&last, unsent, result < 0);
     return result;
 }

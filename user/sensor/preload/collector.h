@@ -31,6 +31,7 @@ struct process {
     unsigned blind_spots; /* a bit for each that was reported */
     bool root;            /* the command, until it has reported its exec */
     bool unseen;          /* it runs without the library */
+    bool own_code;        /* it reports its inputs: see runs_own_code() */
     bool gone;            /* but some of its messages may still be in the queue */
 };
 
@@ -43,6 +44,7 @@ struct stream {
     bool reported;         /* a write, whose result is yet to come; or plaintext, whose socket is */
     struct channel socket; /* that a TLS session last left by */
 
+    bool from_start; /* the socket was seen to connect, or to be accepted */
     bool accepted;
     bool peer_watched;
     u32 dialer;    /* the process that connected a Unix socket */
@@ -76,11 +78,14 @@ struct collector {
     u32 epoch;
 
     struct table *connections; /* struct stream: sockets and TLS sessions */
-    struct table *streams;     /* the same: files, pipes and output */
+    struct table *streams;     /* the same: files and pipes */
+    struct table *outputs;     /* the same, where other streams cannot evict them */
+    u64 written;               /* bytes, to all streams */
     struct table *ports;
-    struct table *replies; /* a set of struct endpoint: the metadata services */
-    struct table *marks;   /* of channels */
-    struct table *edges;   /* the last mark to pass between a process and a channel */
+    struct table *socket_names; /* a set: the Unix names that watched processes have bound */
+    struct table *replies;      /* a set of struct endpoint: the metadata services */
+    struct table *marks;        /* of channels */
+    struct table *edges;        /* the last mark to pass between a process and a channel */
 
     u64 unsent; /* messages, as the board counts them */
     u64 refused;
@@ -151,6 +156,7 @@ void receive_dial(struct delivery *delivery);
 void receive_connect(struct delivery *delivery);
 void receive_accept(struct delivery *delivery);
 void receive_reply(struct delivery *delivery);
+void receive_input(struct delivery *delivery);
 
 /* writes.c */
 struct stream *stream_of(struct collector *collector, const struct descriptor *channel);

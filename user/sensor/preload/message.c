@@ -33,15 +33,16 @@ static const struct form forms[MESSAGE_TYPES] = {
     [MESSAGE_TAKE] = {READABLE, 0, 2, false, 0},
     [MESSAGE_WRITE] = {WRITABLE, 0, 2, true, 0},
     [MESSAGE_RESULT] = {WRITABLE, 0, 2, false, ERRNO_MAX},
-    [MESSAGE_BIND] = {.kinds = INET},
+    [MESSAGE_BIND] = {KIND(UNIX) | INET, 0, 2, false, 0},
     [MESSAGE_PAIR] = {KIND(UNIX), 0, 2, false, 0},
-    [MESSAGE_DIAL] = {.kinds = KIND(TCP)},
+    [MESSAGE_DIAL] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_CONNECT] = {KIND(UNIX) | INET, 0, 2, false, ERRNO_MAX},
     [MESSAGE_ACCEPT] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_REPLY] = {.kinds = INET, .data = true},
     [MESSAGE_LOOKUP] = {0, 1, 1, false, 0},
     [MESSAGE_NAME] = {0, 1, 1, true, 0},
-    [MESSAGE_BLIND] = {0, 0, 1, false, BLIND_SENSOR},
+    [MESSAGE_BLIND] = {0, 0, 1, false, BLIND_MEMORY_WRITE},
+    [MESSAGE_INPUT] = {KIND(FILE) | KIND(PIPE) | KIND(UNIX) | KIND(TCP), 0, 2, true, 0},
 };
 
 static bool split_text(struct received *out, const char *text, const struct form *form)
@@ -77,6 +78,9 @@ static bool sizes_agree(const struct received *message)
         return true;
     if (head->offset >= SIZE_LIMIT || head->length >= SIZE_LIMIT)
         return false;
+
+    if (head->flags & MESSAGE_UNCOPIED)
+        return !message->data_size;
 
     bool within_call = head->offset + message->data_size <= head->length;
     if (head->type == MESSAGE_ARGS || head->type == MESSAGE_EXEC)

@@ -180,7 +180,8 @@ static void free_collector(struct sensor *sensor)
         &collector->processes,     &collector->ended,    &collector->credential_files,
         &collector->ignored_files, &collector->programs, &collector->connections,
         &collector->streams,       &collector->ports,    &collector->replies,
-        &collector->marks,         &collector->edges};
+        &collector->marks,         &collector->edges,    &collector->outputs,
+        &collector->socket_names};
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
     table_free(&collector->patterns);
@@ -221,6 +222,8 @@ static void make_tables(struct collector *collector)
     collector->programs = table_new(1 << 10, NULL);
     collector->connections = table_new(1 << 14, write_stream_free);
     collector->streams = table_new(1 << 12, write_stream_free);
+    collector->outputs = table_new(1 << 4, write_stream_free);
+    collector->socket_names = table_new(1 << 12, NULL);
     collector->ports = table_new(1 << 14, free);
     collector->replies = table_new(1 << 10, NULL);
     collector->edges = table_new(1 << 14, free);

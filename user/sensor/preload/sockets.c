@@ -1,5 +1,6 @@
 /* Sockets: where one leads, and whether a watched process is at the other end. */
 #include <errno.h>
+#include <signal.h>
 
 #include "sensor/preload/collector.h"
 
@@ -96,14 +97,19 @@ static u64 unix_inbox(const struct received *message, const struct stream *strea
     return mix(connection, serves == (direction == INWARD)) | 1;
 }
 
+/*
+ * The kernel names the process that made the other end. It names none for a datagram, or outside
+ * the sender's PID namespace, and a daemon's first process may be long gone. Then the name tells.
+ */
 static bool unix_peer_is_watched(const struct delivery *delivery, const struct stream *stream)
 {
-    const struct descriptor *socket = &delivery->message.head.descriptor;
-    /* Who takes a datagram cannot be told: let the mark find out. */
-    if (stream->other_end || socket->datagram)
+    pid_t maker = MIN(delivery->message.head.descriptor.peer_pid, INT_MAX);
+    if (stream->other_end || (maker && !delivery->same_namespace) ||
+        (maker && process_is_known(delivery->collector, maker)))
         return true;
-    return delivery->same_namespace ? process_is_known(delivery->collector, socket->peer_pid)
-                                    : socket->peer_pid != 0;
+    if (maker && (!kill(maker, 0) || errno != ESRCH))
+        return false;
+    return table_get(delivery->collector->socket_names, TEXT_KEY(delivery->message.text[0]));
 }
 
 struct event channel_event(const struct delivery *delivery, enum event_type type,
@@ -123,7 +129,8 @@ struct event channel_event(const struct delivery *delivery, enum event_type type
     struct stream *stream = stream_of(delivery->collector, from);
     bool watched;
     if (from->kind == CHANNEL_UNIX) {
-        watched = unix_peer_is_watched(delivery, stream);
+        watched = stream->peer_watched || unix_peer_is_watched(delivery, stream);
+        stream->peer_watched = watched && !from->datagram;
         event.write.channel.inbox = unix_inbox(&delivery->message, stream, direction);
     } else {
         watched = stream->peer_watched ||
@@ -140,7 +147,10 @@ struct event channel_event(const struct delivery *delivery, enum event_type type
 void receive_bind(struct delivery *delivery)
 {
     const struct descriptor *socket = &delivery->message.head.descriptor;
-    if (socket->local.port)
+    const char *name = delivery->message.text[1];
+    if (socket->kind == CHANNEL_UNIX && *name)
+        table_put(delivery->collector->socket_names, TEXT_KEY(name), delivery->collector);
+    else if (socket->local.port)
         note_port(delivery->collector, port_of(socket, PORT_LISTENS, socket->local, 0));
 }
 
@@ -156,7 +166,9 @@ void receive_pair(struct delivery *delivery)
 void receive_dial(struct delivery *delivery)
 {
     const struct descriptor *socket = &delivery->message.head.descriptor;
-    ++*note_port(delivery->collector, port_of(socket, PORT_DIALLED, socket->peer, 0));
+    /* For a Unix socket it is enough that the sender is known by now. */
+    if (socket->kind == CHANNEL_TCP)
+        ++*note_port(delivery->collector, port_of(socket, PORT_DIALLED, socket->peer, 0));
 }
 
 static void note_client(struct collector *collector, const struct descriptor *socket, int error)
@@ -184,8 +196,9 @@ void receive_connect(struct delivery *delivery)
     if (socket->datagram || error == EISCONN || error == EALREADY ||
         (local ? error : !socket->peer.port))
         return;
-    if (local)
-        stream_of(delivery->collector, socket)->dialer = message->head.pid;
+    struct stream *stream = stream_of(delivery->collector, socket);
+    stream->dialer = message->head.pid;
+    stream->from_start = true;
     struct event event = channel_event(delivery, EVENT_CONNECT, OUTWARD);
     event.write.error = error;
     emit_event(delivery->collector, delivery->process, event,
@@ -194,7 +207,23 @@ void receive_connect(struct delivery *delivery)
 
 void receive_accept(struct delivery *delivery)
 {
-    stream_of(delivery->collector, &delivery->message.head.descriptor)->accepted = true;
+    struct stream *stream = stream_of(delivery->collector, &delivery->message.head.descriptor);
+    stream->accepted = stream->from_start = true;
+}
+
+/* The library cannot tell a server's socket from a client's, and reports both. */
+void receive_input(struct delivery *delivery)
+{
+    const struct received *message = &delivery->message;
+    struct event event = channel_event(delivery, EVENT_INPUT, INWARD);
+    u16 kind = event.write.channel.kind;
+    if (kind == CHANNEL_TCP && !(event.flags & EVENT_ACCEPTED))
+        return;
+    event.write.length = message->head.length;
+    emit_event(delivery->collector, delivery->process, event,
+               (struct payload){.text = {kind == CHANNEL_FILE ? message->text[0] : NULL},
+                                .bytes = message->data,
+                                .len = message->data_size});
 }
 
 void receive_reply(struct delivery *delivery)

@@ -1,6 +1,6 @@
 /*
- * Writes. The library sends every byte, since it may not have the filter. What a client sends is
- * passed on whole, and the rest only where the filter hits or a mark moves.
+ * Writes. The library sends every byte, since it may not have the filter. What leaves the watch
+ * is passed on whole, and the rest only where the filter hits or a mark moves.
  */
 #include "protocols/tls.h"
 #include "sensor/preload/collector.h"
@@ -12,6 +12,8 @@ static struct stream *find_stream(struct table *table, const void *key, size_t l
 
 struct stream *stream_of(struct collector *collector, const struct descriptor *channel)
 {
+    if (channel->kind == CHANNEL_OUTPUT)
+        return find_stream(collector->outputs, KEY(channel->id));
     bool socket = channel->kind == CHANNEL_UNIX || kind_is_network(channel->kind);
     return find_stream(socket ? collector->connections : collector->streams, KEY(channel->id));
 }
@@ -50,6 +52,11 @@ static bool may_hold_value(const struct value_filter *filter, const struct strea
 
 static void advance(struct stream *stream, const struct received *message)
 {
+    if (message->head.flags & MESSAGE_UNCOPIED) {
+        stream->context_len = 0;
+        stream->offset += message->head.length;
+        return;
+    }
     size_t added = MIN(message->data_size, EVENT_CONTEXT_MAX);
     size_t kept = MIN(stream->context_len, EVENT_CONTEXT_MAX - added);
     memmove(stream->context, stream->context + stream->context_len - kept, kept);
@@ -105,11 +112,28 @@ static void follow_tls(const struct delivery *delivery, struct stream *stream, s
     }
 }
 
-static bool is_client_data(const struct event *event, const struct stream *stream)
+/* Whether the secrets stage needs all of a write's bytes: see struct write_event. */
+static bool leaves(const struct process *process, const struct event *event)
 {
-    bool ciphertext = stream->hello_end && stream->offset >= stream->hello_end;
-    return kind_is_network(event->write.channel.kind) && !(event->flags & EVENT_ACCEPTED) &&
-           !ciphertext;
+    u16 kind = event->write.channel.kind;
+    if (kind == CHANNEL_UNIX)
+        return !(event->flags & EVENT_PEER_WATCHED);
+    if (event->flags & EVENT_ACCEPTED)
+        return process->mark || process->own_code;
+    return kind == CHANNEL_OUTPUT || kind_is_network(kind);
+}
+
+/*
+ * A connection whose start we do not know may have been evicted. Its new offsets lie past any that
+ * it had, so that new bytes are not taken for old ones that are offered again.
+ */
+static void resume_if_evicted(const struct collector *collector, struct stream *stream,
+                              const struct descriptor *channel)
+{
+    bool connection = channel->kind == CHANNEL_TCP || channel->kind == CHANNEL_UNIX;
+    if (connection && !channel->datagram && !stream->from_start && !stream->other_end &&
+        !stream->offset && table_evictions(collector->connections))
+        stream->offset = collector->written;
 }
 
 static void begin_file_write(const struct delivery *delivery, struct stream *stream,
@@ -164,6 +188,7 @@ void receive_write(struct delivery *delivery)
     struct event event = channel_event(delivery, EVENT_WRITE, OUTWARD);
     const struct channel *channel = &event.write.channel;
     struct stream *stream = stream_of(collector, &message->head.descriptor);
+    resume_if_evicted(collector, stream, &message->head.descriptor);
     if (!message->head.offset && channel->kind == CHANNEL_FILE)
         begin_file_write(delivery, stream, event);
     if (!message->head.offset && channel->kind == CHANNEL_TCP)
@@ -173,13 +198,17 @@ void receive_write(struct delivery *delivery)
     if (hit)
         mark_channel(collector, channel);
     bool news = put_mark(collector, delivery->process, &event);
-    bool with_data = hit || (message->data_size && is_client_data(&event, stream));
-    if (with_data || news || event.write.session || event.flags & EVENT_OPAQUE)
+    bool whole = leaves(delivery->process, &event);
+    if (whole && message->head.flags & MESSAGE_UNCOPIED)
+        event.flags |= EVENT_UNCOPIED;
+    bool with_data = hit || (message->data_size && whole);
+    if (with_data || news || event.write.session || event.flags & (EVENT_OPAQUE | EVENT_UNCOPIED))
         emit_write(delivery, stream, event, with_data);
     advance(stream, message);
+    collector->written += message->data_size;
 
     /* To save a message, the library reports how any other write went only if it fell short. */
-    if (stream->reported && !kind_is_network(channel->kind))
+    if (stream->reported && (!kind_is_network(channel->kind) || event.flags & EVENT_UNCOPIED))
         emit_result(delivery, stream, 0);
 }
 
