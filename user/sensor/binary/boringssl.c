@@ -47,25 +47,32 @@ static bool is_in_write(const struct image *image, uint64_t *at)
     return false;
 }
 
-bool boringssl_find_write(const struct image *image, uint64_t *offset)
+static bool find_in_segment(const struct image *image, const GElf_Phdr *code, uint64_t *offset)
 {
-    GElf_Shdr text;
-    if (image->header.e_machine != EM_X86_64 || !image_section(image, ".text", &text))
-        return false;
-
     struct window window;
-    window_open(&window, image, text.sh_offset, text.sh_size);
+    window_open(&window, image, code->p_offset, code->p_filesz);
     size_t candidates = 0;
     for (uint64_t at = 0; window_find(&window, &at, names_library, sizeof(names_library)); at++) {
         char arguments[ARGUMENTS_SIZE];
         if (!window_read(&window, at, arguments, sizeof(arguments)) ||
             !passes_reason(arguments, sizeof(arguments), SSL_R_BAD_LENGTH))
             continue;
-        *offset = text.sh_offset + at;
+        *offset = code->p_offset + at;
         if (is_in_write(image, offset))
             return true;
         if (++candidates == CANDIDATES_MAX)
             break;
+    }
+    return false;
+}
+
+bool boringssl_find_write(const struct image *image, uint64_t *offset)
+{
+    GElf_Phdr code;
+    for (int i = 0;
+         image->header.e_machine == EM_X86_64 && image_next_load(image, &i, PF_X, &code);) {
+        if (find_in_segment(image, &code, offset))
+            return true;
     }
     return false;
 }

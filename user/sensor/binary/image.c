@@ -6,6 +6,7 @@
 
 /* libelf allocates for every header that a file claims to have. */
 #define HEADERS_MAX 1024
+#define SEGMENTS_MAX 64
 #define SECTION_NAME_MAX 32
 
 #if defined(__x86_64__)
@@ -82,6 +83,24 @@ bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out)
     for (int i = 0; i < image->header.e_phnum; i++) {
         if (gelf_getphdr(image->elf, i, out) && out->p_type == type)
             return true;
+    }
+    return false;
+}
+
+bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out)
+{
+    /* A file could list the same gigabytes a thousand times. */
+    uint64_t left = IMAGE_RANGE_MAX;
+    for (int i = 0; i < MIN(image->header.e_phnum, SEGMENTS_MAX) && left; i++) {
+        if (!gelf_getphdr(image->elf, i, out) || out->p_type != PT_LOAD ||
+            (out->p_flags & (PF_W | PF_X)) != flags)
+            continue;
+        out->p_filesz = MIN(out->p_filesz, left);
+        left -= out->p_filesz;
+        if (i >= *index) {
+            *index = i + 1;
+            return true;
+        }
     }
     return false;
 }

@@ -7,7 +7,7 @@
 
 #define WINDOW_SIZE (32 << 10)
 /* No table or section is followed further than this. */
-#define IMAGE_RANGE_MAX (256 << 20)
+#define IMAGE_RANGE_MAX (512 << 20)
 
 struct image {
     int fd;
@@ -31,6 +31,11 @@ void image_close(struct image *image);
 bool image_is_native(const struct image *image);
 bool image_section(const struct image *image, const char *name, GElf_Shdr *out);
 bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out);
+/*
+ * The next segment, from *index on, that is loaded with exactly these of PF_W and PF_X. All such
+ * segments together are cut to IMAGE_RANGE_MAX.
+ */
+bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out);
 /* Where code at this address lies in the file. */
 bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset);
 
