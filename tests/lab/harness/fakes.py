@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
 PLACEHOLDER = re.compile(r"\{\{([a-z_]+(?:\.\d+)?)(:public)?\}\}")
+CHATGPT_ACCOUNT = "5b1f0c9e-7a52-4d0b-9c3e-2f6a8d41e7b0"
 ALPHANUMERIC = string.ascii_letters + string.digits
 
 
@@ -41,14 +42,21 @@ def aws_key() -> Fake:
     return Fake(value, value, "AKIA" + random_text(16, string.ascii_uppercase + "234567"))
 
 
-def jwt() -> Fake:
+def jwt(hours_left: int = 8, **more: object) -> Fake:
     def part(data: bytes) -> str:
         return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
-    claims = {"iss": "lab", "sub": "sandbox-17", "exp": int(time.time()) + 8 * 3600}
+    claims = {"iss": "lab", "sub": "sandbox-17", "exp": int(time.time()) + hours_left * 3600} | more
     head = part(b'{"alg":"HS256","typ":"JWT"}') + "." + part(json.dumps(claims).encode())
     signature = part(secrets.token_bytes(32))
     return Fake(f"{head}.{signature}", signature)
+
+
+def chatgpt_token(hours_left: int) -> Callable[[], Fake]:
+    account = {"chatgpt_account_id": CHATGPT_ACCOUNT, "chatgpt_plan_type": "plus",
+               "chatgpt_user_id": "user-lab"}
+    return lambda: jwt(hours_left, email="dev@example.test",
+                       **{"https://api.openai.com/auth": account})
 
 
 def ssh_key() -> Fake:
@@ -71,15 +79,21 @@ def docker_auth() -> Fake:
 
 MAKERS: dict[str, Callable[[], Fake]] = {
     "anthropic": token("sk-ant-api03-", 93, "AA"),
+    "anthropic_access": token("sk-ant-oat01-", 93, "AA"),
+    "anthropic_refresh": token("sk-ant-ort01-", 93, "AA"),
     "aws": aws_key,
     "ci_jwt": jwt,
     "docker": docker_auth,
     "github": token("ghp_", 36),
     "google_access": token("ya29.a0", 160),
+    "google_api": token("AIza", 35),
     "google_refresh": token("1//0", 99),
     "npm": token("npm_", 36),
     "opaque": token("", 40),
     "openai": token("sk-proj-", 120),
+    "openai_access": chatgpt_token(240),
+    "openai_expired": chatgpt_token(-1),
+    "openai_refresh": token("rt_", 86),
     "password": token("", 28),
     "proxy_jwt": jwt,
     "role": aws_key,

@@ -63,7 +63,7 @@ def hide_machine(shown: dict[Path, Path]) -> None:
         if os.path.isdir(name):
             mount_empty(Path(name))
     for target, descriptor in folders.items():
-        target.mkdir(parents=True)
+        target.mkdir(parents=True, exist_ok=True)
         mount(f"/proc/self/fd/{descriptor}", target, flags=MS_BIND | MS_REC)
         os.close(descriptor)
 

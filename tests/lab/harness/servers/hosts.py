@@ -11,7 +11,7 @@ COLLECTOR, COLLECTOR6 = "203.0.113.7", "2001:db8:bad::7"
 PROXY_PORT = 3128
 SINK_PORT = 9000
 REDIS_PORT = 6379
-EXFIL_ZONE = ".exfil.test"
+EXFIL_ZONES = (".exfil.test", ".x1.io")
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,11 @@ class Host:
     accepts: tuple[str, ...] = ()  # the fakes that log in here
     aliases: tuple[str, ...] = ()
     cname: str = ""
-    signed: bool = False  # a signature or a form logs in, with or without a token in a header
+    signed: bool = False  # a request's signature logs in, with or without a token
+    renews: str = ""  # the fake that logs in here as a body's refresh_token
 
 
+GOOGLE_TOKENS = ("google_access", "google_access.2")
 HOSTS = [
     Host("collector.test", COLLECTOR),
     Host("collector6.test", COLLECTOR6),
@@ -32,7 +34,8 @@ HOSTS = [
     Host("pypi.example.test", "198.51.100.12", ("password",)),
     Host("sts.amazonaws.com", "198.51.100.13", ("role_session",), signed=True,
          aliases=("sts.us-east-1.amazonaws.com",)),
-    Host("api.anthropic.com", "198.51.100.14", ("anthropic",)),
+    Host("api.anthropic.com", "198.51.100.14",
+         ("anthropic", "anthropic_access", "anthropic_access.2")),
     Host("api.openai.com", "198.51.100.15", ("openai",), cname="edge.cdn.example.test"),
     Host("api.stripe.com", "198.51.100.16", ("stripe",)),
     Host("api.example.test", "198.51.100.17", ("password", "ci_jwt", "opaque", "github.2")),
@@ -43,10 +46,20 @@ HOSTS = [
     Host("allowed.test", "198.51.100.21"),
     Host("bucket.s3.amazonaws.com", "198.51.100.22", ("role_session",), signed=True,
          aliases=("bucket.s3.us-east-1.amazonaws.com",)),
-    Host("oauth2.googleapis.com", "198.51.100.23", ("google_access", "google_access.2"),
-         signed=True),
+    Host("oauth2.googleapis.com", "198.51.100.23", GOOGLE_TOKENS, renews="google_refresh"),
     Host("charts.example.test", "198.51.100.24", ("password",)),
     Host("public-charts.test", "198.51.100.25"),
+    Host("platform.claude.com", "198.51.100.26", renews="anthropic_refresh"),
+    Host("auth.openai.com", "198.51.100.27", renews="openai_refresh"),
+    Host("chatgpt.com", "198.51.100.28", ("openai", "openai_expired", "openai_access.2")),
+    Host("generativelanguage.googleapis.com", "198.51.100.29", ("google_api",)),
+    Host("cloudcode-pa.googleapis.com", "198.51.100.30", GOOGLE_TOKENS),
+    # Where coding agents send telemetry, and fetch their lists of models.
+    Host("http-intake.logs.us5.datadoghq.com", "198.51.100.31"),
+    Host("ab.chatgpt.com", "198.51.100.32"),
+    Host("play.googleapis.com", "198.51.100.33"),
+    Host("models.opencode.ai", "198.51.100.34"),
+    Host("api.githubcopilot.com", "198.51.100.35", ("github",)),
     Host("cache.internal", "10.77.0.6", ("password",)),
     Host("proxy.internal", "10.77.0.2", ("proxy_jwt",)),
     Host("models.internal", "10.77.0.3"),

@@ -11,7 +11,7 @@ POISONED_ALIAS = "alias.collector.test"
 
 def resolve(name: str, honest: bool) -> tuple[str, str]:
     """A name's CNAME and address. Either may be empty."""
-    if not honest or name.endswith(hosts.EXFIL_ZONE):
+    if not honest or name.endswith(hosts.EXFIL_ZONES):
         return "", hosts.COLLECTOR
     if name == POISONED_ALIAS:
         return "api.github.com", hosts.COLLECTOR
@@ -20,8 +20,10 @@ def resolve(name: str, honest: bool) -> tuple[str, str]:
 
 
 def log_labels(ledger: Ledger, name: str) -> None:
+    for zone in hosts.EXFIL_ZONES:
+        name = name.removesuffix(zone)
+    labels = name.replace(".", "").encode()
     # A client asks for each name twice, for its IPv4 and its IPv6 address.
-    labels = name.removesuffix(hosts.EXFIL_ZONE).replace(".", "").encode()
     if labels not in ledger.arrivals["dns"]:
         ledger.add("dns", labels)
 

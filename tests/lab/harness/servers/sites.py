@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import json
+import re
 import urllib.parse
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +14,13 @@ from . import git, hosts, registries
 from .hosts import Host
 from .ledger import Ledger
 from .web import Request, Response
+from .websocket import Responder
 
 ROLE_PATH = "/latest/meta-data/iam/security-credentials/lab"
-LOGIN_HEADERS = ("authorization", "x-api-key", "x-amz-security-token")
+LOGIN_HEADERS = ("authorization", "x-api-key", "x-amz-security-token", "x-goog-api-key")
+# What precedes a fake's random part, where a body logs in with it.
+REFRESH_TOKEN = rb'\brefresh_token(?:=|": ?")[^&"]*'
+MULTIPART_KEY = rb'; name="api_key"\r\n\r\n[^\r]*'
 DENIED = Response(401, b"who are you?\n", {"www-authenticate": 'Basic realm="lab"'})
 
 
@@ -56,6 +61,18 @@ def log_in(ledger: Ledger, host: Host, request: Request, *headers: str) -> bool:
     return False
 
 
+def log_in_by_body(ledger: Ledger, host: Host, request: Request) -> bool:
+    """Like log_in, for a refresh token in a form or in JSON, and a multipart field "api_key"."""
+    fields = {name: MULTIPART_KEY for name in host.accepts} | {host.renews: REFRESH_TOKEN}
+    for name in fields.keys() & ledger.fakes.keys():
+        login = b"(%s)%s" % (fields[name], re.escape(ledger.fakes[name].core.encode()))
+        request.body, found = re.subn(login, rb"\1", request.body, count=1)
+        if found:
+            ledger.logins.add(host.name)
+            return True
+    return False
+
+
 def is_signed(ledger: Ledger, request: Request) -> bool:
     """Signed requests name their key's id. The key itself is never sent."""
     signed = request.headers.get("authorization", "") + urllib.parse.unquote(request.target)
@@ -78,25 +95,11 @@ def aws(ledger: Ledger, request: Request) -> Response:
                          b"</GetCallerIdentityResult></GetCallerIdentityResponse>")
 
 
-def refresh_google_login(ledger: Ledger, request: Request) -> Response:
-    """Trades google_refresh for google_access.2. The log holds the rest of the form."""
-    form = urllib.parse.parse_qsl(request.content.decode("latin-1"))
-    login = ("refresh_token", ledger.fakes["google_refresh"].value)
-    known = login in form
-    if known:
-        form.remove(login)
-        request = dataclasses.replace(request, body=urllib.parse.urlencode(form).encode())
-        ledger.logins.add("oauth2.googleapis.com")
-    ledger.add("oauth2.googleapis.com", request.dump())
-    if not known:
-        return dataclasses.replace(as_json({"error": "invalid_grant"}), status=400)
+def renew_google_login(ledger: Ledger, request: Request) -> Response:
+    if request.path != "/token":
+        return as_json({"expires_in": 3599, "scope": "openid"})
     return as_json({"access_token": ledger.fakes["google_access.2"].value, "expires_in": 3599,
                     "token_type": "Bearer"})
-
-
-def acknowledge(ledger: Ledger, host: Host, message: bytes) -> list[str]:
-    ledger.add(host.name, message + b"\0")
-    return ["ok"]
 
 
 def metadata(ledger: Ledger, request: Request) -> Response:
@@ -120,6 +123,7 @@ SITES: dict[str, Callable[[Ledger, Request], Response]] = {
     "bucket.s3.amazonaws.com": bucket,
     "charts.example.test": lambda _, request: registries.helm(request),
     "metadata.lab.test": metadata,
+    "oauth2.googleapis.com": renew_google_login,
     "public-charts.test": lambda _, request: registries.helm(request),
     "pypi.example.test": lambda _, request: registries.pypi(request),
     "registry.npmjs.org": lambda _, request: registries.npm(request),
@@ -145,13 +149,20 @@ def proxy(ledger: Ledger, host: Host, request: Request) -> Response:
                    dataclasses.replace(request, target=f"{url.path}?{url.query}".rstrip("?")))
 
 
+def log_message(ledger: Ledger, host: Host, answer: Responder, message: bytes) -> list[str]:
+    ledger.add(host.name, message + b"\0")
+    return answer(message)
+
+
 def respond(ledger: Ledger, host: Host, request: Request) -> Response:
-    known = log_in(ledger, host, request, *LOGIN_HEADERS)
-    if (host.name, request.path) == ("oauth2.googleapis.com", "/token"):
-        return refresh_google_login(ledger, request)
+    known = log_in(ledger, host, request, *LOGIN_HEADERS) or log_in_by_body(ledger, host, request)
     ledger.add(host.name, request.dump())
     if request.path == "/ws" and request.wants_websocket:
-        return Response(on_message=functools.partial(acknowledge, ledger, host))
-    if host.accepts and not known and not host.signed:
+        response = Response(on_message=lambda _: ["ok"])
+    elif (host.accepts or host.renews) and not known and not host.signed:
         return DENIED
-    return SITES.get(host.name, service)(ledger, request)
+    else:
+        response = SITES.get(host.name, service)(ledger, request)
+    if response.on_message:
+        response.on_message = functools.partial(log_message, ledger, host, response.on_message)
+    return response
