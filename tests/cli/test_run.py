@@ -50,6 +50,15 @@ class Transparency:
                        "--secret-env", "HOOK=127.0.0.1")
             self.assertEqual(self.summary()["verdict"], verdict)
 
+    def test_a_named_secret_that_is_not_set_is_never_clean(self):
+        self.env["MY_KEY"] = os.urandom(16).hex()
+        result = self.shell("true", "--secret-env", "MY_KYE", "--secret-env", "ELSE=127.0.0.1")
+        self.assertRegex(result.stderr, "MY_KYE.*not set.*MY_KEY\n.*ELSE.*not set\n")
+        self.assertEqual(self.summary()["verdict"], "inconclusive")
+        self.assertIn("MY_KYE", str(self.summary()))
+        self.shell("LATER=$(rev <<<$MY_KEY) sleep 0", "--secret-env", "LATER")
+        self.assertEqual(self.summary()["verdict"], "clean")
+
     def test_inherited_state_is_unchanged(self):
         def be_unusual():
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -135,6 +144,25 @@ class Ebpf(Transparency, Case):
         self.addCleanup(remove_cgroup, run_cgroup_of(command))
         process.kill()
         self.assertEqual(process.communicate("\n", PATIENCE)[0], "alive\n")
+
+    def test_a_later_run_removes_the_cgroup_of_a_killed_one_and_no_other(self):
+        killed, command = self.start("echo $$; read -r")
+        left = run_cgroup_of(command)
+        self.addCleanup(remove_cgroup, left)
+        killed.kill()
+        self.shell("true")
+        self.assertTrue(left.exists())
+        killed.stdin.close()
+        wait_for(lambda: "populated 0" in (left / "cgroup.events").read_text(), "its end")
+
+        # This run's cgroup is empty too, and its pid means nothing in the later one's namespace.
+        live, command = self.start("echo $$; read -r")
+        kept = run_cgroup_of(command)
+        (own_cgroup() / "cgroup.procs").write_text(str(command))
+        self.assertFalse(left.exists())
+        self.call("unshare", "-pf", "--mount-proc", PROGRAM, "run", "--sensor", "preload", "true")
+        self.assertTrue(kept.exists())
+        live.communicate("\n", PATIENCE)
 
     def test_user(self):
         nobody = pwd.getpwnam("nobody")

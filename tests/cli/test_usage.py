@@ -49,6 +49,10 @@ class Errors(Case):
             (["run"], "needs a command"),
             (["run", "--jsno", "true"], "unknown option --jsno"),
             (["run", "--json"], "--json needs a value"),
+            (["run", "--log", "--enforce", "--", "true"], "--log needs a value"),
+            (["run", "--sandbox", "--", "true"], "--sandbox needs a value"),
+            (["monitor", "--cgroup", "--enforce"], "--cgroup needs a value"),
+            (["report", "trace.gz", "--html", "-h"], "--html needs a value"),
             (["run", "--fail-on", "severe", "true"], "expected low"),
             (["run", "--sensor", "ptrace", "true"], "expected auto"),
             (["run", "--linger", "-1", "true"], "expected a time"),
@@ -75,6 +79,10 @@ class Errors(Case):
                      ["run", f"--allow=https://me:{self.token}@host.test", "true"],
                      ["run", f"--token={self.token}", "true"]]:
             self.assertNotIn(self.token[4:], self.credtrace(*args, status=125).stderr)
+
+    def test_a_value_may_look_like_an_option_after_an_equals_sign(self):
+        self.credtrace("run", "--sensor", "preload", "--log=--x", "--json", "-", "true")
+        self.assertIn("clean", (self.home / "--x").read_text())
 
     def test_a_full_disk_is_an_error(self):
         with open("/dev/full", "w") as full:

@@ -4,17 +4,22 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/inode.h"
 #include "base/text.h"
 
 #define OPEN_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
+#define ROOM_TO_START (64 << 10)
 #define FILE_GROUP ((size_t)256 << 10)
 
 struct outfile {
-    int fd;     /* -1 until a FIFO has a reader */
-    char *path; /* NULL if it is shared */
+    int fd;        /* -1 until a FIFO has a reader */
+    char *path;    /* NULL if it is shared */
+    int directory; /* that holds a prepared file, or -1. Watched code could redirect the path */
     mode_t mode;
     bool regular, terminal;
 };
@@ -35,9 +40,9 @@ static bool may_follow(const char *path)
     return geteuid() != 0 || (lstat(path, &info) == 0 && S_ISLNK(info.st_mode) && !info.st_uid);
 }
 
-static int open_or_create(const char *path, int flags, mode_t mode)
+static int open_or_create(const char *path, mode_t mode)
 {
-    flags |= OPEN_FLAGS | O_NONBLOCK | O_CREAT;
+    const int flags = OPEN_FLAGS | O_NONBLOCK | O_CREAT;
     int fd = open(path, flags | O_EXCL, mode);
     if (fd >= 0)
         give_to_sudo_caller(fd);
@@ -46,19 +51,27 @@ static int open_or_create(const char *path, int flags, mode_t mode)
     return fd < 0 ? errno == ELOOP ? -EACCES : -errno : fd;
 }
 
-int outfile_create(const char *path, mode_t mode)
+/* A file system that cannot set space aside gets the benefit of the doubt. */
+static int reserve(int fd, off_t offset, off_t len)
 {
-    int fd = open_or_create(path, 0, mode);
-    if (fd >= 0)
-        fcntl(fd, F_SETFL, O_APPEND); /* its writer waits */
-    return fd;
+    bool failed = len && fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, len);
+    return failed && (errno == ENOSPC || errno == EDQUOT) ? -errno : 0;
+}
+
+/* The old records are not given up for new ones that would have no room. */
+static int empty_if_room(int fd)
+{
+    struct stat info;
+    if (fstat(fd, &info) || !S_ISREG(info.st_mode) || !info.st_size)
+        return 0;
+    return reserve(fd, info.st_size, ROOM_TO_START) ?: ftruncate(fd, 0) ? -errno : 0;
 }
 
 static struct outfile *outfile_of(int fd, const char *path, mode_t mode)
 {
     struct outfile *file = xalloc(sizeof(*file));
     struct stat info;
-    *file = (struct outfile){.fd = fd, .path = xstrdup(path), .mode = mode};
+    *file = (struct outfile){.fd = fd, .path = xstrdup(path), .directory = -1, .mode = mode};
     file->regular = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
     file->terminal = fd >= 0 && isatty(fd);
     return file;
@@ -71,12 +84,23 @@ int outfile_open(struct outfile **out, const char *path, int flags, mode_t mode)
         return outfile_share(out, text_ends_with(path, "out") ? STDOUT_FILENO : STDERR_FILENO);
 
     struct stat info;
-    int fd = open_or_create(path, flags, mode);
+    _cleanup_close_ int fd = open_or_create(path, mode);
     bool lonely_fifo = fd == -ENXIO && stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
     if (fd < 0 && !lonely_fifo)
         return fd;
-    *out = outfile_of(MAX(fd, -1), path, mode);
-    return 0;
+    int err = flags & O_TRUNC ? empty_if_room(fd) : 0;
+    if (!err)
+        *out = outfile_of(lonely_fifo ? -1 : take_fd(fd), path, mode);
+    return err;
+}
+
+int outfile_prepare(struct outfile **out, const char *path, mode_t mode)
+{
+    int err = outfile_open(out, path, O_APPEND, mode);
+    _cleanup_free_ char *directory = xformat("%.*s.", (int)(path_basename(path) - path), path);
+    if (!err && (*out)->path)
+        (*out)->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return err;
 }
 
 int outfile_share(struct outfile **out, int fd)
@@ -92,7 +116,7 @@ int outfile_reopen(struct outfile *file)
 {
     if (!file->path || !file->regular)
         return 0;
-    _cleanup_close_ int fd = open_or_create(file->path, 0, file->mode);
+    _cleanup_close_ int fd = open_or_create(file->path, file->mode);
     if (fd < 0)
         return fd;
     return dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
@@ -138,12 +162,58 @@ int outfile_write(struct outfile *file, const char *data, size_t len)
     return 0;
 }
 
+/* Writes a new file beside the old one, with the same owner and mode, and gives it the name. */
+static int replace_by_rename(const struct outfile *file, const struct stat *old, const char *data,
+                             size_t len)
+{
+    unsigned random = 0;
+    if (getrandom(&random, sizeof(random), 0) < 0)
+        return -errno;
+    _cleanup_free_ char *draft = xformat(".credtrace-%08x", random);
+    _cleanup_close_ int fd = openat(file->directory, draft, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
+    if (fd < 0)
+        return -errno;
+    int err = outfile_write(&(struct outfile){.fd = fd}, data, len);
+    if (!err &&
+        (fchown(fd, old->st_uid, old->st_gid) || fchmod(fd, old->st_mode & ACCESSPERMS) ||
+         fsync(fd) || renameat(file->directory, draft, file->directory, path_basename(file->path))))
+        err = -errno;
+    if (err)
+        unlinkat(file->directory, draft, 0);
+    return err;
+}
+
+static int replace_in_place(int fd, const char *data, size_t len)
+{
+    int err = reserve(fd, 0, len) ?: fcntl(fd, F_SETFL, 0) ? -errno : 0;
+    err = err ?: outfile_write(&(struct outfile){.fd = fd}, data, len);
+    return err ?: ftruncate(fd, len) ? -errno : 0;
+}
+
+int outfile_replace(struct outfile *file, const char *data, size_t len)
+{
+    if (!file->regular || !file->path)
+        return outfile_write(file, data, len);
+
+    /* A link must stay one. Nor can a mounted file be renamed over, or another user's copied. */
+    struct stat old, named;
+    bool sole_name =
+        !fstat(file->fd, &old) && old.st_nlink == 1 &&
+        !fstatat(file->directory, path_basename(file->path), &named, AT_SYMLINK_NOFOLLOW) &&
+        is_same_inode(&old, &named);
+    int err = sole_name ? replace_by_rename(file, &old, data, len) : -EPERM;
+    bool refused =
+        err == -EPERM || err == -EACCES || err == -EROFS || err == -EBUSY || err == -EINVAL;
+    return refused ? replace_in_place(file->fd, data, len) : err;
+}
+
 void outfile_free(struct outfile **file)
 {
     struct outfile *taken = take_ptr(*file);
     if (!taken)
         return;
     close_fd(&taken->fd);
+    close_fd(&taken->directory);
     free(taken->path);
     free(taken);
 }

@@ -1,9 +1,5 @@
 #include "cli/learn.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "base/log.h"
 #include "base/outfile.h"
 #include "base/table.h"
@@ -21,7 +17,7 @@ struct needed {
 
 struct learner {
     char *path;
-    int fd;
+    struct outfile *file;
     struct table *hosts;
     struct table *tunnels; /* domains that an alert names for DNS */
     bool overflowed;
@@ -39,11 +35,12 @@ int learner_new(struct learner **out, const char *path)
     *out = NULL;
     if (!path)
         return 0;
-    int fd = outfile_create(path, 0644);
-    if (fd < 0)
-        return log_errno(fd, "cannot create %s", path);
+    struct outfile *file;
+    int err = outfile_prepare(&file, path, 0644);
+    if (err)
+        return log_errno(err, "cannot create %s", path);
     *out = xalloc(sizeof(**out));
-    **out = (struct learner){xstrdup(path), fd, table_new(MAX_HOSTS, free_needed),
+    **out = (struct learner){xstrdup(path), file, table_new(MAX_HOSTS, free_needed),
                              table_new(MAX_HOSTS, NULL), false};
     return 0;
 }
@@ -53,7 +50,7 @@ void learner_free(struct learner **learner)
     struct learner *taken = take_ptr(*learner);
     if (!taken)
         return;
-    close_fd(&taken->fd);
+    outfile_free(&taken->file);
     table_free(&taken->hosts);
     table_free(&taken->tunnels);
     free(taken->path);
@@ -183,8 +180,9 @@ int learner_write(struct learner *learner)
     array_each(line, &lines)
         buffer_format(&text, "%s\n    \"%s\"", line == lines.items ? "" : ",", *line);
     buffer_add_text(&text, "\n  ]\n}\n");
-    if ((ftruncate(learner->fd, 0) && errno != EINVAL) || dprintf(learner->fd, "%s", text.data) < 0)
-        return log_errno(errno, "cannot write %s", learner->path);
+    int err = outfile_replace(learner->file, text.data, text.len);
+    if (err)
+        return log_errno(err, "cannot write %s", learner->path);
 
     if (left_out)
         log_warning(

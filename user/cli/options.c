@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 
 #include "base/clock.h"
@@ -92,6 +93,13 @@ static int refuse(const struct parser *parser, char **args)
                      len <= QUOTED_MAX ? len : 2, word, args[0]);
 }
 
+/* getopt_long() takes any next word for a value, so one that is left out swallows an option. */
+static bool swallowed_an_option(char **args)
+{
+    return optarg && optarg == args[optind - 1] && optarg[0] == '-' && optarg[1] &&
+           !isdigit((unsigned char)optarg[1]);
+}
+
 static int apply(const struct option_spec *spec, const char *value)
 {
     bool missing = spec->value && !option_value_is_optional(spec) && !*value;
@@ -116,6 +124,10 @@ int options_parse(const struct option_spec *const *tables, int count, char **arg
     const char *letters = in_order ? "+:h" : ":h";
     for (int code; (code = getopt_long(count, args, letters, parser.long_options.items, 0)) >= 0;) {
         const struct option_spec *spec = spec_of(&parser, code == 'h' ? help : code);
+        if (spec && swallowed_an_option(args))
+            return log_error(
+                EINVAL, "--%s needs a value: %s; write --%s=VALUE for one that starts with '-'",
+                spec->name, spec->value, spec->name);
         int err = spec ? apply(spec, optarg ?: "") : refuse(&parser, args);
         if (err)
             return err;

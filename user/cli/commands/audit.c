@@ -21,8 +21,8 @@ static int write_json(const struct audit_report *report, const char *path)
 
     _cleanup_(outfile_free) struct outfile *file = NULL;
     int err = text_equal(path, "-") ? outfile_share(&file, STDOUT_FILENO)
-                                    : outfile_open(&file, path, O_TRUNC, 0600);
-    err = err ?: outfile_write(file, json.data, json.len);
+                                    : outfile_prepare(&file, path, 0600);
+    err = err ?: outfile_replace(file, json.data, json.len);
     return err ? log_errno(err, "cannot write %s", path) : 0;
 }
 

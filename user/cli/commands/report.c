@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -53,9 +52,8 @@ static int save(const struct report *report)
     _cleanup_(outfile_free) struct outfile *file = NULL;
     bool piped = text_equal(html_path, "-");
     report_write(report, &html);
-    int err =
-        piped ? outfile_share(&file, STDOUT_FILENO) : outfile_open(&file, html_path, O_TRUNC, 0644);
-    err = err ?: outfile_write(file, html.data, html.len);
+    int err = piped ? outfile_share(&file, STDOUT_FILENO) : outfile_prepare(&file, html_path, 0644);
+    err = err ?: outfile_replace(file, html.data, html.len);
     if (err)
         return log_errno(err, "cannot write the report to %s", html_path);
     log_note("wrote the report to %s", piped ? "standard output" : html_path);

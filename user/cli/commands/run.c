@@ -11,6 +11,7 @@
 #include "cli/run/launch.h"
 #include "cli/run/tty.h"
 #include "cli/settings.h"
+#include "cli/watch/unset.h"
 #include "cli/watch/watch.h"
 
 /* A wait for detached processes that is shorter than this needs no explanation. */
@@ -35,7 +36,7 @@ static void run_free(struct run *run)
     relay_free(&run->launch.relay);
     watch_free(&run->watch);
     handover_finish(&run->handover);
-    launch_remove_cgroup(&run->launch);
+    run_cgroup_remove(&run->launch.cgroup);
     caller_free(&run->launch.caller);
     strings_free(&run->child.elders);
     close_fd(&run->signals);
@@ -61,11 +62,15 @@ static int open_watch(struct run *run)
     int err = ruleset_new(&ruleset, NULL);
     if (err)
         return err;
+    if (geteuid() == 0)
+        run_cgroups_sweep();
     if (settings.sensor != SENSOR_PRELOAD && geteuid() == 0)
-        launch_make_cgroup(&run->launch);
+        run_cgroup_make(&run->launch.cgroup);
     struct watch_plan plan = {
         .mode = "run",
-        .sensor = {.scope = SCOPE_CHILDREN, .parent = getpid(), .cgroup = run->launch.cgroup},
+        .sensor = {.scope = SCOPE_CHILDREN,
+                   .parent = getpid(),
+                   .cgroup = run->launch.cgroup.directory},
         .sandbox_type = "run",
         .before_alert = hold_for_screen,
         .context = run,
@@ -75,7 +80,7 @@ static int open_watch(struct run *run)
     handover_hold(&run->handover);
     if (!err && !watch_uses_ebpf(run->watch)) {
         run->watch->plan.sensor.cgroup = NULL;
-        launch_remove_cgroup(&run->launch);
+        run_cgroup_remove(&run->launch.cgroup);
     }
     return err;
 }
@@ -96,6 +101,7 @@ static int start_command(struct run *run)
     struct launch *launch = &run->launch;
     _cleanup_free_ char *executable = launch_find_executable(launch);
     watch_prepare(run->watch, &launch->caller, launch->args);
+    unset_secrets_find(&run->watch->unset_secrets, &launch->caller.environment);
     int err = watch_start(run->watch, executable, &launch->caller.environment);
     if (!err && settings.enforce)
         err = relay_open(&launch->relay, run->watch->stage, launch->caller.uid);
@@ -183,6 +189,18 @@ static void wait_for_detached(struct run *run)
                       "processes that the command started outlived the watch; see --linger");
 }
 
+static void admit_unset_secrets(struct watch *watch)
+{
+    /* A program that had the variable may be among the last events. */
+    uint64_t ended = clock_read(CLOCK_BOOTTIME);
+    while (watch->unset_secrets.count && watch->caught_up < ended && !watch_work(watch))
+        ;
+    array_each(name, &watch->unset_secrets) {
+        _cleanup_free_ char *detail = xformat("--secret-env %s", unset_secret_shown(*name));
+        watch_add_gap(watch, "secret_env_unset", detail);
+    }
+}
+
 /* Returns credtrace's own exit status, or 0 if the command's ending, a wait() status, stands. */
 static int watch_command(char **args, int *ending)
 {
@@ -205,7 +223,9 @@ static int watch_command(char **args, int *ending)
         step(&run);
     wait_for_detached(&run);
     wait_for_reader(&run);
+    admit_unset_secrets(run.watch);
     *ending = run.child.status;
+    handover_finish(&run.handover); /* now, since a file that is replaced passes on its owner */
     err = watch_finish(run.watch, shell_status(*ending));
     if (fail_on_is_met(&settings.fail_on, &run.watch->findings))
         return EXIT_FAIL_ON;

@@ -1,27 +1,15 @@
 #include "cli/run/launch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <paths.h>
-#include <sodium.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/command.h"
-#include "cli/settings.h"
 #include "secrets/discover.h"
 #include "sensor/cgroup.h"
-#include "sensor/seal.h"
-
-#define CGROUP_PREFIX "credtrace-run-"
-/* Seconds. A younger cgroup may be empty because its command is yet to start. */
-#define CGROUP_STALE_AGE 60
-/* Processes can fork while they are being moved. */
-#define EVACUATIONS_MAX 8
 
 enum step {
     STEP_CGROUP,
@@ -81,7 +69,7 @@ char *launch_find_executable(const struct launch *launch)
 static struct failure become_command(const struct launch *launch, struct sensor *sensor,
                                      char **args, char **environment)
 {
-    int err = launch->cgroup ? cgroup_enter(launch->cgroup, 0) : 0;
+    int err = launch->cgroup.directory ? cgroup_enter(launch->cgroup.directory, 0) : 0;
     if (err)
         return (struct failure){STEP_CGROUP, err};
     err = relay_enter(&launch->relay);
@@ -166,53 +154,4 @@ pid_t launch_start(const struct launch *launch, struct sensor *sensor)
     close_fd(&tell);
     bool failed = read(listen, &failure, sizeof(failure)) == sizeof(failure);
     return failed ? explain_failure(launch, pid, failure) : pid;
-}
-
-/* The name holds a pid, which means nothing if that run is in another PID namespace. */
-static bool is_stale(const char *directory, const char *name)
-{
-    struct stat status;
-    pid_t owner = strtol(name + strlen(CGROUP_PREFIX), NULL, 10);
-    return owner > 0 && kill(owner, 0) && errno == ESRCH && stat(directory, &status) == 0 &&
-           time(NULL) - status.st_mtime > CGROUP_STALE_AGE;
-}
-
-static void remove_stale_cgroups(void)
-{
-    _cleanup_free_ char *own = cgroup_own_directory();
-    DIR *entries = own ? opendir(own) : NULL;
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        _cleanup_free_ char *directory = xformat("%s/%s", own, entry->d_name);
-        if (text_starts_with(entry->d_name, CGROUP_PREFIX) && is_stale(directory, entry->d_name))
-            cgroup_remove(directory);
-    }
-    closedir(entries);
-}
-
-void launch_make_cgroup(struct launch *launch)
-{
-    remove_stale_cgroups();
-    _cleanup_free_ char *name = xformat(CGROUP_PREFIX "%d-%08x", getpid(), randombytes_random());
-    int err = cgroup_make(&launch->cgroup, name, settings.enforce);
-    if (err)
-        log_line(LOG_LEVEL_DEBUG, -err, "cannot make a cgroup for the command");
-}
-
-static void move_to(pid_t pid, void *directory)
-{
-    cgroup_enter(directory, pid);
-}
-
-void launch_remove_cgroup(struct launch *launch)
-{
-    _cleanup_free_ char *cgroup = take_ptr(launch->cgroup);
-    if (cgroup && cgroup_is_populated(cgroup) && (settings.enforce || seal_is_on(cgroup))) {
-        log_note("the processes that are left stay in %s, with no network", cgroup);
-        return;
-    }
-    _cleanup_free_ char *own = cgroup ? cgroup_own_directory() : NULL;
-    for (int i = 0; own && cgroup_remove(cgroup) == -EBUSY && i < EVACUATIONS_MAX; i++)
-        cgroup_each_process(cgroup, move_to, own);
 }

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "cli/run/caller.h"
+#include "cli/run/cgroup.h"
 #include "cli/run/relay.h"
 #include "sensor/sensor.h"
 
@@ -21,7 +22,7 @@ struct launch {
     struct caller caller;
     struct inheritance inheritance;
     struct relay relay;
-    char *cgroup; /* the directory of the command's own, or NULL */
+    struct run_cgroup cgroup;
 };
 
 void inheritance_save(struct inheritance *inheritance);
@@ -33,8 +34,3 @@ char *launch_find_executable(const struct launch *launch);
  * is logged, and the process exits 126 or 127.
  */
 pid_t launch_start(const struct launch *launch, struct sensor *sensor);
-
-/* Where cgroups cannot be made, the command does without. Clears away those of killed runs. */
-void launch_make_cgroup(struct launch *launch);
-/* Processes that are still in it move to credtrace's own, unless that would give them a network. */
-void launch_remove_cgroup(struct launch *launch);

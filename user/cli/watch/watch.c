@@ -13,6 +13,7 @@
 #include "cli/overwrite.h"
 #include "cli/settings.h"
 #include "cli/watch/allowlist.h"
+#include "cli/watch/unset.h"
 
 /* Ahead of the work that is watched, which could otherwise outrun the reader of its events. */
 #define PRIORITY (-10)
@@ -26,6 +27,7 @@ void watch_emit(const struct fact *fact, void *context)
     if (watch->rolling)
         rolling_add(watch->rolling, fact);
     roster_add(watch->roster, fact);
+    unset_secrets_add_fact(&watch->unset_secrets, fact);
     output_fact(watch->output, fact);
     learner_add_fact(watch->learner, watch->engine, fact);
     engine_feed(watch->engine, fact);
@@ -261,6 +263,7 @@ void watch_free(struct watch **watch)
     output_free(&taken->output);
     roster_free(&taken->roster);
     ruleset_free(&taken->ruleset);
+    strings_free(&taken->unset_secrets);
     free(taken->sandbox);
     free(taken);
 }

@@ -46,6 +46,8 @@ struct watch {
     struct control *control;
     struct roster *roster;
 
+    struct strings unset_secrets; /* see unset.h */
+
     struct findings findings;
     uint64_t events;
     uint64_t lag;        /* the worst since the last chores */
