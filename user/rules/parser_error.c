@@ -1,9 +1,9 @@
 /* Says where in a rule file something is wrong, and what was probably meant. */
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "rules/parser.h"
 
@@ -48,41 +48,11 @@ int parser_expected(const struct parser *parser, const cJSON *node, const char *
     return parser_error(parser, node, "expected %s, not %s", what, json_type_name(node));
 }
 
-/* Levenshtein's, over the start of each word and whatever the case. */
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t a_len = strnlen(a, MAX_WORD), b_len = strnlen(b, MAX_WORD), row[MAX_WORD + 1];
-    for (size_t j = 0; j <= b_len; j++)
-        row[j] = j;
-
-    for (size_t i = 0; i < a_len; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b_len; j++) {
-            bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]);
-            size_t cost = MIN(diagonal + differ, MIN(row[j], row[j + 1]) + 1);
-            diagonal = row[j + 1];
-            row[j + 1] = cost;
-        }
-    }
-    return row[b_len];
-}
-
 int parser_unknown(const struct parser *parser, const cJSON *node, const char *what,
                    const char *word, const struct strings *choices)
 {
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
-    array_each(choice, choices) {
-        bool overlaps =
-            strlen(word) > 2 && (strcasestr(*choice, word) || strcasestr(word, *choice));
-        size_t distance = edit_distance(word, *choice);
-        if (overlaps)
-            distance = MIN(distance, 2);
-        if (distance < least) {
-            least = distance;
-            nearest = *choice;
-        }
-    }
+    size_t distance;
+    const char *nearest = spelling_nearest(word, choices, &distance);
     if (!nearest)
         return parser_error(parser, node, "unknown %s \"%.*s\"", what, MAX_WORD, word);
     return parser_error(parser, node, "unknown %s \"%.*s\"; the nearest valid one is \"%s\"", what,

@@ -8,6 +8,7 @@
 #include "value_filter.h"
 
 struct sensor;
+struct table_use;
 
 enum sensor_scope {
     SCOPE_CHILDREN, /* what one process starts from now on, and all that those start */
@@ -41,6 +42,8 @@ struct sensor_ops {
     /* Handles a bounded batch. Returns 1 if more is waiting, 0 if not, or -errno. */
     int (*drain)(struct sensor *sensor, event_handler *handler, void *context);
     void (*report_losses)(struct sensor *sensor, loss_handler *handler, void *context);
+    /* Writes how full the sensor's own tables are, at most room of them. Returns how many. */
+    size_t (*census)(struct sensor *sensor, struct table_use *uses, size_t room);
     /* The command has ended: lets the next drain() deliver whatever is still on its way. */
     void (*finish)(struct sensor *sensor);
     void (*free)(struct sensor *sensor);
@@ -58,6 +61,8 @@ struct sensor_ops {
     void (*watch_replies)(struct sensor *sensor, const struct address *address, uint16_t port);
     /* The id by which events name an open file. */
     int (*identify)(struct sensor *sensor, int fd, struct channel_id *id);
+    /* A cgroup's path, to free, or NULL. It also knows those that were removed a moment ago. */
+    char *(*cgroup_path)(struct sensor *sensor, uint64_t id);
     /* Adopts a process that was there before the watch. Returns -ESRCH if it is out of scope. */
     int (*adopt)(struct sensor *sensor, pid_t pid);
     /* The event's process, or its channel, carries nothing. A newer mark stays. */
@@ -70,6 +75,8 @@ struct sensor_ops {
     void (*trust_resolver)(struct sensor *sensor, const struct address *address);
     /* The hosts file gives an allowed name this address. Port 0 is any. */
     void (*open_address)(struct sensor *sensor, const struct address *address, uint16_t port);
+    /* Before start(): connections older than the watch may go on to an allowed name's address. */
+    void (*keep_open)(struct sensor *sensor, const char *name, const struct address *address);
     /* Closes the addresses that neither the last allow() nor an open_address() since has named. */
     void (*close_rest)(struct sensor *sensor);
     /* The event's socket may send what it was held for, or must never send again. */

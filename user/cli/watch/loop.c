@@ -52,7 +52,10 @@ static void do_chores(struct watch *watch)
 {
     report_drops(watch);
     struct table_use tables[TABLE_NAMES_MAX];
-    struct health health = {watch->events, watch->lag, {tables, table_census(tables)}};
+    size_t count = table_census(tables);
+    if (watch->sensor->ops->census)
+        count += watch->sensor->ops->census(watch->sensor, tables + count, TABLE_NAMES_MAX - count);
+    struct health health = {watch->events, watch->lag, {tables, count}};
     output_tick(watch->output, &health);
     watch->lag = 0;
     if (watch->rolling)
