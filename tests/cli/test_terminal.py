@@ -7,6 +7,24 @@ import termios
 
 from support import PATIENCE, PROGRAM, Case, needs_root, wait_for
 
+# Takes the terminal raw, and suspends itself on ^Z as coding agents do.
+AGENT = """import os, signal, sys, termios, tty
+modes = termios.tcgetattr(0)
+signal.signal(signal.SIGCONT, lambda *_: (tty.setraw(0), os.write(1, b"<entered>")))
+tty.setraw(0)
+os.write(1, b"<entered>")
+while (key := os.read(0, 1)) != b"q":
+    if key == b"\\x1a":
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+        os.write(1, b"<left>")
+        os.kill(0 if sys.argv[1] == "group" else os.getpid(), getattr(signal, sys.argv[2]))
+    else:
+        os.write(1, b"<key %s>" % key)
+termios.tcsetattr(0, termios.TCSANOW, modes)
+sys.exit(7)
+"""
+LAUNCHER = "python3 -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))'"
+
 
 class OnTerminal:
     def open_shell(self):
@@ -37,9 +55,9 @@ class OnTerminal:
         before, _, self.screen = self.screen.partition(text)
         return before
 
-    def start(self, command):
+    def start(self, command, *outer):
         self.open_shell()
-        run = [PROGRAM, "run", *self.run_options, *self.runtime, "--json", self.json]
+        run = [*outer, PROGRAM, "run", *self.run_options, *self.runtime, "--json", self.json]
         self.type(f"{shlex.join(map(str, run))} -- {command}\n")
 
     def expect_status(self, status):
@@ -73,8 +91,6 @@ class OnTerminal:
         self.expect("secret-printed")
         self.expect_status(0)
 
-
-class Unrelayed(OnTerminal):
     def test_suspend_resume_and_interrupt(self):
         self.start("sed -u 's/.*/<&>/'")
         self.type("one\n")
@@ -90,12 +106,12 @@ class Unrelayed(OnTerminal):
         self.expect_status(130)
 
 
-class Preload(Unrelayed, Case):
+class Preload(OnTerminal, Case):
     run_options = ["--sensor", "preload"]
 
 
 @needs_root
-class Ebpf(Unrelayed, Case):
+class Ebpf(OnTerminal, Case):
     run_options = ["--sensor", "ebpf"]
 
 
@@ -117,6 +133,48 @@ class Enforced(OnTerminal, Case):
         self.type("echo status=$?; stty -a\n")
         self.expect("status=130")
         self.expect("isig icanon")
+
+    def suspend(self):
+        self.type("\x1a")
+        self.assertIn("<left>", self.expect("Stopped"))
+        self.expect("outer> ")
+
+    def use_agent(self, command, *outer):
+        self.write("agent.py", AGENT)
+        self.start(command, *outer)
+        for _ in range(2):
+            self.expect("<entered>")
+            self.type("a")
+            self.assertNotIn("<entered>", self.expect("<key a>"))
+            self.suspend()
+            self.type("fg\n")
+        self.expect("<entered>")
+        self.type("q")
+        self.expect_status(7)
+        self.assertEqual(self.summary()["verdict"], "clean")
+
+    def test_a_raw_program_suspends_itself(self):
+        for how in ("group SIGTSTP", "self SIGTSTP", "self SIGSTOP"):
+            for launcher in ("", LAUNCHER):
+                with self.subTest(how=how, launcher=bool(launcher)):
+                    self.use_agent(f"{launcher} python3 agent.py {how}")
+
+    def test_a_script_that_runs_credtrace_is_suspended_too(self):
+        self.use_agent("python3 agent.py group SIGTSTP", "sh", "-c", '"$@"; exit $?', "-")
+
+    def test_keys_arrive_after_a_time_in_the_background(self):
+        self.start("bash -c 'trap \"echo conti\"\"nued\" CONT; echo rea\"\"dy; "
+                   "until read -t 0.1 line; do :; done; echo \"<$line>\"'")
+        self.expect("ready")
+        self.type("\x1a")
+        self.expect("Stopped")
+        self.type("bg\n")
+        self.expect("continued")
+        self.type("fg\n")
+        self.expect("until read")
+        self.type("words\n")
+        self.expect("<words>")
+        self.expect_status(0)
 
     def test_output_alone_is_a_terminal_too(self):
         self.start("bash -c 'test -t 1 && echo [$GITHUB_TOKEN]' </dev/null")

@@ -9,6 +9,7 @@
 #include "cli/run/child.h"
 #include "cli/run/handover.h"
 #include "cli/run/launch.h"
+#include "cli/run/suspend.h"
 #include "cli/run/tty.h"
 #include "cli/settings.h"
 #include "cli/watch/unset.h"
@@ -16,6 +17,9 @@
 
 /* A wait for detached processes that is shorter than this needs no explanation. */
 #define QUIET_LINGER SECOND
+/* How long a stopped command's last output may take to reach its reader. */
+#define LAST_OUTPUT SECOND
+#define DRAIN_POLL_MS 5
 
 static const char *user;
 static uint64_t linger = 10 * SECOND;
@@ -25,6 +29,7 @@ struct run {
     struct handover handover;
     struct watch *watch;
     struct child child;
+    struct suspend_watch suspend;
     int signals;
     bool on_terminal;
     bool held;   /* alerts are waiting for the screen */
@@ -119,6 +124,7 @@ static int start_command(struct run *run)
             kill(pid, number); /* such as a ^C while the sensor was loading */
     }
     run->child.pid = pid;
+    run->child.has_leader = launch->relay.interactive;
     if (!settings.enforce)
         let_go_of_pipes();
     return pid < 0 ? pid : relay_start(&launch->relay);
@@ -129,6 +135,8 @@ static bool wait_for_work(struct run *run)
 {
     struct pollfd sources[1 + RELAY_LANES] = {{.fd = run->signals, .events = POLLIN}};
     int milliseconds = relay_plan_wait(&run->launch.relay, sources + 1);
+    if (run->child.stopped)
+        milliseconds = MIN(milliseconds, DRAIN_POLL_MS);
     if (run->trouble)
         poll(sources, ARRAY_SIZE(sources), milliseconds);
     else
@@ -163,13 +171,44 @@ static void step(struct run *run)
     relay_pass(relay, run->trouble ? NEVER : run->watch->caught_up);
 }
 
-static void wait_for_reader(struct run *run)
+/* What the command wrote last, as to leave its screen, must come before the shell's prompt. */
+static void follow_stop(struct run *run)
+{
+    struct relay *relay = &run->launch.relay;
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + LAST_OUTPUT;
+    while (run->child.stopped && !relay_is_drained(relay) && clock_read(CLOCK_MONOTONIC) < deadline)
+        step(run);
+    if (!run->child.stopped)
+        return;
+    relay_suspend(relay);
+    child_follow_stop(&run->child);
+    relay_resume(relay);
+    child_continue(&run->child);
+}
+
+static void wait_for_command(struct run *run)
+{
+    const struct launch *launch = &run->launch;
+    while (!run->child.ended) {
+        step(run);
+        if (run->child.stopped)
+            follow_stop(run);
+        else if (launch->relay.interactive)
+            suspend_watch_step(&run->suspend, relay_screen(&launch->relay), run->child.pid,
+                               launch->cgroup.directory);
+    }
+}
+
+/* Fails if masking has spoiled an output. */
+static int wait_for_reader(struct run *run)
 {
     run->child.abandoned = false;
     relay_end(&run->launch.relay);
     while (!relay_is_done(&run->launch.relay) && !run->child.abandoned)
         step(run);
+    int err = relay_check(&run->launch.relay);
     relay_free(&run->launch.relay);
+    return err;
 }
 
 static void wait_for_detached(struct run *run)
@@ -219,17 +258,16 @@ static int watch_command(char **args, int *ending)
     if (err)
         return err;
 
-    while (!run.child.ended)
-        step(&run);
+    wait_for_command(&run);
     wait_for_detached(&run);
-    wait_for_reader(&run);
+    int spoiled = wait_for_reader(&run);
     admit_unset_secrets(run.watch);
     *ending = run.child.status;
     handover_finish(&run.handover); /* now, since a file that is replaced passes on its owner */
     err = watch_finish(run.watch, shell_status(*ending));
     if (fail_on_is_met(&settings.fail_on, &run.watch->findings))
         return EXIT_FAIL_ON;
-    return run.trouble ?: err;
+    return run.trouble ?: err ?: spoiled;
 }
 
 static int run_command_line(int count, char **operands)

@@ -10,6 +10,12 @@
 /* The shell that waits for credtrace sees a job stop only if credtrace does. */
 static void stop_with(struct child *child, int number)
 {
+    if (child->has_leader) {
+        /* The terminal passed ^Z on as a key, so a script that runs credtrace has not had it. */
+        kill(0, SIGTSTP);
+        signal_suffer(SIGTSTP);
+        return;
+    }
     _cleanup_close_ int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK);
     if (terminal < 0 && !child->asked_to_stop)
         return;
@@ -22,6 +28,24 @@ static void stop_with(struct child *child, int number)
     child->asked_to_stop = false;
     if (had_terminal && tcgetpgrp(terminal) == getpgrp())
         tcsetpgrp(terminal, group);
+}
+
+void child_follow_stop(struct child *child)
+{
+    stop_with(child, child->stopped);
+    child->stopped = 0;
+}
+
+/* The SIGCONT that woke credtrace is taken here, so that the command gets only one. */
+void child_continue(const struct child *child)
+{
+    if (!child->has_leader)
+        return;
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGCONT);
+    sigtimedwait(&one, NULL, &(struct timespec){0});
+    kill(child->pid, SIGCONT);
 }
 
 /*
@@ -43,12 +67,11 @@ static void reap(struct child *child)
 {
     int status;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
         if (pid != child->pid || child->ended)
             continue;
-        if (WIFSTOPPED(status)) {
-            stop_with(child, WSTOPSIG(status));
-        } else {
+        child->stopped = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        if (WIFEXITED(status) || WIFSIGNALED(status)) {
             child->ended = true;
             child->status = status;
         }

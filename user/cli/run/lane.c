@@ -1,6 +1,8 @@
 #include "cli/run/lane.h"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -16,7 +18,8 @@
 
 int lane_open(struct lane *lane, struct stage *stage, int source, int destination)
 {
-    *lane = (struct lane){.source = source, .feed = -1, .stage = stage};
+    *lane = (struct lane){
+        .source = source, .feed = -1, .masker = masker_new(stage, isatty(destination))};
     int ends[2];
     if (fcntl(source, F_SETFL, O_NONBLOCK) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends))
@@ -31,7 +34,7 @@ void lane_free(struct lane *lane)
     close_fd(&lane->source);
     close_fd(&lane->feed);
     buffer_free(&lane->taken);
-    buffer_free(&lane->stream.text);
+    masker_free(&lane->masker);
     buffer_free(&lane->ready);
     lane->kept_back = false;
 }
@@ -62,10 +65,11 @@ static void drop_carriage_returns(struct buffer *text)
     buffer_truncate(text, kept);
 }
 
-static void mask(struct lane *lane, bool flush)
+static void mask(struct lane *lane, enum mask_step step)
 {
-    lane->kept_back = stage_mask(lane->stage, &lane->stream, buffer_text(&lane->taken),
-                                 lane->taken.len, flush, &lane->ready);
+    lane->kept_back =
+        masker_feed(lane->masker, buffer_text(&lane->taken), lane->taken.len, step, &lane->ready);
+    lane->damage = masker_damage(lane->masker);
     buffer_truncate(&lane->taken, 0);
 }
 
@@ -84,8 +88,8 @@ void lane_take(struct lane *lane, bool plain_newlines)
         lane->allowance -= lane->ending ? len : 0;
         if (plain_newlines)
             drop_carriage_returns(&lane->taken);
-    } else if (lane->kept_back && (ended || now - lane->taken_at >= QUIET_MS * MILLISECOND)) {
-        mask(lane, true);
+    } else if (ended || (lane->kept_back && now - lane->taken_at >= QUIET_MS * MILLISECOND)) {
+        mask(lane, ended ? MASK_END : MASK_PAUSE);
     }
     if (ended)
         close_fd(&lane->source);
@@ -95,7 +99,7 @@ void lane_take(struct lane *lane, bool plain_newlines)
 void lane_pass(struct lane *lane, uint64_t caught_up)
 {
     if (lane->taken.len && caught_up >= lane->taken_at)
-        mask(lane, false);
+        mask(lane, MASK_MORE);
 
     bool pump_is_done = false;
     if (lane->ready.len) {
@@ -109,6 +113,16 @@ void lane_pass(struct lane *lane, uint64_t caught_up)
     }
     if (pump_is_done)
         lane_free(lane);
+}
+
+bool lane_is_drained(const struct lane *lane)
+{
+    int unread = 0;
+    if (lane->feed >= 0)
+        ioctl(lane->feed, SIOCOUTQ, &unread);
+    struct pollfd source = {.fd = lane->source, .events = POLLIN};
+    return !unread && !lane->taken.len && !lane->kept_back && !lane->ready.len &&
+           poll(&source, 1, 0) <= 0;
 }
 
 void lane_end(struct lane *lane)

@@ -1,22 +1,23 @@
 /*
- * One masked output: command -> source -> stage_mask() -> feed -> a pump -> credtrace's own stream.
+ * One masked output: command -> source -> the masker -> feed -> a pump -> credtrace's own stream.
  * It takes more only when what it has is passed on, so a slow reader holds the command back.
  */
 #pragma once
 
 #include <poll.h>
 
+#include "secrets/mask.h"
 #include "secrets/stage.h"
 
 struct lane {
     int source; /* or -1 once it has ended; neither this nor the feed blocks */
     int feed;   /* or -1 once the pump is done */
-    struct stage *stage;
+    struct masker *masker;
     struct buffer taken; /* not yet masked */
     uint64_t taken_at;   /* CLOCK_BOOTTIME */
-    struct masked_stream stream;
-    bool kept_back;      /* the stream holds what could be the start of a secret */
+    bool kept_back;      /* the masker holds what could be the start of a secret */
     struct buffer ready; /* masked */
+    struct mask_damage damage;
     bool ending;
     size_t allowance; /* once it is ending: how much more it takes */
 };
@@ -34,5 +35,7 @@ void lane_take(struct lane *lane, bool plain_newlines);
  * the command may have read a secret for the first time just before it printed it.
  */
 void lane_pass(struct lane *lane, uint64_t caught_up);
+/* Whether all that the command has written so far has reached the reader. */
+bool lane_is_drained(const struct lane *lane);
 /* The command has ended: takes what is waiting, and no more. */
 void lane_end(struct lane *lane);

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/log.h"
 
 #define CHUNK (64 << 10)
+#define BACKGROUND_MS 50
 
 struct pump {
     int from;
@@ -40,14 +42,32 @@ static bool write_whole(int fd, const char *data, size_t len)
     return true;
 }
 
+/* A job in the background may not read its terminal, and gets its keys again after `fg`. */
+static bool waited_for_keys(int fd)
+{
+    pid_t foreground = errno == EIO ? tcgetpgrp(fd) : -1;
+    return foreground > 0 && poll(NULL, 0, BACKGROUND_MS) == 0;
+}
+
+/* Bytes stay in a socket until they are written, so its other end can tell when they have been. */
+static bool copy_chunk(const struct pump *pump)
+{
+    char chunk[CHUNK];
+    ssize_t len = recv(pump->from, chunk, sizeof(chunk), MSG_PEEK);
+    bool peeked = len >= 0 || errno != ENOTSOCK;
+    if (!peeked)
+        len = read(pump->from, chunk, sizeof(chunk));
+    if (len < 0)
+        return waited_for(pump->from, POLLIN) || waited_for_keys(pump->from);
+    return len && write_whole(pump->to, chunk, len) &&
+           (!peeked || read(pump->from, chunk, len) == len);
+}
+
 static void *copy(void *argument)
 {
     _cleanup_(pump_free) struct pump *pump = argument;
-    char chunk[CHUNK];
-    for (bool open = true; open;) {
-        ssize_t len = read(pump->from, chunk, sizeof(chunk));
-        open = len < 0 ? waited_for(pump->from, POLLIN) : len && write_whole(pump->to, chunk, len);
-    }
+    while (copy_chunk(pump))
+        ;
     return NULL;
 }
 

@@ -1,12 +1,12 @@
 #include "cli/run/relay.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/inode.h"
 #include "base/log.h"
+#include "cli/run/leader.h"
 #include "cli/run/pump.h"
 #include "cli/run/tty.h"
 
@@ -61,10 +61,9 @@ int relay_enter(const struct relay *relay)
             (relay->shared && dup2(entrance, STDERR_FILENO) < 0))
             return -errno;
     }
-    if (relay->interactive && (dup2(STDOUT_FILENO, STDIN_FILENO) < 0 || setsid() < 0 ||
-                               ioctl(STDIN_FILENO, TIOCSCTTY, 0)))
-        return -errno;
-    return 0;
+    if (!relay->interactive)
+        return 0;
+    return dup2(STDOUT_FILENO, STDIN_FILENO) < 0 ? -errno : leader_start();
 }
 
 /* A terminal's entrance stays open: the command may close its streams and go on with /dev/tty. */
@@ -130,6 +129,48 @@ bool relay_is_idle(const struct relay *relay)
             return false;
     }
     return true;
+}
+
+bool relay_is_drained(const struct relay *relay)
+{
+    for (size_t i = 0; i < relay->count; i++) {
+        if (!lane_is_drained(&relay->routes[i].lane))
+            return false;
+    }
+    return true;
+}
+
+int relay_check(const struct relay *relay)
+{
+    int err = 0;
+    for (size_t i = 0; i < relay->count; i++) {
+        const struct relay_route *route = &relay->routes[i];
+        const char *name = route->destination == STDOUT_FILENO ? "output" : "error";
+        if (route->lane.damage.withheld)
+            err = log_error(
+                EPERM,
+                "standard %s is incomplete: --enforce withheld compressed data that holds a secret",
+                name);
+        if (route->lane.damage.overwritten)
+            err = log_error(EPERM,
+                            "standard %s is damaged: it is not text, and --enforce masked a secret "
+                            "in it; have the command write to a file itself",
+                            name);
+    }
+    return err;
+}
+
+void relay_suspend(const struct relay *relay)
+{
+    if (relay->interactive)
+        tty_restore(&relay->modes);
+}
+
+void relay_resume(const struct relay *relay)
+{
+    relay_resize(relay);
+    if (relay->interactive && relay_screen(relay) >= 0)
+        tty_pass_keys(&relay->modes, relay_screen(relay));
 }
 
 bool relay_is_done(const struct relay *relay)

@@ -27,7 +27,7 @@ struct relay {
 
 /* owner is the command's user, who may open /dev/stdout anew. Block signals first. */
 int relay_open(struct relay *relay, struct stage *stage, uid_t owner);
-/* In the child, between fork and exec. */
+/* In the child, between fork and exec. If it is interactive, this forks: see leader.h. */
 int relay_enter(const struct relay *relay);
 /* In the parent, once the command runs. */
 int relay_start(struct relay *relay);
@@ -40,9 +40,15 @@ void relay_pass(struct relay *relay, uint64_t caught_up);
 void relay_end(struct relay *relay);
 /* Whether all that was taken has been passed on. */
 bool relay_is_idle(const struct relay *relay);
+bool relay_is_drained(const struct relay *relay);
+/* Fails, and says why, if masking has spoiled an output. */
+int relay_check(const struct relay *relay);
 /* Whether the readers have everything, or have gone. */
 bool relay_is_done(const struct relay *relay);
 
+/* Give the user's terminal back while the job is stopped, and take it again. */
+void relay_suspend(const struct relay *relay);
+void relay_resume(const struct relay *relay);
 void relay_resize(const struct relay *relay);
 /* The descriptor that tells which modes the command has set on its terminal. */
 int relay_screen(const struct relay *relay);
