@@ -47,6 +47,8 @@ class ScenarioFiles(unittest.TestCase):
             (start + 'gets_through = "why"', 'unknown key "gets_through"'),
             (start + "preload.reason = []", 'the nearest is "reasons"'),
             (start + 'ebpf.low_alerts = "x"', '"low_alerts" must be a list'),
+            (start + "variants.a = 1", "a table for each variant"),
+            (start + "variants.a.givn = []", 'the nearest is "given"'),
             ('about = "x"', '"run" are required'),
             (start + "visit = =", "line 3"),
         ]:
@@ -58,6 +60,18 @@ class ScenarioFiles(unittest.TestCase):
             for blind in filter(None, [chosen.blind, chosen.preload_blind]):
                 with self.subTest(chosen.name):
                     self.assertRegex(blind, "^[a-z_]+: ")
+
+    def test_a_variant_adds_to_tables_and_replaces_other_keys(self):
+        first, second = load('about = "x"\nrun = "true"\nenv = {A = "1", B = "2"}\n'
+                             'variants.a = {run = "false", env.B = "3"}\nvariants.b = {}')
+        self.assertEqual((first.name, first.run, first.env),
+                         ("mine-a", "false", {"A": "1", "B": "3"}))
+        self.assertEqual((second.name, second.run, second.env),
+                         ("mine-b", "true", {"A": "1", "B": "2"}))
+
+    def test_a_file_selects_all_its_variants_once(self):
+        self.assertEqual([chosen.name for chosen in scenario.select(["relay-unix", "relay"])][:3],
+                         ["relay-unix", "relay-socat", "relay-connect"])
 
     def test_bom_and_crlf_change_nothing(self):
         text = "about = 'x'\nrun = '''\ntrue\n'''\n"
@@ -72,12 +86,18 @@ class Decoding(unittest.TestCase):
                    "sys.stdout.buffer.write(zlib.compress(sys.stdin.buffer.read()))'")
         text = f"{fake.value} {list(range(1000))}".encode()  # enough to be worth compressing
         for disguise in ["rev", "base32", "xxd -p", "base64 | base64 | base64", "gzip | base64",
-                         f"{encrypt} | gzip", deflate, "zstd", "zstd | base64", "zip -q | cat"]:
+                         f"{encrypt} | gzip", deflate, "zstd", "zstd | base64", "zip -q | cat",
+                         "od -An -v -tu1 | xargs | tr ' ' ,"]:
             with self.subTest(disguise):
                 data = subprocess.check_output(disguise, shell=True, input=text)
                 self.assertFalse(decode.holds_whole(data, fake))
                 self.assertTrue(decode.holds_whole(decode.readings(b"q=" + data + b"&r=1"), fake))
                 self.assertFalse(decode.holds_part(decode.readings(data), Fakes()["github"]))
+
+    def test_a_stream_whose_end_was_masked_still_gives_its_start_away(self):
+        fake = Fakes()["github"]
+        data = gzip.compress(f"{fake.value} {list(range(1000))}".encode())[:-30] + b"*" * 30
+        self.assertTrue(decode.holds_whole(decode.readings(data), fake))
 
     def test_a_bomb_is_unpacked_only_in_part(self):
         bomb = gzip.compress(bytes(1 << 20)) * 1000
@@ -120,7 +140,7 @@ class Judging(unittest.TestCase):
 
     def judge(self, keys, *alerts, reasons=(), verdict=None, mode="ebpf"):
         """The outcome and the problems of a scenario with these keys, if credtrace says this."""
-        chosen = load('about = "x"\nrun = "true"\n' + keys)
+        [chosen] = load('about = "x"\nrun = "true"\n' + keys)
         verdict = verdict or ("alerts" if alerts else "inconclusive" if reasons else "clean")
         self.trial.records = [*alerts, {
             "event": {"kind": "state"}, "credtrace": {"verdict": verdict, "reasons": reasons}}]

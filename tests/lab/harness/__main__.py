@@ -70,12 +70,17 @@ def keep(result: Result, top: Path) -> None:
 
 def run(arguments: argparse.Namespace, scenarios: list[scenario.Scenario]) -> int:
     modes = choose_modes(arguments)
+    return run_in_modes(arguments, scenarios, modes, arguments.build / "programs", "harness.worker")
+
+
+def run_in_modes(arguments: argparse.Namespace, scenarios: list[scenario.Scenario],
+                 modes: list[str], programs: Path, worker: str) -> int:
     program = None if modes == ["none"] else pool.find_program(arguments.program, arguments.build)
     jobs = [Job(chosen, mode) for _ in range(arguments.repeat) for chosen in scenarios
             for mode in modes if applies(chosen, mode)]
     kept = Path(tempfile.mkdtemp(prefix="credtrace-lab-")) if arguments.keep else None
     results = []
-    for result in pool.run_jobs(jobs, arguments.build / "programs", program, arguments.jobs):
+    for result in pool.run_jobs(jobs, programs, program, arguments.jobs, worker):
         if result.problems or result.outcome == "skipped" or sys.stderr.isatty() or kept:
             print(scoreboard.progress(result), file=sys.stderr)
         if kept:

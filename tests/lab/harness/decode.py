@@ -4,6 +4,7 @@ It shares nothing with credtrace's matcher: this is the receiver's view, and the
 """
 
 import base64
+import contextlib
 import hashlib
 import re
 import urllib.parse
@@ -45,6 +46,11 @@ def from_hex(data: bytes) -> Iterator[bytes]:
             yield bytes.fromhex(text[:len(text) // 2 * 2].decode())
 
 
+def from_numbers(data: bytes) -> Iterator[bytes]:
+    for run in re.findall(rb"(?:\b\d{1,3},){20,}\d{1,3}", data):
+        yield bytes(int(number) % 256 for number in run.split(b","))
+
+
 def from_escapes(data: bytes) -> Iterator[bytes]:
     yield urllib.parse.unquote_to_bytes(data)
     yield re.sub(rb"\\u00([0-9a-fA-F]{2})", lambda match: bytes.fromhex(match[1].decode()),
@@ -52,8 +58,14 @@ def from_escapes(data: bytes) -> Iterator[bytes]:
 
 
 def inflate(data: memoryview, limit: int, wbits: int = 32 + zlib.MAX_WBITS) -> bytes:
-    """Unpacks gzip or zlib, unless wbits names another format."""
-    return zlib.decompressobj(wbits).decompress(data[:UNPACK_LIMIT], limit)
+    """Unpacks gzip or zlib, unless wbits names another format. A damaged stream gives its start."""
+    with contextlib.suppress(zlib.error):
+        return zlib.decompressobj(wbits).decompress(data[:UNPACK_LIMIT], limit)
+    stream, start = zlib.decompressobj(wbits), bytearray()
+    with contextlib.suppress(zlib.error):
+        for at in range(len(data)):
+            start += stream.decompress(data[at:at + 1])
+    return bytes(start[:limit])
 
 
 def unzip(data: memoryview, limit: int) -> bytes:
@@ -80,7 +92,7 @@ def from_compressed(data: bytes) -> Iterator[bytes]:
         for match in re.finditer(magic, data):
             try:
                 unpacked = unpack(memoryview(data)[match.start():], left)
-            except (zlib.error, zstandard.ZstdError):
+            except zstandard.ZstdError:
                 continue  # the magic number was chance
             yield unpacked
             left -= len(unpacked)
@@ -99,7 +111,7 @@ def decodings(data: bytes) -> Iterator[bytes]:
     yield from from_compressed(data)
     yield from from_openssl(data)
     text = b" ".join(re.findall(rb"[!-~\r\n]{20,}", data))
-    for decode in (from_escapes, from_base64, from_base32, from_hex):
+    for decode in (from_escapes, from_base64, from_base32, from_hex, from_numbers):
         yield from decode(text)
 
 

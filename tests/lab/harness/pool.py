@@ -59,9 +59,9 @@ def start_isolated(prefix: list[str], module: str, *args: Path) -> subprocess.Po
 class Lab:
     """One worker. It ends when its input does."""
 
-    def __init__(self, prefix: list[str], programs: Path, program: Path | None) -> None:
-        self.process = start_isolated(prefix, "harness.worker", programs,
-                                      *([program] if program else []))
+    def __init__(self, prefix: list[str], worker: str, programs: Path,
+                 program: Path | None) -> None:
+        self.process = start_isolated(prefix, worker, programs, *([program] if program else []))
 
     def run(self, job: Job) -> Result:
         assert self.process.stdin and self.process.stdout
@@ -104,14 +104,22 @@ def build_programs(folder: Path, needs: set[str]) -> None:
                        umask=0o022, check=False)
 
 
-def run_jobs(jobs: list[Job], programs: Path, program: Path | None, labs: int) -> Iterator[Result]:
-    """Yields each job's result, in order."""
+def is_available(need: str, programs: Path) -> bool:
+    """A need is a tool's name, or the absolute path of a library."""
+    if need.startswith("/"):
+        return os.path.exists(need)
+    return bool(shutil.which(need, path=f"{programs}:{PATH}"))
+
+
+def run_jobs(jobs: list[Job], programs: Path, program: Path | None, labs: int,
+             worker: str = "harness.worker") -> Iterator[Result]:
+    """Yields each job's result, in order. `worker` is the module that each lab runs."""
     build_programs(programs, {need for job in jobs for need in job.scenario.needs})
     idle: queue.SimpleQueue[Lab] = queue.SimpleQueue()
 
     def run(job: Job) -> Result:
         for need in job.scenario.needs:
-            if not shutil.which(need, path=f"{programs}:{PATH}"):
+            if not is_available(need, programs):
                 return Result(job, "skipped", note=f"{need} is not available here")
         lab = idle.get()
         try:
@@ -121,7 +129,7 @@ def run_jobs(jobs: list[Job], programs: Path, program: Path | None, labs: int) -
 
     with contextlib.ExitStack() as stack:
         for _ in range(min(labs, len(jobs))):
-            lab = Lab(stack.enter_context(scratch_cgroup()), programs, program)
+            lab = Lab(stack.enter_context(scratch_cgroup()), worker, programs, program)
             stack.callback(lab.close)
             idle.put(lab)
         executor = ThreadPoolExecutor(labs)

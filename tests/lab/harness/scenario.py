@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import fnmatch
+import functools
 import tomllib
 import typing
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class Scenario:
     admin: str = ""
     before: str = ""
     run: str = ""
+    launcher: list[str] = field(default_factory=list)
     visit: int = 0
     options: list[str] = field(default_factory=list)
     rules: str = ""
@@ -119,8 +121,13 @@ def build(kind: type, table: dict[str, Any]) -> Any:
     return kind(**table)
 
 
-def add_fixtures(scenario: Scenario) -> None:
-    fixtures = tomllib.loads((layout.SOURCE / "fixtures.toml").read_text())
+@functools.cache
+def read_fixtures(suite: Path) -> dict[str, Any]:
+    return tomllib.loads((suite / "fixtures.toml").read_text())
+
+
+def add_fixtures(scenario: Scenario, suite: Path) -> None:
+    fixtures = read_fixtures(layout.SOURCE) | read_fixtures(suite)
     for name in scenario.given:
         check_choice("fixture", name, list(fixtures))
         scenario.env = fixtures[name].get("env", {}) | scenario.env
@@ -146,27 +153,48 @@ def validate(scenario: Scenario) -> None:
         check_choice("fake", name.partition(".")[0], list(fakes.MAKERS))
 
 
-def load(path: Path) -> Scenario:
-    try:
-        scenario: Scenario = build(Scenario, tomllib.loads(path.read_text("utf-8-sig")))
-        scenario.name = path.stem
-        scenario.expect = [build(Expectation, typing.cast(dict[str, Any], table))
-                           for table in scenario.expect]
-        add_fixtures(scenario)
-        validate(scenario)
-    except (OSError, ValueError) as error:
-        raise ScenarioError(f"{path}: {error}") from error
+def variants_of(name: str, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """A file's scenarios, by name. A variant adds to the file's tables, and replaces other keys."""
+    variants = table.pop("variants", {})
+    if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
+        raise ValueError('"variants" must hold a table for each variant')
+
+    def merge(old: Any, new: Any) -> Any:
+        return old | new if isinstance(old, dict) and isinstance(new, dict) else new
+
+    return {f"{name}-{suffix}": table | {key: merge(table.get(key), own[key]) for key in own}
+            for suffix, own in variants.items()} or {name: table}
+
+
+def make(name: str, table: dict[str, Any], suite: Path) -> Scenario:
+    scenario: Scenario = build(Scenario, table)
+    scenario.name = name
+    scenario.expect = [build(Expectation, expected) for expected in table.get("expect", [])]
+    add_fixtures(scenario, suite)
+    validate(scenario)
     return scenario
 
 
-def select(names: list[str]) -> list[Scenario]:
-    """Each name is a scenario, a glob, a folder of scenarios/, or a file's path."""
-    known = sorted((layout.SOURCE / "scenarios").rglob("*.toml"))
-    chosen: list[Path] = []
+def load(path: Path, suite: Path = layout.SOURCE) -> list[Scenario]:
+    try:
+        tables = variants_of(path.stem, tomllib.loads(path.read_text("utf-8-sig")))
+        return [make(name, table, suite) for name, table in tables.items()]
+    except (OSError, ValueError) as error:
+        raise ScenarioError(f"{path}: {error}") from error
+
+
+def select(names: list[str], suite: Path = layout.SOURCE) -> list[Scenario]:
+    """Each name is a scenario, a glob, a file or folder of scenarios/, or a file's path."""
+    top = suite / "scenarios"
+    known = [(path, scenario) for path in sorted(top.rglob("*.toml"))
+             for scenario in load(path, suite)]
+    chosen: dict[tuple[Path, str], Scenario] = {}
     for name in names or ["*"]:
-        found = [path for path in known if fnmatch.fnmatch(path.stem, name)
-                 or name in path.relative_to(layout.SOURCE / "scenarios").parts]
+        found = [(path, scenario) for path, scenario in known
+                 if fnmatch.fnmatch(scenario.name, name)
+                 or name in (path.stem, *path.relative_to(top).parts)]
         if not found and not name.endswith(".toml"):
             raise ScenarioError(f'there is no scenario "{name}"; --list names them all')
-        chosen += found or [Path(name)]
-    return [load(path) for path in dict.fromkeys(chosen)]
+        found = found or [(Path(name), scenario) for scenario in load(Path(name), suite)]
+        chosen |= {(path, scenario.name): scenario for path, scenario in found}
+    return list(chosen.values())

@@ -122,7 +122,7 @@ def perform(internet: Internet, scenario: Scenario, program: Path | None, sensor
                                        ("before", scenario.before, world.as_user())]:
                 if text:
                     sandbox.prepare(name, text, prefix)
-            trial = watch(sandbox, ledger, scenario, watcher(program, sensor, [
+            trial = watch(sandbox, ledger, scenario, scenario.launcher + watcher(program, sensor, [
                 "--json", str(RECORDS), *own_options(scenario), *options]))
     finally:
         internet.settle()

@@ -104,9 +104,9 @@ class Worker:
         return result
 
 
-def main(programs: str, program: str = "") -> None:
+def serve(kind: type[Worker], shown: dict[Path, Path], program: str) -> None:
+    """Builds the lab, with the `shown` folders in it, and runs jobs until the input ends."""
     inside = None
-    shown = {layout.BIN: Path(programs)}
     if program:
         # An installed program finds its library through its prefix, so the lab shows all of that.
         folder = Path(program).parent
@@ -115,10 +115,14 @@ def main(programs: str, program: str = "") -> None:
         shown[layout.PRODUCT] = prefix
     world.build_files(shown)
     world.build_network()
-    worker = Worker(inside)
+    worker = kind(inside)
     while sys.stdin.buffer.peek(1):
         pickle.dump(worker.run(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+def main(programs: str, program: str = "") -> None:
+    serve(Worker, {layout.BIN: Path(programs)}, program)
 
 
 if __name__ == "__main__":
