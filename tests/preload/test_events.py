@@ -9,7 +9,7 @@ from support import PROGRAM, wait_for
 from watched import PYTHON, WatchedCase
 
 WRITE, CONNECT, INPUT = 8, 13, 20
-ACCEPTED, PEER_WATCHED, UNCOPIED = 1 << 5, 1 << 6, 1 << 10
+TRUNCATED, ACCEPTED, PEER_WATCHED, UNCOPIED = 1 << 0, 1 << 5, 1 << 6, 1 << 10
 FILE, PIPE, UNIX, TCP, OUTPUT = 1, 2, 3, 4, 7
 
 
@@ -137,11 +137,18 @@ class Inputs(EventCase):
         self.python("""
             file = os.open("notes", os.O_RDONLY)
             os.write(1, os.read(file, 4) + os.read(file, 99))
-            os.read(0, 2), os.read(0, 10000), os.read(0, 10000)""", input="x" * 20000)
+            os.read(0, 2), os.read(0, 20), os.read(0, 30)""", input="x" * 52)
         read, = [event for event in self.find(INPUT, FILE) if event.text == str(notes)]
         self.assertEqual((read.inode, read.data), (notes.stat().st_ino, b""))
         self.assertLess(self.events.index(read), self.events.index(self.find(WRITE, OUTPUT)[0]))
-        self.assertEqual([event.data for event in self.find(INPUT, PIPE)], [b"", b"x" * 8192])
+        self.assertEqual([(event.flags, event.data) for event in self.find(INPUT, PIPE)],
+                         [(0, b"x" * 20), (0, b"x" * 30)])
+
+    def test_a_long_input_says_where_it_is_cut(self):
+        self.python("while os.read(0, 4096): pass", input="x" * 200000)
+        *whole, last = self.find(INPUT, PIPE)
+        self.assertEqual(({event.flags for event in whole}, last.flags), ({0}, TRUNCATED))
+        self.assertEqual(sum(len(event.data) for event in [*whole, last]), 65536)
 
     def test_sockets(self):
         self.python("""
@@ -152,9 +159,10 @@ class Inputs(EventCase):
                     ours.send(b"a request of some length")
                     theirs.recv(99)
             """)
-        for kind in (TCP, UNIX):
-            self.assertEqual([event.data for event in self.find(INPUT, kind)],
-                             [b"a request of some length"])
+        self.assertEqual([event.data for event in self.find(INPUT, UNIX)],
+                         [b"a request of some length"] * 2)
+        self.assertEqual([(event.flags & TRUNCATED, event.data) for event in self.find(INPUT, TCP)],
+                         [(TRUNCATED, b"")])
 
     def test_a_child_reports_its_own(self):
         notes = self.write("notes", "words")

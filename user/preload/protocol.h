@@ -20,8 +20,6 @@
 
 #define MESSAGE_DATA_MAX (64 << 10)
 #define MESSAGE_TEXT_MAX (2 * PATH_MAX)
-#define INPUT_DATA_MIN 16 /* a shorter read is reported without its data */
-#define INPUT_DATA_MAX (8 << 10)
 #define BOXES 8
 #define BOX_DEPTH 10 /* net.unix.max_dgram_qlen in a new network namespace */
 
@@ -48,7 +46,7 @@ enum message_type {
     MESSAGE_LOOKUP,  /* text: the name */
     MESSAGE_NAME,    /* text: the name. data: its addresses, 16 bytes each */
     MESSAGE_BLIND,   /* value: enum blind_spot. text: what */
-    MESSAGE_INPUT,   /* a first read. text: a file's path. data: what came from anything else */
+    MESSAGE_INPUT,   /* text: a file's path. data: what was read. value: 1 if more goes untold */
     MESSAGE_TYPES,
 };
 

@@ -69,6 +69,15 @@ static void ring_bell(int fd)
     sys(sendto, fd, "", 1L, MSG_NOSIGNAL | MSG_DONTWAIT, &bell, sizeof(bell));
 }
 
+/* The bell takes room in its sender's buffer too, so a socket that is full cannot ring it. */
+static void ring_bell_anew(int full)
+{
+    int fd = sys(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    ring_bell(fd < 0 ? full : fd);
+    if (fd >= 0)
+        sys(close, fd);
+}
+
 /* What can raise no alert, and has nothing to do with a credential file, need not wake anyone. */
 static bool is_routine(const struct message *message)
 {
@@ -100,7 +109,7 @@ static int send_patiently(int fd, const struct msghdr *datagram)
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof(slice));
     u64 deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE_SECONDS * SECOND;
     do {
-        ring_bell(fd);
+        ring_bell_anew(fd);
         if (sys(sendmsg, fd, datagram, MSG_NOSIGNAL) >= 0)
             return 0;
         if (errno != EINTR && errno != EAGAIN)

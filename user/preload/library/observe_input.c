@@ -6,6 +6,13 @@
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
+/* A shorter read, as of a signal's byte, is not reported. */
+#define READ_MIN 16
+/* How much of one channel is reported. Each read counts as READ_COST at least. */
+#define BUDGET MESSAGE_DATA_MAX
+#define READ_COST 512
+#define SPENT_BITS 20
+
 static bool reports_inputs;
 
 void inputs_start(const char *executable)
@@ -13,12 +20,18 @@ void inputs_start(const char *executable)
     reports_inputs = runs_own_code(executable);
 }
 
-/* It may say yes twice. Scripts read many files, which would crowd everything out of is_news(). */
-static bool is_first_read(const struct descriptor *channel, bool with_data)
+/*
+ * Returns how much of a channel's budget was spent before. A word holds both that and a tag for the
+ * channel, so threads need no lock. A channel that loses its word to another starts again.
+ */
+static size_t spend(const struct descriptor *channel, size_t cost)
 {
-    static u64 seen[1024];
-    u64 key = mix(mix(channel_key(&channel->id), reporting_pid()), with_data);
-    return __atomic_exchange_n(&seen[key % ARRAY_SIZE(seen)], key, __ATOMIC_RELAXED) != key;
+    static u64 words[1024];
+    u64 key = mix(channel_key(&channel->id), reporting_pid()), tag = key >> SPENT_BITS;
+    u64 *word = &words[key % ARRAY_SIZE(words)], old = __atomic_load_n(word, __ATOMIC_RELAXED);
+    size_t spent = old >> SPENT_BITS == tag ? old & ((1 << SPENT_BITS) - 1) : 0;
+    __atomic_store_n(word, tag << SPENT_BITS | MIN(spent + cost, BUDGET + 1), __ATOMIC_RELAXED);
+    return spent;
 }
 
 static __attribute__((noinline)) void report_file(struct message *message, int fd)
@@ -30,20 +43,25 @@ static __attribute__((noinline)) void report_file(struct message *message, int f
 void observe_input(struct message *message, const struct socket_names *names, int fd,
                    struct bytes bytes)
 {
-    const struct descriptor *channel = &message->descriptor;
-    if (!reports_inputs || channel->kind == CHANNEL_UDP || channel->kind == CHANNEL_RAW)
+    u32 kind = message->descriptor.kind;
+    bool with_data = (kind == CHANNEL_PIPE || kind == CHANNEL_UNIX) && bytes.vector;
+    if (!reports_inputs || kind == CHANNEL_UDP || kind == CHANNEL_RAW ||
+        (with_data && bytes.len < READ_MIN))
         return;
-    /* A short read, as of a header, does not use up the one report that has data. */
-    bool with_data = channel->kind != CHANNEL_FILE && bytes.vector && bytes.len >= INPUT_DATA_MIN;
-    if (!is_first_read(channel, with_data))
+    size_t cost = with_data ? MAX(bytes.len, READ_COST) : BUDGET + 1;
+    size_t spent = spend(&message->descriptor, cost);
+    if (spent > BUDGET)
         return;
 
     message->type = MESSAGE_INPUT;
     message->offset = 0;
     message->length = bytes.len;
-    bytes.len = with_data ? MIN(bytes.len, INPUT_DATA_MAX) : 0;
-    if (channel->kind == CHANNEL_FILE)
+    if (kind == CHANNEL_FILE) {
         report_file(message, fd);
-    else
-        report_bytes(message, names->text, names->size, bytes);
+        return;
+    }
+    message->value = spent + cost > BUDGET;
+    bytes.len = with_data ? MIN(bytes.len, BUDGET - spent) : 0;
+    report_bytes(message, names->text, names->size, bytes);
+    message->value = 0;
 }
