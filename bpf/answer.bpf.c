@@ -50,5 +50,9 @@ __noinline int is_real_answer(struct work *w)
         return true;
     digest_answer(w);
     u64 key = w->digest;
-    return bpf_map_lookup_elem(&answers, &key) != NULL;
+    if (bpf_map_lookup_elem(&answers, &key))
+        return true;
+    if (has_overflowed(&answers))
+        count_loss(LOSS_ANSWER_TABLE);
+    return false;
 }

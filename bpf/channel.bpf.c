@@ -58,3 +58,29 @@ __noinline int describe_channel(struct work *w, u32 fd)
         find_inbox(w);
     return channel->kind;
 }
+
+/*
+ * Gives a new stream its owner: a socket's file, or for a TLS session the current process. A socket
+ * that has had a stream before lost it to an eviction, and with it the place in its protocol.
+ */
+__noinline int own_stream(const struct channel_id *id, u64 file)
+{
+    if (!id)
+        return 0;
+    struct channel_id key = *id;
+    if (!file) {
+        u32 process = bpf_get_current_pid_tgid() >> 32;
+        const struct process *p = bpf_map_lookup_elem(&processes, &process);
+        if (p)
+            set_owner(&key, (struct owner){process, p->serial, OWNER_PROCESS, false}, BPF_ANY);
+        return 0;
+    }
+
+    const struct file *socket = (const void *)file;
+    struct owner *owner = set_owner(&key, inode_owner(BPF_CORE_READ(socket, f_inode)), BPF_ANY);
+    if (owner && owner->has_stream)
+        count_loss(LOSS_CHANNEL_TABLE);
+    else if (owner)
+        owner->has_stream = true;
+    return 0;
+}

@@ -1,6 +1,7 @@
 /* Small questions about channels and the streams of bytes that are written to them. */
 #pragma once
 
+#include "owner.h"
 #include "work.h"
 
 SHARED_INLINE u64 channel_hash(const struct channel_id *id)
@@ -35,10 +36,15 @@ SHARED_INLINE void add_channel_name(struct work *w)
 }
 
 /* Both ends of a local connection can work this out. A datagram's sender does not count. */
+SHARED_INLINE u64 port_inbox(u32 netns, enum channel_kind kind, u16 receiver, u16 sender)
+{
+    u64 ports = (u64)receiver << 16 | (kind == CHANNEL_TCP ? sender : 0);
+    return mix(mix(netns, kind), ports) | 1;
+}
+
 SHARED_INLINE u64 inet_inbox(const struct channel *channel, u16 receiver, u16 sender)
 {
-    u64 ports = (u64)receiver << 16 | (channel->kind == CHANNEL_TCP ? sender : 0);
-    return mix(mix(channel->netns, channel->kind), ports) | 1;
+    return port_inbox(channel->netns, channel->kind, receiver, sender);
 }
 
 /* A TLS session's plaintext is a stream of its own. No file has device 0. */
@@ -50,23 +56,33 @@ SHARED_INLINE struct channel_id session_id(const struct process *p, u64 session)
 /* Too large for the stack. Words, since the skeleton would have to know the struct. */
 extern const u64 empty_stream[sizeof(struct stream) / 8];
 
-SHARED_INLINE struct stream *find_stream(void *map, const struct channel_id *id)
+/* channel.bpf.c */
+int own_stream(const struct channel_id *id, u64 file);
+
+/* file is the socket that an entry of connections is about. It is 0 for any other entry. */
+SHARED_INLINE struct stream *find_stream_of(void *map, const struct channel_id *id, u64 file)
 {
     struct stream *stream = bpf_map_lookup_elem(map, id);
     if (stream)
         return stream;
-    bpf_map_update_elem(map, id, empty_stream, BPF_NOEXIST);
+    if (!bpf_map_update_elem(map, id, empty_stream, BPF_NOEXIST) && (file || !id->device))
+        own_stream(id, file);
     stream = bpf_map_lookup_elem(map, id);
     if (!stream)
         count_loss(LOSS_NO_MEMORY);
     return stream;
 }
 
+SHARED_INLINE struct stream *find_stream(void *map, const struct channel_id *id)
+{
+    return find_stream_of(map, id, 0);
+}
+
 SHARED_INLINE struct stream *stream_of_event(const struct work *w)
 {
     struct channel_id id = w->event.write.channel.id;
     if (is_network(&w->event.write.channel))
-        return find_stream(&connections, &id);
+        return find_stream_of(&connections, &id, w->file);
     return find_stream(&local_streams, &id);
 }
 

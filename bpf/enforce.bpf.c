@@ -5,6 +5,17 @@
 #define LOOPBACK_IFINDEX 1
 #define SYN_ACK 0x12
 #define LAST_WIRE_PROTOCOL 255
+#define IPV6_HEADER 40
+#define TCP_SEQUENCE_AT 4
+#define SEND_BUFFER_MAX (1 << 30) /* sequence numbers wrap, and TCP's window is never wider */
+
+/* Present for an accepted socket that found no room among the holds, and so must never send. */
+struct {
+    __uint(type, BPF_MAP_TYPE_SK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, u32);
+} refused_sockets SEC(".maps");
 
 /* Fills w->netns from w->sock. */
 __noinline int find_netns(struct work *w)
@@ -15,15 +26,19 @@ __noinline int find_netns(struct work *w)
     return 0;
 }
 
+SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
+{
+    struct opening exact = {*peer, netns}, any_port = exact;
+    any_port.peer.port = 0;
+    return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact);
+}
+
 SHARED_INLINE bool is_allowed(struct work *w, const struct bpf_sock *sock,
                               const struct endpoint *peer)
 {
     w->sock = (u64)sock;
     find_netns(w);
-    struct opening exact = {*peer, w->netns}, any_port = exact;
-    any_port.peer.port = 0;
-    return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact) ||
-           in_networks(&allowed_networks, peer, 0) ||
+    return is_opened(peer, w->netns) || in_networks(&allowed_networks, peer, 0) ||
            in_networks(&allowed_networks, peer, peer->port) ||
            bpf_map_lookup_elem(&resolvers, peer);
 }
@@ -82,7 +97,7 @@ SHARED_INLINE int deny(struct work *w, u64 cookie, u64 cgroup, const struct pack
     denial->kind = packet->protocol == IPPROTO_TCP ? CHANNEL_TCP : CHANNEL_UDP;
     denial->flags = (packet->tcp_flags & SYN_ACK) == SYN_ACK ? EVENT_ACCEPTED : 0;
     __builtin_memcpy((u64 *)denial->name, (const u64 *)w->slack, sizeof(denial->name));
-    bpf_map_update_elem(&denials, &cookie, denial, BPF_NOEXIST);
+    add_denial(cookie, denial);
     return PACKET_DROP;
 }
 
@@ -139,12 +154,51 @@ SHARED_INLINE bool reaches_own_socket(struct __sk_buff *skb, struct work *w,
            stays_inside(skb, w, packet);
 }
 
-/* A query is refused by its name, so mere doubt holds back only one with room for a secret. */
-SHARED_INLINE bool is_held(u64 cookie, bool only_if_firm)
+/* NULL if the socket found no room. One that is older than the watch gets its entry here. */
+SHARED_INLINE struct hold *hold_of(struct __sk_buff *skb, u64 cookie)
 {
-    const struct hold *hold = bpf_map_lookup_elem(&holds, &cookie);
-    return hold && (hold->cut || (only_if_firm ? hold->firm : hold->taken) > hold->released ||
-                    bpf_ktime_get_boot_ns() < hold->unscanned_until);
+    struct bpf_sock *sock = skb->sk ? bpf_sk_fullsock(skb->sk) : NULL;
+    if (!sock || bpf_sk_storage_get(&refused_sockets, sock, NULL, 0))
+        return NULL;
+    return add_hold(cookie, (u64)sock, true);
+}
+
+/* Whether a TCP segment ends before the socket's last checkpoint that has been released. */
+SHARED_INLINE bool was_judged(struct __sk_buff *skb, const struct packet *packet,
+                              const volatile struct hold *hold)
+{
+    union checkpoint limit = {hold->next.word};
+    if (limit.hold > hold->released)
+        limit.word = hold->reached.word;
+    u8 version;
+    u32 sequence;
+    if (packet->protocol != IPPROTO_TCP || !limit.word || limit.hold > hold->released ||
+        bpf_skb_load_bytes(skb, 0, &version, 1))
+        return false;
+    u32 header = version >> 4 == 4 ? (version & 0xf) * 4 : IPV6_HEADER;
+    if (bpf_skb_load_bytes(skb, header + TCP_SEQUENCE_AT, &sequence, sizeof(sequence)))
+        return false;
+    return limit.sequence - (bpf_ntohl(sequence) + skb->len - packet->payload) < SEND_BUFFER_MAX;
+}
+
+/* A query is refused by its name, so mere doubt holds back only one with room for a secret. */
+SHARED_INLINE bool is_held(const volatile struct hold *hold, bool only_if_firm)
+{
+    u64 until = hold->unscanned_until;
+    return (only_if_firm ? hold->firm : hold->taken) > hold->released ||
+           (until && bpf_ktime_get_boot_ns() < until);
+}
+
+SHARED_INLINE bool must_wait(struct __sk_buff *skb, const struct packet *packet, struct hold *hold,
+                             bool only_if_firm)
+{
+    if (hold->cut || !is_held(hold, only_if_firm))
+        return hold->cut;
+    if (packet->protocol != IPPROTO_TCP)
+        return true;
+    /* The stall is noted before the last look, or a release in between would push nothing. */
+    __sync_lock_test_and_set(&hold->stall, STALL_HELD);
+    return is_held(hold, only_if_firm) && !was_judged(skb, packet, hold);
 }
 
 SEC("cgroup_skb/egress")
@@ -155,10 +209,17 @@ int enforce_egress(struct __sk_buff *skb)
     if (!w || shared.orphaned || !parse_packet(skb, &packet))
         return PACKET_DROP;
     u64 cookie = bpf_get_socket_cookie(skb);
+    struct hold *hold = hold_of(skb, cookie);
+    bool older = hold && hold->older;
     const struct endpoint *peer = &packet.destination;
     w->slack[0] = '\0';
-    if (!is_allowed(w, skb->sk, peer) && !reaches_own_socket(skb, w, &packet))
+    if (!is_allowed(w, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
+        !reaches_own_socket(skb, w, &packet)) {
+        /* Until the survey has read each hosts file, the allowlist is not complete. */
+        if (older && !shared.surveyed)
+            return PACKET_DROP;
         return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
+    }
     bool stream = packet.protocol == IPPROTO_TCP;
     if (stream && skb->len <= packet.payload)
         return PACKET_PASS;
@@ -169,9 +230,9 @@ int enforce_egress(struct __sk_buff *skb)
         bool whole = (stream || !skb->gso_size) && skb->len - packet.payload <= CHUNK;
         query = whole && load_payload(skb, &packet, w) ? judge_queries(w, stream) : QUERY_DENIED;
     }
-    if (query == QUERY_DENIED)
+    if (query == QUERY_DENIED || !hold)
         return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
-    return is_held(cookie, query == QUERY_ALLOWED) ? PACKET_DROP : PACKET_PASS;
+    return must_wait(skb, &packet, hold, query == QUERY_ALLOWED) ? PACKET_DROP : PACKET_PASS;
 }
 
 /* Addresses open here, so they are open by the time that the client has the answer. */
@@ -192,20 +253,23 @@ int enforce_ingress(struct __sk_buff *skb)
 }
 
 /*
- * A socket gets its cookie when one is first asked for, which the hooks cannot do. MPTCP and SMC
- * send through inner sockets, which a hold would miss. Programs fall back to TCP without them.
+ * MPTCP and SMC send through inner sockets, which a hold would miss. Programs fall back to TCP
+ * without them.
  */
 SEC("cgroup/sock_create")
 int enforce_create(struct bpf_sock *sock)
 {
-    bpf_get_socket_cookie(sock);
-    return sock->protocol > LAST_WIRE_PROTOCOL ? PACKET_DROP : PACKET_PASS;
+    if (sock->protocol > LAST_WIRE_PROTOCOL)
+        return PACKET_DROP;
+    return add_hold(bpf_get_socket_cookie(sock), (u64)sock, false) ? PACKET_PASS : PACKET_DROP;
 }
 
 SEC("sockops")
 int enforce_accept(struct bpf_sock_ops *call)
 {
-    if (call->op == BPF_SOCK_OPS_PASSIVE_ESTABLISHED_CB)
-        bpf_get_socket_cookie(call);
+    struct bpf_sock *sock = call->sk;
+    if (call->op == BPF_SOCK_OPS_PASSIVE_ESTABLISHED_CB && sock &&
+        !add_hold(bpf_get_socket_cookie(call), (u64)sock, false))
+        bpf_sk_storage_get(&refused_sockets, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
     return PACKET_PASS;
 }

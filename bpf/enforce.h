@@ -1,18 +1,9 @@
 /* The state of enforcement, which the cgroup's programs and the hooks share. */
 #pragma once
 
+#include "hold.h"
 #include "packet.h"
-#include "policy.h"
 #include "work.h"
-
-/* Counts the events that a socket has been held for. It sends when user space has caught up. */
-struct hold {
-    u32 taken;
-    u32 firm; /* the last one that was more than a precaution */
-    u32 released;
-    u32 cut;
-    u64 unscanned_until; /* a write is under way whose pages could not be read on entry */
-};
 
 #define PREFIX_MAP(name, entries)             \
     struct {                                  \
@@ -28,9 +19,14 @@ PREFIX_MAP(internal_networks, 4096);
 MAP(allowed_names, ARRAY, ALLOWED_NAMES_MAX, u32, struct allowed_name);
 MAP(opened, LRU_HASH, 8192, struct opening, u64);
 MAP(resolvers, HASH, 256, struct endpoint, u8);
-/* These two go by a socket's cookie. */
-MAP(holds, LRU_HASH, 8192, u64, struct hold);
-MAP(denials, LRU_HASH, 512, u64, struct denial);
+MAP(denials, HASH, 512, u64, struct denial); /* by a socket's cookie */
+
+SHARED_INLINE void add_denial(u64 cookie, const struct denial *denial)
+{
+    long err = bpf_map_update_elem(&denials, &cookie, denial, BPF_NOEXIST);
+    if (err && err != -EEXIST)
+        count_loss(LOSS_DENIAL_TABLE);
+}
 
 SHARED_INLINE bool in_networks(void *map, const struct endpoint *peer, u16 port)
 {
@@ -54,7 +50,16 @@ int open_answers(struct work *w, u32 framed);
 int hold_socket(struct work *w, u32 firm);
 int hold_unscanned(struct work *w, u64 until);
 int deny_unjudged(struct work *w, struct process *p);
+int deny_unwatched(struct work *w);
 int report_denial(struct work *w, struct process *p);
+
+/* Whether the call, which writes to w->file, waits for room. If not, it returns while held. */
+SHARED_INLINE bool may_block(const struct work *w)
+{
+    const struct file *file = (const void *)w->file;
+    u64 flags = w->call == CALL_SENDMSG ? w->args[2] : w->call == CALL_SENDTO ? w->args[3] : 0;
+    return !(flags & MSG_DONTWAIT) && !(BPF_CORE_READ(file, f_flags) & O_NONBLOCK);
+}
 
 /* Sends the event without data, and under enforcement holds its socket for it. */
 SHARED_INLINE bool emit_holding(struct work *w, struct process *p, enum priority priority)

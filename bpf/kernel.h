@@ -34,6 +34,13 @@
 #define IPPROTO_UDP 17
 #define MSG_PEEK 2
 #define MSG_TRUNC 0x20
+#define MSG_DONTWAIT 0x40
+#define O_NONBLOCK 04000
+#define TCP_ESTABLISHED 1
+#define TCP_SYN_SENT 2
+#define TCP_SYN_RECV 3
+#define TCP_CLOSE_WAIT 8
+#define EEXIST 17
 #define EINPROGRESS 115
 #define ENOSYS 38
 #define NSEC_PER_SEC 1000000000ULL
@@ -79,6 +86,10 @@ typedef struct {
     u32 val;
 } kuid_t;
 
+typedef struct {
+    int counter;
+} atomic_t;
+
 struct inode {
     u16 i_mode;
     kuid_t i_uid;
@@ -87,6 +98,9 @@ struct inode {
     u32 i_rdev;
     s64 i_size;
     u32 i_generation;
+    atomic_t i_count;
+    atomic_t i_writecount;
+    struct pipe_inode_info *i_pipe;
     s64 i_ctime_sec;
     u32 i_ctime_nsec;
 };
@@ -103,6 +117,7 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     u32 f_mode;
+    u32 f_flags;
     s64 f_pos;
     void *private_data;
 };
@@ -150,10 +165,6 @@ struct mm_struct {
     unsigned long env_end;
     struct file *exe_file;
 };
-
-typedef struct {
-    int counter;
-} atomic_t;
 
 struct signal_struct {
     atomic_t live;
@@ -227,7 +238,13 @@ struct sock_cgroup_data {
     struct cgroup *cgroup;
 };
 
+typedef struct {
+    atomic_t refs;
+} refcount_t;
+
 struct sock_common {
+    refcount_t skc_refcnt;
+    u8 skc_state;
     atomic64_t skc_cookie;
     u32 skc_daddr;
     u32 skc_rcv_saddr;
@@ -249,7 +266,25 @@ struct sock {
     struct sock_cgroup_data sk_cgrp_data;
 };
 
+struct inet_sock {
+    u16 inet_sport;
+};
+
+struct tcp_sock {
+    u32 write_seq;
+};
+
+struct bpf_iter__tcp {
+    struct sock_common *sk_common;
+};
+
+struct bpf_map {
+    u32 id;
+    u32 max_entries;
+};
+
 struct socket {
+    struct file *file;
     struct sock *sk;
 };
 
@@ -301,6 +336,12 @@ SHARED_INLINE u64 inode_change_time(const struct inode *inode)
         return BPF_CORE_READ(renamed, __i_ctime.tv_sec) * NSEC_PER_SEC +
                BPF_CORE_READ(renamed, __i_ctime.tv_nsec);
     return BPF_CORE_READ(old, i_ctime.tv_sec) * NSEC_PER_SEC + BPF_CORE_READ(old, i_ctime.tv_nsec);
+}
+
+/* 0 for a socket that has been closed, or not yet accepted. */
+SHARED_INLINE u64 sock_inode_number(const struct sock *sock)
+{
+    return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }
 
 /* A bound that the compiler cannot reason away, and so one that the verifier gets to see. */

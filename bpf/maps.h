@@ -4,6 +4,7 @@
 #include "kernel.h"
 #include "kernel_state.h"
 #include "state.h"
+#include "table.h"
 #include "value_filter.h"
 
 struct local_port {
@@ -14,32 +15,25 @@ struct local_port {
 
 struct local_socket {
     u64 sock;
+    u64 inode; /* its number, which tells the socket from a later one at the same address */
     u64 cgroup;
     u64 server_cgroup; /* a client's: that of the watched listener that it reached, or 0 */
 };
 
-/* Weak, since every file of the sensor defines them and the linker keeps one. */
-#define MAP(name, map_type, entries, key_type, value_type)        \
-    struct {                                                      \
-        __uint(type, BPF_MAP_TYPE_##map_type);                    \
-        __uint(max_entries, entries);                             \
-        __type(key, key_type);     /* NOLINT(bugprone-macro-*) */ \
-        __type(value, value_type); /* NOLINT(bugprone-macro-*) */ \
-    } name __weak SEC(".maps")     /* NOLINT(bugprone-macro-parentheses) */
-
 MAP(processes, HASH, 8192, u32, struct process);
 /* Not LRU: a file keeps its mark for long, and a full table must be noticed. */
 MAP(files, HASH, 16384, struct channel_id, struct file_state);
-MAP(stream_marks, LRU_HASH, 8192, struct channel_id, u64);
-MAP(outputs, LRU_HASH, 256, struct channel_id, u64);
+/* The same goes for these two, which are swept: see owner.h. */
+MAP(stream_marks, HASH, 16384, struct channel_id, u64);
+MAP(outputs, HASH, 256, struct channel_id, u64);
 /* Process and channel, hashed: the mark that was last reported between the two. */
 MAP(edges, LRU_HASH, 8192, u64, u64);
-MAP(connections, LRU_HASH, 4096, struct channel_id, struct stream);
+MAP(connections, LRU_HASH, 8192, struct channel_id, struct stream);
 MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct stream);
 MAP(last_plaintexts, LRU_HASH, 1024, u64, struct last_plaintext);
 /* Those that another session's came after, before their own socket write: by length and turn. */
 MAP(parked_plaintexts, LRU_HASH, 256, u64, struct last_plaintext);
-MAP(local_sockets, LRU_HASH, 2048, struct local_port, struct local_socket);
+MAP(local_sockets, LRU_HASH, 8192, struct local_port, struct local_socket);
 /* Sockets of watched processes, from SYN to ESTABLISHED: their cgroup. */
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */

@@ -6,7 +6,7 @@
  * new mark; a repeated one passes the old mark on. So news always travels downstream, and two
  * processes that talk back and forth soon have nothing to report.
  */
-#include "channel.h"
+#include "task.h"
 
 enum direction {
     INWARD = 1,
@@ -66,6 +66,23 @@ __noinline int flag_file(struct work *w, u32 flags)
     return 0;
 }
 
+/*
+ * Makes room for the mark of the event's pipe or socket, for as long as its reader is there. Where
+ * that is not known here, the reader was noted when it connected or bound, or the writer stands in.
+ */
+SHARED_INLINE void add_stream_mark(const struct work *w, const struct channel_id *id, u64 mark)
+{
+    const struct unix_sock *sock = (const void *)w->sock;
+    enum channel_kind kind = w->event.write.channel.kind;
+    const struct sock *peer = kind == CHANNEL_UNIX ? BPF_CORE_READ(sock, peer) : NULL;
+    struct owner owner = peer ? sock_owner(peer) : inode_owner(work_inode(w));
+    if (!set_owner(id, owner, peer || kind == CHANNEL_PIPE ? BPF_ANY : BPF_NOEXIST))
+        return;
+    long err = bpf_map_update_elem(&stream_marks, id, &mark, BPF_NOEXIST);
+    if (err && err != -EEXIST)
+        count_loss(LOSS_CHANNEL_TABLE);
+}
+
 /* Call it after the event is sent: a reader's edge must not overtake the writer's. */
 __noinline int mark_channel(struct work *w, u64 mark)
 {
@@ -77,7 +94,7 @@ __noinline int mark_channel(struct work *w, u64 mark)
     if (channel->kind == CHANNEL_FILE)
         flag_file(w, 0);
     else
-        bpf_map_update_elem(&stream_marks, &id, &mark, BPF_NOEXIST);
+        add_stream_mark(w, &id, mark);
 
     u64 *current = find_mark(channel);
     if (current && *current < mark)

@@ -36,7 +36,10 @@ __noinline int note_outputs(u64 task_address)
             continue;
         struct channel_id id;
         identify(inode, &id);
-        bpf_map_update_elem(&outputs, &id, &cgroup, BPF_ANY);
+        hasten_sweep(SWEEP_AFTER / 64); /* this table is a small one */
+        if (set_owner(&id, inode_owner(inode), BPF_ANY) &&
+            bpf_map_update_elem(&outputs, &id, &cgroup, BPF_ANY))
+            count_loss(LOSS_CHANNEL_TABLE);
     }
     return 0;
 }

@@ -27,13 +27,28 @@ SHARED_INLINE void unmark(const struct request *request)
     }
 }
 
-SHARED_INLINE void settle_hold(const struct request *request)
+/* Returns whether the socket needs a push. */
+SHARED_INLINE bool settle_hold(const struct request *request)
 {
     struct hold *hold = bpf_map_lookup_elem(&holds, &request->cookie);
     if (hold && request->type == REQUEST_CUT)
         hold->cut = true;
-    else if (hold && request->key > hold->released)
-        hold->released = request->key;
+    if (!hold || hold->cut || request->key <= hold->released)
+        return false;
+    u32 before = __sync_lock_test_and_set(&hold->released, request->key);
+    /* A hook may have passed the checkpoint on since the line above. */
+    u32 next = hold->next.hold, reached = hold->reached.hold;
+    bool moved = (before < next && next <= request->key) || before < reached;
+    return (moved || request->key >= hold->taken) && end_stall(hold);
+}
+
+/* User space has given the socket a cookie, so its next write can be held. */
+SHARED_INLINE void adopt_socket(struct work *w, const struct request *request)
+{
+    describe_channel(w, request->fd);
+    note_socket(w, request->cgroup);
+    if (settings.enforced_cgroup && is_network(&w->event.write.channel))
+        add_hold(request->cookie, w->sock, true);
 }
 
 SHARED_INLINE void watch_inputs(const struct request *request)
@@ -63,8 +78,7 @@ int on_request(void *context __attribute__((unused)))
         shared.request.id = w->event.write.channel.id;
         break;
     case REQUEST_NOTE_SOCKET:
-        describe_channel(w, request.fd);
-        note_socket(w, request.cgroup);
+        adopt_socket(w, &request);
         break;
     case REQUEST_FLAG_FILE:
         w->event.write.channel.id = request.id;
@@ -75,7 +89,7 @@ int on_request(void *context __attribute__((unused)))
         break;
     case REQUEST_RELEASE:
     case REQUEST_CUT:
-        settle_hold(&request);
+        shared.request.flags = settle_hold(&request);
         break;
     default:
         unmark(&request);

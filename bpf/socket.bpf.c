@@ -4,9 +4,6 @@
 
 #include <bpf/bpf_tracing.h>
 
-#define TCP_ESTABLISHED 1
-#define TCP_SYN_SENT 2
-
 struct inet_address {
     u16 family;
     u16 port;
@@ -102,11 +99,15 @@ __noinline int note_socket(struct work *w, u64 cgroup)
         return note_unix_socket(w, cgroup);
     if (!w || !is_network(&w->event.write.channel))
         return 0;
+    const struct channel *channel = &w->event.write.channel;
     struct local_port port;
-    read_local_port((const void *)w->sock, w->event.write.channel.kind, &port);
-    struct local_socket socket = {.sock = w->sock, .cgroup = cgroup};
-    if (port.endpoint.port)
-        bpf_map_update_elem(&local_sockets, &port, &socket, BPF_ANY);
+    read_local_port((const void *)w->sock, channel->kind, &port);
+    if (!port.endpoint.port)
+        return 0;
+    add_local_socket(&port, (const void *)w->sock, cgroup, 0);
+    if (channel->kind == CHANNEL_UDP || channel->peer.port)
+        set_inbox_owner(inet_inbox(channel, channel->local_port, channel->peer.port),
+                        inode_owner(work_inode(w)));
     return 0;
 }
 
@@ -121,11 +122,16 @@ SHARED_INLINE u64 owner_of(const struct local_port *port)
     return socket->cgroup;
 }
 
+SHARED_INLINE bool is_local_peer(const struct local_port *own, const struct endpoint *peer)
+{
+    return is_loopback(peer) || same_address(&own->endpoint, peer);
+}
+
 /* The cgroup of the watched socket that a local one's peer is, or 0. */
 SHARED_INLINE u64 peer_owner(const struct local_port *own, const struct endpoint *peer,
                              bool accepted)
 {
-    if (!is_loopback(peer) && !same_address(&own->endpoint, peer))
+    if (!is_local_peer(own, peer))
         return 0;
     struct local_port port = {*peer, own->netns, own->kind};
     u64 owner = owner_of(&port);
@@ -191,15 +197,26 @@ __noinline int on_connect(struct work *w, struct process *p)
     return emit(w, p, PRIORITY_MINOR);
 }
 
-/* A server may close its listener once it has accepted, so this is the moment to look for it. */
-SHARED_INLINE void note_client(const struct sock *sock, u64 cgroup)
+/*
+ * Notes one end of a local connection of a watched client. cgroup is the client's, or 0 at the
+ * server's end. A server may close its listener once it has accepted, so it is looked for now.
+ */
+__noinline int note_connection(u64 address, u64 cgroup)
 {
+    const struct sock *sock = (const void *)address;
     struct local_port own;
     struct endpoint peer = {};
     read_local_port(sock, CHANNEL_TCP, &own);
     read_peer(sock, BPF_CORE_READ(sock, __sk_common.skc_family), &peer);
-    struct local_socket socket = {(u64)sock, cgroup, peer_owner(&own, &peer, false)};
-    bpf_map_update_elem(&local_sockets, &own, &socket, BPF_ANY);
+    if (!is_local_peer(&own, &peer))
+        return 0;
+    u64 other = peer_owner(&own, &peer, !cgroup);
+    if (cgroup)
+        add_local_socket(&own, sock, cgroup, other);
+    if (other)
+        set_inbox_owner(port_inbox(own.netns, CHANNEL_TCP, own.endpoint.port, peer.port),
+                        sock_owner(sock));
+    return 0;
 }
 
 /* A server can answer before its client's connect() has returned, so clients are noted here. */
@@ -211,11 +228,16 @@ int BPF_PROG(on_tcp_state, const struct sock *sock, int from, int to)
         u64 cgroup = bpf_get_current_cgroup_id();
         bpf_map_update_elem(&connecting, &key, &cgroup, BPF_ANY);
     }
+    /* The verifier lets only a number be passed on, which a helper's result is. */
+    u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof(address), &key);
+    if (from == TCP_SYN_RECV && to == TCP_ESTABLISHED)
+        note_connection(address, 0);
     u64 *cgroup = from == TCP_SYN_SENT ? bpf_map_lookup_elem(&connecting, &key) : NULL;
     if (!cgroup)
         return 0;
     if (to == TCP_ESTABLISHED)
-        note_client(sock, *cgroup);
+        note_connection(address, *cgroup);
     bpf_map_delete_elem(&connecting, &key);
     return 0;
 }

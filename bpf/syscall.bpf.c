@@ -48,6 +48,8 @@ SHARED_INLINE void on_write(struct work *w, struct process *p)
                                                  BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (settings.enforced_cgroup && w->returning)
         report_denial(w, p);
+    if (!thread && settings.enforced_cgroup && !w->returning)
+        deny_unwatched(w);
     if (!thread)
         count_loss(LOSS_NO_MEMORY);
     else if (w->returning)
@@ -157,6 +159,14 @@ SHARED_INLINE void handle_success(struct work *w, struct process *p)
     }
 }
 
+/* A process of the enforced cgroup that is not watched found the table of processes full. */
+SHARED_INLINE bool found_no_room(void)
+{
+    return settings.enforced_cgroup && shared.losses[LOSS_PROCESS_TABLE] &&
+           bpf_current_task_under_cgroup(&watched_cgroup, 0) == 1 &&
+           bpf_get_current_pid_tgid() >> 32 != shared.self;
+}
+
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_syscall_entry, struct pt_regs *regs, long number)
 {
@@ -164,15 +174,19 @@ int BPF_PROG(on_syscall_entry, struct pt_regs *regs, long number)
     if (call == CALL_NONE || call > CALL_LAST_ON_ENTRY)
         return 0;
     struct process *p = watched_process();
-    _released_ struct work *w = p ? work_acquire() : NULL;
+    _released_ struct work *w = p || found_no_room() ? work_acquire() : NULL;
     if (!w)
         return 0;
 
-    catch_up_on_getenv(w, p);
+    if (p)
+        catch_up_on_getenv(w, p);
     load_call(w, regs, call);
     w->returning = false;
     w->result = 0;
-    handle_write(w, p);
+    if (p)
+        handle_write(w, p);
+    else if (w->call <= CALL_LAST_ON_ENTRY)
+        deny_unwatched(w);
     return 0;
 }
 
@@ -196,5 +210,7 @@ int BPF_PROG(on_syscall_return, struct pt_regs *regs, long result)
         emit_blind_spot(w, p, BLIND_ABI);
     else if (!handle_write(w, p) && !handle_attempt(w, p) && result >= 0)
         handle_success(w, p);
+    if (shared.unswept >= SWEEP_AFTER)
+        sweep_tables();
     return 0;
 }

@@ -86,8 +86,10 @@ __noinline int note_unix_socket(struct work *w, u64 cgroup)
     if (!w || !sock || !read_name(w, sock))
         return 0;
     struct local_port port = named_port(w, sock);
-    struct local_socket socket = {.sock = w->sock, .cgroup = cgroup};
-    return bpf_map_update_elem(&local_sockets, &port, &socket, BPF_ANY);
+    add_local_socket(&port, (const void *)sock, cgroup, 0);
+    if (is_datagram(w))
+        set_inbox_owner(name_inbox(w), inode_owner(work_inode(w)));
+    return 0;
 }
 
 /*

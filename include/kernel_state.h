@@ -75,6 +75,10 @@ enum loss {
     LOSS_PROCESS_TABLE,
     LOSS_FILE_TABLE,
     LOSS_NAME_TABLE,
+    LOSS_CHANNEL_TABLE,
+    LOSS_SOCKET_TABLE,
+    LOSS_DENIAL_TABLE,
+    LOSS_ANSWER_TABLE,
     LOSS_NO_MEMORY,
     LOSSES,
 };
@@ -83,6 +87,12 @@ enum loss {
 struct debt {
     u64 incurred; /* by the kernel */
     u64 settled;  /* by user space */
+};
+
+/* See bpf/table.h. */
+struct table_count {
+    u64 added;
+    u64 removed;
 };
 
 #define SHARES 256
@@ -114,7 +124,7 @@ enum request_type {
     REQUEST_UNMARK_FILE,    /* id, if its mark is still one of marks */
     REQUEST_UNMARK_STREAM,
     REQUEST_WATCH_INPUTS, /* key */
-    REQUEST_RELEASE,      /* cookie, as far as hold number key */
+    REQUEST_RELEASE,      /* cookie, as far as hold number key; sets flags if it needs a push */
     REQUEST_CUT,          /* cookie */
 };
 
@@ -139,6 +149,8 @@ struct shared_state {
     u64 answer_key;    /* random, or 0 if no cgroup's DNS answers are seen as packets */
     u32 allowed_names; /* how many there are */
     u32 orphaned;      /* credtrace is gone, and nobody judges what an enforced cgroup sends */
+    u64 surveyed;      /* user space has looked at what was there before the watch */
+    u64 unswept;       /* entries that were added since the last sweep */
     u64 losses[LOSSES];
     struct debt inspections; /* of executables and libraries */
     u64 inspection_time;     /* when the last was asked for */

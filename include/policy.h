@@ -18,10 +18,13 @@ struct network_key {
 
 #define PORT_BITS 32
 
-/* An answer counts only where it was given: watched code can play the resolver in a namespace. */
+/*
+ * An answer counts only where it was given: watched code can play the resolver in a namespace. What
+ * credtrace looked up at its start has no namespace, and counts only for sockets that are older.
+ */
 struct opening {
     struct endpoint peer;
-    u64 netns; /* its cookie */
+    u64 netns; /* its cookie, or 0 */
 };
 
 struct allowed_name {
@@ -47,6 +50,18 @@ struct denial {
     u32 kind;  /* enum channel_kind */
     u32 flags; /* enum event_flag */
     char name[DNS_NAME_MAX];
+};
+
+/*
+ * A socket that may send what was dropped while it was held. Unless it is pushed, TCP waits 200 ms
+ * before it tries again. In the queue, this is the only record that is shorter than an event.
+ */
+struct push {
+    u64 cookie;
+    u32 pid;
+    u32 fd;
+    u32 netns;
+    u32 padding;
 };
 
 #pragma GCC diagnostic pop

@@ -6,9 +6,21 @@
 
 #include "base/table.h"
 #include "kernel_state.h"
+#include "policy.h"
 #include "sensor/sensor.h"
 
 struct hooks; /* the skeleton */
+
+/* One of the kernel's tables, and the balance from which its evictions follow. */
+struct kernel_table {
+    const struct bpf_map *map;
+    char *name;
+    u32 id;
+    struct table_count counted; /* by the hooks, when its entries were last counted */
+    uint64_t removed;           /* by user space */
+    uint64_t entries;
+    uint64_t evictions;
+};
 
 struct ebpf {
     struct sensor sensor;
@@ -21,12 +33,14 @@ struct ebpf {
     bool finishing;
     u8 policy; /* counts the allowlists that it has been given */
     uint64_t denials_due;
+    ARRAY(struct push) unpushed; /* one closed socket for each network namespace that has any */
     uint64_t undestroyed; /* sockets that were cut, and may still hold what they would send */
 
     struct hooks *hooks;
     struct shared_state *shared;
     struct ring_buffer *queue;
     struct table *probed; /* by file */
+    ARRAY(struct kernel_table) tables;
 
     event_handler *handler;
     void *context;
@@ -75,11 +89,23 @@ void ebpf_open_address(struct sensor *sensor, const struct address *address, uin
 void enforce_configure(struct ebpf *ebpf, bool enforce);
 int enforce_start(struct ebpf *ebpf);
 void enforce_stop(struct ebpf *ebpf);
+
+/* holds.c */
+void holds_push(struct ebpf *ebpf, const struct push *push);
+/* Call it after a batch of events. */
+void holds_push_closed(struct ebpf *ebpf);
 void ebpf_release(struct sensor *sensor, const struct event *event);
 void ebpf_cut(struct sensor *sensor, const struct event *event);
 
 /* denials.c */
 void denials_report(struct ebpf *ebpf);
+
+/* census.c */
+int census_start(struct ebpf *ebpf);
+size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room);
+/* Removes an entry from a table, in a way that is not taken for an eviction. */
+int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
+void census_free(struct ebpf *ebpf);
 
 /* losses.c */
 void ebpf_report_losses(struct sensor *sensor, loss_handler *handler, void *context);

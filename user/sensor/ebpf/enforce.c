@@ -1,8 +1,6 @@
-/* Puts the enforcing programs on a cgroup, and carries out the verdicts on held sockets. */
+/* Puts the enforcing programs on a cgroup, and takes them off. */
 #include <fcntl.h>
-#include <netinet/tcp.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -10,7 +8,6 @@
 #include "sensor/cgroup.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
-#include "sensor/sockets.h"
 
 #define PREFIX "enforce_"
 #define ATTACHED_MAX 64 /* the kernel's limit for one cgroup */
@@ -28,6 +25,7 @@ void enforce_configure(struct ebpf *ebpf, bool enforce)
         if (is_enforcing(program))
             bpf_program__set_autoload(program, enforce);
     }
+    bpf_program__set_autoload(ebpf->hooks->progs.push_released, enforce);
     struct bpf_map *maps[] = {ebpf->hooks->maps.allowed_names, ebpf->hooks->maps.opened,
                               ebpf->hooks->maps.resolvers, ebpf->hooks->maps.holds,
                               ebpf->hooks->maps.denials};
@@ -122,42 +120,5 @@ void enforce_stop(struct ebpf *ebpf)
         if (is_enforcing(program))
             bpf_prog_detach2(bpf_program__fd(program), ebpf->cgroup_fd,
                              bpf_program__expected_attach_type(program));
-    }
-}
-
-/* TCP would wait 200 ms before it tried again. Uncorking a socket makes it try now. */
-static void push(const struct event *event)
-{
-    _cleanup_close_ int process = (int)syscall(SYS_pidfd_open, event->pid, 0);
-    _cleanup_close_ int fd = (int)syscall(SYS_pidfd_getfd, process, event->write.fd, 0);
-    uint64_t cookie;
-    int corked;
-    if (fd >= 0 && !getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof(cookie)}) &&
-        cookie == event->write.cookie &&
-        !getsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, &(socklen_t){sizeof(corked)}) && !corked)
-        setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked));
-}
-
-void ebpf_release(struct sensor *sensor, const struct event *event)
-{
-    struct request request = {
-        .type = REQUEST_RELEASE, .cookie = event->write.cookie, .key = event->write.hold};
-    ebpf_request(ebpf_of(sensor), &request);
-    if (event->write.channel.kind == CHANNEL_TCP)
-        push(event);
-}
-
-/* Destroying the socket fails its caller at once, and leaves nothing to be sent again. */
-void ebpf_cut(struct sensor *sensor, const struct event *event)
-{
-    struct ebpf *ebpf = ebpf_of(sensor);
-    ebpf_request(ebpf, &(struct request){.type = REQUEST_CUT, .cookie = event->write.cookie});
-    if (event->write.channel.kind != CHANNEL_TCP)
-        return;
-    int err =
-        sockets_destroy_one((pid_t)event->pid, event->write.channel.netns, event->write.cookie);
-    if (err) {
-        log_line(LOG_LEVEL_DEBUG, -err, "cannot destroy a socket, which stays held");
-        ebpf->undestroyed++;
     }
 }

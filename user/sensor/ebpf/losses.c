@@ -21,6 +21,10 @@ static const char *const loss_names[LOSSES] = {
     [LOSS_PROCESS_TABLE] = "sensor_processes_full",
     [LOSS_FILE_TABLE] = "sensor_files_full",
     [LOSS_NAME_TABLE] = "sensor_names_full",
+    [LOSS_CHANNEL_TABLE] = "sensor_channels_full",
+    [LOSS_SOCKET_TABLE] = "sensor_sockets_full",
+    [LOSS_DENIAL_TABLE] = "sensor_denials_full",
+    [LOSS_ANSWER_TABLE] = "sensor_answers_full",
     [LOSS_NO_MEMORY] = "sensor_out_of_memory",
 };
 

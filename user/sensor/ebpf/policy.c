@@ -75,8 +75,9 @@ static struct allowed_name describe_name(const struct host_pattern *pattern,
 }
 
 /* Connections that the new rules still allow must not notice the change. */
-static void close_unlisted(const struct bpf_map *opened, const struct table *listed)
+static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
 {
+    const struct bpf_map *opened = ebpf->hooks->maps.opened;
     int fd = bpf_map__fd(opened);
     ARRAY(struct opening) closed = {0};
     struct opening opening;
@@ -86,7 +87,7 @@ static void close_unlisted(const struct bpf_map *opened, const struct table *lis
             *array_push(&closed) = opening;
     }
     array_each(item, &closed)
-        bpf_map_delete_elem(fd, item);
+        census_remove(ebpf, opened, item);
     array_free(&closed);
 }
 
@@ -108,7 +109,7 @@ static void set_names(struct ebpf *ebpf, const struct hosts *allowed, const stru
         count++;
     }
     ebpf->shared->allowed_names = count;
-    close_unlisted(ebpf->hooks->maps.opened, listed);
+    close_unlisted(ebpf, listed);
 }
 
 void ebpf_allow(struct sensor *sensor, const struct hosts *allowed, const struct hosts *internal)

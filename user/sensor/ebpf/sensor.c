@@ -17,6 +17,10 @@ static void settle(struct debt *debt, u64 amount)
 static int on_record(void *context, void *record, size_t size)
 {
     struct ebpf *ebpf = context;
+    if (size == sizeof(struct push)) {
+        holds_push(ebpf, record);
+        return 0;
+    }
     const struct event *event = record;
     if (event->type == EVENT_CODE) {
         probes_inspect(ebpf, event);
@@ -37,7 +41,9 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     ebpf->handler = handler;
     ebpf->context = context;
     ebpf->batch = BATCH;
+    ebpf->shared->surveyed = true;
     int result = ring_buffer__consume(ebpf->queue);
+    holds_push_closed(ebpf);
     /* What comes between these two lines leaves the descriptor readable, so no poll() sleeps. */
     if (result != BATCH_DONE)
         __atomic_store_n(&ebpf->shared->wake_wanted, 1, __ATOMIC_SEQ_CST);
@@ -121,6 +127,8 @@ static void free_ebpf(struct sensor *sensor)
     enforce_stop(ebpf);
     probes_stop(ebpf);
     ring_buffer__free(ebpf->queue);
+    census_free(ebpf);
+    array_free(&ebpf->unpushed);
     ebpf_unload(ebpf);
     close_fd(&ebpf->cgroup_fd);
     close_fd(&ebpf->lock);
@@ -133,6 +141,7 @@ static const struct sensor_ops ebpf_ops = {
     .start = start,
     .drain = drain,
     .report_losses = ebpf_report_losses,
+    .census = ebpf_census,
     .finish = finish,
     .free = free_ebpf,
     .watch_path = ebpf_watch_path,
@@ -165,7 +174,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     if (ebpf->cgroup && ebpf->cgroup_fd < 0)
         return log_errno(errno, "cannot open cgroup %s", ebpf->cgroup);
 
-    int err = ebpf_load(ebpf, options);
+    int err = ebpf_load(ebpf, options) ?: census_start(ebpf);
     if (err)
         return err;
     sensor->fd = bpf_map__fd(ebpf->hooks->maps.queue);

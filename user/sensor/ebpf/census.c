@@ -1,0 +1,92 @@
+/* How full the kernel's tables are, and how many entries they have evicted. See bpf/table.h. */
+#include "base/log.h"
+#include "sensor/ebpf/ebpf.h"
+#include "sensor/ebpf/skeleton.h"
+
+#define BATCH 1024
+
+static int counts_fd(const struct ebpf *ebpf)
+{
+    return bpf_map__fd(ebpf->hooks->maps.table_counts);
+}
+
+int census_start(struct ebpf *ebpf)
+{
+    struct bpf_map *map;
+    bpf_object__for_each_map(map, ebpf->hooks->obj)
+    {
+        struct bpf_map_info info = {0};
+        if (bpf_map__type(map) != BPF_MAP_TYPE_LRU_HASH)
+            continue;
+        if (bpf_obj_get_info_by_fd(bpf_map__fd(map), &info, &(u32){sizeof(info)}) ||
+            bpf_map_update_elem(counts_fd(ebpf), &info.id, &(struct table_count){0}, BPF_ANY))
+            return log_errno(errno, "cannot count the evictions from %s", bpf_map__name(map));
+        *array_push(&ebpf->tables) = (struct kernel_table){
+            .map = map, .name = xformat("kernel_%s", bpf_map__name(map)), .id = info.id};
+    }
+    return 0;
+}
+
+static int count_entries(const struct bpf_map *map, uint64_t *entries)
+{
+    size_t values_size = (size_t)BATCH * bpf_map__value_size(map);
+    _cleanup_free_ void *keys = xalloc((size_t)BATCH * bpf_map__key_size(map));
+    _cleanup_free_ void *values = xalloc(values_size);
+    int err = 0;
+    u32 bucket;
+    *entries = 0;
+    for (void *from = NULL; !err; from = &bucket) {
+        u32 count = BATCH;
+        err = bpf_map_lookup_batch(bpf_map__fd(map), from, &bucket, keys, values, &count, NULL);
+        *entries += count;
+    }
+    explicit_bzero(values, values_size); /* a stream remembers the last bytes that were written */
+    return err == -ENOENT ? 0 : err;
+}
+
+/*
+ * The hooks go on while the entries are counted. Additions from before the count and removals from
+ * after it give a figure that is never too high, and the next quiet moment gives the exact one.
+ */
+static void recount(const struct ebpf *ebpf, struct kernel_table *table)
+{
+    struct table_count before, after;
+    uint64_t entries;
+    if (bpf_map_lookup_elem(counts_fd(ebpf), &table->id, &before) ||
+        !memcmp(&before, &table->counted, sizeof(before)) || count_entries(table->map, &entries) ||
+        bpf_map_lookup_elem(counts_fd(ebpf), &table->id, &after))
+        return;
+    uint64_t known = after.removed + table->removed + entries + table->evictions;
+    if (before.added > known)
+        table->evictions += before.added - known;
+    table->entries = entries;
+    table->counted = before;
+}
+
+size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    size_t count = MIN(room, ebpf->tables.count);
+    for (size_t i = 0; i < count; i++) {
+        struct kernel_table *table = &ebpf->tables.items[i];
+        recount(ebpf, table);
+        uses[i] = (struct table_use){table->name, table->entries, bpf_map__max_entries(table->map),
+                                     table->evictions};
+    }
+    return count;
+}
+
+int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key)
+{
+    int err = bpf_map_delete_elem(bpf_map__fd(map), key);
+    array_each(table, &ebpf->tables)
+        table->removed += !err && table->map == map;
+    return err;
+}
+
+void census_free(struct ebpf *ebpf)
+{
+    array_each(table, &ebpf->tables)
+        free(table->name);
+    array_free(&ebpf->tables);
+}

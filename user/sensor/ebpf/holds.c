@@ -1,0 +1,127 @@
+/* Carries out the verdicts on held sockets. */
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "sensor/cgroup.h"
+#include "sensor/ebpf/ebpf.h"
+#include "sensor/ebpf/skeleton.h"
+#include "sensor/sockets.h"
+
+/* A process in the network namespace with this inode, once one is found. */
+struct resident {
+    u32 netns;
+    pid_t pid;
+};
+
+static int open_netns(pid_t pid, u32 netns)
+{
+    _cleanup_free_ char *path = xformat("/proc/%d/ns/net", pid);
+    _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    return fd >= 0 && !fstat(fd, &status) && status.st_ino == netns ? take_fd(fd) : -1;
+}
+
+static void try_resident(pid_t pid, void *context)
+{
+    struct resident *resident = context;
+    _cleanup_close_ int fd = resident->pid ? -1 : open_netns(pid, resident->netns);
+    if (fd >= 0)
+        resident->pid = pid;
+}
+
+/* A socket's writer may be gone, or in another namespace. Returns 0 if no process is in that one.
+ */
+static pid_t find_resident(const struct ebpf *ebpf, u32 netns, pid_t writer)
+{
+    struct resident resident = {netns, 0};
+    try_resident(getpid(), &resident);
+    try_resident(writer, &resident);
+    if (!resident.pid)
+        cgroup_each_process(ebpf->cgroup, try_resident, &resident);
+    return resident.pid;
+}
+
+/* Uncorking a socket makes it send. Returns false if the descriptor is no longer that socket's. */
+static bool uncork(const struct push *push)
+{
+    _cleanup_close_ int process = (int)syscall(SYS_pidfd_open, push->pid, 0);
+    _cleanup_close_ int fd = (int)syscall(SYS_pidfd_getfd, process, push->fd, 0);
+    uint64_t cookie;
+    int corked;
+    return fd >= 0 &&
+           !getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof(cookie)}) &&
+           cookie == push->cookie &&
+           !getsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, &(socklen_t){sizeof(corked)}) &&
+           !corked && !setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked));
+}
+
+void holds_push(struct ebpf *ebpf, const struct push *push)
+{
+    if (uncork(push))
+        return;
+    array_each(waiting, &ebpf->unpushed) {
+        if (waiting->netns == push->netns)
+            return;
+    }
+    *array_push(&ebpf->unpushed) = *push;
+}
+
+/* An iterator goes over the sockets of the network namespace that it was made in. */
+static int open_iterator(const struct ebpf *ebpf, const struct push *push)
+{
+    int link = bpf_link__fd(ebpf->hooks->links.push_released);
+    pid_t resident = find_resident(ebpf, push->netns, (pid_t)push->pid);
+    if (resident == getpid())
+        return bpf_iter_create(link);
+
+    _cleanup_close_ int own = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+    _cleanup_close_ int theirs = open_netns(resident, push->netns);
+    if (own < 0 || theirs < 0 || setns(theirs, CLONE_NEWNET))
+        return -1;
+    int iterator = bpf_iter_create(link);
+    if (setns(own, CLONE_NEWNET))
+        abort(); /* it cannot go on in a sandbox's network */
+    return iterator;
+}
+
+void holds_push_closed(struct ebpf *ebpf)
+{
+    array_each(push, &ebpf->unpushed) {
+        _cleanup_close_ int iterator = open_iterator(ebpf, push);
+        /* The program writes nothing, so the first read that succeeds has seen every socket. */
+        char nothing;
+        while (iterator >= 0 && read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
+            continue;
+    }
+    ebpf->unpushed.count = 0;
+}
+
+void ebpf_release(struct sensor *sensor, const struct event *event)
+{
+    const struct write_event *write = &event->write;
+    struct request request = {.type = REQUEST_RELEASE, .cookie = write->cookie, .key = write->hold};
+    if (!ebpf_request(ebpf_of(sensor), &request) && request.flags)
+        holds_push(ebpf_of(sensor),
+                   &(struct push){write->cookie, event->pid, write->fd, write->channel.netns, 0});
+}
+
+/* Destroying the socket fails its caller at once, and leaves nothing to be sent again. */
+void ebpf_cut(struct sensor *sensor, const struct event *event)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    const struct write_event *write = &event->write;
+    ebpf_request(ebpf, &(struct request){.type = REQUEST_CUT, .cookie = write->cookie});
+    if (write->channel.kind != CHANNEL_TCP)
+        return;
+    pid_t resident = find_resident(ebpf, write->channel.netns, (pid_t)event->pid);
+    int err = sockets_destroy_one(resident, write->channel.netns, write->cookie);
+    if (err) {
+        log_line(LOG_LEVEL_DEBUG, -err, "cannot destroy a socket, which stays held");
+        ebpf->undestroyed++;
+    }
+}
