@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sensor/cgroup.h"
+#include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
@@ -131,6 +132,7 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
         return err;
     size_maps(hooks, options);
     choose_programs(ebpf);
+    cgroup_names_configure(ebpf);
     uprobe_prepare(hooks->progs.on_getenv);
     uprobe_prepare(hooks->progs.on_tls_write);
     enforce_configure(ebpf, options->enforce);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "base/log.h"
+#include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 
@@ -151,6 +152,7 @@ static const struct sensor_ops ebpf_ops = {
     .watch_inputs = watch_inputs,
     .watch_replies = watch_replies,
     .identify = identify,
+    .cgroup_path = ebpf_cgroup_path,
     .adopt = ebpf_adopt,
     .unmark_process = unmark_process,
     .unmark_channel = unmark_channel,
