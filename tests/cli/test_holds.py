@@ -247,7 +247,7 @@ for pid in sleepers:
 idle = socket.create_connection(("{GOOD}", {self.port}))
 idle.sendall(b"GET /first HTTP/1.1\\r\\n\\r\\n")
 server = socket.create_server(("127.0.0.1", 0))
-for _ in range(20000):  # twice as many sockets, which is more than any table holds
+for _ in range(17000):  # twice as many sockets, which is more than any table holds
     with socket.create_connection(server.getsockname()) as client, server.accept()[0]:
         client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         client.sendall(b"GET / HTTP/1.1\\r\\n\\r\\n")

@@ -13,8 +13,8 @@
 #include "sensor/ebpf/uprobe.h"
 
 #define MIB (1U << 20)
-#define RUN_QUEUE (8 * MIB)
-#define MONITOR_QUEUE (16 * MIB)
+#define RUN_QUEUE (16 * MIB)
+#define MONITOR_QUEUE (32 * MIB)
 /* How many times larger a monitor's tables are. */
 #define MONITOR_SCALE 4
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
