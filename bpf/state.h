@@ -20,6 +20,7 @@ struct process {
     u32 key;
     bool last_variable_watched;
     bool inputs_watched;
+    bool inputs_copied;
     bool entering; /* the first of its cgroup, with no exec there yet */
 };
 

@@ -39,3 +39,10 @@ static inline bool runs_own_code(const char *executable)
     return is_interpreter(executable) || !starts_with_one_of(executable, system_folders) ||
            strstr(executable, "/node_modules/");
 }
+
+/* No probe reads what these send, so they are judged by what they are given. */
+static inline bool encrypts_by_design(const char *executable)
+{
+    const char *slash = strrchr(executable, '/'), *name = slash ? slash + 1 : executable;
+    return !strcmp(name, "ssh") || !strcmp(name, "dbclient") || !strcmp(name, "plink");
+}

@@ -57,6 +57,8 @@ struct sensor_ops {
     void (*watch_variable)(struct sensor *sensor, const char *name);
     /* The event's process, and its children until they exec, report EVENT_INPUT from now on. */
     void (*watch_inputs)(struct sensor *sensor, const struct event *event);
+    /* The event's process reports all that it reads from pipes and Unix sockets, until it execs. */
+    void (*copy_inputs)(struct sensor *sensor, const struct event *event);
     /* Replies from an address. Port 0 is any. */
     void (*watch_replies)(struct sensor *sensor, const struct address *address, uint16_t port);
     /* The id by which events name an open file. */
