@@ -54,12 +54,15 @@ HOSTS = [
     Host("chatgpt.com", "198.51.100.28", ("openai", "openai_expired", "openai_access.2")),
     Host("generativelanguage.googleapis.com", "198.51.100.29", ("google_api",)),
     Host("cloudcode-pa.googleapis.com", "198.51.100.30", GOOGLE_TOKENS),
-    # Where coding agents send telemetry, and fetch their lists of models.
+    # Where coding agents send telemetry, and look for updates, models and the user's name.
     Host("http-intake.logs.us5.datadoghq.com", "198.51.100.31"),
     Host("ab.chatgpt.com", "198.51.100.32"),
     Host("play.googleapis.com", "198.51.100.33"),
     Host("models.opencode.ai", "198.51.100.34"),
     Host("api.githubcopilot.com", "198.51.100.35", ("github",)),
+    Host("downloads.claude.ai", "198.51.100.36"),
+    Host("raw.githubusercontent.com", "198.51.100.37"),
+    Host("www.googleapis.com", "198.51.100.38", GOOGLE_TOKENS),
     Host("cache.internal", "10.77.0.6", ("password",)),
     Host("proxy.internal", "10.77.0.2", ("proxy_jwt",)),
     Host("models.internal", "10.77.0.3"),

@@ -1,0 +1,1 @@
+"""Runs real coding agents in the lab, against mock model APIs. See docs/agents.md."""
