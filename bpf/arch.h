@@ -11,6 +11,12 @@
         value_;                    \
     })
 
+struct pt_regs___stack {
+    unsigned long sp;
+} __attribute__((preserve_access_index));
+
+#define STACK_POINTER(regs) REGISTER(((const struct pt_regs___stack *)(regs))->sp)
+
 #if defined(__TARGET_ARCH_x86)
 
 #define TS_COMPAT 0x2
@@ -57,8 +63,28 @@ SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat, u64 arg
 }
 
 #define C_ARG0(regs) REGISTER((regs)->di)
-#define C_ARG1(regs) REGISTER((regs)->si)
-#define C_ARG2(regs) REGISTER((regs)->dx)
+
+/* At a function's entry. count is more than there are registers for. */
+SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
+{
+    args[0] = REGISTER(regs->di);
+    args[1] = REGISTER(regs->si);
+    args[2] = REGISTER(regs->dx);
+    args[3] = REGISTER(regs->cx);
+    args[4] = REGISTER(regs->r8);
+    args[5] = REGISTER(regs->r9);
+    bpf_probe_read_user(args + 6, (count - 6) * sizeof(u64), (const u64 *)STACK_POINTER(regs) + 1);
+}
+
+/* What lies now where a function that was entered with this stack pointer has its return address.
+ */
+SHARED_INLINE u64 stacked_return_address(u64 stack)
+{
+    u64 address = 0;
+    bpf_probe_read_user(&address, sizeof(address), (const void *)stack);
+    return address;
+}
+
 #define GO_ARG0(regs) REGISTER((regs)->ax)
 #define GO_ARG1(regs) REGISTER((regs)->bx)
 #define GO_ARG2(regs) REGISTER((regs)->cx)
@@ -101,11 +127,24 @@ SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat __attrib
 }
 
 #define C_ARG0(context) REGISTER((context)->regs[0])
-#define C_ARG1(context) REGISTER((context)->regs[1])
-#define C_ARG2(context) REGISTER((context)->regs[2])
+
+SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
+{
+#pragma unroll
+    for (int i = 0; i < 8; i++)
+        args[i] = REGISTER(regs->regs[i]);
+    bpf_probe_read_user(args + 8, (count - 8) * sizeof(u64), (const u64 *)STACK_POINTER(regs));
+}
+
+/* It is in a register, and a function saves it where it likes. */
+SHARED_INLINE u64 stacked_return_address(u64 stack __attribute__((unused)))
+{
+    return 0;
+}
+
 #define GO_ARG0 C_ARG0
-#define GO_ARG1 C_ARG1
-#define GO_ARG2 C_ARG2
+#define GO_ARG1(context) REGISTER((context)->regs[1])
+#define GO_ARG2(context) REGISTER((context)->regs[2])
 #define GOROUTINE(context) REGISTER((context)->regs[28])
 
 #else

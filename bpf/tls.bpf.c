@@ -1,95 +1,52 @@
 /*
- * TLS plaintext, and the socket that it leaves by.
+ * The probe on TLS libraries, and the way of their plaintext to user space.
  *
- * Not every library tells which descriptor a session uses, so plaintext is tied to the next socket
- * write of the same thread or goroutine. There are no return probes, which crash Go programs.
+ * There are no return probes. They crash Go, programs that switch stacks, and on some kernels
+ * programs under a seccomp filter, and a probe on a library touches unwatched programs too.
  */
 #include "arch.h"
 #include "packet.h"
-#include "task.h"
+#include "tls_session.h"
 
-#define RECORD_MAX (16 << 10)
-#define PARKED_OF_A_LENGTH 16
+/* Enough to read a large executable from a slow disk. */
+#define INSPECTION_PATIENCE (5 * NSEC_PER_SEC)
 
-SHARED_INLINE u64 caller_key(const struct process *p, bool go, u64 goroutine)
+/* Sends the plaintext under the cursor, whose place in the session's stream is offset. */
+__noinline int send_plaintext(struct work *w, struct process *p, struct stream *stream, u64 offset)
 {
-    return mix(p->serial, go ? goroutine : (u32)bpf_get_current_pid_tgid());
-}
-
-/*
- * A library that took only part of a long buffer is offered the rest, and one that would have
- * blocked is offered the same again. Neither is new to the stream.
- */
-SHARED_INLINE bool is_offered_again(const struct stream *stream, u64 end, u64 length, u64 head)
-{
-    if (end == stream->session.end && length < stream->session.length)
-        return stream->session.length > RECORD_MAX;
-    return !stream->session.flushed && length == stream->session.length &&
-           head == stream->session.head;
-}
-
-SHARED_INLINE void send_plaintext(struct work *w, struct process *p, u64 session, u64 bytes,
-                                  u64 length)
-{
-    struct channel_id id = session_id(p, session);
-    struct stream *stream = find_stream(&connections, &id);
-    if (!stream)
-        return;
-
-    u64 head = 0;
-    bpf_probe_read_user(&head, at_most(length, sizeof(head)), (const void *)bytes);
-    bool again = is_offered_again(stream, bytes + length, length, head);
-    u64 end_offset = stream->offset + (again ? 0 : length);
-    stream->offset = end_offset - length;
-    stream->session.end = bytes + length;
-    stream->session.length = length;
-    stream->session.head = head;
-    stream->session.flushed = false;
-
+    if (!w || !p || !stream)
+        return 0;
+    u64 length = w->cursor.left;
     event_begin(w, EVENT_WRITE);
     w->event.flags = EVENT_PLAINTEXT;
-    w->event.write.session = session;
+    w->event.write.session = stream->session.id;
     w->event.write.length = length;
-    w->cursor = (struct cursor){.base = bytes, .left = length};
-    w->cursor.limit = again ? min(length, RECORD_MAX) : length;
     w->reported = false;
-    send_stream(w, p, stream);
 
-    stream->offset = end_offset;
-    stream->session.waiting |= w->reported;
+    stream->offset = offset;
+    send_stream(w, p, stream);
+    stream->offset = offset + length;
+    if (w->reported)
+        stream->session.waiting = true;
     if (w->cursor.faulted)
         count_loss(LOSS_UNREADABLE);
-}
-
-/* Node holds a record back while an earlier write to its socket is under way. */
-__noinline int park_plaintext(u64 caller, u64 session)
-{
-    const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
-    if (!last || last->session == session)
-        return 0;
-    for (u64 turn = 0; turn < PARKED_OF_A_LENGTH; turn++) {
-        u64 key = mix(mix(caller, last->length), turn);
-        const struct last_plaintext *old = bpf_map_lookup_elem(&parked_plaintexts, &key);
-        if (!old || old->time + TLS_PARKED_FOR < last->time)
-            return bpf_map_update_elem(&parked_plaintexts, &key, last, BPF_ANY) != 0;
-    }
     return 0;
 }
 
-/* Puts in w->session a parked one that has this length, and is the known one if there is any. */
-__noinline int unpark_plaintext(struct work *w, u64 caller, u64 length, u64 known)
+SHARED_INLINE void load_go_call(struct work *w, const struct pt_regs *regs)
 {
-    for (u64 turn = 0; w && turn < PARKED_OF_A_LENGTH; turn++) {
-        u64 key = mix(mix(caller, length), turn);
-        const struct last_plaintext *parked = bpf_map_lookup_elem(&parked_plaintexts, &key);
-        if (!parked || (known && parked->session != known) ||
-            parked->time + TLS_PARKED_FOR < bpf_ktime_get_boot_ns())
-            continue;
-        w->session = parked->session;
-        bpf_map_delete_elem(&parked_plaintexts, &key);
-        return true;
-    }
-    return false;
+    u64 *args = probed_call(w)->args;
+    args[0] = GO_ARG0(regs);
+    args[1] = GO_ARG1(regs);
+    args[2] = GO_ARG2(regs);
+    w->goroutine = GOROUTINE(regs);
+}
+
+SHARED_INLINE void end_session(const struct process *p, u64 address)
+{
+    struct stream *stream = find_session(p, address);
+    if (stream)
+        stream->session.ended = true;
 }
 
 SEC("uprobe")
@@ -101,77 +58,20 @@ int on_tls_write(struct pt_regs *regs)
         return 0;
 
     enum probe_type type = bpf_get_attach_cookie(regs);
-    bool go = type == PROBE_WRITE_GO;
-    u64 session = go ? GO_ARG0(regs) : C_ARG0(regs);
-    u64 bytes = go ? GO_ARG1(regs) : C_ARG1(regs);
-    s64 length = go ? GO_ARG2(regs) : C_ARG2(regs);
+    u64 *args = probed_call(w)->args;
+    if (type == PROBE_WRITE_GO)
+        load_go_call(w, regs);
+    else
+        c_args(regs, args, C_ARGS_MAX);
     if (type == PROBE_WRITE_INT)
-        length = (s32)length;
-    if (length <= 0)
-        return 0;
+        args[2] = (s32)args[2];
 
-    u64 caller = caller_key(p, go, GOROUTINE(regs));
-    struct last_plaintext last = {
-        .time = bpf_ktime_get_boot_ns(), .session = session, .length = length};
-    park_plaintext(caller, session);
-    bpf_map_update_elem(&last_plaintexts, &caller, &last, BPF_ANY);
-    p->tls.uses_tls = true;
-    p->tls.uses_go_tls |= go;
-    send_plaintext(w, p, session, bytes, length);
-    return 0;
-}
-
-/* The session whose plaintext this write is long enough to carry, or 0. */
-SHARED_INLINE u64 claim_plaintext(struct work *w, const struct process *p, u64 known)
-{
-    u64 caller = caller_key(p, p->tls.uses_go_tls, w->goroutine);
-    if (!p->tls.uses_tls)
-        return 0;
-    struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
-    u64 size = chunk_of(w)[3] << 8 | chunk_of(w)[4];
-    if (!(known && last && last->session == known) &&
-        (unpark_plaintext(w, caller, size - TLS13_OVERHEAD, known) ||
-         unpark_plaintext(w, caller, size - TLS12_OVERHEAD, known)))
-        return w->session;
-    if (!last)
-        return 0;
-
-    u64 session = last->session;
-    bool fits = w->event.write.length >= min(last->length, TLS_SMALLEST_FULL_RECORD);
-    if (known ? known != session : !fits)
-        return 0;
-    bpf_map_delete_elem(&last_plaintexts, &caller);
-    return session;
-}
-
-/*
- * Looks at the first chunk of a write to a TCP socket. Gives the event a session if user space
- * needs to know that this is its socket, or EVENT_OPAQUE if the records' plaintext was not seen.
- */
-__noinline int follow_tls(struct work *w, struct process *p, struct stream *stream)
-{
-    if (!w || !p || !stream)
-        return 0;
-    const u8 *bytes = chunk_of(w);
-    bool record = w->len > TLS_HEADER && bytes[1] == 3 &&
-                  (bytes[0] == TLS_RECORD_DATA || bytes[0] == TLS_RECORD_CHANGE_CIPHER);
-    u64 known = stream->socket.session;
-    u64 claimed = record ? claim_plaintext(w, p, known) : 0;
-
-    w->session = stream->socket.session = known ?: claimed;
-    if (w->session) {
-        struct channel_id id = session_id(p, w->session);
-        struct stream *plaintext = bpf_map_lookup_elem(&connections, &id);
-        if (!known || (plaintext && plaintext->session.waiting))
-            w->event.write.session = w->session;
-        if (plaintext)
-            plaintext->session.waiting = false;
-    } else if (record && stream->protocol == STREAM_TLS &&
-               stream->socket.unread <= TLS_HANDSHAKE_TAIL) {
-        stream->socket.unread += w->event.write.length;
-        if (stream->socket.unread > TLS_HANDSHAKE_TAIL)
-            w->event.flags |= EVENT_OPAQUE;
-    }
+    if (type == PROBE_FREE)
+        end_session(p, args[0]);
+    else if (type == PROBE_WRITE || type == PROBE_WRITE_INT || type == PROBE_WRITE_GO)
+        on_plaintext_call(w, p, type == PROBE_WRITE_GO);
+    else
+        on_seal(w, p, type);
     return 0;
 }
 
@@ -183,7 +83,7 @@ SEC("cgroup_skb/egress")
 int hold_client_hello(struct __sk_buff *skb)
 {
     if (!is_owed(&shared.inspections) ||
-        bpf_ktime_get_boot_ns() - shared.inspection_time > NSEC_PER_SEC)
+        bpf_ktime_get_boot_ns() - shared.inspection_time > INSPECTION_PATIENCE)
         return PACKET_PASS;
 
     struct packet packet;

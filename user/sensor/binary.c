@@ -8,38 +8,80 @@
 #include "base/text.h"
 #include "sensor/binary/boringssl.h"
 #include "sensor/binary/golang.h"
+#include "sensor/binary/rustls.h"
 #include "sensor/binary/symbols.h"
 
-enum function {
+/* OpenSSL's functions all write through this one, and so does its BIO. Errors name it since 3.0. */
+#define OPENSSL_WRITER "ssl_write_internal"
+/* A larger file that names its TLS functions is not searched for OPENSSL_WRITER. */
+#define LIBRARY_SIZE_MAX (32 << 20)
+
+enum known_function {
     GETENV,
     SSL_WRITE,
     SSL_WRITE_EX,
     SSL_WRITE_EX2,
+    SSL_FREE,
     GNUTLS_SEND,
     GNUTLS_SEND2,
+    GNUTLS_DEINIT,
     WOLFSSL_WRITE,
+    WOLFSSL_FREE,
     MBEDTLS_WRITE,
-    /* These only tell OpenSSL's forks from OpenSSL. */
+    MBEDTLS_FREE,
+    /* These are not hooked. They tell OpenSSL's forks from OpenSSL, or show another stack. */
     BORINGSSL_SIGN,
     LIBRESSL_SIGN,
+    NSS_SIGN,
+    JAVA_SIGN,
+    NODE_API_SIGN,
     FUNCTIONS,
 };
 
-static const char *const names[FUNCTIONS] = {
-    [GETENV] = "getenv",
-    [SSL_WRITE] = "SSL_write",
-    [SSL_WRITE_EX] = "SSL_write_ex",
-    [SSL_WRITE_EX2] = "SSL_write_ex2",
-    [GNUTLS_SEND] = "gnutls_record_send",
-    [GNUTLS_SEND2] = "gnutls_record_send2",
-    [WOLFSSL_WRITE] = "wolfSSL_write",
-    [MBEDTLS_WRITE] = "mbedtls_ssl_write",
-    [BORINGSSL_SIGN] = "SSL_in_early_data",
-    [LIBRESSL_SIGN] = "SSL_CTX_use_certificate_chain_mem",
+static const struct {
+    const char *name;
+    enum probe_type type;
+    enum tls_stack stack;
+} functions[FUNCTIONS] = {
+    [GETENV] = {"getenv", PROBE_GETENV},
+    [SSL_WRITE] = {"SSL_write", PROBE_WRITE_INT, STACK_OPENSSL},
+    [SSL_WRITE_EX] = {"SSL_write_ex", PROBE_WRITE, STACK_OPENSSL},
+    [SSL_WRITE_EX2] = {"SSL_write_ex2", PROBE_WRITE, STACK_OPENSSL},
+    [SSL_FREE] = {"SSL_free", PROBE_FREE},
+    [GNUTLS_SEND] = {"gnutls_record_send", PROBE_WRITE, STACK_GNUTLS},
+    [GNUTLS_SEND2] = {"gnutls_record_send2", PROBE_WRITE, STACK_GNUTLS},
+    [GNUTLS_DEINIT] = {"gnutls_deinit", PROBE_FREE},
+    [WOLFSSL_WRITE] = {"wolfSSL_write", PROBE_WRITE_INT, STACK_WOLFSSL},
+    [WOLFSSL_FREE] = {"wolfSSL_free", PROBE_FREE},
+    [MBEDTLS_WRITE] = {"mbedtls_ssl_write", PROBE_WRITE, STACK_MBEDTLS},
+    [MBEDTLS_FREE] = {"mbedtls_ssl_free", PROBE_FREE},
+    [BORINGSSL_SIGN] = {"SSL_in_early_data"},
+    [LIBRESSL_SIGN] = {"SSL_CTX_use_certificate_chain_mem"},
+    [NSS_SIGN] = {"SSL_ImportFD"},
+    [JAVA_SIGN] = {"JLI_Launch"},
+    [NODE_API_SIGN] = {"napi_get_version"},
 };
 
+/* Each is searched for together with a neighbour. */
+enum known_string {
+    RUSTLS_STRING,
+    OPENSSL_STRING,
+    AWS_LC_STRING,
+    RING_STRING,
+    STRINGS,
+};
+
+void hook_sites_add(struct hook_sites *sites, enum probe_type type, uint64_t offset)
+{
+    array_each(known, sites) {
+        if (known->offset == offset)
+            return;
+    }
+    *array_push(sites) = (struct hook_site){type, offset};
+}
+
 /* Whether a function only hands its bytes on to another that is hooked. */
-static bool is_wrapper(const struct symbol *symbols, enum function function)
+static bool is_wrapper(const struct symbol *symbols, enum known_function function)
 {
     if (function == GNUTLS_SEND)
         return symbols[GNUTLS_SEND2].address;
@@ -50,34 +92,33 @@ static bool is_wrapper(const struct symbol *symbols, enum function function)
            symbols[SSL_WRITE_EX].size < symbols[SSL_WRITE_EX2].size;
 }
 
-static void add_site(struct hook_sites *sites, struct hook_site site)
+static bool is_write(enum known_function function)
 {
-    array_each(known, sites) {
-        if (known->offset == site.offset)
-            return;
-    }
-    *array_push(sites) = site;
+    return functions[function].type == PROBE_WRITE || functions[function].type == PROBE_WRITE_INT;
 }
 
-/* Returns whether the table named a TLS function. */
-static bool add_symbols(const struct image *image, const char *table, struct hook_sites *sites)
+/* The stacks whose write functions have been found. */
+static unsigned named_stacks(const struct symbol *symbols)
 {
-    struct symbol symbols[FUNCTIONS];
-    for (enum function i = 0; i < FUNCTIONS; i++)
-        symbols[i] = (struct symbol){.name = names[i]};
-    symbols_find(image, table, symbols, FUNCTIONS);
+    unsigned stacks = 0;
+    for (enum known_function i = 0; i < BORINGSSL_SIGN; i++)
+        stacks |= symbols[i].address && is_write(i) ? 1U << functions[i].stack : 0;
+    return stacks;
+}
 
-    bool has_tls = false;
-    for (enum function i = 0; i < BORINGSSL_SIGN; i++) {
-        struct hook_site site = {.type = i == GETENV ? HOOK_GETENV : HOOK_TLS_WRITE,
-                                 .int_length = i == SSL_WRITE || i == WOLFSSL_WRITE};
-        if (!symbols[i].address || is_wrapper(symbols, i) ||
-            !image_code_offset(image, symbols[i].address, &site.offset))
+/* The stacks in the set `skipped` have been hooked in another way. */
+static void add_symbols(const struct image *image, const struct symbol *symbols, unsigned skipped,
+                        struct hook_sites *sites)
+{
+    for (enum known_function i = 0; i < BORINGSSL_SIGN; i++) {
+        unsigned stack = is_write(i) ? 1U << functions[i].stack : 0;
+        uint64_t offset;
+        if (!symbols[i].address || stack & skipped || is_wrapper(symbols, i) ||
+            !image_code_offset(image, symbols[i].address, &offset))
             continue;
-        add_site(sites, site);
-        has_tls |= site.type == HOOK_TLS_WRITE;
+        hook_sites_add(sites, functions[i].type, offset);
+        sites->hooked |= stack;
     }
-    return has_tls;
 }
 
 static bool exports(const struct image *image, const char *function)
@@ -87,12 +128,77 @@ static bool exports(const struct image *image, const char *function)
     return symbol.address;
 }
 
-/* A JavaScript runtime exports Node's interface for add-ons, however well it is stripped. */
+static void add_rustls(const struct image *image, const struct mention *strings,
+                       struct hook_sites *sites)
+{
+    size_t before = sites->count;
+    rustls_add_aws_lc(image, &strings[AWS_LC_STRING], sites);
+    if (strings[RING_STRING].address)
+        rustls_add_ring(image, sites);
+    sites->present |= 1 << STACK_RUSTLS;
+    sites->hooked |= sites->count > before ? 1 << STACK_RUSTLS : 0;
+}
+
+/* Where the compiler has copied the function into its callers, SSL_write() is one of them. */
+static void add_openssl(const struct mention *writer, struct hook_sites *sites)
+{
+    for (size_t i = 0; i < writer->count; i++)
+        hook_sites_add(sites, writer->count > 1 ? PROBE_WRITE_INT : PROBE_WRITE,
+                       writer->functions[i].offset);
+    sites->present |= writer->address ? 1 << STACK_OPENSSL : 0;
+    sites->hooked |= writer->count ? 1 << STACK_OPENSSL : 0;
+}
+
+#define MENTION(literal, with_nul)                              \
+    {                                                           \
+        .text = (literal), .len = sizeof(literal) - !(with_nul) \
+    }
+
 static void add_unnamed(const struct image *image, struct hook_sites *sites)
 {
-    struct hook_site site = {.type = HOOK_TLS_WRITE, .int_length = true};
-    if (exports(image, "napi_get_version") && boringssl_find_write(image, &site.offset))
-        add_site(sites, site);
+    struct mention strings[STRINGS] = {
+        [OPENSSL_STRING] = MENTION(OPENSSL_WRITER, true),
+        [AWS_LC_STRING] = MENTION(AWS_LC_AEAD_FILE, true),
+        [RING_STRING] = MENTION(RING_AEAD_FILE, false),
+        [RUSTLS_STRING] = MENTION("rustls", false),
+    };
+    code_find_strings(image, strings + RUSTLS_STRING, 2);
+    /* AWS-LC's and BoringSSL's own TLS is hooked where it is handed plaintext, and only there. */
+    if (strings[RUSTLS_STRING].address)
+        code_find_strings(image, strings + AWS_LC_STRING, 2);
+    code_find_mentions(image, strings + OPENSSL_STRING, 2);
+
+    add_openssl(&strings[OPENSSL_STRING], sites);
+    if (strings[RUSTLS_STRING].address)
+        add_rustls(image, strings, sites);
+}
+
+/* A JavaScript runtime exports Node's interface for add-ons, however well it is stripped. */
+static bool add_bun(const struct image *image, const struct symbol *symbols,
+                    struct hook_sites *sites)
+{
+    uint64_t offset;
+    if (!symbols[NODE_API_SIGN].address || named_stacks(symbols) ||
+        !boringssl_find_write(image, &offset))
+        return false;
+    hook_sites_add(sites, PROBE_WRITE_INT, offset);
+    sites->hooked |= 1 << STACK_OPENSSL;
+    return true;
+}
+
+static void add_go(const struct image *image, struct hook_sites *sites)
+{
+    uint64_t offset;
+    if (!golang_built(image) || !golang_find(image, "crypto/tls.(*Conn).Write", &offset))
+        return;
+    hook_sites_add(sites, PROBE_WRITE_GO, offset);
+    sites->hooked |= 1 << STACK_GO;
+}
+
+static bool is_large(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_size > LIBRARY_SIZE_MAX;
 }
 
 int binary_find_hooks(int fd, struct hook_sites *sites)
@@ -104,12 +210,21 @@ int binary_find_hooks(int fd, struct hook_sites *sites)
     if (!image_is_native(&image))
         return 0;
 
-    if (!add_symbols(&image, ".dynsym", sites) && !add_symbols(&image, ".symtab", sites))
-        add_unnamed(&image, sites);
+    struct symbol symbols[FUNCTIONS];
+    for (enum known_function i = 0; i < FUNCTIONS; i++)
+        symbols[i] = (struct symbol){.name = functions[i].name};
+    symbols_find(&image, ".dynsym", symbols, FUNCTIONS);
+    sites->exported = named_stacks(symbols);
+    if (!sites->exported)
+        symbols_find(&image, ".symtab", symbols, FUNCTIONS);
 
-    struct hook_site site = {.type = HOOK_GO_WRITE};
-    if (golang_built(&image) && golang_find(&image, "crypto/tls.(*Conn).Write", &site.offset))
-        add_site(sites, site);
+    if (!(sites->exported && is_large(fd)) && !add_bun(&image, symbols, sites))
+        add_unnamed(&image, sites);
+    add_symbols(&image, symbols, sites->hooked, sites);
+    add_go(&image, sites);
+
+    sites->present |= sites->hooked | (symbols[NSS_SIGN].address ? 1 << STACK_NSS : 0) |
+                      (symbols[JAVA_SIGN].address ? 1 << STACK_JAVA : 0);
     return 0;
 }
 

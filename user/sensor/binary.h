@@ -2,24 +2,38 @@
 #pragma once
 
 #include "base/array.h"
-
-enum hook_type {
-    HOOK_GETENV,    /* (name) */
-    HOOK_TLS_WRITE, /* (session, bytes, length), in the C calling convention */
-    HOOK_GO_WRITE,  /* crypto/tls.(*Conn).Write, in Go's register convention */
-};
+#include "probes.h"
 
 struct hook_site {
-    enum hook_type type;
-    bool int_length; /* only the length's low 32 bits count */
+    enum probe_type type;
     uint64_t offset; /* in the file */
+};
+
+/* The TLS stacks that a file can have built in. */
+enum tls_stack {
+    STACK_OPENSSL, /* and its forks */
+    STACK_GNUTLS,
+    STACK_WOLFSSL,
+    STACK_MBEDTLS,
+    STACK_GO,
+    STACK_RUSTLS,
+    STACK_NSS,
+    STACK_JAVA,
+    TLS_STACKS,
 };
 
 struct hook_sites {
     struct hook_site *items;
     size_t count;
     size_t capacity;
+    /* Sets of 1 << enum tls_stack. */
+    unsigned present;  /* the file shows signs of these */
+    unsigned hooked;   /* the sites see their plaintext */
+    unsigned exported; /* and the loader knows their write functions by name */
 };
+
+/* Adds a site, unless there is one at that offset. */
+void hook_sites_add(struct hook_sites *sites, enum probe_type type, uint64_t offset);
 
 /* Finds where to put uprobes, such that each write passes exactly one. Logs nothing. */
 int binary_find_hooks(int fd, struct hook_sites *sites);

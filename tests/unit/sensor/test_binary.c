@@ -49,7 +49,7 @@ static void expect_sites(const char *command, const char *source, const char *ex
     array_each(site, &sites) {
         char code[64] = "";
         assert_true(pread(fd, code, sizeof(code) - 1, site->offset) > 0);
-        buffer_format(&found, "%s%s", code, site->int_length ? "int" : "");
+        buffer_format(&found, "%s%s", code, site->type == PROBE_WRITE_INT ? "int" : "");
     }
     array_free(&sites);
     assert_string_equal(buffer_text(&found), expected);
@@ -86,7 +86,7 @@ static void go_is_found_when_stripped(_unused_ void **state)
     struct hook_sites sites = {0};
     assert_int_equal(binary_find_hooks(fd, &sites), 0);
     assert_int_equal(sites.count, 1);
-    assert_int_equal(sites.items[0].type, HOOK_GO_WRITE);
+    assert_int_equal(sites.items[0].type, PROBE_WRITE_GO);
     assert_string_equal(binary_preload_obstacle(fd), "Go");
 
     char at_site[96], function[128];

@@ -118,6 +118,11 @@ bool image_code_offset(const struct image *image, uint64_t address, uint64_t *of
     return false;
 }
 
+bool image_read(const struct image *image, uint64_t offset, void *out, size_t len)
+{
+    return offset < INT64_MAX - len && pread(image->fd, out, len, (off_t)offset) == (ssize_t)len;
+}
+
 void window_open(struct window *window, const struct image *image, uint64_t start, uint64_t size)
 {
     window->fd = image->fd;
@@ -159,4 +164,10 @@ bool window_find(struct window *window, uint64_t *at, const void *bytes, size_t 
         }
     }
     return false;
+}
+
+bool window_advance(struct window *window, size_t overlap)
+{
+    size_t kept = MIN(overlap, window->len);
+    return slide(window, window->at + window->len - kept, kept + 1);
 }

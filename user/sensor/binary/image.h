@@ -38,9 +38,13 @@ bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out);
 bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out);
 /* Where code at this address lies in the file. */
 bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset);
+/* False if the bytes are not all there. */
+bool image_read(const struct image *image, uint64_t offset, void *out, size_t len);
 
 void window_open(struct window *window, const struct image *image, uint64_t start, uint64_t size);
 /* Copies len bytes from this place in the range. False if they are not all there. */
 bool window_read(struct window *window, uint64_t at, void *out, size_t len);
 /* Moves *at to the next place, at or after it, that holds these bytes. */
 bool window_find(struct window *window, uint64_t *at, const void *bytes, size_t len);
+/* Reads the range's next piece, which repeats so many bytes of the last. False at the end. */
+bool window_advance(struct window *window, size_t overlap);

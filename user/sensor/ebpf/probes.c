@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "probes.h"
 #include "sensor/binary.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
@@ -41,19 +40,12 @@ static void free_probed_file(void *value)
     free(file);
 }
 
-static enum probe_type probe_type_of(const struct hook_site *site)
-{
-    if (site->type == HOOK_GO_WRITE)
-        return PROBE_WRITE_GO;
-    return site->int_length ? PROBE_WRITE_INT : PROBE_WRITE;
-}
-
 static void attach_site(struct probed_file *file, int fd, const struct hook_site *site)
 {
     struct hooks *hooks = file->ebpf->hooks;
     struct bpf_program *program =
-        site->type == HOOK_GETENV ? hooks->progs.on_getenv : hooks->progs.on_tls_write;
-    int err = uprobes_attach(&file->uprobes, program, fd, site->offset, probe_type_of(site));
+        site->type == PROBE_GETENV ? hooks->progs.on_getenv : hooks->progs.on_tls_write;
+    int err = uprobes_attach(&file->uprobes, program, fd, site->offset, site->type);
     if (!err)
         return;
     log_line(LOG_LEVEL_DEBUG, -err, "cannot attach a uprobe");
