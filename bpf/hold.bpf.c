@@ -58,12 +58,6 @@ __noinline int hold_socket(struct work *w, u32 firm)
     return 0;
 }
 
-SHARED_INLINE u32 current_pid(void)
-{
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    return visible_pid(BPF_CORE_READ(task, group_leader, thread_pid));
-}
-
 /* Holds the socket until then at most, for a write that is scanned on return. 0 ends that. */
 __noinline int hold_unscanned(struct work *w, u64 until)
 {
@@ -78,7 +72,8 @@ __noinline int hold_unscanned(struct work *w, u64 until)
     if (!is_settled(hold) || !end_stall(hold))
         return 0;
     const struct write_event *write = &w->event.write;
-    struct push push = {write->cookie, current_pid(), write->fd, write->channel.netns, 0};
+    u32 pid = process_pid((const void *)bpf_get_current_task());
+    struct push push = {write->cookie, pid, write->fd, write->channel.netns, 0};
     return bpf_ringbuf_output(&queue, &push, sizeof(push), BPF_RB_FORCE_WAKEUP) != 0;
 }
 
@@ -121,7 +116,7 @@ __noinline int deny_unwatched(struct work *w)
     const struct task_struct *task = (const void *)bpf_get_current_task();
     event_begin(w, EVENT_BLOCK);
     describe_channel(w, w->call == CALL_SPLICE ? w->args[2] : w->args[0]);
-    deny_socket(w, current_pid(), BPF_CORE_READ(task, group_leader, start_boottime) / TICK_NS);
+    deny_socket(w, process_pid(task), BPF_CORE_READ(task, group_leader, start_boottime) / TICK_NS);
     return 0;
 }
 

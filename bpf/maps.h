@@ -38,6 +38,8 @@ MAP(local_sockets, LRU_HASH, 8192, struct local_port, struct local_socket);
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */
 MAP(inspected, LRU_HASH, 2048, struct channel_id, u64);
+/* By a process that has exited: the pid of another that had the same root directory. */
+MAP(root_heirs, LRU_HASH, 8192, u32, u32);
 MAP(watched_names, HASH, 4096, u64, u8);
 MAP(watched_replies, HASH, 256, struct endpoint, u8);
 /* Digests of the datagrams that really came from port 53. */

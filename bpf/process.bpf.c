@@ -167,6 +167,22 @@ int BPF_PROG(on_exec, struct task_struct *task)
     return 0;
 }
 
+/* User space may have yet to open a file by this process's name for it, and /proc forgets now. */
+__noinline int note_root_heir(u32 pid)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    u64 own[2], parents[2];
+    read_root(task, own);
+    read_root(parent, parents);
+    u32 heir = NO_HEIR;
+    if (own[0] == shared.root[0] && own[1] == shared.root[1])
+        heir = shared.self_pid;
+    else if (own[0] == parents[0] && own[1] == parents[1])
+        heir = process_pid(parent);
+    return bpf_map_update_elem(&root_heirs, &pid, &heir, BPF_ANY) != 0;
+}
+
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
@@ -174,6 +190,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
     if (key == shared.self && !task->signal->live.counter)
         shared.orphaned = true;
     struct process *p = bpf_map_lookup_elem(&processes, &key);
+    if (p && task->pid == task->tgid)
+        note_root_heir(p->pid);
     if (!p || task->signal->live.counter)
         return 0;
 

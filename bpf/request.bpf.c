@@ -58,6 +58,15 @@ SHARED_INLINE void watch_inputs(const struct request *request)
         p->inputs_watched = true;
 }
 
+SHARED_INLINE void introduce(void)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    shared.self = bpf_get_current_pid_tgid() >> 32;
+    shared.pid_level = BPF_CORE_READ(task, thread_pid, level);
+    shared.self_pid = process_pid(task);
+    read_root(task, shared.root);
+}
+
 SEC("raw_tp")
 int on_request(void *context __attribute__((unused)))
 {
@@ -70,8 +79,7 @@ int on_request(void *context __attribute__((unused)))
 
     switch (request.type) {
     case REQUEST_INTRODUCE:
-        shared.self = bpf_get_current_pid_tgid() >> 32;
-        shared.pid_level = bpf_get_current_task_btf()->thread_pid->level;
+        introduce();
         break;
     case REQUEST_IDENTIFY:
         describe_channel(w, request.fd);

@@ -1,13 +1,11 @@
 /* The attach points for system calls. They pick a handler, which knows nothing of tracepoints. */
 #include "arch.h"
+#include "copy.h"
 #include "enforce.h"
+#include "memory.h"
 #include "task.h"
 
 #include <bpf/bpf_tracing.h>
-
-#define FICLONE 0x40049409
-#define PTRACE_PEEKTEXT 1
-#define PTRACE_PEEKDATA 2
 
 /* Most calls are of no interest in either ABI, and end here with two loads. */
 SHARED_INLINE enum call classify(u64 number)
@@ -40,6 +38,10 @@ SHARED_INLINE void load_call(struct work *w, const struct pt_regs *regs, enum ca
     syscall_args(regs, w->compat, w->args);
     if (call == CALL_SOCKETCALL)
         unpack_socketcall(w);
+    if (call == CALL_VMSPLICE) {
+        const struct file *pipe = file_of(w->args[0]);
+        w->call = BPF_CORE_READ(pipe, f_mode) & FMODE_WRITE ? CALL_WRITEV : CALL_READV;
+    }
 }
 
 SHARED_INLINE void on_write(struct work *w, struct process *p)
@@ -56,6 +58,10 @@ SHARED_INLINE void on_write(struct work *w, struct process *p)
         on_write_return(w, p, thread);
     else
         on_write_entry(w, p, thread);
+    /* Few files have a device whose major number is 0, as those in /proc do. */
+    if (thread && w->result > 0 && thread->channel.kind == CHANNEL_FILE &&
+        thread->channel.id.device >> 20 == 0)
+        on_proc_write(w, p);
 }
 
 /* Writes are seen on entry, so that a mark is in place before any reader wakes, and on return. */
@@ -121,8 +127,8 @@ SHARED_INLINE void handle_success(struct work *w, struct process *p)
         on_mmap(w, p);
         break;
     case CALL_IOCTL:
-        if ((u32)w->args[1] == FICLONE)
-            on_copy(w, p, w->args[2], w->args[0]);
+        if ((u32)w->args[1] == FICLONE || (u32)w->args[1] == FICLONERANGE)
+            on_clone(w, p);
         break;
     case CALL_RENAME:
         on_rename(w, p, w->args[0], w->args[1]);
@@ -147,9 +153,12 @@ SHARED_INLINE void handle_success(struct work *w, struct process *p)
         if (w->result)
             on_memory_read(w, p, w->args[0]);
         break;
+    case CALL_PROCESS_WRITE:
+        if (w->result)
+            on_memory_write(w, p, w->args[0]);
+        break;
     case CALL_PTRACE:
-        if (w->args[0] == PTRACE_PEEKTEXT || w->args[0] == PTRACE_PEEKDATA)
-            on_memory_read(w, p, w->args[1]);
+        on_ptrace(w, p);
         break;
     case CALL_IO_SUBMIT:
         emit_blind_spot(w, p, BLIND_IO_URING);

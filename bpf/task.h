@@ -34,6 +34,17 @@ SHARED_INLINE u32 visible_pid(const struct pid *pid)
     return pid_at_level(pid, shared.pid_level <= BPF_CORE_READ(pid, level) ? shared.pid_level : 0);
 }
 
+SHARED_INLINE u32 process_pid(const struct task_struct *task)
+{
+    return visible_pid(BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+SHARED_INLINE void read_root(const struct task_struct *task, u64 root[2])
+{
+    root[0] = (u64)BPF_CORE_READ(task, fs, root.mnt);
+    root[1] = (u64)BPF_CORE_READ(task, fs, root.dentry);
+}
+
 SHARED_INLINE struct task_struct *task_of(const struct pid *pid)
 {
     struct hlist_node *link = pid ? BPF_CORE_READ(pid, tasks[0].first) : NULL;
@@ -59,11 +70,16 @@ SHARED_INLINE struct file *file_of(u32 fd)
     return file_in(table->fd, table->max_fds, fd);
 }
 
+/* volume.bpf.c */
+int volume_of(u64 inode);
+
 SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
 {
     id->inode = BPF_CORE_READ(inode, i_ino);
     id->device = BPF_CORE_READ(inode, i_sb, s_dev);
     id->generation = BPF_CORE_READ(inode, i_generation);
+    if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG)
+        id->inode ^= (u64)volume_of((u64)inode) << 32;
 }
 
 SHARED_INLINE struct inode *work_inode(const struct work *w)

@@ -18,6 +18,7 @@ enum call {
     CALL_SENDFILE,
     CALL_SPLICE,
     CALL_TEE,
+    CALL_VMSPLICE, /* becomes CALL_WRITEV or CALL_READV, by the end of the pipe that it is given */
     CALL_SOCKETCALL,
     CALL_LAST_ON_ENTRY = CALL_SOCKETCALL, /* the rest matter only when they return */
     CALL_READ,
@@ -38,6 +39,7 @@ enum call {
     CALL_BIND,
     CALL_CONNECT,
     CALL_PROCESS_READ,
+    CALL_PROCESS_WRITE,
     CALL_PTRACE,
     CALL_IO_SUBMIT,
 };
@@ -140,10 +142,33 @@ struct request {
     u32 flags;
 };
 
+enum inode_field {
+    FIELD_BTRFS_SUBVOLUME,
+    FIELD_BCACHEFS_SUBVOLUME,
+    FIELD_OVERLAY_UPPER,
+    FIELD_OVERLAY_LOWER,
+    FIELD_OVERLAY_LOWER_COUNT,
+    INODE_FIELDS,
+};
+
+#define FIELD_STEPS 3
+
+/* The way from a struct inode to a filesystem's own field: each step adds an offset and reads. */
+struct field_path {
+    s32 offsets[FIELD_STEPS];
+    u32 steps; /* 0 if this kernel has no such field */
+};
+
+/* In the table of root heirs: no other process is known to have had the same root. */
+#define NO_HEIR 0
+
 struct shared_state {
     u64 began;     /* CLOCK_REALTIME */
     u32 self;      /* credtrace's thread group id, in the initial namespace */
     u32 pid_level; /* how deep its PID namespace is */
+    u32 self_pid;  /* its id there */
+    u32 padding;
+    u64 root[2]; /* its root directory: the addresses of a mount and a dentry */
     u64 wake_wanted;
     u64 any_marks;
     u64 answer_key;    /* random, or 0 if no cgroup's DNS answers are seen as packets */
@@ -155,6 +180,7 @@ struct shared_state {
     struct debt inspections; /* of executables and libraries */
     u64 inspection_time;     /* when the last was asked for */
     struct request request;
+    struct field_path inode_fields[INODE_FIELDS];
     struct share shares[SHARES];
     struct name_filter names;
 };

@@ -12,6 +12,12 @@
 #define PROC_PATH_SIZE 64
 /* A lookup in the cache also fails when a rename or a mount elsewhere crosses it. */
 #define ATTEMPTS 3
+#define HEIRS_MAX 32
+
+static struct {
+    reach_heir_finder *find;
+    void *context;
+} heirs;
 
 static int open_how(int root, const char *path, uint64_t resolve)
 {
@@ -40,12 +46,31 @@ static int look_up(int root, const char *path)
     return fd;
 }
 
+void reach_follow_heirs(reach_heir_finder *find, void *context)
+{
+    heirs.find = find;
+    heirs.context = context;
+}
+
+static int open_own_root(void)
+{
+    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return root < 0 ? -errno : root;
+}
+
 static int open_root(pid_t pid)
 {
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/%d/root", pid);
-    int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return root >= 0 ? root : open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (int i = 0; pid && i < HEIRS_MAX; i++) {
+        char path[PROC_PATH_SIZE];
+        snprintf(path, sizeof(path), "/proc/%d/root", pid);
+        int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (root >= 0)
+            return root;
+        if (!heirs.find)
+            return open_own_root();
+        pid = heirs.find(pid, heirs.context);
+    }
+    return -ESRCH;
 }
 
 static bool is_regular(int fd)
@@ -55,13 +80,18 @@ static bool is_regular(int fd)
            S_ISREG(status.stx_mode);
 }
 
-int reach_path(pid_t pid, const char *path)
+static int find_regular(int root, const char *path)
 {
-    _cleanup_close_ int root = open_root(pid);
-    _cleanup_close_ int fd = root < 0 ? -errno : look_up(root, path);
+    _cleanup_close_ int fd = root < 0 ? root : look_up(root, path);
     if (fd < 0)
         return fd;
     return is_regular(fd) ? take_fd(fd) : -EINVAL;
+}
+
+int reach_path(pid_t pid, const char *path)
+{
+    _cleanup_close_ int root = open_root(pid);
+    return find_regular(root, path);
 }
 
 int reach_reopen(int path_fd)
@@ -109,7 +139,11 @@ static int find_open_file(struct sensor *sensor, pid_t pid, const struct channel
 
 int reach_file(struct sensor *sensor, pid_t pid, const char *path, const struct channel_id *id)
 {
-    _cleanup_close_ int fd = reach_path(pid, path);
+    /* The id shows whether it is the right file, so any root is worth a try. */
+    _cleanup_close_ int root = open_root(pid);
+    if (root < 0)
+        root = open_own_root();
+    _cleanup_close_ int fd = find_regular(root, path);
     if (!has_id(sensor, fd, id)) {
         close_fd(&fd);
         fd = find_open_file(sensor, pid, id);

@@ -1,13 +1,11 @@
 /* Processes that were there before a monitor. The hooks adopt them; their sockets need help. */
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "sensor/cgroup.h"
+#include "sensor/descriptors.h"
 #include "sensor/ebpf/ebpf.h"
 
 static bool is_in_scope(const struct ebpf *ebpf, const char *path)
@@ -20,33 +18,20 @@ static bool is_in_scope(const struct ebpf *ebpf, const char *path)
     return text_equal(top, "/") || path[strlen(top)] == '/' || !path[strlen(top)];
 }
 
-static bool is_socket(DIR *descriptors, const char *name)
-{
-    char target[sizeof("socket:")] = "";
-    return readlinkat(dirfd(descriptors), name, target, sizeof(target) - 1) > 0 &&
-           text_equal(target, "socket:");
-}
+struct adoption {
+    struct ebpf *ebpf;
+    uint64_t cgroup;
+};
 
 /* A listener that is not noted would look like a way out of the watch. */
-static void note_sockets(struct ebpf *ebpf, pid_t pid, uint64_t cgroup)
+static void note_socket(int fd, void *context)
 {
-    _cleanup_free_ char *path = xformat("/proc/%d/fd", pid);
-    _cleanup_close_ int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    DIR *descriptors = process < 0 ? NULL : opendir(path);
-    if (!descriptors)
-        return;
-    for (struct dirent *entry; (entry = readdir(descriptors));) {
-        if (!is_socket(descriptors, entry->d_name))
-            continue;
-        long theirs = strtol(entry->d_name, NULL, 10);
-        _cleanup_close_ int fd = (int)syscall(SYS_pidfd_getfd, process, theirs, 0);
-        struct request request = {.type = REQUEST_NOTE_SOCKET, .fd = fd, .cgroup = cgroup};
-        /* To ask for a socket's cookie gives it one, and enforcement holds it by that. */
-        if (fd >= 0 && !getsockopt(fd, SOL_SOCKET, SO_COOKIE, &request.cookie,
-                                   &(socklen_t){sizeof(request.cookie)}))
-            ebpf_request(ebpf, &request);
-    }
-    closedir(descriptors);
+    const struct adoption *adoption = context;
+    struct request request = {.type = REQUEST_NOTE_SOCKET, .fd = fd, .cgroup = adoption->cgroup};
+    /* To ask for a socket's cookie gives it one, and enforcement holds it by that. */
+    if (!getsockopt(fd, SOL_SOCKET, SO_COOKIE, &request.cookie,
+                    &(socklen_t){sizeof(request.cookie)}))
+        ebpf_request(adoption->ebpf, &request);
 }
 
 int ebpf_adopt(struct sensor *sensor, pid_t pid)
@@ -60,7 +45,7 @@ int ebpf_adopt(struct sensor *sensor, pid_t pid)
     uint64_t cgroup = 0;
     if (directory)
         cgroup_id(directory, &cgroup);
-    note_sockets(ebpf, pid, cgroup);
+    process_each_socket(pid, note_socket, &(struct adoption){ebpf, cgroup});
     probes_adopt(ebpf, pid);
     return 0;
 }

@@ -10,7 +10,7 @@ static const u8 native_calls[CALL_NUMBERS] = {
     [SYS_writev] = CALL_WRITEV,
     [SYS_pwritev] = CALL_WRITEV,
     [SYS_pwritev2] = CALL_WRITEV,
-    [SYS_vmsplice] = CALL_WRITEV,
+    [SYS_vmsplice] = CALL_VMSPLICE,
     [SYS_sendto] = CALL_SENDTO,
     [SYS_sendmsg] = CALL_SENDMSG,
     [SYS_sendmmsg] = CALL_SENDMMSG,
@@ -39,6 +39,7 @@ static const u8 native_calls[CALL_NUMBERS] = {
     [SYS_listen] = CALL_BIND,
     [SYS_connect] = CALL_CONNECT,
     [SYS_process_vm_readv] = CALL_PROCESS_READ,
+    [SYS_process_vm_writev] = CALL_PROCESS_WRITE,
     [SYS_ptrace] = CALL_PTRACE,
     [SYS_io_submit] = CALL_IO_SUBMIT,
 #ifdef __x86_64__
@@ -52,28 +53,33 @@ static const u8 native_calls[CALL_NUMBERS] = {
 /* i386's numbers, which its header cannot give beside the native ones. */
 static const u8 compat_calls[CALL_NUMBERS] = {
 #ifdef __x86_64__
-    [3] = CALL_READ,         [4] = CALL_WRITE,        [5] = CALL_OPEN,
-    [8] = CALL_OPEN,   /* creat */
-    [9] = CALL_RENAME, /* link */
-    [26] = CALL_PTRACE,      [38] = CALL_RENAME,      [54] = CALL_IOCTL,
-    [102] = CALL_SOCKETCALL, [145] = CALL_READV,      [146] = CALL_WRITEV,
-    [180] = CALL_PREAD,      [181] = CALL_WRITE, /* pwrite64 */
-    [187] = CALL_SENDFILE,   [192] = CALL_MMAP,  /* mmap2 */
-    [239] = CALL_SENDFILE,                       /* sendfile64 */
-    [248] = CALL_IO_SUBMIT,  [295] = CALL_OPENAT,     [302] = CALL_RENAMEAT,
-    [303] = CALL_RENAMEAT,                                                 /* linkat */
-    [313] = CALL_SPLICE,     [315] = CALL_TEE,        [316] = CALL_WRITEV, /* vmsplice */
-    [333] = CALL_PREADV,     [334] = CALL_WRITEV,                          /* pwritev */
-    [337] = CALL_RECVMMSG,   [345] = CALL_SENDMMSG,   [347] = CALL_PROCESS_READ,
+    [3] = CALL_READ,           [4] = CALL_WRITE,
+    [5] = CALL_OPEN,           [8] = CALL_OPEN, /* creat */
+    [9] = CALL_RENAME,                          /* link */
+    [26] = CALL_PTRACE,        [38] = CALL_RENAME,
+    [54] = CALL_IOCTL,         [102] = CALL_SOCKETCALL,
+    [145] = CALL_READV,        [146] = CALL_WRITEV,
+    [180] = CALL_PREAD,        [181] = CALL_WRITE, /* pwrite64 */
+    [187] = CALL_SENDFILE,     [192] = CALL_MMAP,  /* mmap2 */
+    [239] = CALL_SENDFILE,                         /* sendfile64 */
+    [248] = CALL_IO_SUBMIT,    [295] = CALL_OPENAT,
+    [302] = CALL_RENAMEAT,     [303] = CALL_RENAMEAT, /* linkat */
+    [313] = CALL_SPLICE,       [315] = CALL_TEE,
+    [316] = CALL_VMSPLICE,     [333] = CALL_PREADV,
+    [334] = CALL_WRITEV, /* pwritev */
+    [337] = CALL_RECVMMSG,     [345] = CALL_SENDMMSG,
+    [347] = CALL_PROCESS_READ, [348] = CALL_PROCESS_WRITE,
     [353] = CALL_RENAMEAT, /* renameat2 */
-    [359] = CALL_SOCKET,     [360] = CALL_SOCKETPAIR, [361] = CALL_BIND,
-    [362] = CALL_CONNECT,    [363] = CALL_BIND, /* listen */
-    [369] = CALL_SENDTO,     [370] = CALL_SENDMSG,    [371] = CALL_RECVFROM,
-    [372] = CALL_RECVMSG,    [377] = CALL_SPLICE, /* copy_file_range */
-    [378] = CALL_PREADV,                          /* preadv2 */
-    [379] = CALL_WRITEV,                          /* pwritev2 */
-    [417] = CALL_RECVMMSG,                        /* recvmmsg_time64 */
-    [437] = CALL_OPENAT,                          /* openat2 */
+    [359] = CALL_SOCKET,       [360] = CALL_SOCKETPAIR,
+    [361] = CALL_BIND,         [362] = CALL_CONNECT,
+    [363] = CALL_BIND, /* listen */
+    [369] = CALL_SENDTO,       [370] = CALL_SENDMSG,
+    [371] = CALL_RECVFROM,     [372] = CALL_RECVMSG,
+    [377] = CALL_SPLICE,   /* copy_file_range */
+    [378] = CALL_PREADV,   /* preadv2 */
+    [379] = CALL_WRITEV,   /* pwritev2 */
+    [417] = CALL_RECVMMSG, /* recvmmsg_time64 */
+    [437] = CALL_OPENAT,   /* openat2 */
 #else
     [0] = CALL_NONE,
 #endif

@@ -56,9 +56,8 @@ static void recount(const struct ebpf *ebpf, struct kernel_table *table)
         !memcmp(&before, &table->counted, sizeof(before)) || count_entries(table->map, &entries) ||
         bpf_map_lookup_elem(counts_fd(ebpf), &table->id, &after))
         return;
-    uint64_t known = after.removed + table->removed + entries + table->evictions;
-    if (before.added > known)
-        table->evictions += before.added - known;
+    int64_t missing = (int64_t)(before.added - after.removed - entries) + table->added;
+    table->evictions = MAX((int64_t)table->evictions, missing);
     table->entries = entries;
     table->counted = before;
 }
@@ -76,12 +75,24 @@ size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room)
     return count;
 }
 
+static int note_change(struct ebpf *ebpf, const struct bpf_map *map, int err, int change)
+{
+    array_each(table, &ebpf->tables) {
+        if (!err && table->map == map)
+            table->added += change;
+    }
+    return err;
+}
+
+int census_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key, const void *value)
+{
+    return note_change(ebpf, map, bpf_map_update_elem(bpf_map__fd(map), key, value, BPF_NOEXIST),
+                       1);
+}
+
 int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key)
 {
-    int err = bpf_map_delete_elem(bpf_map__fd(map), key);
-    array_each(table, &ebpf->tables)
-        table->removed += !err && table->map == map;
-    return err;
+    return note_change(ebpf, map, bpf_map_delete_elem(bpf_map__fd(map), key), -1);
 }
 
 void census_free(struct ebpf *ebpf)

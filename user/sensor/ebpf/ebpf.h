@@ -17,7 +17,7 @@ struct kernel_table {
     char *name;
     u32 id;
     struct table_count counted; /* by the hooks, when its entries were last counted */
-    uint64_t removed;           /* by user space */
+    int64_t added;              /* by user space, less what it removed */
     uint64_t entries;
     uint64_t evictions;
 };
@@ -31,7 +31,9 @@ struct ebpf {
     bool cgroup_replaced;
     bool enforcing; /* the cgroup has its programs */
     bool finishing;
-    u8 policy; /* counts the allowlists that it has been given */
+    u8 policy;                              /* counts the allowlists that it has been given */
+    const struct hosts *allowed, *internal; /* the last one */
+    unsigned described_modules;
     uint64_t denials_due;
     ARRAY(struct push) unpushed; /* one closed socket for each network namespace that has any */
     uint64_t undestroyed; /* sockets that were cut, and may still hold what they would send */
@@ -83,6 +85,7 @@ void probes_stop(struct ebpf *ebpf);
 void ebpf_allow(struct sensor *sensor, const struct hosts *allowed, const struct hosts *internal);
 void ebpf_close_rest(struct sensor *sensor);
 void ebpf_trust_resolver(struct sensor *sensor, const struct address *address);
+void ebpf_keep_open(struct sensor *sensor, const char *name, const struct address *address);
 void ebpf_open_address(struct sensor *sensor, const struct address *address, uint16_t port);
 
 /* enforce.c */
@@ -103,9 +106,13 @@ void denials_report(struct ebpf *ebpf);
 /* census.c */
 int census_start(struct ebpf *ebpf);
 size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room);
-/* Removes an entry from a table, in a way that is not taken for an eviction. */
+/* User space changes an LRU table through these two, which keep its balance. */
+int census_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key, const void *value);
 int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
 void census_free(struct ebpf *ebpf);
+
+/* volumes.c. Call it again now and then, without built_in, for modules that are loaded later. */
+void volumes_describe(struct ebpf *ebpf, bool built_in);
 
 /* losses.c */
 void ebpf_report_losses(struct sensor *sensor, loss_handler *handler, void *context);

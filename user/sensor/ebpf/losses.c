@@ -126,6 +126,7 @@ void ebpf_report_losses(struct sensor *sensor, loss_handler *handler, void *cont
     uint64_t now = clock_read(CLOCK_BOOTTIME), misses = count_misses(ebpf);
     if (now >= ebpf->last_sweep + (overflowed ? SECOND : SWEEP_EVERY))
         sweep_files(ebpf, now);
+    volumes_describe(ebpf, false);
     report(handler, context, "cgroup_replaced", notice_replaced_cgroup(ebpf));
     report(handler, context, "hook_skipped", misses - ebpf->reported_misses);
     report(handler, context, "sensor_files_evicted", ebpf->files_evicted);

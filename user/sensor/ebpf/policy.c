@@ -116,6 +116,8 @@ void ebpf_allow(struct sensor *sensor, const struct hosts *allowed, const struct
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     ebpf->policy++;
+    ebpf->allowed = allowed;
+    ebpf->internal = internal;
     set_internal(ebpf, internal);
     add_networks(ebpf, ebpf->hooks->maps.allowed_networks, allowed, true);
     set_names(ebpf, allowed, internal);
@@ -134,6 +136,29 @@ void ebpf_trust_resolver(struct sensor *sensor, const struct address *address)
     if (bpf_map_update_elem(bpf_map__fd(ebpf_of(sensor)->hooks->maps.resolvers), &resolver,
                             &(u8){1}, BPF_ANY))
         log_line(LOG_LEVEL_WARNING, errno, "cannot allow another resolver");
+}
+
+static bool is_internal(const struct ebpf *ebpf, const struct address *address)
+{
+    struct network_key key = {.bits = PORT_BITS + 128};
+    memcpy(key.address, address->bytes, sizeof(key.address));
+    return !bpf_map_lookup_elem(bpf_map__fd(ebpf->hooks->maps.internal_networks), &key, &(u8){0});
+}
+
+/* It opens what the same answer would have, had the kernel seen it. */
+void ebpf_keep_open(struct sensor *sensor, const char *name, const struct address *address)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    array_each(pattern, ebpf->allowed) {
+        struct hosts one = {.items = pattern, .count = 1};
+        if (!pattern->name || !hosts_match(&one, name, NULL, pattern->port))
+            continue;
+        struct allowed_name allowed = describe_name(pattern, ebpf->internal);
+        struct opening opening = {.peer.port = pattern->port};
+        memcpy(opening.peer.address, address->bytes, sizeof(opening.peer.address));
+        if (allowed.internal || !is_internal(ebpf, address))
+            census_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);
+    }
 }
 
 void ebpf_open_address(struct sensor *sensor, const struct address *address, uint16_t port)

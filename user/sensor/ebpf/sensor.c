@@ -5,6 +5,7 @@
 #include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
+#include "sensor/reach.h"
 
 /* libbpf reads for as long as events come, unless its callback fails. */
 #define BATCH 256
@@ -58,8 +59,17 @@ static void finish(struct sensor *sensor)
     ebpf_of(sensor)->finishing = true;
 }
 
+static pid_t find_heir(pid_t pid, void *context)
+{
+    const struct ebpf *ebpf = context;
+    u32 heir = NO_HEIR;
+    bpf_map_lookup_elem(bpf_map__fd(ebpf->hooks->maps.root_heirs), &pid, &heir);
+    return (pid_t)heir;
+}
+
 static int start(struct sensor *sensor, const char *command, struct strings *environment)
 {
+    reach_follow_heirs(find_heir, ebpf_of(sensor));
     probes_start(ebpf_of(sensor), command, environment);
     return ebpf_attach(ebpf_of(sensor)) ?: enforce_start(ebpf_of(sensor));
 }
@@ -125,6 +135,7 @@ static void unmark_channel(struct sensor *sensor, const struct event *event)
 static void free_ebpf(struct sensor *sensor)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
+    reach_follow_heirs(NULL, NULL);
     enforce_stop(ebpf);
     probes_stop(ebpf);
     ring_buffer__free(ebpf->queue);
@@ -159,6 +170,7 @@ static const struct sensor_ops ebpf_ops = {
     .allow = ebpf_allow,
     .trust_resolver = ebpf_trust_resolver,
     .open_address = ebpf_open_address,
+    .keep_open = ebpf_keep_open,
     .close_rest = ebpf_close_rest,
     .release = ebpf_release,
     .cut = ebpf_cut,
@@ -179,6 +191,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     int err = ebpf_load(ebpf, options) ?: census_start(ebpf);
     if (err)
         return err;
+    volumes_describe(ebpf, true);
     sensor->fd = bpf_map__fd(ebpf->hooks->maps.queue);
     ebpf->queue = ring_buffer__new(sensor->fd, on_record, ebpf, NULL);
     if (!ebpf->queue)

@@ -1,0 +1,10 @@
+/* The ioctls by which one file comes to share another's blocks. */
+#pragma once
+
+#include "work.h"
+
+#define FICLONE 0x40049409
+#define FICLONERANGE 0x4020940d
+
+/* copy.bpf.c */
+int on_clone(struct work *w, struct process *p);
