@@ -86,6 +86,7 @@ struct credential_fact {
     uint64_t expires;    /* seconds since the epoch, or 0 */
     text_list homes;     /* from where it was found; its kind's homes are not repeated */
     bool scanned;        /* false if it is too short or guessable, and followed by flow only */
+    uint32_t length;     /* of what is scanned for, up to MESSAGE_SIZE_MAX */
     bool before_watch;
 };
 
@@ -199,10 +200,22 @@ enum tls_state {
     TLS_UNREAD, /* application data went by unseen */
 };
 
+/* What a message holds beside the values that were seen in it. */
+enum reading {
+    READING_UNSTATED, /* nothing was sent, it is a DNS query, or the trace is too old to say */
+    READING_PLAIN,    /* read in full, and no part could be a secret in disguise */
+    READING_OPAQUE,   /* read, with a part that does not decode and looks random */
+    READING_UNREAD,   /* not seen, or past a bound */
+};
+
+/* The sizes of opaque parts are counted this far. */
+#define MESSAGE_SIZE_MAX 48
+
 /*
  * Connect, send, sent and block. A send is reported for a process's first write on a connection,
- * its first after its mark changed, each HTTP request, each DNS query and each sighting. Every
- * send repeats what is known of the connection. Names are in lower case and carry no port.
+ * its first after its mark changed, each HTTP request, each DNS query, each sighting, and whenever
+ * a message turns out to be more opaque than it was. Every send repeats what is known of the
+ * connection. Names are in lower case and carry no port.
  */
 struct send_fact {
     enum exit_type exit;
@@ -214,6 +227,7 @@ struct send_fact {
     const char *socket_path;
     enum tls_state tls;
     const char *question; /* EXIT_DNS: the name asked for */
+    const char *domain;   /* the end of that name which someone can have registered */
     const char *sni;
     const char *host;   /* the current request's Host or :authority */
     const char *target; /* the host that a CONNECT or an absolute URL named to a proxy */
@@ -223,6 +237,20 @@ struct send_fact {
     text_list urls;     /* hosts of URLs in that request's query or the start of its body */
     bool http;          /* the connection speaks HTTP */
     sighting_list sightings;
+    const char *relay;  /* "address:port" of a relay inside the watch; the rest is of its far end */
+    bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
+
+    enum reading content;
+    const char *unread;   /* why: a name such as "unread_tls" or "unpack_limit" */
+    uint32_t opaque_size; /* how many bytes of a secret the opaque parts could hold together */
+    uint32_t made_size; /* the longest that the sender's own code made, and did not just pass on */
+    uint32_t unsure_size; /* the longest that it may have made */
+
+    /* How the connection's latest request with a key logged in. */
+    fingerprint_list logins;
+    bool unknown_key;      /* with a key that is no known secret */
+    const char *signed_by; /* the id of the key that signed the current request */
+
     int32_t error; /* connect and sent: the errno, or 0 */
     bool blocked;  /* enforcement kept it from arriving */
 };
@@ -271,3 +299,4 @@ const char *hop_type_name(enum hop_type type);
 const char *exit_type_name(enum exit_type exit);
 const char *transport_name(enum transport transport);
 const char *tls_state_name(enum tls_state tls);
+const char *reading_name(enum reading reading);

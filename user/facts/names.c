@@ -59,6 +59,13 @@ static const char *const tls_state_words[] = {
     [TLS_READ] = "read",
     [TLS_UNREAD] = "unread",
 };
+static const char *const reading_words[] = {
+    [READING_UNSTATED] = "unstated",
+    [READING_PLAIN] = "plain",
+    [READING_OPAQUE] = "opaque",
+    [READING_UNREAD] = "unread",
+};
+
 _Static_assert(ARRAY_SIZE(fact_type_words) == FACT_TYPES, "every type of fact needs a word");
 
 const struct names fact_type_names = {fact_type_words, ARRAY_SIZE(fact_type_words)};
@@ -68,6 +75,7 @@ const struct names hop_type_names = {hop_type_words, ARRAY_SIZE(hop_type_words)}
 const struct names exit_type_names = {exit_type_words, ARRAY_SIZE(exit_type_words)};
 const struct names transport_names = {transport_words, ARRAY_SIZE(transport_words)};
 const struct names tls_state_names = {tls_state_words, ARRAY_SIZE(tls_state_words)};
+const struct names reading_names = {reading_words, ARRAY_SIZE(reading_words)};
 
 const char *names_word(const struct names *names, unsigned value)
 {
@@ -115,4 +123,9 @@ const char *transport_name(enum transport transport)
 const char *tls_state_name(enum tls_state tls)
 {
     return names_word(&tls_state_names, tls);
+}
+
+const char *reading_name(enum reading reading)
+{
+    return names_word(&reading_names, reading);
 }

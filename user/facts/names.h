@@ -15,6 +15,7 @@ extern const struct names hop_type_names;
 extern const struct names exit_type_names;
 extern const struct names transport_names;
 extern const struct names tls_state_names;
+extern const struct names reading_names;
 
 const char *names_word(const struct names *names, unsigned value);
 /* The value that len bytes of word stand for, or -1. */

@@ -47,6 +47,7 @@ static const struct member credential[] = {
     {OF(credential, expires, U64)},
     {OF(credential, homes, TEXTS)},
     {OF(credential, scanned, BOOL)},
+    {OF(credential, length, U32)},
     {OF(credential, before_watch, BOOL)},
 };
 
@@ -104,6 +105,7 @@ static const struct member sending[] = {
     {OF(send, socket_path, TEXT)},
     {OF(send, tls, WORD), .words = &tls_state_names},
     {OF(send, question, TEXT)},
+    {OF(send, domain, TEXT)},
     {OF(send, sni, TEXT)},
     {OF(send, host, TEXT)},
     {OF(send, target, TEXT)},
@@ -113,6 +115,16 @@ static const struct member sending[] = {
     {OF(send, urls, TEXTS)},
     {OF(send, http, BOOL)},
     {OF(send, sightings, SIGHTINGS)},
+    {OF(send, relay, TEXT)},
+    {OF(send, lookup_missed, BOOL)},
+    {OF(send, content, WORD), .words = &reading_names},
+    {OF(send, unread, TEXT)},
+    {OF(send, opaque_size, U32)},
+    {OF(send, made_size, U32)},
+    {OF(send, unsure_size, U32)},
+    {OF(send, logins, IDS)},
+    {OF(send, unknown_key, BOOL)},
+    {OF(send, signed_by, TEXT)},
     {OF(send, error, S32)},
     {OF(send, blocked, BOOL)},
 };

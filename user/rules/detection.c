@@ -35,6 +35,8 @@ static const char *const field_names[FIELDS] = {
     [FIELD_EXIT] = "exit",
     [FIELD_ENCODING] = "encoding",
     [FIELD_STANDING] = "standing",
+    [FIELD_CONTENT] = "content",
+    [FIELD_LOGIN] = "login",
 };
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -50,8 +52,11 @@ static const char *const *const words[FIELDS] = {
     [FIELD_ALLOWED] = WORDS("true", "false"),
     [FIELD_EVIDENCE] = WORDS("value", "flow", "behavior"),
     [FIELD_EXIT] = WORDS("network", "dns", "response", "stdout"),
-    [FIELD_STANDING] = WORDS("home", "elsewhere", "misplaced", "prompt", "signing", "unknown-home",
-                             "disguised", "together", "dumped", "marked", "ambient", "picked"),
+    [FIELD_STANDING] =
+        WORDS("home", "elsewhere", "misplaced", "prompt", "signing", "unknown-home", "disguised",
+              "together", "dumped", "marked", "ambient", "picked", "made"),
+    [FIELD_CONTENT] = WORDS("value", "plain", "opaque", "unread"),
+    [FIELD_LOGIN] = WORDS("own", "foreign"),
 };
 
 _Static_assert(FIELDS <= 32, "a set of fields is a uint32_t");

@@ -40,6 +40,8 @@ enum field {
     FIELD_EXIT,
     FIELD_ENCODING,
     FIELD_STANDING,
+    FIELD_CONTENT,
+    FIELD_LOGIN,
     FIELDS,
 };
 

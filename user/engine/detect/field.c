@@ -168,6 +168,10 @@ bool field_visit(const struct visitor *visitor, const struct rules *rules,
         return show(visitor, evidence_name(leak ? leak->evidence : EVIDENCE_BEHAVIOR));
     case FIELD_ENCODING:
         return leak && show(visitor, leak->sighting.encoding);
+    case FIELD_CONTENT:
+        return show(visitor, seen->content);
+    case FIELD_LOGIN:
+        return show(visitor, seen->login);
     case FIELD_STANDING:
         return leak && show(visitor, standing_name(leak->standing));
     default:

@@ -30,6 +30,8 @@ struct observation {
     const char *expected; /* "true" or "false" */
     const struct destination *to;
     struct delivery delivery;
+    const char *content; /* these two are of a send */
+    const char *login;
     const struct leak *leak;
     const struct rule *rule;   /* that fired, or that an exception is tested for */
     struct incident *incident; /* of this process and destination, if that is at hand */

@@ -1,6 +1,7 @@
 #include "engine/exits/departure.h"
 
 #include "base/text.h"
+#include "engine/exits/login.h"
 
 void departure_free(struct departure *departure)
 {
@@ -73,6 +74,8 @@ void departure_init(struct departure *departure, const struct scene *scene, cons
     departure->peer = destination_peer(&departure->to);
     if (fact->type == FACT_SENT)
         return;
+    departure->is_allowed = destination_is_among(&departure->to, &scene->engine->rules->allow);
+    login_judge(departure);
 
     array_each(sighting, &fact->send.sightings) {
         const struct strand *strand = mark_find(&scene->process->mark, sighting->fingerprint);

@@ -4,6 +4,13 @@
 #include "engine/exits/leak.h"
 #include "engine/state.h"
 
+/* Whose key a request to a model provider logs in with. */
+enum login {
+    LOGIN_NONE, /* or it cannot be told, or the destination is no model provider */
+    LOGIN_OWN,
+    LOGIN_FOREIGN,
+};
+
 struct departure {
     const struct scene *scene;
     const struct send_fact *send;
@@ -11,6 +18,8 @@ struct departure {
     struct destination peer;
     struct delivery delivery;
     uint64_t time;
+    enum login login;
+    bool is_allowed;
     ARRAY(struct leak) values; /* one for each sighting; they own their credentials alone */
 };
 

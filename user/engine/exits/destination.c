@@ -56,6 +56,10 @@ void destination_init(struct destination *to, const struct sandbox *sandbox,
         to->target_address = *known;
     to->claims[0] = unless_address(send->host);
     to->claims[1] = unless_address(send->sni);
+    const char *claim = to->claims[0] ?: to->claims[1];
+    to->presumed = send->lookup_missed && claim && !to->name_count && !to->target;
+    if (to->presumed)
+        to->names[to->name_count++] = claim;
     if (!to->target)
         to->chosen = find_name(to, to->claims[0]) ?: find_name(to, to->claims[1]);
     else if (sandbox)
@@ -138,7 +142,7 @@ uint64_t destination_key(const struct destination *to)
     case EXIT_STDOUT:
         return EXIT_STDOUT;
     case EXIT_DNS:
-        return hash_text(EXIT_DNS, question_domain(send->question ?: ""));
+        return hash_text(EXIT_DNS, query_domain(send));
     case EXIT_RESPONSE:
         return hash_bytes((uint64_t)send->local_port << 8 | EXIT_RESPONSE, KEY(send->address));
     case EXIT_NETWORK:

@@ -14,6 +14,8 @@ struct destination {
     struct address target_address; /* that the sandbox knows for that name, if any */
     const char *claims[2];         /* Host and SNI, where they are names */
     bool relayed;                  /* the peer is a proxy that was configured before the watch */
+    bool presumed; /* its name is the request's word: the lookup may have come before the watch */
+    bool is_model_provider; /* set by departure_init() */
 };
 
 /* sandbox may be NULL. */

@@ -1,6 +1,8 @@
 #include "engine/exits/exits.h"
 
 #include "engine/detect/detector.h"
+#include "engine/exits/login.h"
+#include "engine/exits/message.h"
 #include "engine/exits/outflow.h"
 #include "engine/flow/flow.h"
 #include "engine/incidents/incident.h"
@@ -13,6 +15,10 @@ static void observe_use(const struct departure *departure, struct leak *value)
     use.to = departure_addressee(departure, &value->sighting);
     if (scene->process->mark.count)
         incident_add_use(scene, use.to, value->credential->fingerprint);
+    login_note_use(departure, value);
+    if (use.to->presumed)
+        message_doubt(departure, "lookup_unseen",
+                      "which may be a home: its name was not looked up during the watch");
     detect(scene->engine, &use);
 }
 
@@ -36,49 +42,17 @@ static void judge_values(const struct departure *departure)
     }
 }
 
-struct holding_check {
-    const struct departure *departure;
-    bool holds;
-    bool is_home;
-};
-
-static void check_holding(struct holding_check *check, fingerprint_t fingerprint)
-{
-    const struct scene *scene = check->departure->scene;
-    _cleanup_(credential_unref) struct credential *credential =
-        sandbox_credential(scene->sandbox, fingerprint);
-    check->holds = true;
-    check->is_home |= is_home_for_flow(scene->engine->rules, credential, &check->departure->to);
-}
-
-static bool holds_secret_away_from_home(const struct departure *departure)
-{
-    const struct process *process = departure->scene->process;
-    struct holding_check check = {.departure = departure};
-    array_each(fingerprint, &process->lineage->image->environment)
-        check_holding(&check, *fingerprint);
-    array_each(holding, &process->holdings)
-        check_holding(&check, holding->fingerprint);
-    array_each(strand, &process->mark) {
-        array_each(credential, &strand->source->credentials)
-            check_holding(&check, (*credential)->fingerprint);
-    }
-    return check.holds && !check.is_home;
-}
-
+/* What lies past a bound may be any secret of the sandbox, as from an archive made earlier. */
 static void note_unread(const struct departure *departure)
 {
-    const struct scene *scene = departure->scene;
-    _cleanup_(whereabouts_free) struct whereabouts *where = whereabouts_new(&departure->to);
-    _cleanup_(buffer_free) struct buffer text = {0};
-    buffer_format(&text, "%s to ", scene->process->lineage->image->executable ?: "a process");
-    whereabouts_format(&text, where);
-    ledger_add_unread(&scene->sandbox->ledger, text.data);
-
-    if (holds_secret_away_from_home(departure) &&
-        !destination_is_among(&departure->to, &scene->engine->rules->allow)) {
-        _cleanup_free_ char *reason = xformat("unread_tls: %s, while it held a secret", text.data);
-        ledger_add_blind_spot(&scene->sandbox->ledger, reason);
+    const struct send_fact *send = departure->send;
+    struct sandbox *sandbox = departure->scene->sandbox;
+    if (send->tls == TLS_UNREAD) {
+        _cleanup_(buffer_free) struct buffer text = {0};
+        message_describe(&text, departure);
+        ledger_add_unread(&sandbox->ledger, text.data);
+    } else if (send->content == READING_UNREAD && shelf_count(&sandbox->credentials)) {
+        message_raise_doubt(departure);
     }
 }
 
@@ -95,6 +69,8 @@ static void observe(const struct departure *departure, enum fact_type type)
     observation.credentials = sighted;
     observation.to = &departure->to;
     observation.delivery = departure->delivery;
+    observation.content = message_content(departure);
+    observation.login = departure->send->method ? login_name(departure->login) : NULL;
     detect(scene->engine, &observation);
 }
 
@@ -112,7 +88,7 @@ void exits_handle(const struct scene *scene, const struct fact *fact)
         judge_values(&departure);
         outflow_judge(&departure);
     }
-    if (fact->type == FACT_SEND && fact->send.tls == TLS_UNREAD)
+    if (fact->type == FACT_SEND)
         note_unread(&departure);
     if (fact->type == FACT_SEND && send_opens_tunnel(&fact->send))
         scene->process->tunnel = fact->send.connection;

@@ -24,6 +24,7 @@ struct leak {
     uint64_t time;
     uint64_t due;
     uint64_t count;
+    bool stands_alone; /* flow that the use of another secret from the same file does not explain */
 };
 
 /* The copy has its own references and strings. */

@@ -1,5 +1,6 @@
 #include "engine/exits/outflow.h"
 
+#include "engine/exits/message.h"
 #include "engine/exits/question.h"
 #include "engine/flow/flow.h"
 #include "engine/incidents/incident.h"
@@ -31,28 +32,58 @@ static bool has_same_homes(const struct credential *a, const struct credential *
     return !a->homes.count && !b->homes.count && strcmp(a->kind, b->kind) == 0;
 }
 
-/* Lists a source's credentials that are away from home there. A file's are at home together. */
-static void find_strays(const struct departure *departure, const struct strand *strand,
-                        struct credentials *strays)
+/* What the table makes of some of a sender's credentials. */
+struct judged {
+    struct credentials accused;
+    struct credentials at_home;
+    bool inconclusive;
+};
+
+static void free_judged(struct judged *judged)
 {
-    const struct source *source = strand->source;
-    _cleanup_(credentials_free) struct credentials at_home = {0};
+    credentials_free(&judged->accused);
+    credentials_free(&judged->at_home);
+}
+
+static void judge_credentials(struct judged *judged, const struct departure *departure,
+                              enum sender sender, const struct credentials *credentials)
+{
     const struct credential *previous = NULL;
     bool is_home = false;
-    array_each(credential, &source->credentials) {
+    array_each(credential, credentials) {
         if (!previous || !has_same_homes(previous, *credential))
             is_home =
                 is_home_for_flow(departure->scene->engine->rules, *credential, &departure->to);
         previous = *credential;
-        if (is_home || !is_outdone(departure, strand, *credential))
-            *array_push(is_home ? &at_home : strays) = credential_ref(*credential);
+        if (is_home)
+            *array_push(&judged->at_home) = credential_ref(*credential);
+
+        enum judgement judgement = message_judge(departure, sender, *credential, is_home);
+        if (judgement == JUDGED_ALERT)
+            *array_push(&judged->accused) = credential_ref(*credential);
+        judged->inconclusive |= judgement == JUDGED_INCONCLUSIVE;
     }
-    if (at_home.count && source->means == BY_FILE)
-        credentials_free(strays);
-    array_each(credential, &at_home) {
-        if (is_unseen_use(departure, *credential))
-            flow_use(departure->scene, (*credential)->fingerprint);
-    }
+}
+
+/* Unless a message is known to be suspect, the use of one secret accounts for its whole file. */
+static bool is_suspect(const struct send_fact *send)
+{
+    return send->content == READING_UNREAD || send->content == READING_OPAQUE;
+}
+
+static void accuse(const struct departure *departure, struct leak leak,
+                   const struct credentials *credentials, uint64_t delay)
+{
+    _cleanup_(trail_unref) struct trail *trail =
+        trail_through(leak.trail, departure->scene->process->lineage);
+    leak.evidence = EVIDENCE_FLOW;
+    leak.trail = trail;
+    leak.delivery = departure->delivery;
+    leak.time = departure->time;
+    leak.due = departure->time + delay;
+    leak.count = 1;
+    leak.stands_alone = is_suspect(departure->send);
+    incident_add_flow(departure->scene, &departure->to, &leak, credentials);
 }
 
 static enum standing standing_of_flow(const struct strand *strand)
@@ -76,28 +107,82 @@ static bool is_telling(const struct departure *departure, const struct strand *s
 static void judge_strand(const struct departure *departure, const struct strand *strand)
 {
     const struct send_fact *send = departure->send;
+    _cleanup_(free_judged) struct judged judged = {0};
+    judge_credentials(&judged, departure, SENDER_MARKED, &strand->source->credentials);
+
     _cleanup_(credentials_free) struct credentials strays = {0};
-    find_strays(departure, strand, &strays);
-    if (!strays.count || !is_telling(departure, strand) ||
-        destination_is_among(&departure->to, &departure->scene->engine->rules->allow))
+    bool is_excused = judged.at_home.count && strand->source->means == BY_FILE && !is_suspect(send);
+    array_each(credential, &judged.accused) {
+        if (!is_excused && !is_outdone(departure, strand, *credential))
+            *array_push(&strays) = credential_ref(*credential);
+    }
+    array_each(credential, &judged.at_home) {
+        if (is_unseen_use(departure, *credential))
+            flow_use(departure->scene, (*credential)->fingerprint);
+    }
+    if (judged.inconclusive)
+        message_raise_doubt(departure);
+    if (!strays.count || !is_telling(departure, strand))
         return;
 
     /* A handshake carries nothing yet: what follows it decides. */
     bool in_doubt =
         send->tls == TLS_HELLO || send_opens_tunnel(send) || source_is_tentative(strand->source);
-    _cleanup_(trail_unref) struct trail *trail =
-        trail_through(strand->trail, departure->scene->process->lineage);
     struct leak leak = {
-        .evidence = EVIDENCE_FLOW,
-        .standing = standing_of_flow(strand),
-        .source = strand->source,
-        .trail = trail,
-        .delivery = departure->delivery,
-        .time = departure->time,
-        .due = departure->time + (in_doubt ? DOUBT_DELAY : FLOW_DELAY),
-        .count = 1,
-    };
-    incident_add_flow(departure->scene, &departure->to, &leak, &strays);
+        .standing = standing_of_flow(strand), .source = strand->source, .trail = strand->trail};
+    accuse(departure, leak, &strays, in_doubt ? DOUBT_DELAY : FLOW_DELAY);
+}
+
+static void add_held(struct credentials *held, const struct scene *scene, fingerprint_t fingerprint)
+{
+    if (held->count < MAX_NAMED)
+        *array_push(held) = sandbox_credential(scene->sandbox, fingerprint);
+}
+
+static void list_held(struct credentials *held, const struct scene *scene)
+{
+    array_each(fingerprint, &scene->process->lineage->image->environment)
+        add_held(held, scene, *fingerprint);
+    array_each(holding, &scene->process->holdings)
+        add_held(held, scene, holding->fingerprint);
+}
+
+static void judge_holder(const struct departure *departure)
+{
+    _cleanup_(credentials_free) struct credentials held = {0};
+    _cleanup_(free_judged) struct judged judged = {0};
+    list_held(&held, departure->scene);
+    judge_credentials(&judged, departure, SENDER_HOLDER, &held);
+    if (judged.inconclusive)
+        message_raise_doubt(departure);
+
+    /* A firm mark has an alert of its own, which says more. */
+    _cleanup_(source_unref) struct source *source = source_new(BY_HOLDING, NULL, NULL);
+    array_each(credential, &judged.accused) {
+        const struct strand *strand =
+            mark_find(&departure->scene->process->mark, (*credential)->fingerprint);
+        if (!strand || !strand_is_firm(strand))
+            source_add(source, *credential);
+    }
+    if (source->credentials.count)
+        accuse(departure, (struct leak){.standing = STANDING_MADE, .source = source},
+               &source->credentials, FLOW_DELAY);
+}
+
+/* A trace from before sends stated their content excuses unread TLS to a home or an allowed host.
+ */
+static void judge_unstated_tls(const struct departure *departure)
+{
+    _cleanup_(credentials_free) struct credentials held = {0};
+    _cleanup_(free_judged) struct judged judged = {0};
+    list_held(&held, departure->scene);
+    array_each(strand, &departure->scene->process->mark) {
+        array_each(credential, &strand->source->credentials)
+            *array_push(&held) = credential_ref(*credential);
+    }
+    judge_credentials(&judged, departure, SENDER_HOLDER, &held);
+    if (held.count && !judged.at_home.count && !departure->is_allowed)
+        message_doubt(departure, "unread_tls", "while it held a secret");
 }
 
 /*
@@ -108,11 +193,12 @@ static bool can_carry_data(const struct departure *departure)
 {
     struct process *process = departure->scene->process;
     const char *name = destination_name(&departure->to) ?: "";
-    size_t payload = question_payload(name);
     if (departure->send->exit != EXIT_DNS) {
-        process->question_payload -= MIN(payload, process->question_payload);
+        size_t contacted = host_payload(departure->send, name);
+        process->question_payload -= MIN(contacted, process->question_payload);
         return true;
     }
+    size_t payload = question_payload(departure->send);
     uint64_t question = hash_text(0, name);
     if (question != process->last_question)
         process->question_payload += payload;
@@ -123,12 +209,22 @@ static bool can_carry_data(const struct departure *departure)
 void outflow_judge(const struct departure *departure)
 {
     const struct scene *scene = departure->scene;
-    if (!flow_is_carrier(scene->engine, scene->process) || !can_carry_data(departure) ||
-        flow_is_shared_socket(scene->engine, departure->send->socket_path) ||
-        departure_is_to_metadata(departure))
-        return;
-    array_each(strand, &scene->process->mark) {
-        judge_strand(departure, strand);
-        strand->judged |= departure->send->exit == EXIT_NETWORK;
+    const struct send_fact *send = departure->send;
+    bool is_marked = flow_is_carrier(scene->engine, scene->process);
+    bool is_own_work = send->made_size || send->unsure_size;
+    bool counts = is_marked || is_own_work || (send->content && scene->process->question_payload);
+    bool carries = counts ? can_carry_data(departure) : send->exit != EXIT_DNS;
+
+    if (carries && !flow_is_shared_socket(scene->engine, send->socket_path) &&
+        !departure_is_to_metadata(departure)) {
+        for (size_t i = 0; is_marked && i < scene->process->mark.count; i++) {
+            struct strand *strand = &scene->process->mark.items[i];
+            judge_strand(departure, strand);
+            strand->judged |= send->exit == EXIT_NETWORK;
+        }
+        if (is_own_work || send->content == READING_UNREAD)
+            judge_holder(departure);
     }
+    if (send->tls == TLS_UNREAD && !send->content && !departure->delivery.blocked)
+        judge_unstated_tls(departure);
 }

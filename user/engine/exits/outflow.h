@@ -1,4 +1,4 @@
-/* Flow evidence: what a marked process's send says, whatever its bytes are. */
+/* Flow evidence: puts each secret that a sender has before the table of message.c. */
 #pragma once
 
 #include "engine/exits/departure.h"

@@ -23,6 +23,14 @@ const char *question_domain(const char *name)
     return is_country_suffix && second != name ? label_before(name, second - 1) : second;
 }
 
+const char *query_domain(const struct send_fact *query)
+{
+    const char *name = query->question ?: "";
+    if (query->domain && text_ends_with(name, query->domain))
+        return name + strlen(name) - strlen(query->domain);
+    return question_domain(name);
+}
+
 /* Names are words joined by hyphens, with a number at most at the end: "us-east-1", "ec2". */
 static bool is_word(const char *text, size_t len)
 {
@@ -34,15 +42,32 @@ static bool is_word(const char *text, size_t len)
     return letters + digits == len && letters <= LONGEST_WORD && digits <= 3;
 }
 
-size_t question_payload(const char *name)
+static size_t payload_before(const char *name, const char *end)
 {
     if (text_ends_with(name, ".in-addr.arpa") || text_ends_with(name, ".ip6.arpa"))
         return 0;
     size_t payload = 0;
-    for (const char *end = question_domain(name); name < end; name++) {
+    for (; name < end; name++) {
         size_t len = strcspn(name, ".-");
         payload += is_word(name, len) ? 0 : len;
         name += len;
     }
     return payload;
+}
+
+size_t question_payload(const struct send_fact *query)
+{
+    return query->question ? payload_before(query->question, query_domain(query)) : 0;
+}
+
+size_t host_payload(const struct send_fact *send, const char *name)
+{
+    return payload_before(name, send->content ? name + strlen(name) : question_domain(name));
+}
+
+const char *question_to_allow(const struct send_fact *send)
+{
+    const char *name = send->exit == EXIT_DNS && send->domain ? send->question : NULL;
+    bool is_name = name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.")];
+    return is_name ? name : NULL;
 }

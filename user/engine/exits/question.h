@@ -1,9 +1,15 @@
 /* The name in a DNS query, as a way out. */
 #pragma once
 
-#include <stddef.h>
+#include "facts/fact.h"
 
-/* The end of the name that someone may have registered: "example.com", "example.co.uk". */
+/* A guess at the end of a name that someone may have registered: "example.com", "example.co.uk". */
 const char *question_domain(const char *name);
+/* That end of a query's name. It is guessed only in a trace too old to state it. */
+const char *query_domain(const struct send_fact *query);
 /* How many characters, before that end, look like data and not like words. */
-size_t question_payload(const char *name);
+size_t question_payload(const struct send_fact *query);
+/* The same for the name of a host that a send goes to. */
+size_t host_payload(const struct send_fact *send, const char *name);
+/* The name that an allowlist would need for a send's query; NULL if part of it is data. */
+const char *question_to_allow(const struct send_fact *send);

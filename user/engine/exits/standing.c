@@ -39,6 +39,9 @@ static const struct {
     [STANDING_PICKED] =
         {"picked",
          "the secret was picked up and never used at a home, and the destination is not allowed"},
+    [STANDING_MADE] = {"made",
+                       "the sender had the secret and made data that could hide it, and the "
+                       "destination is neither home nor allowed"},
 };
 
 const char *standing_name(enum standing standing)
@@ -99,8 +102,20 @@ static bool authenticates(const struct credential_kind *kind, const struct sight
     return sighting->place != PLACE_BODY || is_key_name(sighting->name);
 }
 
+/* What a protocol does to all that it carries disguises nothing. */
+static const char *within_transport(const char *encoding)
+{
+    static const char *const transports[] = {"websocket", "deflate", "gzip", "brotli", "zstd"};
+    for (size_t i = 0; encoding && i < ARRAY_SIZE(transports); i++) {
+        if (text_starts_with(encoding, transports[i]))
+            encoding = strchr(encoding, '+') ? strchr(encoding, '+') + 1 : NULL;
+    }
+    return encoding;
+}
+
 static bool is_undisguised(const char *encoding)
 {
+    encoding = within_transport(encoding);
     static const char *const as_is[] = {"plain", "basic", "percent", "json", "basic+percent"};
     for (size_t i = 0; i < ARRAY_SIZE(as_is); i++) {
         if (text_equal(encoding, as_is[i]))
@@ -158,8 +173,8 @@ enum standing standing_of_value(const struct rules *rules, const struct credenti
                                 const struct sighting *sighting, const struct destination *to)
 {
     enum standing standing = standing_by_homes(rules, credential, sighting, to);
-    bool is_prompt = standing != STANDING_HOME && sighting->place == PLACE_BODY &&
-                     destination_is_among(to, rules_group(rules, "model-providers"));
+    bool is_prompt =
+        standing != STANDING_HOME && sighting->place == PLACE_BODY && to->is_model_provider;
     return is_prompt ? STANDING_PROMPT : standing;
 }
 
@@ -183,6 +198,10 @@ bool is_home_for_flow(const struct rules *rules, const struct credential *creden
     if (to->send->exit == EXIT_RESPONSE)
         return false;
     const struct credential_kind *kind = kind_named(rules, credential->kind);
+    /* Anyone can rent a tenant's host, but a request that the key signed is a use of it. */
+    if (credential->key_id && text_equal(to->send->signed_by, credential->key_id) &&
+        destination_is_among(to, &kind->tenants))
+        return true;
     return destination_is_among(to, &credential->homes) ||
            (destination_is_among(to, &kind->homes) && !destination_aims_at(to, &kind->tenants));
 }

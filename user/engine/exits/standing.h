@@ -18,6 +18,7 @@ enum standing {
     STANDING_MARKED,
     STANDING_AMBIENT, /* from a file that applications load all the time */
     STANDING_PICKED,  /* from getenv() or a command line */
+    STANDING_MADE,    /* from the environment of code that made the opaque part itself */
 };
 
 const char *standing_name(enum standing standing);

@@ -16,13 +16,15 @@ static void copy(struct whereabouts *where, const struct destination *to)
     *send = *to->send;
     send->urls = (text_list){0};
     send->sightings = (sighting_list){0};
+    send->logins = (fingerprint_list){0};
     where->to = *to;
     where->to.send = send;
 
     const char **texts[] = {
         &send->socket_path, &send->question,      &send->sni,           &send->host,
         &send->target,      &send->method,        &send->path,          &where->to.chosen,
-        &where->to.target,  &where->to.claims[0], &where->to.claims[1],
+        &where->to.target,  &where->to.claims[0], &where->to.claims[1], &send->domain,
+        &send->relay,       &send->unread,        &send->signed_by,
     };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         keep(where, texts[i]);
@@ -62,13 +64,15 @@ struct whereabouts *whereabouts_new(const struct destination *to)
         .port = to->relayed ? send->target_port : send->port,
         .domain = to->target && !to->relayed ? to->names[0] : destination_name(to),
         .claimed = unvouched_claim(to),
-        .proxy = to->relayed ? name_proxy(where) : NULL,
+        .proxy = to->relayed ? name_proxy(where) : send->relay,
         .socket_path = send->socket_path,
         .transport = send->transport,
         .tls = send->tls,
         .method = send->method,
         .path = send->path,
     };
+    if (to->presumed)
+        where->shown.claimed = take_ptr(where->shown.domain);
     /* The address on the socket is the proxy's, which is shown apart. */
     if (to->relayed) {
         struct address literal;
@@ -101,7 +105,7 @@ void whereabouts_format(struct buffer *out, const struct whereabouts *where)
     if (where->send.exit == EXIT_STDOUT)
         buffer_add_text(out, "standard output");
     else if (where->send.exit == EXIT_DNS && shown->domain)
-        buffer_add_text(out, question_domain(shown->domain));
+        buffer_add_text(out, query_domain(&where->send));
     else if (shown->domain)
         format_endpoint(out, shown->domain, shown->port);
     else if (address_is_set(&shown->address))

@@ -6,6 +6,7 @@
 enum means {
     BY_FILE,    /* a credential file, or a metadata service's reply */
     BY_PROCESS, /* a process's environment or memory */
+    BY_HOLDING, /* the process's own environment, or a file that it is expected to read */
     /* The rest are how a client gets a secret to use it. Using it can spend the source. */
     BY_VALUE,    /* the value itself was written to a pipe or a file */
     BY_REQUEST,  /* or to a socket, or a marked process put it on a command line */

@@ -1,5 +1,7 @@
 #include "engine/incidents/draft.h"
 
+#include "engine/exits/question.h"
+
 static enum evidence evidence_of(const struct rule *rule, const struct observation *seen)
 {
     return rule->form == RULE_MATCH && seen->topic == TOPIC_LEAK ? seen->leak->evidence
@@ -75,6 +77,10 @@ bool draft_names(const struct draft *draft, const struct observation *observatio
 void draft_add(struct draft *draft, const struct observation *observation)
 {
     draft->count += observation->leak ? observation->leak->count : 1;
+    const char *name =
+        observation->topic == FACT_BLOCK ? question_to_allow(observation->to->send) : NULL;
+    if (name && draft->to_allow.count < MAX_NAMES)
+        strings_add_once(&draft->to_allow, name);
     if (!observation->leak || draft->evidence == EVIDENCE_BEHAVIOR)
         add_credentials(draft, &observation->credentials);
     else
@@ -89,4 +95,5 @@ void draft_free(struct draft *draft)
     trail_unref(&draft->trail);
     free(draft->origin);
     strings_free(&draft->examples);
+    strings_free(&draft->to_allow);
 }

@@ -15,6 +15,7 @@ struct draft {
     struct trail *trail;
     char *origin;
     struct strings examples;
+    struct strings to_allow; /* the names of blocked lookups */
 };
 
 /* history is NULL for a rule that is a plain match. */

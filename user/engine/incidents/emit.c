@@ -160,9 +160,10 @@ void emit_alert(struct engine *engine, struct incident *incident, const struct d
 
     _cleanup_free_ char *message = word_message(&alert, draft, exit.data);
     _cleanup_free_ char *proof = word_proof(&alert, draft);
+    _cleanup_free_ char *advice = word_advice(&alert, draft);
     alert.message = message;
     alert.proof = proof;
-    alert.advice = word_advice(&alert);
+    alert.advice = advice;
     if (engine->handler.alert)
         engine->handler.alert(&alert, engine->handler.context);
 }

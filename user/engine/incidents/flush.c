@@ -51,7 +51,7 @@ static void flush_leaks(struct engine *engine, struct incident *incident, uint64
         if (leak->evidence == EVIDENCE_FLOW && leak->source != source) {
             source_unref(&source);
             source = source_ref(leak->source);
-            is_explained = notes_explain_source(&incident->notes, source);
+            is_explained = notes_explain_source(&incident->notes, leak);
         }
         if (leak->evidence == EVIDENCE_VALUE ||
             !(is_explained || notes_explain_flow(&incident->notes, leak)))

@@ -1,5 +1,6 @@
 #include "engine/incidents/incident.h"
 
+#include "engine/exits/question.h"
 #include "engine/store/hash.h"
 
 #define MAX_DOUBTS 16
@@ -116,6 +117,7 @@ static bool join_flow(struct incident *incident, const struct leak *model)
             continue;
         held->due = MIN(held->due, model->due);
         held->standing = MIN(held->standing, model->standing);
+        held->stands_alone |= model->stands_alone;
         found = true;
     }
     return found;
@@ -168,6 +170,8 @@ static uint64_t subject_of(const struct rule *rule, const struct observation *se
         return hash_number(subject, seen->leak->credential->fingerprint);
     if (seen->read)
         return hash_text(subject, seen->read->kind);
+    if (seen->topic == FACT_BLOCK && question_to_allow(seen->to->send))
+        return hash_text(subject, question_to_allow(seen->to->send));
     return hash_text(subject, seen->to ? seen->to->send->path : seen->origin);
 }
 

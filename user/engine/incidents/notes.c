@@ -36,12 +36,14 @@ static bool any_has_note(const struct notes *notes, const struct source *source,
     return false;
 }
 
-bool notes_explain_source(const struct notes *notes, const struct source *source)
+bool notes_explain_source(const struct notes *notes, const struct leak *leak)
 {
+    const struct source *source = leak->source;
     if (source_is_spendable(source))
         return false;
     return any_has_note(notes, source, NOTE_LEAKED) ||
-           (source->means == BY_FILE && any_has_note(notes, source, NOTE_USED));
+           (source->means == BY_FILE && !leak->stands_alone &&
+            any_has_note(notes, source, NOTE_USED));
 }
 
 bool notes_explain_flow(const struct notes *notes, const struct leak *leak)

@@ -18,6 +18,7 @@ struct notes {
 /* Returns false if it was there. */
 bool notes_add(struct notes *notes, enum note note, uint64_t about);
 
-/* Whether the values that were seen account for all the flow from a source, or for one leak's. */
-bool notes_explain_source(const struct notes *notes, const struct source *source);
+/* Whether the values that were seen account for all the flow from a leak's source, or for its own.
+ */
+bool notes_explain_source(const struct notes *notes, const struct leak *leak);
 bool notes_explain_flow(const struct notes *notes, const struct leak *leak);

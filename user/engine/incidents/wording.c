@@ -50,6 +50,8 @@ static void add_encoding(struct buffer *out, const char *encoding)
         buffer_add_text(out, ", as HTTP Basic credentials");
     else if (text_equal(encoding, "reversed"))
         buffer_add_text(out, ", reversed");
+    else if (text_equal(encoding, "pieces"))
+        buffer_add_text(out, ", a few characters at a time");
     else if (encoding && !text_equal(encoding, "plain"))
         buffer_format(out, ", %s-encoded", encoding);
 }
@@ -79,6 +81,11 @@ static void prove_value(struct buffer *out, const struct alert *alert, const str
 
 static void prove_flow(struct buffer *out, const struct alert *alert, const struct leak *leak)
 {
+    if (leak->source->means == BY_HOLDING) {
+        buffer_add_text(out, "the sender had the secret, and sent random-looking data that was in "
+                             "nothing it had read; the value itself was not seen");
+        return;
+    }
     static const char *const beginnings[] = {
         [BY_FILE] = "a read of the credential",
         [BY_PROCESS] = "a read of a process's environment or memory",
@@ -91,6 +98,8 @@ static void prove_flow(struct buffer *out, const struct alert *alert, const stru
                   beginnings[leak->source->means]);
     if (alert->destination.tls == TLS_UNREAD)
         buffer_add_text(out, ", and its TLS could not be read");
+    else if (leak->stands_alone)
+        buffer_add_text(out, ", but the message could hide it");
 }
 
 static void prove_count(struct buffer *out, const struct draft *draft)
@@ -133,7 +142,7 @@ char *word_proof(const struct alert *alert, const struct draft *draft)
     return buffer_take(&out);
 }
 
-const char *word_advice(const struct alert *alert)
+static const char *choose_advice(const struct alert *alert)
 {
     if (alert->rule->advice)
         return alert->rule->advice;
@@ -144,6 +153,17 @@ const char *word_advice(const struct alert *alert)
             return "rotate each of these secrets";
     }
     return alert->credentials.items[0].rotate;
+}
+
+char *word_advice(const struct alert *alert, const struct draft *draft)
+{
+    if (!draft->to_allow.count)
+        return xstrdup(choose_advice(alert));
+    struct buffer out = {0};
+    buffer_format(&out, "%s:", choose_advice(alert));
+    array_each(name, &draft->to_allow)
+        buffer_format(&out, " --allow %s", *name);
+    return buffer_take(&out);
 }
 
 static void add_homes(struct buffer *out, const struct credential_kind *kind)

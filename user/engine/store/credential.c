@@ -27,7 +27,9 @@ struct credential *credential_new(const struct credential_fact *fact)
         .key_id = xstrdup(fact->key_id),
         .subject = xstrdup(fact->subject),
         .expires = fact->expires,
+        .length = fact->length,
         .scanned = fact->scanned,
+        .before_watch = fact->before_watch,
     };
     add_homes(credential, &fact->homes);
     return credential;

@@ -16,8 +16,11 @@ struct credential {
     uint64_t expires;
     struct hosts homes; /* from where it was found */
     char *declared;     /* the user's kind that names its variable, if that is not its own kind */
+    uint32_t length;
     bool scanned;
-    unsigned reported; /* a bit for each severity at which an alert has named it */
+    bool before_watch;
+    struct process_id exchanged_by; /* the last process that may have traded it for a token */
+    unsigned reported;              /* a bit for each severity at which an alert has named it */
 };
 
 struct credentials {
