@@ -141,7 +141,8 @@ static long emit_chunk(u32 index __attribute__((unused)), struct loop *loop)
     w->event.data_size = cursor_read(w, 0);
     if (!w->event.data_size)
         return LOOP_DONE;
-    if (!(w->wanted ? emit_marking(w, loop->p, 0) : emit(w, loop->p, PRIORITY_NORMAL)))
+    enum priority priority = w->event.type == EVENT_REPLY ? PRIORITY_ANSWER : PRIORITY_NORMAL;
+    if (!(w->wanted ? emit_marking(w, loop->p, 0) : emit(w, loop->p, priority)))
         return LOOP_DONE;
 
     w->reported = true;

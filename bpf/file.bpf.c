@@ -171,6 +171,9 @@ __noinline int on_read(struct work *w, struct process *p, u32 fd)
         return false;
     event_begin(w, EVENT_TAKE);
     enum channel_kind kind = describe_channel(w, fd);
+    /* Until it has seen an exec, user space cannot have asked for the new program's inputs. */
+    if (p && kind != CHANNEL_NONE && (p->inputs_watched || p->inputs_copied || find_race(w, p)))
+        report_input(w, p, fd);
     if (is_socket(&w->event.write.channel))
         return on_socket_read(w, p);
 

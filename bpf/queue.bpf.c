@@ -2,7 +2,6 @@
 #include "work.h"
 
 #define BURST_WINDOW (NSEC_PER_SEC / 10)
-#define BURST_EVENTS 500
 #define BURST_EVENT_SIZE 512 /* a larger event counts as several */
 
 char LICENSE[] SEC("license") = "GPL";
@@ -29,7 +28,7 @@ __noinline int find_race(struct work *w, struct process *p)
 }
 
 /* The count fades, and does not start again: a steady flood would get a new allowance each time. */
-SHARED_INLINE bool is_flooding(struct process *p, const struct event *event)
+SHARED_INLINE void count_burst(struct process *p, const struct event *event)
 {
     u64 windows = (event->time - p->burst_began) / BURST_WINDOW;
     if (windows) {
@@ -37,21 +36,30 @@ SHARED_INLINE bool is_flooding(struct process *p, const struct event *event)
         p->burst_events = windows < 32 ? p->burst_events >> windows : 0;
     }
     p->burst_events += 1 + event->data_size / BURST_EVENT_SIZE;
-    return p->burst_events > BURST_EVENTS;
 }
 
-/* Each priority may fill another quarter. A flooding process stops an eighth short of its peers. */
-SHARED_INLINE bool has_room(const struct share *share, u64 queued, u64 priority, bool flooding)
+/*
+ * How many sixteenths of the queue each priority may fill. A flooding process, even with its
+ * matches, stops short of the room for what other processes do.
+ */
+SHARED_INLINE u64 sixteenths_for(u64 priority, bool flooding)
 {
-    u64 eighths = 2 * (priority + 1) - flooding;
-    return queued < settings.queue_size / 8 * eighths &&
-           share->bytes.incurred - share->bytes.settled < settings.share_size / 8 * eighths;
+    static const u8 calm[] = {4, 9, 11, 14, 15, 16}, flood[] = {2, 9, 10, 11, 13, 15};
+    priority = at_most(priority, PRIORITY_ANSWER);
+    return flooding ? flood[priority] : calm[priority];
+}
+
+SHARED_INLINE bool has_room(const struct share *share, u64 queued, u64 sixteenths)
+{
+    return queued < settings.queue_size / 16 * sixteenths &&
+           share->bytes.incurred - share->bytes.settled < settings.share_size / 16 * sixteenths;
 }
 
 /* A wake-up costs more than an event, so what can wait for the reader's next round does. */
 SHARED_INLINE u64 wake_flag(u32 type, u64 queued)
 {
-    const u32 patient = 1 << EVENT_FORK | 1 << EVENT_ARGS | 1 << EVENT_EXIT | 1 << EVENT_CONNECT;
+    const u32 patient =
+        1 << EVENT_FORK | 1 << EVENT_ARGS | 1 << EVENT_EXIT | 1 << EVENT_CONNECT | 1 << EVENT_INPUT;
     bool urgent = !(patient >> (type & 31) & 1) || queued > settings.queue_size / 16;
     if (urgent && shared.wake_wanted && __sync_lock_test_and_set(&shared.wake_wanted, 0))
         return BPF_RB_FORCE_WAKEUP;
@@ -62,6 +70,8 @@ SHARED_INLINE void count_drop(enum priority priority)
 {
     if (priority == PRIORITY_RACE)
         count_loss(LOSS_RACE);
+    else if (priority == PRIORITY_COPY)
+        count_loss(LOSS_COPY);
     else if (priority == PRIORITY_MINOR)
         count_loss(LOSS_MINOR_EVENT);
     else
@@ -80,7 +90,8 @@ SHARED_INLINE bool enqueue(struct work *w, struct process *p, enum priority prio
 
     struct share *share = &shared.shares[at_most(event->slot, SHARES - 1)];
     u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
-    if (!has_room(share, queued, priority, is_flooding(p, event)))
+    count_burst(p, event);
+    if (!has_room(share, queued, sixteenths_for(priority, is_flooding(p))))
         return false;
 
     u64 text_size = at_most(event->text_size, TEXT_MAX);

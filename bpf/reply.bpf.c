@@ -19,7 +19,7 @@ SHARED_INLINE void report_datagram(struct work *w, struct process *p)
 {
     w->event.data_size = cursor_read(w, 0);
     if (w->len && is_real_answer(w))
-        emit(w, p, PRIORITY_NORMAL);
+        emit(w, p, PRIORITY_ANSWER);
 }
 
 static long copy_reply(u32 message, struct loop *loop)

@@ -15,6 +15,19 @@ SHARED_INLINE bool gram_at(const struct work *w, const struct value_filter *f, u
     return filter_has(f, w->data + at_most(at, sizeof(w->data)));
 }
 
+/* Each slot has the hash of a gram and a match_key. A newer one takes an older one's place. */
+#define KNOWN_MATCHES 2048
+static u64 known_matches[KNOWN_MATCHES];
+
+SHARED_INLINE bool is_new_match(const struct work *w, u64 at)
+{
+    u64 key = mix(w->match_key, *(const u64 *)(w->data + at_most(at, sizeof(w->data))));
+    u64 *slot = &known_matches[at_most(key % KNOWN_MATCHES, KNOWN_MATCHES - 1)];
+    bool is_new = *slot != key;
+    *slot = key;
+    return is_new;
+}
+
 /* The gram at this offset of the data is in the filter. Is it part of a run? */
 __noinline int is_in_run(struct work *w, u64 at)
 {
@@ -32,7 +45,7 @@ __noinline int is_in_run(struct work *w, u64 at)
         if (at + after > last || !gram_at(w, f, at + after))
             return false;
     }
-    return true;
+    return !w->match_key || is_new_match(w, at);
 }
 
 struct scan {
@@ -65,10 +78,11 @@ static long scan_block(u32 index __attribute__((unused)), struct scan *scan)
     struct work *w = scan->w;
     w->scanned += hit;
     if (hit < BLOCK) {
-        w->matched = is_in_run(w, w->scanned);
+        w->matched |= is_in_run(w, w->scanned) != 0;
         w->scanned += FILTER_GRAM;
     }
-    return w->matched || w->scanned >= EVENT_CONTEXT_MAX + w->len ? LOOP_DONE : LOOP_ON;
+    return (w->matched && !w->match_key) || w->scanned >= EVENT_CONTEXT_MAX + w->len ? LOOP_DONE
+                                                                                     : LOOP_ON;
 }
 
 __noinline int scan_chunk(struct work *w)

@@ -35,9 +35,11 @@ enum stream_protocol {
 struct stream {
     u64 context[EVENT_CONTEXT_MAX / 8];
     u64 offset;
-    u64 copy_until; /* an HTTP head may reach this far */
-    u64 next_frame; /* HTTP/2 */
-    u64 protocol;   /* enum stream_protocol */
+    u64 copy_until;   /* an HTTP head may reach this far */
+    u64 copied_until; /* the furthest that any write has come; a retry starts before it */
+    u64 unjudged;     /* plaintext: a match found no room in the queue */
+    u64 next_frame;   /* HTTP/2 */
+    u64 protocol;     /* enum stream_protocol */
     union {
         struct tls_socket socket;
         struct tls_session session;
@@ -52,4 +54,5 @@ struct thread {
     u64 session;
     bool writing;
     bool reported;
+    bool held; /* its socket is, until the call returns and the rest has been scanned */
 };

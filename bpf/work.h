@@ -20,9 +20,11 @@
 /* When the queue fills, the lowest goes first. */
 enum priority {
     PRIORITY_RACE, /* a copy made only because a secret may be unlearned */
+    PRIORITY_COPY, /* bytes that leave, in which the scan found nothing */
     PRIORITY_MINOR,
     PRIORITY_NORMAL,
     PRIORITY_MATCH,
+    PRIORITY_ANSWER, /* from a resolver: without it, a secret's home would not be recognised */
 };
 
 /* What is of interest in a successful open. Mostly, nothing is. */
@@ -76,11 +78,13 @@ struct work {
     u64 scanned;  /* how far into the data the value scan has come */
     bool racing;  /* the bytes may hold a secret that user space has yet to learn */
     bool suspect; /* and this very process has learned it, or is marked */
+    bool leaves;  /* the bytes go to an exit, so user space reads them all */
     bool reported;
     bool matched;
     bool wanted;
     bool incomplete;
-    u64 session; /* the TLS session that the socket belongs to */
+    u64 match_key; /* if not 0, a match is passed over that was seen with this key before */
+    u64 session;   /* the TLS session that the socket belongs to */
 
     u64 mount;
     u64 dentry;
@@ -153,6 +157,13 @@ SHARED_INLINE void event_begin(struct work *w, enum event_type type)
     __builtin_memset(&w->event.write, 0, sizeof(w->event.write));
 }
 
+#define BURST_EVENTS 500
+
+SHARED_INLINE bool is_flooding(const struct process *p)
+{
+    return p->burst_events > BURST_EVENTS;
+}
+
 /* queue.bpf.c */
 int emit(struct work *w, struct process *p, enum priority priority);
 int emit_marking(struct work *w, struct process *p, u64 mark);
@@ -197,7 +208,9 @@ int mark_channel(struct work *w, u64 mark);
 int reset_channel(struct work *w, struct process *p);
 int flag_file(struct work *w, u32 flags);
 
-/* file.bpf.c, memory.bpf.c, getenv.bpf.c */
+/* file.bpf.c, input.bpf.c, memory.bpf.c, getenv.bpf.c */
+int note_written_file(struct work *w, struct process *p);
+int report_input(struct work *w, struct process *p, u32 fd);
 int begin_file_event(struct work *w, enum event_type type, u64 link);
 int report_read(struct work *w, struct process *p);
 int on_open(struct work *w, struct process *p, u64 path);

@@ -7,7 +7,7 @@
  * non-blocking writer offers the same megabytes over and over.
  */
 #define SCAN_ON_ENTRY (128 << 10)
-/* On return it is too late to stop anything. No socket takes this much without waiting. */
+/* A write that may wait cannot be held until it returns, so this much of it is judged first. */
 #define ENFORCE_ON_ENTRY (16 << 20)
 /* A write that waits for room cannot return while its socket is held. */
 #define UNSCANNED_HOLD NSEC_PER_SEC
@@ -23,15 +23,29 @@ SHARED_INLINE bool begin_write(struct work *w, u32 message)
            describe_channel(w, w->args[0]) != CHANNEL_NONE;
 }
 
+/* The plaintext of this write may have held a secret, and user space will never see it. */
+SHARED_INLINE bool carries_unjudged(const struct work *w, const struct process *p)
+{
+    struct channel_id id = session_id(p, w->session);
+    struct stream *plaintext = w->session ? bpf_map_lookup_elem(&connections, &id) : NULL;
+    return plaintext && __sync_lock_test_and_set(&plaintext->unjudged, 0);
+}
+
 __noinline int finish_message(struct work *w, struct process *p)
 {
-    if (!w)
+    if (!w || !p)
         return 0;
+    if (settings.enforced_cgroup && carries_unjudged(w, p)) {
+        hold_socket(w, true);
+        deny_unjudged(w, p);
+    }
     /* This comes first: the event that names a session sets its plaintext free to be judged. */
     if (!w->reported && (w->event.flags & EVENT_OPAQUE || w->event.write.session))
         w->reported = emit_holding(w, p, PRIORITY_MATCH);
     put_mark(w, p);
-    if (settings.enforced_cgroup && w->cursor.faulted && !w->returning)
+    if (p->inputs_watched && w->event.write.channel.kind == CHANNEL_FILE)
+        note_written_file(w, p);
+    if (settings.enforced_cgroup && w->cursor.faulted && w->call == CALL_SENDMMSG && !w->returning)
         hold_unscanned(w, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
     return 0;
 }
@@ -39,6 +53,7 @@ __noinline int finish_message(struct work *w, struct process *p)
 /* Scans and reports the bytes under the cursor. */
 SHARED_INLINE void write_message(struct work *w, struct process *p)
 {
+    w->session = 0;
     send_stream(w, p, stream_of_event(w));
     finish_message(w, p);
 }
@@ -76,12 +91,13 @@ __noinline int on_write_entry(struct work *w, struct process *p, struct thread *
     thread->channel.kind = CHANNEL_NONE;
     if (!begin_write(w, 0))
         return 0;
+    bool enforced = settings.enforced_cgroup && is_network(&w->event.write.channel);
     w->cursor.limit =
-        min(w->cursor.limit, settings.enforced_cgroup && is_network(&w->event.write.channel)
-                                 ? ENFORCE_ON_ENTRY
-                                 : SCAN_ON_ENTRY);
-    w->session = 0;
+        min(w->cursor.limit, enforced && may_block(w) ? ENFORCE_ON_ENTRY : SCAN_ON_ENTRY);
     write_message(w, p);
+    thread->held = enforced && (w->cursor.faulted || w->cursor.done < w->event.write.length);
+    if (thread->held)
+        hold_unscanned(w, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
 
     thread->channel = w->event.write.channel;
     thread->length = w->event.write.length;
@@ -101,8 +117,6 @@ SHARED_INLINE void scan_rest(struct work *w, struct process *p, struct thread *t
     write_message(w, p);
     thread->channel = w->event.write.channel;
     thread->reported |= w->reported;
-    if (settings.enforced_cgroup)
-        hold_unscanned(w, 0);
     if (w->cursor.faulted)
         count_loss(LOSS_UNREADABLE);
 }
@@ -121,8 +135,8 @@ __noinline int on_write_return(struct work *w, struct process *p, struct thread 
     }
 
     struct channel_id id = thread->channel.id;
-    struct stream *stream =
-        written < thread->scanned ? bpf_map_lookup_elem(&connections, &id) : NULL;
+    void *streams = is_network(&thread->channel) ? (void *)&connections : (void *)&local_streams;
+    struct stream *stream = written < thread->scanned ? bpf_map_lookup_elem(streams, &id) : NULL;
     if (stream)
         stream->offset -= thread->scanned - written;
     if (written > thread->scanned)
@@ -133,7 +147,12 @@ __noinline int on_write_return(struct work *w, struct process *p, struct thread 
     if (stream)
         stream->session.flushed = written == thread->length;
 
-    if (!thread->reported || thread->channel.kind == CHANNEL_NONE)
+    if (thread->held) {
+        event_begin(w, EVENT_RESULT);
+        describe_channel(w, w->args[0]);
+        hold_unscanned(w, 0);
+    }
+    if (!(thread->reported || thread->held) || thread->channel.kind == CHANNEL_NONE)
         return 0;
     event_begin(w, EVENT_RESULT);
     w->event.write.channel = thread->channel;

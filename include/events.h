@@ -129,9 +129,9 @@ struct file_event {
  * reported at least without data when it is a process's first to a socket, or its first to any
  * channel since the process's mark changed.
  *
- * An input is a process's first read of a file, a pipe, a Unix socket or an accepted connection,
- * once user space has asked for that process's inputs. The event has the data of that read, unless
- * it is of a file.
+ * Inputs are reported once user space has asked for a process's. That of a file is its first read,
+ * without data. Those of a pipe or a Unix socket have the data of each read, until one has
+ * EVENT_TRUNCATED: then there was more. An accepted connection may have that one alone.
  *
  * Plaintext names a TLS session. If it names no channel, it waits for a socket write that names
  * the same session. Plaintext and the socket's own bytes have separate offsets.
