@@ -17,6 +17,15 @@ struct value_match {
     const char *encoding; /* as in struct sighting; lives as long as the matcher */
 };
 
+/* A part of a value that is too short to be a match. */
+struct value_piece {
+    void *owner;
+    size_t start, end; /* in the input */
+    size_t position;   /* in the value */
+    size_t value_len;
+};
+
+typedef void piece_handler(const struct value_piece *piece, void *context);
 typedef void match_handler(const struct value_match *match, void *context);
 
 enum match_mode {
@@ -41,3 +50,6 @@ void matcher_remove(struct matcher *matcher, void *owner);
  */
 void matcher_find(struct matcher *matcher, const char *data, size_t len, enum match_mode mode,
                   match_handler *handler, void *context);
+/* Reports the plain pieces of FILTER_GRAM characters or more. It is slow: keep the input short. */
+void matcher_find_pieces(struct matcher *matcher, const char *data, size_t len,
+                         piece_handler *handler, void *context);

@@ -1,5 +1,7 @@
 #include "secrets/stage_rig.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "facts/codec.h"
 
@@ -51,6 +53,9 @@ int stage_rig_leave(void **state)
     rules_free(&rig->rules);
     buffer_free(&rig->facts);
     free(rig->sensor.filter);
+    if (rig->file)
+        unlink(rig->file);
+    free(rig->file);
     free(rig);
     return 0;
 }
@@ -67,7 +72,7 @@ void stage_rig_feed(struct stage_rig *rig, struct event event, const char *text,
     _cleanup_(buffer_free) struct buffer record = {0};
     event.time = clock_read(CLOCK_BOOTTIME);
     event.cgroup = rig->cgroup;
-    event.pid = event.pid ?: 1;
+    event.pid = event.pid ?: rig->pid ?: 1;
     event.text_size = *text ? strlen(text) + 1 : 0;
     event.data_size = len;
     buffer_add(&record, &event, sizeof(event));
@@ -78,15 +83,29 @@ void stage_rig_feed(struct stage_rig *rig, struct event event, const char *text,
     stage_handle(rig->stage, (const void *)record.data);
 }
 
+void stage_rig_write_file(struct stage_rig *rig, const char *text)
+{
+    rig->file = xstrdup("/tmp/credtrace-test-XXXXXX");
+    _cleanup_close_ int fd = mkstemp(rig->file);
+    assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+}
+
 void stage_rig_exec(struct stage_rig *rig, uint32_t pid, const char *args, const char *variables)
 {
+    stage_rig_run(rig, pid, "/usr/bin/program", args, variables);
+}
+
+void stage_rig_run(struct stage_rig *rig, uint32_t pid, const char *executable, const char *args,
+                   const char *variables)
+{
+    _cleanup_free_ char *paths = xformat("%s|/", executable);
     _cleanup_(buffer_free) struct buffer text = {0};
     add_strings(&text, args);
     add_strings(&text, variables);
     stage_rig_feed(rig, (struct event){.type = EVENT_ARGS, .pid = pid}, "", text.data, text.len);
     struct process_event exec = {.args_size = strlen(args), .total_size = text.len};
-    stage_rig_feed(rig, (struct event){.type = EVENT_EXEC, .pid = pid, .process = exec},
-                   "/usr/bin/program|/", "", 0);
+    stage_rig_feed(rig, (struct event){.type = EVENT_EXEC, .pid = pid, .process = exec}, paths, "",
+                   0);
 }
 
 void stage_rig_send(struct stage_rig *rig, enum channel_kind kind, uint16_t port, const void *data,

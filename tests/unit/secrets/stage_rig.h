@@ -15,7 +15,9 @@ struct stage_rig {
     struct buffer facts;
     struct rng rng;
     uint64_t cgroup; /* of the events that follow */
+    uint32_t pid;    /* the same; 0 is 1 */
     char token[41];
+    char *file;
 };
 
 int stage_rig_enter(void **state);
@@ -29,6 +31,10 @@ void stage_rig_feed(struct stage_rig *rig, struct event event, const char *text,
                     size_t len);
 /* Arguments and variables are each ended by '|'. */
 void stage_rig_exec(struct stage_rig *rig, uint32_t pid, const char *args, const char *variables);
+void stage_rig_run(struct stage_rig *rig, uint32_t pid, const char *executable, const char *args,
+                   const char *variables);
+/* Makes a temporary file, whose path is rig->file. */
+void stage_rig_write_file(struct stage_rig *rig, const char *text);
 /* The start of a new connection to 203.0.113.7. */
 void stage_rig_send(struct stage_rig *rig, enum channel_kind kind, uint16_t port, const void *data,
                     size_t len);

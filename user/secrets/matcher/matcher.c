@@ -144,3 +144,17 @@ void matcher_find(struct matcher *matcher, const char *data, size_t len, enum ma
     }
     array_free(&findings);
 }
+
+void matcher_find_pieces(struct matcher *matcher, const char *data, size_t len,
+                         piece_handler *handler, void *context)
+{
+    for (size_t at = 0; matcher->values.live && at + FILTER_GRAM <= len; at++) {
+        struct value_piece piece;
+        if (!filter_has(matcher->filter.shared, data + at) ||
+            !values_piece_at(&matcher->values, data, len, at, &piece))
+            continue;
+        if (piece.end - piece.start < MATCH_LEN)
+            handler(&piece, context);
+        at = piece.end - 1;
+    }
+}

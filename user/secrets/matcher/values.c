@@ -181,6 +181,22 @@ void values_find(struct values *values, const char *text, size_t len, bool any_c
     values->searched += len;
 }
 
+bool values_piece_at(const struct values *values, const char *text, size_t len, size_t at,
+                     struct value_piece *piece)
+{
+    *piece = (struct value_piece){.start = at, .end = at};
+    for (u32 link = *chain_of(values, gram_at(text + at)); link; link = values->next[link - 1]) {
+        const struct value *value = value_at(values, link - 1);
+        size_t position = link - 1 - value->at, end = at;
+        while (end < len && position + end - at < value->len &&
+               text[end] == values->block[link - 1 + end - at])
+            end++;
+        if (end > piece->end)
+            *piece = (struct value_piece){value->owner, at, end, position, value->len};
+    }
+    return piece->end - at >= FILTER_GRAM;
+}
+
 void values_free(struct values *values)
 {
     array_free(&values->list);

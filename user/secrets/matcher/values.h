@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "secrets/matcher.h"
 #include "types.h"
 
 struct value {
@@ -34,4 +35,7 @@ size_t values_remove(struct values *values, const void *owner);
 /* Finds runs of MATCH_LEN characters or more, unless ordinary data could hold them. */
 void values_find(struct values *values, const char *text, size_t len, bool any_case,
                  run_handler *handler, void *context);
+/* The longest part of a value that the text has at an offset, if it has a whole gram of one. */
+bool values_piece_at(const struct values *values, const char *text, size_t len, size_t at,
+                     struct value_piece *piece);
 void values_free(struct values *values);

@@ -1,6 +1,8 @@
 #include "secrets/stage/connection.h"
+#include "observe/connections/budgets.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "name_filter.h"
 #include "secrets/stage/redact.h"
@@ -11,18 +13,26 @@
 #define MONITOR_CONNECTIONS 8192
 /* By then a connection is closed, if all who could have had it have exited. */
 #define ORPHAN_LIFETIME MINUTE
+#define PROGRAMS_WARNED_OF 64
 
 static void free_connection(void *value)
 {
     struct connection *connection = value;
     family_release(connection->family);
-    http_stream_free(&connection->wire);
-    http_stream_free(&connection->plain);
+    http_stream_free(&connection->wire.http);
+    http_stream_free(&connection->plain.http);
+    array_each(reader, &connection->raw_readers)
+        content_free(&reader->content);
+    array_free(&connection->raw_readers);
+    budget_release(&connection->budget);
+    fingerprints_free(&connection->sighted);
+    fingerprints_free(&connection->logins);
     buffer_free(&connection->query);
     buffer_free(&connection->reply);
-    char *strings[] = {connection->sandbox, connection->socket_path, connection->sni,
-                       connection->host,    connection->target,      connection->method,
-                       connection->path};
+    char *strings[] = {connection->sandbox,     connection->socket_path, connection->sni,
+                       connection->host,        connection->target,      connection->method,
+                       connection->path,        connection->signed_by,   connection->route.relay,
+                       connection->route.target};
     for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
         free(strings[i]);
     free(connection);
@@ -33,6 +43,10 @@ void connections_init(struct stage *stage)
     size_t limit = stage->only ? RUN_CONNECTIONS : MONITOR_CONNECTIONS;
     stage->connections = table_named("stage_connections", table_new(limit, free_connection));
     stage->waiting = table_new(limit, NULL);
+    stage->budgets = budgets_new();
+    stage->retries = retries_new();
+    relays_init(stage);
+    pieces_init(stage);
     sessions_init(stage);
     lookups_init(stage);
 }
@@ -55,25 +69,51 @@ struct connection *connection_find(struct stage *stage, const struct channel *ch
     return connection;
 }
 
-/* Reports what has waited until the given time. */
+void connection_set_unread(const struct actor *actor, struct connection *connection)
+{
+    connection->tls = TLS_UNREAD;
+    connection->unreported = true;
+
+    struct stage *stage = actor->stage;
+    const struct process *process = table_peek(stage->processes, KEY(actor->id.pid));
+    const char *program = safe_name(stage, process ? process->executable : NULL) ?: "a program";
+    if (stage->unread_programs.count < PROGRAMS_WARNED_OF &&
+        strings_add_once(&stage->unread_programs, program))
+        log_warning("cannot read the TLS of %s: a secret that it sends will not be seen%s", program,
+                    stage->options.is_leak ? ", or stopped at an allowed host" : "");
+}
+
+/* With no event in hand, the connection's last writer decides how its names are redacted. */
+static struct actor last_writer(struct stage *stage, const struct connection *connection)
+{
+    stage->marked = connection->mark != 0;
+    return (struct actor){stage, sandbox_named(stage, connection->sandbox), connection->process};
+}
+
+/* Reports a head that has waited until the given time. */
 static void expire(struct stage *stage, struct connection *connection, uint64_t boottime)
 {
-    struct actor actor = {stage, sandbox_named(stage, connection->sandbox), connection->process};
+    struct actor actor = last_writer(stage, connection);
     struct draft draft = {.actor = &actor, .connection = connection};
     if (!actor.sandbox)
-        connection->flush_due = connection->unread_due = 0;
+        connection->flush_due = 0;
     if (connection->flush_due && connection->flush_due <= boottime) {
         stream_flush(&draft);
         connection_release(stage, connection);
     }
-    if (connection->unread_due && connection->unread_due <= boottime) {
-        connection->unread_due = 0;
-        connection->tls = TLS_UNREAD;
-        connection->unreported = true;
-        draft_send(&draft);
-    }
-    if (!connection->flush_due && !connection->unread_due)
+    if (!connection->flush_due)
         table_remove(stage->waiting, KEY(connection->number));
+}
+
+/* Reports all that the connection still holds back. The event in hand may be another process's. */
+static void conclude(struct stage *stage, struct connection *connection)
+{
+    bool marked = stage->marked;
+    expire(stage, connection, NEVER);
+    struct actor actor = last_writer(stage, connection);
+    if (actor.sandbox)
+        stream_end(&(struct draft){.actor = &actor, .connection = connection});
+    stage->marked = marked;
 }
 
 void connection_wait(const struct actor *actor, struct connection *connection)
@@ -103,7 +143,7 @@ static void forget_orphans(struct stage *stage)
             oldest->used = stage->boottime;
             table_get(stage->connections, table_key(entry), sizeof(uint64_t));
         } else {
-            expire(stage, oldest, NEVER);
+            conclude(stage, oldest);
             table_remove_entry(stage->connections, entry);
         }
     }
@@ -115,6 +155,13 @@ void connections_expire(struct stage *stage, uint64_t boottime)
     table_each(entry, stage->waiting)
         expire(stage, table_value(entry), boottime);
     forget_orphans(stage);
+}
+
+void connections_finish(struct stage *stage)
+{
+    sessions_expire(stage, NEVER, NULL);
+    table_each(entry, stage->connections)
+        conclude(stage, table_value(entry));
 }
 
 void connections_leave(const struct actor *actor, const struct process *process)
@@ -163,7 +210,7 @@ struct connection *connection_of(const struct actor *actor, const struct event *
     if (!connection && table_count(stage->connections) == table_limit(stage->connections))
         connection = table_value(table_first(stage->connections));
     if (connection)
-        expire(stage, connection, NEVER);
+        conclude(stage, connection);
 
     connection = xalloc(sizeof(*connection));
     connection->number = ++stage->serial;
@@ -173,6 +220,7 @@ struct connection *connection_of(const struct actor *actor, const struct event *
         connection->family = family_hold(opener);
     connection->sandbox = xstrdup(actor->sandbox->id);
     connection->channel = *channel;
+    connection->lookup_missed = opener && opener->predates_watch;
     connection->exit = exit_of(event);
     if (channel->kind == CHANNEL_UNIX && event->type != EVENT_COPY && *event_text(event, 0))
         connection->socket_path = xstrdup(safe_name(stage, event_text(event, 0)));
@@ -187,7 +235,8 @@ struct send_fact connection_fact(const struct connection *connection)
         [CHANNEL_UDP] = TRANSPORT_UDP,
         [CHANNEL_RAW] = TRANSPORT_RAW,
     };
-    const struct channel *channel = &connection->channel;
+    const struct route *route = connection->route.relay ? &connection->route : NULL;
+    const struct channel *channel = route ? &route->channel : &connection->channel;
     if (connection->exit == EXIT_STDOUT)
         return (struct send_fact){.exit = EXIT_STDOUT, .connection = connection->number};
     return (struct send_fact){
@@ -201,8 +250,20 @@ struct send_fact connection_fact(const struct connection *connection)
         .tls = connection->tls,
         .sni = connection->sni,
         .host = connection->host,
-        .target = connection->target,
-        .target_port = connection->target_port,
+        .target = route ? route->target : connection->target,
+        .target_port = route ? route->target_port : connection->target_port,
+        .relay = connection->route.relay,
+        .lookup_missed = connection->lookup_missed,
         .http = connection->method != NULL,
     };
+}
+
+char *connection_listener(const struct connection *connection)
+{
+    const struct channel *channel = &connection->channel;
+    char text[ADDRESS_TEXT_MAX];
+    struct address address = address_of(&channel->peer);
+    bool v4 = address_is_v4(&address);
+    return xformat("%s%s%s:%u", v4 ? "" : "[", address_format(&address, text), v4 ? "" : "]",
+                   connection->exit == EXIT_RESPONSE ? channel->local_port : channel->peer.port);
 }

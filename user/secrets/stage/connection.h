@@ -1,8 +1,31 @@
 /* Everything that bytes are written to: exits, hops inside the watch, and the protocols on them. */
 #pragma once
 
+#include "observe/connections/opacity.h"
 #include "protocols/http.h"
 #include "secrets/stage/process.h"
+
+/* Reads what one process writes to an exit that is not HTTP. */
+struct raw_reader {
+    uint64_t pid;
+    struct content *content;
+};
+
+/* What a connection's bytes are parsed as: those of the socket, or the plaintext of its TLS. */
+struct parsed_stream {
+    struct stream_position position; /* in the sensor's offsets */
+    uint64_t fed;                    /* in the parser's, which only go forward */
+    struct http_stream *http;
+};
+
+/* The far end of a relay inside the watch. */
+struct route {
+    char *relay; /* "address:port" of its near end; NULL if there is no relay */
+    struct channel channel;
+    char *target;
+    uint16_t target_port;
+    bool final; /* that end is not watched, so no further relay can follow */
+};
 
 /* A socket's conversation with one peer, or a sandbox's output. Its strings are redacted. */
 struct connection {
@@ -17,6 +40,11 @@ struct connection {
     bool is_hop;     /* the peer is watched, in the same sandbox */
     bool unreported; /* the process, or its mark, is news to the engine */
     bool owes_result;
+    bool
+        partly_copied; /* the sensor reports only some of the socket's bytes, and that is no loss */
+    bool lookup_missed;
+    struct route route;
+    bool is_relayed; /* it is a relay's far end: another connection has its plaintext */
 
     char *socket_path;
     char *sni;
@@ -30,18 +58,29 @@ struct connection {
     enum tls_state tls;
     bool lost; /* and the verdict has been told */
 
-    struct http_stream *wire;
-    struct http_stream *plain;
-    uint64_t plain_base; /* where the connection begins in its TLS session's stream */
+    struct parsed_stream wire;
+    struct parsed_stream plain;
+    uint64_t session;                     /* that the plaintext last came from */
+    ARRAY(struct raw_reader) raw_readers; /* the latest writer's is last */
+    struct content_budget *budget;
+    struct channel_id copied_file; /* the last that the kernel sent by itself, and how far */
+    uint64_t copied_until;
+
+    struct opacity opacity; /* of the current message */
+    struct fingerprints sighted;
+    struct fingerprints logins;
+    bool unknown_key;
+    char *signed_by;
+
     struct buffer query; /* DNS over TCP, until a message is whole; or the name asked for */
     struct buffer reply;
-    size_t unanswered;   /* lookups through nss-resolve */
-    uint64_t flush_due;  /* CLOCK_BOOTTIME: when to stop waiting for the rest of a head */
-    uint64_t unread_due; /* when to stop waiting for plaintext */
+    size_t unanswered;  /* lookups through nss-resolve */
+    uint64_t flush_due; /* CLOCK_BOOTTIME: when to stop waiting for the rest of a head */
 
     /* Enforcement. */
     struct event held; /* write.hold is 0 unless the sensor holds the socket for this event */
     bool cut;
+    bool leaks; /* a leak was found in plaintext that came ahead of the socket's own write */
 };
 
 /* A send or a put that is being put together. */
@@ -52,6 +91,9 @@ struct draft {
     struct strings urls;
     const char *question;
     bool has_head;
+    bool has_key;   /* that head does */
+    bool from_file; /* the kernel sends the bytes straight from a file */
+    bool is_repeat; /* the bytes may have been searched before */
 };
 
 static inline struct address address_of(const struct endpoint *endpoint)
@@ -72,12 +114,42 @@ struct connection *connection_of(const struct actor *actor, const struct event *
 /* Has connections_expire() look at it. */
 void connection_wait(const struct actor *actor, struct connection *connection);
 void connections_expire(struct stage *stage, uint64_t boottime);
+/* Says at once, for each program, that a connection's TLS cannot be read. */
+void connection_set_unread(const struct actor *actor, struct connection *connection);
+/* Reports what any connection has held back. */
+void connections_finish(struct stage *stage);
 /* Reports what a process that has ended left waiting. */
 void connections_leave(const struct actor *actor, const struct process *process);
 struct send_fact connection_fact(const struct connection *connection);
+/* The "address:port" that a loopback connection's server listens on. To free. */
+char *connection_listener(const struct connection *connection);
+
+/* relay.c */
+void relays_init(struct stage *stage);
+/* If another connection began with the same ClientHello, this one is where that one leads. */
+void relay_follow_hello(struct draft *draft, const char *hello, size_t len);
+
+/* blobs.c */
+void draft_add_blob(struct draft *draft, const struct blob *blob);
+void draft_add_unread(struct draft *draft, const char *cause);
+/* The inputs of the draft's process, or NULL. */
+struct inputs *draft_inputs(const struct draft *draft);
+/* The budget of the draft's connection, brought up to date. */
+struct content_budget *draft_budget(struct draft *draft);
+/* Searches what a short text unpacks to, and adds its blobs. */
+void draft_read_text(struct draft *draft, const char *text, size_t len);
+/* The same for the next bytes of a connection that is not HTTP. Also searches them as they are. */
+void draft_read_raw(struct draft *draft, const struct http_part *bytes);
+void draft_end_raw(struct draft *draft);
+
+/* pieces.c */
+void pieces_init(struct stage *stage);
+/* Adds a sighting once enough of a value has left in pieces that are too short to match. */
+void draft_search_pieces(struct draft *draft, const struct http_part *part);
 
 /* draft.c */
 void draft_search(struct draft *draft, const struct http_part *part, enum match_mode mode);
+bool draft_has_news(const struct draft *draft);
 /* Reports the draft if it has anything to say, and empties it. */
 void draft_send(struct draft *draft);
 /* Lets a held socket go on, unless part of what it holds is yet to be judged. */
@@ -88,7 +160,13 @@ void connection_release(struct stage *stage, struct connection *connection);
 struct http_part event_bytes(const struct event *event);
 void stream_feed(struct draft *draft, const struct event *event);
 void stream_flush(struct draft *draft);
+/* The connection is being forgotten. */
+void stream_end(struct draft *draft);
+/* Takes bytes that follow the last ones, whatever their offset. */
+void stream_append(struct draft *draft, const struct http_part *bytes);
 bool stream_is_waiting(const struct connection *connection);
+
+/* sendfile.c */
 void stream_feed_file(struct draft *draft, const struct event *event);
 
 /* session.c */

@@ -1,10 +1,13 @@
 /* From the bytes of a write to a fact: a send if they left the sandbox, a put if they did not. */
 #include "base/text.h"
+#include "observe/names/domain.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 
 #define MASK_COMMAND "::add-mask::"
+#define RECENT_SIGHTINGS 32
+#define REMEMBERED_MAX 64
 
 struct search {
     struct draft *draft;
@@ -12,9 +15,10 @@ struct search {
 };
 
 /* A CI runner prints no such line, and hides the value from then on. */
-static bool is_mask_command(const struct draft *draft, const char *data, size_t at)
+static bool is_mask_command(const struct draft *draft, const struct http_part *part, size_t at)
 {
-    if (!draft->connection || draft->connection->exit != EXIT_STDOUT ||
+    const char *data = part->data;
+    if (part->wrapping || !draft->connection || draft->connection->exit != EXIT_STDOUT ||
         !draft->actor->sandbox->masks_output)
         return false;
     while (at && data[at - 1] != '\n' && data[at - 1] != '\r')
@@ -25,10 +29,33 @@ static bool is_mask_command(const struct draft *draft, const char *data, size_t 
 static const char *place_of(struct stage *stage, const struct http_part *part,
                             const struct value_match *match)
 {
-    if (part->place != PLACE_BODY)
+    if (part->place != PLACE_BODY || part->name)
         return safe_name(stage, part->name);
     _cleanup_free_ char *field = http_field_at(part->data, part->len, match->start, match->end);
     return safe_name(stage, field);
+}
+
+static const char *encoding_of(struct stage *stage, const struct http_part *part,
+                               const struct value_match *match)
+{
+    if (!part->wrapping)
+        return match->encoding;
+    bool plain = text_equal(match->encoding, "plain");
+    return keep_text(
+        stage, xformat("%s%s%s", part->wrapping, plain ? "" : "+", plain ? "" : match->encoding));
+}
+
+static bool was_just_sighted(const struct sightings *sightings, const struct sighting *sighting)
+{
+    for (size_t i = sightings->count - MIN(sightings->count, RECENT_SIGHTINGS);
+         i < sightings->count; i++) {
+        const struct sighting *other = &sightings->items[i];
+        if (other->fingerprint == sighting->fingerprint && other->place == sighting->place &&
+            text_equal(other->encoding, sighting->encoding) &&
+            text_equal(other->name, sighting->name))
+            return true;
+    }
+    return false;
 }
 
 static void on_match(const struct value_match *match, void *context)
@@ -36,16 +63,15 @@ static void on_match(const struct value_match *match, void *context)
     const struct search *search = context;
     const struct http_part *part = search->part;
     struct draft *draft = search->draft;
-    struct sighting sighting = {.encoding = match->encoding, .place = part->place};
-    if (match->end <= part->context || is_mask_command(draft, part->data, match->start) ||
-        !vault_claim(draft->actor, match, &sighting.fingerprint))
+    struct sighting sighting = {.place = part->place};
+    if (match->end <= part->context || is_mask_command(draft, part, match->start) ||
+        !vault_claim(draft->actor, match, &sighting.fingerprint) ||
+        (draft->is_repeat && fingerprints_have(&draft->connection->sighted, sighting.fingerprint)))
         return;
-    sighting.name = place_of(draft->actor->stage, part, match);
 
-    const struct sighting *last =
-        draft->sightings.count ? &draft->sightings.items[draft->sightings.count - 1] : NULL;
-    if (!last || last->fingerprint != sighting.fingerprint || last->place != sighting.place ||
-        last->encoding != sighting.encoding || !text_equal(last->name, sighting.name))
+    sighting.encoding = encoding_of(draft->actor->stage, part, match);
+    sighting.name = place_of(draft->actor->stage, part, match);
+    if (!was_just_sighted(&draft->sightings, &sighting))
         *array_push(&draft->sightings) = sighting;
 }
 
@@ -62,17 +88,12 @@ static void emit_put(const struct draft *draft)
     if (!connection->mark && !draft->sightings.count)
         return;
 
-    char text[ADDRESS_TEXT_MAX];
-    struct address address = address_of(&channel->peer);
-    bool response = connection->exit == EXIT_RESPONSE, v4 = address_is_v4(&address);
-    _cleanup_free_ char *name =
-        xformat("%s%s%s:%u", v4 ? "" : "[", address_format(&address, text), v4 ? "" : "]",
-                response ? channel->local_port : channel->peer.port);
+    _cleanup_free_ char *name = connection_listener(connection);
     struct channel_fact put = {
         .channel = channel_number(&(struct channel_id){.inode = channel->inbox}),
         .type = channel->kind == CHANNEL_UNIX ? HOP_UNIX : HOP_LOOPBACK,
         .name = channel->kind == CHANNEL_UNIX ? connection->socket_path : name,
-        .response = response,
+        .response = connection->exit == EXIT_RESPONSE,
         .sightings = LIST_OF(&draft->sightings),
     };
     emit(draft->actor, &(struct fact){.type = FACT_PUT, .channel = put});
@@ -85,33 +106,77 @@ static bool is_denied_target(const struct stage *stage, const struct send_fact *
            !hosts_match(&stage->rules->allow, send->target, NULL, send->target_port);
 }
 
+static void remember(struct fingerprints *list, fingerprint_t fingerprint)
+{
+    if (list->count < REMEMBERED_MAX && !fingerprints_have(list, fingerprint))
+        fingerprints_add(list, fingerprint);
+}
+
+/* A request with no key says nothing new: HTTP/2 may send it in the midst of another's body. */
+static void note_sightings(const struct draft *draft)
+{
+    struct connection *connection = draft->connection;
+    if (draft->has_key)
+        connection->logins.count = 0;
+    array_each(sighting, &draft->sightings) {
+        remember(&connection->sighted, sighting->fingerprint);
+        if (draft->has_key && (sighting->place == PLACE_HEADER || sighting->place == PLACE_QUERY))
+            remember(&connection->logins, sighting->fingerprint);
+    }
+    if (draft->has_key)
+        connection->unknown_key = !connection->logins.count;
+}
+
+static void describe_message(const struct draft *draft, struct send_fact *send)
+{
+    struct connection *connection = draft->connection;
+    send->sightings = (sighting_list)LIST_OF(&draft->sightings);
+    send->urls = (text_list)LIST_OF(&draft->urls);
+    send->logins = (fingerprint_list)LIST_OF(&connection->logins);
+    send->unknown_key = connection->unknown_key;
+    send->signed_by = connection->signed_by;
+    if (draft_has_news(draft)) {
+        send->method = connection->method;
+        send->path = connection->path;
+    }
+    opacity_state(&connection->opacity, send);
+    if (!draft->question)
+        return;
+    send->exit = EXIT_DNS;
+    send->question = draft->question;
+    send->domain = registered_domain(draft->question);
+    send->content = READING_UNSTATED;
+    connection->opacity = (struct opacity){0};
+}
+
+static void cut_if_leaking(struct stage *stage, struct connection *connection)
+{
+    if (!connection->leaks || connection->cut || !connection->held.write.hold)
+        return;
+    sensor_tell(stage->sensor, cut, &connection->held);
+    connection->cut = true;
+}
+
 static void emit_send(const struct draft *draft)
 {
     struct stage *stage = draft->actor->stage;
     struct connection *connection = draft->connection;
     struct fact fact = {FACT_SEND, stage->time, draft->actor->sandbox->id, draft->actor->id,
                         .send = connection_fact(connection)};
-    fact.send.sightings = (sighting_list)LIST_OF(&draft->sightings);
-    fact.send.urls = (text_list)LIST_OF(&draft->urls);
-    if (draft->question) {
-        fact.send.exit = EXIT_DNS;
-        fact.send.question = draft->question;
-    }
-    if (draft->has_head || draft->sightings.count || draft->urls.count) {
-        fact.send.method = connection->method;
-        fact.send.path = connection->path;
-    }
+    note_sightings(draft);
+    describe_message(draft, &fact.send);
     sandbox_name_address(draft->actor, &fact.send.address);
 
     bool held = connection->held.write.hold && !connection->cut;
     bool denied = held && is_denied_target(stage, &fact.send);
-    if (denied || (held && stage->options.is_leak(&fact, stage->options.context))) {
-        sensor_tell(stage->sensor, cut, &connection->held);
-        connection->cut = true;
-    }
+    bool is_ahead = stage->options.is_leak && connection->tls == TLS_READ &&
+                    connection->channel.kind == CHANNEL_TCP && !connection->cut;
+    connection->leaks |=
+        denied || ((held || is_ahead) && stage->options.is_leak(&fact, stage->options.context));
+    cut_if_leaking(stage, connection);
     bool masked = connection->exit == EXIT_STDOUT && stage->options.masks_output &&
                   connection->channel.peer_cgroup && draft->sightings.count;
-    fact.send.blocked = connection->cut || masked;
+    fact.send.blocked = connection->cut || connection->leaks || masked;
     connection->owes_result = true;
     emit(draft->actor, &fact);
     if (denied) {
@@ -120,11 +185,23 @@ static void emit_send(const struct draft *draft)
     }
 }
 
+/* Of an unmarked process, that it printed or answered something opaque is of no interest. */
+static bool has_new_opacity(const struct connection *connection)
+{
+    return connection->opacity.grew &&
+           (connection->mark || connection->opacity.unread || connection->exit == EXIT_NETWORK);
+}
+
+bool draft_has_news(const struct draft *draft)
+{
+    return draft->has_head || draft->sightings.count || draft->urls.count ||
+           has_new_opacity(draft->connection);
+}
+
 void draft_send(struct draft *draft)
 {
     struct connection *connection = draft->connection;
-    if (connection->unreported || draft->has_head || draft->question || draft->sightings.count ||
-        draft->urls.count) {
+    if (connection->unreported || draft->question || draft_has_news(draft)) {
         if (connection->is_hop && !draft->question)
             emit_put(draft);
         else
@@ -138,6 +215,7 @@ void draft_send(struct draft *draft)
 
 void connection_release(struct stage *stage, struct connection *connection)
 {
+    cut_if_leaking(stage, connection);
     if (!connection->held.write.hold || (stream_is_waiting(connection) && !connection->cut))
         return;
     if (!connection->cut)

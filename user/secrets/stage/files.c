@@ -20,7 +20,7 @@ struct file {
     struct fingerprints credentials;
     uint64_t epoch;   /* of the sandbox that they were learned in */
     uint64_t version; /* a hash of the contents, or of their size and time */
-    struct process_id reader;
+    uint64_t reader;  /* the serial of the last program to read it */
 };
 
 static void free_file(void *value)
@@ -200,16 +200,17 @@ static void learn_read(const struct actor *actor, const struct file_class *class
         learn_text(actor, class, file, data, event->data_size, whole);
 }
 
-void on_file_read(const struct actor *actor, const struct event *event)
+void on_file_read(const struct actor *actor, const struct process *process,
+                  const struct event *event)
 {
     struct file_class class;
     struct file *file = find_file(actor, event, &class);
     if (!file)
         return;
-    bool goes_on = event->file.offset && !memcmp(&file->reader, &actor->id, sizeof(actor->id));
+    bool goes_on = event->file.offset && file->reader == process->program;
     if (goes_on && !(event->flags & EVENT_REMOTE_FS))
         return;
-    file->reader = actor->id;
+    file->reader = process->program;
     learn_read(actor, &class, file, event);
     emit_access(actor, event, &class, file);
 }

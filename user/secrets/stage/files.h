@@ -17,7 +17,8 @@ void files_add(const struct actor *actor, const struct file_class *class, int pa
 void files_add_own(const struct actor *actor, const struct file_class *class, const char *path);
 
 void on_open(const struct actor *actor, const struct process *process, const struct event *event);
-void on_file_read(const struct actor *actor, const struct event *event);
+void on_file_read(const struct actor *actor, const struct process *process,
+                  const struct event *event);
 void on_link(const struct actor *actor, const struct process *process, const struct event *event);
 
 /* catalogue.c */

@@ -12,6 +12,15 @@ void fingerprints_add_all(struct fingerprints *list, const struct fingerprints *
         fingerprints_add(list, *fingerprint);
 }
 
+bool fingerprints_have(const struct fingerprints *list, fingerprint_t fingerprint)
+{
+    array_each(item, list) {
+        if (*item == fingerprint)
+            return true;
+    }
+    return false;
+}
+
 static int in_order(const void *left, const void *right)
 {
     fingerprint_t a = *(const fingerprint_t *)left, b = *(const fingerprint_t *)right;

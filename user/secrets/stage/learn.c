@@ -118,6 +118,7 @@ static void describe(const struct lesson *lesson, const struct finding *finding,
         .expires = finding->expires,
         .homes = LIST_OF(&homes),
         .scanned = secret->random_len != 0,
+        .length = MIN(secret->random_len, MESSAGE_SIZE_MAX),
         .before_watch = !lesson->actor->sandbox->configured,
     };
     if (!secret->fact.kind)

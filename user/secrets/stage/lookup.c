@@ -1,5 +1,6 @@
 /* DNS: a question is an exit, and an answer from a configured resolver gives an address a name. */
 #include "base/text.h"
+#include "observe/names/domain.h"
 #include "protocols/dns.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
@@ -82,9 +83,26 @@ static bool search_chain(struct draft *draft, const char *name)
     return chain->leaks;
 }
 
+/* The engine adds up what a process's names hold. It needs to know who made each. */
+static void judge_longest_label(struct draft *draft, const char *name)
+{
+    _cleanup_(buffer_free) struct buffer label = {0};
+    struct process *process = table_peek(draft->actor->stage->processes, KEY(draft->actor->id.pid));
+    add_own_label(&label, name, registered_domain(name));
+    if (!process || !process->inputs || !could_be_data(label.data, label.len))
+        return;
+    struct content_layer layer = {.data = label.data, .len = label.len};
+    opacity_add_blob(&draft->connection->opacity, &(struct blob){.layer = &layer}, label.len,
+                     process->inputs);
+    process->makes_names |= draft->connection->opacity.made > 0;
+    draft->actor->stage->marked |= process->makes_names;
+}
+
 void lookup_ask(struct draft *draft, const char *name, size_t len)
 {
-    draft_search(draft, &(struct http_part){PLACE_RAW, NULL, name, len, 0}, MATCH_NAME);
+    draft_search(draft, &(struct http_part){.data = name, .len = len}, MATCH_NAME);
+    if (!draft->sightings.count)
+        judge_longest_label(draft, name);
     struct stage *stage = draft->actor->stage;
     /* Its pieces may be too short to be known one by one, and must not add up in a trace. */
     bool pieces = search_chain(draft, name) && draft->sightings.count;
@@ -102,13 +120,15 @@ static bool on_message(struct draft *draft, const struct event *event, const cha
     lookup_ask(draft, message.question, message.question_len);
     bool padded = len > message.question_len + QUERY_OVERHEAD;
     if (!draft->sightings.count)
-        draft_search(draft, &(struct http_part){PLACE_RAW, NULL, data, len, 0}, MATCH_BULK);
+        draft_search(draft, &(struct http_part){.data = data, .len = len}, MATCH_BULK);
     draft_send(draft);
 
     /* The name excuses no freight that goes to a server of the sender's own choosing. */
     struct address server = address_of(&event->write.channel.peer);
-    draft->connection->unreported =
-        padded && !sandbox_trusts_resolver(draft->actor, event->uid, &server);
+    if (padded && !sandbox_trusts_resolver(draft->actor, event->uid, &server)) {
+        draft->connection->unreported = true;
+        draft_read_text(draft, data, len);
+    }
     explicit_bzero(message.question, sizeof(message.question));
     return true;
 }

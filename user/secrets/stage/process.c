@@ -1,4 +1,5 @@
 #include "secrets/stage/process.h"
+#include "secrets/stage/given.h"
 
 #include <pwd.h>
 #include <stdio.h>
@@ -31,6 +32,8 @@ static void free_process(void *value)
     struct process *process = value;
     if (process->family && !--process->family->living && !process->family->connections)
         free(process->family);
+    inputs_free(&process->inputs);
+    given_free(&process->given);
     environment_free(&process->environment);
     buffer_free(&process->args);
     buffer_free(&process->environ);
@@ -50,6 +53,7 @@ struct process *process_add(const struct actor *actor)
 {
     struct process *process = xalloc(sizeof(*process));
     process->id = actor->id;
+    process->program = ++actor->stage->serial;
     process->sandbox = actor->sandbox->serial;
     return table_put(actor->stage->processes, KEY(actor->id.pid), process);
 }
@@ -117,6 +121,8 @@ void on_fork(const struct actor *actor, struct process *process, const struct ev
         process->directory = xstrdup(parent->directory);
         process->environment = environment_share(parent->environment);
         process->sandbox = parent->sandbox;
+        process->inputs = inputs_share(parent->inputs);
+        process->predates_watch = parent->predates_watch;
     }
     if (parent && parent->family && !process->family) {
         process->family = parent->family;
@@ -171,7 +177,7 @@ static void set_up(const struct actor *actor, const struct program_start *start)
                    start->environment_len);
 }
 
-void process_start(const struct actor *actor, struct process *process,
+bool process_start(const struct actor *actor, struct process *process,
                    const struct program_start *start)
 {
     struct stage *stage = actor->stage;
@@ -181,6 +187,9 @@ void process_start(const struct actor *actor, struct process *process,
         environment_learn(actor, start->environment, start->environment_len, start->directory);
     process->sandbox = actor->sandbox->serial;
     process->asked = NULL;
+    process->program = ++stage->serial;
+    process->predates_watch = start->unseen && !stage->watching;
+    process->makes_names = false;
 
     _cleanup_(strings_free) struct strings args = {0};
     struct sightings sightings = {0};
@@ -206,6 +215,7 @@ void process_start(const struct actor *actor, struct process *process,
     process->directory = xstrdup(start->directory);
     if (programs_match(&stage->rules->opaque_runtimes, start->executable, script))
         emit_gap(actor, "opaque_runtime", start->executable, 0);
+    return follow_inputs(actor, process, start, &fact.exec);
 }
 
 void on_exec(const struct actor *actor, struct process *process, const struct event *event)
@@ -229,7 +239,9 @@ void on_exec(const struct actor *actor, struct process *process, const struct ev
         .uid = event->uid,
         .fresh = event->flags & EVENT_FRESH,
     };
-    process_start(actor, process, &start);
+    if (process_start(actor, process, &start))
+        sensor_tell(actor->stage->sensor, watch_inputs, event);
+    given_start(actor, process, event);
     if (text.len < total)
         emit_gap(actor, "exec_truncated", start.executable, 1);
 }

@@ -12,6 +12,7 @@ struct family {
 struct process {
     struct process_id id;
     uint64_t sandbox; /* its serial */
+    uint64_t program; /* a serial, which is new at each exec */
     char *executable; /* these two are not redacted */
     char *directory;
     struct environment *environment; /* or NULL */
@@ -21,7 +22,11 @@ struct process {
     struct buffer environ; /* the unfinished end of what it is reading from /proc/PID/environ */
     const struct variable *asked; /* the last getenv(), while it may be part of a listing */
     struct channel last_hello;    /* where its newest TLS handshake went */
-    bool has_waiting;             /* a connection or session of its own has a deadline */
+    struct inputs *inputs; /* NULL unless it is suspected of the opaque bytes that it sends */
+    struct given *given;   /* NULL unless it encrypts by design */
+    bool makes_names;      /* it has looked up a random-looking name of its own making */
+    bool predates_watch;
+    bool has_waiting; /* a connection or session of its own has a deadline */
 };
 
 /* What a process runs, from an exec or from /proc. */
@@ -48,7 +53,8 @@ struct process *process_add(const struct actor *actor);
 struct process *process_of(const struct actor *actor, const struct event *event);
 /* Before a sandbox's secrets go: a process that was moved out of it may not have stirred since. */
 void processes_follow_moves(struct stage *stage, const struct sandbox *ended);
-void process_start(const struct actor *actor, struct process *process,
+/* Returns whether the sensor must report the program's inputs. */
+bool process_start(const struct actor *actor, struct process *process,
                    const struct program_start *start);
 
 void on_fork(const struct actor *actor, struct process *process, const struct event *event);
@@ -60,6 +66,11 @@ void on_exit_event(const struct actor *actor, const struct event *event);
 /* Learns the secrets in the arguments, and fills in what the fact says of them. */
 void describe_arguments(const struct actor *actor, const struct program_start *start,
                         struct exec_fact *fact, struct strings *args, struct sightings *sightings);
+
+/* own_code.c */
+/* Sets the inputs of a process that starts a program. Returns whether its reads are needed. */
+bool follow_inputs(const struct actor *actor, struct process *process,
+                   const struct program_start *start, const struct exec_fact *exec);
 
 /* script.c */
 /* What an interpreter was given to run (to free), or NULL. Sets fresh if that file is. */

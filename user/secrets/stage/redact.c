@@ -102,7 +102,7 @@ static bool is_expected_host(const struct stage *stage, const char *text)
            (table_peek(stage->homes, TEXT_KEY(name)) || is_spelled_in_rules(stage->rules, text));
 }
 
-static bool is_freight(const char *label, size_t len)
+bool could_be_data(const char *label, size_t len)
 {
     size_t digits = 0, hyphens = 0;
     for (size_t i = 0; i < len; i++) {
@@ -127,7 +127,7 @@ static void hide_freight(const struct stage *stage, char *name)
 {
     for (char *label = name; *label; label += *label == '.') {
         size_t len = strcspn(label, ".:");
-        if (is_freight(label, len) && !memchr(label, '<', len) && !is_expected_host(stage, name))
+        if (could_be_data(label, len) && !memchr(label, '<', len) && !is_expected_host(stage, name))
             scramble(label, len);
         label += strcspn(label, ".");
     }

@@ -18,5 +18,7 @@ const char *safe_name(struct stage *stage, const char *text);
 const char *safe_text(struct stage *stage, const char *text);
 /* The same, for text of which some is hidden already. Appends it to out, and frees its flags. */
 void redact_further(struct stage *stage, struct redaction *redaction, struct buffer *out);
+/* Whether a host name's label is long and no word, as a secret in disguise would be. */
+bool could_be_data(const char *label, size_t len);
 /* A host name in lower case, with known values taken out even where they span its labels. */
 const char *safe_host(struct stage *stage, const char *text, size_t len);

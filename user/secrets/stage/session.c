@@ -4,10 +4,14 @@
 #include "secrets/stage/sandbox.h"
 
 #define SESSIONS_MAX 1024
-#define SESSION_BYTES ((size_t)2 << 20)
-#define ALL_BYTES ((size_t)8 << 20)
-/* A library may be handed plaintext before its handshake has even begun. */
-#define PATIENCE SECOND
+/* A library is handed a whole upload at once, and only then writes to its socket. */
+#define SESSION_BYTES ((size_t)64 << 20)
+#define ALL_BYTES ((size_t)96 << 20)
+/*
+ * A library may be handed plaintext before its handshake has even begun. Enforcement waits for as
+ * long as there is room, since a leak must be stopped at the right socket.
+ */
+#define PATIENCE (5 * SECOND)
 
 struct session_key {
     struct process_id process;
@@ -18,20 +22,25 @@ struct session {
     struct stage *stage;
     struct session_key key;
     char *sandbox;
-    struct buffer events; /* each padded to its alignment */
+    ARRAY(struct event *) events;
+    size_t size;
     uint64_t due;
 };
 
-static size_t padded_size(const struct event *event)
+static size_t size_of(const struct event *event)
 {
-    return roundup(sizeof(*event) + event->text_size + event->data_size, _Alignof(struct event));
+    return sizeof(*event) + event->text_size + event->data_size;
 }
 
 static void free_session(void *value)
 {
     struct session *session = value;
-    session->stage->plaintext_waiting -= session->events.len;
-    buffer_free(&session->events);
+    session->stage->plaintext_waiting -= session->size;
+    array_each(event, &session->events) {
+        explicit_bzero(*event, size_of(*event));
+        free(*event);
+    }
+    array_free(&session->events);
     free(session->sandbox);
     free(session);
 }
@@ -39,14 +48,14 @@ static void free_session(void *value)
 void sessions_init(struct stage *stage)
 {
     stage->sessions = table_named("stage_tls_sessions", table_new(SESSIONS_MAX, free_session));
+    stage->bindings = table_new(SESSIONS_MAX, free);
 }
 
 static void feed(struct draft *draft, struct session *session)
 {
-    for (size_t at = 0; at < session->events.len;) {
-        const struct event *event = (const void *)(session->events.data + at);
-        stream_feed(draft, event);
-        at += padded_size(event);
+    array_each(event, &session->events) {
+        session->stage->marked |= (*event)->mark != 0;
+        stream_feed(draft, *event);
     }
     struct session_key key = session->key;
     table_remove(session->stage->sessions, KEY(key));
@@ -56,20 +65,36 @@ void session_bind(struct draft *draft, uint64_t id)
 {
     struct session_key key = {draft->actor->id, id};
     struct session *session = table_peek(draft->actor->stage->sessions, KEY(key));
+    if (draft->connection->session != id)
+        table_put(draft->actor->stage->bindings, KEY(key),
+                  xmemdup(&draft->connection->channel, sizeof(struct channel)));
     draft->connection->tls = TLS_READ;
-    draft->connection->unread_due = 0;
+    /* A new key is a new session to the sensor, whose offsets start again. */
+    if (draft->connection->session != id)
+        draft->connection->plain.position = (struct stream_position){0};
+    draft->connection->session = id;
     if (session)
         feed(draft, session);
 }
 
-/* No write has claimed it. It most likely belongs to the process's newest handshake. */
+/* A session's address is used again, so a handshake that has had no plaintext comes first. */
+static struct channel likeliest_socket(struct stage *stage, const struct session_key *key)
+{
+    const struct process *process = table_peek(stage->processes, KEY(key->process.pid));
+    const struct channel *bound = table_peek(stage->bindings, KEY(*key));
+    const struct channel *newest =
+        process && process->last_hello.kind != CHANNEL_NONE ? &process->last_hello : NULL;
+    const struct connection *connection = newest ? connection_find(stage, newest) : NULL;
+    if (bound && !(connection && connection->tls == TLS_HELLO))
+        return *bound;
+    return newest ? *newest : (struct channel){.id = {.inode = key->session}};
+}
+
+/* No write has claimed it. */
 static void give_up(struct stage *stage, struct session *session)
 {
     struct actor actor = {stage, sandbox_named(stage, session->sandbox), session->key.process};
-    const struct process *process = table_peek(stage->processes, KEY(actor.id.pid));
-    struct event event = {.write.channel = {.id = {.inode = session->key.session}}};
-    if (process && process->last_hello.kind != CHANNEL_NONE)
-        event.write.channel = process->last_hello;
+    struct event event = {.write.channel = likeliest_socket(stage, &session->key)};
     if (!actor.sandbox) {
         struct session_key key = session->key;
         table_remove(stage->sessions, KEY(key));
@@ -77,9 +102,11 @@ static void give_up(struct stage *stage, struct session *session)
     }
 
     struct draft draft = {.actor = &actor, .connection = connection_of(&actor, &event, false)};
+    bool marked = stage->marked;
     draft.connection->process = actor.id;
     session_bind(&draft, session->key.session);
     draft_send(&draft);
+    stage->marked = marked;
 }
 
 void sessions_expire(struct stage *stage, uint64_t boottime, const struct process_id *id)
@@ -101,14 +128,14 @@ void session_keep(const struct actor *actor, struct process *process, const stru
     struct session *session = table_peek(stage->sessions, KEY(key));
     if (!session) {
         session = table_put(stage->sessions, KEY(key), xalloc(sizeof(*session)));
-        *session = (struct session){stage, key, xstrdup(actor->sandbox->id),
-                                    .due = stage->boottime + PATIENCE};
+        *session =
+            (struct session){stage, key, xstrdup(actor->sandbox->id),
+                             .due = stage->options.is_leak ? NEVER : stage->boottime + PATIENCE};
     }
-    size_t size = padded_size(event);
-    memcpy(buffer_extend(&session->events, size), event,
-           sizeof(*event) + event->text_size + event->data_size);
-    stage->plaintext_waiting += size;
+    *array_push(&session->events) = xmemdup(event, size_of(event));
+    session->size += size_of(event);
+    stage->plaintext_waiting += size_of(event);
     process->has_waiting = true;
-    if (session->events.len > SESSION_BYTES)
+    if (session->size > SESSION_BYTES)
         give_up(stage, session);
 }

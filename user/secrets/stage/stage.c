@@ -6,6 +6,7 @@
 #include "name_filter.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/files.h"
+#include "secrets/stage/given.h"
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
@@ -48,7 +49,7 @@ uint64_t channel_number(const struct channel_id *id)
 /* Events of different processors come slightly out of order, and the wall clock can be set back. */
 static void set_time(struct stage *stage, uint64_t boottime)
 {
-    stage->boottime = MAX(stage->boottime, boottime);
+    stage->boottime = stage->inputs.now = MAX(stage->boottime, boottime);
     stage->time = MAX(stage->time, stage->boot + boottime);
 }
 
@@ -66,7 +67,7 @@ int stage_new(struct stage **out, const struct stage_options *options)
 
     struct stage *stage = xalloc(sizeof(*stage));
     stage->options = *options;
-    stage->sensor = options->sensor;
+    stage->sensor = stage->inputs.sensor = options->sensor;
     follow_wall_clock(stage);
     set_time(stage, clock_read(CLOCK_BOOTTIME));
     stage->began = stage->time;
@@ -104,10 +105,13 @@ void stage_free(struct stage **stage)
         &taken->waiting,   &taken->sessions, &taken->connections, &taken->questions,
         &taken->pointed,   &taken->files,    &taken->processes,   &taken->environments,
         &taken->variables, &taken->cgroups,  &taken->sandboxes,   &taken->users,
-        &taken->homes,
+        &taken->homes,     &taken->bindings, &taken->hellos,      &taken->pieces,
+        &taken->budgets,
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
+    retries_free(&taken->retries);
+    strings_free(&taken->unread_programs);
     vault_free(&taken->vault);
     strings_free(&taken->scratch);
     free(taken);
@@ -141,6 +145,7 @@ static uint64_t dispatch(const struct actor *actor, struct process *process,
         break;
     case EVENT_EXIT:
         connections_leave(actor, process);
+        given_end(actor, process);
         on_exit_event(actor, event);
         break;
     case EVENT_OPEN:
@@ -148,7 +153,7 @@ static uint64_t dispatch(const struct actor *actor, struct process *process,
         break;
     case EVENT_READ:
         if (event->file.source == SOURCE_FILE)
-            on_file_read(actor, event);
+            on_file_read(actor, process, event);
         else
             on_process_read(actor, process, event);
         break;
@@ -157,6 +162,12 @@ static uint64_t dispatch(const struct actor *actor, struct process *process,
         break;
     case EVENT_GETENV:
         on_getenv(actor, process, event);
+        break;
+    case EVENT_INPUT:
+        if (process->inputs)
+            inputs_add_event(process->inputs, event);
+        if (process->given)
+            given_add(actor, process->given, event);
         break;
     case EVENT_BLIND:
         on_blind_spot(actor, process, event);
@@ -179,6 +190,7 @@ uint64_t stage_handle(struct stage *stage, const struct event *event)
     struct actor actor = {stage, sandbox_of(stage, event->cgroup), {event->pid, event->start}};
     actor.sandbox->empty_since = 0;
     struct process *process = process_of(&actor, event);
+    stage->marked |= process && process->makes_names;
     uint64_t channel = process ? dispatch(&actor, process, event) : 0;
     drop_scratch(stage);
     return channel;
@@ -222,7 +234,7 @@ uint64_t stage_tick(struct stage *stage, uint64_t boottime)
 void stage_finish(struct stage *stage)
 {
     set_time(stage, clock_read(CLOCK_BOOTTIME));
-    connections_expire(stage, NEVER);
+    connections_finish(stage);
     report_losses(stage);
     drop_scratch(stage);
 }

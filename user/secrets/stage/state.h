@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "observe/connections/retries.h"
+#include "observe/tasks/inputs.h"
 #include "secrets/stage.h"
 #include "secrets/stage/vault.h"
 
@@ -38,8 +40,15 @@ struct stage {
     struct table *sessions;
     struct table *waiting; /* connections with a deadline */
     struct table *questions;
-    struct table *homes;      /* the names that credentials were found beside */
-    size_t plaintext_waiting; /* bytes, in all sessions */
+    struct table *homes;    /* the names that credentials were found beside */
+    struct table *bindings; /* the socket that each TLS session last left by */
+    struct table *hellos;   /* the connection on which each ClientHello was first seen */
+    struct table *pieces;   /* of secrets that have left a few characters at a time */
+    struct table *budgets;
+    struct retries *retries;
+    struct input_store inputs;
+    struct strings unread_programs; /* that a warning has named */
+    size_t plaintext_waiting;       /* bytes, in all sessions */
     uint64_t reported_evictions;
     unsigned flawed_files;
 

@@ -1,22 +1,16 @@
 /* What a connection's bytes say: where they are meant to go, and where in a request a value is. */
-#include <ctype.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "protocols/tls.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
-#include "sensor/reach.h"
 
 #define HEAD_PATIENCE SECOND
 /* How far into a body to look for the URLs that a gateway is asked to fetch. */
 #define BODY_START 4096
 #define URLS_MAX 16
 #define PATH_SHOWN 512
-/* A file that the kernel sends by itself is read here, so far and in such pieces. */
-#define COPY_MAX ((uint64_t)64 << 20)
-#define COPY_PIECE ((size_t)64 << 10)
+#define QUIC_FIRST_PACKET 1200
 
 struct http_part event_bytes(const struct event *event)
 {
@@ -45,9 +39,14 @@ static void on_request(const struct http_request *request, void *context)
     struct draft *draft = context;
     struct connection *connection = draft->connection;
     struct stage *stage = draft->actor->stage;
-    if (draft->has_head || draft->sightings.count || draft->urls.count)
+    if (draft_has_news(draft))
         draft_send(draft);
     draft->has_head = true;
+    draft->has_key = request->has_key;
+    connection->opacity = (struct opacity){0};
+    replace(&connection->signed_by, safe_name(stage, request->signed_by));
+    if (draft_inputs(draft) && !text_equal(request->method, "CONNECT"))
+        inputs_add_request(draft_inputs(draft));
     connection->body_seen = 0;
 
     uint16_t port;
@@ -93,6 +92,30 @@ static void on_part(const struct http_part *part, void *context)
     if (part->place == PLACE_URL && draft->sightings.count == before &&
         memchr(part->data, '.', part->len))
         draft_search(draft, part, MATCH_NAME);
+    if (!draft->connection->is_hop)
+        draft_search_pieces(draft, part);
+}
+
+static void on_blob(const struct blob *blob, _unused_ enum place place, void *context)
+{
+    draft_add_blob(context, blob);
+}
+
+static void on_unread(const char *cause, void *context)
+{
+    struct draft *draft = context;
+    if (!draft->connection->partly_copied || draft->connection->tls != TLS_NONE)
+        draft_add_unread(draft, cause);
+}
+
+static struct http_handler handler_for(struct draft *draft)
+{
+    return (struct http_handler){.request = on_request,
+                                 .part = on_part,
+                                 .blob = on_blob,
+                                 .unread = on_unread,
+                                 .budget = draft_budget(draft),
+                                 .context = draft};
 }
 
 static void on_hello(struct draft *draft, const struct http_part *bytes)
@@ -102,8 +125,8 @@ static void on_hello(struct draft *draft, const struct http_part *bytes)
     _cleanup_free_ char *name =
         tls_server_name(bytes->data + bytes->context, bytes->len - bytes->context);
     if (name)
-        draft_search(draft, &(struct http_part){PLACE_RAW, NULL, name, strlen(name), 0},
-                     MATCH_NAME);
+        draft_search(draft, &(struct http_part){.data = name, .len = strlen(name)}, MATCH_NAME);
+    relay_follow_hello(draft, bytes->data + bytes->context, bytes->len - bytes->context);
     replace(&connection->sni, name ? safe_host(stage, name, strlen(name)) : NULL);
     replace(&connection->host, NULL);
     connection->tunnel |= text_equal(connection->method, "CONNECT");
@@ -119,16 +142,21 @@ static void on_hello(struct draft *draft, const struct http_part *bytes)
 
 bool stream_is_waiting(const struct connection *connection)
 {
-    return (connection->wire && http_stream_is_waiting(connection->wire)) ||
-           (connection->plain && http_stream_is_waiting(connection->plain));
+    return (connection->wire.http && http_stream_is_waiting(connection->wire.http)) ||
+           (connection->plain.http && http_stream_is_waiting(connection->plain.http));
 }
 
-static void follow_http(struct draft *draft, struct http_stream **stream, struct http_input *input)
+static void follow_http(struct draft *draft, struct parsed_stream *stream,
+                        const struct http_part *bytes, uint32_t frame_at)
 {
     struct connection *connection = draft->connection;
-    if (!*stream)
-        *stream = http_stream_new();
-    http_stream_feed(*stream, input, &(struct http_handler){on_request, on_part, draft});
+    size_t unused = bytes->context - MIN(bytes->context, stream->fed);
+    struct http_input input = {bytes->data + unused, bytes->len - unused, bytes->context - unused,
+                               stream->fed, frame_at};
+    struct http_handler handler = handler_for(draft);
+    stream->http = stream->http ?: http_stream_new();
+    stream->fed += bytes->len - bytes->context;
+    http_stream_feed(stream->http, &input, &handler);
 
     if (!stream_is_waiting(connection)) {
         connection->flush_due = 0;
@@ -136,86 +164,128 @@ static void follow_http(struct draft *draft, struct http_stream **stream, struct
         connection->flush_due = draft->actor->stage->boottime + HEAD_PATIENCE;
         connection_wait(draft->actor, connection);
     }
-    if (!connection->lost && http_stream_is_lost(*stream)) {
+    if (!connection->lost && http_stream_is_lost(stream->http)) {
         connection->lost = true;
         emit_gap(draft->actor, "headers_unread", connection->host ?: connection->sni, 1);
     }
 }
 
-/* A TLS session's address, and so its stream, may have served an earlier connection. */
-static void follow_plaintext(struct draft *draft, struct http_input *input)
+static bool is_client(const struct connection *connection, const struct parsed_stream *stream)
+{
+    return connection->exit == EXIT_NETWORK &&
+           (stream == &connection->plain || connection->channel.kind == CHANNEL_TCP);
+}
+
+static void follow(struct draft *draft, struct parsed_stream *stream, const struct http_part *bytes,
+                   uint32_t frame_at)
 {
     struct connection *connection = draft->connection;
-    const unsigned char *start = (const unsigned char *)input->data + input->context;
-    if (!connection->plain) {
-        bool opens = input->len - input->context > 2 && isupper(start[0]) && isupper(start[1]);
-        connection->plain_base = input->offset - (opens ? 0 : input->context);
+    bool on_wire = stream == &connection->wire;
+    if (on_wire && is_client(connection, stream) &&
+        tls_is_client_hello(bytes->data + bytes->context, bytes->len - bytes->context)) {
+        on_hello(draft, bytes);
+        draft_search(draft, bytes, MATCH_BULK);
+    } else if (on_wire && connection->tls != TLS_NONE) {
+        draft_search(draft, bytes, MATCH_BULK);
+    } else if (is_client(connection, stream)) {
+        follow_http(draft, stream, bytes, frame_at);
+    } else {
+        draft_read_raw(draft, bytes);
     }
-    input->offset -= MIN(connection->plain_base, input->offset);
-    size_t unused = input->context - MIN(input->context, input->offset);
-    input->data += unused;
-    input->len -= unused;
-    input->context -= unused;
-    follow_http(draft, &connection->plain, input);
+}
+
+/* A write that failed need not be tried again with the same bytes. */
+static void search_again(struct draft *draft, struct http_part bytes, size_t len)
+{
+    bytes.place = draft->connection->method ? PLACE_BODY : PLACE_RAW;
+    bytes.len = bytes.context + len;
+    draft->is_repeat = true;
+    draft_search(draft, &bytes, MATCH_BULK);
+    draft->is_repeat = false;
+}
+
+/* Turns the bytes that were offered before into context. Returns how many those are. */
+static size_t skip_retried(struct draft *draft, struct parsed_stream *stream,
+                           const struct event *event, struct http_part *bytes)
+{
+    struct offer offer = {event->write.offset, bytes->data + bytes->context,
+                          bytes->len - bytes->context, event->write.length};
+    struct offer_verdict verdict =
+        retries_judge(draft->actor->stage->retries, &stream->position, &offer);
+    if (verdict.unchecked)
+        search_again(draft, *bytes, verdict.unchecked);
+    /* The parser has had bytes that never left. A gap of any length makes it start afresh. */
+    stream->fed += verdict.broken ? UINT32_MAX : verdict.missing;
+    bytes->context += verdict.repeated + verdict.unchecked;
+    return verdict.repeated + verdict.unchecked;
+}
+
+/* Its packets are encrypted from the first, which has a long header and is padded (RFC 9000). */
+static bool starts_quic(const struct http_part *bytes)
+{
+    const uint8_t long_header = 0xc0, *packet = (const uint8_t *)bytes->data + bytes->context;
+    return bytes->len - bytes->context >= QUIC_FIRST_PACKET &&
+           (packet[0] & long_header) == long_header && !memcmp(packet + 1, "\0\0\0\1", 4);
+}
+
+static void follow_datagram(struct draft *draft, const struct http_part *bytes)
+{
+    struct connection *connection = draft->connection;
+    if (connection->tls == TLS_NONE && starts_quic(bytes))
+        connection_set_unread(draft->actor, connection);
+    follow(draft, &connection->wire, bytes, NO_FRAME);
 }
 
 void stream_feed(struct draft *draft, const struct event *event)
 {
     struct connection *connection = draft->connection;
+    struct parsed_stream *stream =
+        event->flags & EVENT_PLAINTEXT ? &connection->plain : &connection->wire;
     struct http_part bytes = event_bytes(event);
-    struct http_input input = {bytes.data, bytes.len, bytes.context, event->write.offset,
-                               event->write.frame_at};
-    bool client = connection->exit == EXIT_NETWORK && connection->channel.kind == CHANNEL_TCP;
+    if (event->flags & EVENT_UNCOPIED)
+        draft_add_unread(draft, "bytes_lost");
     if (bytes.len == bytes.context)
         return;
-
-    if (event->flags & EVENT_PLAINTEXT && connection->exit == EXIT_NETWORK) {
-        follow_plaintext(draft, &input);
-    } else if (client &&
-               tls_is_client_hello(bytes.data + bytes.context, bytes.len - bytes.context)) {
-        on_hello(draft, &bytes);
-        draft_search(draft, &bytes, MATCH_BULK);
-    } else if (client && connection->tls == TLS_NONE) {
-        follow_http(draft, &connection->wire, &input);
-    } else {
-        draft_search(draft, &bytes, MATCH_BULK);
+    if (connection->channel.kind == CHANNEL_UDP || connection->channel.kind == CHANNEL_RAW) {
+        follow_datagram(draft, &bytes);
+        return;
     }
+
+    size_t old = skip_retried(draft, stream, event, &bytes);
+    uint32_t frame_at = event->write.frame_at;
+    if (bytes.len > bytes.context)
+        follow(draft, stream, &bytes,
+               frame_at != NO_FRAME && frame_at >= old ? frame_at - old : NO_FRAME);
 }
 
-void stream_flush(struct draft *draft)
+void stream_append(struct draft *draft, const struct http_part *bytes)
+{
+    draft->connection->wire.position = (struct stream_position){0};
+    follow(draft, &draft->connection->wire, bytes, NO_FRAME);
+}
+
+static void finish(struct draft *draft,
+                   void (*hand_over)(struct http_stream *, const struct http_handler *))
 {
     struct connection *connection = draft->connection;
-    struct http_handler handler = {on_request, on_part, draft};
-    if (connection->wire)
-        http_stream_flush(connection->wire, &handler);
-    if (connection->plain)
-        http_stream_flush(connection->plain, &handler);
+    struct http_stream *streams[] = {connection->wire.http, connection->plain.http};
+    for (size_t i = 0; i < ARRAY_SIZE(streams); i++) {
+        if (!streams[i])
+            continue;
+        struct http_handler handler = handler_for(draft);
+        hand_over(streams[i], &handler);
+    }
     connection->flush_due = 0;
     draft_send(draft);
 }
 
-void stream_feed_file(struct draft *draft, const struct event *event)
+void stream_flush(struct draft *draft)
 {
-    const char *path = event_text(event, 0);
-    _cleanup_close_ int fd = event->flags & EVENT_REMOTE_FS
-                                 ? -1
-                                 : reach_file(draft->actor->stage->sensor, (pid_t)event->pid, path,
-                                              &event->write.source);
-    if (fd < 0 || event->write.length > COPY_MAX)
-        emit_gap(draft->actor, "copy_unscanned", path, 1);
+    finish(draft, http_stream_flush);
+}
 
-    _cleanup_(buffer_free) struct buffer piece = {0};
-    char *data = buffer_extend(&piece, EVENT_CONTEXT_MAX + COPY_PIECE);
-    struct http_part part = {.place = draft->connection->method ? PLACE_BODY : PLACE_RAW,
-                             .data = data};
-    uint64_t at = event->write.offset, end = at + MIN(event->write.length, COPY_MAX);
-    for (; fd >= 0 && at < end; at += part.len - part.context) {
-        part.context = MIN(at, EVENT_CONTEXT_MAX);
-        ssize_t len =
-            pread(fd, data, part.context + MIN(end - at, COPY_PIECE), (off_t)(at - part.context));
-        if (len <= (ssize_t)part.context)
-            break;
-        part.len = len;
-        draft_search(draft, &part, MATCH_BULK);
-    }
+void stream_end(struct draft *draft)
+{
+    draft_end_raw(draft);
+    finish(draft, http_stream_end);
 }

@@ -1,15 +1,13 @@
 /* Sorts the events about channels: what leaves a sandbox, and what only moves inside it. */
 #include <errno.h>
 
-#include "base/clock.h"
 #include "base/glob.h"
+#include "observe/names/domain.h"
 #include "secrets/stage/connection.h"
+#include "secrets/stage/given.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 #include "wire.h"
-
-/* The end of a handshake can look like data, and come just before the first plaintext. */
-#define PLAINTEXT_PATIENCE (250 * MILLISECOND)
 
 static uint64_t marked_channel(const struct channel *channel)
 {
@@ -73,16 +71,21 @@ static void follow_writer(const struct actor *actor, struct connection *connecti
                  sandbox_has_proxy_on(actor->sandbox, channel->peer.port);
     if (is_output(actor, event)) {
         connection->exit = EXIT_STDOUT;
-    } else if (!proxy && has_own_peer(actor, event)) {
+    } else if (!proxy && !connection->route.relay && has_own_peer(actor, event)) {
         connection->is_hop = true;
         connection->channel.inbox = channel->inbox;
     }
     connection->channel.local_port = channel->local_port;
+    connection->partly_copied |= has_own_peer(actor, event);
 
     bool other = memcmp(&connection->process, &actor->id, sizeof(actor->id)) != 0;
     bool news =
         other || connection->mark != event->mark || (!event->data_size && !event->write.session);
     connection->unreported |= news && (event->mark || connection->exit == EXIT_NETWORK);
+    /* What was sent before the process had its mark says nothing against it. */
+    bool is_told = connection->opacity.total == MESSAGE_SIZE_MAX;
+    if (other || (connection->mark != event->mark && (is_told || !connection->mark)))
+        connection->opacity = (struct opacity){0};
     connection->process = actor->id;
     connection->mark = event->mark;
     if (event->write.hold)
@@ -98,7 +101,8 @@ static bool is_lookup(struct draft *draft, const struct event *event)
            on_dns_query(draft, event);
 }
 
-static void write_to_connection(const struct actor *actor, const struct event *event)
+static void write_to_connection(const struct actor *actor, struct process *process,
+                                const struct event *event)
 {
     struct connection *connection = connection_of(actor, event, false);
     struct draft draft = {.actor = actor, .connection = connection};
@@ -106,18 +110,17 @@ static void write_to_connection(const struct actor *actor, const struct event *e
 
     if (event->write.session)
         session_bind(&draft, event->write.session);
+    if (event->flags & EVENT_OPAQUE && !connection->is_hop && !connection->is_relayed)
+        connection_set_unread(actor, connection);
+    if (process->given && event->write.channel.kind == CHANNEL_TCP)
+        given_send(&draft, process->given);
     if (event->type == EVENT_COPY)
         stream_feed_file(&draft, event);
-    else if (event->data_size && !is_lookup(&draft, event))
+    else if (!event->data_size || !is_lookup(&draft, event))
         stream_feed(&draft, event);
 
-    if (event->flags & EVENT_OPAQUE && connection->tls != TLS_READ && !connection->is_hop) {
-        connection->unread_due = actor->stage->boottime + PLAINTEXT_PATIENCE;
-        connection_wait(actor, connection);
-    }
     /* The rest of a head says where it goes. */
-    if (!stream_is_waiting(connection) || draft.has_head || draft.sightings.count ||
-        draft.urls.count)
+    if (!stream_is_waiting(connection) || draft_has_news(&draft))
         draft_send(&draft);
     connection_release(actor->stage, connection);
 }
@@ -130,7 +133,7 @@ static uint64_t on_write(const struct actor *actor, struct process *process,
     if (channel->kind == CHANNEL_NONE)
         session_keep(actor, process, event);
     else if (is_output(actor, event) || (!stays && channel->kind != CHANNEL_OUTPUT))
-        write_to_connection(actor, event);
+        write_to_connection(actor, process, event);
     else if (stays)
         put_in_file(actor, event);
     return stays || channel->inbox ? marked_channel(channel) : 0;
@@ -155,13 +158,24 @@ static void on_result(const struct actor *actor, const struct event *event)
         connection->owes_result = false;
 }
 
-static bool hands_off(const struct rules *rules, const char *path)
+static bool is_among(const struct strings *patterns, const char *path)
 {
-    array_each(pattern, &rules->handoff_sockets) {
+    array_each(pattern, patterns) {
         if (glob_path(*pattern, path))
             return true;
     }
     return false;
+}
+
+/* What a peer outside the watch does with a request is not seen. A shared service does no more. */
+static bool hands_off(const struct actor *actor, const struct event *event)
+{
+    const struct rules *rules = actor->stage->rules;
+    const char *path = event_text(event, 0);
+    if (has_own_peer(actor, event))
+        return false;
+    return is_among(&rules->handoff_sockets, path) ||
+           !(event->flags & EVENT_PEER_WATCHED || is_among(&rules->shared_sockets, path));
 }
 
 static void on_connect(const struct actor *actor, const struct event *event)
@@ -169,7 +183,7 @@ static void on_connect(const struct actor *actor, const struct event *event)
     const struct connection *connection = connection_of(actor, event, true);
     if (event->write.channel.kind != CHANNEL_UNIX)
         emit_outcome(actor, FACT_CONNECT, connection, event->write.error, false);
-    else if (!has_own_peer(actor, event) && hands_off(actor->stage->rules, event_text(event, 0)))
+    else if (hands_off(actor, event))
         emit_gap(actor, "handoff", event_text(event, 0), 0);
 }
 
@@ -191,6 +205,7 @@ static void on_block(const struct actor *actor, const struct event *event)
     if (*name) {
         fact.send.exit = EXIT_DNS;
         fact.send.question = safe_host(actor->stage, name, strlen(name));
+        fact.send.domain = registered_domain(fact.send.question);
     }
     sandbox_name_address(actor, &fact.send.address);
     emit(actor, &fact);

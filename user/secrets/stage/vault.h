@@ -62,6 +62,7 @@ void vault_report_evictions(struct stage *stage, struct sandbox *sandbox);
 
 void fingerprints_add(struct fingerprints *list, fingerprint_t fingerprint);
 void fingerprints_add_all(struct fingerprints *list, const struct fingerprints *more);
+bool fingerprints_have(const struct fingerprints *list, fingerprint_t fingerprint);
 /* Sorts the list, and leaves each fingerprint in it once. */
 void fingerprints_tidy(struct fingerprints *list);
 void fingerprints_free(struct fingerprints *list);

@@ -1,0 +1,145 @@
+/* What a send fact states of its message: who made its opaque parts, and what was not read. */
+#include <unistd.h>
+
+#include "secrets/stage_rig.h"
+
+#define BLOB_LEN 200
+#define MADE "\"made_size\""
+#define UNSURE "\"unsure_size\""
+
+static void exec_in(struct stage_rig *rig, const char *executable, const char *args)
+{
+    _cleanup_free_ char *variables = xformat("GITHUB_TOKEN=%s|", rig->token);
+    stage_rig_run(rig, (uint32_t)getpid(), executable, args, variables);
+}
+
+static void start(struct stage_rig *rig, const char *executable, char blob[BLOB_LEN + 1])
+{
+    stage_rig_start(rig, "run");
+    rig->pid = (uint32_t)getpid();
+    exec_in(rig, executable, "program|");
+    rng_text(&rig->rng, blob, BLOB_LEN, ALNUM);
+}
+
+static const char *post(struct stage_rig *rig, const char *body)
+{
+    _cleanup_free_ char *request = xformat(
+        "POST / HTTP/1.1\r\nHost: a.test\r\nContent-Length: %zu\r\n\r\n%s", strlen(body), body);
+    stage_rig_facts(rig);
+    stage_rig_send(rig, CHANNEL_TCP, 80, request, strlen(request));
+    return stage_rig_facts(rig);
+}
+
+static void read_input(struct stage_rig *rig, enum channel_kind kind, uint16_t flags,
+                       const char *path, const char *data)
+{
+    struct event event = {.type = EVENT_INPUT, .flags = flags, .write.channel.kind = kind};
+    stage_rig_feed(rig, event, path, data, strlen(data));
+}
+
+static void a_script_made_what_it_never_read(void **state)
+{
+    char blob[BLOB_LEN + 1];
+    start(*state, "/usr/bin/python3.11", blob);
+    read_input(*state, CHANNEL_PIPE, 0, "", "Linux machine 6.1.0 x86_64 GNU/Linux\n");
+    assert_contains(post(*state, blob), MADE);
+    /* It has had an answer now, which could have held this one. */
+    assert_contains(post(*state, blob), UNSURE);
+}
+
+static void a_system_tool_makes_nothing(void **state)
+{
+    char blob[BLOB_LEN + 1];
+    start(*state, "/usr/bin/curl", blob);
+    const char *facts = post(*state, blob);
+    assert_contains(facts, "\"content\":\"opaque\"");
+    assert_lacks(facts, MADE);
+}
+
+static void a_known_value_is_no_blob(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1];
+    start(rig, "/usr/bin/node", blob);
+    assert_contains(post(rig, rig->token), "\"content\":\"plain\"");
+}
+
+static void what_a_file_or_a_pipe_gave_is_passed_on(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1], other[BLOB_LEN + 1];
+    start(rig, "/home/dev/server", blob);
+    _cleanup_free_ char *config = xformat("{\"name\": \"a\", \"image\": \"%s\"}\n", blob);
+    stage_rig_write_file(rig, config);
+    read_input(rig, CHANNEL_FILE, 0, rig->file, "");
+    read_input(rig, CHANNEL_PIPE, 0, "", rng_text(&rig->rng, other, BLOB_LEN, ALNUM));
+
+    _cleanup_free_ char *both = xformat("%s and %s", other, blob);
+    const char *facts = post(rig, both);
+    assert_contains(facts, "\"content\":\"opaque\"");
+    assert_lacks(facts, MADE);
+    assert_lacks(facts, UNSURE);
+
+    _cleanup_free_ char *padded = xformat("%s%s", blob, rng_text(&rig->rng, other, 80, ALNUM));
+    assert_contains(post(rig, padded), UNSURE);
+}
+
+static void a_file_that_is_gone_leaves_it_unsure(void **state)
+{
+    char blob[BLOB_LEN + 1];
+    start(*state, "/usr/bin/node", blob);
+    read_input(*state, CHANNEL_FILE, 0, "/nonexistent/upload", "");
+    assert_contains(post(*state, blob), UNSURE);
+}
+
+static void an_argument_is_the_work_of_the_script_behind_the_shell(void **state)
+{
+    char blob[BLOB_LEN + 1];
+    start(*state, "/usr/bin/node", blob);
+    _cleanup_free_ char *line = xformat("sh|-c|curl -d %s|", blob);
+    _cleanup_free_ char *args = xformat("curl|-d|%s|", blob);
+    exec_in(*state, "/usr/bin/dash", line);
+    exec_in(*state, "/usr/bin/curl", args);
+    assert_contains(post(*state, blob), MADE);
+}
+
+static void a_file_that_shrank_after_it_was_sent_is_a_gap(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1];
+    start(rig, "/usr/bin/program", blob);
+    stage_rig_write_file(rig, "what is left");
+    struct write_event copy = {.channel = {.kind = CHANNEL_TCP, .peer.port = 80}, .length = 12};
+    stage_rig_feed(rig, (struct event){.type = EVENT_COPY, .write = copy}, rig->file, "", 0);
+    assert_lacks(stage_rig_facts(rig), "copy_unscanned");
+    copy.length = 500;
+    stage_rig_feed(rig, (struct event){.type = EVENT_COPY, .write = copy}, rig->file, "", 0);
+    assert_contains(stage_rig_facts(rig), "\"cause\":\"copy_unscanned\"");
+}
+
+static void pieces_count_once_they_add_up(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1];
+    start(rig, "/usr/bin/curl", blob);
+    _cleanup_free_ char *shown = xformat("%.12s...%s", rig->token, rig->token + 32);
+    assert_lacks(post(rig, shown), "sightings");
+    assert_lacks(post(rig, shown), "sightings");
+    _cleanup_free_ char *middle = xformat("%.12s", rig->token + 12);
+    assert_contains(post(rig, middle), "\"encoding\":\"pieces\"");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        stage_test(a_script_made_what_it_never_read),
+        stage_test(a_system_tool_makes_nothing),
+        stage_test(a_known_value_is_no_blob),
+        stage_test(what_a_file_or_a_pipe_gave_is_passed_on),
+        stage_test(a_file_that_is_gone_leaves_it_unsure),
+        stage_test(an_argument_is_the_work_of_the_script_behind_the_shell),
+        stage_test(a_file_that_shrank_after_it_was_sent_is_a_gap),
+        stage_test(pieces_count_once_they_add_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

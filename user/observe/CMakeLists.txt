@@ -1,0 +1,1 @@
+credtrace_module(observe credtrace_base credtrace_protocols credtrace_sensor PkgConfig::psl)

@@ -1,0 +1,50 @@
+#include "observe/connections/opacity.h"
+
+#include <sys/param.h>
+
+static void raise_to(struct opacity *opacity, size_t *size, size_t value)
+{
+    value = MIN(value, MESSAGE_SIZE_MAX);
+    opacity->grew |= value > *size;
+    *size = MAX(*size, value);
+}
+
+bool opacity_is_settled(const struct opacity *opacity, const struct inputs *inputs)
+{
+    if (opacity->total < MESSAGE_SIZE_MAX)
+        return false;
+    return !inputs || opacity->follows_stream || opacity->made == MESSAGE_SIZE_MAX ||
+           opacity->unsure == MESSAGE_SIZE_MAX;
+}
+
+void opacity_add_blob(struct opacity *opacity, const struct blob *blob, size_t size,
+                      struct inputs *inputs)
+{
+    raise_to(opacity, &opacity->total, opacity->total + size);
+    if (!blob->extends)
+        opacity->run = 0;
+    if (!size || blob->doubtful || !inputs || opacity->follows_stream)
+        return;
+
+    struct provenance provenance = inputs_explain(inputs, blob);
+    opacity->follows_stream = provenance.follows_stream;
+    opacity->run = provenance.unexplained ? opacity->run + MIN(provenance.unexplained, size) : 0;
+    if (opacity->run >= INPUT_SAMPLE)
+        raise_to(opacity, provenance.certain ? &opacity->made : &opacity->unsure, opacity->run);
+}
+
+void opacity_add_unread(struct opacity *opacity, const char *cause)
+{
+    opacity->grew |= !opacity->unread;
+    opacity->unread = opacity->unread ?: cause;
+}
+
+void opacity_state(struct opacity *opacity, struct send_fact *send)
+{
+    send->unread = send->tls == TLS_UNREAD ? "unread_tls" : opacity->unread;
+    send->content = send->unread ? READING_UNREAD : opacity->total ? READING_OPAQUE : READING_PLAIN;
+    send->opaque_size = opacity->total;
+    send->made_size = opacity->made;
+    send->unsure_size = opacity->unsure;
+    opacity->grew = false;
+}

@@ -1,0 +1,40 @@
+/*
+ * A write that would block, or that was taken only in part, is tried again, and a sensor reports
+ * its bytes again at their old offset. This module tells those from bytes that are new.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The latest bytes of the streams that were written to last. */
+struct retries;
+
+/* How far one stream has come. A zeroed position takes the next write as it comes. */
+struct stream_position {
+    uint64_t id; /* 0 until the first write */
+    uint64_t next;
+    uint64_t longest_call;
+};
+
+struct offer {
+    uint64_t offset;
+    const char *data;
+    size_t len;
+    uint64_t call_length; /* of the whole call, of which this may be a part */
+};
+
+/* The first bytes of an offer are repeated ones, or unchecked ones. The rest are new. */
+struct offer_verdict {
+    size_t repeated;  /* they are what was offered there before */
+    size_t unchecked; /* they were offered too long ago to compare */
+    uint64_t missing; /* bytes between the last offer and this one */
+    bool broken;      /* it contradicts what was offered there before */
+};
+
+struct retries *retries_new(void);
+void retries_free(struct retries **retries);
+/* Moves the position past the offer. */
+struct offer_verdict retries_judge(struct retries *retries, struct stream_position *position,
+                                   const struct offer *offer);

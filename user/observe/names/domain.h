@@ -1,0 +1,8 @@
+/* Where a host name ends that someone can have registered. */
+#pragma once
+
+/*
+ * Points into a name in lower case, at "example.com" or "example.co.uk". Only registries' suffixes
+ * count: whoever runs a service such as github.io sees the queries for every name below it.
+ */
+const char *registered_domain(const char *name);

@@ -1,0 +1,220 @@
+#include "observe/tasks/inputs.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "observe/tasks/blob_search.h"
+#include "sensor/reach.h"
+
+#define INPUTS_MAX 8192
+#define STORE_MAX ((size_t)32 << 20)
+#define STARTERS_MAX 8
+
+/* Searching takes turns with the events. It may read this much at once, and then so fast. */
+#define SEARCH_BURST ((size_t)128 << 20)
+#define NANOSECONDS_PER_BYTE 4
+#define COST_OF_OPENING ((size_t)16 << 10)
+
+/* A file, or what a pipe or a socket gave. */
+struct input {
+    struct channel_id id;
+    char *path;      /* of a file */
+    uint64_t offset; /* in it, of the last bytes that were found there */
+    struct buffer data;
+    bool truncated; /* the pipe gave more than data */
+};
+
+struct inputs {
+    size_t users;
+    struct input_store *store;
+    pid_t pid;
+    enum program_role role;
+    struct inputs *starter;
+    unsigned starters;
+    struct buffer given;
+    ARRAY(struct input) list; /* the one that was read or found last is last */
+    size_t memory;
+    bool has_requested;
+    bool incomplete;
+};
+
+struct inputs *inputs_share(struct inputs *inputs)
+{
+    if (inputs)
+        inputs->users++;
+    return inputs;
+}
+
+struct inputs *inputs_new(struct input_store *store, pid_t pid, enum program_role role,
+                          struct inputs *starter)
+{
+    struct inputs *inputs = xalloc(sizeof(*inputs));
+    *inputs = (struct inputs){.users = 1, .store = store, .pid = pid, .role = role};
+    if (starter && starter->starters < STARTERS_MAX) {
+        inputs->starter = inputs_share(starter);
+        inputs->starters = starter->starters + 1;
+    }
+    return inputs;
+}
+
+void inputs_free(struct inputs **inputs)
+{
+    struct inputs *taken = take_ptr(*inputs);
+    if (!taken || --taken->users)
+        return;
+    array_each(input, &taken->list) {
+        free(input->path);
+        buffer_free(&input->data);
+    }
+    taken->store->memory -= taken->memory;
+    array_free(&taken->list);
+    buffer_free(&taken->given);
+    inputs_free(&taken->starter);
+    free(taken);
+}
+
+static bool make_room(struct inputs *inputs, size_t size)
+{
+    if (inputs->list.count >= INPUTS_MAX || inputs->store->memory + size > STORE_MAX) {
+        inputs->incomplete = true;
+        return false;
+    }
+    inputs->memory += size;
+    inputs->store->memory += size;
+    return true;
+}
+
+void inputs_add_given(struct inputs *inputs, const char *data, size_t len)
+{
+    if (make_room(inputs, len))
+        buffer_add(&inputs->given, data, len);
+}
+
+/* Reads of several pipes may take turns, so the latest few inputs are looked at. */
+static struct input *find_recent(const struct inputs *inputs, const struct channel_id *id)
+{
+    const size_t recent = 16;
+    for (size_t i = inputs->list.count; i-- > 0 && i + recent >= inputs->list.count;) {
+        if (!memcmp(&inputs->list.items[i].id, id, sizeof(*id)))
+            return &inputs->list.items[i];
+    }
+    return NULL;
+}
+
+void inputs_add_event(struct inputs *inputs, const struct event *input)
+{
+    const struct channel *channel = &input->write.channel;
+    const char *path = channel->kind == CHANNEL_FILE ? event_text(input, 0) : NULL;
+    /* A file's server could stall whoever reads it. */
+    inputs->incomplete |= input->flags & (EVENT_TRUNCATED | EVENT_REMOTE_FS);
+    if (inputs->role == ROLE_TOOL || input->flags & EVENT_REMOTE_FS ||
+        !make_room(inputs, sizeof(struct input) + input->text_size + input->data_size))
+        return;
+
+    struct input *entry = find_recent(inputs, &channel->id);
+    if (!entry) {
+        entry = array_push(&inputs->list);
+        *entry = (struct input){.id = channel->id, .path = xstrdup(path)};
+    }
+    if (input->data_size)
+        buffer_add(&entry->data, event_data(input), input->data_size);
+    entry->truncated |= input->flags & EVENT_TRUNCATED;
+}
+
+void inputs_add_unknown(struct inputs *inputs)
+{
+    inputs->incomplete = true;
+}
+
+void inputs_add_request(struct inputs *inputs)
+{
+    inputs->incomplete |= inputs->has_requested;
+    inputs->has_requested = true;
+}
+
+struct search {
+    struct blob_forms forms;
+    size_t allowance;
+    bool thorough; /* no input had to be left out */
+};
+
+static struct blob_match find_in_input(const struct inputs *inputs, struct input *input,
+                                       struct search *search)
+{
+    if (!input->path)
+        return blob_find_in_bytes(&search->forms, buffer_text(&input->data), input->data.len);
+
+    search->allowance -= MIN(search->allowance, COST_OF_OPENING);
+    _cleanup_close_ int fd =
+        search->allowance ? reach_file(inputs->store->sensor, inputs->pid, input->path, &input->id)
+                          : -1;
+    struct blob_match match = {0};
+    if (fd >= 0)
+        match = blob_find_in_file(&search->forms, fd, &input->offset, &search->allowance);
+    search->thorough &= fd >= 0 && search->allowance;
+    if (match.found) /* a long upload must not use up the allowance */
+        search->allowance += COST_OF_OPENING;
+    return match;
+}
+
+static struct provenance from_match(struct blob_match match, bool truncated)
+{
+    size_t differing = match.differing - (truncated ? match.beyond : 0);
+    return (struct provenance){.unexplained = differing < INPUT_SAMPLE ? 0 : differing,
+                               .follows_stream = truncated && differing < INPUT_SAMPLE};
+}
+
+static struct provenance search_reads(struct inputs *inputs, struct search *search)
+{
+    struct provenance best = {.unexplained = SIZE_MAX};
+    for (size_t i = inputs->list.count; i-- > 0;) {
+        struct blob_match match = find_in_input(inputs, &inputs->list.items[i], search);
+        struct input input = inputs->list.items[i];
+        if (!match.found)
+            continue;
+        struct provenance provenance = from_match(match, input.truncated);
+        if (!provenance.unexplained) {
+            array_remove(&inputs->list, i);
+            *array_push(&inputs->list) = input;
+            return provenance;
+        }
+        best.unexplained = MIN(best.unexplained, provenance.unexplained);
+    }
+    best.certain = best.unexplained == SIZE_MAX && search->thorough && !inputs->incomplete;
+    return best;
+}
+
+static bool was_given(const struct inputs *inputs, const struct search *search)
+{
+    struct blob_match match =
+        blob_find_in_bytes(&search->forms, buffer_text(&inputs->given), inputs->given.len);
+    return match.found && match.differing < INPUT_SAMPLE;
+}
+
+/* What a program was given is as much a question for the program that started it. */
+static struct provenance search_starters(struct inputs *inputs, struct search *search)
+{
+    bool is_sender = true;
+    for (; inputs && was_given(inputs, search); inputs = inputs->starter)
+        is_sender = false;
+    if (!inputs || inputs->role == ROLE_TOOL || (inputs->role == ROLE_SHELL && !is_sender))
+        return (struct provenance){0};
+    return search_reads(inputs, search);
+}
+
+struct provenance inputs_explain(struct inputs *inputs, const struct blob *blob)
+{
+    struct input_store *store = inputs->store;
+    store->spent_until = MAX(store->spent_until, store->now);
+    size_t owed = (store->spent_until - store->now) / NANOSECONDS_PER_BYTE;
+    size_t allowance = SEARCH_BURST - MIN(owed, SEARCH_BURST);
+
+    struct search search = {blob_forms_of(blob), allowance, .thorough = true};
+    struct provenance provenance = search_starters(inputs, &search);
+    store->spent_until += (allowance - MIN(search.allowance, allowance)) * NANOSECONDS_PER_BYTE;
+    return provenance;
+}

@@ -1,0 +1,60 @@
+/* Which programs are suspected of disguising the secrets in their own environment. */
+#include "own_code.h"
+
+#include "base/text.h"
+#include "secrets/stage/process.h"
+
+/* An interpreter is trusted for the script that a rule names, and not for any other. */
+static bool is_expected_reader(const struct rules *rules, const struct exec_fact *exec)
+{
+    bool needs_script = is_interpreter(exec->executable);
+    array_each(kind, &rules->credentials) {
+        if (programs_match(&kind->readers, exec->executable, exec->script) &&
+            !(needs_script && programs_match(&kind->readers, exec->executable, NULL)))
+            return true;
+    }
+    return false;
+}
+
+static enum program_role role_of(const struct rules *rules, const struct exec_fact *exec)
+{
+    if (!exec->fresh && (!runs_own_code(exec->executable) || is_expected_reader(rules, exec)))
+        return ROLE_TOOL;
+    bool is_shell = is_interpreter(exec->executable) && text_ends_with(exec->executable, "sh");
+    return is_shell ? ROLE_SHELL : ROLE_OWN_CODE;
+}
+
+static void blank(const struct value_match *match, void *context)
+{
+    struct buffer *text = context;
+    memset(text->data + match->start, ' ', match->end - match->start);
+}
+
+/* Known values are left out: they stay in guarded memory, and are no blobs. */
+static void add_given(const struct actor *actor, struct inputs *inputs, const char *text,
+                      size_t len)
+{
+    _cleanup_(buffer_free) struct buffer copy = {0};
+    buffer_add(&copy, text, len);
+    matcher_find(actor->stage->vault.matcher, text, len, MATCH_BULK, blank, &copy);
+    inputs_add_given(inputs, copy.data, copy.len);
+}
+
+bool follow_inputs(const struct actor *actor, struct process *process,
+                   const struct program_start *start, const struct exec_fact *exec)
+{
+    _cleanup_(inputs_free) struct inputs *starter = take_ptr(process->inputs);
+    if (!process->environment->credentials.count)
+        return false;
+    enum program_role role = role_of(actor->stage->rules, exec);
+    if (role == ROLE_TOOL && !(starter && exec->opaque_args))
+        return false;
+
+    process->inputs = inputs_new(&actor->stage->inputs, (pid_t)actor->id.pid, role, starter);
+    add_given(actor, process->inputs, start->args, start->args_len);
+    if (role != ROLE_TOOL)
+        add_given(actor, process->inputs, start->environment, start->environment_len);
+    if (start->unseen)
+        inputs_add_unknown(process->inputs);
+    return role != ROLE_TOOL;
+}

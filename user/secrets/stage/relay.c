@@ -1,0 +1,66 @@
+/*
+ * Relays and proxies inside the watch. They pass TLS on as it is, so the plaintext is seen only at
+ * the client, and the real destination only at the relay. Both see the same ClientHello.
+ */
+#include "protocols/tls.h"
+#include "secrets/stage/connection.h"
+#include "secrets/stage/sandbox.h"
+
+#define HELLOS_MAX 1024
+
+struct hello_key {
+    uint64_t sandbox;
+    uint8_t random[TLS_RANDOM_SIZE];
+};
+
+struct client {
+    struct channel channel;
+    uint64_t connection;
+};
+
+void relays_init(struct stage *stage)
+{
+    stage->hellos = table_new(HELLOS_MAX, free);
+}
+
+static void set_route(struct connection *client, const struct connection *far_end)
+{
+    struct route *route = &client->route;
+    free(route->target);
+    *route = (struct route){
+        .relay = route->relay ?: connection_listener(client),
+        .channel = far_end->channel,
+        .target = xstrdup(far_end->target),
+        .target_port = far_end->target_port,
+        .final = !far_end->partly_copied,
+    };
+    client->is_hop = false;
+    client->lookup_missed = far_end->lookup_missed;
+}
+
+void relay_follow_hello(struct draft *draft, const char *hello, size_t len)
+{
+    struct stage *stage = draft->actor->stage;
+    struct connection *connection = draft->connection;
+    const uint8_t *random = tls_client_random(hello, len);
+    if (!random)
+        return;
+    struct hello_key key = {.sandbox = draft->actor->sandbox->serial};
+    memcpy(key.random, random, sizeof(key.random));
+
+    const struct client *first = table_peek(stage->hellos, KEY(key));
+    if (!first) {
+        struct client client = {connection->channel, connection->number};
+        if (connection->is_hop || connection->partly_copied)
+            table_put(stage->hellos, KEY(key), xmemdup(&client, sizeof(client)));
+        return;
+    }
+    /* A second way out for one handshake is nobody's route, and so stays unread. */
+    struct connection *client = connection_find(stage, &first->channel);
+    if (!client || client == connection || client->number != first->connection ||
+        client->route.final)
+        return;
+    connection->is_relayed = true;
+    if (!connection->is_hop)
+        set_route(client, connection);
+}
