@@ -124,19 +124,20 @@ __noinline int on_copy(struct work *w, struct process *p, u32 from, u32 to)
     return 0;
 }
 
-/* Turns the call into a copy that has returned, with its offset in w->args[1]. */
-__noinline int on_clone(struct work *w, struct process *p)
+/* Makes the call a copy that has returned: from the offset in w->args[1] of the file in args[2]. */
+__noinline int unpack_clone(struct work *w)
 {
     if (!w)
-        return 0;
+        return false;
     struct clone_range range = {.source_fd = w->args[2]};
     if ((u32)w->args[1] == FICLONERANGE &&
         bpf_probe_read_user(&range, sizeof(range), (const void *)w->args[2])) {
         count_loss(LOSS_UNREADABLE);
-        return 0;
+        return false;
     }
     const struct file *source = file_of(range.source_fd);
     w->args[1] = range.offset;
+    w->args[2] = range.source_fd;
     w->result = range.length ?: BPF_CORE_READ(source, f_inode, i_size) - range.offset;
-    return on_copy(w, p, range.source_fd, w->args[0]);
+    return true;
 }

@@ -7,4 +7,4 @@
 #define FICLONERANGE 0x4020940d
 
 /* copy.bpf.c */
-int on_clone(struct work *w, struct process *p);
+int unpack_clone(struct work *w);

@@ -344,6 +344,14 @@ SHARED_INLINE u64 sock_inode_number(const struct sock *sock)
     return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }
 
+/* A global function takes a kernel pointer only as a number, which a helper's result is. */
+SHARED_INLINE u64 address_of(const void *object)
+{
+    u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof(address), &object);
+    return address;
+}
+
 /* A bound that the compiler cannot reason away, and so one that the verifier gets to see. */
 SHARED_INLINE u64 at_most(u64 value, const u64 limit)
 {

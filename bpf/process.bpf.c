@@ -7,6 +7,12 @@
 #define SANDBOX_DEPTH 16
 #define MEMORY_DEVICES 1 /* the major number of /dev/null and its kin */
 
+SHARED_INLINE struct process *process_of(const struct task_struct *task)
+{
+    u32 key = BPF_CORE_READ(task, tgid);
+    return bpf_map_lookup_elem(&processes, &key);
+}
+
 SHARED_INLINE struct process *add_process(const struct task_struct *task, struct process *process)
 {
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
@@ -82,13 +88,10 @@ SHARED_INLINE void describe_parent(struct work *w, const struct task_struct *par
     w->event.process.parent_start = BPF_CORE_READ(leader, start_boottime) / TICK_NS;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+/* A function of its own, since older kernels add up the stacks of all calls that are under way. */
+__noinline int add_child(u64 child)
 {
-    struct process *from = watched_process();
-    if ((!from && !is_chosen_parent()) || child->pid != child->tgid)
-        return 0;
-
+    const struct process *from = process_of((const void *)bpf_get_current_task());
     struct process process = {};
     if (from) {
         process.mark = from->mark;
@@ -97,7 +100,17 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
         process.unread_variable = from->unread_variable;
         process.inputs_watched = from->inputs_watched;
     }
-    struct process *p = add_process(child, &process);
+    return add_process((const void *)child, &process) != NULL;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct process *from = watched_process();
+    if ((!from && !is_chosen_parent()) || child->pid != child->tgid)
+        return 0;
+
+    struct process *p = add_child(address_of(child)) ? process_of(child) : NULL;
     _released_ struct work *w = p && from ? work_acquire() : NULL;
     if (!w)
         return 0;
@@ -143,7 +156,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
     p->last_variable = (union variable_name){};
     p->unread_variable = 0;
     p->last_variable_watched = false;
-    p->inputs_watched = false;
+    p->inputs_watched = p->inputs_copied = false;
     p->tls = (struct tls_process){};
 
     const struct mm_struct *mm = task->mm;

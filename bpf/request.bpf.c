@@ -54,7 +54,9 @@ SHARED_INLINE void adopt_socket(struct work *w, const struct request *request)
 SHARED_INLINE void watch_inputs(const struct request *request)
 {
     struct process *p = bpf_map_lookup_elem(&processes, &request->key);
-    if (p)
+    if (p && request->type == REQUEST_COPY_INPUTS)
+        p->inputs_copied = true;
+    else if (p)
         p->inputs_watched = true;
 }
 
@@ -70,37 +72,38 @@ SHARED_INLINE void introduce(void)
 SEC("raw_tp")
 int on_request(void *context __attribute__((unused)))
 {
-    struct request request = shared.request;
+    struct request *request = &shared.request;
     _released_ struct work *w = work_acquire();
     if (!w)
         return -1;
     event_begin(w, EVENT_RESET);
     w->address = 0;
 
-    switch (request.type) {
+    switch (request->type) {
     case REQUEST_INTRODUCE:
         introduce();
         break;
     case REQUEST_IDENTIFY:
-        describe_channel(w, request.fd);
-        shared.request.id = w->event.write.channel.id;
+        describe_channel(w, request->fd);
+        request->id = w->event.write.channel.id;
         break;
     case REQUEST_NOTE_SOCKET:
-        adopt_socket(w, &request);
+        adopt_socket(w, request);
         break;
     case REQUEST_FLAG_FILE:
-        w->event.write.channel.id = request.id;
-        flag_file(w, request.flags);
+        w->event.write.channel.id = request->id;
+        flag_file(w, request->flags);
         break;
     case REQUEST_WATCH_INPUTS:
-        watch_inputs(&request);
+    case REQUEST_COPY_INPUTS:
+        watch_inputs(request);
         break;
     case REQUEST_RELEASE:
     case REQUEST_CUT:
-        shared.request.flags = settle_hold(&request);
+        request->flags = settle_hold(request);
         break;
     default:
-        unmark(&request);
+        unmark(request);
     }
     return 0;
 }

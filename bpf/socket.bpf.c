@@ -228,16 +228,13 @@ int BPF_PROG(on_tcp_state, const struct sock *sock, int from, int to)
         u64 cgroup = bpf_get_current_cgroup_id();
         bpf_map_update_elem(&connecting, &key, &cgroup, BPF_ANY);
     }
-    /* The verifier lets only a number be passed on, which a helper's result is. */
-    u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &key);
     if (from == TCP_SYN_RECV && to == TCP_ESTABLISHED)
-        note_connection(address, 0);
+        note_connection(address_of(sock), 0);
     u64 *cgroup = from == TCP_SYN_SENT ? bpf_map_lookup_elem(&connecting, &key) : NULL;
     if (!cgroup)
         return 0;
     if (to == TCP_ESTABLISHED)
-        note_connection(address, *cgroup);
+        note_connection(address_of(sock), *cgroup);
     bpf_map_delete_elem(&connecting, &key);
     return 0;
 }

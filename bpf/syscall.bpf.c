@@ -127,8 +127,8 @@ SHARED_INLINE void handle_success(struct work *w, struct process *p)
         on_mmap(w, p);
         break;
     case CALL_IOCTL:
-        if ((u32)w->args[1] == FICLONE || (u32)w->args[1] == FICLONERANGE)
-            on_clone(w, p);
+        if (((u32)w->args[1] == FICLONE || (u32)w->args[1] == FICLONERANGE) && unpack_clone(w))
+            on_copy(w, p, w->args[2], w->args[0]);
         break;
     case CALL_RENAME:
         on_rename(w, p, w->args[0], w->args[1]);

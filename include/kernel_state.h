@@ -126,6 +126,7 @@ enum request_type {
     REQUEST_UNMARK_FILE,    /* id, if its mark is still one of marks */
     REQUEST_UNMARK_STREAM,
     REQUEST_WATCH_INPUTS, /* key */
+    REQUEST_COPY_INPUTS,  /* key */
     REQUEST_RELEASE,      /* cookie, as far as hold number key; sets flags if it needs a push */
     REQUEST_CUT,          /* cookie */
 };

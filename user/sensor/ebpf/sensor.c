@@ -106,6 +106,12 @@ static void watch_inputs(struct sensor *sensor, const struct event *event)
     ebpf_request(ebpf_of(sensor), &request);
 }
 
+static void copy_inputs(struct sensor *sensor, const struct event *event)
+{
+    struct request request = {.type = REQUEST_COPY_INPUTS, .key = event->key};
+    ebpf_request(ebpf_of(sensor), &request);
+}
+
 static int identify(struct sensor *sensor, int fd, struct channel_id *id)
 {
     struct request request = {.type = REQUEST_IDENTIFY, .fd = fd};
@@ -161,6 +167,7 @@ static const struct sensor_ops ebpf_ops = {
     .ignore_file = ignore_file,
     .watch_variable = ebpf_watch_variable,
     .watch_inputs = watch_inputs,
+    .copy_inputs = copy_inputs,
     .watch_replies = watch_replies,
     .identify = identify,
     .cgroup_path = ebpf_cgroup_path,
