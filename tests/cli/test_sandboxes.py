@@ -1,10 +1,11 @@
 """How a monitor tells sandboxes apart, and follows processes into and between them."""
 import json
 import os
+import signal
 import socket
 
 from support import (PATIENCE, MonitorCase, alerts_in, fake_token, needs_root, read_records,
-                     summaries_in, wait_for)
+                     remove_cgroup, summaries_in, wait_for)
 
 
 @needs_root
@@ -44,6 +45,19 @@ class Sandboxes(MonitorCase):
         self.stop_monitor()
         [moved] = [summary for summary in self.summaries() if summary.get("sandbox") == "b.service"]
         self.assertEqual(moved["processes"], 1)
+
+    def test_sandboxes_that_are_gone_before_their_events_are_read_keep_their_names(self):
+        (self.cgroup / "older.service").mkdir()
+        self.start_monitor()
+        self.monitor.send_signal(signal.SIGSTOP)
+        names = ["older.service", "slice/newer.service/inner", "plain"]
+        for name in names:
+            self.run_in(name, self.sink.leak())
+            remove_cgroup(self.cgroup / name.split("/")[0])
+        self.monitor.send_signal(signal.SIGCONT)
+        older, newer, plain = self.sandboxes_in_alerts(3)
+        self.assertEqual([older, newer], ["older.service", "newer.service"])
+        self.assertTrue(plain.endswith(f"/{self.cgroup.name}/plain"), plain)
 
     def test_a_sandbox_s_output_is_an_exit(self):
         self.start_monitor()

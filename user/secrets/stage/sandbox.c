@@ -82,7 +82,9 @@ static char *topmost_cgroup(const struct rules *rules, const char *path, const c
 /* A cgroup that no pattern names is a sandbox of its own. */
 static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
 {
-    _cleanup_free_ char *path = cgroup_path_of_id(cgroup);
+    const struct sensor_ops *sensor = stage->sensor->ops;
+    _cleanup_free_ char *path = sensor->cgroup_path ? sensor->cgroup_path(stage->sensor, cgroup)
+                                                    : cgroup_path_of_id(cgroup);
     _cleanup_free_ char *name = NULL;
     const struct sandbox_pattern *pattern = path ? rules_sandbox(stage->rules, path, &name) : NULL;
     bool host = !pattern && text_equal(path, "/");
