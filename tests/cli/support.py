@@ -97,7 +97,8 @@ class Sink:
     def serve(self):
         with contextlib.suppress(OSError):
             while True:
-                with self.server.accept()[0] as connection, connection.makefile() as stream:
+                with self.server.accept()[0] as connection, \
+                        connection.makefile(errors="replace") as stream:
                     self.received.append(stream.read().strip())
 
     def leak(self, value="$GITHUB_TOKEN"):

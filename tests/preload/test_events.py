@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from support import PROGRAM, wait_for
-from watched import PYTHON, WatchedCase
+from watched import PYTHON, WatchedCase, needs
 
 WRITE, CONNECT, INPUT = 8, 13, 20
 TRUNCATED, ACCEPTED, PEER_WATCHED, UNCOPIED = 1 << 0, 1 << 5, 1 << 6, 1 << 10
@@ -149,6 +149,13 @@ class Inputs(EventCase):
         *whole, last = self.find(INPUT, PIPE)
         self.assertEqual(({event.flags for event in whole}, last.flags), ({0}, TRUNCATED))
         self.assertEqual(sum(len(event.data) for event in [*whole, last]), 65536)
+
+    @needs("ssh")
+    def test_all_that_ssh_is_given(self):
+        """It reads a pipe from its proxy, and finds no server's greeting there."""
+        self.record("ssh", "-F", "none", "-oProxyCommand=seq 200", "host.test", status=255)
+        self.assertEqual(b"".join(event.data for event in self.find(INPUT, PIPE)),
+                         self.call("seq", "200").stdout.encode())
 
     def test_sockets(self):
         self.python("""

@@ -47,6 +47,7 @@ enum message_type {
     MESSAGE_NAME,    /* text: the name. data: its addresses, 16 bytes each */
     MESSAGE_BLIND,   /* value: enum blind_spot. text: what */
     MESSAGE_INPUT,   /* text: a file's path. data: what was read. value: 1 if more goes untold */
+    MESSAGE_ARMED,   /* text: an object that got tripwires. value: their place in board.tripped */
     MESSAGE_TYPES,
 };
 
@@ -106,6 +107,8 @@ struct message {
 #define INTEREST_SLOTS (16 << 10)
 #define ORDINARY_SLOTS (8 << 10)
 #define WRITE_SLOTS (4 << 10)
+#define HARMLESS_SLOTS 1024
+#define TRIPWIRE_SLOTS 256
 #define RELAY_SLOTS 64
 #define SOCKET_PATH_SIZE 112
 
@@ -129,6 +132,8 @@ struct board {
     u8 interest[INTEREST_SLOTS];  /* a Bloom filter of keys, with a byte for a bit */
     u32 ordinary[ORDINARY_SLOTS]; /* stamps of files that hold no credential */
     u32 writes[WRITE_SLOTS];      /* counts writes, by channel */
+    u32 harmless[HARMLESS_SLOTS]; /* stamps of code that sends nothing by its own system calls */
+    u8 tripped[TRIPWIRE_SLOTS];   /* set by code that is about to make such a call */
 };
 
 #pragma GCC diagnostic pop

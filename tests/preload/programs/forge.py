@@ -8,7 +8,7 @@ import sys
 # The start of struct message, and its size: see user/preload/protocol.h.
 HEAD = struct.Struct("=Q8xHHIIIiIQQQ")
 DESCRIPTOR = struct.Struct("=QIIQQ16sH6x16sH6xIIII")
-MESSAGE_TYPES = 23
+MESSAGE_TYPES = 24
 MESSAGE_WRITE = 11
 CHANNEL_OUTPUT = 7
 

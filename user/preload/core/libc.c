@@ -132,3 +132,15 @@ bool protect(void *start, size_t len, int protection)
     size_t into_page = (uintptr_t)start % getauxval(AT_PAGESZ);
     return !sys(mprotect, (char *)start - into_page, into_page + len, protection);
 }
+
+bool object_maps(const struct dl_phdr_info *object, const void *start, size_t len)
+{
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        size_t into = (uintptr_t)start - object->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_R && into < segment->p_filesz &&
+            len <= segment->p_filesz - into)
+            return true;
+    }
+    return false;
+}

@@ -19,6 +19,8 @@ void *symbol_in(const struct link_map *object, const char *name);
 void *symbol_next(const char *name);
 void *symbol_in_libc(const char *name);
 const struct link_map *main_object(void);
+/* Whether these bytes can be read, and come from the object's file. */
+bool object_maps(const struct dl_phdr_info *object, const void *start, size_t len);
 
 #define CACHED(type, lookup)                                        \
     ({                                                              \

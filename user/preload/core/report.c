@@ -12,6 +12,8 @@
 
 #define VECTOR_MAX 32
 #define PATIENCE_SECONDS 5
+/* The kernel doubles it. That is about its default, and half of what it allows by default. */
+#define SEND_BUFFER (100 << 10)
 
 struct board *board;
 const char *board_path;
@@ -69,13 +71,13 @@ static void ring_bell(int fd)
     sys(sendto, fd, "", 1L, MSG_NOSIGNAL | MSG_DONTWAIT, &bell, sizeof(bell));
 }
 
-/* The bell takes room in its sender's buffer too, so a socket that is full cannot ring it. */
-static void ring_bell_anew(int full)
+/* The bell takes room in its sender's buffer too, so a socket that is full has to make some. */
+static void ring_bell_when_full(int fd)
 {
-    int fd = sys(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    ring_bell(fd < 0 ? full : fd);
-    if (fd >= 0)
-        sys(close, fd);
+    const int largest = INT_MAX / 2, usual = SEND_BUFFER;
+    sys(setsockopt, fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof(largest));
+    ring_bell(fd);
+    sys(setsockopt, fd, SOL_SOCKET, SO_SNDBUF, &usual, sizeof(usual));
 }
 
 /* What can raise no alert, and has nothing to do with a credential file, need not wake anyone. */
@@ -88,6 +90,7 @@ static bool is_routine(const struct message *message)
     case MESSAGE_EXIT:
     case MESSAGE_TAKE:
     case MESSAGE_INPUT:
+    case MESSAGE_ARMED:
         return true;
     case MESSAGE_WRITE:
         return message->descriptor.kind == CHANNEL_FILE || message->descriptor.kind == CHANNEL_PIPE;
@@ -109,7 +112,7 @@ static int send_patiently(int fd, const struct msghdr *datagram)
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof(slice));
     u64 deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE_SECONDS * SECOND;
     do {
-        ring_bell_anew(fd);
+        ring_bell_when_full(fd);
         if (sys(sendmsg, fd, datagram, MSG_NOSIGNAL) >= 0)
             return 0;
         if (errno != EINTR && errno != EAGAIN)

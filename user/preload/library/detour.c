@@ -12,7 +12,6 @@
 #define NEAR_JUMP 5
 #define FAR_JUMP 14
 #define CODE_SIZE 24
-#define PAGE 4096
 #define SEARCH_STEP (1L << 20)
 #define SEARCH_REACH (1L << 30)
 
@@ -47,17 +46,17 @@ static size_t movable_length(const uint8_t *code)
     return 0;
 }
 
-/* A page that a five-byte jump can reach. It lies below the program, out of the heap's way. */
-static uint8_t *page_near(const uint8_t *function)
+/* It lies below the program, out of the heap's way. */
+uint8_t *detour_page_near(const uint8_t *function)
 {
     long start = (long)function & -SEARCH_STEP;
     for (long at = start; at > 0 && start - at < SEARCH_REACH; at -= SEARCH_STEP) {
-        long page = sys(mmap, at, PAGE, PROT_READ | PROT_WRITE,
+        long page = sys(mmap, at, DETOUR_PAGE, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0L);
         if (page == at)
             return (uint8_t *)page;
         if (page != -1)
-            sys(munmap, page, PAGE);
+            sys(munmap, page, DETOUR_PAGE);
     }
     return NULL;
 }
@@ -103,14 +102,14 @@ void *detour_install(void *function, void *replacement)
         if (!len)
             return NULL;
     }
-    uint8_t *jump = (uint8_t *)function + first, *page = page_near(function);
+    uint8_t *jump = (uint8_t *)function + first, *page = detour_page_near(function);
     if (!page)
         return NULL;
 
     uint8_t *original = page + sizeof(undo_push) + FAR_JUMP;
     write_far_jump(mempcpy(page, undo_push, is_push(code) ? sizeof(undo_push) : 0), replacement);
     write_far_jump(mempcpy(original, code, moved), (uint8_t *)function + moved);
-    if (!protect(page, PAGE, PROT_READ | PROT_EXEC) ||
+    if (!protect(page, DETOUR_PAGE, PROT_READ | PROT_EXEC) ||
         !protect(jump, NEAR_JUMP, PROT_READ | PROT_WRITE | PROT_EXEC))
         return NULL;
 
@@ -122,6 +121,11 @@ void *detour_install(void *function, void *replacement)
 }
 
 #else
+
+uint8_t *detour_page_near(const uint8_t *function _unused_)
+{
+    return NULL;
+}
 
 void *detour_install(void *function _unused_, void *replacement _unused_)
 {

@@ -3,6 +3,13 @@
  */
 #pragma once
 
+#include <stdint.h>
+
+#define DETOUR_PAGE 4096
+
+/* A new, writable page that a five-byte jump from the function can reach, or NULL. */
+uint8_t *detour_page_near(const uint8_t *function);
+
 /*
  * Makes function jump to replacement, and returns the address by which to call the original. Leaves
  * it alone, and returns NULL, unless it starts with instructions that can run from anywhere. No

@@ -41,8 +41,7 @@ void observe_link(int from_directory, const char *from, int to_directory, const 
 
 /* Decides whether this program reports its inputs. */
 void inputs_start(const char *executable);
-/* message describes the channel that was read from. */
-void observe_input(struct message *message, const struct socket_names *names, int fd,
+void observe_input(const struct descriptor *channel, const struct socket_names *names, int fd,
                    struct bytes bytes);
 
 /* Whether this process has not lately asked about the same key. It may say yes twice. */

@@ -14,10 +14,12 @@
 #define SPENT_BITS 20
 
 static bool reports_inputs;
+static bool reports_all; /* that it reads from pipes and Unix sockets */
 
 void inputs_start(const char *executable)
 {
     reports_inputs = runs_own_code(executable);
+    reports_all = encrypts_by_design(executable);
 }
 
 /*
@@ -34,34 +36,40 @@ static size_t spend(const struct descriptor *channel, size_t cost)
     return spent;
 }
 
-static __attribute__((noinline)) void report_file(struct message *message, int fd)
+static __attribute__((noinline)) void report_file(const struct descriptor *file, int fd)
 {
     char path[PATH_MAX];
-    report(message, path, descriptor_path(path, fd));
+    report(&(struct message){.type = MESSAGE_INPUT, .descriptor = *file}, path,
+           descriptor_path(path, fd));
 }
 
-void observe_input(struct message *message, const struct socket_names *names, int fd,
+static void report_data(const struct descriptor *channel, const struct socket_names *names,
+                        struct bytes bytes, bool is_last)
+{
+    struct message message = {.type = MESSAGE_INPUT, .value = is_last, .descriptor = *channel};
+    report_bytes(&message, names->text, names->size, bytes);
+}
+
+void observe_input(const struct descriptor *channel, const struct socket_names *names, int fd,
                    struct bytes bytes)
 {
-    u32 kind = message->descriptor.kind;
+    u32 kind = channel->kind;
     bool with_data = (kind == CHANNEL_PIPE || kind == CHANNEL_UNIX) && bytes.vector;
+    if (reports_all && with_data) {
+        report_data(channel, names, bytes, false);
+        return;
+    }
     if (!reports_inputs || kind == CHANNEL_UDP || kind == CHANNEL_RAW ||
         (with_data && bytes.len < READ_MIN))
         return;
     size_t cost = with_data ? MAX(bytes.len, READ_COST) : BUDGET + 1;
-    size_t spent = spend(&message->descriptor, cost);
+    size_t spent = spend(channel, cost);
     if (spent > BUDGET)
         return;
 
-    message->type = MESSAGE_INPUT;
-    message->offset = 0;
-    message->length = bytes.len;
-    if (kind == CHANNEL_FILE) {
-        report_file(message, fd);
-        return;
-    }
-    message->value = spent + cost > BUDGET;
     bytes.len = with_data ? MIN(bytes.len, BUDGET - spent) : 0;
-    report_bytes(message, names->text, names->size, bytes);
-    message->value = 0;
+    if (kind == CHANNEL_FILE)
+        report_file(channel, fd);
+    else
+        report_data(channel, names, bytes, spent + cost > BUDGET);
 }

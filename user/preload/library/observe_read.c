@@ -122,7 +122,7 @@ static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghd
         __atomic_load_n(ordinary_slot(channel, &tag), __ATOMIC_RELAXED) != tag)
         read_unknown_file(&message, fd, bytes, offset);
     take(&message, &names);
-    observe_input(&message, &names, fd, bytes);
+    observe_input(channel, &names, fd, bytes);
 
     if (kind_is_network(kind) && bytes.vector && is_reply(channel)) {
         message.type = MESSAGE_REPLY;

@@ -120,6 +120,24 @@ WRAP(ssize_t, process_vm_readv, pid_t target, const struct iovec *local, unsigne
     return result;
 }
 
+/* What the other process then does with the bytes cannot be traced back. */
+static void observe_memory_write(pid_t target)
+{
+    KEEP_ERRNO;
+    if (watching() && target != sys(getpid) && is_news(mix(BLIND_MEMORY_WRITE, MESSAGE_BLIND)))
+        report(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_MEMORY_WRITE}, NULL, 0);
+}
+
+WRAP(ssize_t, process_vm_writev, pid_t target, const struct iovec *local, unsigned long local_count,
+     const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+{
+    ssize_t result =
+        NEXT(process_vm_writev)(target, local, local_count, remote, remote_count, flags);
+    if (result > 0)
+        observe_memory_write(target);
+    return result;
+}
+
 WRAP(long, ptrace, int request, ...)
 {
     va_list rest;
@@ -133,5 +151,7 @@ WRAP(long, ptrace, int request, ...)
     long result = NEXT(ptrace)(request, target, address, data);
     if ((request == PTRACE_PEEKTEXT || request == PTRACE_PEEKDATA) && !errno)
         observe_memory_read(target);
+    if ((request == PTRACE_POKETEXT || request == PTRACE_POKEDATA) && !result)
+        observe_memory_write(target);
     return result;
 }

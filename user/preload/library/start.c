@@ -4,16 +4,22 @@
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
-static void report_exit(int code, void *context _unused_)
+static void report_exit(int code)
 {
     KEEP_ERRNO;
     if (code && watching())
         report(&(struct message){.type = MESSAGE_EXIT, .value = code & 0xff}, NULL, 0);
 }
 
+static void finish(int code, void *context _unused_)
+{
+    raw_calls_finish();
+    report_exit(code);
+}
+
 WRAP(__attribute__((noreturn)) void, _exit, int code)
 {
-    report_exit(code, NULL);
+    report_exit(code);
     NEXT(_exit)(code);
     __builtin_unreachable();
 }
@@ -48,8 +54,9 @@ static __attribute__((constructor)) void start(int count _unused_, char **args, 
     report_exec(args, environment, executable, PROGRAM_PLAIN);
     inputs_start(executable);
     environment_hide(environment);
+    raw_calls_start(executable, args[0]);
     stdio_hook();
     tls_hook_executable();
     check_for_io_uring();
-    on_exit(report_exit, NULL);
+    on_exit(finish, NULL);
 }

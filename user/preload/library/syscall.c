@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
 #include "preload/library/observe.h"
@@ -88,6 +89,10 @@ static long dispatch(long number, const long a[6])
         return AS(accept4, a[0], P(1), P(2), a[3]);
     case SYS_process_vm_readv:
         return AS(process_vm_readv, a[0], P(1), a[2], P(3), a[4], a[5]);
+    case SYS_process_vm_writev:
+        return AS(process_vm_writev, a[0], P(1), a[2], P(3), a[4], a[5]);
+    case SYS_ioctl:
+        return AS(ioctl, a[0], a[1], a[2]);
     case SYS_execve:
         return AS(execve, P(0), P(1), P(2));
     case SYS_execveat:

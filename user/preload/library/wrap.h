@@ -21,6 +21,9 @@
 
 /* The parts of the library that have something to do before main(). */
 void sanitizer_restart(char **args, char **environment);
+void raw_calls_start(const char *executable, const char *first_argument);
 void stdio_hook(void);
 void tls_hook_executable(void);
 void environment_hide(char **environment);
+/* And after it. */
+void raw_calls_finish(void);

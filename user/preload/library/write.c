@@ -1,4 +1,6 @@
 /* Writing and sending. */
+#include <fcntl.h>
+
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
@@ -42,8 +44,18 @@ WRAP(ssize_t, pwritev2, int fd, const struct iovec *vector, int count, off_t off
 }
 ALIAS(pwritev64v2, pwritev2);
 
+static bool is_read_only(int fd)
+{
+    KEEP_ERRNO;
+    return (sys(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
+
+/* On a pipe's reading end it is a read. */
 WRAP(ssize_t, vmsplice, int fd, const struct iovec *vector, size_t count, unsigned flags)
 {
+    if (watching() && is_read_only(fd))
+        return observe_read(fd, vector, count, CURRENT_OFFSET,
+                            NEXT(vmsplice)(fd, vector, count, flags));
     return WRITING(fd, vector, count, NULL, 0, NEXT(vmsplice)(fd, vector, count, flags));
 }
 

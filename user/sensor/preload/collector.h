@@ -54,6 +54,13 @@ struct stream {
     u64 unread; /* TLS records without a session */
 };
 
+/* Code that will set a flag on the board if it makes a system call of its own. */
+struct tripwire {
+    char *path;             /* of the code, or NULL */
+    struct process process; /* the last to load it */
+    bool reported;
+};
+
 struct collector {
     struct sensor sensor;
     struct post post;
@@ -86,6 +93,8 @@ struct collector {
     struct table *replies;      /* a set of struct endpoint: the metadata services */
     struct table *marks;        /* of channels */
     struct table *edges;        /* the last mark to pass between a process and a channel */
+
+    struct tripwire tripwires[TRIPWIRE_SLOTS];
 
     u64 unsent; /* messages, as the board counts them */
     u64 refused;
@@ -132,6 +141,12 @@ void receive_forked(struct delivery *delivery);
 void receive_args(struct delivery *delivery);
 void receive_exec(struct delivery *delivery);
 
+/* tripwires.c */
+void receive_armed(struct delivery *delivery);
+/* Reports those that have been set off. */
+void tripwires_check(struct collector *collector);
+void tripwires_free(struct collector *collector);
+
 /* files.c */
 void files_watch_path(struct collector *collector, const char *pattern);
 void files_watch(struct collector *collector, const struct channel_id *id);
@@ -139,6 +154,8 @@ void files_ignore(struct collector *collector, const struct channel_id *id);
 void receive_open(struct delivery *delivery);
 void receive_read(struct delivery *delivery);
 void receive_memory(struct delivery *delivery);
+/* Admits a write to this path if it is another process's memory. */
+void files_check_write(const struct delivery *delivery, const char *path);
 void receive_link(struct delivery *delivery);
 
 /* sockets.c */

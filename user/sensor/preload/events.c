@@ -89,6 +89,7 @@ static void (*const handlers[MESSAGE_TYPES])(struct delivery *delivery) = {
     [MESSAGE_ACCEPT] = receive_accept, [MESSAGE_REPLY] = receive_reply,
     [MESSAGE_LOOKUP] = on_lookup,      [MESSAGE_NAME] = on_name,
     [MESSAGE_BLIND] = on_blind,        [MESSAGE_INPUT] = receive_input,
+    [MESSAGE_ARMED] = receive_armed,
 };
 
 /* Anyone may be able to write to the socket. Only a watched process can spoil the verdict. */

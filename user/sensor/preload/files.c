@@ -176,6 +176,13 @@ void receive_read(struct delivery *delivery)
                                 .len = message->data_size});
 }
 
+void files_check_write(const struct delivery *delivery, const char *path)
+{
+    u32 target;
+    if (source_of(path, &target) == SOURCE_MEMORY && target != delivery->message.head.pid)
+        emit_blind_spot(delivery->collector, delivery->process, BLIND_MEMORY_WRITE, NULL);
+}
+
 void receive_link(struct delivery *delivery)
 {
     const struct received *message = &delivery->message;

@@ -232,10 +232,17 @@ void board_write(const struct post *post, size_t offset, const void *bytes, size
         log_line(LOG_LEVEL_DEBUG, errno, "cannot write to the preload sensor's board");
 }
 
+void board_read(const struct post *post, size_t offset, void *bytes, size_t len)
+{
+    if (pread(post->board, bytes, len, offset) != (ssize_t)len)
+        memset(bytes, 0, len);
+}
+
 u32 board_read_word(const struct post *post, size_t offset)
 {
     u32 word;
-    return pread(post->board, &word, sizeof(word), offset) == sizeof(word) ? word : 0;
+    board_read(post, offset, &word, sizeof(word));
+    return word;
 }
 
 void board_write_word(const struct post *post, size_t offset, u32 word)

@@ -27,6 +27,8 @@ void post_close(struct post *post, bool in_use);
 /* Makes programs with this environment load the library. */
 void post_announce(const struct post *post, struct strings *environment);
 
+/* A truncated board reads as zeros. */
+void board_read(const struct post *post, size_t offset, void *bytes, size_t len);
 void board_write(const struct post *post, size_t offset, const void *bytes, size_t len);
 u32 board_read_word(const struct post *post, size_t offset);
 void board_write_word(const struct post *post, size_t offset, u32 word);

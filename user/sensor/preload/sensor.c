@@ -61,6 +61,7 @@ static void sweep_if_due(struct collector *collector, bool drained)
     if ((!drained && collector->since_sweep < QUEUE_LENGTH_MAX) ||
         (now - collector->swept < SWEEP_INTERVAL && !collector->finishing))
         return;
+    tripwires_check(collector);
     processes_sweep(collector);
     collector->swept = now;
     collector->since_sweep = 0;
@@ -185,6 +186,7 @@ static void free_collector(struct sensor *sensor)
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
     table_free(&collector->patterns);
+    tripwires_free(collector);
     buffer_free(&collector->event);
     boxes_free(&collector->boxes);
     if (sensor->filter)

@@ -219,7 +219,7 @@ void receive_input(struct delivery *delivery)
     u16 kind = event.write.channel.kind;
     if (kind == CHANNEL_TCP && !(event.flags & EVENT_ACCEPTED))
         return;
-    event.write.length = message->head.length;
+    event.write.length = message->data_size;
     event.flags |= message->head.value ? EVENT_TRUNCATED : 0;
     emit_event(delivery->collector, delivery->process, event,
                (struct payload){.text = {kind == CHANNEL_FILE ? message->text[0] : NULL},

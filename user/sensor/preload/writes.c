@@ -143,6 +143,7 @@ static void begin_file_write(const struct delivery *delivery, struct stream *str
     if (*message->text[0]) {
         free(stream->path);
         stream->path = xstrdup(message->text[0]);
+        files_check_write(delivery, stream->path);
     }
     if (message->head.descriptor.size)
         return;

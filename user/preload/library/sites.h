@@ -1,0 +1,25 @@
+/* Finds the system call instructions in loaded code by which bytes could leave a process. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SITES_MAX 64
+#define JUMP_SIZE 5
+
+/* An x86-64 instruction that puts a system call's number in a register. A jump fits in its place.
+ */
+struct move {
+    uint8_t *at;
+    size_t len;
+};
+
+struct sites {
+    struct move moves[SITES_MAX];
+    size_t count;
+    bool untraced; /* there are more, or some have no such move, as in a syscall() of its own */
+};
+
+void sites_find(struct sites *sites, const struct dl_phdr_info *object);
