@@ -13,6 +13,7 @@
 #include "cli/overwrite.h"
 #include "cli/settings.h"
 #include "cli/watch/allowlist.h"
+#include "cli/watch/peers.h"
 #include "cli/watch/unset.h"
 
 /* Ahead of the work that is watched, which could otherwise outrun the reader of its events. */
@@ -176,9 +177,15 @@ int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset 
     choose_names(watch);
     if (settings.enforce)
         allowlist_check(&watch->ruleset->rules->allow);
+    named_peer_list peers = {0};
+    if (settings.enforce && plan->sensor.scope == SCOPE_CGROUP)
+        peers_find_allowed(plan->sensor.cgroup, watch->ruleset->rules, &peers);
 
     int err = overwrite_check(NULL, (struct named_path){0});
     err = err ?: open_outputs(watch) ?: open_sensor(watch) ?: open_stage(watch);
+    for (size_t i = 0; !err && i < peers.count; i++)
+        sensor_tell(watch->sensor, keep_open, peers.items[i].name, &peers.items[i].address);
+    array_free(&peers);
     if (err)
         return err;
     struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = watch};
