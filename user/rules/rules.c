@@ -6,6 +6,7 @@
 #include "base/glob.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "own_code.h"
 #include "rules/builtin.h"
 #include "rules/index.h"
 #include "rules/keys.h"
@@ -210,4 +211,15 @@ const struct sandbox_pattern *rules_sandbox(const struct rules *rules, const cha
         }
     }
     return NULL;
+}
+
+bool rules_expect_program(const struct rules *rules, const char *executable, const char *script)
+{
+    bool needs_script = is_interpreter(executable);
+    array_each(kind, &rules->credentials) {
+        if (programs_match(&kind->readers, executable, script) &&
+            !(needs_script && programs_match(&kind->readers, executable, NULL)))
+            return true;
+    }
+    return false;
 }

@@ -130,3 +130,5 @@ const struct credential_kind *rules_builtin_variable(const struct rules *rules, 
 bool rules_token_at(const struct rules *rules, const char *text, size_t len, size_t at,
                     struct token *token);
 bool credential_file_excepts(const struct credential_file *file, const char *path);
+/* Whether it is an expected reader of any kind. An interpreter is one only for a named script. */
+bool rules_expect_program(const struct rules *rules, const char *executable, const char *script);

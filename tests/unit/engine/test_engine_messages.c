@@ -91,6 +91,24 @@ static void a_secret_too_short_to_scan_for_is_not_ruled_out(_unused_ void **stat
     assert_alerts("credential-flow network 11");
 }
 
+static void an_expected_reader_answers_only_for_what_another_disguised(_unused_ void **state)
+{
+    start();
+    rig_spawn(2, 1, "/usr/bin/hub");
+    rig_put(1, 100, HOP_PIPE, .sightings = SEEN(RAW(SECRET)));
+    rig_take(2, 100);
+    rig_send(2, COLLECTOR, OPAQUE(MESSAGE_SIZE_MAX));
+    assert_quiet();
+
+    rig_take(3, 100);
+    rig_put(3, 101, HOP_PIPE);
+    rig_take(2, 101);
+    rig_send(2, MODELS, OPAQUE(MESSAGE_SIZE_MAX));
+    assert_quiet();
+    rig_send(2, COLLECTOR, OPAQUE(MESSAGE_SIZE_MAX));
+    assert_alerts("credential-flow network 10");
+}
+
 #define LOGIN(key)                                                      \
     .method = "POST", .path = "/", .logins = ITEMS(fingerprint_t, key), \
     .sightings = SEEN(IN_HEADER(key, "x-key"))
@@ -170,6 +188,7 @@ int main(void)
         rig_test(every_cell_of_the_table),
         rig_test(one_secrets_home_is_unknown_to_another_from_its_file),
         rig_test(a_secret_too_short_to_scan_for_is_not_ruled_out),
+        rig_test(an_expected_reader_answers_only_for_what_another_disguised),
         rig_test(only_values_count_in_a_prompt_to_the_users_own_account),
         rig_test(another_persons_key_is_reported_only_beside_the_users),
         rig_test(a_refreshed_token_is_the_users_in_the_process_that_got_it),

@@ -62,6 +62,17 @@ static void judge_company(struct departure *departure)
     }
 }
 
+/* The catalogue is searched only where the answer can matter. */
+static bool is_by_expected_reader(const struct departure *departure)
+{
+    const struct send_fact *send = departure->send;
+    const struct process *process = departure->scene->process;
+    const struct image *image = process->lineage->image;
+    return (send->content == READING_PLAIN || send->content == READING_OPAQUE) &&
+           (process->mark.count || send->opaque_size) && image->executable &&
+           rules_expect_program(departure->scene->engine->rules, image->executable, image->script);
+}
+
 void departure_init(struct departure *departure, const struct scene *scene, const struct fact *fact)
 {
     *departure = (struct departure){
@@ -75,6 +86,7 @@ void departure_init(struct departure *departure, const struct scene *scene, cons
     if (fact->type == FACT_SENT)
         return;
     departure->is_allowed = destination_is_among(&departure->to, &scene->engine->rules->allow);
+    departure->by_expected_reader = is_by_expected_reader(departure);
     login_judge(departure);
 
     array_each(sighting, &fact->send.sightings) {

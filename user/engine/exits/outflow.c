@@ -104,11 +104,22 @@ static bool is_telling(const struct departure *departure, const struct strand *s
     return !source_is_tentative(strand->source) && strand->ambience != AMBIENT_ALWAYS;
 }
 
+/* An expected reader disguises nothing itself, but it will send what another has disguised. */
+static enum sender sender_by(const struct departure *departure, const struct strand *strand)
+{
+    bool is_trusted =
+        departure->by_expected_reader && !departure->scene->process->lineage->image->fresh;
+    return is_trusted && (!strand->disguised || departure->send->exit == EXIT_STDOUT)
+               ? SENDER_HOLDER
+               : SENDER_MARKED;
+}
+
 static void judge_strand(const struct departure *departure, const struct strand *strand)
 {
     const struct send_fact *send = departure->send;
     _cleanup_(free_judged) struct judged judged = {0};
-    judge_credentials(&judged, departure, SENDER_MARKED, &strand->source->credentials);
+    judge_credentials(&judged, departure, sender_by(departure, strand),
+                      &strand->source->credentials);
 
     _cleanup_(credentials_free) struct credentials strays = {0};
     bool is_excused = judged.at_home.count && strand->source->means == BY_FILE && !is_suspect(send);

@@ -26,6 +26,7 @@ static void merge(struct strand *held, const struct strand *strand)
     uint64_t expires = MAX(held->expires, strand->expires);
     bool judged = held->judged && strand->judged;
     bool plain = held->plain || strand->plain;
+    bool disguised = held->disguised || strand->disguised;
     bool is_newer = strand->source != held->source &&
                     strand->source->credentials.count >= held->source->credentials.count;
     if (strand->ambience < held->ambience || (strand->ambience == held->ambience && is_newer)) {
@@ -36,6 +37,7 @@ static void merge(struct strand *held, const struct strand *strand)
     held->expires = expires;
     held->judged = judged;
     held->plain = plain;
+    held->disguised = disguised;
 }
 
 bool mark_add(struct mark *mark, const struct strand *strand)

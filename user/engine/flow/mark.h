@@ -17,7 +17,8 @@ struct strand {
     uint64_t expires;
     uint64_t channel; /* that it was last taken from, or 0 */
     enum ambience ambience;
-    bool plain;  /* the value itself made the last hop, so nothing on the way disguised it */
+    bool plain;     /* the value itself made the last hop, so nothing on the way disguised it */
+    bool disguised; /* some hop carried it without its value in sight */
     bool judged; /* at a send to the network: what is printed after that is taken for the reply */
 };
 

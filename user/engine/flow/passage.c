@@ -59,6 +59,7 @@ static void pass_mark(struct passage *passage, enum ambience ambience)
         if (strand.ambience == AMBIENT_HERE)
             strand.ambience = strand.judged ? AMBIENT_ALWAYS : ambience;
         strand.plain = is_sighted(passage, strand.source);
+        strand.disguised |= !strand.plain;
         if (!source_goes_home(passage, strand.source))
             pass(passage, strand);
     }

@@ -105,24 +105,41 @@ static struct input *find_recent(const struct inputs *inputs, const struct chann
     return NULL;
 }
 
+static struct input *add_input(struct inputs *inputs, const struct channel_id *id, size_t size)
+{
+    if (!make_room(inputs, sizeof(struct input) + size))
+        return NULL;
+    struct input *input = find_recent(inputs, id) ?: array_push(&inputs->list);
+    input->id = *id;
+    return input;
+}
+
+void inputs_add_file(struct inputs *inputs, const char *path, const struct channel_id *id)
+{
+    struct input *input = add_input(inputs, id, strlen(path));
+    if (input && !input->path)
+        input->path = xstrdup(path);
+}
+
+static void add_stream(struct inputs *inputs, const struct event *event)
+{
+    struct input *input = add_input(inputs, &event->write.channel.id, event->data_size);
+    if (input && event->data_size)
+        buffer_add(&input->data, event_data(event), event->data_size);
+    if (input)
+        input->truncated |= event->flags & EVENT_TRUNCATED;
+}
+
 void inputs_add_event(struct inputs *inputs, const struct event *input)
 {
-    const struct channel *channel = &input->write.channel;
-    const char *path = channel->kind == CHANNEL_FILE ? event_text(input, 0) : NULL;
     /* A file's server could stall whoever reads it. */
     inputs->incomplete |= input->flags & (EVENT_TRUNCATED | EVENT_REMOTE_FS);
-    if (inputs->role == ROLE_TOOL || input->flags & EVENT_REMOTE_FS ||
-        !make_room(inputs, sizeof(struct input) + input->text_size + input->data_size))
+    if (inputs->role == ROLE_TOOL || input->flags & EVENT_REMOTE_FS)
         return;
-
-    struct input *entry = find_recent(inputs, &channel->id);
-    if (!entry) {
-        entry = array_push(&inputs->list);
-        *entry = (struct input){.id = channel->id, .path = xstrdup(path)};
-    }
-    if (input->data_size)
-        buffer_add(&entry->data, event_data(input), input->data_size);
-    entry->truncated |= input->flags & EVENT_TRUNCATED;
+    if (input->write.channel.kind == CHANNEL_FILE)
+        inputs_add_file(inputs, event_text(input, 0), &input->write.channel.id);
+    else
+        add_stream(inputs, input);
 }
 
 void inputs_add_unknown(struct inputs *inputs)

@@ -43,6 +43,7 @@ void inputs_free(struct inputs **inputs);
 
 /* Arguments and variables. The program that put them there may have made them. */
 void inputs_add_given(struct inputs *inputs, const char *data, size_t len);
+void inputs_add_file(struct inputs *inputs, const char *path, const struct channel_id *id);
 void inputs_add_event(struct inputs *inputs, const struct event *input);
 /* The program has input that cannot be searched, such as a server's answer. */
 void inputs_add_unknown(struct inputs *inputs);

@@ -4,21 +4,10 @@
 #include "base/text.h"
 #include "secrets/stage/process.h"
 
-/* An interpreter is trusted for the script that a rule names, and not for any other. */
-static bool is_expected_reader(const struct rules *rules, const struct exec_fact *exec)
-{
-    bool needs_script = is_interpreter(exec->executable);
-    array_each(kind, &rules->credentials) {
-        if (programs_match(&kind->readers, exec->executable, exec->script) &&
-            !(needs_script && programs_match(&kind->readers, exec->executable, NULL)))
-            return true;
-    }
-    return false;
-}
-
 static enum program_role role_of(const struct rules *rules, const struct exec_fact *exec)
 {
-    if (!exec->fresh && (!runs_own_code(exec->executable) || is_expected_reader(rules, exec)))
+    if (!exec->fresh && (!runs_own_code(exec->executable) ||
+                         rules_expect_program(rules, exec->executable, exec->script)))
         return ROLE_TOOL;
     bool is_shell = is_interpreter(exec->executable) && text_ends_with(exec->executable, "sh");
     return is_shell ? ROLE_SHELL : ROLE_OWN_CODE;
@@ -54,6 +43,9 @@ bool follow_inputs(const struct actor *actor, struct process *process,
     add_given(actor, process->inputs, start->args, start->args_len);
     if (role != ROLE_TOOL)
         add_given(actor, process->inputs, start->environment, start->environment_len);
+    /* Its constants are in its executable, which it maps and never reads. */
+    if (role == ROLE_OWN_CODE && start->executable_id && !is_interpreter(start->executable))
+        inputs_add_file(process->inputs, start->executable, start->executable_id);
     if (start->unseen)
         inputs_add_unknown(process->inputs);
     return role != ROLE_TOOL;

@@ -231,6 +231,7 @@ void on_exec(const struct actor *actor, struct process *process, const struct ev
     struct program_start start = {
         .parent = {event->process.parent_pid, event->process.parent_start},
         .executable = event_text(event, 0),
+        .executable_id = &event->process.executable,
         .directory = event_text(event, 1),
         .args = args,
         .args_len = whole_strings(args, split),

@@ -33,6 +33,7 @@ struct process {
 struct program_start {
     struct process_id parent;
     const char *executable;
+    const struct channel_id *executable_id; /* or NULL */
     const char *directory;
     const char *args; /* NUL-separated, with a NUL at the end, as is the next */
     size_t args_len;
