@@ -5,23 +5,25 @@
 
 #include <brotli/decode.h>
 #include <limits.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "base/memory.h"
-
 #define ZSTD_WINDOW_LOG_MAX 27 /* what the zstd program accepts, and its --long writes */
+#define ZSTD_FIRST_INPUT 4
+#define MAPPED_MIN (256 << 10)
+#define GZIP_WBITS 16
+#define BETWEEN_BLOCKS 128 /* in data_type */
 
 struct codec {
     enum codec_kind kind;
-    struct content_budget *budget;
-    size_t memory_max;
+    struct meter *meter;
     bool refused; /* an allocation */
-    bool waiting;
     z_stream zlib;
     ZSTD_DCtx *zstd;
+    size_t zstd_wants; /* bytes, to finish the present block */
+    bool zstd_waits;
     BrotliDecoderState *brotli;
 };
 
@@ -31,18 +33,44 @@ union block {
     max_align_t alignment;
 };
 
+/*
+ * A large window is mapped, so that it needs no wiping: unmapped pages are gone from the process.
+ * To wipe it would touch every page, where a short stream uses few.
+ */
+static union block *get_block(size_t size)
+{
+    if (size < MAPPED_MIN)
+        return malloc(sizeof(union block) + size);
+    void *pages = mmap(NULL, sizeof(union block) + size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+static void put_block(union block *block)
+{
+    if (block->size >= MAPPED_MIN) {
+        munmap(block, sizeof(*block) + block->size);
+        return;
+    }
+    explicit_bzero(block + 1, block->size);
+    free(block);
+}
+
 static void *allocate(void *opaque, size_t size)
 {
     struct codec *codec = opaque;
-    bool fits = size <= codec->memory_max && codec->budget->memory + size <= codec->memory_max;
-    union block *block = fits ? malloc(sizeof(*block) + size) : NULL;
-    if (!block) {
-        codec->refused = true;
-        return NULL;
+    /* Brotli fills its whole window before it returns any of it. */
+    size_t work = codec->kind == CODEC_BROTLI ? size / 2 : MIN(size, MAPPED_MIN) / 16;
+    if (meter_work(codec->meter, work) && meter_reserve(codec->meter, size)) {
+        union block *block = get_block(size);
+        if (block) {
+            block->size = size;
+            return block + 1;
+        }
+        meter_release(codec->meter, size);
     }
-    block->size = size;
-    codec->budget->memory += size;
-    return block + 1;
+    codec->refused = true;
+    return NULL;
 }
 
 static void *allocate_items(void *opaque, unsigned count, unsigned size)
@@ -56,14 +84,15 @@ static void release(void *opaque, void *memory)
     if (!memory)
         return;
     union block *block = (union block *)memory - 1;
-    codec->budget->memory -= block->size;
-    explicit_bzero(memory, block->size);
-    free(block);
+    meter_release(codec->meter, block->size);
+    put_block(block);
 }
 
 static int window_bits(enum codec_kind kind)
 {
-    return kind == CODEC_ZLIB ? MAX_WBITS : -MAX_WBITS;
+    return kind == CODEC_DEFLATE ? -MAX_WBITS
+           : kind == CODEC_GZIP  ? MAX_WBITS + GZIP_WBITS
+                                 : MAX_WBITS;
 }
 
 static bool start(struct codec *codec)
@@ -82,10 +111,10 @@ static bool start(struct codec *codec)
     }
 }
 
-struct codec *codec_new(enum codec_kind kind, struct content_budget *budget, size_t memory_max)
+struct codec *codec_new(enum codec_kind kind, struct meter *meter)
 {
     _cleanup_(codec_free) struct codec *codec = xalloc(sizeof(*codec));
-    *codec = (struct codec){.kind = kind, .budget = budget, .memory_max = memory_max};
+    *codec = (struct codec){.kind = kind, .meter = meter, .zstd_wants = ZSTD_FIRST_INPUT};
     return start(codec) ? take_ptr(codec) : NULL;
 }
 
@@ -100,11 +129,10 @@ void codec_free(struct codec **codec)
     free(take_ptr(*codec));
 }
 
-void codec_restart(struct codec *codec, enum codec_kind kind)
+void codec_restart(struct codec *codec)
 {
-    codec->kind = kind;
     codec->refused = false;
-    inflateReset2(&codec->zlib, window_bits(kind));
+    inflateReset(&codec->zlib);
 }
 
 void codec_resume(struct codec *codec)
@@ -119,7 +147,7 @@ static enum progress run_zlib(struct codec *codec, struct span *in, uint8_t *out
     stream->avail_in = MIN(in->len, UINT_MAX);
     stream->next_out = out;
     stream->avail_out = *len;
-    int result = inflate(stream, Z_SYNC_FLUSH);
+    int result = inflate(stream, Z_BLOCK);
     span_take(in, stream->next_in - in->data);
     *len -= stream->avail_out;
     if (result == Z_STREAM_END)
@@ -129,13 +157,16 @@ static enum progress run_zlib(struct codec *codec, struct span *in, uint8_t *out
 
 static enum progress run_zstd(struct codec *codec, struct span *in, uint8_t *out, size_t *len)
 {
-    ZSTD_inBuffer input = {in->data, in->len, 0};
+    ZSTD_inBuffer input = {in->data, MIN(in->len, codec->zstd_wants), 0};
     ZSTD_outBuffer output = {out, *len, 0};
     size_t result = ZSTD_decompressStream(codec->zstd, &output, &input);
     span_take(in, input.pos);
     *len = output.pos;
-    codec->waiting = ZSTD_nextInputType(codec->zstd) == ZSTDnit_block ||
-                     ZSTD_nextInputType(codec->zstd) == ZSTDnit_lastBlock;
+    codec->zstd_wants = result;
+    if (input.pos) {
+        ZSTD_nextInputType_e next = ZSTD_nextInputType(codec->zstd);
+        codec->zstd_waits = next == ZSTDnit_block || next == ZSTDnit_lastBlock;
+    }
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
         return PROGRESS_LIMIT;
     if (ZSTD_isError(result))
@@ -164,5 +195,10 @@ enum progress codec_run(struct codec *codec, struct span *in, uint8_t *out, size
 
 bool codec_is_waiting(const struct codec *codec)
 {
-    return codec->waiting;
+    return codec->zstd_waits;
+}
+
+bool codec_is_between_blocks(const struct codec *codec)
+{
+    return codec->zlib.data_type & BETWEEN_BLOCKS;
 }

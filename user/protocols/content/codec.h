@@ -1,46 +1,39 @@
 /* One interface to zlib, libzstd and libbrotlidec, whose memory is counted and wiped. */
 #pragma once
 
-#include "protocols/content.h"
+#include "protocols/content/meter.h"
+#include "protocols/content/span.h"
 
 struct codec;
 
 enum codec_kind {
     CODEC_DEFLATE, /* raw */
     CODEC_ZLIB,
+    CODEC_GZIP, /* one member */
     CODEC_ZSTD, /* one frame */
     CODEC_BROTLI,
 };
 
 enum progress {
-    PROGRESS_MORE,  /* the input is used up, or the output is full */
+    PROGRESS_MORE,  /* it goes on */
     PROGRESS_END,   /* the compressed data ended as it should */
     PROGRESS_BAD,   /* the input is not in this format */
     PROGRESS_LIMIT, /* going on would pass a bound */
 };
 
-/* Bytes that are consumed from the front. */
-struct span {
-    const uint8_t *data;
-    size_t len;
-};
-
-static inline struct span span_take(struct span *span, size_t len)
-{
-    struct span taken = {span->data, len < span->len ? len : span->len};
-    span->data += taken.len;
-    span->len -= taken.len;
-    return taken;
-}
-
-/* The libraries allocate until the budget holds memory_max bytes. NULL if it already does. */
-struct codec *codec_new(enum codec_kind kind, struct content_budget *budget, size_t memory_max);
+/* NULL if the meter has no room for it. */
+struct codec *codec_new(enum codec_kind kind, struct meter *meter);
 void codec_free(struct codec **codec);
-/* Starts a deflate or zlib codec afresh, as either of the two. */
-void codec_restart(struct codec *codec, enum codec_kind kind);
+/* Starts a deflate, zlib or gzip codec afresh. */
+void codec_restart(struct codec *codec);
 /* Goes on after a final deflate block. What follows may refer to the output so far. */
 void codec_resume(struct codec *codec);
-/* Decodes into out. *len is the room there, and becomes the number of bytes written. */
+/*
+ * Decodes into out. *len is the room there, and becomes the number of bytes written. It stops after
+ * a header and after each block, so that one call does little work.
+ */
 enum progress codec_run(struct codec *codec, struct span *in, uint8_t *out, size_t *len);
 /* Whether input was taken whose output cannot come until there is more. */
 bool codec_is_waiting(const struct codec *codec);
+/* Whether the last run ended a header or a block of deflate. */
+bool codec_is_between_blocks(const struct codec *codec);

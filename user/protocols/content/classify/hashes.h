@@ -1,0 +1,16 @@
+/* Tells the hashes and ids that ordinary data is full of from other random-looking tokens. */
+#pragma once
+
+#include "protocols/content/classify/classify.h"
+
+#define HEX_MIN 18 /* digits: fewer hold too little to matter */
+
+/* The length of the UUID that starts at a position, or 0. */
+size_t uuid_len(const struct survey *survey, size_t start, size_t end);
+bool is_hex_hash_len(size_t digits);
+/* Fills in the suspicion and size of a run of hex on one line. */
+void judge_hex(const struct survey *survey, struct part *part);
+/* The length of a name such as "sha512-" that starts a text, or 0. */
+size_t hash_prefix_len(struct span text);
+/* Whether a token has a hash's length, and the text before it says that it is one. */
+bool is_labelled_token(const struct survey *survey, size_t start, size_t digits);

@@ -1,0 +1,16 @@
+/* Follows base64 or hex that is wrapped in lines. */
+#pragma once
+
+#include "protocols/content/classify/classify.h"
+
+/* Whether encoders wrap their lines at this many digits by default. */
+static inline bool is_usual_width(size_t digits)
+{
+    return digits == 60 || digits == 64 || digits == 70 || digits == 72 || digits == 76;
+}
+
+/*
+ * Extends a part over the lines that continue it, up to position end. Returns how many digits those
+ * lines have.
+ */
+size_t join_lines(const struct survey *survey, struct part *part, size_t end);

@@ -1,0 +1,38 @@
+/*
+ * Measures how random bytes look. Each pair of neighbours has a weight, which is negative if
+ * ordinary text or framing has that pair often, and positive if only random data does.
+ */
+#pragma once
+
+#include "protocols/content/span.h"
+
+/* Weights count in half bits. */
+#define BITS(count) ((int)((count)*2))
+
+/* A part of a text, and the sum of its weights. */
+struct stretch {
+    size_t start, end;
+    int weight;
+};
+
+extern int8_t pair_weights[1 << 16];
+
+void model_init(void);
+
+/* The weight of the two bytes at an address. */
+static inline int pair_weight(const uint8_t *at)
+{
+    uint16_t pair;
+    memcpy(&pair, at, sizeof(pair));
+    return pair_weights[pair];
+}
+
+/* The sum over the pairs that lie wholly between two positions. */
+int model_weigh(struct span text, size_t start, size_t end);
+/*
+ * The first stretch between two positions that weighs at least min, once bias is added to each
+ * pair. It goes on for as long as it gains weight. Its weight is 0 if there is none.
+ */
+struct stretch model_find(struct span text, size_t start, size_t end, int bias, int min);
+/* Whether a stretch reaches min with each distinct pair counted once. Repetition hides nothing. */
+bool model_is_varied(struct span text, struct stretch stretch, int bias, int min);

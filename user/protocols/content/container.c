@@ -1,0 +1,153 @@
+#include "protocols/content/container.h"
+
+#include "protocols/content/reader.h"
+
+#define DEPTH_MAX 8
+#define LAYER_MAX 4096
+#define FIRST_CHUNK 2048             /* a bomb shows its ratio before it has cost much */
+#define CONTAINER_MEMORY (128 << 10) /* its own buffers, and those of its reader */
+
+struct container *container_new(const struct format *format, const struct reader *outer)
+{
+    struct meter *meter = &outer->reading->meter;
+    if (!outer->depth)
+        meter_next_container(meter);
+    if (outer->depth == DEPTH_MAX || !meter_work(meter, WORK_PER_START) ||
+        !meter_reserve(meter, CONTAINER_MEMORY))
+        return NULL;
+
+    struct container *container = xalloc(sizeof(*container));
+    container->state = xalloc(format->state_size + 1);
+    container->format = format;
+    container->reading = outer->reading;
+    container->wrapping = reader_wrapping(outer, format->name);
+    container->is_outermost = !outer->depth;
+    container->in_encoding = outer->judge.in_encoding;
+    container->layer.outer = outer->judge.outer;
+    container->out = xrealloc(NULL, UNPACKED_CONTEXT + UNPACKED_CHUNK, 1);
+    container->inner = xalloc(sizeof(*container->inner));
+    reader_init(container->inner, outer->reading);
+    container->inner->depth = outer->depth + 1;
+    container->inner->wrapping = container->wrapping;
+    container->inner->judge.outer = &container->layer;
+    container->inner->judge.in_encoding = format->encoding;
+    return container;
+}
+
+void container_free(struct container **container)
+{
+    struct container *self = take_ptr(*container);
+    if (!self)
+        return;
+    reader_free(self->inner);
+    free(self->inner);
+    codec_free(&self->codec);
+    meter_release(&self->reading->meter, CONTAINER_MEMORY);
+    explicit_bzero(self->out, self->out_used);
+    explicit_bzero(self->state, self->format->state_size);
+    free(self->out);
+    free(self->state);
+    free(self->wrapping);
+    free(self);
+}
+
+bool container_count(struct container *container)
+{
+    size_t len = container->in.data - container->counted;
+    container->counted = container->in.data;
+    container->consumed += len;
+    container->layer.len = MIN(container->consumed, LAYER_MAX);
+    container->layer.data = (const char *)container->in.data - container->layer.len;
+
+    struct meter *meter = &container->reading->meter;
+    if (container->is_outermost)
+        meter_packed(meter, len);
+    return meter_work(meter, len * (container->format->encoding ? 2 : WORK_PER_INPUT_BYTE));
+}
+
+enum progress container_run(struct container *container, struct span *in)
+{
+    container->in = *in;
+    container->counted = in->data;
+    enum progress progress = container->format->run(container);
+    *in = container->in;
+    return container_count(container) ? progress : PROGRESS_LIMIT;
+}
+
+/* Gives the handler the len bytes that were written after the context. */
+static void show(struct container *container, size_t len)
+{
+    struct reading *reading = container->reading;
+    size_t previewed = MIN(container->previewed, len), context = container->out_len;
+    container->previewed -= previewed;
+    struct unpacked unpacked = {(char *)container->out, context + len, context + previewed,
+                                container->wrapping};
+    if (previewed < len)
+        reading->handler->unpacked(&unpacked, reading->handler->context);
+}
+
+/* Moves the end of what was shown to the front, where it is the next output's context. */
+static void keep_context(struct container *container, size_t len)
+{
+    size_t total = container->out_len + len;
+    container->out_len = MIN(total, UNPACKED_CONTEXT);
+    memmove(container->out, container->out + total - container->out_len, container->out_len);
+}
+
+bool container_pass(struct container *container, struct span bytes)
+{
+    container_count(container);
+    reader_feed(container->inner, bytes);
+    return true;
+}
+
+void container_split(struct container *container)
+{
+    container_count(container);
+    meter_work(&container->reading->meter, WORK_PER_STEP / 4);
+    reader_end(container->inner);
+}
+
+bool container_start_codec(struct container *container, enum codec_kind kind)
+{
+    if (container->codec)
+        codec_restart(container->codec);
+    else
+        container->codec = codec_new(kind, &container->reading->meter);
+    return container->codec;
+}
+
+enum progress container_decode(struct container *container, output_handler *handle)
+{
+    struct meter *meter = &container->reading->meter;
+    for (;;) {
+        size_t before = container->in.len;
+        size_t len = container->has_output ? UNPACKED_CHUNK : FIRST_CHUNK;
+        uint8_t *out = container->out + container->out_len;
+        container->out_used = MAX(container->out_used, container->out_len + len);
+        enum progress progress = codec_run(container->codec, &container->in, out, &len);
+        if (progress == PROGRESS_MORE && !before && !len)
+            return PROGRESS_MORE;
+        bool ends_block = codec_is_between_blocks(container->codec);
+        if (!container_count(container) || !meter_unpacked(meter, len) ||
+            !meter_work(meter, ends_block || before > container->in.len + 8 ? WORK_PER_STEP : 20))
+            return PROGRESS_LIMIT;
+        if (len) {
+            container->has_output = true;
+            show(container, len);
+            if (!handle(container, (struct span){out, len}))
+                return PROGRESS_BAD;
+            keep_context(container, len);
+        }
+        if (progress != PROGRESS_MORE)
+            return progress;
+    }
+}
+
+void container_show(struct container *container, struct span bytes)
+{
+    memcpy(container->out + container->out_len, bytes.data, bytes.len);
+    container->out_used = MAX(container->out_used, container->out_len + bytes.len);
+    show(container, bytes.len);
+    keep_context(container, bytes.len);
+}

@@ -1,0 +1,173 @@
+/* A git pack, after gitformat-pack(5). Of a delta, only the bytes that it inserts are judged. */
+#include "protocols/content/classify/framing.h"
+#include "protocols/content/formats/formats.h"
+
+#define HEADER_LEN 12
+#define VARINT_MAX 10
+#define INSERT_MAX 127
+#define MORE 0x80 /* in a number's byte: another follows */
+#define COPY 0x80 /* in a delta's instruction */
+
+enum {
+    OFFSET_DELTA = 6,
+    REFERENCE_DELTA = 7,
+};
+
+struct delta {
+    unsigned sizes_left; /* a delta starts with two */
+    unsigned skip;       /* bytes of a copy instruction */
+    unsigned insert_left;
+    bool after_copy;
+    size_t held; /* the first insert after a copy is collected */
+    uint8_t insert[INSERT_MAX];
+};
+
+struct pack {
+    bool has_header, in_object, is_delta;
+    uint32_t objects_left;
+    struct delta delta;
+};
+
+enum answer recognise_pack(struct span head)
+{
+    enum answer answer = starts_with(head, "PACK\0\0\0", 7);
+    if (answer != ANSWER_YES)
+        return answer;
+    if (head.len < HEADER_LEN)
+        return ANSWER_LIKELY;
+    return head.data[7] == 2 || head.data[7] == 3 ? ANSWER_YES : ANSWER_NO;
+}
+
+/* Whether a hash in a tree could end here: at the insert's end, or before the next entry. */
+static bool ends_hash(struct span insert, size_t at)
+{
+    return at == insert.len || is_tree_mode(span_part(insert, at, insert.len));
+}
+
+/*
+ * An insert may start in the middle of a tree's entry or of a commit's hash, where the classifier
+ * cannot tell what it is. Returns the length of such a remainder.
+ */
+static size_t cut_hash_len(struct span insert)
+{
+    size_t hex = span_skip(insert, 0, insert.len, hex_lanes);
+    if (hex <= 2 * GIT_HASH_LEN && hex > GIT_HASH_LEN)
+        return hex;
+
+    size_t name = 0;
+    while (name < insert.len && insert.data[name] >= ' ')
+        name++;
+    for (size_t at = 1; at <= MIN(insert.len, GIT_HASH_LEN); at++) {
+        if (name < at && ends_hash(insert, at))
+            return at;
+    }
+    size_t end = MIN(insert.len, name + 1 + GIT_HASH_LEN);
+    return name < insert.len && !insert.data[name] && ends_hash(insert, end) ? end : 0;
+}
+
+static void take_insert(struct container *container, struct delta *delta, struct span *bytes)
+{
+    struct span piece = span_take(bytes, delta->insert_left);
+    delta->insert_left -= piece.len;
+    if (!delta->after_copy) {
+        container_pass(container, piece);
+        return;
+    }
+    memcpy(delta->insert + delta->held, piece.data, piece.len);
+    delta->held += piece.len;
+    if (delta->insert_left)
+        return;
+    struct span insert = {delta->insert, delta->held};
+    span_take(&insert, cut_hash_len(insert));
+    container_split(container);
+    container_pass(container, insert);
+    delta->after_copy = false;
+    delta->held = 0;
+}
+
+static bool read_delta(struct container *container, struct span bytes)
+{
+    struct pack *pack = container->state;
+    struct delta *delta = &pack->delta;
+    while (bytes.len) {
+        if (delta->insert_left) {
+            take_insert(container, delta, &bytes);
+            continue;
+        }
+        uint8_t byte = *span_take(&bytes, 1).data;
+        if (delta->sizes_left) {
+            delta->sizes_left -= !(byte & MORE);
+        } else if (delta->skip) {
+            delta->skip--;
+        } else if (byte & COPY) {
+            delta->skip = __builtin_popcount(byte & ~COPY);
+            delta->after_copy = true;
+        } else if (byte) {
+            delta->insert_left = byte;
+            meter_work(&container->reading->meter, WORK_PER_STEP / 10);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum progress skip_varint(struct span *in)
+{
+    for (size_t i = 0; i < VARINT_MAX; i++) {
+        if (!in->len)
+            return PROGRESS_MORE;
+        if (!(*span_take(in, 1).data & MORE))
+            return PROGRESS_END;
+    }
+    return PROGRESS_BAD;
+}
+
+/* Takes an object's header, if it is whole. PROGRESS_END says that it was. */
+static enum progress start_object(struct container *container, struct pack *pack)
+{
+    struct span in = container->in;
+    enum progress progress = skip_varint(&in);
+    if (progress != PROGRESS_END)
+        return progress;
+    unsigned type = container->in.data[0] >> 4 & 7;
+    if (type == 0 || type == 5)
+        return PROGRESS_BAD;
+    if (type == OFFSET_DELTA && (progress = skip_varint(&in)) != PROGRESS_END)
+        return progress;
+    if (type == REFERENCE_DELTA && span_take(&in, GIT_HASH_LEN).len < GIT_HASH_LEN)
+        return PROGRESS_MORE;
+
+    container->in = in;
+    pack->in_object = true;
+    pack->is_delta = type >= OFFSET_DELTA;
+    pack->delta = (struct delta){.sizes_left = 2, .after_copy = true};
+    return container_start_codec(container, CODEC_ZLIB) ? PROGRESS_END : PROGRESS_LIMIT;
+}
+
+static enum progress run_pack(struct container *container)
+{
+    struct pack *pack = container->state;
+    if (!pack->has_header) {
+        const uint8_t *count = span_take(&container->in, HEADER_LEN).data + 8;
+        pack->objects_left = (uint32_t)count[0] << 24 | count[1] << 16 | count[2] << 8 | count[3];
+        pack->has_header = true;
+    }
+    for (; pack->objects_left; pack->objects_left--) {
+        enum progress progress = pack->in_object ? PROGRESS_END : start_object(container, pack);
+        if (progress == PROGRESS_END)
+            progress = container_decode(container, pack->is_delta ? read_delta : container_pass);
+        if (progress != PROGRESS_END)
+            return progress;
+        if (pack->delta.insert_left)
+            return PROGRESS_BAD;
+        container_split(container);
+        pack->in_object = false;
+    }
+    if (container->in.len < GIT_HASH_LEN)
+        return PROGRESS_MORE;
+    span_take(&container->in, GIT_HASH_LEN);
+    return PROGRESS_END;
+}
+
+const struct format pack_format = {"git-pack", sizeof(struct pack), .run = run_pack};

@@ -1,0 +1,98 @@
+#include "protocols/content/prefixes.h"
+
+#include "protocols/content/escape.h"
+
+#define DEPTH 3 /* characters that are tested */
+#define GATHER_MAX 16
+#define MAGICS 5
+#define INTERRUPTED_AT(i) (UINT32_C(1) << (SPELLINGS * MAGICS + (i)))
+#define MAGIC_BITS (INTERRUPTED_AT(0) - 1)
+
+const struct format *const spellings[SPELLINGS] = {&hex_format, &base64_formats[0],
+                                                   &base64_formats[1], &base64_formats[2]};
+
+/* For each of the characters, a bit for every magic number and spelling that it fits. */
+static uint32_t fits[DEPTH][256];
+
+/* magic holds three bytes, of which mask says which bits are fixed. */
+static void add_magic(unsigned index, uint32_t magic, uint32_t mask)
+{
+    for (unsigned s = 0; s < SPELLINGS; s++) {
+        unsigned bits = digit_bits(spellings[s]->encoding);
+        for (unsigned i = 0; i < DEPTH; i++) {
+            unsigned shift = 24 + spellings[s]->skipped_bits - (i + 1) * bits;
+            for (unsigned c = 0; c < 256; c++) {
+                uint32_t value = digit_values[spellings[s]->encoding][c];
+                if (value != NO_DIGIT &&
+                    !((value ^ magic >> shift) & mask >> shift & ((1 << bits) - 1)))
+                    fits[i][c] |= UINT32_C(1) << (s * MAGICS + index);
+            }
+        }
+    }
+}
+
+void prefixes_init(void)
+{
+    add_magic(0, 0x1f8b08, 0xffffff); /* gzip */
+    add_magic(1, 0x28b52f, 0xffffff); /* zstd */
+    add_magic(2, 0x504b00, 0xfffffc); /* zip */
+    add_magic(3, 0x504143, 0xffffff); /* a git pack */
+    static const uint8_t zlib_levels[] = {0x01, 0x5e, 0x9c, 0xda};
+    for (size_t i = 0; i < sizeof(zlib_levels); i++)
+        add_magic(4, 0x780000 | zlib_levels[i] << 8, 0xffff00);
+
+    /* An escape or a line break in place of a later character calls for a closer look. */
+    for (unsigned c = 0; c < 256; c++) {
+        bool interrupts = is_one_of(c, "%\\\r\n");
+        fits[0][c] |= fits[0][c] ? INTERRUPTED_AT(1) | INTERRUPTED_AT(2) : 0;
+        fits[1][c] |= interrupts ? INTERRUPTED_AT(1) : fits[1][c] ? INTERRUPTED_AT(2) : 0;
+        fits[2][c] |= INTERRUPTED_AT(1) | (interrupts ? INTERRUPTED_AT(2) : 0);
+    }
+}
+
+static inline uint32_t fits_at(const uint8_t *at)
+{
+    return fits[0][at[0]] & fits[1][at[1]] & fits[2][at[2]];
+}
+
+/* Tests the characters that the escapes stand for, and passes over line breaks. */
+static uint32_t fits_gathered(struct span text)
+{
+    uint32_t found = MAGIC_BITS;
+    for (unsigned i = 0, steps = 0; i < DEPTH && found && text.len && steps < GATHER_MAX; steps++) {
+        uint32_t c = text.data[0];
+        size_t len = c == '%' || c == '\\' ? escape_read(text, &c) : 1;
+        if (len == ESCAPE_CUT)
+            break;
+        span_take(&text, len);
+        if (!i || c > ' ')
+            found &= len && c < 0x80 ? fits[i++][c] : 0;
+    }
+    return found;
+}
+
+unsigned prefixes_at(struct span text, size_t at)
+{
+    uint32_t found = fits_at(text.data + at);
+    if (found > MAGIC_BITS || text.data[at] == '%')
+        found = fits_gathered(span_part(text, at, text.len));
+    unsigned ways = 0;
+    for (unsigned s = 0; found; s++, found >>= MAGICS)
+        ways |= (found & ((1 << MAGICS) - 1) ? 1 : 0) << s;
+    return ways;
+}
+
+size_t prefixes_find(struct span text, size_t at, size_t end)
+{
+    while (at < end) {
+        for (const uint8_t *next = text.data + at; at + 4 <= end; at += 4, next += 4) {
+            if (fits_at(next) | fits_at(next + 1) | fits_at(next + 2) | fits_at(next + 3))
+                break;
+        }
+        for (size_t stop = MIN(end, at + 4); at < stop; at++) {
+            if (fits_at(text.data + at) && prefixes_at(text, at))
+                return at;
+        }
+    }
+    return end;
+}
