@@ -12,6 +12,7 @@ from harness.servers import hosts
 from . import plan
 
 INIT = (Path(__file__).parent / "init").read_text()
+TOOL_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 def write(root: Path, path: Path | str, text: str, mode: int = 0o644) -> None:
@@ -43,6 +44,7 @@ def add_step(root: Path, step: plan.Step) -> None:
         f"export {name}={shlex.quote(step.fakes.fill(text))}\n"
         for name, text in variables.items()))
     write(folder, "/options", "\n".join(step.scenario.options))
+    write(folder, "/admin.sh", step.scenario.admin)
     write(folder, "/run.sh", sandbox.GUARD + step.scenario.run)
 
 
@@ -53,7 +55,7 @@ def build(root: Path, program: Path, modules: Path, steps: list[plan.Step]) -> P
     for folder in ["bin", "lib"]:
         (root / folder).symlink_to(f"usr/{folder}")
     for tool in ["busybox", "setpriv", *plan.TOOLS]:
-        add_program(root, shutil.which(tool) or tool, tool)
+        add_program(root, shutil.which(tool, path=TOOL_PATH) or tool, tool)
     add_program(root, program, "credtrace")
     shutil.copytree(modules, root / "modules")
 

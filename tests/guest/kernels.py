@@ -12,7 +12,7 @@ PACKAGES = {
     "6.1": r"^linux-image-6\.1\.0-[0-9]+-cloud-amd64$",
     "6.12": r"^linux-image-6\.12\.[0-9]+\+deb1[23]-cloud-amd64$",
 }
-MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag"]
+MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag", "loop", "btrfs", "overlay"]
 
 
 def output(*command: str | Path) -> str:
@@ -58,7 +58,7 @@ def unpack(package: str, scratch: Path) -> Path:
 
 def fetch(series: str, cache: Path) -> Path | None:
     """A folder with vmlinuz and modules/, or None if apt offers no such kernel."""
-    folder = cache / series
+    folder = cache / "+".join([series, *MODULES])
     if not folder.exists():
         if not shutil.which("apt-get"):
             return None

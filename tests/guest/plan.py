@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from harness import scenario
 from harness.fakes import Fakes
@@ -10,9 +11,12 @@ UNDER_MONITOR = ["curl-github", "curl-netrc", "file-to-http", "pipe", "staged-re
                  "base64-three-deep", "dns-labels", "tls-curl-http2", "ipv6", "symlink"]
 IN_CONTAINER = ["inherited-descriptor"]  # one only: it takes the network card with it
 ENFORCED = ["allowed-host-plain"]
+# These need filesystems that a guest has as modules, which is how most hosts have them.
+OWN_SCENARIOS = Path(__file__).parent / "scenarios"
 
 # What those scenarios run, beside busybox.
-TOOLS = ["base64", "bash", "cat", "cp", "curl", "getent", "gzip", "nc", "openssl", "xxd"]
+TOOLS = ["base64", "bash", "cat", "cp", "curl", "getent", "gzip", "nc", "openssl", "xxd",
+         "btrfs", "mkfs.btrfs"]
 
 
 @dataclass
@@ -27,6 +31,8 @@ def steps() -> list[Step]:
     return [
         *(Step(chosen, "enforce", chosen.name) for chosen in scenario.select(ENFORCED)),
         *(Step(chosen, "unit", chosen.name) for chosen in scenario.select(UNDER_MONITOR)),
+        *(Step(chosen, "unit", chosen.name)
+          for path in sorted(OWN_SCENARIOS.glob("*.toml")) for chosen in scenario.load(path)),
         *(Step(chosen, "container", secrets.token_hex(32))
           for chosen in scenario.select(IN_CONTAINER)),
     ]
