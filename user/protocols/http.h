@@ -1,12 +1,12 @@
-/* Follows what a client sends on one connection, HTTP/1 or HTTP/2, and says which part is which. */
+/*
+ * Follows what a client sends on one connection, and says which part is which. It knows HTTP/1,
+ * HTTP/2, WebSocket and SOCKS.
+ */
 #pragma once
 
 #include "base/array.h"
 #include "facts/fact.h"
 #include "protocols/content.h"
-
-/* Until every caller names the members that it sets. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 struct http_stream;
 
@@ -35,16 +35,17 @@ struct http_part {
     const char *wrapping;
 };
 
+/* Every callback is needed. What each is given lasts only until it returns. */
 struct http_handler {
     /* A request's head is whole. Its parts follow. */
     void (*request)(const struct http_request *request, void *context);
     void (*part)(const struct http_part *part, void *context);
-    void *context;
     /* Some bytes look as if they could be a secret in disguise. */
     void (*blob)(const struct blob *blob, enum place place, void *context);
     /* Some bytes were lost or could not be decoded. cause is a constant, such as "bytes_lost". */
     void (*unread)(const char *cause, void *context);
     struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
+    void *context;
 };
 
 /* Bytes of the stream, as a struct write_event describes them. */
@@ -60,12 +61,12 @@ struct http_stream *http_stream_new(void);
 void http_stream_free(struct http_stream **stream);
 
 /*
- * Input may skip ahead (bodies are mostly not copied) or repeat (a write was tried again). What
- * is not HTTP, or follows a CONNECT or an upgrade and is not HTTP itself, comes as PLACE_RAW.
+ * Input only goes forward. Where it skips ahead, bytes were lost, and unread() is called. What
+ * follows a CONNECT is read as a new connection. Any other protocol comes as PLACE_RAW.
  */
 void http_stream_feed(struct http_stream *stream, const struct http_input *input,
                       const struct http_handler *handler);
-/* Hands over a head that never ended. */
+/* Hands over a head that never ended. The stream then waits for nothing until more is fed. */
 void http_stream_flush(struct http_stream *stream, const struct http_handler *handler);
 /* The connection is being forgotten: hands over all that is held back. Only freeing may follow. */
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler);

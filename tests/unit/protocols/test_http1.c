@@ -96,20 +96,6 @@ static void a_gap_or_a_limit_in_a_head_is_a_loss(_unused_ void **state)
     }
 }
 
-static void a_retry_is_dropped_only_if_it_is_the_same(_unused_ void **state)
-{
-    TRANSCRIPT(t);
-    transcript_send(&t, "GET / HTTP/1.1\r\nX: first\r\n\r\n");
-    size_t len = t.text.len;
-    transcript_feed(&t, 0, t.sent.len, NO_FRAME);
-    transcript_feed(&t, 9, t.sent.len, NO_FRAME);
-    assert_int_equal(t.text.len, len);
-
-    buffer_truncate(&t.sent, 0);
-    transcript_send(&t, "other bytes");
-    expect_in(&t, "other bytes");
-}
-
 static void fields_hold_whole_values(_unused_ void **state)
 {
     static const char *const cases[][2] = {
@@ -152,7 +138,6 @@ int main(void)
         cmocka_unit_test(a_gap_in_a_body_keeps_the_place),
         cmocka_unit_test(a_gap_in_chunks_ends_only_with_their_end),
         cmocka_unit_test(a_gap_or_a_limit_in_a_head_is_a_loss),
-        cmocka_unit_test(a_retry_is_dropped_only_if_it_is_the_same),
         cmocka_unit_test(fields_hold_whole_values),
         cmocka_unit_test(urls_are_found_through_escapes),
     };

@@ -25,11 +25,22 @@ static void a_name_with_a_nul_is_none(_unused_ void **state)
     assert_null(tls_server_name(forged, sizeof(hello) - 1));
 }
 
+static void the_random_is_given_only_when_whole(_unused_ void **state)
+{
+    const size_t start = 11;
+    for (size_t len = 0; len < sizeof(hello); len++) {
+        _cleanup_free_ char *cut = xmemdup(hello, len);
+        assert_ptr_equal(tls_client_random(cut, len),
+                         len < start + TLS_RANDOM_SIZE ? NULL : cut + start);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_name_is_given_only_when_whole),
         cmocka_unit_test(a_name_with_a_nul_is_none),
+        cmocka_unit_test(the_random_is_given_only_when_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 #include "protocols/transcript.h"
 
+#include <ctype.h>
+
 #include "events.h"
 #include "support.h"
 
@@ -10,14 +12,44 @@ static void on_request(const struct http_request *request, void *context)
                   request->host ?: "-", request->proxy_for ?: "-");
 }
 
+/* Such as the length of an HTTP/2 frame's padding, or its priority. */
+static bool is_only_small_numbers(const struct http_part *part)
+{
+    size_t at = part->context;
+    while (at < part->len && (uint8_t)part->data[at] <= 16 && !isspace(part->data[at]))
+        at++;
+    return part->place == PLACE_RAW && at == part->len;
+}
+
 static void on_part(const struct http_part *part, void *context)
 {
     struct transcript *transcript = context;
+    if (is_only_small_numbers(part))
+        return;
     if (!part->context || part->place != transcript->place)
         buffer_format(&transcript->text, "<%s%s%s>", place_name(part->place), part->name ? ":" : "",
                       part->name ?: "");
     buffer_add(&transcript->text, part->data + part->context, part->len - part->context);
     transcript->place = part->place;
+}
+
+static void ignore_blob(_unused_ const struct blob *blob, _unused_ enum place place,
+                        _unused_ void *context)
+{
+}
+
+static void ignore_unread(_unused_ const char *cause, _unused_ void *context)
+{
+}
+
+static struct http_handler handler_of(struct transcript *transcript)
+{
+    return (struct http_handler){.request = on_request,
+                                 .part = on_part,
+                                 .blob = ignore_blob,
+                                 .unread = ignore_unread,
+                                 .budget = &transcript->budget,
+                                 .context = transcript};
 }
 
 void transcript_free(struct transcript *transcript)
@@ -33,8 +65,9 @@ void transcript_feed(struct transcript *transcript, size_t start, size_t end, ui
         transcript->stream = http_stream_new();
     size_t context = MIN(start, EVENT_CONTEXT_MAX), len = context + end - start;
     _cleanup_free_ char *data = xmemdup(transcript->sent.data + start - context, len);
+    struct http_handler handler = handler_of(transcript);
     http_stream_feed(transcript->stream, &(struct http_input){data, len, context, start, frame_at},
-                     &(struct http_handler){on_request, on_part, transcript});
+                     &handler);
 }
 
 void transcript_send(struct transcript *transcript, const char *text)
@@ -56,7 +89,8 @@ void transcript_feed_pieces(struct transcript *transcript, uint64_t seed)
 
 void transcript_flush(struct transcript *transcript)
 {
-    http_stream_flush(transcript->stream, &(struct http_handler){on_request, on_part, transcript});
+    struct http_handler handler = handler_of(transcript);
+    http_stream_flush(transcript->stream, &handler);
 }
 
 void expect_in(const struct transcript *transcript, const char *wanted)

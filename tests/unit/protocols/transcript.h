@@ -13,6 +13,7 @@ struct transcript {
     struct buffer text;
     struct buffer sent; /* the whole stream, whether it was fed or not */
     enum place place;
+    struct content_budget budget;
 };
 
 void transcript_free(struct transcript *transcript);

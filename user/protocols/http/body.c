@@ -1,144 +1,128 @@
-/* What can be told from a piece of a body: the field that a value stands in, and the URLs. */
-#include <ctype.h>
+#include "protocols/http/body.h"
 
-#include "protocols/http/parts.h"
+#include "protocols/http/chunks.h"
+#include "protocols/http/grpc.h"
+#include "protocols/http/multipart.h"
 
-#define VALUE_MAX 8192
-#define KEY_MAX 64
-#define HOST_MAX 260
-#define URLS_MAX 64
+/* The bytes go to the multipart reader if there is one, and otherwise end up in the payload. */
+struct body {
+    bool is_aws_chunked, is_grpc;
+    struct chunks aws_chunks;
+    struct grpc grpc;
+    struct multipart *multipart;
+    struct payload payload, extra;
+};
 
-/* Steps back over characters that fit, and returns where it stopped. */
-static size_t back_over(const char *body, size_t at, size_t most, bool (*fits)(char))
+static enum content_coding coding_named(struct span name)
 {
-    for (; at && most && fits(body[at - 1]); most--)
-        at--;
-    return at;
+    if (span_is(name, "gzip") || span_is(name, "x-gzip"))
+        return CODING_GZIP;
+    if (span_is(name, "deflate"))
+        return CODING_DEFLATE;
+    if (span_is(name, "br"))
+        return CODING_BROTLI;
+    return span_is(name, "zstd") ? CODING_ZSTD : CODING_NONE;
 }
 
-static bool is_space(char c)
+/* Of too many codings, the innermost are left for the content reader to recognise or report. */
+static void add_coding(struct codings *codings, enum content_coding coding)
 {
-    return isspace((uint8_t)c);
+    if (codings->count == CODINGS_MAX)
+        array_close_gap(codings->items, &codings->count, 0, sizeof(coding));
+    codings->items[codings->count++] = coding;
 }
 
-static bool is_key_char(char c)
+/* A header may be repeated, and each value is a list. An unknown coding is passed over. */
+static void read_codings(struct body *body, struct codings *codings, const struct head *head,
+                         const char *header)
 {
-    return isalnum((uint8_t)c) || (c && strchr("_-.[]%", c));
-}
-
-static bool is_json_value_char(char c)
-{
-    return isgraph((uint8_t)c) && c != '"';
-}
-
-static bool is_form_value_char(char c)
-{
-    return is_json_value_char(c) && c != '&';
-}
-
-/* Steps back over a character and the white space after it. */
-static bool back_past(const char *body, size_t *at, char c)
-{
-    *at = back_over(body, *at, VALUE_MAX, is_space);
-    return *at && body[--*at] == c;
-}
-
-static size_t value_end(const char *body, size_t len, size_t at, bool (*fits)(char))
-{
-    size_t limit = MIN(len, at + VALUE_MAX);
-    while (at < limit && fits(body[at]))
-        at++;
-    return at;
-}
-
-/* The quotes of JSON within a JSON string are escaped, so its keys do not count. */
-static char *json_key(const char *body, size_t len, size_t start, size_t end)
-{
-    size_t at = back_over(body, start, VALUE_MAX, is_json_value_char);
-    end = value_end(body, len, end, is_json_value_char);
-    if (!at || body[--at] != '"' || (end < len && body[end] != '"') || !back_past(body, &at, ':') ||
-        !back_past(body, &at, '"'))
-        return NULL;
-    size_t key = back_over(body, at, KEY_MAX, is_key_char);
-    return key && key < at && body[key - 1] == '"' ? xmemdup(body + key, at - key) : NULL;
-}
-
-static char *form_key(const char *body, size_t len, size_t start, size_t end)
-{
-    size_t key = back_over(body, start, VALUE_MAX, is_form_value_char);
-    size_t key_end = value_end(body, MIN(start, key + KEY_MAX), key, is_key_char);
-    end = value_end(body, len, end, is_form_value_char);
-    bool ends = value_end(body, len, end, is_space) == len || body[end] == '&';
-    if ((key && body[key - 1] != '&') || key_end == key || key_end == start ||
-        body[key_end] != '=' || !ends)
-        return NULL;
-    return xmemdup(body + key, key_end - key);
-}
-
-char *http_field_at(const char *body, size_t len, size_t start, size_t end)
-{
-    if (start >= end || end > len)
-        return NULL;
-    return json_key(body, len, start, end) ?: form_key(body, len, start, end);
-}
-
-/* Takes one character, undoing percent-encoding or a JSON escape. Gives NUL at the end. */
-static char take_char(struct span *text)
-{
-    struct span rest = *text;
-    char digits[3] = "";
-    if (span_is(span_take(&rest, 2), "\\/")) {
-        *text = rest;
-        return '/';
+    array_each(field, &head->fields) {
+        for (struct span list = field->value; span_is(field->name, header) && list.len;) {
+            struct span name = span_trim(span_split(&list, ','));
+            body->is_aws_chunked |= span_is(name, "aws-chunked");
+            if (coding_named(name) != CODING_NONE)
+                add_coding(codings, coding_named(name));
+        }
     }
-    rest = *text;
-    size_t prefix = span_is(span_take(&rest, 4), "\\u00") ? 4 : text->len && text->data[0] == '%';
-    if (prefix && text->len >= prefix + 2)
-        memcpy(digits, text->data + prefix, 2);
-    if (isxdigit((uint8_t)digits[0]) && isxdigit((uint8_t)digits[1])) {
-        span_take(text, prefix + 2);
-        return (char)strtoul(digits, NULL, 16);
-    }
-    return text->len ? span_take(text, 1).data[0] : '\0';
 }
 
-static bool take_word(struct span *text, const char *word)
+static void read_type(struct body *body, const struct head *head)
 {
-    struct span rest = *text;
-    for (; *word; word++) {
-        if (tolower((uint8_t)take_char(&rest)) != *word)
-            return false;
-    }
-    *text = rest;
-    return true;
+    struct span type = head_find(head, "content-type"), boundary = multipart_boundary(type);
+    if (boundary.len)
+        body->multipart = multipart_new(boundary);
+    body->payload.is_form = span_skip(&type, "application/x-www-form-urlencoded");
+    /* The Connect protocol frames its streams as gRPC does. */
+    body->is_grpc =
+        span_skip(&type, "application/grpc") || span_skip(&type, "application/connect+");
+    read_codings(body, &body->grpc.codings, head, "grpc-encoding");
+    read_codings(body, &body->grpc.codings, head, "connect-content-encoding");
 }
 
-static void take_host(struct span *text, struct strings *hosts)
+struct body *body_new(const struct head *head)
 {
-    char host[HOST_MAX + 1];
-    size_t len = 0;
-    while (len < HOST_MAX) {
-        char c = take_char(text);
-        if (c == '@') /* that was the user */
-            len = 0;
-        else if (isalnum((uint8_t)c) || (c && strchr("-._:[]", c)))
-            host[len++] = (char)tolower((uint8_t)c);
-        else
-            break;
-    }
-    while (len && strchr(".:", host[len - 1]))
-        len--;
-    host[len] = '\0';
-    if (len)
-        strings_add_once(hosts, host);
+    struct body *body = xalloc(sizeof(*body));
+    body->payload.label.place = body->extra.label.place = PLACE_BODY;
+    read_codings(body, &body->payload.codings, head, "content-encoding");
+    read_codings(body, &body->payload.codings, head, "transfer-encoding");
+    if (!body->payload.codings.count)
+        read_type(body, head);
+    return body;
 }
 
-void http_find_urls(const char *text, size_t len, struct strings *hosts)
+void body_free(struct body **body)
 {
-    struct span rest = {text, len};
-    while (rest.len && hosts->count < URLS_MAX) {
-        if (tolower((uint8_t)span_take(&rest, 1).data[0]) == 'h' &&
-            (take_word(&rest, "ttp://") || take_word(&rest, "ttps://")))
-            take_host(&rest, hosts);
+    if (!*body)
+        return;
+    multipart_free(&(*body)->multipart);
+    payload_free(&(*body)->payload);
+    payload_free(&(*body)->extra);
+    free(take_ptr(*body));
+}
+
+static void read_content(struct body *body, struct span bytes, struct parts *parts)
+{
+    if (body->multipart)
+        multipart_feed(body->multipart, bytes, parts);
+    else if (body->is_grpc)
+        grpc_feed(&body->grpc, &body->payload, bytes, parts);
+    else
+        payload_add(&body->payload, bytes, parts);
+}
+
+void body_feed(struct body *body, struct span bytes, struct parts *parts)
+{
+    while (body->is_aws_chunked && bytes.len) {
+        struct chunk_piece piece = chunks_take(&body->aws_chunks, &bytes);
+        read_content(body, piece.data, parts);
+        body_feed_extra(body, piece.extra, parts);
     }
+    read_content(body, bytes, parts);
+}
+
+void body_feed_extra(struct body *body, struct span bytes, struct parts *parts)
+{
+    payload_add(&body->extra, bytes, parts);
+}
+
+void body_skip(struct body *body, uint64_t len, struct parts *parts)
+{
+    chunks_skip(&body->aws_chunks, len);
+    if (body->multipart)
+        multipart_end(body->multipart, parts);
+    else if (body->is_grpc)
+        grpc_skip(&body->grpc, &body->payload, len, parts);
+    else
+        payload_skip(&body->payload, parts);
+}
+
+void body_end(struct body **body, struct parts *parts)
+{
+    if (!*body)
+        return;
+    if ((*body)->multipart)
+        multipart_end((*body)->multipart, parts);
+    payload_end(&(*body)->payload, parts);
+    payload_end(&(*body)->extra, parts);
+    body_free(body);
 }

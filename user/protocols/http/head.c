@@ -9,34 +9,15 @@ struct request_line {
     struct span method, target, version;
 };
 
-static struct span trim(struct span span)
-{
-    while (span.len && isspace((uint8_t)span.data[0]))
-        span_take(&span, 1);
-    while (span.len && isspace((uint8_t)span.data[span.len - 1]))
-        span.len--;
-    return span;
-}
-
 /* Careless code puts spaces in a target, so the version is the last word. */
 static struct request_line take_request_line(struct span *head)
 {
-    struct span line = trim(span_split(head, '\n'));
+    struct span line = span_trim(span_split(head, '\n'));
     struct request_line parsed = {.method = span_split(&line, ' ')};
     const char *space = line.len ? memrchr(line.data, ' ', line.len) : NULL;
     parsed.target = span_take(&line, space ? (size_t)(space - line.data) : line.len);
-    parsed.version = trim(line);
+    parsed.version = span_trim(line);
     return parsed;
-}
-
-static bool take_header(struct span *head, struct span *name, struct span *value)
-{
-    if (!head->len)
-        return false;
-    struct span line = span_split(head, '\n');
-    *name = trim(span_split(&line, ':'));
-    *value = trim(line);
-    return true;
 }
 
 /* Bytes are held back only for these, or any word in capitals would delay a raw stream. */
@@ -67,22 +48,17 @@ enum head_start head_starts(struct span bytes)
     return known ? HEAD_YES : HEAD_NO;
 }
 
-static bool is_preface(const struct request_line *line)
+struct head head_parse(struct span text)
 {
-    return span_is(line->method, "PRI") && span_is(line->version, "HTTP/2.0");
-}
-
-bool head_announce(struct span head, struct parts *parts)
-{
-    struct request_line line = take_request_line(&head);
-    struct span name, value, host = {0};
-    while (!host.data && take_header(&head, &name, &value)) {
-        if (span_is(name, "host"))
-            host = value;
+    struct head head = {.text = text, .has_line = true};
+    struct request_line line = take_request_line(&text);
+    head.method = line.method;
+    head.target = line.target;
+    while (text.len) {
+        struct span value = span_split(&text, '\n'), name = span_trim(span_split(&value, ':'));
+        *array_push(&head.fields) = (struct field){name, span_trim(value)};
     }
-    if (!is_preface(&line))
-        parts_request(parts, line.method, line.target, host);
-    return host.data;
+    return head;
 }
 
 static uint64_t parse_length(struct span value)
@@ -94,20 +70,14 @@ static uint64_t parse_length(struct span value)
     return length;
 }
 
-struct framing head_hand_over(struct span head, struct parts *parts)
+struct framing head_framing(const struct head *head)
 {
-    struct request_line line = take_request_line(&head);
-    struct framing framing = {.http2 = is_preface(&line)};
-    parts_piece(parts, PLACE_URL, line.method);
-    parts_target(parts, line.target);
-
-    struct span name, value;
-    while (take_header(&head, &name, &value)) {
-        parts_header(parts, name, value);
-        if (span_is(name, "content-length"))
-            framing.length = parse_length(value);
-        else if (span_is(name, "transfer-encoding"))
-            framing.chunked = !span_is(value, "identity");
+    struct framing framing = {0};
+    array_each(field, &head->fields) {
+        if (span_is(field->name, "content-length"))
+            framing.length = parse_length(field->value);
+        else if (span_is(field->name, "transfer-encoding"))
+            framing.chunked = !span_is(field->value, "identity");
     }
     return framing;
 }

@@ -7,6 +7,10 @@
 /* One byte can stand for a whole table entry, so the limit is on what comes out. */
 #define BLOCK_MAX (256 << 10)
 #define FIELD_OVERHEAD 32
+/* Over many blocks, so many bytes may come out for each that went in. Real clients stay far below.
+ */
+#define RATIO_MAX 256
+#define CREDIT_MAX (4 * BLOCK_MAX)
 
 /* The table holds credentials, so the library's memory is wiped. */
 static void wiping_free(void *memory, _unused_ void *context)
@@ -43,43 +47,16 @@ static bool have_inflater(struct hpack *hpack)
             nghttp2_hd_inflate_change_table_size(hpack->inflater, TABLE_MAX) == 0);
 }
 
-static struct span name_of(const struct hpack *hpack, const struct hpack_field *field)
+static void keep(struct hpack *hpack, const nghttp2_nv *field)
 {
-    return (struct span){hpack->text.data + field->at, field->name_len};
-}
-
-static struct span value_of(const struct hpack *hpack, const struct hpack_field *field)
-{
-    return (struct span){hpack->text.data + field->at + field->name_len, field->value_len};
-}
-
-static struct span find(const struct hpack *hpack, const char *name)
-{
-    array_each(field, &hpack->fields) {
-        if (span_is(name_of(hpack, field), name))
-            return value_of(hpack, field);
-    }
-    return (struct span){0};
-}
-
-void hpack_flush(struct hpack *hpack, struct parts *parts)
-{
-    struct span method = find(hpack, ":method"), host = find(hpack, ":authority");
-    if (method.data) /* trailers have none */
-        parts_request(parts, method, find(hpack, ":path"), host.data ? host : find(hpack, "host"));
-    array_each(field, &hpack->fields)
-        parts_header(parts, name_of(hpack, field), value_of(hpack, field));
-    array_free(&hpack->fields);
-    buffer_free(&hpack->text);
-}
-
-static void keep(struct hpack *hpack, const nghttp2_nv *field, struct parts *parts)
-{
-    hpack->block_size += field->namelen + field->valuelen + FIELD_OVERHEAD;
-    if (hpack->block_size > BLOCK_MAX) {
-        parts->lost = true;
+    size_t size = field->namelen + field->valuelen + FIELD_OVERHEAD;
+    hpack->undecoded = false;
+    if (hpack->block_size + size > BLOCK_MAX || hpack->debt + size > CREDIT_MAX) {
+        hpack->failure = "header_limit";
         return;
     }
+    hpack->block_size += size;
+    hpack->debt += size;
     *array_push(&hpack->fields) =
         (struct hpack_field){hpack->text.len, field->namelen, field->valuelen};
     buffer_add(&hpack->text, field->name, field->namelen);
@@ -87,7 +64,7 @@ static void keep(struct hpack *hpack, const nghttp2_nv *field, struct parts *par
 }
 
 /* Consumes as much of the fragment as can be decoded. */
-static bool inflate(struct hpack *hpack, struct span *fragment, bool last, struct parts *parts)
+static bool inflate(struct hpack *hpack, struct span *fragment, bool last)
 {
     int flags;
     do {
@@ -97,43 +74,58 @@ static bool inflate(struct hpack *hpack, struct span *fragment, bool last, struc
         if (used < 0)
             return false;
         span_take(fragment, used);
+        hpack->undecoded |= used > 0;
+        hpack->debt -= MIN(hpack->debt, (size_t)used * RATIO_MAX);
         if (flags & NGHTTP2_HD_INFLATE_EMIT)
-            keep(hpack, &field, parts);
+            keep(hpack, &field);
     } while (!(flags & NGHTTP2_HD_INFLATE_FINAL) &&
              (fragment->len || flags & NGHTTP2_HD_INFLATE_EMIT));
 
-    if (last)
+    if (last) {
         nghttp2_hd_inflate_end_headers(hpack->inflater);
+        hpack->undecoded = false;
+    }
     return true;
 }
 
-void hpack_feed(struct hpack *hpack, struct span fragment, bool last, struct parts *parts)
+void hpack_feed(struct hpack *hpack, struct span *fragment, bool last)
 {
-    if (!hpack->broken && !(have_inflater(hpack) && inflate(hpack, &fragment, last, parts))) {
-        hpack_abandon(hpack, parts);
-        hpack->broken = true;
-    }
-    parts_gather(parts, PLACE_RAW, fragment);
-    if (!last)
+    if (!hpack->broken && have_inflater(hpack) && inflate(hpack, fragment, last))
         return;
-    hpack_flush(hpack, parts);
-    hpack->block_size = 0;
-    hpack->broken = false;
+    hpack_forget_table(hpack);
+    hpack->broken = true;
+    hpack->failure = "bytes_lost";
 }
 
-/* A new table still serves for later blocks that name only static or newer entries. */
-void hpack_abandon(struct hpack *hpack, struct parts *parts)
+struct head hpack_head(const struct hpack *hpack)
 {
-    hpack_flush(hpack, parts);
-    hpack_free(hpack);
-    parts->lost = true;
+    struct head head = {.text = span_of(&hpack->text)};
+    array_each(field, &hpack->fields) {
+        const char *name = hpack->text.data + field->at;
+        *array_push(&head.fields) =
+            (struct field){{name, field->name_len}, {name + field->name_len, field->value_len}};
+    }
+    head.method = head_find(&head, ":method");
+    head.target = head_find(&head, ":path");
+    return head;
+}
+
+void hpack_end_block(struct hpack *hpack)
+{
+    array_free(&hpack->fields);
+    buffer_free(&hpack->text);
+    *hpack = (struct hpack){.inflater = hpack->inflater, .debt = hpack->debt};
+}
+
+void hpack_forget_table(struct hpack *hpack)
+{
+    if (hpack->inflater)
+        nghttp2_hd_inflate_del(take_ptr(hpack->inflater));
+    hpack->undecoded = false;
 }
 
 void hpack_free(struct hpack *hpack)
 {
-    if (hpack->inflater)
-        nghttp2_hd_inflate_del(hpack->inflater);
-    array_free(&hpack->fields);
-    buffer_free(&hpack->text);
-    *hpack = (struct hpack){0};
+    hpack_forget_table(hpack);
+    hpack_end_block(hpack);
 }

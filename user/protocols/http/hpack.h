@@ -3,7 +3,7 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include "protocols/http/parts.h"
+#include "protocols/http/request.h"
 
 struct hpack_field {
     size_t at; /* in the text: the name, then the value */
@@ -13,15 +13,21 @@ struct hpack_field {
 /* Zeroed, it is at the start of a connection. */
 struct hpack {
     nghttp2_hd_inflater *inflater;
+    size_t debt; /* how far the output is ahead of what the input allows */
+    /* The rest is about the current block. */
     ARRAY(struct hpack_field) fields;
     struct buffer text;
-    size_t block_size; /* decoded so far */
-    bool broken;       /* the rest of this block cannot be decoded */
+    size_t block_size;   /* decoded so far */
+    bool undecoded;      /* the inflater holds the start of a field */
+    bool broken;         /* the rest cannot be decoded */
+    const char *failure; /* why some fields are missing, as a cause for unread(); or NULL */
 };
 
-/* Takes the next fragment of a block. With the last one, the fields are handed over. */
-void hpack_feed(struct hpack *hpack, struct span fragment, bool last, struct parts *parts);
-void hpack_flush(struct hpack *hpack, struct parts *parts);
-/* Gives up the block and the table: some of the block is missing. */
-void hpack_abandon(struct hpack *hpack, struct parts *parts);
+/* Consumes the next fragment of a block, as far as it can be decoded. */
+void hpack_feed(struct hpack *hpack, struct span *fragment, bool last);
+/* The block's fields so far. Free the result with head_free(), before the next fragment. */
+struct head hpack_head(const struct hpack *hpack);
+void hpack_end_block(struct hpack *hpack);
+/* For when a block was missed. A new table still serves for static and for newer entries. */
+void hpack_forget_table(struct hpack *hpack);
 void hpack_free(struct hpack *hpack);

@@ -1,162 +1,268 @@
 #include "protocols/http/http1.h"
 
-#include <ctype.h>
-
 #include "protocols/http/head.h"
 
 #define HEAD_MAX (64 << 10)
-#define SIZE_DIGITS_MAX 12
 /* A first line that is not whole yet is judged by this much: more than any method. */
 #define LINE_START 32
+#define PREFACE_HEAD "PRI * HTTP/2.0\r\n\r\n"
+#define BLANK_LINE "\n\r\n"
 
-static struct span held(const struct http1 *http)
+static bool ends_with_blank_line(struct span text)
 {
-    return (struct span){http->head.data, http->head.len};
+    return span_is(span_tail(text, 2), "\n\n") || span_is(span_tail(text, 3), BLANK_LINE);
 }
 
-static void enter(struct http1 *http, enum http1_state state, uint64_t left)
+static void drop_head(struct http1 *http, enum http1_state next)
 {
     buffer_free(&http->head);
-    *http = (struct http1){.state = state, .left = left};
+    http->progress = (struct head_progress){0};
+    http->has_line = false;
+    http->state = next;
 }
 
-static struct framing hand_over(struct http1 *http, struct parts *parts)
+static void end_body(struct http1 *http, struct parts *parts)
 {
-    if (!http->announced)
-        http->announced = head_announce(held(http), parts);
-    parts->fresh = http->head.data + http->flushed;
-    struct framing framing = head_hand_over(held(http), parts);
-    parts->fresh = NULL;
-    http->flushed = http->head.len;
-    return framing;
+    body_end(&http->body, parts);
+    http->state = http->websocket ? HTTP1_WEBSOCKET : HTTP1_IDLE;
+}
+
+static void end_websocket(struct http1 *http, struct parts *parts)
+{
+    if (http->websocket)
+        websocket_end(http->websocket, parts);
+    websocket_free(&http->websocket);
+    http->state = HTTP1_IDLE;
+}
+
+static enum http1_state begin_body(struct http1 *http, const struct head *head)
+{
+    struct framing framing = head_framing(head);
+    http->websocket = websocket_new(head);
+    http->left = framing.length;
+    http->chunks = (struct chunks){0};
+    if (framing.chunked || framing.length) {
+        http->body = body_new(head);
+        return framing.chunked ? HTTP1_CHUNKS : HTTP1_BODY;
+    }
+    if (http->websocket)
+        return HTTP1_WEBSOCKET;
+    http->socks.state = SOCKS_START;
+    return span_is(head->method, "CONNECT") ? HTTP1_START : HTTP1_IDLE;
 }
 
 static void end_head(struct http1 *http, struct parts *parts)
 {
-    struct framing framing = hand_over(http, parts);
-    if (framing.http2)
-        enter(http, HTTP1_PREFACE, 0);
-    else if (framing.chunked)
-        enter(http, HTTP1_CHUNK_SIZE, 0);
-    else
-        enter(http, framing.length ? HTTP1_BODY : HTTP1_IDLE, framing.length);
-}
-
-void http1_flush(struct http1 *http, struct parts *parts)
-{
-    if (http->flushed == http->head.len)
-        return;
-    if (http->has_line) {
-        hand_over(http, parts);
+    if (span_is(span_of(&http->head), PREFACE_HEAD)) {
+        drop_head(http, HTTP1_PREFACE);
         return;
     }
-    parts_gather(parts, PLACE_RAW, held(http));
-    enter(http, HTTP1_IDLE, 0);
+    _cleanup_(head_free) struct head head = head_parse(span_of(&http->head));
+    request_hand_over(&head, &http->progress, parts);
+    drop_head(http, begin_body(http, &head));
 }
 
+static void flush_head(struct http1 *http, struct parts *parts)
+{
+    if (!http->has_line) {
+        payload_add(&http->raw, span_of(&http->head), parts);
+        drop_head(http, HTTP1_IDLE);
+        return;
+    }
+    /* The preface's line is a constant, and no request. */
+    if (span_is(span_trim(span_of(&http->head)), "PRI * HTTP/2.0")) {
+        http->progress.handed_over = http->head.len;
+        return;
+    }
+    _cleanup_(head_free) struct head head = head_parse(span_of(&http->head));
+    request_hand_over(&head, &http->progress, parts);
+}
+
+static void set_adrift(struct http1 *http, const char *last)
+{
+    memcpy(http->last, last, sizeof(http->last));
+    http->state = HTTP1_ADRIFT;
+}
+
+/* The rest of the request is read as a body, though what its head says of it is unknown. */
 static void abandon_head(struct http1 *http, struct parts *parts)
 {
-    http1_flush(http, parts);
+    flush_head(http, parts);
     if (http->state != HTTP1_HEAD)
         return;
     parts->lost = true;
-    enter(http, HTTP1_ADRIFT, 0);
+    http->body = body_new(&(struct head){0});
+    drop_head(http, HTTP1_ADRIFT);
+    set_adrift(http, "...");
 }
 
-static bool ends_with_blank_line(const struct buffer *buffer)
+static void judge_first_line(struct http1 *http, bool is_whole, struct parts *parts)
 {
-    const char *end = buffer_text(buffer) + buffer->len;
-    return buffer->len >= 3 && end[-1] == '\n' &&
-           (end[-2] == '\n' || (end[-2] == '\r' && end[-3] == '\n'));
+    struct span start = span_of(&http->head);
+    enum head_start verdict = head_starts(is_whole ? start : span_take(&start, LINE_START));
+    http->has_line = verdict == HEAD_YES;
+    if (verdict == HEAD_YES)
+        payload_end(&http->raw, parts);
+    else if (verdict == HEAD_NO)
+        flush_head(http, parts);
 }
 
 static void read_head_line(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    const char *newline = memchr(bytes->data, '\n', bytes->len);
-    struct span line = span_take(bytes, newline ? (size_t)(newline + 1 - bytes->data) : bytes->len);
+    struct span line = span_take_line(bytes);
     buffer_add(&http->head, line.data, line.len);
-    parts->head_end = bytes->data;
+    if (!http->has_line)
+        judge_first_line(http, line.data[line.len - 1] == '\n', parts);
 
-    if (!http->has_line) {
-        struct span start = held(http);
-        enum head_start verdict = head_starts(newline ? start : span_take(&start, LINE_START));
-        http->has_line = verdict == HEAD_YES;
-        if (verdict == HEAD_NO)
-            http1_flush(http, parts);
-    }
-    if (http->has_line && ends_with_blank_line(&http->head))
+    if (http->has_line && ends_with_blank_line(span_of(&http->head))) {
         end_head(http, parts);
-    else if (http->head.len > HEAD_MAX)
+    } else if (http->head.len > HEAD_MAX) {
         abandon_head(http, parts);
+        if (http->state == HTTP1_ADRIFT)
+            parts_unread(parts, "header_limit");
+    }
+}
+
+static void read_idle(struct http1 *http, struct span *bytes, struct parts *parts)
+{
+    if (head_starts(*bytes) != HEAD_NO)
+        http->state = HTTP1_HEAD;
+    else
+        payload_add(&http->raw, span_take(bytes, bytes->len), parts);
+}
+
+static void read_start(struct http1 *http, struct span *bytes, struct parts *parts)
+{
+    socks_feed(&http->socks, bytes, &http->raw, parts);
+    if (http->socks.state == SOCKS_OVER)
+        http->state = HTTP1_IDLE;
 }
 
 static void read_body(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    struct span body = span_take(bytes, http->left);
-    parts_gather(parts, PLACE_BODY, body);
-    http1_skip(http, body.len, parts);
+    struct span piece = span_take(bytes, http->left);
+    body_feed(http->body, piece, parts);
+    http->left -= piece.len;
+    if (!http->left)
+        end_body(http, parts);
 }
 
-/* Extensions and trailers are rare. They set the stream adrift, and so count as body. */
-static void read_chunk_framing(struct http1 *http, struct span *bytes)
+static void read_chunks(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    uint8_t c = bytes->data[0];
-    bool in_size = http->state == HTTP1_CHUNK_SIZE;
-    if (in_size && isxdigit(c) && http->size_digits++ < SIZE_DIGITS_MAX) {
-        http->left = http->left * 16 + (isdigit(c) ? c - '0' : tolower(c) - 'a' + 10);
-    } else if (c == '\n' && in_size) {
-        enter(http, http->left ? HTTP1_CHUNK : HTTP1_LAST_CHUNK_END, http->left);
-    } else if (c == '\n') {
-        enter(http, http->state == HTTP1_CHUNK_END ? HTTP1_CHUNK_SIZE : HTTP1_IDLE, 0);
-    } else if (c != '\r') {
-        enter(http, HTTP1_ADRIFT, 0);
-        return;
-    }
-    span_take(bytes, 1);
+    struct chunk_piece piece = chunks_take(&http->chunks, bytes);
+    body_feed(http->body, piece.data, parts);
+    body_feed_extra(http->body, piece.extra, parts);
+    if (http->chunks.state == CHUNKS_DONE)
+        end_body(http, parts);
+    else if (http->chunks.state == CHUNKS_BROKEN)
+        set_adrift(http, "...");
 }
 
 /* A body that only quotes a request must not pass for one: a home would excuse its headers. */
-static bool starts_request(const struct http1 *http, struct span bytes, const struct parts *parts)
+static void read_adrift(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    if (http->state == HTTP1_IDLE)
-        return head_starts(bytes) != HEAD_NO;
-    return (!parts->run.len || ends_with_blank_line(&parts->run)) && head_starts(bytes) == HEAD_YES;
+    size_t size = sizeof(http->last);
+    if (ends_with_blank_line((struct span){http->last, size}) && head_starts(*bytes) == HEAD_YES) {
+        body_end(&http->body, parts);
+        end_websocket(http, parts);
+        return;
+    }
+    struct span tail = span_tail(*bytes, size);
+    memmove(http->last, http->last + tail.len, size - tail.len);
+    memcpy(http->last + size - tail.len, tail.data, tail.len);
+    body_feed(http->body, span_take(bytes, bytes->len), parts);
 }
 
-static void read_unframed(struct http1 *http, struct span *bytes, struct parts *parts)
+/* If the server refused the upgrade, the client may go on with HTTP. */
+static void read_websocket(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    if (starts_request(http, *bytes, parts))
-        enter(http, HTTP1_HEAD, 0);
-    else
-        parts_gather(parts, http->state == HTTP1_IDLE ? PLACE_RAW : PLACE_BODY,
-                     span_take(bytes, bytes->len));
+    struct websocket *websocket = http->websocket;
+    bool recovers = websocket_is_adrift(websocket) && head_starts(*bytes) == HEAD_YES;
+    if (!recovers && websocket_feed(websocket, bytes, parts))
+        return;
+    if (websocket_is_open(websocket) && head_starts(*bytes) == HEAD_NO)
+        parts_unread(parts, "bad_framing");
+
+    struct span held = websocket_held(websocket);
+    if (held.len)
+        buffer_add(&http->head, held.data, held.len);
+    end_websocket(http, parts);
+    if (held.len)
+        http->state = HTTP1_HEAD;
 }
 
 void http1_feed(struct http1 *http, struct span *bytes, struct parts *parts)
 {
-    while (bytes->len && http->state != HTTP1_PREFACE) {
-        if (http->state == HTTP1_IDLE || http->state == HTTP1_ADRIFT)
-            read_unframed(http, bytes, parts);
-        else if (http->state == HTTP1_HEAD)
-            read_head_line(http, bytes, parts);
-        else if (http->state == HTTP1_BODY || http->state == HTTP1_CHUNK)
-            read_body(http, bytes, parts);
-        else
-            read_chunk_framing(http, bytes);
+    static void (*const readers[])(struct http1 *, struct span *, struct parts *) = {
+        [HTTP1_START] = read_start,         [HTTP1_IDLE] = read_idle,
+        [HTTP1_HEAD] = read_head_line,      [HTTP1_BODY] = read_body,
+        [HTTP1_CHUNKS] = read_chunks,       [HTTP1_ADRIFT] = read_adrift,
+        [HTTP1_WEBSOCKET] = read_websocket,
+    };
+    while (bytes->len && http->state != HTTP1_PREFACE)
+        readers[http->state](http, bytes, parts);
+}
+
+static void skip_in_body(struct http1 *http, uint64_t len, struct parts *parts)
+{
+    if (http->state == HTTP1_BODY) {
+        body_skip(http->body, len, parts);
+        http->left -= MIN(len, http->left);
+        if (!http->left)
+            end_body(http, parts);
+        return;
     }
+    chunks_skip(&http->chunks, len);
+    bool adrift = http->state == HTTP1_ADRIFT || http->chunks.state == CHUNKS_BROKEN;
+    body_skip(http->body, adrift ? LENGTH_UNKNOWN : len, parts);
+    if (!adrift)
+        return;
+    /* The sensor may still have the last of the lost bytes. If not, they may have ended the body.
+     */
+    struct span last = span_tail(parts->after_gap, sizeof(http->last));
+    set_adrift(http, last.len == sizeof(http->last) ? last.data : BLANK_LINE);
 }
 
 void http1_skip(struct http1 *http, uint64_t len, struct parts *parts)
 {
-    bool counted = http->state == HTTP1_BODY || http->state == HTTP1_CHUNK;
-    if (counted && len < http->left)
-        http->left -= len;
-    else if (http->state == HTTP1_BODY)
-        enter(http, HTTP1_IDLE, 0);
-    else if (counted && len == http->left)
-        enter(http, HTTP1_CHUNK_END, 0);
-    else if (http->state == HTTP1_HEAD)
+    if (http->state == HTTP1_START) {
+        socks_end(&http->socks, &http->raw, parts);
+        http->state = HTTP1_IDLE;
+    } else if (http->state == HTTP1_HEAD) {
         abandon_head(http, parts);
-    else if (http->state != HTTP1_IDLE)
-        enter(http, HTTP1_ADRIFT, 0);
+    }
+    payload_skip(&http->raw, parts);
+    if (http->body)
+        skip_in_body(http, len, parts);
+    else if (http->websocket)
+        websocket_skip(http->websocket, len, parts);
+}
+
+void http1_flush(struct http1 *http, struct parts *parts)
+{
+    socks_flush(&http->socks, &http->raw, parts);
+    if (http->progress.handed_over < http->head.len)
+        flush_head(http, parts);
+}
+
+void http1_end(struct http1 *http, struct parts *parts)
+{
+    http1_flush(http, parts);
+    body_end(&http->body, parts);
+    end_websocket(http, parts);
+    payload_end(&http->raw, parts);
+}
+
+bool http1_is_waiting(const struct http1 *http)
+{
+    return http->progress.handed_over < http->head.len || socks_is_waiting(&http->socks);
+}
+
+void http1_free(struct http1 *http)
+{
+    payload_free(&http->raw);
+    socks_free(&http->socks);
+    buffer_free(&http->head);
+    body_free(&http->body);
+    websocket_free(&http->websocket);
 }

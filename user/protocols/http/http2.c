@@ -1,103 +1,165 @@
 #include "protocols/http/http2.h"
 
 #include "events.h"
-#include "protocols/wire.h"
 
-#define PREFACE_REST (sizeof("SM\r\n\r\n") - 1)
-#define NO_TYPE 0xff
+#define PREFACE_REST "SM\r\n\r\n"
 #define PRIORITY_SIZE 5
-#define STREAM_BITS 0x7fffffff
 
-/* What is left of the preface passes as the payload of a frame of no known type. */
-void http2_begin(struct http2 *http)
+struct http2 *http2_new(void)
 {
-    hpack_free(&http->hpack);
-    *http = (struct http2){
-        .frame = {.header_len = FRAME_HEADER_SIZE, .length = PREFACE_REST, .type = NO_TYPE}};
+    struct http2 *http = xalloc(sizeof(*http));
+    http->control = (struct payload){.label.place = PLACE_RAW, .search_only = true};
+    http->other = (struct payload){.label.place = PLACE_RAW};
+    return http;
 }
 
-static bool holds_headers(const struct frame *frame)
+void http2_free(struct http2 **http)
 {
-    return frame->type == NGHTTP2_HEADERS || frame->type == NGHTTP2_CONTINUATION;
+    if (!*http)
+        return;
+    hpack_free(&(*http)->hpack);
+    uploads_free(&(*http)->uploads);
+    payload_free(&(*http)->control);
+    payload_free(&(*http)->other);
+    free(take_ptr(*http));
 }
 
-static bool is_padded(const struct frame *frame)
+static void hand_over_block(struct http2 *http, const struct head *head, struct parts *parts)
 {
-    return (frame->type == NGHTTP2_DATA || frame->type == NGHTTP2_HEADERS) &&
-           frame->flags & NGHTTP2_FLAG_PADDED;
+    request_hand_over(head, &http->progress, parts);
+    /* A field that was cut short cannot be handed over, yet its start has left. */
+    const char *cause = take_ptr(http->hpack.failure);
+    if (cause || http->hpack.undecoded) {
+        parts->lost = true;
+        parts_unread(parts, cause ?: "unfinished_header");
+    }
+    http->hpack.undecoded = false;
+}
+
+static void end_block(struct http2 *http, struct parts *parts)
+{
+    _cleanup_(head_free) struct head head = hpack_head(&http->hpack);
+    const struct frame *start = &http->block_start;
+    uploads_close(&http->uploads, start->stream, parts); /* the block may be its trailers */
+    hand_over_block(http, &head, parts);
+    if (!(start->flags & NGHTTP2_FLAG_END_STREAM))
+        uploads_open(&http->uploads, start->stream, &head, parts);
+    hpack_end_block(&http->hpack);
+    http->progress = (struct head_progress){0};
+    http->in_block = false;
+}
+
+static void read_fragment(struct http2 *http, struct span fragment, bool last, struct parts *parts)
+{
+    hpack_feed(&http->hpack, &fragment, last);
+    payload_add(&http->other, fragment, parts);
+    if (last)
+        end_block(http, parts);
+}
+
+static void begin_frame(struct http2 *http, struct parts *parts)
+{
+    struct frame *frame = &http->frame;
+    *frame = frame_parse(http->header);
+    if (http->in_block && frame->type == NGHTTP2_HEADERS)
+        read_fragment(http, (struct span){"", 0}, true, parts);
+    if (!http->in_block && frame_holds_headers(frame)) {
+        http->in_block = true;
+        http->block_start = *frame;
+    }
+    /* Text that follows the preface would otherwise lose its first bytes as a frame's header. */
+    if (frame->type > NGHTTP2_CONTINUATION)
+        payload_add(&http->other, (struct span){http->header, FRAME_HEADER_SIZE}, parts);
 }
 
 static void read_header(struct http2 *http, struct span *bytes, struct parts *parts)
 {
-    struct frame *frame = &http->frame;
-    struct span piece = span_take(bytes, FRAME_HEADER_SIZE - frame->header_len);
-    memcpy(frame->header + frame->header_len, piece.data, piece.len);
-    frame->header_len += piece.len;
-    if (frame->header_len < FRAME_HEADER_SIZE)
-        return;
-
-    struct wire wire = {.data = frame->header, .len = FRAME_HEADER_SIZE};
-    frame->length = wire_number(&wire, 3);
-    frame->type = wire_number(&wire, 1);
-    frame->flags = wire_number(&wire, 1);
-    frame->stream = wire_number(&wire, 4) & STREAM_BITS;
-    http->in_block |= holds_headers(frame);
-    if (frame->type == NGHTTP2_DATA && frame->stream != http->body_stream) {
-        parts_restart(parts, (struct span){0});
-        http->body_stream = frame->stream;
-    }
+    struct span piece = span_take(bytes, FRAME_HEADER_SIZE - http->header_len);
+    memcpy(http->header + http->header_len, piece.data, piece.len);
+    http->header_len += piece.len;
+    if (http->header_len == FRAME_HEADER_SIZE)
+        begin_frame(http, parts);
 }
 
-static struct span take_until(struct frame *frame, struct span *bytes, uint32_t end)
+static struct span take_until(struct http2 *http, struct span *bytes, uint32_t end)
 {
-    struct span piece = span_take(bytes, MIN(end, frame->length) - frame->at);
-    frame->at += piece.len;
+    struct span piece = span_take(bytes, MIN(end, http->frame.length) - http->at);
+    http->at += piece.len;
     return piece;
 }
 
 /* A payload is a prefix of padding length and priority, then content, then padding. */
 static void read_payload(struct http2 *http, struct span *bytes, struct parts *parts)
 {
-    struct frame *frame = &http->frame;
+    const struct frame *frame = &http->frame;
     bool has_priority = frame->type == NGHTTP2_HEADERS && frame->flags & NGHTTP2_FLAG_PRIORITY;
-    uint32_t start = is_padded(frame) + (has_priority ? PRIORITY_SIZE : 0);
-    if (is_padded(frame) && !frame->at)
-        frame->padding = MIN((uint8_t)bytes->data[0], frame->length);
-    uint32_t end = frame->length - frame->padding;
+    uint32_t start = frame_is_padded(frame) + (has_priority ? PRIORITY_SIZE : 0);
+    if (frame_is_padded(frame) && !http->at)
+        http->padding = MIN((uint8_t)bytes->data[0], frame->length);
+    uint32_t end = frame->length - http->padding;
 
-    if (frame->at < start)
-        take_until(frame, bytes, start);
-    else if (frame->at < end && holds_headers(frame))
-        hpack_feed(&http->hpack, take_until(frame, bytes, end), false, parts);
-    else if (frame->at < end && frame->type == NGHTTP2_DATA)
-        parts_gather(parts, PLACE_BODY, take_until(frame, bytes, end));
+    if (http->at < start)
+        payload_add(&http->control, take_until(http, bytes, start), parts);
+    else if (http->at < end && frame_holds_headers(frame))
+        read_fragment(http, take_until(http, bytes, end), false, parts);
+    else if (http->at < end && frame->type == NGHTTP2_DATA)
+        uploads_feed(&http->uploads, frame->stream, take_until(http, bytes, end), parts);
     else
-        parts_piece(parts, PLACE_RAW, take_until(frame, bytes, frame->length));
+        payload_add(frame_is_usual_control(frame) ? &http->control : &http->other,
+                    take_until(http, bytes, frame->length), parts);
+}
 
-    if (holds_headers(frame))
-        parts->head_end = bytes->data;
+static void leave_frame(struct http2 *http)
+{
+    http->frame = (struct frame){0};
+    http->header_len = http->at = http->padding = 0;
 }
 
 static void end_frame_if_whole(struct http2 *http, struct parts *parts)
 {
     const struct frame *frame = &http->frame;
-    if (frame->header_len < FRAME_HEADER_SIZE || frame->at < frame->length)
+    if (http->header_len < FRAME_HEADER_SIZE || http->at < frame->length)
         return;
-    if (holds_headers(frame) && frame->flags & NGHTTP2_FLAG_END_HEADERS) {
-        hpack_feed(&http->hpack, (struct span){"", 0}, true, parts);
-        http->in_block = false;
+    if (frame_holds_headers(frame) && frame->flags & NGHTTP2_FLAG_END_HEADERS)
+        read_fragment(http, (struct span){"", 0}, true, parts);
+    else if (frame->type == NGHTTP2_RST_STREAM ||
+             (frame->type == NGHTTP2_DATA && frame->flags & NGHTTP2_FLAG_END_STREAM))
+        uploads_close(&http->uploads, frame->stream, parts);
+    leave_frame(http);
+}
+
+static void read_preface(struct http2 *http, struct span *bytes)
+{
+    for (; bytes->len && http->preface_len < strlen(PREFACE_REST); http->preface_len++) {
+        if (bytes->data[0] == PREFACE_REST[http->preface_len])
+            span_take(bytes, 1);
     }
-    http->frame = (struct frame){0};
+}
+
+/* Most of a connection's bytes are bodies, so those that cannot be placed count as one. */
+static void read_adrift(struct http2 *http, struct span *bytes, uint32_t frame_at,
+                        struct parts *parts)
+{
+    if (frame_at == NO_FRAME && frames_start(*bytes))
+        frame_at = 0;
+    http->adrift = frame_at > bytes->len;
+    struct span unplaced = span_take(bytes, frame_at);
+    if (unplaced.len)
+        parts_unread(parts, "bytes_lost");
+    payload_add(&http->other, unplaced, parts);
+    if (http->adrift)
+        return;
+    payload_end(&http->other, parts);
+    http->other.label.place = PLACE_RAW;
 }
 
 void http2_feed(struct http2 *http, struct span bytes, uint32_t frame_at, struct parts *parts)
 {
-    if (http->adrift) {
-        http->adrift = frame_at == NO_FRAME || frame_at > bytes.len;
-        parts_gather(parts, PLACE_BODY, span_take(&bytes, frame_at));
-    }
+    if (http->adrift)
+        read_adrift(http, &bytes, frame_at, parts);
+    read_preface(http, &bytes);
     while (bytes.len) {
-        if (http->frame.header_len < FRAME_HEADER_SIZE)
+        if (http->header_len < FRAME_HEADER_SIZE)
             read_header(http, &bytes, parts);
         else
             read_payload(http, &bytes, parts);
@@ -107,20 +169,50 @@ void http2_feed(struct http2 *http, struct span bytes, uint32_t frame_at, struct
 
 void http2_skip(struct http2 *http, uint64_t len, struct parts *parts)
 {
-    struct frame *frame = &http->frame;
-    if (!http->in_block && len <= frame->length - frame->at) {
-        frame->at += len;
+    const struct frame *frame = &http->frame;
+    payload_skip(&http->control, parts);
+    payload_skip(&http->other, parts);
+    if (!http->in_block && len <= frame->length - http->at) {
+        if (frame->type == NGHTTP2_DATA)
+            uploads_skip(&http->uploads, frame->stream,
+                         frame_is_padded(frame) ? LENGTH_UNKNOWN : len, parts);
+        http->at += len;
         end_frame_if_whole(http, parts);
         return;
     }
-    if (http->in_block)
-        hpack_abandon(&http->hpack, parts);
-    *frame = (struct frame){0};
-    http->in_block = false;
+    if (http->in_block) {
+        parts->lost = true;
+        end_block(http, parts);
+        hpack_forget_table(&http->hpack);
+    }
+    uploads_skip_all(&http->uploads, parts);
+    leave_frame(http);
+    http->preface_len = strlen(PREFACE_REST);
+    http->other.label.place = PLACE_BODY;
     http->adrift = true;
 }
 
-bool http2_is_between_frames(const struct http2 *http)
+void http2_flush(struct http2 *http, struct parts *parts)
 {
-    return !http->adrift && !http->frame.header_len;
+    _cleanup_(head_free) struct head head = hpack_head(&http->hpack);
+    hand_over_block(http, &head, parts);
+}
+
+void http2_end(struct http2 *http, struct parts *parts)
+{
+    http2_flush(http, parts);
+    uploads_close_all(&http->uploads, parts);
+    payload_end(&http->control, parts);
+    payload_end(&http->other, parts);
+}
+
+bool http2_is_waiting(const struct http2 *http)
+{
+    const struct hpack *hpack = &http->hpack;
+    return http->progress.handed_over < hpack->text.len || hpack->undecoded || hpack->failure;
+}
+
+bool http2_is_within_frame(const struct http2 *http)
+{
+    return http->header_len;
 }

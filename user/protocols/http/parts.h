@@ -1,41 +1,43 @@
-/* Hands requests and their parts to the handler, in the same way for both versions of HTTP. */
+/* The way out to the handler, which all the readers of one connection share. */
 #pragma once
 
-#include "base/buffer.h"
 #include "protocols/http.h"
+#include "protocols/http/span.h"
 
-struct span {
-    const char *data; /* NULL if there is none */
-    size_t len;
-};
+/* A longer name of a header, parameter or field is not given as a part's name. */
+#define PART_NAME_SIZE 128
+
+struct payload;
 
 struct parts {
     const struct http_handler *handler;
-    /*
-     * Body or raw bytes, gathered so that framing does not split a value. It starts with context.
-     */
-    struct buffer run;
-    size_t run_context;
-    enum place run_place;
-    const char *fresh;    /* within a head that is handed over again: what is new starts here */
-    const char *head_end; /* in the input: just after the last byte that belonged to a head */
+    struct payload *active; /* a list of those that got bytes in this feed, or hold some back */
+    struct span after_gap;  /* the input's context, if it follows a gap */
+    const char *fresh;      /* within a head that is handed over again: what is new starts here */
     bool lost;
 };
 
-/* Letter case is ignored. */
-bool span_is(struct span span, const char *text);
-/* Removes up to len bytes from the front of a span, and returns them. */
-struct span span_take(struct span *span, size_t len);
-/* Removes and returns what comes before the separator, or all. The separator goes too. */
-struct span span_split(struct span *span, char separator);
+/* Where some bytes stood. */
+struct label {
+    enum place place;
+    const char *name;
+    const char *wrapping;
+};
 
-void parts_request(struct parts *parts, struct span method, struct span target, struct span host);
-void parts_piece(struct parts *parts, enum place place, struct span piece);
-void parts_target(struct parts *parts, struct span target);
-void parts_header(struct parts *parts, struct span name, struct span value);
+void parts_emit(struct parts *parts, struct label label, struct span bytes, size_t context);
+/* Hands over a short piece that is whole. Returns false if it is empty or was handed over before.
+ */
+bool parts_piece(struct parts *parts, struct label label, struct span piece);
+/* Shows a short text to a content reader, which finds its blobs and unpacks it. */
+void parts_inspect(struct parts *parts, struct label label, struct span text);
+/* Both of these. */
+void parts_text(struct parts *parts, struct label label, struct span text);
+void parts_unread(struct parts *parts, const char *cause);
 
-void parts_gather(struct parts *parts, enum place place, struct span bytes);
-/* Hands over what was gathered, and keeps its end as context. */
-void parts_deliver(struct parts *parts);
-/* Delivers, and starts afresh: what is gathered next follows this context. */
-void parts_restart(struct parts *parts, struct span context);
+/* What passes a content reader's findings on. It must last while the reader is called. */
+struct findings {
+    struct parts *parts;
+    struct label label;
+};
+
+struct content_handler findings_handler(struct findings *findings);

@@ -1,0 +1,169 @@
+#include "protocols/http/decoding.h"
+
+#define ESCAPE_SIZE 3
+
+struct decoding {
+    struct content *content;
+    struct decoding *inner; /* for the coding that was applied before this one, or NULL */
+    char *inner_wrapping;
+    bool is_form;
+    char escape[ESCAPE_SIZE]; /* the start of a %XX whose end has not come */
+    size_t escape_len;
+};
+
+/* Passes one content reader's findings on, and its output to the next reader. */
+struct relay {
+    struct findings findings; /* first, so that the handlers for findings can take a relay */
+    struct decoding *decoding;
+};
+
+static bool is_known_by_its_start(enum content_coding coding)
+{
+    return coding == CODING_GZIP || coding == CODING_ZSTD;
+}
+
+struct decoding *decoding_new(const struct codings *codings, bool is_form,
+                              struct content_budget *budget)
+{
+    /* A content reader finds such inner codings by itself. */
+    size_t first = 0;
+    while (first + 1 < codings->count && is_known_by_its_start(codings->items[first]))
+        first++;
+
+    struct decoding *decoding = NULL;
+    for (size_t i = first; i < MAX(codings->count, 1); i++) {
+        struct decoding *outer = xalloc(sizeof(*outer));
+        outer->content = content_new(codings->count ? codings->items[i] : CODING_NONE, budget);
+        outer->inner = decoding;
+        outer->is_form = is_form && !codings->count;
+        decoding = outer;
+    }
+    return decoding;
+}
+
+void decoding_free(struct decoding **decoding)
+{
+    while (*decoding) {
+        struct decoding *outer = *decoding;
+        *decoding = outer->inner;
+        content_free(&outer->content);
+        free(outer->inner_wrapping);
+        free(outer);
+    }
+}
+
+static struct findings inner_findings(const struct decoding *decoding, struct findings findings)
+{
+    findings.label.wrapping = decoding->inner_wrapping;
+    return findings;
+}
+
+static void on_unpacked(const struct unpacked *bytes, void *context)
+{
+    struct relay *relay = context;
+    struct decoding *decoding = relay->decoding;
+    findings_handler(&relay->findings).unpacked(bytes, &relay->findings);
+    if (!decoding->inner || strchr(bytes->wrapping, '+'))
+        return;
+
+    const char *outer = relay->findings.label.wrapping;
+    if (!decoding->inner_wrapping)
+        decoding->inner_wrapping =
+            xformat("%s%s%s", outer ?: "", outer ? "+" : "", bytes->wrapping);
+    struct findings findings = inner_findings(decoding, relay->findings);
+    struct span output = {bytes->data + bytes->context, bytes->len - bytes->context};
+    decoding_feed(decoding->inner, output, &findings);
+}
+
+static struct content_handler relay_handler(struct relay *relay)
+{
+    struct content_handler handler = findings_handler(&relay->findings);
+    handler.unpacked = on_unpacked;
+    return handler;
+}
+
+static void feed(struct decoding *decoding, struct span bytes, const struct findings *findings)
+{
+    struct relay relay = {*findings, decoding};
+    struct content_handler handler = relay_handler(&relay);
+    if (bytes.len)
+        content_feed(decoding->content, bytes.data, bytes.len, &handler);
+}
+
+static void give_up_escape(struct decoding *decoding, const struct findings *findings)
+{
+    feed(decoding, (struct span){decoding->escape, decoding->escape_len}, findings);
+    decoding->escape_len = 0;
+}
+
+static size_t graphic_len(struct span bytes)
+{
+    size_t len = 0;
+    while (len < bytes.len && bytes.data[len] > ' ' && bytes.data[len] <= '~')
+        len++;
+    return len;
+}
+
+static size_t open_escape_len(struct span text)
+{
+    if (text.len >= 1 && text.data[text.len - 1] == '%')
+        return 1;
+    return text.len >= 2 && text.data[text.len - 2] == '%' ? 2 : 0;
+}
+
+static void feed_form(struct decoding *decoding, struct span text, const struct findings *findings)
+{
+    if (!decoding->escape_len && !memchr(text.data, '%', text.len)) {
+        feed(decoding, text, findings);
+        return;
+    }
+    _cleanup_(buffer_free) struct buffer joined = {0}, decoded = {0};
+    buffer_add(&joined, decoding->escape, decoding->escape_len);
+    buffer_add(&joined, text.data, text.len);
+    text = span_of(&joined);
+    decoding->escape_len = open_escape_len(text);
+    text.len -= decoding->escape_len;
+    memcpy(decoding->escape, text.data + text.len, decoding->escape_len);
+    feed(decoding, span_percent_decode(text, &decoded), findings);
+}
+
+/* curl calls any body a form, so the first byte that no form holds ends the percent-decoding. */
+void decoding_feed(struct decoding *decoding, struct span bytes, struct findings *findings)
+{
+    if (decoding->is_form) {
+        feed_form(decoding, span_take(&bytes, graphic_len(bytes)), findings);
+        decoding->is_form = !bytes.len;
+        if (!decoding->is_form)
+            give_up_escape(decoding, findings);
+    }
+    feed(decoding, bytes, findings);
+}
+
+static void call_each(struct decoding *decoding, struct findings findings,
+                      void (*call)(struct content *, const struct content_handler *))
+{
+    for (; decoding; decoding = decoding->inner) {
+        struct relay relay = {findings, decoding};
+        struct content_handler handler = relay_handler(&relay);
+        call(decoding->content, &handler);
+        findings = inner_findings(decoding, findings);
+    }
+}
+
+void decoding_pause(struct decoding *decoding, struct findings *findings)
+{
+    call_each(decoding, *findings, content_pause);
+}
+
+void decoding_end(struct decoding *decoding, struct findings *findings)
+{
+    give_up_escape(decoding, findings);
+    call_each(decoding, *findings, content_end);
+}
+
+bool decoding_is_waiting(const struct decoding *decoding)
+{
+    while (decoding && !content_is_waiting(decoding->content))
+        decoding = decoding->inner;
+    return decoding;
+}

@@ -1,0 +1,16 @@
+/*
+ * Values that look random because a protocol wants them to: nonces, checksums and signatures.
+ * Such a value is no blob if it has its usual size, and is the first of its kind in the head.
+ */
+#pragma once
+
+#include "protocols/http/parts.h"
+
+/* Which kinds have stood in this head. Zero it for each head. */
+struct exemptions {
+    uint64_t used;
+};
+
+/* Calls parts_inspect() for all of a header's or parameter's value but what is exempt. */
+void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct span value,
+                           struct parts *parts);

@@ -1,0 +1,146 @@
+#include "protocols/http/multipart.h"
+
+#include "protocols/http/payload.h"
+
+#define BOUNDARY_MAX 70
+#define DELIMITER_START "\r\n--"
+#define LINE_BREAK_SIZE 2
+/* Of a longer line in a part's head, only the start is parsed. All of it is handed over. */
+#define HEAD_LINE_MAX 1024
+
+struct multipart {
+    struct buffer delimiter; /* a line break, two dashes and the boundary */
+    /* The bytes so far end with this much of the delimiter, which is held back. */
+    size_t matched;
+    size_t unsent; /* of these: the first delimiter needs no line break before it */
+    bool in_head;
+    bool past_first_line; /* which is the rest of the delimiter's line */
+    struct buffer line;
+    char name[PART_NAME_SIZE];
+    struct payload payload; /* the current part's head or content */
+};
+
+struct span multipart_boundary(struct span content_type)
+{
+    struct span boundary = span_parameter(content_type, ';', "boundary");
+    bool valid = span_skip(&content_type, "multipart/") && boundary.len &&
+                 boundary.len <= BOUNDARY_MAX && !memchr(boundary.data, '\r', boundary.len);
+    return valid ? boundary : (struct span){0};
+}
+
+struct multipart *multipart_new(struct span boundary)
+{
+    struct multipart *multipart = xalloc(sizeof(*multipart));
+    buffer_add_text(&multipart->delimiter, DELIMITER_START);
+    buffer_add(&multipart->delimiter, boundary.data, boundary.len);
+    multipart->matched = multipart->unsent = LINE_BREAK_SIZE;
+    multipart->payload.label.place = PLACE_BODY;
+    return multipart;
+}
+
+void multipart_free(struct multipart **multipart)
+{
+    if (!*multipart)
+        return;
+    buffer_free(&(*multipart)->delimiter);
+    buffer_free(&(*multipart)->line);
+    payload_free(&(*multipart)->payload);
+    explicit_bzero((*multipart)->name, sizeof((*multipart)->name));
+    free(take_ptr(*multipart));
+}
+
+/* The bytes that were held back are no delimiter after all. */
+static void release_match(struct multipart *multipart, struct parts *parts)
+{
+    struct span held = {multipart->delimiter.data, multipart->matched};
+    span_take(&held, multipart->unsent);
+    payload_add(&multipart->payload, held, parts);
+    multipart->matched = multipart->unsent = 0;
+}
+
+void multipart_end(struct multipart *multipart, struct parts *parts)
+{
+    release_match(multipart, parts);
+    payload_end(&multipart->payload, parts);
+    multipart->payload.label.name = NULL;
+    explicit_bzero(multipart->name, sizeof(multipart->name));
+    buffer_free(&multipart->line);
+    multipart->in_head = multipart->past_first_line = false;
+}
+
+static void read_disposition(struct multipart *multipart, struct span value)
+{
+    struct span name = span_parameter(value, ';', "name");
+    bool is_file =
+        span_parameter(value, ';', "filename").data || span_parameter(value, ';', "filename*").data;
+    explicit_bzero(multipart->name, sizeof(multipart->name));
+    if (!is_file && name.len && name.len < sizeof(multipart->name))
+        memcpy(multipart->name, name.data, name.len);
+}
+
+static void end_head_line(struct multipart *multipart, struct parts *parts)
+{
+    struct span line = span_trim(span_of(&multipart->line));
+    if (!multipart->past_first_line) {
+        /* Anything else here, such as the two dashes after the last part, starts no part. */
+        multipart->in_head = multipart->past_first_line = !line.len;
+    } else if (span_skip(&line, "content-disposition:")) {
+        read_disposition(multipart, line);
+    } else if (!line.len) {
+        payload_end(&multipart->payload, parts);
+        multipart->payload.label.name = multipart->name[0] ? multipart->name : NULL;
+        multipart->in_head = false;
+        /* A part with no content may share this line break with the next delimiter. */
+        multipart->matched = multipart->unsent = LINE_BREAK_SIZE;
+    }
+    buffer_free(&multipart->line);
+}
+
+static void read_head(struct multipart *multipart, struct span *bytes, struct parts *parts)
+{
+    struct span piece = span_take_line(bytes);
+    payload_add(&multipart->payload, piece, parts);
+    buffer_add(&multipart->line, piece.data, MIN(piece.len, HEAD_LINE_MAX - multipart->line.len));
+    if (piece.data[piece.len - 1] == '\n')
+        end_head_line(multipart, parts);
+}
+
+/* How many bytes come before a delimiter, or before an end that may be the start of one. */
+static size_t content_len(const struct multipart *multipart, struct span bytes)
+{
+    const struct buffer *delimiter = &multipart->delimiter;
+    const char *found = memmem(bytes.data, bytes.len, delimiter->data, delimiter->len);
+    if (found)
+        return found - bytes.data;
+    struct span tail = span_tail(bytes, delimiter->len);
+    found = memrchr(tail.data, '\r', tail.len);
+    bool may_start = found && memcmp(found, delimiter->data, tail.data + tail.len - found) == 0;
+    return may_start ? (size_t)(found - bytes.data) : bytes.len;
+}
+
+static void read_content(struct multipart *multipart, struct span *bytes, struct parts *parts)
+{
+    const struct buffer *delimiter = &multipart->delimiter;
+    size_t len = MIN(bytes->len, delimiter->len - multipart->matched);
+    if (memcmp(bytes->data, delimiter->data + multipart->matched, len) != 0) {
+        release_match(multipart, parts);
+        payload_add(&multipart->payload, span_take(bytes, content_len(multipart, *bytes)), parts);
+        return;
+    }
+    multipart->matched += span_take(bytes, len).len;
+    if (multipart->matched < delimiter->len)
+        return;
+    multipart->matched = multipart->unsent = 0;
+    multipart_end(multipart, parts);
+    multipart->in_head = true;
+}
+
+void multipart_feed(struct multipart *multipart, struct span bytes, struct parts *parts)
+{
+    while (bytes.len) {
+        if (multipart->in_head)
+            read_head(multipart, &bytes, parts);
+        else
+            read_content(multipart, &bytes, parts);
+    }
+}

@@ -1,0 +1,15 @@
+/* Splits a multipart body (RFC 2046) into its parts, and names those that are a form's fields. */
+#pragma once
+
+#include "protocols/http/parts.h"
+
+struct multipart;
+
+/* The boundary in a Content-Type's value, or no span if the type is another or it is not valid. */
+struct span multipart_boundary(struct span content_type);
+
+struct multipart *multipart_new(struct span boundary);
+void multipart_free(struct multipart **multipart);
+void multipart_feed(struct multipart *multipart, struct span bytes, struct parts *parts);
+/* The body ends, or some of it is missing. What follows has no name until the next boundary. */
+void multipart_end(struct multipart *multipart, struct parts *parts);

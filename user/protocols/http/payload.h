@@ -1,0 +1,40 @@
+/*
+ * Bytes that belong together and come in pieces: a body, a WebSocket's messages, a raw stream.
+ * A payload hands them over with context, so that framing splits no value, and has them unpacked.
+ */
+#pragma once
+
+#include "protocols/http/decoding.h"
+
+/* Set the members above the blank line, and zero the rest. It must not move until it is ended. */
+struct payload {
+    struct label label;
+    struct codings codings;
+    bool is_form;     /* its text is percent-encoded */
+    bool search_only; /* the protocol makes these bytes look random, so they are no blobs */
+
+    struct decoding *decoding;
+    struct buffer run; /* context, then the small pieces that are not handed over yet */
+    size_t context;
+    uint64_t total;
+    bool damaged; /* some compressed bytes are missing, so the rest cannot be decoded */
+    bool is_active, is_fed;
+    struct payload *next_active;
+};
+
+void payload_add(struct payload *payload, struct span bytes, struct parts *parts);
+/* Gives the decompressor bytes that the protocol leaves out of what is sent. */
+void payload_imply(struct payload *payload, struct span bytes, struct parts *parts);
+/* One message ends and another may follow. A value that spans both is still found. */
+void payload_end_message(struct payload *payload, struct parts *parts);
+/* Some bytes are missing here. */
+void payload_skip(struct payload *payload, struct parts *parts);
+/* Hands over what is left, and releases all memory. The payload can then be used again. */
+void payload_end(struct payload *payload, struct parts *parts);
+/* Only for when the whole connection is freed: nothing is handed over. */
+void payload_free(struct payload *payload);
+
+/* Hands over what each payload has gathered. Those that still hold bytes back stay active. */
+void payloads_pause(struct parts *parts);
+/* The same, and none stays active. */
+void payloads_flush(struct parts *parts);

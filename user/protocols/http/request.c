@@ -1,0 +1,164 @@
+#include "protocols/http/request.h"
+
+#include <ctype.h>
+
+#include "protocols/http/exempt.h"
+#include "protocols/http/login.h"
+#include "protocols/http/payload.h"
+
+void head_free(struct head *head)
+{
+    array_free(&head->fields);
+}
+
+struct span head_find(const struct head *head, const char *name)
+{
+    array_each(field, &head->fields) {
+        if (span_is(field->name, name))
+            return field->value;
+    }
+    return (struct span){0};
+}
+
+static const char *as_text(struct buffer *buffer, struct span span)
+{
+    buffer_add(buffer, span.data, span.len);
+    return span.data ? buffer->data : NULL;
+}
+
+/* Takes "scheme://user@host:port" off an absolute URL, and gives its host and port. */
+static void take_authority(struct span *target, struct buffer *out)
+{
+    struct span rest = *target, scheme = span_split(&rest, ':');
+    if (!span_skip(&rest, "//") || memchr(scheme.data, '/', scheme.len))
+        return;
+
+    struct span scan = rest, authority = span_split(&scan, '/');
+    *target = (struct span){rest.data + authority.len, rest.len - authority.len};
+    authority = span_split(&authority, '#');
+    const char *user_end = memrchr(authority.data, '@', authority.len);
+    if (user_end)
+        span_take(&authority, user_end + 1 - authority.data);
+
+    const char *colon = strrchr(as_text(out, authority), ':');
+    if (!colon || strchr(colon, ']'))
+        buffer_add_text(out, span_is(scheme, "https") ? ":443" : ":80");
+}
+
+static struct span host_of(const struct head *head)
+{
+    struct span authority = head_find(head, ":authority");
+    return authority.data ? authority : head_find(head, "host");
+}
+
+/* With :protocol, HTTP/2's CONNECT opens a WebSocket at the server itself. */
+static bool asks_for_tunnel(const struct head *head)
+{
+    return span_is(head->method, "CONNECT") && !head_find(head, ":protocol").data;
+}
+
+void request_announce(const struct http_request *request, struct parts *parts)
+{
+    payloads_pause(parts); /* what was gathered belongs to earlier requests */
+    parts->handler->request(request, parts->handler->context);
+}
+
+static void announce(const struct head *head, const struct buffer *signer, bool has_key,
+                     struct parts *parts)
+{
+    _cleanup_(buffer_free) struct buffer method = {0}, path = {0}, host = {0}, proxy_for = {0};
+    struct span target = head->target;
+    if (asks_for_tunnel(head)) {
+        as_text(&proxy_for, target.len ? target : host_of(head));
+    } else {
+        target = span_split(&target, '?');
+        take_authority(&target, &proxy_for);
+        as_text(&path, target.len ? target : (struct span){"/", 1});
+    }
+
+    struct http_request request = {
+        .method = as_text(&method, head->method),
+        .path = buffer_text(&path),
+        .host = as_text(&host, host_of(head)),
+        .proxy_for = proxy_for.len ? proxy_for.data : NULL,
+        .signed_by = signer->len ? signer->data : NULL,
+        .has_key = has_key,
+    };
+    request_announce(&request, parts);
+}
+
+static void announce_if_changed(const struct head *head, struct head_progress *progress,
+                                struct parts *parts)
+{
+    _cleanup_(buffer_free) struct buffer signer = {0};
+    login_find_signer(head, &signer);
+    bool has_key = login_has_key(head);
+    size_t host_len = host_of(head).len;
+    if (progress->announced && progress->host_len == host_len &&
+        progress->signer_len == signer.len && progress->has_key == has_key)
+        return;
+    *progress = (struct head_progress){progress->handed_over, true, host_len, signer.len, has_key};
+    announce(head, &signer, has_key, parts);
+}
+
+/* The part is handed over as it was sent, and inspected without its percent-encoding. */
+static void hand_over(struct label label, struct span text, struct exemptions *exemptions,
+                      struct parts *parts)
+{
+    _cleanup_(buffer_free) struct buffer decoded = {0};
+    if (!parts_piece(parts, label, text))
+        return;
+    if (memchr(text.data, '%', text.len))
+        text = span_percent_decode(text, &decoded);
+    inspect_unless_exempt(exemptions, label, text, parts);
+}
+
+/* The name is a part too: it may be where the secret is. */
+static void hand_over_named(enum place place, struct field field, struct exemptions *exemptions,
+                            struct parts *parts)
+{
+    char name[PART_NAME_SIZE] = "";
+    for (size_t i = 0; i < field.name.len && field.name.len < sizeof(name); i++)
+        name[i] = place == PLACE_HEADER ? tolower((uint8_t)field.name.data[i]) : field.name.data[i];
+    hand_over((struct label){.place = place}, field.name, exemptions, parts);
+    hand_over((struct label){place, name[0] ? name : NULL, NULL}, field.value, exemptions, parts);
+    explicit_bzero(name, sizeof(name));
+}
+
+static void hand_over_target(struct span target, struct exemptions *exemptions, struct parts *parts)
+{
+    hand_over((struct label){.place = PLACE_URL}, span_split(&target, '?'), exemptions, parts);
+    while (target.len) {
+        struct span value = span_split(&target, '&'), name = span_split(&value, '=');
+        hand_over_named(PLACE_QUERY, (struct field){name, value}, exemptions, parts);
+    }
+}
+
+static void hand_over_field(struct field field, struct exemptions *exemptions, struct parts *parts)
+{
+    if (span_is(field.name, ":path"))
+        hand_over_target(field.value, exemptions, parts);
+    else if (span_is(field.name, "host") || span_is(field.name, ":authority"))
+        parts_text(parts, (struct label){.place = PLACE_URL}, field.value);
+    else
+        hand_over_named(PLACE_HEADER, field, exemptions, parts);
+}
+
+void request_hand_over(const struct head *head, struct head_progress *progress, struct parts *parts)
+{
+    if (progress->handed_over == head->text.len)
+        return;
+    if (head->method.data)
+        announce_if_changed(head, progress, parts);
+
+    struct exemptions exemptions = {0};
+    parts->fresh = head->text.data + progress->handed_over;
+    if (head->has_line) {
+        parts_text(parts, (struct label){.place = PLACE_URL}, head->method);
+        hand_over_target(head->target, &exemptions, parts);
+    }
+    array_each(field, &head->fields)
+        hand_over_field(*field, &exemptions, parts);
+    parts->fresh = NULL;
+    progress->handed_over = head->text.len;
+}

@@ -1,0 +1,202 @@
+#include "protocols/http/socks.h"
+
+#include <arpa/inet.h>
+
+#include "protocols/http/request.h"
+#include "protocols/wire.h"
+
+#define VERSION_4 4
+#define VERSION_5 5
+#define VERSION_LOGIN 1
+#define COMMAND_CONNECT 1
+#define METHODS_MAX 16
+/* More than the longest message, which has two strings of 255 bytes. */
+#define MESSAGE_MAX 528
+
+enum address_type {
+    ADDRESS_IPV4 = 1,
+    ADDRESS_NAME = 3,
+    ADDRESS_IPV6 = 4
+};
+
+struct message {
+    struct span methods, user, password;
+    enum address_type type; /* 0 if the message is no request */
+    struct span address;
+    uint16_t port;
+};
+
+static struct span span_of_wire(struct wire wire)
+{
+    return (struct span){(const char *)wire.data, wire.len};
+}
+
+/* In each of these, a field that has not come yet counts as valid. The wire notes the overrun. */
+static bool expect(struct wire *wire, uint8_t value)
+{
+    return wire_number(wire, 1) == value || wire->overrun;
+}
+
+static struct span take_string(struct wire *wire)
+{
+    const char *start = (const char *)wire->data + wire->at;
+    struct span string = {start, strnlen(start, wire->len - wire->at)};
+    wire_take(wire, string.len + 1);
+    return string;
+}
+
+static bool parse_request_4(struct wire *wire, struct message *message)
+{
+    if (!expect(wire, COMMAND_CONNECT))
+        return false;
+    message->port = wire_number(wire, 2);
+    if (!message->port && !wire->overrun)
+        return false;
+    message->type = ADDRESS_IPV4;
+    message->address = span_of_wire(wire_take(wire, sizeof(struct in_addr)));
+    message->user = take_string(wire);
+    /* In version 4a, the address 0.0.0.x says that a name follows. */
+    if (!wire->overrun && memcmp(message->address.data, "\0\0\0", 3) == 0) {
+        message->type = ADDRESS_NAME;
+        message->address = take_string(wire);
+    }
+    return true;
+}
+
+static bool parse_greeting(struct wire *wire, struct message *message)
+{
+    size_t count = wire_number(wire, 1);
+    if (!wire->overrun && (!count || count > METHODS_MAX))
+        return false;
+    message->methods = span_of_wire(wire_take(wire, count));
+    return true;
+}
+
+static bool parse_login(struct wire *wire, struct message *message)
+{
+    message->user = span_of_wire(wire_vector(wire, 1));
+    message->password = span_of_wire(wire_vector(wire, 1));
+    return true;
+}
+
+static bool parse_request_5(struct wire *wire, struct message *message)
+{
+    if (!expect(wire, COMMAND_CONNECT) || !expect(wire, 0))
+        return false;
+    message->type = wire_number(wire, 1);
+    if (message->type == ADDRESS_IPV4)
+        message->address = span_of_wire(wire_take(wire, sizeof(struct in_addr)));
+    else if (message->type == ADDRESS_IPV6)
+        message->address = span_of_wire(wire_take(wire, sizeof(struct in6_addr)));
+    else if (message->type == ADDRESS_NAME)
+        message->address = span_of_wire(wire_vector(wire, 1));
+    else
+        return wire->overrun;
+    message->port = wire_number(wire, 2);
+    return true;
+}
+
+static bool parse(enum socks_state state, struct wire *wire, struct message *message)
+{
+    uint8_t version = wire_number(wire, 1);
+    if (state == SOCKS_START && version == VERSION_4)
+        return parse_request_4(wire, message);
+    if (state == SOCKS_START)
+        return version == VERSION_5 && parse_greeting(wire, message);
+    if (version == VERSION_LOGIN)
+        return parse_login(wire, message);
+    return version == VERSION_5 && parse_request_5(wire, message);
+}
+
+static void format_target(const struct message *message, struct buffer *out)
+{
+    char text[INET6_ADDRSTRLEN];
+    struct span host = message->address;
+    if (message->type != ADDRESS_NAME) {
+        inet_ntop(message->type == ADDRESS_IPV4 ? AF_INET : AF_INET6, host.data, text,
+                  sizeof(text));
+        host = (struct span){text, strlen(text)};
+    }
+    bool needs_brackets = memchr(host.data, ':', host.len) && host.data[0] != '[';
+    buffer_add_text(out, needs_brackets ? "[" : "");
+    /* A NUL would cut the name short, and the rest could pass for another host. */
+    for (size_t i = 0; i < host.len; i++)
+        buffer_add_char(out, host.data[i] ?: '?');
+    buffer_format(out, "%s:%u", needs_brackets ? "]" : "", message->port);
+}
+
+static void announce(const struct message *message, struct parts *parts)
+{
+    _cleanup_(buffer_free) struct buffer target = {0};
+    format_target(message, &target);
+    struct http_request request = {
+        .method = "CONNECT", .path = "", .proxy_for = target.data, .socks = true};
+    request_announce(&request, parts);
+    /* An address's bytes look random, but 16 of them are enough to hold a piece of a value. */
+    if (message->type == ADDRESS_NAME)
+        parts_text(parts, (struct label){.place = PLACE_URL}, message->address);
+    else
+        parts_piece(parts, (struct label){.place = PLACE_RAW}, message->address);
+}
+
+static void hand_over(const struct message *message, struct parts *parts)
+{
+    struct label login = {PLACE_HEADER, "proxy-authorization", NULL};
+    if (message->type)
+        announce(message, parts);
+    parts_text(parts, (struct label){.place = PLACE_RAW}, message->methods);
+    parts_text(parts, login, message->user);
+    parts_text(parts, login, message->password);
+}
+
+static void read_message(struct socks *socks, struct span *bytes, struct payload *raw,
+                         struct parts *parts)
+{
+    size_t before = socks->held.len;
+    buffer_add(&socks->held, bytes->data, MIN(bytes->len, MESSAGE_MAX - before));
+    struct wire wire = {.data = (const uint8_t *)socks->held.data, .len = socks->held.len};
+    struct message message = {0};
+    if (!parse(socks->state, &wire, &message) || (wire.overrun && wire.len == MESSAGE_MAX)) {
+        buffer_truncate(&socks->held, before);
+        socks_end(socks, raw, parts);
+        return;
+    }
+    span_take(bytes, wire.at - before);
+    if (wire.overrun)
+        return;
+    hand_over(&message, parts);
+    socks_free(socks);
+    socks->state = message.type ? SOCKS_START : SOCKS_GREETED;
+}
+
+void socks_feed(struct socks *socks, struct span *bytes, struct payload *raw, struct parts *parts)
+{
+    while (bytes->len && socks->state != SOCKS_OVER)
+        read_message(socks, bytes, raw, parts);
+}
+
+void socks_flush(struct socks *socks, struct payload *raw, struct parts *parts)
+{
+    struct span held = span_of(&socks->held);
+    span_take(&held, socks->flushed);
+    payload_add(raw, held, parts);
+    socks->flushed = socks->held.len;
+}
+
+void socks_end(struct socks *socks, struct payload *raw, struct parts *parts)
+{
+    socks_flush(socks, raw, parts);
+    socks_free(socks);
+    socks->state = SOCKS_OVER;
+}
+
+bool socks_is_waiting(const struct socks *socks)
+{
+    return socks->held.len > socks->flushed;
+}
+
+void socks_free(struct socks *socks)
+{
+    buffer_free(&socks->held);
+    socks->flushed = 0;
+}

@@ -1,0 +1,28 @@
+/* The HTTP/2 streams of one connection on which the client may still send data. */
+#pragma once
+
+#include "protocols/http/body.h"
+#include "protocols/http/websocket.h"
+
+struct upload {
+    uint32_t stream;
+    struct body *body;
+    struct websocket *websocket; /* takes the bytes in the body's place, while they are frames */
+};
+
+/* Zeroed, it is empty. */
+struct uploads {
+    struct upload *items; /* the most recently used is last */
+    size_t count;
+    size_t capacity;
+};
+
+void uploads_open(struct uploads *uploads, uint32_t stream, const struct head *head,
+                  struct parts *parts);
+void uploads_feed(struct uploads *uploads, uint32_t stream, struct span bytes, struct parts *parts);
+void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct parts *parts);
+/* A gap may have taken bytes of any stream. */
+void uploads_skip_all(struct uploads *uploads, struct parts *parts);
+void uploads_close(struct uploads *uploads, uint32_t stream, struct parts *parts);
+void uploads_close_all(struct uploads *uploads, struct parts *parts);
+void uploads_free(struct uploads *uploads);

@@ -1,0 +1,283 @@
+#include "protocols/http/websocket.h"
+
+#include "protocols/http/payload.h"
+
+/* In a frame's first byte. */
+#define FINAL 0x80
+#define COMPRESSED 0x40
+#define RESERVED 0x30
+#define OPCODE 0x0f
+/* In its second byte. */
+#define MASKED 0x80
+#define LENGTH 0x7f
+#define LENGTH_16 126
+#define LENGTH_64 127
+
+#define MASK_SIZE 4
+#define HEADER_MIN 2
+#define HEADER_MAX (HEADER_MIN + 8 + MASK_SIZE)
+#define UNMASKED_MAX 16384
+
+enum opcode {
+    OPCODE_CONTINUATION,
+    OPCODE_TEXT,
+    OPCODE_BINARY,
+    OPCODE_CLOSE = 8,
+    OPCODE_PING,
+    OPCODE_PONG,
+};
+
+struct websocket {
+    uint8_t header[HEADER_MAX];
+    size_t header_len;
+    uint64_t length, at;     /* of and in the frame's payload */
+    struct payload *target;  /* where that goes; NULL while a header is read */
+    struct payload *message; /* where a continuation frame goes; NULL between messages */
+    struct payload plain, deflated, control;
+    /* A client need not mask what it claims to, so the bytes are also searched as they were sent.
+     */
+    struct payload as_sent;
+    bool keeps_window; /* a compressed message may refer to earlier ones */
+    bool is_open, adrift;
+};
+
+/* The server's answer is not seen. It can forbid the window's reuse, but not demand it. */
+static bool may_keep_window(const struct head *head)
+{
+    bool keeps = true;
+    array_each(field, &head->fields) {
+        struct span offers = field->value;
+        while (span_is(field->name, "sec-websocket-extensions") && offers.len) {
+            keeps =
+                !span_parameter(span_split(&offers, ','), ';', "client_no_context_takeover").data;
+            if (keeps)
+                return true;
+        }
+    }
+    return keeps;
+}
+
+static bool asks_for_websocket(const struct head *head)
+{
+    struct span protocols = head_find(head, head->has_line ? "upgrade" : ":protocol");
+    return span_parameter(protocols, ',', "websocket").data;
+}
+
+struct websocket *websocket_new(const struct head *head)
+{
+    if (!asks_for_websocket(head))
+        return NULL;
+    struct label label = {PLACE_BODY, NULL, "websocket"};
+    struct websocket *websocket = xalloc(sizeof(*websocket));
+    *websocket = (struct websocket){
+        .plain = {.label = label},
+        .deflated = {.label = label, .codings = {{CODING_RAW_DEFLATE}, 1}},
+        .control = {.label = label},
+        .as_sent = {.label = {.place = PLACE_RAW}, .search_only = true},
+        .keeps_window = may_keep_window(head),
+    };
+    return websocket;
+}
+
+void websocket_free(struct websocket **websocket)
+{
+    if (!*websocket)
+        return;
+    payload_free(&(*websocket)->plain);
+    payload_free(&(*websocket)->deflated);
+    payload_free(&(*websocket)->control);
+    payload_free(&(*websocket)->as_sent);
+    free(take_ptr(*websocket));
+}
+
+static bool is_control(uint8_t first)
+{
+    return (first & OPCODE) >= OPCODE_CLOSE;
+}
+
+static bool is_valid_first(uint8_t first)
+{
+    if (is_control(first))
+        return (first & ~OPCODE) == FINAL && (first & OPCODE) <= OPCODE_PONG;
+    return !(first & RESERVED) && (first & OPCODE) <= OPCODE_BINARY;
+}
+
+/* A client must mask each frame. No ASCII text passes for a frame, since it lacks that bit. */
+static bool is_valid_second(uint8_t first, uint8_t second)
+{
+    return second & MASKED && (!is_control(first) || (second & LENGTH) < LENGTH_16);
+}
+
+static size_t header_size(const uint8_t *header)
+{
+    uint8_t length = header[1] & LENGTH;
+    return HEADER_MIN + (length == LENGTH_64 ? 8 : length == LENGTH_16 ? 2 : 0) + MASK_SIZE;
+}
+
+static uint64_t payload_length(const uint8_t *header)
+{
+    size_t end = header_size(header) - MASK_SIZE;
+    uint64_t length = end == HEADER_MIN ? header[1] & LENGTH : 0;
+    for (size_t i = HEADER_MIN; i < end; i++)
+        length = length << 8 | header[i];
+    return length;
+}
+
+/* The sender drops the end of the empty block that closes each compressed message. */
+static void end_message(struct websocket *websocket, struct parts *parts)
+{
+    struct payload *message = take_ptr(websocket->message);
+    if (message == &websocket->deflated)
+        payload_imply(message, (struct span){"\0\0\xff\xff", 4}, parts);
+    if (message != &websocket->deflated || !websocket->keeps_window)
+        payload_end_message(message, parts);
+}
+
+static void advance(struct websocket *websocket, uint64_t len, struct parts *parts)
+{
+    websocket->at += len;
+    if (websocket->at < websocket->length)
+        return;
+    if (websocket->target == &websocket->control)
+        payload_end_message(&websocket->control, parts);
+    else if (websocket->header[0] & FINAL)
+        end_message(websocket, parts);
+    websocket->target = NULL;
+    websocket->header_len = 0;
+}
+
+static void begin_frame(struct websocket *websocket, struct parts *parts)
+{
+    uint8_t first = websocket->header[0];
+    bool continues = (first & OPCODE) == OPCODE_CONTINUATION && websocket->message;
+    if (!is_control(first) && !continues)
+        websocket->message = first & COMPRESSED ? &websocket->deflated : &websocket->plain;
+    websocket->target = is_control(first) ? &websocket->control : websocket->message;
+    websocket->is_open = (first & OPCODE) != OPCODE_CLOSE;
+    websocket->length = payload_length(websocket->header);
+    websocket->at = 0;
+    advance(websocket, 0, parts);
+}
+
+static bool read_header(struct websocket *websocket, struct span *bytes, struct parts *parts)
+{
+    uint8_t *header = websocket->header, next = bytes->data[0];
+    if ((websocket->header_len == 0 && !is_valid_first(next)) ||
+        (websocket->header_len == 1 && !is_valid_second(header[0], next)))
+        return false;
+    span_take(bytes, 1);
+    header[websocket->header_len++] = next;
+    if (websocket->header_len > HEADER_MIN && websocket->header_len == header_size(header)) {
+        payload_add(&websocket->as_sent, (struct span){(char *)header, header_size(header)}, parts);
+        begin_frame(websocket, parts);
+    }
+    return true;
+}
+
+/* The mask, repeated to fill a word, as it applies from the current place in the payload. */
+static uint64_t current_mask(const struct websocket *websocket)
+{
+    const uint8_t *key = websocket->header + websocket->header_len - MASK_SIZE;
+    uint8_t bytes[sizeof(uint64_t)];
+    for (size_t i = 0; i < sizeof(bytes); i++)
+        bytes[i] = key[(websocket->at + i) % MASK_SIZE];
+    uint64_t mask;
+    memcpy(&mask, bytes, sizeof(mask));
+    return mask;
+}
+
+static void add_unmasked(struct payload *target, struct span piece, uint64_t mask,
+                         struct parts *parts)
+{
+    uint64_t words[UNMASKED_MAX / sizeof(uint64_t)];
+    size_t count = howmany(piece.len, sizeof(uint64_t));
+    words[count - 1] = 0;
+    memcpy(words, piece.data, piece.len);
+    for (size_t i = 0; i < count; i++)
+        words[i] ^= mask;
+    payload_add(target, (struct span){(char *)words, piece.len}, parts);
+    explicit_bzero(words, piece.len);
+}
+
+static void read_payload(struct websocket *websocket, struct span *bytes, struct parts *parts)
+{
+    struct span piece = span_take(bytes, MIN(websocket->length - websocket->at, UNMASKED_MAX));
+    uint64_t mask = current_mask(websocket);
+    if (mask) {
+        payload_add(&websocket->as_sent, piece, parts);
+        add_unmasked(websocket->target, piece, mask, parts);
+    } else {
+        payload_add(websocket->target, piece, parts);
+    }
+    advance(websocket, piece.len, parts);
+}
+
+/* Clients write whole frames, so after a gap a write that is nothing but frames is trusted. */
+static bool is_whole_frames(struct span bytes)
+{
+    while (bytes.len >= HEADER_MIN) {
+        const uint8_t *header = (const uint8_t *)bytes.data;
+        if (!is_valid_first(header[0]) || !is_valid_second(header[0], header[1]) ||
+            span_take(&bytes, header_size(header)).len < header_size(header) ||
+            payload_length(header) > bytes.len)
+            return false;
+        span_take(&bytes, payload_length(header));
+    }
+    return !bytes.len;
+}
+
+bool websocket_feed(struct websocket *websocket, struct span *bytes, struct parts *parts)
+{
+    if (websocket->adrift && bytes->len && is_whole_frames(*bytes))
+        websocket->adrift = false;
+    if (websocket->adrift) {
+        parts_unread(parts, "bytes_lost");
+        payload_add(&websocket->as_sent, span_take(bytes, bytes->len), parts);
+    }
+    while (bytes->len) {
+        if (websocket->target)
+            read_payload(websocket, bytes, parts);
+        else if (!read_header(websocket, bytes, parts))
+            return false;
+    }
+    return true;
+}
+
+struct span websocket_held(const struct websocket *websocket)
+{
+    return (struct span){(const char *)websocket->header, websocket->header_len == 1};
+}
+
+bool websocket_is_open(const struct websocket *websocket)
+{
+    return websocket->is_open;
+}
+
+bool websocket_is_adrift(const struct websocket *websocket)
+{
+    return websocket->adrift;
+}
+
+void websocket_skip(struct websocket *websocket, uint64_t len, struct parts *parts)
+{
+    payload_skip(&websocket->as_sent, parts);
+    if (websocket->target && len <= websocket->length - websocket->at) {
+        payload_skip(websocket->target, parts);
+        advance(websocket, len, parts);
+        return;
+    }
+    websocket_end(websocket, parts);
+    if (websocket->keeps_window)
+        payload_skip(&websocket->deflated, parts);
+    websocket->target = websocket->message = NULL;
+    websocket->header_len = 0;
+    websocket->adrift = true;
+}
+
+void websocket_end(struct websocket *websocket, struct parts *parts)
+{
+    payload_end(&websocket->plain, parts);
+    payload_end(&websocket->deflated, parts);
+    payload_end(&websocket->control, parts);
+    payload_end(&websocket->as_sent, parts);
+}
