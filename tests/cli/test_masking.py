@@ -2,8 +2,14 @@
 import base64
 import os
 import signal
+import subprocess
 
 from support import PATIENCE, PROGRAM, Case, fake_token, needs_root, wait_for
+
+# How to compress standard input, and how to get back as much as there is.
+PACKERS = [("gzip", "gzip -d"), ("gzip | base64", "base64 -di | gzip -d"),
+           ("zstd", "zstd -d"), ("zstd | base64 -w0", "base64 -di | zstd -d"),
+           ("zip -q", "funzip")]
 
 
 @needs_root
@@ -46,6 +52,54 @@ class Masking(Case):
         with (self.home / "shown").open("wb") as shown:
             self.call(*self.command("echo one; echo two >&2; cat data"), stdout=shown, stderr=shown)
         self.assertTrue((self.home / "shown").read_bytes() == b"one\ntwo\n" + data)
+
+    def to_file(self, script, status):
+        """Returns the bytes that arrived, and credtrace's own text."""
+        (self.home / "log").unlink(missing_ok=True)
+        with (self.home / "shown").open("wb") as shown:
+            self.call(*self.command(script), stdout=shown, status=status)
+        return (self.home / "shown").read_bytes(), (self.home / "log").read_text()
+
+    def test_an_archive_keeps_its_length_and_fails_the_run(self):
+        self.write(".env", "# note\n" * 300 + f"GITHUB_TOKEN={self.token}\n" + "# note\n" * 300)
+        self.write("last", "whole")
+        shown, log = self.to_file("tar c .env last", 125)
+        self.assertIn("standard output is damaged", log)
+        self.assert_hidden(shown.decode(), self.token)
+        self.assertEqual(self.call("tar", "xOf", "shown", "last").stdout, "whole")
+
+    def test_what_is_text_and_what_is_not(self):
+        for script, status in [(r"printf '\x81\xa1k\xd9\x28%s' $GITHUB_TOKEN", 125),
+                               ("echo $GITHUB_TOKEN; seq 99; sleep 0.1; head -c 99 /dev/zero", 125),
+                               (r"printf '\e[1m✔ caf\xe9\a %s ✔\r\n' $GITHUB_TOKEN", 0),
+                               (r"printf '\0'; seq 99; echo $GITHUB_TOKEN", 0)]:
+            with self.subTest(script):
+                self.assert_hidden(self.to_file(script, status)[0].decode("latin-1"), self.token)
+
+    def test_compressed_secrets_are_withheld_and_fail_the_run(self):
+        self.write("dump", f"{os.urandom(200000).hex()}\n{self.token}\n{os.urandom(9000).hex()}")
+        for pack, unpack in PACKERS:
+            with self.subTest(pack):
+                shown, log = self.to_file(f"<dump {pack}", 125)
+                self.assertIn("withheld compressed data", log)
+                self.assertLess(len(shown), len(self.unwatched(f"<dump {pack}")))
+                self.assert_hidden(self.unwatched(f"<shown {unpack}").decode("latin-1"), self.token)
+
+    def unwatched(self, script):
+        return subprocess.run(["bash", "-c", script], **self.options(text=False)).stdout
+
+    def test_text_around_withheld_data_arrives(self):
+        for encode in ("base64", "base64 -w0; echo"):
+            shown, _ = self.to_file(f"echo before; env | gzip | {encode}; echo after it", 125)
+            self.assertRegex(shown, rb"^before\n(H4sI.*\n)?\*\*\*\n(.{,12}\n)?after it\n$")
+
+    def test_compressed_output_without_a_secret_is_unchanged(self):
+        self.write("notes", os.urandom(700000).hex())
+        for pack, _ in PACKERS:
+            with self.subTest(pack):
+                (self.home / "packed").write_bytes(packed := self.unwatched(f"<notes {pack}"))
+                self.assertGreater(len(packed), 700000)
+                self.assertTrue(self.to_file("cat packed", 0)[0] == packed)
 
     def test_a_prompt_is_shown_without_a_newline(self):
         process = self.spawn(*self.command("printf Continue?; read -r"))
