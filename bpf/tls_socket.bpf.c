@@ -118,9 +118,15 @@ __noinline int follow_tls(struct work *w, struct process *p, struct stream *stre
     }
 
     struct stream *plaintext = tied_session(w, p, stream);
-    bool direct = plaintext && is_within_call(plaintext);
-    if (direct)
+    w->session = 0;
+    if (!plaintext)
+        return 0;
+    if (is_within_call(plaintext)) {
         plaintext->session.offer.direct = true;
-    w->session = direct ? stream->socket.session : 0;
+        w->session = stream->socket.session;
+    } else {
+        /* The program keeps what the socket had no room for, as Bun does. The call succeeded. */
+        plaintext->session.flushed = true;
+    }
     return 0;
 }
