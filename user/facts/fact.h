@@ -219,40 +219,38 @@ enum reading {
  */
 struct send_fact {
     enum exit_type exit;
-    uint64_t connection;
     enum transport transport;
+    uint64_t connection;
     struct address address;
     uint16_t port;
     uint16_t local_port;
-    const char *socket_path;
     enum tls_state tls;
+    const char *socket_path;
     const char *question; /* EXIT_DNS: the name asked for */
     const char *domain;   /* the end of that name which someone can have registered */
     const char *sni;
     const char *host;   /* the current request's Host or :authority */
-    const char *target; /* the host that a CONNECT or an absolute URL named to a proxy */
+    const char *relay;  /* "address:port" of a relay inside the watch; the rest is of its far end */
+    const char *target; /* the host that a CONNECT, an absolute URL or SOCKS named to a proxy */
     uint16_t target_port;
-    const char *method; /* with path, on the send that holds a request's head */
+    bool http;          /* the connection speaks HTTP */
+    bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
+    int32_t error;      /* connect and sent: the errno, or 0 */
+    const char *method; /* with path, on a send that says anything new of a request */
     const char *path;   /* without the query */
     text_list urls;     /* hosts of URLs in that request's query or the start of its body */
-    bool http;          /* the connection speaks HTTP */
     sighting_list sightings;
-    const char *relay;  /* "address:port" of a relay inside the watch; the rest is of its far end */
-    bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
 
     enum reading content;
-    const char *unread;   /* why: a name such as "unread_tls" or "unpack_limit" */
     uint32_t opaque_size; /* how many bytes of a secret the opaque parts could hold together */
-    uint32_t made_size; /* the longest that the sender's own code made, and did not just pass on */
+    uint32_t made_size;   /* the longest that the sender's own code made, and did not pass on */
     uint32_t unsure_size; /* the longest that it may have made */
+    const char *unread;   /* why it is unread: a name such as "unread_tls" or "unpack_limit" */
 
-    /* How the connection's latest request with a key logged in. */
-    fingerprint_list logins;
-    bool unknown_key;      /* with a key that is no known secret */
-    const char *signed_by; /* the id of the key that signed the current request */
-
-    int32_t error; /* connect and sent: the errno, or 0 */
-    bool blocked;  /* enforcement kept it from arriving */
+    const char *signed_by;   /* the id of the key that signed the current request */
+    fingerprint_list logins; /* the keys of the connection's latest request that had one */
+    bool unknown_key;        /* that key is no known secret */
+    bool blocked;            /* enforcement kept it from arriving */
 };
 
 /* Without a sandbox it concerns them all. Any gap keeps a verdict from being clean. */

@@ -23,7 +23,7 @@ struct stage_options {
     fact_handler *handler;
     /* With enforcement: whether a send that the sensor holds back must not arrive. Else NULL. */
     bool (*is_leak)(const struct fact *send, void *context);
-    bool masks_output; /* the sandbox's output goes through stage_mask() */
+    bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
     void *context;
 };
 
@@ -51,21 +51,6 @@ uint64_t stage_handle(struct stage *stage, const struct event *event);
 uint64_t stage_tick(struct stage *stage, uint64_t boottime);
 /* Reports everything that is still waiting. */
 void stage_finish(struct stage *stage);
-
-/* One output of an enforced command. A zeroed one is at its start. */
-struct masked_stream {
-    struct buffer text; /* the end of what was shown, then what was not yet */
-    size_t shown;
-    bool hiding; /* the last byte that was shown stood for a secret */
-};
-
-/*
- * Takes the stream's next bytes, and appends to out what may be shown, with known values masked.
- * An ending that could be the start of one is kept back, unless flush is set. Returns whether any
- * is.
- */
-bool stage_mask(struct stage *stage, struct masked_stream *stream, const char *data, size_t len,
-                bool flush, struct buffer *out);
 
 fingerprint_t fingerprint_of(const uint8_t key[FINGERPRINT_KEY_SIZE], const char *value,
                              size_t len);

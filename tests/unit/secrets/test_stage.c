@@ -246,24 +246,6 @@ static void an_exec_that_was_cut_short_is_a_gap(void **state)
     assert_contains(stage_rig_facts(rig), "\"cause\":\"exec_truncated\"");
 }
 
-static void output_is_masked_however_it_is_divided(void **state)
-{
-    struct stage_rig *rig = *state;
-    start_with_token(rig, "run");
-    _cleanup_free_ char *text = xformat("token: %s, and\nagain %s\nend", rig->token, rig->token);
-    for (int round = 0; round < 200; round++) {
-        struct masked_stream stream = {0};
-        _cleanup_(buffer_free) struct buffer out = {0};
-        for (size_t at = 0, len; at < strlen(text); at += len) {
-            len = strnlen(text + at, 4 + rng_below(&rig->rng, 30));
-            stage_mask(rig->stage, &stream, text + at, len, false, &out);
-        }
-        assert_false(stage_mask(rig->stage, &stream, "", 0, true, &out));
-        buffer_free(&stream.text);
-        assert_string_equal(buffer_text(&out), "token: ghp_***, and\nagain ghp_***\nend");
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,7 +260,6 @@ int main(void)
         stage_test(a_getenv_between_both_neighbours_is_a_listing),
         stage_test(a_runtime_leaves_the_set_up_to_the_program_that_it_starts),
         stage_test(an_exec_that_was_cut_short_is_a_gap),
-        stage_test(output_is_masked_however_it_is_divided),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
