@@ -17,6 +17,8 @@ RESOLVER, GOOD, OTHER, INNER = "192.0.2.53", "192.0.2.1", "192.0.2.2", "10.9.0.1
 GOOD6, OTHER6 = "2001:db8::1", "2001:db8::2"
 ZONE = {"good.test": [GOOD, GOOD6], "a.wild.test": [GOOD], "other.test": [OTHER, OTHER6],
         "rebound.test": [INNER], "wiki.internal": [INNER], "api.github.com": [GOOD]}
+# The second of these is a lie.
+REVERSE = {"1.2.0.192.in-addr.arpa": "a.wild.test", "2.2.0.192.in-addr.arpa": "a.wild.test"}
 asked = []
 
 # Prints what becomes of a few bytes sent to each "HOST PORT KIND" on its standard input.
@@ -49,8 +51,11 @@ def answer(query):
     family = socket.AF_INET if kind == 1 else socket.AF_INET6
     found = [socket.inet_pton(family, address) for address in ZONE.get(name, [])
              if (":" in address) == (kind != 1)]
+    if name in REVERSE:
+        found = [b"".join(bytes([len(label)]) + label.encode()
+                          for label in REVERSE[name].split(".")) + b"\0"]
     records = [struct.pack(">HHHIH", 0xc00c, kind, 1, 60, len(data)) + data for data in found]
-    flags = 0x8180 if name in ZONE else 0x8183
+    flags = 0x8180 if name in ZONE or name in REVERSE else 0x8183
     return query[:2] + struct.pack(">5H", flags, 1, len(found), 0, 0) + query[12:end + 5] + \
         b"".join(records)
 
@@ -360,6 +365,72 @@ while not select.select([sys.stdin], [], [], 0.0001)[0]:
         client.stdout.readline()
         self.reload()
         self.assertEqual(client.communicate(timeout=PATIENCE)[1], "")
+
+
+class OlderConnections(EnforceCase):
+    """The monitor starts after a name was looked up, while the connection is open."""
+
+    def start(self, host, *options):
+        self.collector.received = b""
+        self.json.unlink(missing_ok=True)
+        self.job = self.start_in("job", f"""exec 3<>/dev/tcp/{host}/{self.port}; echo open
+            while read -r line; do eval "$line" 2>/dev/null && echo done || echo failed; done""")
+        self.job.stdout.readline()
+        self.start_monitor(*options)
+
+    def do(self, line):
+        print(line, file=self.job.stdin, flush=True)
+        return self.job.stdout.readline().strip()
+
+    def log_in(self):
+        head = r"GET / HTTP/1.1\r\nHost: api.github.com\r\nAuthorization: token %s\r\n\r\n"
+        return self.do(f'printf "{head}" "$GITHUB_TOKEN" >&3')
+
+    def finish(self):
+        self.job.communicate(timeout=PATIENCE)
+        self.stop_monitor()
+
+    def test_a_token_may_be_on_its_way_home(self):
+        for options in ((), ("--enforce", "--allow", "api.github.com")):
+            with self.subTest(options):
+                self.start("api.github.com", *options)
+                self.log_in()
+                wait_for(lambda: self.token.encode() in self.collector.received, "the request")
+                self.finish()
+                self.assertEqual(self.alerts(), [])
+                self.assertEqual(self.summary()["verdict"], "inconclusive")
+
+    def test_a_bare_address_is_still_no_home(self):
+        for options in ((), ("--enforce", "--allow", GOOD)):
+            with self.subTest(options):
+                self.start(GOOD, *options)
+                self.do('echo "$GITHUB_TOKEN" >&3')
+                alert = self.wait_for_alerts(1)[0]
+                self.finish()
+                self.assertEqual(alert["credtrace"]["severity"], "critical")
+                self.assertEqual(self.token.encode() in self.collector.received, not options)
+
+    def test_a_connection_to_an_allowed_name_stays_open_and_opens_no_other(self):
+        for host, allowed in (("good.test", "good.test"), ("pinned.test", "pinned.test"),
+                              ("api.github.com", "*.github.com"), ("a.wild.test", "*.wild.test")):
+            with self.subTest(allowed):
+                self.start(host, "--enforce", "--allow", f"{allowed}:{self.port}")
+                self.do("echo hello >&3")
+                wait_for(lambda: self.collector.received == b"hello\n", "the greeting")
+                self.assertEqual(self.alerts(), [])
+                self.assertEqual(self.do(f"(: >/dev/tcp/{GOOD}/{self.port})"), "failed")
+                self.finish()
+
+    def test_any_other_is_cut(self):
+        for host, allowed in (("other.test", "good.test"), ("other.test", "*.wild.test"),
+                              ("good.test", "good.test:1"), ("rebound.test", "rebound.test")):
+            with self.subTest(host=host, allowed=allowed):
+                self.start(host, "--enforce", "--allow", allowed)
+                self.do("echo hello >&3")
+                self.assertTrue(self.wait_for_alerts(1)[0]["credtrace"]["blocked"])
+                self.assertEqual(self.collector.received, b"")
+                self.call("ss", "--kill", f"dport = :{self.port}")
+                self.finish()
 
 
 class Revoke(EnforceCase):

@@ -13,6 +13,16 @@ from test_enforce import GOOD, OTHER, EnforceCase, setUpModule  # noqa: F401
 
 # With this route, a transfer that waits even once for a timer of TCP's does not finish in time.
 NO_TIMERS = "ip route change local {} dev lo table local rto_min 110s"
+ISOLATED = ("unshare", "--net", "--pid", "--fork", "sh", "-c",
+            f'ip link set lo up && {NO_TIMERS.format("127.0.0.1")} && exec "$@"', "sh")
+
+# As in an agent's sandbox: one relay beside the client, and one outside that has the network.
+RELAYS = """socat UNIX-LISTEN:relay,fork "TCP:$1,nodelay" & shift
+until [ -S relay ]; do sleep 0.02; done
+"$@"; status=$?; kill $!; exit $status"""
+INNER_RELAY = """socat TCP-LISTEN:8443,fork,nodelay UNIX:relay &
+until ss -Hltn | grep -q 8443; do sleep 0.02; done
+$0"""
 
 # What each sender's script can use. A message is a head with a length, and then that many bytes.
 SENDER = """
@@ -142,9 +152,18 @@ with concurrent.futures.ThreadPoolExecutor(len(socks)) as pool:
         sock.sendall(head(5) + b"hello")""")
         wait_for(lambda: receiver.sizes == [5] * 50, "every message")
 
+    def test_a_relay_out_of_namespaces_of_its_own(self):
+        receiver = self.receiver(tls=True)
+        self.write("send.py", SENDER + """connect("127.0.0.2", 8443, True).close()
+sock = connect("127.0.0.1", 8443, True)
+post(sock, TEXT, 256)
+for _ in range(500):
+    post(sock, TEXT[:500])""")
+        self.call(*self.enforced([GOOD], "sh", "-c", RELAYS, "sh", f"{GOOD}:{receiver.port}",
+                                 *ISOLATED, "sh", "-c", INNER_RELAY, "python3 send.py"))
+        self.assertEqual((receiver.sizes, self.alerts()), ([16 << 20] + [500] * 500, []))
+
     def test_loopback_in_namespaces_of_its_own(self):
-        setup = f"ip link set lo up && {NO_TIMERS.format('127.0.0.1')} && exec \"$@\""
-        wrapper = ("unshare", "--net", "--pid", "--fork", "sh", "-c", setup, "sh")
         result = self.send("""server = socket.create_server(("127.0.0.1", 0))
 def upload(times):
     with connect(*server.getsockname()) as sock:
@@ -155,7 +174,7 @@ for times in [256] + [0] * 50:
     threading.Thread(target=upload, args=(times,)).start()
     with server.accept()[0] as peer, peer.makefile("rb") as stream:
         assert stream.read() == head(len(TEXT) * times) + TEXT * times
-print("whole")""", wrapper)
+print("whole")""", ISOLATED)
         self.assertEqual(result.stdout, "whole\n")
 
 

@@ -77,6 +77,9 @@ class Pipes(KernelCase):
 os.splice(0, sock.fileno(), 4096)""")
         self.watch(f"{SCRAMBLE} | {sender}")
         self.assert_flow()
+        self.env["GITHUB_TOKEN"] = self.token
+        self.watch(f"echo hello | {sender}")
+        self.assertEqual(self.summary()["verdict"], "inconclusive")
 
 
 class Memory(KernelCase):
