@@ -212,6 +212,12 @@ static void a_write_of_frames_ends_a_gap(_unused_ void **state)
     add_post(&probe.sent, 3);
     probe_feed(&probe);
     assert_string_equal(probe.requests.data, "[POST / -]");
+
+    /* What was lost may have changed the table of headers. */
+    strings_free(&probe.unread);
+    add_post(&probe.sent, 5);
+    probe_feed(&probe);
+    assert_true(strings_contain(&probe.unread, "bytes_lost"));
 }
 
 int main(void)

@@ -42,6 +42,9 @@ static void end_block(struct http2 *http, struct parts *parts)
     const struct frame *start = &http->block_start;
     uploads_close(&http->uploads, start->stream, parts); /* the block may be its trailers */
     hand_over_block(http, &head, parts);
+    /* The table is kept, since literal values still decode, but an index may name another field. */
+    if (http->table_in_doubt)
+        parts_unread(parts, "bytes_lost");
     if (!(start->flags & NGHTTP2_FLAG_END_STREAM))
         uploads_open(&http->uploads, start->stream, &head, parts);
     hpack_end_block(&http->hpack);
@@ -185,6 +188,7 @@ void http2_skip(struct http2 *http, uint64_t len, struct parts *parts)
         end_block(http, parts);
         hpack_forget_table(&http->hpack);
     }
+    http->table_in_doubt = true;
     uploads_skip_all(&http->uploads, parts);
     leave_frame(http);
     http->preface_len = strlen(PREFACE_REST);

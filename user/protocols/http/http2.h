@@ -18,6 +18,7 @@ struct http2 {
     bool in_block;            /* a header block has begun and not ended */
     struct frame block_start; /* its first frame */
     struct hpack hpack;
+    bool table_in_doubt; /* a gap may have taken a block that added to HPACK's table */
     struct head_progress progress;
 
     struct uploads uploads;
