@@ -31,15 +31,21 @@ static void hand_over(struct payload *payload, struct span bytes, size_t context
     decode(payload, bytes, parts);
 }
 
+static void shorten_context(struct payload *payload)
+{
+    buffer_drop_front(&payload->run, payload->run.len - MIN(payload->run.len, CONTEXT));
+    payload->context = payload->run.len;
+}
+
 static void deliver(struct payload *payload, struct parts *parts)
 {
     struct buffer *run = &payload->run;
     if (run->len == payload->context)
         return;
     hand_over(payload, span_of(run), payload->context, parts);
-    if (payload->label.place != PLACE_BODY || payload->total > SHORT_BODY)
-        buffer_drop_front(run, run->len - MIN(run->len, CONTEXT));
     payload->context = run->len;
+    if (payload->label.place != PLACE_BODY || payload->total > SHORT_BODY)
+        shorten_context(payload);
 }
 
 static void set_context(struct payload *payload, struct span context)
@@ -107,12 +113,14 @@ void payload_imply(struct payload *payload, struct span bytes, struct parts *par
 {
     activate(payload, parts);
     deliver(payload, parts);
+    shorten_context(payload);
     decode(payload, bytes, parts);
 }
 
 void payload_end_message(struct payload *payload, struct parts *parts)
 {
     deliver(payload, parts);
+    shorten_context(payload);
     if (payload->decoding)
         decoding_end(payload->decoding, &(struct findings){parts, payload->label});
     decoding_free(&payload->decoding);
