@@ -1,5 +1,6 @@
 """Under `run --enforce`, known secrets in the command's output are masked."""
 import base64
+import itertools
 import os
 import signal
 import subprocess
@@ -89,17 +90,24 @@ class Masking(Case):
         return subprocess.run(["bash", "-c", script], **self.options(text=False)).stdout
 
     def test_text_around_withheld_data_arrives(self):
-        for encode in ("base64", "base64 -w0; echo"):
-            shown, _ = self.to_file(f"echo before; env | gzip | {encode}; echo after it", 125)
-            self.assertRegex(shown, rb"^before\n(H4sI.*\n)?\*\*\*\n(.{,12}\n)?after it\n$")
+        shown, _ = self.to_file("echo before; env | gzip | base64; seq 2000; "
+                                "env | gzip | base64 -w0; echo; echo after it", 125)
+        withheld = r"(H4sI.*\n)?\*\*\*\n(.{,12}\n)?"
+        lines = "".join(f"{number}\n" for number in range(1, 2001))
+        self.assertRegex(shown.decode(), f"^before\n{withheld}{lines}{withheld}after it\n$")
+
+    def test_two_encodings_are_text(self):
+        shown, _ = self.to_file("".join(
+            f"echo A=$GITHUB_TOKEN | {first} | {second}; echo; echo after;" for first, second
+            in itertools.product(("base64 -w0", "basenc --base16 -w0"), repeat=2)), 0)
+        self.assertRegex(shown, rb"^(.{,40}\*\*\*.{,16}\nafter\n){4}$")
 
     def test_compressed_output_without_a_secret_is_unchanged(self):
         self.write("notes", os.urandom(700000).hex())
-        for pack, _ in PACKERS:
-            with self.subTest(pack):
-                (self.home / "packed").write_bytes(packed := self.unwatched(f"<notes {pack}"))
-                self.assertGreater(len(packed), 700000)
-                self.assertTrue(self.to_file("cat packed", 0)[0] == packed)
+        packed = self.unwatched("; ".join(f"<notes {pack}" for pack, _ in PACKERS))
+        self.assertGreater(len(packed), 700000 * len(PACKERS))
+        (self.home / "packed").write_bytes(packed)
+        self.assertTrue(self.to_file("cat packed", 0)[0] == packed)
 
     def test_a_prompt_is_shown_without_a_newline(self):
         process = self.spawn(*self.command("printf Continue?; read -r"))

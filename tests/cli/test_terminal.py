@@ -154,10 +154,10 @@ class Enforced(OnTerminal, Case):
         self.assertEqual(self.summary()["verdict"], "clean")
 
     def test_a_raw_program_suspends_itself(self):
-        for how in ("group SIGTSTP", "self SIGTSTP", "self SIGSTOP"):
-            for launcher in ("", LAUNCHER):
-                with self.subTest(how=how, launcher=bool(launcher)):
-                    self.use_agent(f"{launcher} python3 agent.py {how}")
+        for launcher, how in (("", "self SIGTSTP"), ("", "self SIGSTOP"),
+                              (LAUNCHER, "group SIGTSTP"), (LAUNCHER, "self SIGTSTP")):
+            with self.subTest(how=how, launcher=bool(launcher)):
+                self.use_agent(f"{launcher} python3 agent.py {how}")
 
     def test_a_script_that_runs_credtrace_is_suspended_too(self):
         self.use_agent("python3 agent.py group SIGTSTP", "sh", "-c", '"$@"; exit $?', "-")

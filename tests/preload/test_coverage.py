@@ -1,4 +1,5 @@
 """Each way through libc is seen."""
+import os
 import socket
 import ssl
 import threading
@@ -50,8 +51,11 @@ class Tools(WatchedCase):
         self.assertEqual(self.assert_caught(exit="stdout")["credtrace"]["encoding"], "base64")
 
     def test_getenv_marks(self):
+        """What is sent comes from a file, so only the lookup can make it suspect."""
+        (self.home / "data").write_bytes(os.urandom(99))
         script = ("import ctypes, socket; ctypes.CDLL(None).secure_getenv(b'GITHUB_TOKEN');"
-                  f"socket.create_connection(('127.0.0.1', {self.sink.port})).send(b'hello')")
+                  f"socket.create_connection(('127.0.0.1', {self.sink.port}))"
+                  ".send(open('data', 'rb').read())")
         self.watch(PYTHON, "-S", "-c", script)
         self.assertEqual(self.assert_caught("flow")["rule"]["id"], "getenv-flow")
 

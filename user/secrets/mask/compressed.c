@@ -3,6 +3,7 @@
  * slice at a time, and a slice passes once all that it unpacks to has been searched. So the text
  * before and after the compressed data still arrives.
  */
+#include "base/text.h"
 #include "secrets/mask/layers.h"
 
 #define SLICE_MAX 1024
@@ -15,14 +16,45 @@
 /* After this many, new compressed data is judged by itself. */
 #define PLAIN_RUN_FORGIVES 4096
 
+static bool holds_value(const struct vault *vault, const char *data, size_t len)
+{
+    struct redaction redaction = {data, len, NULL};
+    hide_known(vault, &redaction);
+    _cleanup_free_ char *hidden = redaction.hidden;
+    return hidden;
+}
+
+/* Such as "base64+hex". The output is then still text, and a mask in it can be seen. */
+static bool is_only_encoded(const char *wrapping)
+{
+    while (text_starts_with(wrapping, "base64") || text_starts_with(wrapping, "hex")) {
+        const char *plus = strchr(wrapping, '+');
+        if (!plus)
+            return true;
+        wrapping = plus + 1;
+    }
+    return false;
+}
+
 static void search(const struct unpacked *bytes, void *context)
 {
     struct compressed_layer *layer = context;
-    struct redaction redaction = {bytes->data, bytes->len, NULL};
-    hide_known(layer->vault, &redaction);
     layer->unpacked = true;
-    layer->revealed |= redaction.hidden != NULL;
-    free(redaction.hidden);
+    if (!holds_value(layer->vault, bytes->data, bytes->len))
+        return;
+    layer->revealed = true;
+    layer->withheld |= !is_only_encoded(bytes->wrapping);
+}
+
+/* The next layer knows some values in two encodings, and masks them without the rest of the line.
+ */
+static bool next_layer_masks(struct compressed_layer *layer, const char *slice, size_t len)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    size_t before = MIN(layer->held.len - layer->harmless, HELD_UNPACKED);
+    buffer_add(&text, buffer_text(&layer->held) + layer->held.len - before, before);
+    buffer_add(&text, slice, len);
+    return holds_value(layer->vault, buffer_text(&text), text.len);
 }
 
 static void ignore_blob(_unused_ const struct blob *blob, _unused_ void *context)
@@ -53,7 +85,7 @@ static void withhold(struct compressed_layer *layer, const char *slice, size_t l
     buffer_truncate(held, layer->harmless);
     buffer_add_text(held, MASK);
     layer->harmless = held->len;
-    layer->withholding = layer->withheld = true;
+    layer->withholding = layer->masked = true;
 }
 
 /* Decides on a slice that has just been unpacked. */
@@ -61,6 +93,8 @@ static void sort_slice(struct compressed_layer *layer, const char *slice, size_t
 {
     bool compressed = layer->unpacked || content_is_waiting(layer->content);
     layer->plain_run = compressed ? 0 : layer->plain_run + len;
+    if (layer->revealed && !layer->withheld && !layer->withholding)
+        layer->revealed = !next_layer_masks(layer, slice, len);
     if (layer->revealed || (compressed && layer->withholding)) {
         withhold(layer, slice, len);
     } else {
@@ -69,7 +103,7 @@ static void sort_slice(struct compressed_layer *layer, const char *slice, size_t
     }
     if (layer->plain_run >= PLAIN_RUN_MIN || layer->withholding)
         layer->harmless = layer->held.len;
-    layer->withholding &= layer->plain_run < PLAIN_RUN_FORGIVES;
+    layer->withholding &= layer->withheld ? layer->plain_run < PLAIN_RUN_FORGIVES : compressed;
     layer->unpacked = layer->revealed = false;
 }
 

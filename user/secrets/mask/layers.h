@@ -18,7 +18,8 @@ struct compressed_layer {
     bool revealed;
     bool withholding;  /* the rest of the compressed data that held a value */
     bool owes_newline; /* what was withheld ended a line */
-    bool withheld;
+    bool masked;       /* anything at all */
+    bool withheld;     /* data that was compressed, and not just encoded twice */
 };
 
 struct plain_layer {

@@ -34,6 +34,7 @@ bool masker_feed(struct masker *masker, const char *data, size_t len, enum mask_
     struct buffer *between = &masker->between;
     buffer_truncate(between, 0);
     bool holds = compressed_feed(&masker->compressed, data, len, step, between);
+    masker->plain.masked |= masker->compressed.masked;
     return plain_feed(&masker->plain, buffer_text(between), between->len, step, out) || holds;
 }
 
