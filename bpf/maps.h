@@ -24,22 +24,22 @@ MAP(processes, HASH, 8192, u32, struct process);
 /* Not LRU: a file keeps its mark for long, and a full table must be noticed. */
 MAP(files, HASH, 16384, struct channel_id, struct file_state);
 /* The same goes for these two, which are swept: see owner.h. */
-MAP(stream_marks, HASH, 16384, struct channel_id, u64);
+MAP(stream_marks, HASH, 8192, struct channel_id, u64);
 MAP(outputs, HASH, 256, struct channel_id, u64);
 /* Process and channel, hashed: the mark that was last reported between the two. */
 MAP(edges, LRU_HASH, 8192, u64, u64);
-MAP(connections, LRU_HASH, 8192, struct channel_id, struct stream);
+MAP(connections, LRU_HASH, 4096, struct channel_id, struct stream);
 MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct stream);
 MAP(last_plaintexts, LRU_HASH, 1024, u64, struct last_plaintext);
 /* Those that another session's came after, before their own socket write: by length and turn. */
 MAP(parked_plaintexts, LRU_HASH, 256, u64, struct last_plaintext);
-MAP(local_sockets, LRU_HASH, 8192, struct local_port, struct local_socket);
+MAP(local_sockets, LRU_HASH, 4096, struct local_port, struct local_socket);
 /* Sockets of watched processes, from SYN to ESTABLISHED: their cgroup. */
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */
 MAP(inspected, LRU_HASH, 2048, struct channel_id, u64);
 /* By a process that has exited: the pid of another that had the same root directory. */
-MAP(root_heirs, LRU_HASH, 8192, u32, u32);
+MAP(root_heirs, LRU_HASH, 4096, u32, u32);
 MAP(watched_names, HASH, 4096, u64, u8);
 MAP(watched_replies, HASH, 256, struct endpoint, u8);
 /* Digests of the datagrams that really came from port 53. */

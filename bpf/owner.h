@@ -24,7 +24,7 @@ struct owner {
 };
 
 /* By the key that the entry has in stream_marks, outputs or connections. */
-MAP(owners, HASH, 32768, struct channel_id, struct owner);
+MAP(owners, HASH, 16384, struct channel_id, struct owner);
 
 SHARED_INLINE void hasten_sweep(u64 entries)
 {

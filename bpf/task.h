@@ -78,7 +78,9 @@ SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
     id->inode = BPF_CORE_READ(inode, i_ino);
     id->device = BPF_CORE_READ(inode, i_sb, s_dev);
     id->generation = BPF_CORE_READ(inode, i_generation);
-    if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG)
+    /* Of the filesystems that have volumes, only bcachefs gives its files a real device. */
+    if ((id->device >> 20 == 0 || shared.inode_fields[FIELD_BCACHEFS_SUBVOLUME].steps) &&
+        (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG)
         id->inode ^= (u64)volume_of((u64)inode) << 32;
 }
 
