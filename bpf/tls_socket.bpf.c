@@ -79,6 +79,11 @@ __noinline int name_session(struct work *w, struct process *p, struct stream *st
     if (!plaintext)
         return 0;
     struct tls_session *session = &plaintext->session;
+    /* The plaintext may have held a secret, and user space will never see it. */
+    if (settings.enforced_cgroup && plaintext->unjudged) {
+        hold_socket(w, true);
+        deny_unjudged(w, p);
+    }
     if (!session->waiting)
         return 0;
     session->waiting = false;

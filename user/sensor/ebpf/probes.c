@@ -29,7 +29,7 @@ struct probed_file {
 /* The kernel then asks again when it next meets the file. */
 static void forget_inspection(struct ebpf *ebpf, const struct channel_id *id)
 {
-    bpf_map_delete_elem(bpf_map__fd(ebpf->hooks->maps.inspected), id);
+    census_remove(ebpf, ebpf->hooks->maps.inspected, id);
 }
 
 static void free_probed_file(void *value)
