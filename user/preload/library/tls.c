@@ -12,6 +12,8 @@ enum tls_function {
     SSL_WRITE_EARLY_DATA,
     GNUTLS_SEND,
     GNUTLS_SEND2,
+    TLS_WRITES,
+    BIO_NEW = TLS_WRITES,
     TLS_FUNCTIONS,
 };
 
@@ -22,6 +24,7 @@ static const char *const names[TLS_FUNCTIONS] = {
     [SSL_WRITE_EARLY_DATA] = "SSL_write_early_data",
     [GNUTLS_SEND] = "gnutls_record_send",
     [GNUTLS_SEND2] = "gnutls_record_send2",
+    [BIO_NEW] = "BIO_new",
 };
 
 /* All of them take at most five arguments, each an integer or a pointer. */
@@ -75,10 +78,11 @@ static ssize_t bytes_taken(enum tls_function function, long result, uintptr_t d,
     return (int)result > 0 && written ? (ssize_t)*written : 0;
 }
 
+PER_THREAD bool inside; /* one of these functions may call another */
+
 static long write_plaintext(enum tls_function function, tls_call *real, void *session,
                             const void *bytes, size_t len, uintptr_t d, uintptr_t e)
 {
-    PER_THREAD bool inside; /* one of these functions may call another */
     if (!real)
         return function == SSL_WRITE || function >= GNUTLS_SEND ? -1 : 0;
     if (inside || !bytes)
@@ -114,6 +118,69 @@ WRAP_TLS(SSL_write_early_data, SSL_WRITE_EARLY_DATA)
 WRAP_TLS(gnutls_record_send, GNUTLS_SEND)
 WRAP_TLS(gnutls_record_send2, GNUTLS_SEND2)
 
+#define BIO_TYPE_SSL 0x207
+#define BIO_C_GET_SSL 110
+
+/* OpenSSL's BIO_METHOD, since version 1.1.1. Later ones have added to its end. */
+struct bio_method {
+    int type;
+    const char *name;
+    int (*write)(void *bio, const char *bytes, size_t len, size_t *written);
+    void *other_transfers[5];
+    long (*control)(void *bio, int command, long number, void *pointer);
+    void *rest[7];
+};
+
+static const struct bio_method *real_method;
+
+static int write_to_bio(void *bio, const char *bytes, size_t len, size_t *written)
+{
+    void *session = NULL;
+    real_method->control(bio, BIO_C_GET_SSL, 0, (void *)&session);
+    if (inside || !session)
+        return real_method->write(bio, bytes, len, written);
+
+    struct writing writing;
+    write_begin_plaintext(&writing, session, &(struct iovec){(void *)bytes, len});
+    inside = true;
+    int result = real_method->write(bio, bytes, len, written);
+    inside = false;
+    write_end(&writing, result > 0 ? (ssize_t)*written : 0);
+    return result;
+}
+
+/*
+ * OpenSSL's BIO for TLS writes through a function that has no name outside the library. So such a
+ * BIO gets a copy of its table of functions, with ours in it. The forks have other tables, and
+ * their BIOs call SSL_write(). Only OpenSSL has BIO_meth_set_write_ex().
+ */
+static const struct bio_method *watched_method(const struct bio_method *method, const void *library)
+{
+    static struct bio_method copy;
+    static bool ready;
+    Dl_info info;
+    struct link_map *object;
+    if (!method || method->type != BIO_TYPE_SSL || !watching() ||
+        !dladdr1(library, &info, (void **)&object, RTLD_DL_LINKMAP) ||
+        !symbol_in(object, "BIO_meth_set_write_ex"))
+        return method;
+
+    const struct bio_method *first = NULL;
+    if (!__atomic_compare_exchange_n(&real_method, &first, method, false, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE))
+        return first == method && __atomic_load_n(&ready, __ATOMIC_ACQUIRE) ? &copy : method;
+    copy = *method;
+    copy.write = write_to_bio;
+    __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
+    return &copy;
+}
+
+WRAP(long, BIO_new, void *method, const void *b, size_t c, uintptr_t d, uintptr_t e)
+{
+    tls_call *real = find_real(BIO_NEW, __builtin_return_address(0));
+    return real ? real((void *)watched_method(method, real), b, c, d, e) : 0;
+}
+
 static const struct {
     tls_call *wrapper, *detour;
 } ours[TLS_FUNCTIONS] = {
@@ -123,6 +190,7 @@ static const struct {
     [SSL_WRITE_EARLY_DATA] = {wrap_SSL_write_early_data, detour_SSL_write_early_data},
     [GNUTLS_SEND] = {wrap_gnutls_record_send, detour_gnutls_record_send},
     [GNUTLS_SEND2] = {wrap_gnutls_record_send2, detour_gnutls_record_send2},
+    [BIO_NEW] = {wrap_BIO_new},
 };
 
 static bool is_ours(enum tls_function function, const void *address)
@@ -133,7 +201,7 @@ static bool is_ours(enum tls_function function, const void *address)
 /* Node has OpenSSL built in, and calls it without asking the loader. */
 void tls_hook_executable(void)
 {
-    for (size_t i = 0; i < TLS_FUNCTIONS; i++) {
+    for (size_t i = 0; i < TLS_WRITES; i++) {
         void *own = symbol_in(main_object(), names[i]);
         if (own)
             built_in[i] = detour_install(own, ours[i].detour);
