@@ -62,12 +62,13 @@ static const struct {
     [NODE_API_SIGN] = {"napi_get_version"},
 };
 
-/* Each is searched for together with a neighbour. */
+/* Neighbours are searched for together. */
 enum known_string {
     RUSTLS_STRING,
     OPENSSL_STRING,
     AWS_LC_STRING,
     RING_STRING,
+    CLIENT_STRING,
     STRINGS,
 };
 
@@ -135,7 +136,8 @@ static void add_rustls(const struct image *image, const struct mention *strings,
     rustls_add_aws_lc(image, &strings[AWS_LC_STRING], sites);
     if (strings[RING_STRING].address)
         rustls_add_ring(image, sites);
-    sites->present |= 1 << STACK_RUSTLS;
+    /* A program may only mention the name. */
+    sites->present |= strings[CLIENT_STRING].address ? 1 << STACK_RUSTLS : 0;
     sites->hooked |= sites->count > before ? 1 << STACK_RUSTLS : 0;
 }
 
@@ -160,12 +162,13 @@ static void add_unnamed(const struct image *image, struct hook_sites *sites)
         [OPENSSL_STRING] = MENTION(OPENSSL_WRITER, true),
         [AWS_LC_STRING] = MENTION(AWS_LC_AEAD_FILE, true),
         [RING_STRING] = MENTION(RING_AEAD_FILE, false),
+        [CLIENT_STRING] = MENTION("/src/client/hs.rs", false),
         [RUSTLS_STRING] = MENTION("rustls", false),
     };
     code_find_strings(image, strings + RUSTLS_STRING, 2);
     /* AWS-LC's and BoringSSL's own TLS is hooked where it is handed plaintext, and only there. */
     if (strings[RUSTLS_STRING].address)
-        code_find_strings(image, strings + AWS_LC_STRING, 2);
+        code_find_strings(image, strings + AWS_LC_STRING, 3);
     code_find_mentions(image, strings + OPENSSL_STRING, 2);
 
     add_openssl(&strings[OPENSSL_STRING], sites);

@@ -43,3 +43,13 @@ int binary_find_hooks(int fd, struct hook_sites *sites);
  * "other libc". NULL if it can, or if the file is not ELF.
  */
 const char *binary_preload_obstacle(int fd);
+
+/* What the loader is told about a file's libraries. */
+struct binary_links {
+    struct strings needed;
+    char *search_path; /* RUNPATH or else RPATH, as the file has it; or NULL */
+};
+
+/* Returns -ENOEXEC unless the file is ELF for this machine. */
+int binary_find_links(int fd, struct binary_links *links);
+void binary_links_free(struct binary_links *links);

@@ -4,9 +4,12 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/doctor/stacks.h"
 #include "cli/probe.h"
 #include "sensor/cgroup.h"
 #include "sensor/sensor.h"
+
+#define EXIT_NOT_FOUND 127
 
 struct check {
     const char *name;
@@ -70,7 +73,7 @@ static bool report(const struct check *check, bool has_bpf)
     return passed;
 }
 
-static int examine(_unused_ int count, _unused_ char **operands)
+static int examine_machine(void)
 {
     struct utsname system;
     uname(&system);
@@ -92,12 +95,49 @@ static int examine(_unused_ int count, _unused_ char **operands)
     return ebpf || preload ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static int examine_command(const char *command)
+{
+    struct readable readable;
+    int err = stacks_report(command, &readable);
+    if (err)
+        return err == -ENOENT ? EXIT_NOT_FOUND : err;
+
+    bool ebpf = probe_bpf() && ebpf_sensor_opens();
+    if (!ebpf && !preload_sensor_opens()) {
+        puts("\nNo sensor works here; see 'credtrace doctor'.");
+        return EXIT_FAILURE;
+    }
+    bool read = ebpf ? readable.ebpf : readable.preload;
+    printf("\nrun will use the %s sensor, which %s this program's TLS.\n",
+           ebpf ? "eBPF" : "preload", read ? "reads" : "cannot read all of");
+    if (!read && !ebpf && readable.ebpf)
+        puts("The eBPF sensor reads it; see 'credtrace doctor' for what that needs.");
+    else if (!read)
+        puts("If it holds a secret and sends through that TLS, the verdict will not be clean.\n"
+             "A program that it starts is read or unread on its own: ask about that one.");
+    return read ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int examine(int count, char **operands)
+{
+    return count ? examine_command(operands[0]) : examine_machine();
+}
+
 const struct command doctor_command = {
     .name = "doctor",
-    .summary = "show what this machine supports, and what to do about the rest",
-    .description = "Tries each kernel feature and each sensor with the privilege that it has, and "
-                   "watches nothing. Exits 1 if no sensor works.",
+    .operands = "[COMMAND...]",
+    .summary = "show what this machine supports, or whether a command's TLS can be read",
+    .description =
+        "Tries each kernel feature and each sensor with the privilege that it has, and watches "
+        "nothing. Exits 1 if no sensor works.\n"
+        "With a command, lists the TLS stacks in its executable, its libraries, its interpreter "
+        "and "
+        "the program that an npm launcher starts, and says which sensor reads each. The command is "
+        "not run, and its arguments are ignored. Exits 1 if the sensor that run would use cannot "
+        "read them all or no known stack is found, and 127 if the command is not found.",
     .examples = {{"What would 'sudo credtrace run' use?", "sudo credtrace doctor"},
+                 {"Can it read what Codex sends?", "sudo credtrace doctor codex"},
                  {"Why does the eBPF sensor not load?", "sudo credtrace doctor --verbose"}},
+    .wraps_command = true,
     .run = examine,
 };

@@ -1,0 +1,14 @@
+/* Finds the files whose code a command would run, without running it. */
+#pragma once
+
+#include "cli/run/caller.h"
+
+/* Adds the executables: the command's own, or its interpreter and what a launcher starts. */
+int parts_find_programs(const struct caller *caller, const char *command, struct strings *programs);
+
+/*
+ * Adds an executable itself, the libraries that it links, and the TLS module or helper of an
+ * interpreter or of git. Libraries that are needed and not found go to missing.
+ */
+void parts_find_files(const struct caller *caller, const char *program, struct strings *files,
+                      struct strings *missing);
