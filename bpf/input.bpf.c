@@ -8,6 +8,12 @@
 #define INPUT_MAX (64 << 10)
 #define READ_COST 512
 
+#define ELF_MAGIC 0x464c457f
+#define ELF_HEADERS_MAX 1024
+#define LOADER_READ 832 /* glibc's first */
+#define PROT_EXEC 0x4
+#define MAP_DENYWRITE 0x800
+
 SHARED_INLINE u64 input_edge(const struct work *w)
 {
     return mix(channel_hash(&w->event.write.channel.id), EVENT_INPUT);
@@ -19,10 +25,25 @@ __noinline int note_written_file(struct work *w, struct process *p)
     return w && is_news(p, input_edge(w), 0);
 }
 
+/* The loader reads a library's header and maps the rest. Code is large, and nobody's upload. */
+SHARED_INLINE bool loads_code(const struct work *w)
+{
+    if (w->call == CALL_MMAP)
+        return w->args[2] & PROT_EXEC || w->args[3] & MAP_DENYWRITE;
+    if (w->result >= ELF_HEADERS_MAX || (w->call != CALL_READ && w->call != CALL_PREAD))
+        return false;
+    const struct file *file = (const void *)w->file;
+    u32 magic = 0;
+    bpf_probe_read_user(&magic, sizeof(magic), (const void *)w->args[1]);
+    /* It may read the program headers apart, having read the first. */
+    return magic == ELF_MAGIC || (w->call == CALL_PREAD && w->args[3] < ELF_HEADERS_MAX &&
+                                  BPF_CORE_READ(file, f_pos) == LOADER_READ);
+}
+
 SHARED_INLINE bool report_file(struct work *w, struct process *p)
 {
     const struct inode *inode = work_inode(w);
-    if (!is_news(p, input_edge(w), 0) || BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC)
+    if (loads_code(w) || !is_news(p, input_edge(w), 0))
         return false;
     w->event.flags = is_remote(inode) ? EVENT_REMOTE_FS : 0;
     add_file_path(w);

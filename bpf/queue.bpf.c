@@ -2,6 +2,8 @@
 #include "work.h"
 
 #define BURST_WINDOW (NSEC_PER_SEC / 10)
+#define WAIT_FOR_ONE_CHUNK (NSEC_PER_SEC / 10)
+#define WAIT_IN_ONE_CALL (2 * NSEC_PER_SEC)
 #define BURST_EVENT_SIZE 512 /* a larger event counts as several */
 
 char LICENSE[] SEC("license") = "GPL";
@@ -53,6 +55,35 @@ SHARED_INLINE bool has_room(const struct share *share, u64 queued, u64 sixteenth
 {
     return queued < settings.queue_size / 16 * sixteenths &&
            share->bytes.incurred - share->bytes.settled < settings.share_size / 16 * sixteenths;
+}
+
+static long poll_for_room(u32 index __attribute__((unused)), u64 *deadline)
+{
+    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
+    u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
+    if (!has_room(&shared.shares[slot], queued, sixteenths_for(PRIORITY_COPY, true)))
+        return bpf_ktime_get_boot_ns() < *deadline ? LOOP_ON : LOOP_DONE;
+    *deadline = 0;
+    return LOOP_DONE;
+}
+
+/*
+ * One call can hand over more than the queue holds, faster than any reader could take it. A hook
+ * cannot sleep, so the sender spins while the reader works on another processor. If that makes no
+ * room, as on a machine that has only one, the bytes go unread and the process is not kept again
+ * for a while.
+ */
+__noinline int wait_for_room(struct work *w, struct process *p)
+{
+    u64 now = bpf_ktime_get_boot_ns();
+    if (!w || !p || now < p->no_wait_until || shared.orphaned)
+        return 0;
+    w->wait_until = w->wait_until ?: now + WAIT_IN_ONE_CALL;
+    u64 deadline = min(now + WAIT_FOR_ONE_CHUNK, w->wait_until);
+    bpf_loop(LOOP_MAX, poll_for_room, &deadline, 0);
+    if (deadline)
+        p->no_wait_until = now + WAIT_IN_ONE_CALL;
+    return 0;
 }
 
 /* A wake-up costs more than an event, so what can wait for the reader's next round does. */

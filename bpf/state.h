@@ -9,9 +9,10 @@ struct process {
     u64 start;
     u64 serial; /* new at each exec, so that a new program reports its edges again */
     u64 mark;
-    u64 exec_cgroup; /* where its last exec took place; another one means a new sandbox */
-    u64 last_lesson; /* how many its share had incurred by then */
-    u64 burst_began; /* with burst_events, tells a flood from ordinary work */
+    u64 exec_cgroup;   /* where its last exec took place; another one means a new sandbox */
+    u64 last_lesson;   /* how many its share had incurred by then */
+    u64 no_wait_until; /* it has waited for the queue in vain */
+    u64 burst_began;   /* with burst_events, tells a flood from ordinary work */
     union variable_name last_variable; /* given to getenv() */
     u64 unread_variable; /* the address of such a name that could not be read yet, or 0 */
     struct tls_process tls;

@@ -66,13 +66,16 @@ static long send_chunk(u32 index __attribute__((unused)), struct loop *loop)
     bool ciphertext = w->event.flags & EVENT_PLAINTEXT
                           ? false
                           : stream->protocol == STREAM_TLS || stream->socket.session;
+    bool copied = !ciphertext && is_copied(w, stream);
+    if (copied && is_flooding(loop->p))
+        wait_for_room(w, loop->p);
     if (scan_chunk(w))
         report_chunk(loop, PRIORITY_MATCH);
     else if (wanted)
         report_chunk(loop, PRIORITY_NORMAL);
     else if (w->racing && !(ciphertext && stream->socket.session))
         report_chunk(loop, race_priority(w));
-    else if (!ciphertext && is_copied(w, stream))
+    else if (copied)
         report_chunk(loop, PRIORITY_COPY);
 
     /*
@@ -128,6 +131,7 @@ __noinline int send_stream(struct work *w, struct process *p, struct stream *str
     struct loop loop = {.w = w, .p = p, .stream = stream};
     w->racing = must_copy(w, p);
     w->leaves = leaves_sandbox(w, p);
+    w->wait_until = 0;
     w->match_key = choose_match_key(w, p);
     __builtin_memcpy((u64 *)w->data, stream->context, EVENT_CONTEXT_MAX);
     bpf_loop(LOOP_MAX, send_chunk, &loop, 0);

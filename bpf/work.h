@@ -83,8 +83,9 @@ struct work {
     bool matched;
     bool wanted;
     bool incomplete;
-    u64 match_key; /* if not 0, a match is passed over that was seen with this key before */
-    u64 session;   /* the TLS session that the socket belongs to */
+    u64 wait_until; /* when the write in hand stops waiting for room in the queue */
+    u64 match_key;  /* if not 0, a match is passed over that was seen with this key before */
+    u64 session;    /* the TLS session that the socket belongs to */
 
     u64 mount;
     u64 dentry;
@@ -167,6 +168,7 @@ SHARED_INLINE bool is_flooding(const struct process *p)
 /* queue.bpf.c */
 int emit(struct work *w, struct process *p, enum priority priority);
 int emit_marking(struct work *w, struct process *p, u64 mark);
+int wait_for_room(struct work *w, struct process *p);
 int find_race(struct work *w, struct process *p);
 int emit_blind_spot(struct work *w, struct process *p, enum blind_spot spot);
 

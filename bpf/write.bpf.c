@@ -23,22 +23,10 @@ SHARED_INLINE bool begin_write(struct work *w, u32 message)
            describe_channel(w, w->args[0]) != CHANNEL_NONE;
 }
 
-/* The plaintext of this write may have held a secret, and user space will never see it. */
-SHARED_INLINE bool carries_unjudged(const struct work *w, const struct process *p)
-{
-    struct channel_id id = session_id(p, w->session);
-    struct stream *plaintext = w->session ? bpf_map_lookup_elem(&connections, &id) : NULL;
-    return plaintext && __sync_lock_test_and_set(&plaintext->unjudged, 0);
-}
-
 __noinline int finish_message(struct work *w, struct process *p)
 {
     if (!w || !p)
         return 0;
-    if (settings.enforced_cgroup && carries_unjudged(w, p)) {
-        hold_socket(w, true);
-        deny_unjudged(w, p);
-    }
     /* This comes first: the event that names a session sets its plaintext free to be judged. */
     if (!w->reported && (w->event.flags & EVENT_OPAQUE || w->event.write.session))
         w->reported = emit_holding(w, p, PRIORITY_MATCH);
@@ -95,7 +83,9 @@ __noinline int on_write_entry(struct work *w, struct process *p, struct thread *
     w->cursor.limit =
         min(w->cursor.limit, enforced && may_block(w) ? ENFORCE_ON_ENTRY : SCAN_ON_ENTRY);
     write_message(w, p);
-    thread->held = enforced && (w->cursor.faulted || w->cursor.done < w->event.write.length);
+    /* A write that waits would only outlast such a hold. */
+    thread->held = enforced &&
+                   (w->cursor.faulted || (w->cursor.done < w->event.write.length && !may_block(w)));
     if (thread->held)
         hold_unscanned(w, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
 

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "observe/tasks/blob_search.h"
 #include "sensor/reach.h"
 
@@ -116,6 +117,9 @@ static struct input *add_input(struct inputs *inputs, const struct channel_id *i
 
 void inputs_add_file(struct inputs *inputs, const char *path, const struct channel_id *id)
 {
+    /* What the kernel says of itself is different at each read, and is nobody's upload. */
+    if (text_starts_with(path, "/sys/") || text_starts_with(path, "/proc/"))
+        return;
     struct input *input = add_input(inputs, id, strlen(path));
     if (input && !input->path)
         input->path = xstrdup(path);
