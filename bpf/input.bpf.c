@@ -10,7 +10,6 @@
 
 #define ELF_MAGIC 0x464c457f
 #define ELF_HEADERS_MAX 1024
-#define LOADER_READ 832 /* glibc's first */
 #define PROT_EXEC 0x4
 #define MAP_DENYWRITE 0x800
 
@@ -30,14 +29,10 @@ SHARED_INLINE bool loads_code(const struct work *w)
 {
     if (w->call == CALL_MMAP)
         return w->args[2] & PROT_EXEC || w->args[3] & MAP_DENYWRITE;
-    if (w->result >= ELF_HEADERS_MAX || (w->call != CALL_READ && w->call != CALL_PREAD))
-        return false;
-    const struct file *file = (const void *)w->file;
     u32 magic = 0;
-    bpf_probe_read_user(&magic, sizeof(magic), (const void *)w->args[1]);
-    /* It may read the program headers apart, having read the first. */
-    return magic == ELF_MAGIC || (w->call == CALL_PREAD && w->args[3] < ELF_HEADERS_MAX &&
-                                  BPF_CORE_READ(file, f_pos) == LOADER_READ);
+    if (w->call == CALL_READ && w->result < ELF_HEADERS_MAX)
+        bpf_probe_read_user(&magic, sizeof(magic), (const void *)w->args[1]);
+    return magic == ELF_MAGIC;
 }
 
 SHARED_INLINE bool report_file(struct work *w, struct process *p)

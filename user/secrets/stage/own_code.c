@@ -2,6 +2,7 @@
 #include "own_code.h"
 
 #include "base/text.h"
+#include "secrets/stage/given.h"
 #include "secrets/stage/process.h"
 
 static enum program_role role_of(const struct rules *rules, const struct exec_fact *exec)
@@ -49,4 +50,13 @@ bool follow_inputs(const struct actor *actor, struct process *process,
     if (start->unseen)
         inputs_add_unknown(process->inputs);
     return role != ROLE_TOOL;
+}
+
+void on_input(const struct actor *actor, const struct process *process, const struct event *event)
+{
+    /* Node maps its own executable, which would take all the time that a search has. */
+    if (process->inputs && !text_equal(event_text(event, 0), process->executable))
+        inputs_add_event(process->inputs, event);
+    if (process->given)
+        given_add(actor, process->given, event);
 }

@@ -72,6 +72,7 @@ void describe_arguments(const struct actor *actor, const struct program_start *s
 /* Sets the inputs of a process that starts a program. Returns whether its reads are needed. */
 bool follow_inputs(const struct actor *actor, struct process *process,
                    const struct program_start *start, const struct exec_fact *exec);
+void on_input(const struct actor *actor, const struct process *process, const struct event *event);
 
 /* script.c */
 /* What an interpreter was given to run (to free), or NULL. Sets fresh if that file is. */

@@ -164,10 +164,7 @@ static uint64_t dispatch(const struct actor *actor, struct process *process,
         on_getenv(actor, process, event);
         break;
     case EVENT_INPUT:
-        if (process->inputs)
-            inputs_add_event(process->inputs, event);
-        if (process->given)
-            given_add(actor, process->given, event);
+        on_input(actor, process, event);
         break;
     case EVENT_BLIND:
         on_blind_spot(actor, process, event);
