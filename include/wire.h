@@ -13,8 +13,6 @@
 #define TLS_RECORD_MAX (TLS_PLAINTEXT_MAX + 2048)
 /* Go starts a connection with records of one packet each. */
 #define TLS_SMALLEST_FULL_RECORD 1024
-/* More than the end of a handshake and a closing alert come to. */
-#define TLS_HANDSHAKE_TAIL 128
 /* What AES-GCM adds to a record's plaintext. */
 #define TLS_TAG 16
 #define TLS13_OVERHEAD 17

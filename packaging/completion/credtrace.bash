@@ -34,6 +34,7 @@ _credtrace() {
     *:--user:*) _credtrace_offer -u ;;
     *:--secret-env:*) _credtrace_offer -e ;;
     *:*:-*) _credtrace_offer -W "$(_credtrace_entries Options "$command")" ;;
+    2:doctor:*) _credtrace_offer -c ;;
     2:rules:*) _credtrace_offer -W "check list" ;;
     esac
 }

@@ -18,6 +18,7 @@ else
     *:--user:*) _users ;;
     *:--secret-env:*) _parameters -g '*export*' ;;
     *:*:-*) compadd -- $($program help $command 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p') ;;
+    3:doctor:*) _command_names -e ;;
     3:rules:*) compadd check list ;;
     *) _files ;;
     esac

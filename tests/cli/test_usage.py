@@ -66,7 +66,7 @@ class Errors(Case):
             (["replay", "missing.gz"], "missing.gz"),
             (["replay", "--speed", "0", "x"], "--speed"),
             (["rules", "show"], "rules check"),
-            (["doctor", "now"], "only options"),
+            (["fingerprint", "now"], "only options"),
         ]:
             with self.subTest(args):
                 result = self.credtrace(*args, status=125)

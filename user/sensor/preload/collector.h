@@ -15,6 +15,7 @@
 #include "sensor/preload/message.h"
 #include "sensor/preload/post.h"
 #include "sensor/sensor.h"
+#include "wire.h"
 
 #define LOSS_CAUSES 6
 
@@ -51,7 +52,7 @@ struct stream {
     u64 other_end; /* of a socket pair */
     u64 hello_end; /* where the ClientHello ends, or 0 without TLS */
     u64 session;
-    u64 unread; /* TLS records without a session */
+    struct tls_records records; /* followed while there is no session */
 };
 
 /* Code that will set a flag on the board if it makes a system call of its own. */

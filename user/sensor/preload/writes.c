@@ -85,7 +85,7 @@ static void emit_write(const struct delivery *delivery, struct stream *stream, s
 
 /*
  * Looks at the start of a write to a TCP socket. Gives the event a session if the secrets stage
- * needs to know that this is its socket, or EVENT_OPAQUE if the records' plaintext was not seen.
+ * needs to know that this is its socket.
  */
 static void follow_tls(const struct delivery *delivery, struct stream *stream, struct event *event)
 {
@@ -105,11 +105,21 @@ static void follow_tls(const struct delivery *delivery, struct stream *stream, s
             event->write.session = stream->session;
         plaintext->reported = false;
         plaintext->socket = event->write.channel;
-    } else if (record && stream->hello_end && stream->unread <= TLS_HANDSHAKE_TAIL) {
-        stream->unread += message->head.length;
-        if (stream->unread > TLS_HANDSHAKE_TAIL)
-            event->flags |= EVENT_OPAQUE;
     }
+}
+
+/* Whether these bytes of a client show for the first time that it sends TLS that was not read. */
+static bool turns_opaque(struct stream *stream, const struct received *message)
+{
+    struct tls_records *records = &stream->records;
+    const u8 *bytes = (const u8 *)message->data;
+    if (!message->head.offset)
+        tls_records_begin(records, bytes, message->data_size, stream->offset);
+    while (records->following && records->next - stream->offset < message->data_size) {
+        if (tls_records_take(records, bytes[records->next - stream->offset]) == TLS_CONTENT_DATA)
+            tls_records_count_unread(records);
+    }
+    return tls_records_turn_opaque(records);
 }
 
 /* Whether the secrets stage needs all of a write's bytes: see struct write_event. */
@@ -194,6 +204,9 @@ void receive_write(struct delivery *delivery)
         begin_file_write(delivery, stream, event);
     if (!message->head.offset && channel->kind == CHANNEL_TCP)
         follow_tls(delivery, stream, &event);
+    if (channel->kind == CHANNEL_TCP && !stream->session && !(event.flags & EVENT_ACCEPTED) &&
+        turns_opaque(stream, message))
+        event.flags |= EVENT_OPAQUE;
 
     bool hit = may_hold_value(collector->sensor.filter, stream, message);
     if (hit)
