@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define DRAFT_SUFFIX ".new"
 #define REQUEST_MAX 4096
 #define REPLY_MAX ((size_t)64 << 20)
 /* Events wait while a request is served. The client waits for a watch to finish. */
@@ -92,7 +93,7 @@ int control_new(struct control **out, const char *directory, const char *id)
     remove_dead_sockets(directory);
 
     /* It gets its name once it listens, or another watch could take it for dead. */
-    _cleanup_free_ char *draft = xformat("%s/%s.new", directory, id);
+    _cleanup_free_ char *draft = xformat("%s/%s" DRAFT_SUFFIX, directory, id);
     _cleanup_free_ char *path = xformat("%s/%s.sock", directory, id);
     _cleanup_close_ int fd = open_socket(draft, SOCK_NONBLOCK, bind);
     if (fd < 0)
@@ -105,6 +106,12 @@ int control_new(struct control **out, const char *directory, const char *id)
     *out = xalloc(sizeof(**out));
     **out = (struct control){.fd = take_fd(fd), .stopper = -1, .path = take_ptr(path)};
     return 0;
+}
+
+bool control_is_bound_at(const char *directory, const char *name)
+{
+    _cleanup_free_ char *expected = xformat("%s/%s", directory, path_basename(name));
+    return text_equal(name, expected) && text_ends_with(name, DRAFT_SUFFIX);
 }
 
 void control_free(struct control **control)

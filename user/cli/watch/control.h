@@ -21,6 +21,8 @@ typedef cJSON *control_describer(const char *sandbox, void *context);
 
 /* Logs nothing. Clears away the sockets of watches that were killed. */
 int control_new(struct control **out, const char *directory, const char *id);
+/* Whether a peer's name, as the kernel gives it, is that of some watch's control socket. */
+bool control_is_bound_at(const char *directory, const char *name);
 void control_free(struct control **control);
 void control_serve(struct control *control, bool may_stop, control_describer *describe,
                    void *context);

@@ -107,6 +107,16 @@ static bool is_leak(const struct fact *send, void *context)
     return engine_send_is_leak(watch->engine, send);
 }
 
+/* `credtrace stop` runs inside the job that it ends. To ask a watch hands no work to anyone. */
+static void on_stage_fact(const struct fact *fact, void *context)
+{
+    const struct gap_fact *gap = &fact->gap;
+    bool asks_a_watch = fact->type == FACT_GAP && text_equal(gap->cause, "handoff") &&
+                        gap->detail && control_is_bound_at(settings.runtime_directory, gap->detail);
+    if (!asks_a_watch)
+        watch_emit(fact, context);
+}
+
 static int open_stage(struct watch *watch)
 {
     uint8_t key[FINGERPRINT_KEY_SIZE];
@@ -120,7 +130,7 @@ static int open_stage(struct watch *watch)
         .sandbox = watch->sandbox,
         .sandbox_type = watch->plan.sandbox_type,
         .masks_output = watch->plan.masks_output,
-        .handler = watch_emit,
+        .handler = on_stage_fact,
         .is_leak = settings.enforce ? is_leak : NULL,
         .context = watch,
     };
