@@ -27,7 +27,10 @@ struct content_layer {
     const struct content_layer *outer; /* NULL for the bytes that were fed */
 };
 
-/* Bytes that came out of a decompressor. */
+/*
+ * Bytes that came out of a decompressor, or out of two encodings, one inside the other. A few may
+ * come from what only looked like the start of compressed data.
+ */
 struct unpacked {
     const char *data;
     size_t len;
@@ -45,6 +48,7 @@ struct blob {
     bool doubtful; /* ordinary data looks like this too, as a long list of numbers does */
 };
 
+/* blob and unread may be NULL. Without blob, nothing is classified. */
 struct content_handler {
     void (*unpacked)(const struct unpacked *bytes, void *context);
     void (*blob)(const struct blob *blob, void *context);
@@ -67,14 +71,21 @@ struct content_budget {
 struct content *content_new(enum content_coding coding, struct content_budget *budget);
 void content_free(struct content **content);
 
-/* Takes the next bytes. The caller searches these itself: only what they unpack to comes back. */
+/*
+ * Takes the next bytes. The caller searches these itself: only what they unpack to comes back, and
+ * all of that before this returns, unless content_is_waiting(). Blobs may come up to 32 KiB late.
+ */
 void content_feed(struct content *content, const char *data, size_t len,
                   const struct content_handler *handler);
-/* No more bytes have come for now. Reports a run that is still open, which may yet be extended. */
+/*
+ * No more bytes have come for now. Reports the blobs so far, and a run that is still open, which
+ * may yet be extended. An open run that could still become a hash or a short id waits for more.
+ */
 void content_pause(struct content *content, const struct content_handler *handler);
 /* The bytes end here, or some are missing. What is fed next is read as a new start. */
 void content_end(struct content *content, const struct content_handler *handler);
-/* Whether a decompressor holds bytes that it cannot decode until more come, as zstd does. */
+/* Whether zstd, at any depth, holds part of a block, which it cannot decode until the rest comes.
+ */
 bool content_is_waiting(const struct content *content);
 
 /* Reports the blobs in a short text that is whole, such as a header's value. Unpacks it too. */

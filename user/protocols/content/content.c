@@ -53,23 +53,26 @@ void content_free(struct content **content)
 static void begin_call(struct content *content, size_t len, const struct content_handler *handler)
 {
     content->reading.handler = handler;
+    content->reading.is_limited = false;
     meter_begin(&content->reading.meter, len);
 }
 
 static void end_call(struct content *content)
 {
-    codec_free(&content->reading.trial);
-    if (content->reading.meter.exhausted) {
-        content->reading.previewed = 0;
-        reading_report_limit(&content->reading);
-    }
+    struct reading *reading = &content->reading;
+    codec_free(&reading->trial);
+    if (!reading->is_limited && !reading->meter.exhausted)
+        return;
+    reading->previewed = 0;
+    if (reading->handler->unread)
+        reading->handler->unread("unpack_limit", reading->handler->context);
 }
 
 void content_feed(struct content *content, const char *data, size_t len,
                   const struct content_handler *handler)
 {
     begin_call(content, len, handler);
-    content->reading.meter.exhausted = len && content->reader.is_lost;
+    content->reading.is_limited = len && content->reader.is_lost;
     reader_feed(&content->reader, (struct span){(const uint8_t *)data, len});
     end_call(content);
 }

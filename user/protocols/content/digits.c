@@ -111,8 +111,6 @@ enum decoder_stop digits_decode(struct decoder decoder, struct span text, uint8_
 
 size_t digits_count(enum encoding encoding, struct span text)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < text.len; i++)
-        count += digit_values[encoding][text.data[i]] != NO_DIGIT;
-    return count;
+    return encoding == ENCODING_HEX ? span_count(text, 0, text.len, hex_lanes)
+                                    : span_count(text, 0, text.len, base64_lanes);
 }

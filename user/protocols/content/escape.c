@@ -101,6 +101,7 @@ void unescape(struct unescaped *out, struct span raw, bool open)
     uint8_t *plain = NULL;
     size_t copied = 0, written = 0;
     for (size_t at = 0; (at = next_escape(raw, at)) < raw.len;) {
+        out->tried++;
         uint32_t value;
         size_t len = escape_read(span_part(raw, at, raw.len), &value);
         if (len == ESCAPE_CUT && open) {

@@ -22,6 +22,7 @@ struct unescaped {
     struct span text;
     struct buffer storage;
     ARRAY(struct escape_end) ends;
+    size_t tried; /* how many characters could have started an escape */
 };
 
 /* If the text is open, more may follow, and an escape that is cut off at its end is left out. */

@@ -39,14 +39,24 @@ static size_t raw_at(const struct view *view, size_t plain)
 
 static void view_classify(const struct judge *judge, struct view *view, bool open)
 {
-    unescape(&view->plain, view->raw, open);
+    bool is_noise = is_all_noise(view->raw);
+    if (is_noise)
+        view->plain.text = view->raw;
+    else
+        unescape(&view->plain, view->raw, open);
     view->survey = (struct survey){.text = view->plain.text, .open = open};
-    classify(&view->survey);
+    if (is_noise)
+        survey_add(&view->survey,
+                   (struct part){0, view->raw.len, view->raw.len, .suspicion = PART_SURE});
+    else
+        classify(&view->survey);
     /* The bytes that were fed are always judged. Those that they unpack to can be far more. */
-    size_t examined = view->survey.examined + 2 * view->plain.ends.count;
+    size_t examined = view->survey.examined + 3 * view->plain.tried;
+    array_each(part, &view->survey.parts)
+        examined += part->encoding ? (part->end - part->start) / 2 : 0;
     if (judge->outer) {
-        meter_work(&judge->reading->meter, examined * WORK_PER_EXAMINED_BYTE +
-                                               view->survey.parts.count * WORK_PER_STEP / 4);
+        meter_work(&judge->reading->meter,
+                   examined * WORK_PER_EXAMINED_BYTE + view->survey.parts.count * WORK_PER_STEP);
     }
 }
 
@@ -182,7 +192,7 @@ static size_t find_cut(const struct view *view, size_t settled)
 
 static void judge_window(struct judge *judge, enum occasion occasion)
 {
-    if (judge->settled >= judge->window.len)
+    if (judge->settled >= judge->window.len || !judge->reading->handler->blob)
         return;
     _cleanup_(view_free) struct view view = {
         .raw = {(const uint8_t *)judge->window.data, judge->window.len},
@@ -213,7 +223,7 @@ static void judge_window(struct judge *judge, enum occasion occasion)
 
 void judge_add(struct judge *judge, struct span bytes)
 {
-    while (bytes.len) {
+    while (bytes.len && judge->reading->handler->blob) {
         struct span taken = span_take(&bytes, WINDOW - judge->window.len);
         buffer_add(&judge->window, taken.data, taken.len);
         if (judge->window.len == WINDOW)

@@ -16,15 +16,16 @@
 
 /* One sandbox: it may do BURST of work at once, and then take one part in SHARE of the time. */
 #define SHARE 4
-#define BURST (2 * SECOND)
+#define BURST (4 * SECOND)
 
 /*
- * A reader that has done little work, and little for the bytes that it unpacked, may go on into a
- * reserve. A bomb never qualifies, so it cannot starve the ordinary requests beside it.
+ * A reader that has done little work lately, and little for the bytes that it unpacked, may go on
+ * into a reserve. A bomb never qualifies, so it cannot starve the ordinary requests beside it.
  */
 #define RESERVE (500 * MILLISECOND)
 #define SMALL_WORK (30 * MILLISECOND)
-#define SMALL_WORK_PER_BYTE 200
+#define SMALL_SHARE 32
+#define SMALL_WORK_PER_BYTE 800
 
 /* Looking for compressed data is part of reading any byte, so each byte earns a little work. */
 #define CREDIT_PER_BYTE 2
@@ -46,7 +47,9 @@ static bool draw_on_budget(struct meter *meter, uint64_t work)
 {
     struct content_budget *budget = meter->budget;
     meter->work += work;
-    bool is_small = meter->work <= MIN(SMALL_WORK, meter->all_packed * SMALL_WORK_PER_BYTE);
+    meter->busy_until = MAX(meter->busy_until, budget->now) + work * SMALL_SHARE;
+    bool is_small = meter->busy_until - budget->now <= SMALL_WORK * SMALL_SHARE &&
+                    meter->work <= meter->all_packed * SMALL_WORK_PER_BYTE;
     uint64_t until = MAX(budget->spent_until, budget->now) + work * SHARE;
     if (until - budget->now > (is_small ? BURST + RESERVE : BURST) * SHARE)
         return false;

@@ -16,6 +16,7 @@
 struct meter {
     struct content_budget *budget;
     uint64_t fed, work;
+    uint64_t busy_until;       /* as the budget's spent_until, for this reader alone */
     uint64_t packed, unpacked; /* bytes into and out of the present outermost container */
     uint64_t all_packed;
     uint64_t credit;    /* work that the bytes fed have earned, and that the budget is spared */

@@ -42,8 +42,7 @@ static void open_container(struct reader *reader, const struct format *format)
     reader->container = container_new(format, reader);
     if (reader->container)
         return;
-    if (!reader->reading->meter.exhausted)
-        reading_report_limit(reader->reading);
+    reader->reading->is_limited = true;
     reader->is_lost = reader->is_declared;
     reader->cursor++;
 }
@@ -85,8 +84,7 @@ static bool run_container(struct reader *reader, bool is_whole)
         return false;
 
     if (progress == PROGRESS_LIMIT) {
-        if (!reader->reading->meter.exhausted)
-            reading_report_limit(reader->reading);
+        reader->reading->is_limited = true;
         reader->is_lost = reader->is_declared;
         bool is_stuck = !reader->container->consumed;
         close_container(reader);

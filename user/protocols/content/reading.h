@@ -6,12 +6,8 @@
 struct reading {
     const struct content_handler *handler; /* of the present call */
     struct meter meter;
+    bool is_limited;              /* a bound left something unread in the present call */
     struct codec *trial;          /* tries out what may be a zlib stream */
     size_t previewed;             /* bytes of that stream which the handler has had already */
     const struct judge *reporter; /* of the last blob */
 };
-
-static inline void reading_report_limit(const struct reading *reading)
-{
-    reading->handler->unread("unpack_limit", reading->handler->context);
-}

@@ -100,12 +100,13 @@ static enum answer examine_as(const struct searcher *searcher, size_t at,
     uint8_t bytes[TRIAL_INPUT];
     bool is_whole;
     struct span head = peek(searcher, at, format, bytes, 3, &is_whole);
+    text_counts &= is_all_text(head);
     enum answer answer = ANSWER_NO;
     if (may_be_magic(head)) {
         head = peek(searcher, at, format, bytes, sizeof(bytes), &is_whole);
         answer = recognise(searcher, head, is_whole, format).answer;
     }
-    if (answer == ANSWER_NO && text_counts && is_all_text(head)) {
+    if (answer == ANSWER_NO && text_counts) {
         explicit_bzero(bytes, head.len);
         head = peek(searcher, at, format, bytes, TEXT_MIN, &is_whole);
         if (is_all_text(head))
@@ -139,6 +140,14 @@ static bool starts_word(struct span text, size_t at)
            (at >= 3 && text.data[at - 3] == '%');
 }
 
+/* The first position before end at which a word starts. Else none. */
+static size_t next_word(struct span text, size_t at, size_t end, size_t none)
+{
+    while (at < end && !starts_word(text, at))
+        at++;
+    return at < end ? at : none;
+}
+
 /* The spellings in which four characters start text, or any zlib stream. Most words have none. */
 static unsigned content_ways(const uint8_t *at)
 {
@@ -163,13 +172,15 @@ static struct sighting search_run(const struct searcher *searcher, size_t at, si
         start--;
 
     struct sighting sighting = {end, ANSWER_NO, NULL};
-    for (; at < MIN(end, start + HEAD_MAX) && !sighting.answer; at++) {
-        unsigned ways = starts_word(text, at) ? content_ways(text.data + at) : 0;
-        if (ways || prefixes_at(text, at))
+    size_t head_end = MIN(end, start + HEAD_MAX), magic = prefixes_find(text, at, end);
+    size_t word = next_word(text, at, head_end, end);
+    while (!sighting.answer && (at = MIN(word, magic)) < end) {
+        unsigned ways = at == word ? content_ways(text.data + at) : 0;
+        if (ways || at == magic || text.data[at] == '%')
             sighting = examine(searcher, at, ways | prefixes_at(text, at), ways);
+        word = at == word ? next_word(text, at + 1, head_end, end) : word;
+        magic = at == magic ? prefixes_find(text, at + 1, end) : magic;
     }
-    for (; !sighting.answer && (at = prefixes_find(text, at, end)) < end; at++)
-        sighting = examine(searcher, at, prefixes_at(text, at), false);
     return sighting;
 }
 

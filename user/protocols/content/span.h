@@ -133,6 +133,20 @@ static _always_inline_ size_t span_skip(struct span text, size_t at, size_t end,
     return end;
 }
 
+/* How many positions before end pass the test. */
+static _always_inline_ size_t span_count(struct span text, size_t at, size_t end, lanes_test *test)
+{
+    size_t count = 0;
+    for (; at < end; at += 64)
+        count += __builtin_popcountll(span_test(text, at, test) << (64 - MIN(end - at, 64)));
+    return count;
+}
+
+static inline lanes alnum_lanes(const uint8_t *at)
+{
+    return lanes_between(lanes_at(at) | 0x20, 'a', 'z') | lanes_between(lanes_at(at), '0', '9');
+}
+
 /* The digits of base64, in either alphabet. */
 static inline lanes base64_lanes(const uint8_t *at)
 {

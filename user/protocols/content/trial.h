@@ -5,7 +5,7 @@
 #include "protocols/content/reader.h"
 
 /* The answer is yes or no once there are this many bytes. */
-#define TRIAL_INPUT 128
+#define TRIAL_INPUT 192
 
 /*
  * Inflates the first bytes. While the answer is in doubt, what they inflate to goes to the handler,

@@ -224,6 +224,21 @@ static void a_push_with_deltas_is_plain_and_shows_its_inserts(_unused_ void **st
     }
 }
 
+static void a_signed_commit_is_plain(_unused_ void **state)
+{
+    struct rng rng = {9};
+    BUFFER(input);
+    make_payload(&input, &rng, 5);
+    pipe_through(&input, COMMIT
+                 "head -c 566 /dev/zero | openssl enc -aes-128-ctr -K 01 -iv 01 2>&- "
+                 "| base64 -w 64 | sed 's/^/ /' >signature; "
+                 "(git cat-file commit HEAD | head -n 3; printf 'gpgsig -----BEGIN PGP "
+                 "SIGNATURE-----\\n \\n'; "
+                 "cat signature; printf ' =Ab3x\\n -----END PGP SIGNATURE-----\\n\\nfirst\\n') "
+                 "| git hash-object -w -t commit --stdin | git pack-objects -q --revs --stdout");
+    assert_unpacks(&input, CODING_NONE, "git-pack", &rng, "a signed commit");
+}
+
 static void what_cannot_be_opened_is_a_blob(_unused_ void **state)
 {
     static const char *const commands[] = {"xz", "bzip2", "brotli", "zip -q -P word - - | cat"};
@@ -317,6 +332,7 @@ int main(void)
         cmocka_unit_test(a_websocket_goes_on_after_a_final_block),
         cmocka_unit_test(zstd_says_when_it_waits),
         cmocka_unit_test(a_push_with_deltas_is_plain_and_shows_its_inserts),
+        cmocka_unit_test(a_signed_commit_is_plain),
         cmocka_unit_test(what_cannot_be_opened_is_a_blob),
         cmocka_unit_test(the_fields_that_a_sender_fills_are_judged),
         cmocka_unit_test(after_a_false_start_the_bytes_are_judged_as_they_are),

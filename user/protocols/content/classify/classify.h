@@ -29,9 +29,12 @@ struct survey {
     struct span text;
     bool open; /* more text may follow */
     struct parts parts;
+    size_t hashes_until; /* lines of hex before this position are a list of hashes */
     size_t examined; /* how many bytes were looked at one by one, as a measure of the work done */
 };
 
+/* A quick test for a long text that is random bytes from end to end, and so one blob. */
+bool is_all_noise(struct span text);
 /* Fills in survey->parts. */
 void classify(struct survey *survey);
 void survey_free(struct survey *survey);

@@ -11,6 +11,10 @@
 #define BESIDE_TOKENS_MIN BITS(10)
 #define ABSORBED_MAX 128 /* a longer token is too regular to be part of gibberish */
 #define TEXT_EFFORT 1000 /* trying every key is like examining this many bytes */
+#define NOISE_MIN 2048
+#define NOISE_BLOCK 256
+#define NOISE_SAMPLE 33
+#define NOISE_WEIGHT BITS(1000)
 #define GROUP_MAX 11
 #define EDGE_NEAR 8
 #define EDGE_FAR 24
@@ -194,4 +198,22 @@ void find_gibberish(struct survey *survey, const struct parts *found)
     }
     area.end = survey->text.len;
     search_area(survey, area);
+}
+
+bool is_all_noise(struct span text)
+{
+    if (text.len < NOISE_MIN)
+        return false;
+    /* Every block has bytes above 0x7f throughout, and a sample of it is no UTF-8. */
+    for (size_t at = 0; at < text.len; at += NOISE_BLOCK) {
+        size_t start = MIN(at, text.len - NOISE_BLOCK);
+        if (model_weigh(text, start, start + NOISE_SAMPLE) <= 0)
+            return false;
+        for (size_t i = start; i < start + NOISE_BLOCK; i += 32) {
+            if (!lanes_bits(lanes_at(text.data + i) | lanes_at(text.data + i + 16)))
+                return false;
+        }
+    }
+    struct stretch all = {0, text.len, 0};
+    return model_is_varied(text, all, 0, NOISE_WEIGHT) && !is_protobuf(text, 0, text.len);
 }

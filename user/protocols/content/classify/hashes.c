@@ -8,6 +8,7 @@
 #define SHA512_HEX 128
 #define SHA512_BASE64 86
 #define PKT_LENGTH_HEX 4
+#define SIGNATURE_MAX 1600 /* digits of base64: RSA with 4096 bits, and its public key */
 #define HEX_SURE_MIN 32
 #define NUMBER_MAX 38 /* digits: with more, a number has room for 16 bytes */
 
@@ -41,17 +42,28 @@ size_t uuid_len(const struct survey *survey, size_t start, size_t end)
     return start + len == end || !is_alnum(text[len]) ? len : 0;
 }
 
-static bool has_label(struct span text, size_t start)
+static bool has_any(struct span text, size_t start, const char *const *words, size_t count)
 {
     char before[LABEL_REACH + 1] = "";
     size_t len = MIN(start, LABEL_REACH);
     for (size_t i = 0; i < len; i++)
         before[i] = tolower(text.data[start - len + i]) ?: ' ';
     bool found = false;
-    for (size_t i = 0; i < ARRAY_SIZE(labels) && !found; i++)
-        found = strstr(before, labels[i]);
+    for (size_t i = 0; i < count && !found; i++)
+        found = strstr(before, words[i]);
     explicit_bzero(before, len);
     return found;
+}
+
+static bool has_label(struct span text, size_t start)
+{
+    return has_any(text, start, labels, ARRAY_SIZE(labels));
+}
+
+bool is_commit_signature(const struct survey *survey, size_t start, size_t digits)
+{
+    static const char *const header = "gpgsig -----begin ";
+    return digits <= SIGNATURE_MAX && has_any(survey->text, start, &header, 1);
 }
 
 bool is_hex_hash_len(size_t digits)

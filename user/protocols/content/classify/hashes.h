@@ -14,3 +14,5 @@ void judge_hex(const struct survey *survey, struct part *part);
 size_t hash_prefix_len(struct span text);
 /* Whether a token has a hash's length, and the text before it says that it is one. */
 bool is_labelled_token(const struct survey *survey, size_t start, size_t digits);
+/* Whether a run of base64 is the signature in a git commit. */
+bool is_commit_signature(const struct survey *survey, size_t start, size_t digits);

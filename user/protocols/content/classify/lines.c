@@ -43,14 +43,14 @@ static bool is_last_line(struct span text, struct stretch line, enum encoding en
            (encoding == ENCODING_HEX || model_weigh(text, line.start, line.end) > BITS(-8));
 }
 
-size_t join_lines(const struct survey *survey, struct part *part, size_t end)
+size_t join_lines(struct survey *survey, struct part *part, size_t end)
 {
     struct span text = survey->text;
     size_t first = part->end - part->start, digits = 0, stop = part->end;
     struct stretch line = next_line(text, stop, end, part->encoding);
     /* The first line is the shorter one if something else stands before it. */
     size_t width = is_usual_width(len_of(line)) ? MAX(first, len_of(line)) : first;
-    if (width < WIDTH_MIN)
+    if (width < WIDTH_MIN || part->start < survey->hashes_until)
         return 0;
     for (; len_of(line) == width; line = next_line(text, stop, end, part->encoding)) {
         digits += width;
@@ -61,8 +61,10 @@ size_t join_lines(const struct survey *survey, struct part *part, size_t end)
                     is_last_line(text, line, part->encoding, digits || is_usual_width(width));
     /* Hashes come one to a line too. Only a shorter last line shows that these are none. */
     if (part->encoding == ENCODING_HEX && is_hex_hash_len(width) &&
-        (!has_last || width < 64 || (survey->open && line.end == text.len)))
+        (!has_last || width < 64 || (survey->open && line.end == text.len))) {
+        survey->hashes_until = stop;
         return 0;
+    }
     part->end = has_last ? line.end : stop;
     return has_last ? digits + len_of(line) : digits;
 }

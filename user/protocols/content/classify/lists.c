@@ -141,6 +141,8 @@ void find_lists(struct survey *survey, size_t start, size_t end)
     struct span text = survey->text;
     for (size_t at = start; (at = span_find(text, at, end, LIST_LEN_MIN, list_lanes)) < end;) {
         size_t stop = span_skip(text, at, end, list_lanes);
+        if (span_count(text, at, stop, alnum_lanes) < LIST_MIN)
+            at = stop;
         survey->examined += stop - at;
         while (at > start && at < stop && is_alnum(text.data[at - 1]) && is_alnum(text.data[at]))
             at++;

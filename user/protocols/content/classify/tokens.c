@@ -19,11 +19,6 @@
 #define SEPARATOR_WEIGHT BITS(5)
 #define ONE_CASE_BIAS BITS(1) /* a smaller alphabet holds fewer surprises */
 
-static inline lanes word_lanes(const uint8_t *at)
-{
-    return lanes_between(lanes_at(at) | 0x20, 'a', 'z') | lanes_between(lanes_at(at), '0', '9');
-}
-
 static size_t word_start(struct span text, size_t start, size_t at)
 {
     while (at > start && is_alnum(text.data[at - 1]))
@@ -58,8 +53,8 @@ static bool is_ordinary(struct span text, size_t start, size_t end)
 /* Whether what lies beside a random core belongs to it, as "ghp_" does and "/upload/" does not. */
 static bool belongs(struct span text, size_t start, size_t end, uint8_t separator)
 {
-    int weight = model_weigh(text, start, end);
-    return weight > (separator == '/' ? BITS(-5) : BITS(-24));
+    return end - start <= TOKEN_LONG &&
+           model_weigh(text, start, end) > (separator == '/' ? BITS(-5) : BITS(-24));
 }
 
 /* Widens a core to the whole token, or else to the part of a path that it is in. */
@@ -71,7 +66,7 @@ static struct part widen(struct span text, size_t start, size_t end, struct stre
     if (belongs(text, left, core.start, '_'))
         part.start = belongs(text, start, left, '/') ? start : left;
 
-    slash = memchr(text.data + core.end, '/', end - core.end);
+    slash = memchr(text.data + core.end, '/', MIN(end - core.end, TOKEN_LONG));
     size_t right = slash ? (size_t)(slash - text.data) : end;
     if (belongs(text, core.end, right, '_'))
         part.end = belongs(text, right, end, '/') ? end : right;
@@ -128,6 +123,7 @@ static size_t add_token(struct survey *survey, struct part part, struct stretch 
     bool is_labelled = is_labelled_token(survey, part.start, len) ||
                        is_labelled_token(survey, core.start, core_len);
     size_t digits = len + (is_labelled ? 0 : join_lines(survey, &part, limit));
+    is_labelled |= digits > len && is_commit_signature(survey, part.start, digits);
     size_t unpadded = part.end;
     part.end = skip_padding(text, part.end, limit);
 
@@ -176,7 +172,7 @@ static size_t find_random_words(struct survey *survey, size_t start, size_t end,
         core.start += !is_alnum(text.data[core.start]);
         core.end -= !is_alnum(text.data[core.end - 1]);
         core.start = word_start(text, start, core.start);
-        at = core.end = span_skip(text, core.end, end, word_lanes);
+        at = core.end = span_skip(text, core.end, end, alnum_lanes);
         size_t len = core.end - core.start;
         if (len < TOKEN_MIN || !is_random(text, core, bias))
             continue;
@@ -206,7 +202,7 @@ static struct part find_hex(struct survey *survey, size_t start, size_t end)
             return (struct part){at, stop - 8 + uuid, .suspicion = PART_PLAIN};
         size_t near = at - MIN(at - start, HEX_AFFIX_MAX + 1),
                far = MIN(end, stop + HEX_AFFIX_MAX + 1);
-        size_t word = span_skip(text, stop, far, word_lanes) - word_start(text, near, at);
+        size_t word = span_skip(text, stop, far, alnum_lanes) - word_start(text, near, at);
         size_t affix_max = stop - at >= HEX_MIN ? HEX_AFFIX_MAX : stop - at >= TOKEN_MIN ? 2 : 0;
         if (word <= stop - at + affix_max && !is_zeros_in_base64(text, at, stop)) {
             struct part part = {.start = at, .end = stop};

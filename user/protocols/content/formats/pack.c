@@ -1,5 +1,6 @@
 /* A git pack, after gitformat-pack(5). Of a delta, only the bytes that it inserts are judged. */
 #include "protocols/content/classify/framing.h"
+#include "protocols/content/classify/hashes.h"
 #include "protocols/content/formats/formats.h"
 
 #define HEADER_LEN 12
@@ -38,6 +39,21 @@ enum answer recognise_pack(struct span head)
     return head.data[7] == 2 || head.data[7] == 3 ? ANSWER_YES : ANSWER_NO;
 }
 
+static bool is_cut_hex(size_t digits)
+{
+    return digits >= HEX_MIN && digits < 2 * GIT_HASH_LEN;
+}
+
+/* An insert may end in the middle of a commit's hash too. Returns the length of that start. */
+static size_t cut_tail_len(struct span insert)
+{
+    size_t len = 0;
+    while (len < insert.len &&
+           digit_values[ENCODING_HEX][insert.data[insert.len - 1 - len]] != NO_DIGIT)
+        len++;
+    return insert.len < INSERT_MAX && is_cut_hex(len) ? len : 0;
+}
+
 /* Whether a hash in a tree could end here: at the insert's end, or before the next entry. */
 static bool ends_hash(struct span insert, size_t at)
 {
@@ -51,7 +67,7 @@ static bool ends_hash(struct span insert, size_t at)
 static size_t cut_hash_len(struct span insert)
 {
     size_t hex = span_skip(insert, 0, insert.len, hex_lanes);
-    if (hex <= 2 * GIT_HASH_LEN && hex > GIT_HASH_LEN)
+    if (is_cut_hex(hex))
         return hex;
 
     size_t name = 0;
@@ -78,6 +94,7 @@ static void take_insert(struct container *container, struct delta *delta, struct
     if (delta->insert_left)
         return;
     struct span insert = {delta->insert, delta->held};
+    insert.len -= cut_tail_len(insert);
     span_take(&insert, cut_hash_len(insert));
     container_split(container);
     container_pass(container, insert);
