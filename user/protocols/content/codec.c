@@ -160,7 +160,7 @@ static enum progress run_zstd(struct codec *codec, struct span *in, uint8_t *out
     ZSTD_inBuffer input = {in->data, MIN(in->len, codec->zstd_wants), 0};
     ZSTD_outBuffer output = {out, *len, 0};
     size_t result = ZSTD_decompressStream(codec->zstd, &output, &input);
-    span_take(in, input.pos);
+    span_take(in, ZSTD_isError(result) ? input.size : input.pos);
     *len = output.pos;
     codec->zstd_wants = result;
     if (input.pos) {

@@ -3,7 +3,9 @@
 #include "protocols/content/search.h"
 
 #define SLICE 16384
-#define REWIND_MAX 8192 /* bytes of a broken container that are judged as they are */
+/* How many bytes of a broken container are read again as they are. */
+#define REWIND_MAX 8192
+#define REWIND_SILENT_MAX (130 << 10) /* of one that has yielded nothing: a whole block of zstd */
 
 void reader_init(struct reader *reader, struct reading *reading)
 {
@@ -55,17 +57,23 @@ static void close_container(struct reader *reader)
     reader->judged = reader->cursor;
 }
 
+static size_t rewind_max(const struct container *container)
+{
+    return container->has_output ? REWIND_MAX : REWIND_SILENT_MAX;
+}
+
 /* Goes back over the bytes of a container that proved to be none, or to be broken. */
 static void rewind_container(struct reader *reader)
 {
     uint64_t consumed = reader->container->consumed;
-    if (consumed > REWIND_MAX)
+    size_t len = MIN(consumed, rewind_max(reader->container));
+    if (len < consumed)
         close_container(reader);
     container_free(&reader->container);
-    reader->cursor -= MIN(consumed, REWIND_MAX);
+    reader->cursor -= len;
     reader->judged = reader->cursor;
-    reader->cursor += consumed <= REWIND_MAX && !reader->is_declared;
-    meter_work(&reader->reading->meter, MIN(consumed, REWIND_MAX));
+    reader->cursor += len == consumed && !reader->is_declared;
+    meter_work(&reader->reading->meter, len);
 }
 
 /* Whether a container that was cut short has shown what its bytes hold. */
@@ -121,7 +129,7 @@ static void advance(struct reader *reader, bool is_whole)
 
 static void drop_old_input(struct reader *reader)
 {
-    size_t kept = reader->container ? REWIND_MAX + SEARCH_LOOKBACK : SEARCH_LOOKBACK;
+    size_t kept = SEARCH_LOOKBACK + (reader->container ? rewind_max(reader->container) : 0);
     if (reader->cursor < 2 * kept)
         return;
     size_t old = reader->cursor - kept;

@@ -84,10 +84,11 @@ static struct span peek(const struct searcher *searcher, size_t at, const struct
     return (struct span){out, len};
 }
 
+/* NULs may follow the first character, as they follow the name in a tar header. */
 static bool is_all_text(struct span bytes)
 {
     for (size_t i = 0; i < bytes.len; i++) {
-        if (!is_text(bytes.data[i]))
+        if (!is_text(bytes.data[i]) && (bytes.data[i] || !i))
             return false;
     }
     return true;

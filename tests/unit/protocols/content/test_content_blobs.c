@@ -444,7 +444,8 @@ static void hashes_stay_plain_wherever_a_window_ends(_unused_ void **state)
 
 static void this_project_is_plain(_unused_ void **state)
 {
-    static const char *const commands[] = {"cat", "gzip | base64", "base64"};
+    static const char *const commands[] = {"cat", "gzip | base64", "base64",
+                                           "(printf '\\1'; cat) | base64"};
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
         BUFFER(text);
         _cleanup_free_ char *command = xformat(

@@ -50,9 +50,16 @@ static bool is_ordinary(struct span text, size_t start, size_t end)
     return best < WEIGHT_MIN && digits < HEX_MIN / 2;
 }
 
+static bool is_zeros_in_base64(struct span text, size_t start, size_t end)
+{
+    return memmem(text.data + start, MIN(end - start, TOKEN_LONG), "AAAAAAA", 7);
+}
+
 /* Whether what lies beside a random core belongs to it, as "ghp_" does and "/upload/" does not. */
 static bool belongs(struct span text, size_t start, size_t end, uint8_t separator)
 {
+    if (is_zeros_in_base64(text, start, end))
+        return true;
     return end - start <= TOKEN_LONG &&
            model_weigh(text, start, end) > (separator == '/' ? BITS(-5) : BITS(-24));
 }
@@ -151,6 +158,8 @@ static bool is_random(struct span text, struct stretch core, int bias)
     int len = core.end - core.start, needed = WEIGHT_MIN;
     for (size_t i = core.start; i < core.end; i++)
         needed += is_alnum(text.data[i]) ? 0 : SEPARATOR_WEIGHT;
+    if (is_zeros_in_base64(text, core.start, core.end))
+        return true;
     return core.weight >= needed &&
            model_weigh(text, core.start, core.end) >= (BITS(1) - bias) * len;
 }
@@ -178,17 +187,14 @@ static size_t find_random_words(struct survey *survey, size_t start, size_t end,
             continue;
         struct part part = widen(text, start, end, core);
         trim_folders(text, &part);
+        if (is_usual_width(end - start) && end < text.len && is_one_of(text.data[end], "\r\n"))
+            part = (struct part){start, end, .encoding = ENCODING_BASE64};
         /* One long run of base64 stays in one part, whatever it encodes. */
         if (len > TOKEN_LONG || core.weight > 8 * WEIGHT_CERTAIN)
             part.end = end - part.end > TOKEN_LONG ? end : part.end;
         start = at = add_token(survey, part, core, limit);
     }
     return MAX(start, end);
-}
-
-static bool is_zeros_in_base64(struct span text, size_t start, size_t end)
-{
-    return memmem(text.data + start, MIN(end - start, TOKEN_LONG), "AAAAAAA", 7);
 }
 
 /* Finds the next UUID or word of hex in a token. The part is empty if there is none. */
