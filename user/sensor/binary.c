@@ -134,11 +134,12 @@ static void add_rustls(const struct image *image, const struct mention *strings,
 {
     size_t before = sites->count;
     rustls_add_aws_lc(image, &strings[AWS_LC_STRING], sites);
+    bool missed = strings[AWS_LC_STRING].address && sites->count == before;
     if (strings[RING_STRING].address)
         rustls_add_ring(image, sites);
     /* A program may only mention the name. */
     sites->present |= strings[CLIENT_STRING].address ? 1 << STACK_RUSTLS : 0;
-    sites->hooked |= sites->count > before ? 1 << STACK_RUSTLS : 0;
+    sites->hooked |= sites->count > before && !missed ? 1 << STACK_RUSTLS : 0;
 }
 
 /* Where the compiler has copied the function into its callers, SSL_write() is one of them. */
@@ -169,6 +170,7 @@ static void add_unnamed(const struct image *image, struct hook_sites *sites)
     /* AWS-LC's and BoringSSL's own TLS is hooked where it is handed plaintext, and only there. */
     if (strings[RUSTLS_STRING].address)
         code_find_strings(image, strings + AWS_LC_STRING, 3);
+    strings[AWS_LC_STRING].may_guess = true;
     code_find_mentions(image, strings + OPENSSL_STRING, 2);
 
     add_openssl(&strings[OPENSSL_STRING], sites);

@@ -157,10 +157,23 @@ static void aws_lc_is_hooked_only_for_rustls(_unused_ void **state)
     expect_sites(LIBRARY " -s", AWS_LC, "");
 }
 
+static void aws_lc_is_found_when_built_for_size_and_without_unwinding(_unused_ void **state)
+{
+    expect_sites(
+        LIBRARY " -s",
+        RUSTLS STRING("file", "/cipher/aead.c") "asm(\".text; .skip 1024;"
+                                                "push %rbp; mov %rsp, %rbp; .byte 0;" LOAD(
+                                                    "file") "push $115; pop %rdx;"
+                                                            "push $103; pop %rdx; push $117; pop "
+                                                            "%rdx; .skip 1024\");",
+        "\x55\x48\x89\xe5seal");
+}
+
 #define RING                                                           \
     STRING("file", "ring-0.17.0/src/aead/aes_gcm.rs")                  \
     STRIPPED("init", "")                                               \
-    STRIPPED("aes", "") STRIPPED("chacha", "")                         \
+    STRIPPED("aes", "")                                                \
+    STRIPPED("chacha", "")                                             \
         STRIPPED("open", "") "asm(\".section .data.rel.ro; .balign 8;" \
                              ".quad .init, .aes, .open, 16, 0;"        \
                              ".quad .init, .open, .open, 24, 1;"       \
@@ -233,6 +246,7 @@ int main(void)
         cmocka_unit_test(boringssl_is_known_by_its_errors),
         cmocka_unit_test(boringssl_may_lie_in_any_executable_segment),
         cmocka_unit_test(aws_lc_is_hooked_only_for_rustls),
+        cmocka_unit_test(aws_lc_is_found_when_built_for_size_and_without_unwinding),
         cmocka_unit_test(ring_is_found_by_its_tables_however_they_are_relocated),
         cmocka_unit_test(openssl_is_hooked_where_all_its_writes_pass),
         cmocka_unit_test(a_load_is_found_across_the_end_of_a_piece),

@@ -5,6 +5,7 @@
 #define STRING_MAX 512
 /* How often one string may be loaded. To follow each costs some reads. */
 #define LOADS_MAX 64
+#define GUESS_REACH 1024
 #define FRAMES_SIZE_MAX (8 << 20)
 
 #define LEA 0x8d
@@ -73,19 +74,18 @@ void code_find_strings(const struct image *image, struct mention *mentions, size
         find_strings_in(image, &segment, mentions, count);
 }
 
-static bool read_start(const struct image *image, const GElf_Phdr *table, uint32_t index,
-                       uint64_t *start)
+/* The entry lies at this address in .eh_frame. */
+static bool frame_covers(const struct image *image, const struct frame *frame, uint64_t at,
+                         uint64_t address, struct function *function)
 {
-    struct unwind_entry entry;
-    uint64_t at = sizeof(struct unwind_header) + (uint64_t)index * sizeof(entry);
-    if (!image_read(image, table->p_offset + at, &entry, sizeof(entry)))
-        return false;
-    *start = table->p_vaddr + entry.start;
-    return true;
+    uint64_t start = at + offsetof(struct frame, start) + frame->start;
+    function->size = frame->size;
+    return frame->common && address - start < frame->size &&
+           image_code_offset(image, start, &function->offset);
 }
 
 /* GCC links a static program without the sorted table. The entries that it would list are there. */
-static bool find_frame(const struct image *image, uint64_t address, struct function *function)
+static bool search_frames(const struct image *image, uint64_t address, struct function *function)
 {
     GElf_Shdr section;
     if (!image_section(image, ".eh_frame", &section))
@@ -95,46 +95,75 @@ static bool find_frame(const struct image *image, uint64_t address, struct funct
     struct frame frame;
     for (uint64_t at = 0; window_read(&window, at, &frame, sizeof(frame)) && frame.length;
          at += sizeof(frame.length) + frame.length) {
-        uint64_t start = section.sh_addr + at + offsetof(struct frame, start) + frame.start;
-        function->size = frame.size;
-        if (frame.common && address - start < frame.size)
-            return image_code_offset(image, start, &function->offset);
+        if (frame_covers(image, &frame, section.sh_addr + at, address, function))
+            return true;
     }
     return false;
+}
+
+static bool search_table(const struct image *image, const GElf_Phdr *table, uint64_t address,
+                         struct function *function)
+{
+    struct unwind_header header;
+    if (!image_read(image, table->p_offset, &header, sizeof(header)) ||
+        memcmp(&header, &usual_header, offsetof(struct unwind_header, frames)) != 0)
+        return false;
+
+    struct unwind_entry entry, before = {0};
+    for (uint64_t low = 0, high = header.count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        if (!image_read(image, table->p_offset + sizeof(header) + middle * sizeof(entry), &entry,
+                        sizeof(entry)))
+            return false;
+        if (table->p_vaddr + entry.start <= address) {
+            before = entry;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    struct frame frame;
+    uint64_t offset;
+    return before.frame && image_file_offset(image, table->p_vaddr + before.frame, &offset) &&
+           image_read(image, offset, &frame, sizeof(frame)) &&
+           frame_covers(image, &frame, table->p_vaddr + before.frame, address, function);
 }
 
 bool code_find_function(const struct image *image, uint64_t address, struct function *function)
 {
     GElf_Phdr table;
-    struct unwind_header header;
-    if (!image_segment(image, PT_GNU_EH_FRAME, &table))
-        return find_frame(image, address, function);
-    if (!image_read(image, table.p_offset, &header, sizeof(header)) ||
-        memcmp(&header, &usual_header, offsetof(struct unwind_header, frames)) != 0)
+    if (image_segment(image, PT_GNU_EH_FRAME, &table))
+        return search_table(image, &table, address, function);
+    return search_frames(image, address, function);
+}
+
+/* Deno is built without entries for unwinding, but each of its functions sets up a frame pointer.
+ */
+static bool guess_function(const struct image *image, uint64_t address, struct function *function)
+{
+    static const char prologue[] = {0x55, 0x48, '\x89', '\xe5'}; /* push %rbp; mov %rsp, %rbp */
+    char code[2 * GUESS_REACH];
+    uint64_t offset;
+    if (!image_code_offset(image, address, &offset) ||
+        !image_read(image, offset - GUESS_REACH, code, sizeof(code)))
         return false;
 
-    uint64_t start = 0, end = 0;
-    for (uint32_t low = 0, high = header.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        uint64_t found;
-        if (!read_start(image, &table, middle, &found))
-            return false;
-        if (found <= address) {
-            start = found;
-            low = middle + 1;
-        } else {
-            end = found;
-            high = middle;
-        }
+    const char *next = memmem(code + GUESS_REACH, GUESS_REACH, prologue, sizeof(prologue));
+    for (size_t back = sizeof(prologue); back <= GUESS_REACH; back++) {
+        const char *start = code + GUESS_REACH - back;
+        *function = (struct function){offset - back, (next ?: code + sizeof(code)) - start};
+        if (memcmp(start, prologue, sizeof(prologue)) == 0)
+            return true;
     }
-    function->size = end ? end - start : UINT64_MAX;
-    return start && image_code_offset(image, start, &function->offset);
+    return false;
 }
 
 static void add_function(const struct image *image, struct mention *mention, uint64_t address)
 {
     struct function function;
-    if (mention->count == MENTIONS_MAX || !code_find_function(image, address, &function))
+    if (mention->count == MENTIONS_MAX ||
+        !(code_find_function(image, address, &function) ||
+          (mention->may_guess && guess_function(image, address, &function))))
         return;
     if (!mention->count || mention->functions[mention->count - 1].offset != function.offset)
         mention->functions[mention->count++] = function;

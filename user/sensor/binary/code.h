@@ -5,7 +5,7 @@
 
 #define MENTIONS_MAX 16
 
-/* Where a function lies in the file. The size includes any padding after it. */
+/* Where a function lies in the file. */
 struct function {
     uint64_t offset, size;
 };
@@ -15,6 +15,7 @@ struct mention {
     const char *text;
     size_t len;       /* with the NUL, for the end of a C string */
     uint64_t address; /* 0 if there is none; if the text starts with a slash, the whole path's */
+    bool may_guess;   /* where a function starts: a probe on the wrong one would do no harm */
     struct function functions[MENTIONS_MAX];
     size_t count;
 };

@@ -105,17 +105,28 @@ bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf
     return false;
 }
 
-bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset)
+static bool find_offset(const struct image *image, uint64_t address, uint32_t flags,
+                        uint64_t *offset)
 {
     GElf_Phdr segment;
     for (int i = 0; i < image->header.e_phnum; i++) {
         if (gelf_getphdr(image->elf, i, &segment) && segment.p_type == PT_LOAD &&
-            segment.p_flags & PF_X && address - segment.p_vaddr < segment.p_filesz) {
+            segment.p_flags & flags && address - segment.p_vaddr < segment.p_filesz) {
             *offset = segment.p_offset + (address - segment.p_vaddr);
             return true;
         }
     }
     return false;
+}
+
+bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset)
+{
+    return find_offset(image, address, PF_X, offset);
+}
+
+bool image_file_offset(const struct image *image, uint64_t address, uint64_t *offset)
+{
+    return find_offset(image, address, PF_R, offset);
 }
 
 bool image_read(const struct image *image, uint64_t offset, void *out, size_t len)

@@ -38,6 +38,8 @@ bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out);
 bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out);
 /* Where code at this address lies in the file. */
 bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset);
+/* The same for anything that is loaded. */
+bool image_file_offset(const struct image *image, uint64_t address, uint64_t *offset);
 /* False if the bytes are not all there. */
 bool image_read(const struct image *image, uint64_t offset, void *out, size_t len);
 

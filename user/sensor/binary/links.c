@@ -8,19 +8,6 @@
 
 #define ENTRIES_MAX 1024
 
-static bool file_offset(const struct image *image, uint64_t address, uint64_t *offset)
-{
-    GElf_Phdr segment;
-    for (int i = 0; i < image->header.e_phnum; i++) {
-        if (gelf_getphdr(image->elf, i, &segment) && segment.p_type == PT_LOAD &&
-            address - segment.p_vaddr < segment.p_filesz) {
-            *offset = segment.p_offset + (address - segment.p_vaddr);
-            return true;
-        }
-    }
-    return false;
-}
-
 static char *read_string(const struct image *image, uint64_t offset)
 {
     char text[PATH_MAX] = "";
@@ -43,7 +30,7 @@ int binary_find_links(int fd, struct binary_links *links)
     uint64_t strings = 0;
     for (const Elf64_Dyn *entry = entries; entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_STRTAB)
-            file_offset(&image, entry->d_un.d_ptr, &strings);
+            image_file_offset(&image, entry->d_un.d_ptr, &strings);
     }
     for (const Elf64_Dyn *entry = entries; strings && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_NEEDED) {

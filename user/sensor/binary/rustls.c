@@ -11,6 +11,8 @@
 #define CIPHER_R_OUTPUT_ALIASES_INPUT 115
 #define CIPHER_R_TOO_LARGE 117
 #define MOV_EDX 0xba
+#define PUSH_BYTE 0x6a
+#define POP_RDX 0x5a
 #define FUNCTION_SIZE_MAX 1024
 
 /* A few versions of ring in one program, with three algorithms each. */
@@ -36,11 +38,14 @@ enum algorithm_id {
     CHACHA20_POLY1305,
 };
 
-/* The reason is the third argument of ERR_put_error(). */
+/* The reason is the third argument of ERR_put_error(). Code that is built for size pushes and pops
+ * it. */
 static bool reports(const char *code, size_t len, uint8_t reason)
 {
     const uint8_t passes[] = {MOV_EDX, reason, 0, 0, 0};
-    return memmem(code, len, passes, sizeof(passes));
+    const uint8_t passes_briefly[] = {PUSH_BYTE, reason, POP_RDX};
+    return memmem(code, len, passes, sizeof(passes)) ||
+           memmem(code, len, passes_briefly, sizeof(passes_briefly));
 }
 
 void rustls_add_aws_lc(const struct image *image, const struct mention *file,
@@ -85,12 +90,10 @@ static bool has_key_and_id(const struct algorithm *algorithm)
     return algorithm->key_len == 32 && (id == AES_256_GCM || id == CHACHA20_POLY1305);
 }
 
-static bool starts_function(const struct image *image, uint64_t address)
+static bool is_inside_function(const struct image *image, uint64_t address, uint64_t offset)
 {
     struct function function;
-    uint64_t offset;
-    return code_find_function(image, address, &function) &&
-           image_code_offset(image, address, &offset) && offset == function.offset;
+    return code_find_function(image, address, &function) && offset != function.offset;
 }
 
 static bool points_to_code(const struct image *image, const struct algorithm *algorithm)
@@ -122,8 +125,8 @@ void rustls_add_ring(const struct image *image, struct hook_sites *sites)
         if (!has_key_and_id(&algorithm) || !points_to_code(image, &algorithm))
             continue;
         found++;
-        if (starts_function(image, algorithm.seal) &&
-            image_code_offset(image, algorithm.seal, &offset))
+        if (image_code_offset(image, algorithm.seal, &offset) &&
+            !is_inside_function(image, algorithm.seal, offset))
             hook_sites_add(sites, PROBE_SEAL_RING, offset);
     }
 }
