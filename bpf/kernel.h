@@ -98,6 +98,7 @@ struct inode {
     u32 i_rdev;
     s64 i_size;
     u32 i_generation;
+    u32 i_nlink;
     atomic_t i_count;
     atomic_t i_writecount;
     struct pipe_inode_info *i_pipe;

@@ -7,6 +7,8 @@
 #include "enforce.h"
 #include "owner.h"
 
+#define _unused_ __attribute__((unused))
+
 SHARED_INLINE bool is_sock_in_use(const struct sock *sock)
 {
     return BPF_CORE_READ(sock, __sk_common.skc_refcnt.refs.counter) > 0;
@@ -20,7 +22,9 @@ SHARED_INLINE bool is_inode_in_use(const struct inode *inode, u64 number)
     u16 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     if (type == S_IFIFO)
         return BPF_CORE_READ(inode, i_pipe);
-    return type != S_IFREG || BPF_CORE_READ(inode, i_writecount.counter) > 0;
+    /* A file without a name is not cached, and a memfd does not count its writers. */
+    return type != S_IFREG || BPF_CORE_READ(inode, i_writecount.counter) > 0 ||
+           !BPF_CORE_READ(inode, i_nlink);
 }
 
 SHARED_INLINE bool is_alive(const struct owner *owner)
@@ -35,7 +39,8 @@ SHARED_INLINE bool is_alive(const struct owner *owner)
     return p && p->serial == owner->identity;
 }
 
-static long sweep_owner(void *map, const struct channel_id *id, struct owner *owner, void *nothing)
+static long sweep_owner(void *map _unused_, const struct channel_id *id, struct owner *owner,
+                        void *context _unused_)
 {
     if (is_alive(owner))
         return LOOP_ON;
@@ -46,8 +51,8 @@ static long sweep_owner(void *map, const struct channel_id *id, struct owner *ow
     return LOOP_ON;
 }
 
-static long sweep_local_socket(void *map, const struct local_port *port,
-                               struct local_socket *socket, void *nothing)
+static long sweep_local_socket(void *map _unused_, const struct local_port *port,
+                               struct local_socket *socket, void *context _unused_)
 {
     const struct sock *sock = (const void *)socket->sock;
     if (!is_sock_in_use(sock) || sock_inode_number(sock) != socket->inode)
@@ -56,7 +61,8 @@ static long sweep_local_socket(void *map, const struct local_port *port,
 }
 
 /* A socket that was closed stays in use for as long as it has something to send. */
-static long sweep_hold(void *map, const u64 *cookie, struct hold *hold, void *nothing)
+static long sweep_hold(void *map _unused_, const u64 *cookie, struct hold *hold,
+                       void *context _unused_)
 {
     const struct sock *sock = (const void *)hold->sock;
     if (!is_sock_in_use(sock) || cookie_of(sock) != *cookie)

@@ -71,7 +71,7 @@ SHARED_INLINE struct file *file_of(u32 fd)
 }
 
 /* volume.bpf.c */
-int volume_of(u64 inode);
+int volume_of(u64 address);
 
 SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
 {

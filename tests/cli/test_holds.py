@@ -1,6 +1,7 @@
 """--enforce under load: held sockets lose no byte and no time, and full tables let nothing out."""
 import contextlib
 import hashlib
+import os
 import signal
 import socket
 import ssl
@@ -292,6 +293,19 @@ open("done", "w").close()"""
                   writer)
         self.assertIn("flow", [alert["credtrace"]["evidence"] for alert in self.alerts()])
         self.assertNotIn("sensor_channels_full", self.json.read_text())
+
+    def test_the_output_is_still_known_after_sweeps(self):
+        script = """import os, socket
+for _ in range(3000):
+    socket.create_server(("127.0.0.1", 0)).close()
+print(os.environ["GITHUB_TOKEN"])"""
+        with open(os.memfd_create("output"), "w") as memory, (self.home / "log").open("w") as file:
+            for output in (subprocess.PIPE, file, memory):
+                self.json.unlink(missing_ok=True)
+                self.credtrace("run", "--json", self.json, *self.runtime, "--", "python3", "-c",
+                               script, stdout=output, stderr=subprocess.DEVNULL)
+                self.assertEqual([alert["rule"]["id"] for alert in self.alerts()],
+                                 ["secret-printed"])
 
     def test_evictions_that_lose_nothing_are_only_counted(self):
         with socket.create_server(("127.0.0.1", 0)) as free:
