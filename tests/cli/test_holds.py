@@ -233,8 +233,9 @@ with contextlib.suppress(OSError), server.accept()[0] as peer:
         run = self.spawn(*self.enforced([GOOD], "python3", "-c", script))
         refused, port = run.stdout.readline().split()
         self.assertEqual(refused, "True")
-        with socket.create_connection((GOOD, int(port)), PATIENCE, (GOOD, 0)) as client:
-            self.assertRaises(ConnectionResetError, client.recv, 100)
+        with self.assertRaises(ConnectionResetError), \
+                socket.create_connection((GOOD, int(port)), PATIENCE, (GOOD, 0)) as client:
+            client.recv(100)
         run.communicate(timeout=PATIENCE)
         self.assertIn("sensor_sockets_full", self.json.read_text())
 
