@@ -73,6 +73,7 @@ def replace_etc() -> None:
     etc = layout.LAB / "etc"
     (etc / "ssl/certs").mkdir(parents=True)
     kept = [name for name in KEPT_IN_ETC if os.path.exists(f"/etc/{name}")]
+    kept += [path.name for path in Path("/etc").glob("java-*")]
     subprocess.run(["cp", "-RH", "--parents", *kept, str(etc)], cwd="/etc", check=True)
     for name, text in ETC.items():
         (etc / name).write_text(text)
