@@ -72,8 +72,6 @@ void http_stream_flush(struct http_stream *stream, const struct http_handler *ha
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler);
 /* Whether part of a head, or of compressed data, is held back. */
 bool http_stream_is_waiting(const struct http_stream *stream);
-/* Whether a gap or a limit left headers that could not be decoded. */
-bool http_stream_is_lost(const struct http_stream *stream);
 
 /* The form field or JSON key whose whole value holds [start, end) of a body (to free), or NULL. */
 char *http_field_at(const char *body, size_t len, size_t start, size_t end);

@@ -18,7 +18,7 @@ static void any_split_gives_the_same_parts(_unused_ void **state)
                             "[PUT /b - -]<url>PUT<url>/b<header>Transfer-Encoding"
                             "<header:transfer-encoding>chunked<body>ab0123456789"
                             "[GET /c - -]<url>GET<url>/c");
-        assert_false(http_stream_is_waiting(t.stream) || http_stream_is_lost(t.stream));
+        assert_false(http_stream_is_waiting(t.stream) || t.has_unread);
     }
 }
 
@@ -66,7 +66,7 @@ static void a_gap_in_a_body_keeps_the_place(_unused_ void **state)
     expect_in(&t, "<body>GET /q HTTP/1.1");
     transcript_send(&t, "GET /next HTTP/1.1\r\n\r\n");
     expect_in(&t, "[GET /next - -]");
-    assert_false(http_stream_is_lost(t.stream));
+    assert_true(t.has_unread);
 }
 
 static void a_gap_in_chunks_ends_only_with_their_end(_unused_ void **state)
@@ -92,7 +92,7 @@ static void a_gap_or_a_limit_in_a_head_is_a_loss(_unused_ void **state)
             transcript_feed(&t, start, t.sent.len, NO_FRAME);
         transcript_send(&t, "rest");
         expect_in(&t, "<body>rest");
-        assert_true(http_stream_is_lost(t.stream));
+        assert_true(t.has_unread);
     }
 }
 

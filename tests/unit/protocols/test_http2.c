@@ -73,7 +73,7 @@ static void any_split_gives_the_same_requests(void **state)
         buffer_add(&t.sent, frames.data, frames.len);
         transcript_feed_pieces(&t, seed);
         expect_in(&t, REQUEST "<body>body" REQUEST);
-        assert_false(http_stream_is_waiting(t.stream) || http_stream_is_lost(t.stream));
+        assert_false(http_stream_is_waiting(t.stream) || t.has_unread);
     }
 }
 
@@ -90,7 +90,7 @@ static void frames_are_found_again_after_a_gap(void **state)
     add_request(&t.sent, *state);
     transcript_feed(&t, start, t.sent.len, 4);
     expect_in(&t, REQUEST "<body>tail" REQUEST);
-    assert_false(http_stream_is_lost(t.stream));
+    assert_false(t.has_unread);
 }
 
 static void a_missed_block_is_a_loss(void **state)
@@ -101,7 +101,7 @@ static void a_missed_block_is_a_loss(void **state)
     size_t start = t.sent.len;
     add_request(&t.sent, *state);
     transcript_feed(&t, start, t.sent.len, 0);
-    assert_true(http_stream_is_lost(t.stream));
+    assert_true(t.has_unread);
 }
 
 static void a_block_that_expands_without_end_is_cut(_unused_ void **state)
@@ -114,7 +114,7 @@ static void a_block_that_expands_without_end_is_cut(_unused_ void **state)
     buffer_add_text(&t.sent, NGHTTP2_CLIENT_MAGIC);
     add_frame(&t.sent, NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, block.data, block.len);
     transcript_feed(&t, 0, t.sent.len, NO_FRAME);
-    assert_true(http_stream_is_lost(t.stream));
+    assert_true(t.has_unread);
     assert_in_range(t.text.len, 126, 1 << 20);
 }
 
@@ -136,7 +136,7 @@ static void blocks_that_expand_too_far_together_are_cut(_unused_ void **state)
     for (int i = 0; i < 1000; i++)
         add_frame(&probe.sent, NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, "\xbe\xbe\xbe\xbe", 4);
     probe_feed(&probe);
-    assert_true(strings_contain(&probe.unread, "header_limit"));
+    assert_true(strings_contain(&probe.unread, "headers_unread"));
     assert_in_range(probe.searched, 1 << 19, 3 << 20);
 }
 
@@ -149,7 +149,7 @@ static void a_field_that_never_ends_is_unread(_unused_ void **state)
     assert_true(http_stream_is_waiting(probe.stream));
     probe_flush(&probe);
     assert_false(http_stream_is_waiting(probe.stream));
-    assert_true(strings_contain(&probe.unread, "unfinished_header"));
+    assert_true(strings_contain(&probe.unread, "headers_unread"));
 }
 
 static void each_stream_has_its_own_body(_unused_ void **state)

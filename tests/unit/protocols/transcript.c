@@ -38,8 +38,9 @@ static void ignore_blob(_unused_ const struct blob *blob, _unused_ enum place pl
 {
 }
 
-static void ignore_unread(_unused_ const char *cause, _unused_ void *context)
+static void on_unread(_unused_ const char *cause, void *context)
 {
+    ((struct transcript *)context)->has_unread = true;
 }
 
 static struct http_handler handler_of(struct transcript *transcript)
@@ -47,7 +48,7 @@ static struct http_handler handler_of(struct transcript *transcript)
     return (struct http_handler){.request = on_request,
                                  .part = on_part,
                                  .blob = ignore_blob,
-                                 .unread = ignore_unread,
+                                 .unread = on_unread,
                                  .budget = &transcript->budget,
                                  .context = transcript};
 }

@@ -13,6 +13,7 @@ struct transcript {
     struct buffer text;
     struct buffer sent; /* the whole stream, whether it was fed or not */
     enum place place;
+    bool has_unread;
     struct content_budget budget;
 };
 

@@ -52,7 +52,7 @@ static void keep(struct hpack *hpack, const nghttp2_nv *field)
     size_t size = field->namelen + field->valuelen + FIELD_OVERHEAD;
     hpack->undecoded = false;
     if (hpack->block_size + size > BLOCK_MAX || hpack->debt + size > CREDIT_MAX) {
-        hpack->failure = "header_limit";
+        hpack->failure = "headers_unread";
         return;
     }
     hpack->block_size += size;

@@ -90,7 +90,6 @@ static void abandon_head(struct http1 *http, struct parts *parts)
     flush_head(http, parts);
     if (http->state != HTTP1_HEAD)
         return;
-    parts->lost = true;
     http->body = body_new(&(struct head){0});
     drop_head(http, HTTP1_ADRIFT);
     set_adrift(http, "...");
@@ -119,7 +118,7 @@ static void read_head_line(struct http1 *http, struct span *bytes, struct parts 
     } else if (http->head.len > HEAD_MAX) {
         abandon_head(http, parts);
         if (http->state == HTTP1_ADRIFT)
-            parts_unread(parts, "header_limit");
+            parts_unread(parts, "headers_unread");
     }
 }
 

@@ -29,10 +29,8 @@ static void hand_over_block(struct http2 *http, const struct head *head, struct 
     request_hand_over(head, &http->progress, parts);
     /* A field that was cut short cannot be handed over, yet its start has left. */
     const char *cause = take_ptr(http->hpack.failure);
-    if (cause || http->hpack.undecoded) {
-        parts->lost = true;
-        parts_unread(parts, cause ?: "unfinished_header");
-    }
+    if (cause || http->hpack.undecoded)
+        parts_unread(parts, cause ?: "headers_unread");
     http->hpack.undecoded = false;
 }
 
@@ -184,7 +182,6 @@ void http2_skip(struct http2 *http, uint64_t len, struct parts *parts)
         return;
     }
     if (http->in_block) {
-        parts->lost = true;
         end_block(http, parts);
         hpack_forget_table(&http->hpack);
     }

@@ -14,7 +14,6 @@ struct parts {
     struct payload *active; /* a list of those that got bytes in this feed, or hold some back */
     struct span after_gap;  /* the input's context, if it follows a gap */
     const char *fresh;      /* within a head that is handed over again: what is new starts here */
-    bool lost;
 };
 
 /* Where some bytes stood. */

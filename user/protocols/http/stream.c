@@ -92,8 +92,3 @@ bool http_stream_is_waiting(const struct http_stream *stream)
     return stream->parts.active || http1_is_waiting(&stream->http1) ||
            (stream->http2 && http2_is_waiting(stream->http2));
 }
-
-bool http_stream_is_lost(const struct http_stream *stream)
-{
-    return stream->parts.lost;
-}

@@ -41,15 +41,23 @@ static size_t size_beside_values(struct stage *stage, const struct blob *blob)
     return rest < TOKEN_TRIMMINGS ? 0 : rest;
 }
 
+/* A server's own ids and a program's own output are not sent to a host of its choosing. */
+static struct inputs *suspect_for(const struct draft *draft, const struct blob *blob)
+{
+    if (draft->connection->exit != EXIT_NETWORK || draft->from_file)
+        return NULL;
+    return relay_find_sender(draft->actor->stage, blob) ?: draft_inputs(draft);
+}
+
 void draft_add_blob(struct draft *draft, const struct blob *blob)
 {
+    struct stage *stage = draft->actor->stage;
     struct connection *connection = draft->connection;
-    /* A server's own ids and a program's own output are not sent to a host of its choosing. */
-    bool is_sent = connection->exit == EXIT_NETWORK || connection->exit == EXIT_DNS;
-    struct inputs *inputs = is_sent && !draft->from_file ? draft_inputs(draft) : NULL;
+    struct inputs *inputs = suspect_for(draft, blob);
+    if (connection->is_hop && inputs)
+        relay_note_blob(stage, blob, inputs);
     if (!connection->is_hop && !opacity_is_settled(&connection->opacity, inputs))
-        opacity_add_blob(&connection->opacity, blob, size_beside_values(draft->actor->stage, blob),
-                         inputs);
+        opacity_add_blob(&connection->opacity, blob, size_beside_values(stage, blob), inputs);
 }
 
 void draft_add_unread(struct draft *draft, const char *cause)

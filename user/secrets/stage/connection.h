@@ -56,8 +56,6 @@ struct connection {
     size_t body_seen;
     bool tunnel; /* it began with CONNECT */
     enum tls_state tls;
-    bool lost; /* and the verdict has been told */
-
     struct parsed_stream wire;
     struct parsed_stream plain;
     uint64_t session;                     /* that the plaintext last came from */
@@ -128,6 +126,11 @@ char *connection_listener(const struct connection *connection);
 void relays_init(struct stage *stage);
 /* If another connection began with the same ClientHello, this one is where that one leads. */
 void relay_follow_hello(struct draft *draft, const char *hello, size_t len);
+
+/* A blob goes to a server inside the watch, which may pass it on. */
+void relay_note_blob(struct stage *stage, const struct blob *blob, struct inputs *sender);
+/* The inputs of the process that handed in the blob, or NULL. */
+struct inputs *relay_find_sender(struct stage *stage, const struct blob *blob);
 
 /* blobs.c */
 void draft_add_blob(struct draft *draft, const struct blob *blob);

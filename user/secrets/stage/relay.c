@@ -1,12 +1,14 @@
 /*
  * Relays and proxies inside the watch. They pass TLS on as it is, so the plaintext is seen only at
  * the client, and the real destination only at the relay. Both see the same ClientHello.
+ * Without TLS the relay's own bytes are read, and only who made a blob in them is left to find.
  */
 #include "protocols/tls.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/sandbox.h"
 
 #define HELLOS_MAX 1024
+#define BLOBS_MAX 256
 
 struct hello_key {
     uint64_t sandbox;
@@ -18,8 +20,15 @@ struct client {
     uint64_t connection;
 };
 
+static void free_sender(void *value)
+{
+    struct inputs *inputs = value;
+    inputs_free(&inputs);
+}
+
 void relays_init(struct stage *stage)
 {
+    stage->relayed_blobs = table_new(BLOBS_MAX, free_sender);
     stage->hellos = table_new(HELLOS_MAX, free);
 }
 
@@ -63,4 +72,20 @@ void relay_follow_hello(struct draft *draft, const char *hello, size_t len)
     connection->is_relayed = true;
     if (!connection->is_hop)
         set_route(client, connection);
+}
+
+struct inputs *relay_find_sender(struct stage *stage, const struct blob *blob)
+{
+    if (blob->layer->len < INPUT_SAMPLE)
+        return NULL;
+    uint64_t key = keyed_hash(blob->layer->data, INPUT_SAMPLE);
+    return table_peek(stage->relayed_blobs, KEY(key));
+}
+
+void relay_note_blob(struct stage *stage, const struct blob *blob, struct inputs *sender)
+{
+    if (blob->layer->len < INPUT_SAMPLE || blob->extends || relay_find_sender(stage, blob))
+        return;
+    uint64_t key = keyed_hash(blob->layer->data, INPUT_SAMPLE);
+    table_put(stage->relayed_blobs, KEY(key), inputs_share(sender));
 }

@@ -105,8 +105,8 @@ void stage_free(struct stage **stage)
         &taken->waiting,   &taken->sessions, &taken->connections, &taken->questions,
         &taken->pointed,   &taken->files,    &taken->processes,   &taken->environments,
         &taken->variables, &taken->cgroups,  &taken->sandboxes,   &taken->users,
-        &taken->homes,     &taken->bindings, &taken->hellos,      &taken->pieces,
-        &taken->budgets,
+        &taken->homes,     &taken->bindings, &taken->hellos,      &taken->relayed_blobs,
+        &taken->pieces,    &taken->budgets,
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);

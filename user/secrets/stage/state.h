@@ -40,10 +40,11 @@ struct stage {
     struct table *sessions;
     struct table *waiting; /* connections with a deadline */
     struct table *questions;
-    struct table *homes;    /* the names that credentials were found beside */
-    struct table *bindings; /* the socket that each TLS session last left by */
-    struct table *hellos;   /* the connection on which each ClientHello was first seen */
-    struct table *pieces;   /* of secrets that have left a few characters at a time */
+    struct table *homes;         /* the names that credentials were found beside */
+    struct table *bindings;      /* the socket that each TLS session last left by */
+    struct table *hellos;        /* the connection on which each ClientHello was first seen */
+    struct table *relayed_blobs; /* the inputs of the process that gave each to a local server */
+    struct table *pieces;        /* of secrets that have left a few characters at a time */
     struct table *budgets;
     struct retries *retries;
     struct input_store inputs;

@@ -45,7 +45,10 @@ static void on_request(const struct http_request *request, void *context)
     draft->has_key = request->has_key;
     connection->opacity = (struct opacity){0};
     replace(&connection->signed_by, safe_name(stage, request->signed_by));
-    if (draft_inputs(draft) && !text_equal(request->method, "CONNECT"))
+    /* HTTP/2 opens a WebSocket with a CONNECT that names no host, where HTTP/1 has a GET. */
+    bool is_upgrade = text_equal(request->method, "CONNECT") && !request->proxy_for;
+    const char *method = is_upgrade ? "GET" : request->method;
+    if (draft_inputs(draft) && !text_equal(method, "CONNECT"))
         inputs_add_request(draft_inputs(draft));
     connection->body_seen = 0;
 
@@ -53,9 +56,9 @@ static void on_request(const struct http_request *request, void *context)
     set_host(stage, &connection->host, &port, request->host);
     /* Inside a tunnel, the host that CONNECT named stays the real one. */
     connection->tunnel |= text_equal(connection->method, "CONNECT");
-    if (!connection->tunnel || (request->proxy_for && text_equal(request->method, "CONNECT")))
+    if (!connection->tunnel || text_equal(method, "CONNECT"))
         set_host(stage, &connection->target, &connection->target_port, request->proxy_for);
-    replace(&connection->method, safe_name(stage, request->method));
+    replace(&connection->method, safe_name(stage, method));
 
     const char *path = safe_text(stage, request->path);
     size_t len = strnlen(path, PATH_SHOWN);
@@ -163,10 +166,6 @@ static void follow_http(struct draft *draft, struct parsed_stream *stream,
     } else if (!connection->flush_due) {
         connection->flush_due = draft->actor->stage->boottime + HEAD_PATIENCE;
         connection_wait(draft->actor, connection);
-    }
-    if (!connection->lost && http_stream_is_lost(stream->http)) {
-        connection->lost = true;
-        emit_gap(draft->actor, "headers_unread", connection->host ?: connection->sni, 1);
     }
 }
 
