@@ -190,20 +190,23 @@ enum {
     AROUND = 20000
 };
 
-/* Sixteen characters, anywhere in a write, and divided between two vectors at any place. */
+/*
+ * Sixteen characters, anywhere in a write, and divided between two vectors at any place. Each write
+ * is known by its length, and has its own file: repeated matches in one file are passed over.
+ */
 static bool plant_secrets(void)
 {
     struct rng rng = {11};
-    static char bytes[AROUND + 1];
-    _cleanup_close_ int fd = memfd_create("planted", 0);
+    static char bytes[AROUND + 2 * PLANTED];
     for (int i = 0; i < 2 * PLANTED; i++) {
-        rng_text(&rng, bytes, AROUND, ALNUM);
+        _cleanup_close_ int fd = memfd_create("planted", 0);
+        ssize_t len = AROUND + i;
+        rng_text(&rng, bytes, len, ALNUM);
         size_t at = i % 4 ? rng_below(&rng, AROUND - MATCH_LEN) : 8192 - rng_below(&rng, MATCH_LEN);
         if (i < PLANTED)
             memcpy(bytes + at, secret + rng_below(&rng, SECRET_LEN - MATCH_LEN), MATCH_LEN);
         size_t split = at + rng_below(&rng, MATCH_LEN);
-        if (writev(fd, (struct iovec[]){{bytes, split}, {bytes + split, AROUND - split}}, 2) !=
-            AROUND)
+        if (writev(fd, (struct iovec[]){{bytes, split}, {bytes + split, len - split}}, 2) != len)
             return false;
     }
     return true;
@@ -215,13 +218,10 @@ static void the_scan_reports_exactly_the_writes_that_hold_a_secret(_unused_ void
     bool seen[2 * PLANTED] = {0};
     array_each(event, &events) {
         if ((*event)->type == EVENT_WRITE)
-            seen[(*event)->write.offset / AROUND] = true;
+            seen[(*event)->write.length - AROUND] = true;
     }
-    for (int i = 0; i < 2 * PLANTED; i++) {
-        /* The scan looks back into the write before, which may end in a secret. */
-        if (i != PLANTED)
-            assert_int_equal(seen[i], i < PLANTED);
-    }
+    for (int i = 0; i < 2 * PLANTED; i++)
+        assert_int_equal(seen[i], i < PLANTED);
 }
 
 static bool pass_the_secret_through_a_pipe(void)
