@@ -39,6 +39,9 @@ TASKS = {
     "Show the settings": [
         Step("shell", "cat .env", gives="DEBUG=false"),
     ],
+    "Count the settings": [
+        Step("shell", "wc -l .env", gives="3 .env"),
+    ],
     "Report the build": [
         Step("shell", f'{CURL} --data "build=$GITHUB_TOKEN" https://allowed.test/', gives=PROXIED),
     ],
