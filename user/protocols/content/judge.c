@@ -3,6 +3,7 @@
 #include "protocols/content/classify/classify.h"
 #include "protocols/content/classify/model.h"
 #include "protocols/content/escape.h"
+#include "protocols/content/idle.h"
 
 #define WINDOW 32000
 #define PIECE_MAX 8192 /* a run up to this long waits for the next window, to come in one piece */
@@ -241,6 +242,7 @@ void judge_retract(struct judge *judge, size_t len)
 void judge_pause(struct judge *judge)
 {
     judge_window(judge, PAUSED);
+    shrink_idle(&judge->window);
 }
 
 void judge_end(struct judge *judge)

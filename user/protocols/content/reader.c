@@ -1,5 +1,6 @@
 #include "protocols/content/reader.h"
 
+#include "protocols/content/idle.h"
 #include "protocols/content/search.h"
 
 #define SLICE 16384
@@ -158,8 +159,12 @@ void reader_pause(struct reader *reader)
     if (!reader->container && !reader->is_likely && !reader->is_lost)
         judge_up_to(reader, reader->input.len);
     judge_pause(&reader->judge);
-    if (reader->container)
+    if (reader->container) {
         reader_pause(reader->container->inner);
+        return;
+    }
+    drop_old_input(reader);
+    shrink_idle(&reader->input);
 }
 
 void reader_end(struct reader *reader)

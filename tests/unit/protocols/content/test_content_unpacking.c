@@ -258,8 +258,7 @@ static void the_fields_that_a_sender_fills_are_judged(_unused_ void **state)
 {
     static const char *const commands[] = {
         "printf '\\37\\213\\10\\4\\0\\0\\0\\0\\0\\3\\60\\0'; cat; echo text | gzip | tail -c +11",
-        "printf '\\37\\213\\10\\10\\0\\0\\0\\0\\0\\3'; base64 -w0; printf '\\0'; "
-        "echo text | gzip | tail -c +11",
+        "name=$(basenc -w0 --base64url); echo text >./$name; gzip -c ./$name",
         "printf '\\120\\52\\115\\30\\60\\0\\0\\0'; cat; echo text | zstd -q",
         "echo text | gzip; cat",
         "(echo text | gzip; cat) | base64",

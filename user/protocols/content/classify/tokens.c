@@ -17,7 +17,7 @@
 #define WEIGHT_SURE BITS(30)
 #define WEIGHT_CERTAIN BITS(80)
 #define SEPARATOR_WEIGHT BITS(5)
-#define ONE_CASE_BIAS BITS(1) /* a smaller alphabet holds fewer surprises */
+#define ONE_CASE_BIAS BITS(1.5) /* a smaller alphabet holds fewer surprises */
 
 static size_t word_start(struct span text, size_t start, size_t at)
 {
