@@ -30,8 +30,9 @@ struct tls_offer {
 };
 
 struct tls_session {
-    u64 id;     /* user space's name for it: unlike its address, never used again */
-    u64 socket; /* its inode number, or 0 until a write has claimed the plaintext */
+    u64 id;           /* user space's name for it: unlike its address, never used again */
+    u64 socket;       /* its inode number, or 0 until a write has claimed the plaintext */
+    u64 first_length; /* of the first call, which the first record comes from */
     struct tls_offer offer;
     u32 fd;
     bool has_sent; /* its handshake is over, since the socket has been given data */

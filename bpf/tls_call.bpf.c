@@ -224,6 +224,7 @@ __noinline int begin_call(struct work *w, struct process *p, u32 go)
     p->tls.uses_go_tls |= go;
     if (!stream->session.socket) {
         u64 caller = caller_key(p, go, w->goroutine);
+        call.length = stream->session.first_length = stream->session.first_length ?: call.length;
         park_plaintext(caller, call.session);
         bpf_map_update_elem(&last_plaintexts, &caller, &call, BPF_ANY);
     }
