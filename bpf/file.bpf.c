@@ -5,6 +5,8 @@
 #define PROT_EXEC 0x4
 #define MAP_SHARED 0x1
 #define MAP_ANONYMOUS 0x20
+#define O_PATH 010000000
+#define OPEN_FLAGS_END 040000000
 
 SHARED_INLINE u64 filesystem_of(const struct work *w)
 {
@@ -93,6 +95,13 @@ SHARED_INLINE bool may_link_to(const struct inode *inode)
            BPF_CORE_READ(inode, i_uid.val) == (u32)bpf_get_current_uid_gid();
 }
 
+/* Such an open is a stat(), and could have read nothing. openat2() has a pointer here instead. */
+SHARED_INLINE bool only_resolves(const struct work *w)
+{
+    u64 flags = w->call == CALL_OPEN ? w->args[1] : w->args[2];
+    return flags < OPEN_FLAGS_END && flags & O_PATH;
+}
+
 SHARED_INLINE int report_failed_open(struct work *w, struct process *p, u64 path)
 {
     event_begin(w, EVENT_OPEN);
@@ -106,7 +115,7 @@ __noinline int on_open(struct work *w, struct process *p, u64 path)
     if (!w)
         return 0;
     if (w->result < 0)
-        return user_name_passes(w, path) && report_failed_open(w, p, path);
+        return !only_resolves(w) && user_name_passes(w, path) && report_failed_open(w, p, path);
 
     enum open_interest interest = sift_open(w, path);
     if (interest & OPEN_WRITES)

@@ -73,6 +73,18 @@ static bool is_by_expected_reader(const struct departure *departure)
            rules_expect_program(departure->scene->engine->rules, image->executable, image->script);
 }
 
+/* Prompts are full of ids and signatures, and so is what an agent reports to its own maker. */
+static bool is_judged_by_value(const struct departure *departure)
+{
+    if (departure->login != LOGIN_NONE || !departure->by_expected_reader)
+        return departure->login == LOGIN_OWN;
+    if (departure->to.is_model_provider)
+        return !departure->send->unknown_key && !departure->send->logins.count;
+    return login_is_by_exchanged_token(departure) ||
+           destination_is_among(&departure->to,
+                                rules_group(departure->scene->engine->rules, "agent-services"));
+}
+
 void departure_init(struct departure *departure, const struct scene *scene, const struct fact *fact)
 {
     *departure = (struct departure){
@@ -88,6 +100,7 @@ void departure_init(struct departure *departure, const struct scene *scene, cons
     departure->is_allowed = destination_is_among(&departure->to, &scene->engine->rules->allow);
     departure->by_expected_reader = is_by_expected_reader(departure);
     login_judge(departure);
+    departure->by_value_only = is_judged_by_value(departure);
 
     array_each(sighting, &fact->send.sightings) {
         const struct strand *strand = mark_find(&scene->process->mark, sighting->fingerprint);

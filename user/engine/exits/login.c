@@ -54,6 +54,20 @@ static bool may_have_yielded_token(const struct scene *scene, const struct crede
             !is_model_key(scene->engine->rules, credential));
 }
 
+bool login_is_by_exchanged_token(const struct departure *departure)
+{
+    const struct scene *scene = departure->scene;
+    _cleanup_(credentials_free) struct credentials held = {0};
+    if (departure->send->unknown_key)
+        sandbox_list_credentials(scene->sandbox, &held);
+    array_each(credential, &held) {
+        if (process_id_equal((*credential)->exchanged_by, scene->process->lineage->id) &&
+            is_home_for_flow(scene->engine->rules, *credential, &departure->to))
+            return true;
+    }
+    return false;
+}
+
 /* The request has a key that the user did not give to the sandbox. */
 static enum login judge_other_key(const struct departure *departure)
 {

@@ -10,5 +10,7 @@
 void login_judge(struct departure *departure);
 /* A value went to its home, which may have answered with a token that credtrace never sees. */
 void login_note_use(const struct departure *departure, const struct leak *value);
+/* Whether the request's key may be a token that its sender got for a secret with a home there. */
+bool login_is_by_exchanged_token(const struct departure *departure);
 /* The word that rules test, or NULL. */
 const char *login_name(enum login login);

@@ -62,17 +62,6 @@ static bool may_hide_short_secret(const struct departure *departure)
            !departure->to.is_model_provider;
 }
 
-/* Prompts are full of ids and signatures, and so is what an agent reports to its own maker. */
-static bool is_judged_by_value(const struct departure *departure)
-{
-    if (departure->login != LOGIN_NONE || !departure->by_expected_reader)
-        return departure->login == LOGIN_OWN;
-    if (departure->to.is_model_provider)
-        return !departure->send->unknown_key && !departure->send->logins.count;
-    return destination_is_among(&departure->to,
-                                rules_group(departure->scene->engine->rules, "agent-services"));
-}
-
 static enum message_kind kind_of(const struct departure *departure,
                                  const struct credential *credential)
 {
@@ -84,7 +73,7 @@ static enum message_kind kind_of(const struct departure *departure,
         return MESSAGE_UNSTATED;
     if (send->content == READING_UNREAD)
         return MESSAGE_UNREAD;
-    if (is_judged_by_value(departure))
+    if (departure->by_value_only)
         return MESSAGE_PLAIN;
     if (send->made_size >= length)
         return MESSAGE_MADE;
@@ -111,7 +100,7 @@ const char *message_content(const struct departure *departure)
             return "value";
     }
     enum reading content = departure->send->content;
-    if (content == READING_OPAQUE && is_judged_by_value(departure))
+    if (content == READING_OPAQUE && departure->by_value_only)
         content = READING_PLAIN;
     return content ? reading_name(content) : NULL;
 }
