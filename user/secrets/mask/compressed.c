@@ -57,15 +57,6 @@ static bool next_layer_masks(struct compressed_layer *layer, const char *slice, 
     return holds_value(layer->vault, buffer_text(&text), text.len);
 }
 
-static void ignore_blob(_unused_ const struct blob *blob, _unused_ void *context)
-{
-}
-
-/* The secrets stage reads the same bytes, and reports what it cannot. */
-static void ignore_unread(_unused_ const char *cause, _unused_ void *context)
-{
-}
-
 static void pay_newline(struct compressed_layer *layer)
 {
     if (layer->owes_newline)
@@ -121,7 +112,8 @@ static void release(struct compressed_layer *layer, enum mask_step step, struct 
 bool compressed_feed(struct compressed_layer *layer, const char *data, size_t len,
                      enum mask_step step, struct buffer *out)
 {
-    const struct content_handler handler = {search, ignore_blob, ignore_unread, layer};
+    /* The secrets stage reads the same bytes, and reports those that cannot be unpacked. */
+    const struct content_handler handler = {.unpacked = search, .context = layer};
     /* The command waits for its output to be read, so only one call's work needs a bound. */
     layer->budget.spent_until = 0;
     for (size_t at = 0, size; at < len; at += size) {
