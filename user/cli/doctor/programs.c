@@ -78,8 +78,10 @@ static void add_native(const char *package, const char *name, struct strings *pr
     }
 }
 
-/* npm installs the one optional dependency that fits the machine, and its executable has the
- * command's name. */
+/*
+ * npm installs the one optional dependency that fits the machine. The executable in it has the
+ * command's name.
+ */
 static void add_launched(const char *script, const char *command, struct strings *programs)
 {
     _cleanup_free_ char *path = find_above(script, "package.json");

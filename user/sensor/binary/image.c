@@ -109,7 +109,7 @@ static bool find_offset(const struct image *image, uint64_t address, uint32_t fl
                         uint64_t *offset)
 {
     GElf_Phdr segment;
-    for (int i = 0; i < image->header.e_phnum; i++) {
+    for (int i = 0; i < MIN(image->header.e_phnum, SEGMENTS_MAX); i++) {
         if (gelf_getphdr(image->elf, i, &segment) && segment.p_type == PT_LOAD &&
             segment.p_flags & flags && address - segment.p_vaddr < segment.p_filesz) {
             *offset = segment.p_offset + (address - segment.p_vaddr);

@@ -38,8 +38,7 @@ enum algorithm_id {
     CHACHA20_POLY1305,
 };
 
-/* The reason is the third argument of ERR_put_error(). Code that is built for size pushes and pops
- * it. */
+/* The reason is ERR_put_error()'s third argument. Code built for size pushes and pops it. */
 static bool reports(const char *code, size_t len, uint8_t reason)
 {
     const uint8_t passes[] = {MOV_EDX, reason, 0, 0, 0};
