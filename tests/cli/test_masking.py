@@ -84,7 +84,9 @@ class Masking(Case):
                 shown, log = self.to_file(f"<dump {pack}", 125)
                 self.assertIn("withheld compressed data", log)
                 self.assertLess(len(shown), len(self.unwatched(f"<dump {pack}")))
-                self.assert_hidden(self.unwatched(f"<shown {unpack}").decode("latin-1"), self.token)
+                unpacked = self.unwatched(f"<shown {unpack}").decode("latin-1")
+                self.assert_hidden(unpacked, self.token)
+                self.assertIn(self.token.encode(), self.unwatched(f"<dump {pack} | {unpack}"))
 
     def unwatched(self, script):
         return subprocess.run(["bash", "-c", script], **self.options(text=False)).stdout

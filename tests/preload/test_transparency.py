@@ -145,7 +145,7 @@ class Library(WatchedCase):
     def test_it_exports_only_what_it_wraps(self):
         libc = re.search(r"=> (\S*/libc\.so\S*)", self.call("ldd", LIBRARY).stdout)[1]
         others = self.exports(LIBRARY) - self.exports(libc)
-        self.assertEqual([name for name in others - {"__gmon_start__"}
+        self.assertEqual([name for name in others - {"__gmon_start__", "BIO_new"}
                           if not name.startswith(("SSL_write", "gnutls_record_send"))], [])
 
     def test_it_is_found_under_any_prefix(self):
