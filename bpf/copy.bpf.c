@@ -56,6 +56,7 @@ SHARED_INLINE void report_uncopied(struct work *w, struct process *p, u64 offset
         return;
     w->event.flags |= EVENT_UNCOPIED;
     w->event.data_size = write->context = 0;
+    write->source.inode = w->spliced_from;
     write->offset = offset;
     write->length = w->result;
     write->frame_at = NO_FRAME;
@@ -93,6 +94,18 @@ SHARED_INLINE bool is_regular(const struct file *file)
     return (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFREG;
 }
 
+/* A relay splices from its client's socket to a pipe, and from there on. Returns that socket. */
+SHARED_INLINE u64 source_inbox(struct work *w)
+{
+    const struct channel *source = &w->event.write.channel;
+    if (source->kind == CHANNEL_TCP && w->event.flags & EVENT_ACCEPTED)
+        return inet_inbox(source, source->local_port, source->peer.port);
+    struct channel_id id = source->id;
+    const struct stream *pipe =
+        source->kind == CHANNEL_PIPE ? bpf_map_lookup_elem(&local_streams, &id) : NULL;
+    return pipe ? pipe->spliced_from : 0;
+}
+
 /* Seen on return too, since the call may have waited for a writer that brought a mark. */
 __noinline int on_copy(struct work *w, struct process *p, u32 from, u32 to)
 {
@@ -105,6 +118,7 @@ __noinline int on_copy(struct work *w, struct process *p, u32 from, u32 to)
     bool from_file = is_regular(source);
     if (w->result >= 0 && (!w->returning || !from_file || w->call == CALL_IOCTL))
         on_read(w, p, from);
+    w->spliced_from = w->result > 0 && !from_file ? source_inbox(w) : 0;
 
     event_begin(w, EVENT_WRITE);
     w->reported = false;
@@ -114,8 +128,10 @@ __noinline int on_copy(struct work *w, struct process *p, u32 from, u32 to)
         put_mark(w, p);
     struct stream *stream = w->result > 0 ? stream_of_event(w) : NULL;
     u64 offset = stream ? stream->offset : 0;
-    if (stream)
+    if (stream) {
         stream->offset += w->result;
+        stream->spliced_from = w->spliced_from;
+    }
 
     if (is_exit(w) && from_file)
         send_file(w, p, source);

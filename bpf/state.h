@@ -39,6 +39,7 @@ struct stream {
     u64 copy_until;   /* an HTTP head may reach this far */
     u64 copied_until; /* the furthest that any write has come; a retry starts before it */
     u64 unjudged;     /* plaintext: a match found no room in the queue */
+    u64 spliced_from; /* a pipe's: the inbox of the accepted socket that filled it last, or 0 */
     u64 next_frame;   /* HTTP/2 */
     u64 protocol;     /* enum stream_protocol */
     union {

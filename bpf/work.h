@@ -83,9 +83,10 @@ struct work {
     bool matched;
     bool wanted;
     bool incomplete;
-    u64 wait_until; /* when the write in hand stops waiting for room in the queue */
-    u64 match_key;  /* if not 0, a match is passed over that was seen with this key before */
-    u64 session;    /* the TLS session that the socket belongs to */
+    u64 wait_until;   /* when the write in hand stops waiting for room in the queue */
+    u64 spliced_from; /* as in struct stream */
+    u64 match_key;    /* if not 0, a match is passed over that was seen with this key before */
+    u64 session;      /* the TLS session that the socket belongs to */
 
     u64 mount;
     u64 dentry;

@@ -138,7 +138,7 @@ struct file_event {
  */
 struct write_event {
     struct channel channel;
-    struct channel_id source; /* copy: the file */
+    struct channel_id source; /* copy: the file; uncopied: its inode may be the source's inbox */
     u64 offset;   /* in the stream, of the first byte after the context; copy: in the file */
     u64 length;   /* of the whole call */
     u64 session;  /* unique among a process's open TLS sessions, or 0 */

@@ -12,6 +12,24 @@ from watched import PYTHON, WatchedCase
 SPAWN = "import os, sys; os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)"
 
 
+class Libraries(WatchedCase):
+    def test_one_that_is_bound_past_the_sensor_is_admitted(self):
+        load = "import ctypes, os; ctypes.CDLL('libz.so.1', os.{})"
+        self.assert_unchanged(PYTHON, "-S", "-c", load.format("RTLD_NOW"))
+        self.assert_unchanged(PYTHON, "-S", "-c", load.format("RTLD_DEEPBIND"),
+                              verdict="inconclusive")
+        self.assert_admitted("raw_system_calls", "libz.so.1")
+
+    def test_the_caller_s_search_path_is_kept(self):
+        (self.home / "private").mkdir()
+        self.write("own.c", "int own;")
+        self.write("main.c", '#include <dlfcn.h>\nint main() { return !dlopen("own.so", 1); }')
+        self.call("cc", "-shared", "-o", "private/own.so", "own.c")
+        self.call("cc", "-o", "main", "main.c", "-Wl,-rpath,$ORIGIN/private,--enable-new-dtags")
+        self.watch(self.home / "main")
+        self.assertEqual(self.summary()["verdict"], "clean")
+
+
 class Static(WatchedCase):
     def setUp(self):
         super().setUp()

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "base/table.h"
-#include "engine/exits/question.h"
 #include "engine/exits/whereabouts.h"
+#include "observe/names/domain.h"
 
 #define MAX_HOSTS 4096
 #define MAX_PORTS 64 /* of one host; past that, it is allowed on any */
@@ -123,7 +123,7 @@ void learner_add_alert(struct learner *learner, const struct alert *alert)
         return;
     char address[ADDRESS_TEXT_MAX];
     if (alert->exit == EXIT_DNS && to->domain)
-        table_put(learner->tunnels, TEXT_KEY(question_domain(to->domain)), learner);
+        table_put(learner->tunnels, TEXT_KEY(registered_domain(to->domain)), learner);
     if (alert->exit == EXIT_NETWORK) {
         suspect(learner, host_of(to->domain, &to->address, address));
         suspect(learner, to->claimed);
@@ -155,7 +155,7 @@ static size_t list_hosts(const struct learner *learner, struct strings *lines)
     table_each(entry, learner->hosts) {
         const char *host = table_key(entry);
         const struct needed *needed = table_value(entry);
-        if (needed->suspect || table_peek(learner->tunnels, TEXT_KEY(question_domain(host))))
+        if (needed->suspect || table_peek(learner->tunnels, TEXT_KEY(registered_domain(host))))
             left_out++;
         else
             list_host(lines, host, needed);

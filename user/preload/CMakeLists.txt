@@ -2,8 +2,8 @@
 
 add_library(preload_settings INTERFACE)
 target_link_libraries(preload_settings INTERFACE warnings)
-# Optimized in every build type: the wrapper of dlsym() is right only as a tail call. Not fortified,
-# or the library's own calls would be to the checking functions that it wraps.
+# Optimized in every build type: the wrappers of dlsym() and dlopen() are right only as tail calls.
+# Not fortified, or the library's own calls would be to the checking functions that it wraps.
 target_compile_options(preload_settings INTERFACE
   -O2 -foptimize-sibling-calls -fvisibility=hidden -fno-sanitize=all -U_FORTIFY_SOURCE)
 set(link_options -fno-sanitize=all -Wl,-z,relro,--as-needed)

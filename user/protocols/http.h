@@ -70,7 +70,10 @@ void http_stream_feed(struct http_stream *stream, const struct http_input *input
 void http_stream_flush(struct http_stream *stream, const struct http_handler *handler);
 /* The connection is being forgotten: hands over all that is held back. Only freeing may follow. */
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler);
-/* Whether part of a head, or of compressed data, is held back. */
+/*
+ * Whether part of a head is held back. Part of a zstd block does not count: its sender may have to
+ * hear from the server before it can send the rest.
+ */
 bool http_stream_is_waiting(const struct http_stream *stream);
 
 /* The form field or JSON key whose whole value holds [start, end) of a body (to free), or NULL. */

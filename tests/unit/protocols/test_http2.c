@@ -90,7 +90,7 @@ static void frames_are_found_again_after_a_gap(void **state)
     add_request(&t.sent, *state);
     transcript_feed(&t, start, t.sent.len, 4);
     expect_in(&t, REQUEST "<body>tail" REQUEST);
-    assert_false(t.has_unread);
+    assert_true(t.has_unread);
 }
 
 static void a_missed_block_is_a_loss(void **state)

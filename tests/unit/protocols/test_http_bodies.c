@@ -134,7 +134,7 @@ static void tiny_chunks_do_not_multiply_the_search(_unused_ void **state)
     assert_in_range(probe.searched, 100000, 110000);
 }
 
-static void a_part_of_a_zstd_block_is_waited_for(_unused_ void **state)
+static void a_part_of_a_zstd_block_keeps_no_sender_waiting(_unused_ void **state)
 {
     const char *text = VALUE " and more words, and more words, and more words, and more words";
     char packed[256];
@@ -143,10 +143,9 @@ static void a_part_of_a_zstd_block_is_waited_for(_unused_ void **state)
     add_request(&probe, "Content-Encoding: zstd", packed, len);
     probe.sent.len--;
     probe_feed(&probe);
-    assert_true(http_stream_is_waiting(probe.stream));
+    assert_false(http_stream_is_waiting(probe.stream));
     probe.sent.len++;
     probe_feed(&probe);
-    assert_false(http_stream_is_waiting(probe.stream));
     expect_sighting(&probe, "body::zstd");
 }
 
@@ -176,7 +175,7 @@ int main(void)
         cmocka_unit_test(bytes_beside_the_chunks_are_searched),
         cmocka_unit_test(a_value_is_found_at_any_place_among_large_pieces),
         cmocka_unit_test(tiny_chunks_do_not_multiply_the_search),
-        cmocka_unit_test(a_part_of_a_zstd_block_is_waited_for),
+        cmocka_unit_test(a_part_of_a_zstd_block_keeps_no_sender_waiting),
         cmocka_unit_test(compressed_bytes_after_a_gap_stay_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

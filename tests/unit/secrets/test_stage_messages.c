@@ -33,7 +33,9 @@ static const char *post(struct stage_rig *rig, const char *body)
 static void read_input(struct stage_rig *rig, enum channel_kind kind, uint16_t flags,
                        const char *path, const char *data)
 {
-    struct event event = {.type = EVENT_INPUT, .flags = flags, .write.channel.kind = kind};
+    /* The rig's sensor gives every file the id 0. */
+    struct channel channel = {.kind = kind, .id.inode = path != rig->file};
+    struct event event = {.type = EVENT_INPUT, .flags = flags, .write.channel = channel};
     stage_rig_feed(rig, event, path, data, strlen(data));
 }
 
@@ -45,6 +47,27 @@ static void a_script_made_what_it_never_read(void **state)
     assert_contains(post(*state, blob), MADE);
     /* It has had an answer now, which could have held this one. */
     assert_contains(post(*state, blob), UNSURE);
+}
+
+static const char *post_numbers(struct stage_rig *rig, const char *text, unsigned bound)
+{
+    _cleanup_(buffer_free) struct buffer list = {0};
+    for (size_t i = 0; i < (text ? strlen(text) : BLOB_LEN); i++)
+        buffer_format(&list, "%zu,", text ? (size_t)text[i] : rng_below(&rig->rng, bound));
+    exec_in(rig, "/usr/bin/node", "node|");
+    return post(rig, list.data);
+}
+
+static void a_list_of_numbers_is_judged_by_the_bytes_that_it_spells(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1];
+    start(rig, "/usr/bin/node", blob);
+    assert_contains(post_numbers(rig, NULL, 256), MADE);
+    assert_lacks(post_numbers(rig, NULL, 101), MADE);
+    assert_lacks(post_numbers(rig, NULL, 5000), MADE);
+    assert_contains(post(rig, rng_text(&rig->rng, blob, BLOB_LEN, "0123456789")), UNSURE);
+    assert_contains(post_numbers(rig, rig->token, 0), "\"encoding\":\"decimal\"");
 }
 
 static void a_system_tool_makes_nothing(void **state)
@@ -68,7 +91,7 @@ static void what_a_file_or_a_pipe_gave_is_passed_on(void **state)
 {
     struct stage_rig *rig = *state;
     char blob[BLOB_LEN + 1], other[BLOB_LEN + 1];
-    start(rig, "/home/dev/server", blob);
+    start(rig, "/usr/bin/ruby3.1", blob);
     _cleanup_free_ char *config = xformat("{\"name\": \"a\", \"image\": \"%s\"}\n", blob);
     stage_rig_write_file(rig, config);
     read_input(rig, CHANNEL_FILE, 0, rig->file, "");
@@ -133,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         stage_test(a_script_made_what_it_never_read),
+        stage_test(a_list_of_numbers_is_judged_by_the_bytes_that_it_spells),
         stage_test(a_system_tool_makes_nothing),
         stage_test(a_known_value_is_no_blob),
         stage_test(what_a_file_or_a_pipe_gave_is_passed_on),

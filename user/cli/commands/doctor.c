@@ -107,6 +107,11 @@ static int examine_command(const char *command)
         puts("\nNo sensor works here; see 'credtrace doctor'.");
         return EXIT_FAILURE;
     }
+    if (!readable.has_known_stack) {
+        puts("\nNo known TLS stack is in it. It may have no TLS, or one that cannot be read.\n"
+             "A program that it starts is read or unread on its own: ask about that one.");
+        return EXIT_FAILURE;
+    }
     bool read = ebpf ? readable.ebpf : readable.preload;
     printf("\nrun will use the %s sensor, which %s this program's TLS.\n",
            ebpf ? "eBPF" : "preload", read ? "reads" : "cannot read all of");

@@ -41,8 +41,10 @@ static bool report_file(const char *path, bool preloaded, struct readable *all)
 
     for (enum tls_stack stack = 0; stack < TLS_STACKS; stack++) {
         if (present >> stack & 1)
-            print_row(stack_names[stack],
-                      (struct readable){hooked >> stack & 1, wrapped >> stack & 1}, path, all);
+            print_row(
+                stack_names[stack],
+                (struct readable){.ebpf = hooked >> stack & 1, .preload = wrapped >> stack & 1},
+                path, all);
     }
     return present;
 }
@@ -59,6 +61,7 @@ static void report_program(const struct caller *caller, const char *program, str
         any |= report_file(*file, preloaded, all);
     if (!any)
         print_row("unknown", (struct readable){0}, program, all);
+    all->has_known_stack |= any;
     array_each(name, &missing) {
         _cleanup_free_ char *where = xformat("%s, which is needed and was not found", *name);
         print_row("unknown", (struct readable){0}, where, all);
@@ -73,7 +76,7 @@ int stacks_report(const char *command, struct readable *readable)
     if (err)
         return err;
 
-    *readable = (struct readable){true, true};
+    *readable = (struct readable){.ebpf = true, .preload = true};
     printf(ROW, "TLS", "eBPF", "preload", "in");
     array_each(program, &programs)
         report_program(&caller, *program, readable);

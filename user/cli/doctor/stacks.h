@@ -7,6 +7,7 @@
 struct readable {
     bool ebpf;
     bool preload;
+    bool has_known_stack;
 };
 
 /* Prints a line for each stack. Returns -errno, once logged, if the command cannot be examined. */

@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/ruleset.h"
-#include "engine/exits/question.h"
 #include "engine/exits/whereabouts.h"
+#include "observe/names/domain.h"
 
 #define PATTERN_MAX 1000
 
@@ -79,7 +79,7 @@ static void list_destination(struct strings *hosts, const struct alert *alert)
     const struct alert_destination *to = &alert->destination;
     char address[ADDRESS_TEXT_MAX];
     if (alert->exit == EXIT_DNS) {
-        const char *domain = question_domain(to->domain ?: "");
+        const char *domain = registered_domain(to->domain ?: "");
         if (host_is_literal(domain))
             *array_push(hosts) = xformat(domain == to->domain ? "%s" : "*.%s", domain);
         return;

@@ -13,7 +13,8 @@ static const char *label_before(const char *name, const char *end)
     return dot ? dot + 1 : name;
 }
 
-const char *question_domain(const char *name)
+/* A trace from before facts stated the domain leaves it to be guessed. */
+static const char *guess_domain(const char *name)
 {
     const char *top = label_before(name, name + strlen(name));
     if (top == name)
@@ -28,7 +29,7 @@ const char *query_domain(const struct send_fact *query)
     const char *name = query->question ?: "";
     if (query->domain && text_ends_with(name, query->domain))
         return name + strlen(name) - strlen(query->domain);
-    return question_domain(name);
+    return guess_domain(name);
 }
 
 /* Names are words joined by hyphens, with a number at most at the end: "us-east-1", "ec2". */
@@ -62,7 +63,7 @@ size_t question_payload(const struct send_fact *query)
 
 size_t host_payload(const struct send_fact *send, const char *name)
 {
-    return payload_before(name, send->content ? name + strlen(name) : question_domain(name));
+    return payload_before(name, send->content ? name + strlen(name) : guess_domain(name));
 }
 
 const char *question_to_allow(const struct send_fact *send)

@@ -3,9 +3,7 @@
 
 #include "facts/fact.h"
 
-/* A guess at the end of a name that someone may have registered: "example.com", "example.co.uk". */
-const char *question_domain(const char *name);
-/* That end of a query's name. It is guessed only in a trace too old to state it. */
+/* The end of a query's name that someone may have registered: "example.com", "example.co.uk". */
 const char *query_domain(const struct send_fact *query);
 /* How many characters, before that end, look like data and not like words. */
 size_t question_payload(const struct send_fact *query);

@@ -126,7 +126,7 @@ void raw_calls_start(const char *executable, const char *first_argument)
 
 /*
  * The start-up code of a shared object calls this function, if there is one, before the object's
- * constructors. A wrapper of dlopen() would come too late, and would change its search path.
+ * constructors. A wrapper of dlopen() would come too late.
  */
 WRAP(void, __gmon_start__, void)
 {

@@ -160,10 +160,3 @@ void decoding_end(struct decoding *decoding, struct findings *findings)
     give_up_escape(decoding, findings);
     call_each(decoding, *findings, content_end);
 }
-
-bool decoding_is_waiting(const struct decoding *decoding)
-{
-    while (decoding && !content_is_waiting(decoding->content))
-        decoding = decoding->inner;
-    return decoding;
-}

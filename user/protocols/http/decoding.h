@@ -21,4 +21,3 @@ void decoding_free(struct decoding **decoding);
 void decoding_feed(struct decoding *decoding, struct span bytes, struct findings *findings);
 void decoding_pause(struct decoding *decoding, struct findings *findings);
 void decoding_end(struct decoding *decoding, struct findings *findings);
-bool decoding_is_waiting(const struct decoding *decoding);

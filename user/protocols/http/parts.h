@@ -11,7 +11,7 @@ struct payload;
 
 struct parts {
     const struct http_handler *handler;
-    struct payload *active; /* a list of those that got bytes in this feed, or hold some back */
+    struct payload *active; /* a list of those that got bytes in this feed */
     struct span after_gap;  /* the input's context, if it follows a gap */
     const char *fresh;      /* within a head that is handed over again: what is new starts here */
 };

@@ -160,17 +160,10 @@ static void pause_payload(struct payload *payload, struct parts *parts)
 
 void payloads_pause(struct parts *parts)
 {
-    for (struct payload *payload = parts->active; payload; payload = payload->next_active) {
+    while (parts->active) {
+        struct payload *payload = parts->active;
         if (payload->is_fed)
             pause_payload(payload, parts);
-        if (!payload->decoding || !decoding_is_waiting(payload->decoding))
-            deactivate(payload, parts);
+        deactivate(payload, parts);
     }
-}
-
-void payloads_flush(struct parts *parts)
-{
-    payloads_pause(parts);
-    while (parts->active)
-        deactivate(parts->active, parts);
 }

@@ -34,7 +34,5 @@ void payload_end(struct payload *payload, struct parts *parts);
 /* Only for when the whole connection is freed: nothing is handed over. */
 void payload_free(struct payload *payload);
 
-/* Hands over what each payload has gathered. Those that still hold bytes back stay active. */
+/* Hands over what each payload has gathered. */
 void payloads_pause(struct parts *parts);
-/* The same, and none stays active. */
-void payloads_flush(struct parts *parts);

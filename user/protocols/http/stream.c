@@ -76,7 +76,7 @@ void http_stream_flush(struct http_stream *stream, const struct http_handler *ha
     http1_flush(&stream->http1, &stream->parts);
     if (stream->http2)
         http2_flush(stream->http2, &stream->parts);
-    payloads_flush(&stream->parts);
+    payloads_pause(&stream->parts);
 }
 
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler)
@@ -89,6 +89,5 @@ void http_stream_end(struct http_stream *stream, const struct http_handler *hand
 
 bool http_stream_is_waiting(const struct http_stream *stream)
 {
-    return stream->parts.active || http1_is_waiting(&stream->http1) ||
-           (stream->http2 && http2_is_waiting(stream->http2));
+    return http1_is_waiting(&stream->http1) || (stream->http2 && http2_is_waiting(stream->http2));
 }

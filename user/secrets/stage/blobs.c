@@ -1,5 +1,6 @@
 /* What a message holds beside plain text: compressed data to search, blobs, and unread bytes. */
 #include "observe/connections/budgets.h"
+#include "observe/connections/byte_list.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/sandbox.h"
 
@@ -49,7 +50,7 @@ static struct inputs *suspect_for(const struct draft *draft, const struct blob *
     return relay_find_sender(draft->actor->stage, blob) ?: draft_inputs(draft);
 }
 
-void draft_add_blob(struct draft *draft, const struct blob *blob)
+static void add_blob(struct draft *draft, const struct blob *blob)
 {
     struct stage *stage = draft->actor->stage;
     struct connection *connection = draft->connection;
@@ -58,6 +59,24 @@ void draft_add_blob(struct draft *draft, const struct blob *blob)
         relay_note_blob(stage, blob, inputs);
     if (!connection->is_hop && !opacity_is_settled(&connection->opacity, inputs))
         opacity_add_blob(&connection->opacity, blob, size_beside_values(stage, blob), inputs);
+}
+
+/* A list of numbers is only doubtful, until the bytes that it spells are a secret or are random. */
+void draft_add_blob(struct draft *draft, const struct blob *blob)
+{
+    _cleanup_(buffer_free) struct buffer bytes = {0};
+    struct blob decoded = *blob;
+    if (blob->doubtful && byte_list_decode(&bytes, blob->layer->data, blob->layer->len)) {
+        struct http_part part = {.place = draft->connection->method ? PLACE_BODY : PLACE_RAW,
+                                 .data = bytes.data,
+                                 .len = bytes.len,
+                                 .wrapping = "decimal"};
+        draft_search(draft, &part, MATCH_BULK);
+        decoded.decoded = bytes.data;
+        decoded.decoded_len = bytes.len;
+        decoded.doubtful = !byte_list_is_random(&bytes);
+    }
+    add_blob(draft, &decoded);
 }
 
 void draft_add_unread(struct draft *draft, const char *cause)

@@ -127,6 +127,8 @@ void relays_init(struct stage *stage);
 /* If another connection began with the same ClientHello, this one is where that one leads. */
 void relay_follow_hello(struct draft *draft, const char *hello, size_t len);
 
+/* The same for a relay that splices from the client with this inbox, and so shows no hello. */
+void relay_follow_splice(struct draft *draft, uint64_t inbox);
 /* A blob goes to a server inside the watch, which may pass it on. */
 void relay_note_blob(struct stage *stage, const struct blob *blob, struct inputs *sender);
 /* The inputs of the process that handed in the blob, or NULL. */

@@ -204,6 +204,7 @@ void on_libc_lookup(const struct actor *actor, const struct event *event)
         return;
     lookup_ask(&draft, name, strlen(name) - text_ends_with(name, "."));
     draft_send(&draft);
+    fingerprints_free(&connection.sighted);
 }
 
 void on_libc_answer(const struct actor *actor, const struct event *event)

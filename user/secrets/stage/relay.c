@@ -74,6 +74,24 @@ void relay_follow_hello(struct draft *draft, const char *hello, size_t len)
         set_route(client, connection);
 }
 
+void relay_follow_splice(struct draft *draft, uint64_t inbox)
+{
+    struct stage *stage = draft->actor->stage;
+    table_each(entry, stage->hellos) {
+        const struct hello_key *key = table_key(entry);
+        const struct client *first = table_value(entry);
+        if (first->channel.inbox != inbox || key->sandbox != draft->actor->sandbox->serial)
+            continue;
+        struct connection *client = connection_find(stage, &first->channel);
+        if (client && client->number == first->connection && client->tls == TLS_HELLO &&
+            !client->route.final && !draft->connection->is_hop) {
+            set_route(client, draft->connection);
+            draft->connection->is_relayed = true;
+            draft->connection->tls = TLS_HELLO;
+        }
+    }
+}
+
 struct inputs *relay_find_sender(struct stage *stage, const struct blob *blob)
 {
     if (blob->layer->len < INPUT_SAMPLE)

@@ -241,7 +241,9 @@ void stream_feed(struct draft *draft, const struct event *event)
     struct parsed_stream *stream =
         event->flags & EVENT_PLAINTEXT ? &connection->plain : &connection->wire;
     struct http_part bytes = event_bytes(event);
-    if (event->flags & EVENT_UNCOPIED)
+    if (event->flags & EVENT_UNCOPIED && event->write.source.inode)
+        relay_follow_splice(draft, event->write.source.inode);
+    if (event->flags & EVENT_UNCOPIED && !connection->is_relayed)
         draft_add_unread(draft, "bytes_lost");
     if (bytes.len == bytes.context)
         return;
