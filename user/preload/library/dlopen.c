@@ -1,6 +1,7 @@
 /* A library that is bound to libc ahead of this one makes calls that no wrapper sees. PHP's are. */
 #include <dlfcn.h>
 
+#include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
 static __attribute__((noinline)) void admit(const char *path)
