@@ -169,16 +169,17 @@ static void aws_lc_is_found_when_built_for_size_and_without_unwinding(_unused_ v
         "\x55\x48\x89\xe5seal");
 }
 
-#define RING                                                           \
-    STRING("file", "ring-0.17.0/src/aead/aes_gcm.rs")                  \
-    STRIPPED("init", "")                                               \
-    STRIPPED("aes", "")                                                \
-    STRIPPED("chacha", "")                                             \
-        STRIPPED("open", "") "asm(\".section .data.rel.ro; .balign 8;" \
-                             ".quad .init, .aes, .open, 16, 0;"        \
-                             ".quad .init, .open, .open, 24, 1;"       \
-                             ".quad .init, .aes + 1, .open, 32, 1;"    \
-                             ".quad .init, .chacha, .open, 32, 0x3fffffff80, 2\");"
+#define RING                                          \
+    STRING("file", "ring-0.17.0/src/aead/aes_gcm.rs") \
+    STRIPPED("init", "")                              \
+    STRIPPED("aes", "")                               \
+    STRIPPED("chacha", "")                            \
+    STRIPPED("open", "")                              \
+    "asm(\".section .data.rel.ro; .balign 8;"         \
+    ".quad .init, .aes, .open, 16, 0;"                \
+    ".quad .init, .open, .open, 24, 1;"               \
+    ".quad .init, .aes + 1, .open, 32, 1;"            \
+    ".quad .init, .chacha, .open, 32, 0x3fffffff80, 2\");"
 
 static void ring_is_found_by_its_tables_however_they_are_relocated(_unused_ void **state)
 {

@@ -40,22 +40,20 @@ struct connection {
     bool is_hop;     /* the peer is watched, in the same sandbox */
     bool unreported; /* the process, or its mark, is news to the engine */
     bool owes_result;
-    bool
-        partly_copied; /* the sensor reports only some of the socket's bytes, and that is no loss */
-    bool lookup_missed;
-    struct route route;
-    bool is_relayed; /* it is a relay's far end: another connection has its plaintext */
+    bool partly_copied; /* the sensor reports only some of its bytes, and that is no loss */
 
+    /* Where it leads. */
+    struct route route;
     char *socket_path;
     char *sni;
     char *host;
     char *target;
     uint16_t target_port;
-    char *method; /* of the current request */
-    char *path;
-    size_t body_seen;
-    bool tunnel; /* it began with CONNECT */
+    bool tunnel;     /* it began with CONNECT */
+    bool is_relayed; /* it is a relay's far end: another connection has its plaintext */
     enum tls_state tls;
+
+    /* Its bytes. */
     struct parsed_stream wire;
     struct parsed_stream plain;
     uint64_t session;                     /* that the plaintext last came from */
@@ -64,11 +62,16 @@ struct connection {
     struct channel_id copied_file; /* the last that the kernel sent by itself, and how far */
     uint64_t copied_until;
 
-    struct opacity opacity; /* of the current message */
-    struct fingerprints sighted;
-    struct fingerprints logins;
-    bool unknown_key;
+    /* The current message. */
+    char *method;
+    char *path;
     char *signed_by;
+    size_t body_seen;
+    struct opacity opacity;
+    struct fingerprints sighted; /* in any message so far */
+    struct fingerprints logins;  /* these three are as in struct send_fact */
+    bool unknown_key;
+    bool lookup_missed;
 
     struct buffer query; /* DNS over TCP, until a message is whole; or the name asked for */
     struct buffer reply;

@@ -169,10 +169,11 @@ static void emit_send(const struct draft *draft)
 
     bool held = connection->held.write.hold && !connection->cut;
     bool denied = held && is_denied_target(stage, &fact.send);
-    bool is_ahead = stage->options.is_leak && connection->tls == TLS_READ &&
-                    connection->channel.kind == CHANNEL_TCP && !connection->cut;
-    connection->leaks |=
-        denied || ((held || is_ahead) && stage->options.is_leak(&fact, stage->options.context));
+    /* Plaintext may be judged ahead of the write that holds its socket. */
+    bool is_ahead =
+        connection->tls == TLS_READ && connection->channel.kind == CHANNEL_TCP && !connection->cut;
+    if (stage->options.is_leak && (held || is_ahead))
+        connection->leaks |= denied || stage->options.is_leak(&fact, stage->options.context);
     cut_if_leaking(stage, connection);
     bool masked = connection->exit == EXIT_STDOUT && stage->options.masks_output &&
                   connection->channel.peer_cgroup && draft->sightings.count;
