@@ -13,6 +13,7 @@ struct tls_process {
 
 struct tls_socket {
     u64 session; /* the address of the session whose records it carries, or 0 */
+    u64 hello;   /* a hash of the random bytes in the hello that it sent, or 0 */
     struct tls_records records;
 };
 
@@ -32,6 +33,7 @@ struct tls_offer {
 struct tls_session {
     u64 id;           /* user space's name for it: unlike its address, never used again */
     u64 socket;       /* its inode number, or 0 until a write has claimed the plaintext */
+    u64 hello;        /* that of the socket which alone may claim it, or 0 */
     u64 first_length; /* of the first call, which the first record comes from */
     struct tls_offer offer;
     u32 fd;

@@ -1,8 +1,8 @@
 /*
  * Plaintext that is handed to a library's write function, such as SSL_write().
  *
- * Not every library tells which descriptor a session uses, so a new session is tied to the next
- * socket that the same thread or goroutine writes a record to.
+ * Not every library tells which descriptor a session uses. A new session whose hello cannot be
+ * found is tied to the next socket that the same thread or goroutine writes a fitting record to.
  */
 #include "arch.h"
 #include "tls_session.h"
@@ -142,7 +142,7 @@ __noinline int park_plaintext(u64 caller, u64 session)
 SHARED_INLINE const struct stream *find_unclaimed(const struct process *p, u64 session, u64 known)
 {
     const struct stream *stream = known && session != known ? NULL : find_session(p, session);
-    return stream && !stream->session.socket ? stream : NULL;
+    return stream && !stream->session.socket && !stream->session.hello ? stream : NULL;
 }
 
 SHARED_INLINE bool unpark_plaintext(struct work *w, const struct process *p, u64 of_length,
@@ -190,6 +190,17 @@ __noinline int claim_call(struct work *w, struct process *p, u64 size, u64 known
     w->session = last->session;
     bpf_map_delete_elem(&last_plaintexts, &caller);
     return true;
+}
+
+/* Leaves in w->session the session without a socket that this thread wrote to last. */
+__noinline int find_last_call(struct work *w, struct process *p)
+{
+    if (!w || !p)
+        return false;
+    u64 caller = caller_key(p, false, 0);
+    const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
+    w->session = last ? last->session : 0;
+    return last != NULL;
 }
 
 /* Not every library's function for ending a session can be found, but its socket is closed too. */
@@ -241,8 +252,10 @@ __noinline int on_plaintext_call(struct work *w, struct process *p, u32 go)
         return 0;
     /* Go's function returns only when it has taken everything. */
     w->position = 0;
-    if (!go)
+    if (!go) {
+        find_hello(w, p, probed_call(w)->args[0]);
         note_offer(w, stream);
+    }
 
     /* A non-blocking writer offers the same megabytes over and over, and one record leaves. */
     u64 repeated = w->position;

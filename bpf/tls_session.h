@@ -24,7 +24,14 @@ int send_plaintext(struct work *w, struct process *p, struct stream *stream, u64
 /* tls_call.bpf.c. The claims leave the session's address in w->session. */
 int on_plaintext_call(struct work *w, struct process *p, u32 go);
 int claim_call(struct work *w, struct process *p, u64 size, u64 known, u32 exact);
+int find_last_call(struct work *w, struct process *p);
 int is_within_call(struct stream *stream);
+
+/* tls_hello.bpf.c */
+int note_hello(struct work *w, struct process *p, struct stream *stream);
+int find_hello(struct work *w, struct process *p, u64 session);
+int claim_hello(struct work *w, struct process *p, struct stream *stream);
+int forget_hello(u64 hello);
 
 /* tls_seal.bpf.c */
 int on_seal(struct work *w, struct process *p, enum probe_type type);

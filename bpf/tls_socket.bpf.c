@@ -21,6 +21,7 @@ SHARED_INLINE struct stream *tie_session(struct work *w, const struct process *p
     struct stream *plaintext = find_session(p, w->session);
     if (!plaintext)
         return NULL;
+    forget_hello(stream->socket.hello);
     stream->socket.session = w->session;
     plaintext->session.socket = inode_number((const void *)w->file);
     plaintext->session.fd = w->args[0];
@@ -61,7 +62,7 @@ static long take_header_byte(u32 index __attribute__((unused)), struct loop *loo
     u64 size = tls_record_size(records);
     struct stream *plaintext = tied_session(w, loop->p, stream);
     bool claimed = content != TLS_CONTENT_FINISHED && (!plaintext || plaintext->session.ended) &&
-                   (claim_sealed(w, loop->p, size, at + 1) ||
+                   (claim_hello(w, loop->p, stream) || claim_sealed(w, loop->p, size, at + 1) ||
                     claim_call(w, loop->p, size, stream->socket.session, records->until_finished));
     if (claimed)
         plaintext = tie_session(w, loop->p, stream);
@@ -107,8 +108,12 @@ __noinline int follow_tls(struct work *w, struct process *p, struct stream *stre
     if (!w || !p || !stream)
         return 0;
     struct tls_records *records = &stream->socket.records;
-    if (w->cursor.done == w->len)
+    if (w->cursor.done == w->len) {
         tls_records_begin(records, chunk_of(w), w->len, stream->offset);
+        /* A program may hand over plaintext first, and that starts the handshake. */
+        if (note_hello(w, p, stream) && find_last_call(w, p))
+            find_hello(w, p, w->session);
+    }
 
     struct loop loop = {.w = w, .p = p, .stream = stream};
     name_session(w, p, stream);

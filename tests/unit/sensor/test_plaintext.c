@@ -179,6 +179,16 @@ static void node_writes_before_its_handshake(_unused_ void **state)
                 5);
 }
 
+static void many_sessions_of_one_thread_keep_their_sockets(_unused_ void **state)
+{
+    expect_read("node " SOURCE_DIR "/tests/unit/sensor/tls_crowd.js", 96);
+}
+
+static void records_may_leave_in_any_order(_unused_ void **state)
+{
+    expect_read(PEERS "reversed_records", 40);
+}
+
 static void a_bio_is_read_once(_unused_ void **state)
 {
     expect_read(PROGRAMS "; (head -c 99999 /dev/urandom; printf '<end>') | "
@@ -242,6 +252,8 @@ int main(void)
         cmocka_unit_test(a_new_session_inherits_nothing_from_its_address),
         cmocka_unit_test(records_that_wait_in_memory_are_not_retries),
         cmocka_unit_test(node_writes_before_its_handshake),
+        cmocka_unit_test(many_sessions_of_one_thread_keep_their_sockets),
+        cmocka_unit_test(records_may_leave_in_any_order),
         cmocka_unit_test(a_bio_is_read_once),
         cmocka_unit_test(sixteen_unread_bytes_are_noticed),
         cmocka_unit_test(a_handshake_alone_is_not_unread_data),

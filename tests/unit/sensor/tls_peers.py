@@ -127,5 +127,33 @@ def event_loop():
     asyncio.run(talk_at_once())
 
 
+def reversed_records():
+    """All sessions encrypt as many bytes, and then the last one's record is sent first."""
+    def shake_hands(version):
+        plain, incoming, outgoing = new_socket(), ssl.MemoryBIO(), ssl.MemoryBIO()
+        tls = client_context(version).wrap_bio(incoming, outgoing, server_hostname="localhost")
+        while not tls.version():
+            try:
+                tls.do_handshake()
+                plain.sendall(outgoing.read())
+            except ssl.SSLWantReadError:
+                plain.sendall(outgoing.read())
+                incoming.write(plain.recv(65536))
+        return plain, tls, incoming, outgoing
+
+    def await_answer(plain, tls, incoming):
+        while True:
+            incoming.write(plain.recv(65536))
+            with contextlib.suppress(ssl.SSLWantReadError):
+                return tls.read()
+
+    clients = [shake_hands(v) for v in (ssl.TLSVersion.TLSv1_3, ssl.TLSVersion.TLSv1_2) * 20]
+    for _, tls, _, _ in clients:
+        tls.write(os.urandom(100) + END)
+    for plain, tls, incoming, outgoing in reversed(clients):
+        plain.sendall(outgoing.read())
+        assert await_answer(plain, tls, incoming)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
