@@ -57,13 +57,18 @@ SHARED_INLINE bool has_room(const struct share *share, u64 queued, u64 sixteenth
            share->bytes.incurred - share->bytes.settled < settings.share_size / 16 * sixteenths;
 }
 
-static long poll_for_room(u32 index __attribute__((unused)), u64 *deadline)
+struct wait {
+    u64 deadline; /* 0 once there is room */
+    u64 sixteenths;
+};
+
+static long poll_for_room(u32 index __attribute__((unused)), struct wait *wait)
 {
     u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
     u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
-    if (!has_room(&shared.shares[slot], queued, sixteenths_for(PRIORITY_COPY, true)))
-        return bpf_ktime_get_boot_ns() < *deadline ? LOOP_ON : LOOP_DONE;
-    *deadline = 0;
+    if (!has_room(&shared.shares[slot], queued, wait->sixteenths))
+        return bpf_ktime_get_boot_ns() < wait->deadline ? LOOP_ON : LOOP_DONE;
+    wait->deadline = 0;
     return LOOP_DONE;
 }
 
@@ -73,15 +78,16 @@ static long poll_for_room(u32 index __attribute__((unused)), u64 *deadline)
  * room, as on a machine that has only one, the bytes go unread and the process is not kept again
  * for a while.
  */
-__noinline int wait_for_room(struct work *w, struct process *p)
+__noinline int wait_for_room(struct work *w, struct process *p, enum priority priority)
 {
     u64 now = bpf_ktime_get_boot_ns();
     if (!w || !p || now < p->no_wait_until || shared.orphaned)
         return 0;
     w->wait_until = w->wait_until ?: now + WAIT_IN_ONE_CALL;
-    u64 deadline = min(now + WAIT_FOR_ONE_CHUNK, w->wait_until);
-    bpf_loop(LOOP_MAX, poll_for_room, &deadline, 0);
-    if (deadline)
+    struct wait wait = {min(now + WAIT_FOR_ONE_CHUNK, w->wait_until),
+                        sixteenths_for(priority, true)};
+    bpf_loop(LOOP_MAX, poll_for_room, &wait, 0);
+    if (wait.deadline)
         p->no_wait_until = now + WAIT_IN_ONE_CALL;
     return 0;
 }

@@ -15,17 +15,24 @@ SHARED_INLINE bool gram_at(const struct work *w, const struct value_filter *f, u
     return filter_has(f, w->data + at_most(at, sizeof(w->data)));
 }
 
-/* Each slot has the hash of a gram and a match_key. A newer one takes an older one's place. */
-#define KNOWN_MATCHES 2048
-static u64 known_matches[KNOWN_MATCHES];
+/*
+ * Hashes of a gram and a match_key. Each may lie in one of several slots, and takes one at random,
+ * so that two grams of one flood do not push each other out for ever.
+ */
+#define KNOWN_MATCHES 4096
+#define WAYS 4
+static u64 known_matches[KNOWN_MATCHES + WAYS];
 
 SHARED_INLINE bool is_new_match(const struct work *w, u64 at)
 {
     u64 key = mix(w->match_key, *(const u64 *)(w->data + at_most(at, sizeof(w->data))));
-    u64 *slot = &known_matches[at_most(key % KNOWN_MATCHES, KNOWN_MATCHES - 1)];
-    bool is_new = *slot != key;
-    *slot = key;
-    return is_new;
+    u64 *slots = &known_matches[at_most(key % KNOWN_MATCHES, KNOWN_MATCHES - 1)];
+    for (int i = 0; i < WAYS; i++) {
+        if (slots[i] == key)
+            return false;
+    }
+    slots[at_most(bpf_get_prandom_u32() % WAYS, WAYS - 1)] = key;
+    return true;
 }
 
 /* The gram at this offset of the data is in the filter. Is it part of a run? */

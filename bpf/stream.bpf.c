@@ -67,8 +67,8 @@ static long send_chunk(u32 index __attribute__((unused)), struct loop *loop)
                           ? false
                           : stream->protocol == STREAM_TLS || stream->socket.session;
     bool copied = !ciphertext && is_copied(w, stream);
-    if (copied && is_flooding(loop->p))
-        wait_for_room(w, loop->p);
+    if ((copied || (w->racing && !w->leaves)) && is_flooding(loop->p))
+        wait_for_room(w, loop->p, copied ? PRIORITY_COPY : PRIORITY_RACE);
     if (scan_chunk(w))
         report_chunk(loop, PRIORITY_MATCH);
     else if (wanted)

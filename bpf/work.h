@@ -169,7 +169,7 @@ SHARED_INLINE bool is_flooding(const struct process *p)
 /* queue.bpf.c */
 int emit(struct work *w, struct process *p, enum priority priority);
 int emit_marking(struct work *w, struct process *p, u64 mark);
-int wait_for_room(struct work *w, struct process *p);
+int wait_for_room(struct work *w, struct process *p, enum priority priority);
 int find_race(struct work *w, struct process *p);
 int emit_blind_spot(struct work *w, struct process *p, enum blind_spot spot);
 

@@ -1,4 +1,5 @@
 /* What a send fact states of its message: who made its opaque parts, and what was not read. */
+#include <sodium.h>
 #include <unistd.h>
 
 #include "secrets/stage_rig.h"
@@ -107,6 +108,24 @@ static void what_a_file_or_a_pipe_gave_is_passed_on(void **state)
     assert_contains(post(rig, padded), UNSURE);
 }
 
+static void base64_of_a_file_is_passed_on_wherever_it_is_cut(void **state)
+{
+    struct stage_rig *rig = *state;
+    char blob[BLOB_LEN + 1], bytes[BLOB_LEN + 1] = "", text[2 * BLOB_LEN];
+    start(rig, "/usr/bin/node", blob);
+    for (size_t i = 0; i < BLOB_LEN; i++)
+        bytes[i] = (char)(1 + rng_below(&rig->rng, 255));
+    stage_rig_write_file(rig, bytes);
+    read_input(rig, CHANNEL_FILE, 0, rig->file, "");
+    sodium_bin2base64(text, sizeof(text), (const uint8_t *)bytes, BLOB_LEN - 2,
+                      sodium_base64_VARIANT_ORIGINAL_NO_PADDING);
+    for (size_t cut = 0; cut < 4; cut++) {
+        const char *facts = post(rig, text + cut);
+        assert_lacks(facts, MADE);
+        assert_lacks(facts, UNSURE);
+    }
+}
+
 static void a_file_that_is_gone_leaves_it_unsure(void **state)
 {
     char blob[BLOB_LEN + 1];
@@ -160,6 +179,7 @@ int main(void)
         stage_test(a_system_tool_makes_nothing),
         stage_test(a_known_value_is_no_blob),
         stage_test(what_a_file_or_a_pipe_gave_is_passed_on),
+        stage_test(base64_of_a_file_is_passed_on_wherever_it_is_cut),
         stage_test(a_file_that_is_gone_leaves_it_unsure),
         stage_test(an_argument_is_the_work_of_the_script_behind_the_shell),
         stage_test(a_file_that_shrank_after_it_was_sent_is_a_gap),

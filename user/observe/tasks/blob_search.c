@@ -18,12 +18,30 @@ static void add_form(struct blob_forms *forms, const char *data, size_t len)
         forms->items[forms->count++] = (struct content_layer){.data = data, .len = len};
 }
 
+/* Random base64 does not show where its groups begin. A wrong guess shifts all of its bits. */
+static void add_shifted_forms(struct blob_forms *forms, const uint8_t *decoded, size_t len)
+{
+    char *shifted = buffer_extend(&forms->shifted, 3 * len);
+    for (unsigned bits = 2; bits < 8; bits += 2, shifted += len) {
+        for (size_t i = 0; i + 1 < len; i++)
+            shifted[i] = (char)(decoded[i] << bits | decoded[i + 1] >> (8 - bits));
+        add_form(forms, shifted, len - 1);
+    }
+}
+
+void blob_forms_free(struct blob_forms *forms)
+{
+    buffer_free(&forms->shifted);
+}
+
 struct blob_forms blob_forms_of(const struct blob *blob)
 {
     struct blob_forms forms = {0};
     add_form(&forms, blob->decoded, blob->decoded_len);
     for (const struct content_layer *layer = blob->layer; layer; layer = layer->outer)
         add_form(&forms, layer->data, layer->len);
+    if (blob->decoded_len > INPUT_SAMPLE)
+        add_shifted_forms(&forms, (const uint8_t *)blob->decoded, blob->decoded_len);
     return forms;
 }
 

@@ -1,14 +1,16 @@
 /* Looks for a blob in bytes or in a file, in each of the forms that it had on its way out. */
 #pragma once
 
+#include "base/buffer.h"
 #include "protocols/content.h"
 
-#define BLOB_FORMS_MAX 8
+#define BLOB_FORMS_MAX 12
 
 /* The blob as it stood, what it decodes to, and the bytes that it was unpacked from. */
 struct blob_forms {
     struct content_layer items[BLOB_FORMS_MAX];
     size_t count;
+    struct buffer shifted;
 };
 
 struct blob_match {
@@ -18,6 +20,7 @@ struct blob_match {
 };
 
 struct blob_forms blob_forms_of(const struct blob *blob);
+void blob_forms_free(struct blob_forms *forms);
 struct blob_match blob_find_in_bytes(const struct blob_forms *forms, const char *data, size_t len);
 /*
  * Starts at *offset, where it leaves the place of a match, and goes round. Takes the bytes that it

@@ -236,6 +236,7 @@ struct provenance inputs_explain(struct inputs *inputs, const struct blob *blob)
 
     struct search search = {blob_forms_of(blob), allowance, .thorough = true};
     struct provenance provenance = search_starters(inputs, &search);
+    blob_forms_free(&search.forms);
     store->spent_until += (allowance - MIN(search.allowance, allowance)) * NANOSECONDS_PER_BYTE;
     return provenance;
 }
