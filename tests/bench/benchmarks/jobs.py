@@ -15,7 +15,7 @@ from .watchers import WATCHERS
 from .world import Command, World, fake_token
 
 SOURCE = Path(__file__).resolve().parents[3]
-MODULES = ["base", "protocols"]
+MODULES = ["base", "facts"]
 PACKAGES = 60
 
 # Sets a job up in an empty folder, and returns its command.
