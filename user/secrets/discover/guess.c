@@ -71,7 +71,7 @@ bool is_placeholder(struct slice value)
 /*
  * Random base64 changes between letter cases and digits about every other character; names do not.
  */
-static bool looks_random(struct slice text)
+static bool changes_case_often(struct slice text)
 {
     size_t changes = 0;
     for (size_t i = 1; i < text.len; i++) {
@@ -93,7 +93,7 @@ bool is_path(struct slice value)
     size_t folder = slice_span(value, LOWER "_-.");
     if (folder < 3 || (folder < value.len && value.data[folder] != '/'))
         return false;
-    return !looks_random(value) || slice_span(value, LOWER UPPER DIGITS "+/=") < value.len;
+    return !changes_case_often(value) || slice_span(value, LOWER UPPER DIGITS "+/=") < value.len;
 }
 
 bool is_words(struct slice value)
@@ -147,7 +147,7 @@ static bool is_blob(struct slice run)
     bool one_case =
         slice_span(run, LOWER DIGITS) == run.len || slice_span(run, UPPER DIGITS) == run.len;
     if (!one_case)
-        return looks_random(run);
+        return changes_case_often(run);
 
     size_t digits = 0; /* base32 has about one in five */
     for (size_t i = 0; i < run.len; i++)

@@ -1,5 +1,7 @@
 #include "protocols/content/classify/model.h"
 
+#include <pthread.h>
+
 /* Ordinary text costs 4 to 5 bits a character, and random or scrambled text 7 to 9. */
 #define NEUTRAL_COST BITS(6.5)
 #define COST_MAX BITS(13)
@@ -93,13 +95,19 @@ static int weight_of(uint8_t before, uint8_t after)
     return BITS(class_weights[first][second]);
 }
 
-void model_init(void)
+static void fill_weights(void)
 {
     for (size_t i = 0; i < ARRAY_SIZE(pair_weights); i++) {
         uint16_t pair = i;
         const uint8_t *bytes = (const uint8_t *)&pair;
         pair_weights[pair] = weight_of(bytes[0], bytes[1]);
     }
+}
+
+void model_init(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_weights);
 }
 
 static inline int weigh_block(const uint8_t *at)

@@ -17,6 +17,7 @@ struct stretch {
 
 extern int8_t pair_weights[1 << 16];
 
+/* Fills pair_weights, the first time that it is called. */
 void model_init(void);
 
 /* The weight of the two bytes at an address. */
