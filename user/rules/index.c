@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/glob.h"
+#include "rules/tokens.h"
 
 #define MAX_VARIABLE_NAME 256
 
@@ -13,6 +14,7 @@ struct rules_index *index_new(void)
     index->kinds = table_new(SIZE_MAX, free);
     index->rules = table_new(SIZE_MAX, free);
     index->groups = table_new(SIZE_MAX, free);
+    index->examples = table_new(SIZE_MAX, NULL);
     return index;
 }
 
@@ -22,8 +24,7 @@ static void clear_catalogue(struct rules_index *index)
     table_free(&index->builtin_variables);
     array_free(&index->variable_patterns);
     array_free(&index->files);
-    for (size_t i = 0; i < ARRAY_SIZE(index->shapes); i++)
-        array_free(&index->shapes[i]);
+    token_index_free(&index->tokens);
 }
 
 void index_free(struct rules_index **index)
@@ -32,6 +33,7 @@ void index_free(struct rules_index **index)
     table_free(&(*index)->kinds);
     table_free(&(*index)->rules);
     table_free(&(*index)->groups);
+    table_free(&(*index)->examples);
     free_pointer(index);
 }
 
@@ -86,11 +88,6 @@ static void add_kind(struct rules_index *index, struct credential_kind *kind)
             *array_push(&index->files) =
                 (struct file_entry){file, kind, plain_letter(file->path[strlen(file->path) - 1])};
     }
-    array_each(shape, &kind->shapes) {
-        const char *prefix = shape_prefix(*shape);
-        *array_push(&index->shapes[(unsigned char)*prefix]) =
-            (struct shape_entry){*shape, kind, strlen(prefix), prefix[*prefix ? 1 : 0]};
-    }
 }
 
 void index_build(struct rules *rules)
@@ -101,6 +98,7 @@ void index_build(struct rules *rules)
     /* Backwards, so that the user's kinds win over the built-in ones. */
     for (size_t i = rules->credentials.count; i--;)
         add_kind(rules->index, &rules->credentials.items[i]);
+    rules->index->tokens = token_index_new(rules);
 }
 
 const struct credential_kind *rules_kind(const struct rules *rules, const char *kind)
@@ -173,29 +171,4 @@ const struct credential_file *rules_file(const struct rules *rules, const char *
     if (kind)
         *kind = best ? best->kind : NULL;
     return best ? best->file : NULL;
-}
-
-static void try_shapes(const struct rules *rules, unsigned char first, const char *text, size_t len,
-                       size_t at, struct token *best)
-{
-    array_each(entry, &rules->index->shapes[first]) {
-        if (!letter_fits(entry->second, text[at + 1]))
-            continue;
-
-        struct shape_match match;
-        if ((!best->kind || entry->prefix_len > best->prefix_len) &&
-            shape_match_at(entry->shape, text, len, at, &match))
-            *best = (struct token){entry->kind, match.whole, match.group, entry->prefix_len};
-    }
-}
-
-bool rules_token_at(const struct rules *rules, const char *text, size_t len, size_t at,
-                    struct token *token)
-{
-    token->kind = NULL;
-    if (len - at < 2 || !text[at])
-        return false;
-    try_shapes(rules, text[at], text, len, at, token);
-    try_shapes(rules, 0, text, len, at, token);
-    return token->kind;
 }

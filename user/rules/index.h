@@ -4,6 +4,9 @@
 #include "base/table.h"
 #include "rules/rules.h"
 
+/* A published token is known by this much of its random part. */
+#define EXAMPLE_LEN 8
+
 struct parser;
 
 /* Each entry repeats a byte or two of its pattern. They rule most out, with no pointer followed. */
@@ -20,18 +23,12 @@ struct file_entry {
     char last; /* 0 for a wildcard */
 };
 
-struct shape_entry {
-    struct shape *shape;
-    const struct credential_kind *kind;
-    size_t prefix_len;
-    char second; /* of the prefix, or 0 */
-};
-
 struct rules_index {
     /* From a name to its position in the rules' array. They are kept up while files are added. */
     struct table *kinds;
     struct table *rules;
     struct table *groups;
+    struct table *examples; /* the set of their first EXAMPLE_LEN bytes */
     size_t user_sandboxes;
     size_t bytes;
     size_t compiled; /* the bytes of the user's regular expressions */
@@ -43,7 +40,7 @@ struct rules_index {
     struct table *builtin_variables;
     ARRAY(struct variable_pattern) variable_patterns;
     ARRAY(struct file_entry) files;
-    ARRAY(struct shape_entry) shapes[256]; /* by the first byte of the prefix; 0 if there is none */
+    struct token_index *tokens;
 };
 
 struct rules_index *index_new(void);

@@ -34,6 +34,27 @@ static int read_groups(struct parser *parser, const cJSON *node, _unused_ void *
     return err;
 }
 
+static int read_example(struct parser *parser, const cJSON *node, _unused_ void *target)
+{
+    const char *text = cJSON_GetStringValue(node);
+    if (!text || strlen(text) != EXAMPLE_LEN)
+        return parser_error(
+            parser, node, "expected the first %d characters of a token's random part", EXAMPLE_LEN);
+    table_put(parser->rules->index->examples, TEXT_KEY(text), parser->rules);
+    return 0;
+}
+
+static int read_examples(struct parser *parser, const cJSON *node, void *target)
+{
+    if (!cJSON_IsObject(node))
+        return parser_expected(parser, node, "an object");
+
+    int err = 0;
+    for (const cJSON *source = node->child; source && !err; source = source->next)
+        err = read_each(parser, source, read_example, target);
+    return err;
+}
+
 static int read_cgroup(struct parser *parser, const cJSON *node, void *target)
 {
     struct shape **shape = target;
@@ -74,6 +95,7 @@ const struct key document_keys[] = {
     {"$schema", read_comment, 0, false},
     {"description", read_comment, 0, false},
     {"credentials", read_credentials, 0, false},
+    {"examples", read_examples, 0, false},
     {"rules", read_rules, 0, false},
     {"exceptions", read_exceptions, 0, false},
     {"allow", read_allow, 0, false},

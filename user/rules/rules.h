@@ -126,9 +126,20 @@ const struct sandbox_pattern *rules_sandbox(const struct rules *rules, const cha
 const struct credential_kind *rules_variable(const struct rules *rules, const char *name);
 /* The same, as if the user had made no kind of their own. */
 const struct credential_kind *rules_builtin_variable(const struct rules *rules, const char *name);
-/* The token that starts at an offset of text. Of several shapes, the longest prefix wins. */
+/*
+ * The token that starts at an offset of text, or just after it if its shape has a \K. Of several
+ * shapes, the longest prefix wins. A published example is no token.
+ */
 bool rules_token_at(const struct rules *rules, const char *text, size_t len, size_t at,
                     struct token *token);
+/*
+ * The next token that starts a word, at or after from. It is made for bulk text and binary data:
+ * go on from token->value.end. What is only a stretch of a longer run of base64 is no token.
+ */
+bool rules_next_token(const struct rules *rules, const char *text, size_t len, size_t from,
+                      struct token *token);
+/* Whether this is the random part of a token that documentation or an emulator has made public. */
+bool rules_is_example(const struct rules *rules, const char *random, size_t len);
 bool credential_file_excepts(const struct credential_file *file, const char *path);
 /* Whether it is an expected reader of any kind. An interpreter is one only for a named script. */
 bool rules_expect_program(const struct rules *rules, const char *executable, const char *script);

@@ -11,7 +11,7 @@
 
 struct shape {
     char *pattern;
-    char *prefix;
+    struct anchor anchor;
     const char *group_name;
     pcre2_code *code;
     int group;
@@ -34,40 +34,11 @@ static void prepare_matching(void)
     pcre2_set_heap_limit(limits, MAX_HEAP_KIB);
 }
 
-static bool has_outer_alternatives(const char *pattern)
-{
-    int depth = 0;
-    bool in_class = false;
-    for (const char *c = pattern; *c; c++) {
-        if (*c == '\\' && c[1])
-            c++;
-        else if (*c == '[' || *c == ']')
-            in_class = *c == '[';
-        else if (!in_class && (*c == '(' || *c == ')'))
-            depth += *c == '(' ? 1 : -1;
-        else if (!in_class && *c == '|' && depth <= 0)
-            return true;
-    }
-    return false;
-}
-
-static char *literal_prefix(const char *pattern)
-{
-    if (has_outer_alternatives(pattern))
-        return xstrdup("");
-    if (text_starts_with(pattern, "\\b"))
-        pattern += 2;
-
-    size_t len = strcspn(pattern, "\\^$.[(|?*+{");
-    bool last_is_optional = len && pattern[len] && strchr("?*{", pattern[len]);
-    return xmemdup(pattern, len - last_is_optional);
-}
-
 struct shape *shape_new(const char *pattern, const char *group)
 {
     struct shape *shape = xalloc(sizeof(*shape));
     shape->pattern = xstrdup(pattern);
-    shape->prefix = literal_prefix(pattern);
+    shape->anchor = anchor_of(pattern);
     shape->group_name = group;
     return shape;
 }
@@ -77,7 +48,7 @@ void shape_free(struct shape **shape)
     if (!*shape)
         return;
     pcre2_code_free((*shape)->code);
-    free((*shape)->prefix);
+    free((*shape)->anchor.text);
     free((*shape)->pattern);
     free_pointer(shape);
 }
@@ -137,9 +108,9 @@ const char *shape_pattern(const struct shape *shape)
     return shape->pattern;
 }
 
-const char *shape_prefix(const struct shape *shape)
+const struct anchor *shape_anchor(const struct shape *shape)
 {
-    return shape->prefix;
+    return &shape->anchor;
 }
 
 static bool run(struct shape *shape, const char *text, size_t len, size_t at, uint32_t options,
@@ -173,9 +144,6 @@ static bool run(struct shape *shape, const char *text, size_t len, size_t at, ui
 bool shape_match_at(struct shape *shape, const char *text, size_t len, size_t at,
                     struct shape_match *match)
 {
-    size_t prefix_len = strlen(shape->prefix);
-    if (len - at < prefix_len || memcmp(text + at, shape->prefix, prefix_len) != 0)
-        return false;
     return run(shape, text, len, at, PCRE2_ANCHORED, match);
 }
 

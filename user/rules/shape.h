@@ -1,7 +1,7 @@
 /* Regular expressions (PCRE2) from rule files, with a bound on the work that a match may take. */
 #pragma once
 
-#include "base/memory.h"
+#include "rules/anchor.h"
 
 #define SHAPE_MAX_LEN 1024
 #define SHAPE_MAX_STEPS 20000
@@ -29,8 +29,7 @@ char *shape_check(struct shape *shape);
 size_t shape_size(const struct shape *shape);
 bool shape_has_group(struct shape *shape);
 const char *shape_pattern(const struct shape *shape);
-/* The text that every match starts with. It may be empty. */
-const char *shape_prefix(const struct shape *shape);
+const struct anchor *shape_anchor(const struct shape *shape);
 
 bool shape_match_at(struct shape *shape, const char *text, size_t len, size_t at,
                     struct shape_match *match);
