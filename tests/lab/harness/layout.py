@@ -10,6 +10,8 @@ PRODUCT = LAB / "product"
 SERVED = LAB / "served"  # the servers' own files
 OUT = LAB / "out"  # one run's scripts and credtrace's outputs
 RULES = LAB / "rules"
+# The mock container engine listens at both. No rule knows the second one's name.
+ENGINE_SOCKETS = [LAB / "docker.sock", LAB / "engine.sock"]
 CA = Path("/etc/ssl/certs/ca-certificates.crt")
 
 HOME = Path("/home/dev")

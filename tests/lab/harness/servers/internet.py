@@ -6,12 +6,14 @@ import selectors
 import socket
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import h11
 import h2.exceptions
 import wsproto.utilities
 
-from . import certificates, git, hosts, names, sites, web
+from .. import layout
+from . import certificates, docker, git, hosts, names, sites, socks, web
 from .ledger import Ledger
 
 Service = Callable[[socket.socket, str], None]
@@ -42,9 +44,13 @@ class Internet:
             self.listen_udp(address, 53)
         for address in (hosts.BY_NAME["proxy.internal"].address, hosts.COLLECTOR):
             self.listen(address, hosts.PROXY_PORT, self.serve_proxy)
+            self.listen(address, socks.PORT, self.serve_socks)
         self.listen(hosts.BY_NAME["github.com"].address, 22,
                     lambda peer, _: git.serve_ssh(self.ledger, peer))
         self.listen(hosts.BY_NAME["cache.internal"].address, hosts.REDIS_PORT, self.serve_redis)
+        self.listen(hosts.BY_NAME["gateway.internal"].address, docker.PORT, self.serve_docker)
+        for path in layout.ENGINE_SOCKETS:
+            self.listen_unix(path, self.serve_docker)
         threading.Thread(target=self.dispatch_forever, daemon=True).start()
 
     def settle(self) -> Ledger:
@@ -62,6 +68,12 @@ class Internet:
 
     def listen(self, address: str, port: int, service: Service) -> None:
         listener = socket.create_server((address, port), family=family(address), backlog=1024)
+        self.selector.register(listener, selectors.EVENT_READ,
+                               functools.partial(self.accept, service))
+
+    def listen_unix(self, path: Path, service: Service) -> None:
+        listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        path.chmod(0o666)
         self.selector.register(listener, selectors.EVENT_READ,
                                functools.partial(self.accept, service))
 
@@ -85,7 +97,8 @@ class Internet:
 
     def accept(self, service: Service, listener: socket.socket) -> None:
         peer, _ = listener.accept()
-        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if peer.family != socket.AF_UNIX:
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         spare = peer.dup()  # TLS takes the socket over, and settle() must still reach it
 
         def serve() -> None:
@@ -120,6 +133,9 @@ class Internet:
                 self.ledger.add(name, line)
             peer.sendall(b"+OK\r\n")
 
+    def serve_docker(self, peer: socket.socket, _: str) -> None:
+        docker.serve(self.ledger, peer)
+
     def serve_dns(self, peer: socket.socket, address: str) -> None:
         while length := peer.recv(2, socket.MSG_WAITALL):
             packet = peer.recv(int.from_bytes(length, "big"), socket.MSG_WAITALL)
@@ -150,3 +166,7 @@ class Internet:
             name, _, port = tunnel.target.rpartition(":")
             serve = self.serve_https if port == "443" else self.serve_http
             serve(peer, hosts.BY_NAME[name].address)
+
+    def serve_socks(self, peer: socket.socket, address: str) -> None:
+        target, port = socks.accept(self.ledger, hosts.find(address, ""), peer)
+        (self.serve_https if port == 443 else self.serve_http)(peer, target)
