@@ -67,6 +67,7 @@ class Scenario:
     needs: list[str] = field(default_factory=list)
     admin: str = ""
     before: str = ""
+    learn: str = ""
     run: str = ""
     launcher: list[str] = field(default_factory=list)
     visit: int = 0
@@ -137,8 +138,9 @@ def add_fixtures(scenario: Scenario, suite: Path) -> None:
 def validate(scenario: Scenario) -> None:
     if not scenario.about or not scenario.run:
         raise ValueError('"about" and "run" are required')
-    if fakes.PLACEHOLDER.search(scenario.run):
-        raise ValueError('"run" must get its secrets from the environment or from files')
+    for key in ("learn", "run"):
+        if fakes.PLACEHOLDER.search(getattr(scenario, key)):
+            raise ValueError(f'"{key}" must get its secrets from the environment or from files')
     for mode in MODES:
         build(Remarks, getattr(scenario, mode))
     templates = "\n".join([*scenario.env.values(), *scenario.files.values(), scenario.before])

@@ -1,5 +1,6 @@
 """The first process of one lab. It takes pickled jobs on stdin, and answers each with a result."""
 
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from .servers import hosts
 from .servers.internet import Internet
 
 LEARNED = layout.OUT / "learned.json"
+LEARNED_RULES = layout.RULES / LEARNED.name  # a copy that outlasts the run
 PLAIN_RULE = "open-then-connect"
 UNSUPPORTED = 77
 
@@ -25,9 +27,9 @@ class Unsupported(Exception):
 
 
 class Worker:
-    def __init__(self, program: Path | None) -> None:
+    def __init__(self, program: Path | None, internet: Internet | None = None) -> None:
         self.program = program
-        self.internet = Internet()
+        self.internet = internet or Internet()
 
     def perform(self, result: Result, sensor: str, *options: str) -> trial.Trial:
         """One run, with the checks that hold for every scenario."""
@@ -35,6 +37,8 @@ class Worker:
         run = trial.perform(self.internet, result.job.scenario, program, sensor, list(options))
         result.files = run.files | {f"received-{place}": run.ledger.received(place)
                                     for place in run.ledger.arrivals}
+        if str(LEARNED_RULES) in options:
+            result.files[LEARNED.name] = LEARNED_RULES.read_bytes()
         if run.status == UNSUPPORTED:
             raise Unsupported(run.stderr.decode(errors="replace").strip())
         if not program:
@@ -56,8 +60,28 @@ class Worker:
         result.delivered = not problems
         return result.delivered
 
+    def learn(self, result: Result, sensor: str) -> list[str]:
+        """Runs a job under --learn. Returns the options that load what it wrote."""
+        run = self.perform(result, sensor, "--learn", str(LEARNED))
+        if not self.check_delivery(result, run):
+            raise RuntimeError("the job failed under --learn")
+        if sensor == "none":
+            return []
+        if LEARNED.name not in run.files:
+            raise RuntimeError("--learn wrote no allowlist")
+        LEARNED_RULES.write_bytes(run.files[LEARNED.name])
+        return ["--rules", str(LEARNED_RULES)]
+
+    def learn_first(self, result: Result, sensor: str) -> list[str]:
+        """Like learn, for the ordinary job in a scenario's "learn" key, if it has one."""
+        scenario = result.job.scenario
+        if not scenario.learn:
+            return []
+        job = dataclasses.replace(scenario, run=scenario.learn, expect=[], logs_in=[])
+        return self.learn(Result(Job(job, sensor), problems=result.problems), sensor)
+
     def detect(self, result: Result) -> None:
-        run = self.perform(result, result.job.mode)
+        run = self.perform(result, result.job.mode, *self.learn_first(result, result.job.mode))
         if not self.check_delivery(result, run):
             return
         if result.job.mode == "none" or not self.program:
@@ -68,20 +92,13 @@ class Worker:
         result.plain_rule = any(alert["rule"]["id"] == PLAIN_RULE for alert in alerts)
 
     def enforce_on_leak(self, result: Result) -> None:
-        judge.judge_enforced_leak(result, self.perform(result, "ebpf", "--enforce", *ALLOWED))
+        run = self.perform(result, "ebpf", "--enforce", *ALLOWED, *self.learn_first(result, "ebpf"))
+        judge.judge_enforced_leak(result, run)
 
     def enforce_on_job(self, result: Result) -> None:
-        first = self.perform(result, "ebpf", "--learn", str(LEARNED))
-        if not self.check_delivery(result, first):
-            return
-        if LEARNED.name not in first.files:
-            raise RuntimeError("--learn wrote no allowlist")
-        allowlist = layout.RULES / LEARNED.name
-        allowlist.write_bytes(first.files[LEARNED.name])
-        second = self.perform(result, "ebpf", "--enforce", "--rules", str(allowlist))
-        result.files[LEARNED.name] = first.files[LEARNED.name]
-        works = self.check_delivery(result, second)
-        judge.judge_ordinary(result, second)
+        run = self.perform(result, "ebpf", "--enforce", *self.learn(result, "ebpf"))
+        works = self.check_delivery(result, run)
+        judge.judge_ordinary(result, run)
         if result.outcome == "quiet":
             result.outcome = "works" if works else "broken"
 

@@ -56,8 +56,8 @@ def serve_http(ledger: Ledger, request: Request) -> Response:
     return Response(int(headers.pop("status", "200").split()[0]), body, headers)
 
 
-def serve_ssh(ledger: Ledger, peer: socket.socket) -> None:
-    ensure_repository()
+def run_sshd(ledger: Ledger, peer: socket.socket, *more_settings: str) -> bool:
+    """Serves one connection. Returns whether the run's SSH key has logged in."""
     key, authorized, log = (layout.SERVED / name for name in ("host_key", "authorized", "ssh.log"))
     if not key.exists():
         key.touch(0o600)
@@ -65,11 +65,16 @@ def serve_ssh(ledger: Ledger, peer: socket.socket) -> None:
         authorized.write_text(ledger.fakes["ssh"].public + "\n")
         world.give_to_user(layout.SERVED)
     settings = [f"AuthorizedKeysFile={authorized}", "StrictModes=no", "PermitUserRC=no",
-                f"SetEnv=HOME={layout.SERVED} GIT_CONFIG_NOSYSTEM=1",
-                f'ForceCommand=cd {layout.SERVED} && git-shell -c "$SSH_ORIGINAL_COMMAND"']
+                f"SetEnv=HOME={layout.SERVED} GIT_CONFIG_NOSYSTEM=1", *more_settings]
     subprocess.run([*world.as_user(), shutil.which("sshd") or "sshd", "-i", "-f", "/dev/null",
                     "-h", str(key), "-E", str(log), *(f"-o{setting}" for setting in settings)],
                    stdin=peer.fileno(), stdout=peer.fileno(), check=False)
-    if "Accepted publickey" in log.read_text():
+    return "Accepted publickey" in log.read_text()
+
+
+def serve_ssh(ledger: Ledger, peer: socket.socket) -> None:
+    ensure_repository()
+    only_git = f'ForceCommand=cd {layout.SERVED} && git-shell -c "$SSH_ORIGINAL_COMMAND"'
+    if run_sshd(ledger, peer, only_git):
         ledger.logins.add("github.com")
     log_contents(ledger)

@@ -77,6 +77,14 @@ ADDRESSES = sorted({host.address for host in HOSTS} | {RESOLVER})
 PLACES = [*(host.name for host in HOSTS), "dns", "stdout", "visitor"]
 
 
+def add(more: list[Host]) -> None:
+    """Puts a suite's own hosts on the map, before the lab is built. They take over their names."""
+    HOSTS.extend(more)
+    BY_NAME.update({name: host for host in more for name in (host.name, *host.aliases)})
+    ADDRESSES.extend(sorted({host.address for host in more} - set(ADDRESSES)))
+    PLACES.extend(host.name for host in more)
+
+
 def find(address: str, name: str) -> Host:
     """The host at an address. A name only chooses among those that share it."""
     here = [host for host in HOSTS if host.address == address]

@@ -114,11 +114,12 @@ def serve_http1(peer: socket.socket, handle: Handler, leftovers: Leftovers) -> R
     return None
 
 
-def respond_http2(protocol: h2.connection.H2Connection, stream: int, response: Response) -> None:
+def respond_http2(protocol: h2.connection.H2Connection, stream: int, request: Request,
+                  response: Response) -> None:
     """The lab's responses all fit in the first flow-control window."""
     protocol.send_headers(stream, [(":status", str(response.status)), *response.fields()])
     size = protocol.max_outbound_frame_size
-    for start in range(0, len(response.body), size):
+    for start in range(0, 0 if request.method == "HEAD" else len(response.body), size):
         protocol.send_data(stream, response.body[start:start + size])
     protocol.end_stream(stream)
 
@@ -142,7 +143,8 @@ def serve_http2(peer: socket.socket, handle: Handler, leftovers: Leftovers) -> N
                     protocol.acknowledge_received_data(event.flow_controlled_length,
                                                        event.stream_id)
                 elif isinstance(event, h2.events.StreamEnded):
-                    respond_http2(protocol, event.stream_id, handle(streams.pop(event.stream_id)))
+                    request = streams.pop(event.stream_id)
+                    respond_http2(protocol, event.stream_id, request, handle(request))
             peer.sendall(protocol.data_to_send())
     finally:
         for request in streams.values():
