@@ -75,7 +75,10 @@ struct sandbox_fact {
     text_list proxies; /* "host:port" of each proxy that was configured before the watch */
 };
 
-/* A second fact for a fingerprint comes only before the watch, and adds an origin and homes. */
+/*
+ * A second fact for a fingerprint adds an origin and homes. It comes only before the watch, or from
+ * the environment that a CI runner gives to a step.
+ */
 struct credential_fact {
     fingerprint_t fingerprint;
     const char *kind;
@@ -87,7 +90,11 @@ struct credential_fact {
     text_list homes;     /* from where it was found; its kind's homes are not repeated */
     bool scanned;        /* false if it is too short or guessable, and followed by flow only */
     uint32_t length;     /* of what is scanned for, up to MESSAGE_SIZE_MAX */
-    bool before_watch;
+    bool before_watch;   /* it comes from configuration, and not from watched code */
+
+    text_list likely_homes; /* guessed from the settings beside it; they only excuse */
+    bool by_name;           /* only its variable's or file's name says that it is of this kind */
+    bool bound;             /* its tool sends it only to the homes that it was found with */
 };
 
 /* Where in a request a value stood. */

@@ -49,6 +49,9 @@ static const struct member credential[] = {
     {OF(credential, scanned, BOOL)},
     {OF(credential, length, U32)},
     {OF(credential, before_watch, BOOL)},
+    {OF(credential, likely_homes, TEXTS)},
+    {OF(credential, by_name, BOOL)},
+    {OF(credential, bound, BOOL)},
 };
 
 static const struct member forked[] = {

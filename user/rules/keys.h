@@ -6,6 +6,7 @@
 extern const struct key document_keys[];
 extern const struct key credential_keys[];
 extern const struct key file_keys[];
+extern const struct key certainty_keys[];
 extern const struct key program_keys[];
 extern const struct key sandbox_keys[];
 extern const struct key rule_keys[];
@@ -20,7 +21,8 @@ value_reader read_credentials;
 value_reader read_rules;
 value_reader read_exceptions;
 
-value_reader read_match;     /* struct match */
-value_reader read_field_set; /* a uint32_t with a bit per field */
+value_reader read_certainties; /* struct certainties */
+value_reader read_match;       /* struct match */
+value_reader read_field_set;   /* a uint32_t with a bit per field */
 /* Every rule, group and kind that this file names must exist by now. */
 int check_references(const struct parser *parser);

@@ -158,6 +158,7 @@ const struct key credential_keys[] = {
     {"files", read_files, 0, false},
     {"homes", read_hosts, offsetof(struct credential_kind, homes), false},
     {"homes_of", read_homes_of, 0, false},
+    {"certain", read_certainties, offsetof(struct credential_kind, certain), false},
     {"tenants", read_hosts, offsetof(struct credential_kind, tenants), false},
     {"home_env", read_variables, offsetof(struct credential_kind, home_env), false},
     {"places", read_places, offsetof(struct credential_kind, places), false},
@@ -191,7 +192,11 @@ static int read_credential(struct parser *parser, const cJSON *node, _unused_ vo
     if (name && !parser->builtin && !rules_kind(parser->rules, name))
         *array_push(&parser->references) =
             (struct reference){FIELD_CREDENTIAL, json_get(node, "kind")};
-    return read_object(parser, node, credential_keys, kind_named(parser, name ? name : ""));
+    struct credential_kind *kind = kind_named(parser, name ? name : "");
+    int err = read_object(parser, node, credential_keys, kind);
+    if (parser->builtin)
+        kind->builtin_homes = kind->homes.count;
+    return err;
 }
 
 int read_credentials(struct parser *parser, const cJSON *node, void *target)

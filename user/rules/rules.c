@@ -151,6 +151,7 @@ static void kind_free(struct credential_kind *kind)
     strings_free(&kind->id_names);
     strings_free(&kind->broad);
     hosts_free(&kind->homes);
+    certainties_free(&kind->certain);
     hosts_free(&kind->tenants);
     programs_free(&kind->readers);
     free(kind->rotate);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/host.h"
+#include "rules/certainty.h"
 #include "rules/detection.h"
 #include "rules/program.h"
 #include "rules/shape.h"
@@ -50,11 +51,13 @@ struct credential_kind {
     ARRAY(struct shape *) shapes;
     ARRAY(struct credential_file) files;
     struct hosts homes;
+    size_t builtin_homes; /* how many of them, from the first, are built in and not the user's */
+    struct certainties certain;
     /*
      * Hosts that the issuer runs for anyone, such as buckets: homes for its value, never for flow.
      */
     struct hosts tenants;
-    struct strings home_env; /* variables that, set before the watch, name a home */
+    struct strings home_env; /* patterns for the variables that name one more home */
     struct strings places;   /* where it authenticates: "header:NAME", "query:NAME", "body:NAME" */
     struct strings broad;    /* how the values start that stand for a whole account; globs */
     struct programs readers;

@@ -29,7 +29,8 @@ static bool is_outdone(const struct departure *departure, const struct strand *s
 
 static bool has_same_homes(const struct credential *a, const struct credential *b)
 {
-    return !a->homes.count && !b->homes.count && strcmp(a->kind, b->kind) == 0;
+    return !a->homes.count && !b->homes.count && !a->likely_homes.count && !b->likely_homes.count &&
+           strcmp(a->kind, b->kind) == 0;
 }
 
 /* What the table makes of some of a sender's credentials. */

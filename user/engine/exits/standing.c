@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "engine/store/homes.h"
 
 /* Where clients put a key, for the kinds that do not say. */
 static const char *const key_names[] = {
@@ -156,17 +157,22 @@ static enum standing standing_by_homes(const struct rules *rules,
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &declared->homes) &&
         authenticates(declared, sighting, to->send))
         return STANDING_HOME;
-    if (!kind->homes.count && !credential->homes.count)
-        return travels_as_key(credential, sighting, to) ? STANDING_UNKNOWN_HOME
-                                                        : STANDING_DISGUISED;
 
+    struct kind_homes of_kind = credential_kind_homes(credential, kind);
     bool is_home =
         to->send->exit == EXIT_NETWORK &&
-        (destination_is_among(to, &credential->homes) || destination_is_among(to, &kind->homes) ||
-         destination_is_among(to, &kind->tenants));
-    if (!is_home)
+        (destination_is_among(to, &credential->homes) || destination_is_among(to, &of_kind.homes) ||
+         destination_is_among(to, &of_kind.tenants));
+    if (is_home)
+        return authenticates(kind, sighting, to->send) ? STANDING_HOME : STANDING_MISPLACED;
+
+    bool as_key = travels_as_key(credential, sighting, to);
+    if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &credential->likely_homes) &&
+        (as_key || authenticates(kind, sighting, to->send)))
+        return STANDING_HOME;
+    if (credential_has_certain_home(credential, kind))
         return STANDING_ELSEWHERE;
-    return authenticates(kind, sighting, to->send) ? STANDING_HOME : STANDING_MISPLACED;
+    return as_key ? STANDING_UNKNOWN_HOME : STANDING_DISGUISED;
 }
 
 enum standing standing_of_value(const struct rules *rules, const struct credential *credential,
@@ -203,5 +209,6 @@ bool is_home_for_flow(const struct rules *rules, const struct credential *creden
         destination_is_among(to, &kind->tenants))
         return true;
     return destination_is_among(to, &credential->homes) ||
+           destination_is_among(to, &credential->likely_homes) ||
            (destination_is_among(to, &kind->homes) && !destination_aims_at(to, &kind->tenants));
 }

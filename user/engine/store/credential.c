@@ -6,13 +6,28 @@
 #define MAX_HOMES 256
 #define MAX_ORIGINS 16
 
-/* Text that is no host pattern gives no home, which errs towards an alert. */
-static void add_homes(struct credential *credential, const text_list *homes)
+/* Each step of a job repeats the homes that it shares with the last. */
+static bool has_home(const struct hosts *homes, const char *text)
 {
-    array_each(home, homes) {
-        if (credential->homes.count < MAX_HOMES)
-            hosts_add(&credential->homes, *home);
+    uint16_t port;
+    _cleanup_free_ char *host = host_split(text, &port);
+    return host && hosts_match(homes, host, NULL, port);
+}
+
+/* Text that is no host pattern gives no home, which errs towards an alert. */
+static void add_to(struct hosts *homes, const text_list *more)
+{
+    array_each(home, more) {
+        if (homes->count < MAX_HOMES && !has_home(homes, *home))
+            hosts_add(homes, *home);
     }
+}
+
+static void add_homes(struct credential *credential, const struct credential_fact *fact)
+{
+    add_to(&credential->homes, &fact->homes);
+    add_to(&credential->likely_homes, &fact->likely_homes);
+    credential->bound |= fact->bound;
 }
 
 struct credential *credential_new(const struct credential_fact *fact)
@@ -30,8 +45,9 @@ struct credential *credential_new(const struct credential_fact *fact)
         .length = fact->length,
         .scanned = fact->scanned,
         .before_watch = fact->before_watch,
+        .by_name = fact->by_name,
     };
-    add_homes(credential, &fact->homes);
+    add_homes(credential, fact);
     return credential;
 }
 
@@ -42,7 +58,9 @@ struct credential *credential_forgotten(fingerprint_t fingerprint)
 
 void credential_merge(struct credential *credential, const struct credential_fact *fact)
 {
-    add_homes(credential, &fact->homes);
+    add_homes(credential, fact);
+    if (!fact->by_name && text_equal(fact->kind, credential->kind))
+        credential->by_name = false;
     if (fact->origin && credential->other_origins.count < MAX_ORIGINS)
         strings_add_once(&credential->other_origins, fact->origin);
 }
@@ -78,6 +96,7 @@ void credential_unref(struct credential **credential)
     free(taken->key_id);
     free(taken->subject);
     hosts_free(&taken->homes);
+    hosts_free(&taken->likely_homes);
     free(taken);
 }
 

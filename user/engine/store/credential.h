@@ -16,6 +16,9 @@ struct credential {
     uint64_t expires;
     struct hosts homes; /* from where it was found */
     char *declared;     /* the user's kind that names its variable, if that is not its own kind */
+    struct hosts likely_homes; /* these three as in a credential_fact */
+    bool by_name;
+    bool bound;
     uint32_t length;
     bool scanned;
     bool before_watch;

@@ -24,8 +24,9 @@ static void add_proxy(struct stage *stage, struct sandbox *sandbox, const char *
 
 static bool names_home(const struct credential_kind *kind, const char *name, size_t len)
 {
+    _cleanup_free_ char *whole = xmemdup(name, len);
     array_each(variable, &kind->home_env) {
-        if (strlen(*variable) == len && !strncasecmp(*variable, name, len))
+        if (glob_text(*variable, whole))
             return true;
     }
     return false;
