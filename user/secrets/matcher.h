@@ -4,8 +4,10 @@
 #include "base/memory.h"
 #include "value_filter.h"
 
-/* This many consecutive characters of a value are a match. No shorter value is scanned for. */
+/* This many consecutive characters of a value are a match. */
 #define MATCH_LEN 16
+/* A shorter value is matched only whole, and is not in the sensor's pre-filter. */
+#define MATCH_SHORT_MIN 8
 /* Of a longer value, only this much of the start is scanned for. */
 #define MATCH_VALUE_MAX 8192
 
@@ -15,6 +17,7 @@ struct value_match {
     void *owner;
     size_t start, end;    /* the bytes of the input that hold it */
     const char *encoding; /* as in struct sighting; lives as long as the matcher */
+    bool is_short;        /* the value has fewer than MATCH_LEN characters */
 };
 
 /* A part of a value that is too short to be a match. */
@@ -40,7 +43,8 @@ void matcher_free(struct matcher **matcher);
 
 /*
  * Copies the value into guarded memory. The filter has it when this returns. Returns false if the
- * filter is crowded (past about 1,300 tokens), and took only the value's commonest forms.
+ * filter is crowded (past about 1,300 tokens), and took only the value's commonest forms. A value
+ * of fewer than MATCH_SHORT_MIN characters is left out.
  */
 bool matcher_add(struct matcher *matcher, const char *value, size_t len, void *owner);
 void matcher_remove(struct matcher *matcher, void *owner);

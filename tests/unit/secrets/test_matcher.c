@@ -198,6 +198,34 @@ static void less_than_a_match_is_nothing(void **state)
     assert_int_equal(find(f, counting, strlen(counting), MATCH_THOROUGH), 1);
 }
 
+static void a_short_value_is_matched_whole_in_any_one_encoding(void **state)
+{
+    static const char *const encodings[] = {
+        "plain", "reversed", "base64",  "base64url", "wrap+base64", "crlf+base64", "base32", "hex",
+        "HEX",   "od",       "percent", "PERCENT",   "json",        "JSON",        "utf16",
+    };
+    struct fixture *f = *state;
+    for (int round = 0; round < 4 * ROUNDS; round++) {
+        size_t len = MATCH_SHORT_MIN + round % (MATCH_LEN - MATCH_SHORT_MIN);
+        learn(f, len, round / 8 % 2 ? SYMBOLS : ALNUM);
+        for (size_t i = 0; i < ARRAY_SIZE(encodings); i++)
+            expect_found(f, encodings[i], 0, len, MATCH_BULK);
+        expect_found(f, "base64+base64", 0, len, MATCH_THOROUGH);
+        assert_true(f->last.is_short);
+        assert_int_equal(find(f, f->value, len - 1, MATCH_THOROUGH), 0);
+        assert_int_equal(find(f, f->value + 1, len - 1, MATCH_BULK), 0);
+    }
+}
+
+static void a_short_number_is_no_match_inside_a_longer_one(void **state)
+{
+    struct fixture *f = *state;
+    matcher_add(f->matcher, "a3f91c07", 8, f);
+    assert_int_equal(find(f, "commit 5ba3f91c07e2", 19, MATCH_BULK), 0);
+    assert_int_equal(find(f, "pin=a3f91c07&", 13, MATCH_BULK), 1);
+    assert_int_equal(find(f, "pin%3Da3f91c07", 14, MATCH_BULK), 1);
+}
+
 static void a_value_need_not_be_ascii(void **state)
 {
     struct fixture *f = *state;
@@ -274,6 +302,8 @@ int main(void)
         TEST(a_match_says_where_and_how),
         TEST(basic_authentication_is_named),
         TEST(less_than_a_match_is_nothing),
+        TEST(a_short_value_is_matched_whole_in_any_one_encoding),
+        TEST(a_short_number_is_no_match_inside_a_longer_one),
         TEST(a_value_need_not_be_ascii),
         TEST(a_removed_value_is_forgotten),
         TEST(many_values_neither_hide_one_nor_match_noise),

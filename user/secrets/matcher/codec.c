@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "secrets/matcher.h"
-
 /* A table's entry is a digit's value plus one, or 0. */
 #define TWO(c, v) [c] = (v) + 1, [(c) + 1] = (v) + 2
 #define SIX(c, v) TWO(c, v), TWO((c) + 2, (v) + 2), TWO((c) + 4, (v) + 4)
@@ -44,7 +42,7 @@ static size_t hex_gap_len(const char *text, size_t len)
 static bool next_radix(enum codec codec, const u8 *table, const char *text, size_t len,
                        struct digits *digits)
 {
-    size_t wanted = howmany(MATCH_LEN * 8, codec_bits(codec)), at = digits->next, count = 0;
+    size_t wanted = howmany(digits->wanted * 8, codec_bits(codec)), at = digits->next, count = 0;
     u8 *restrict values = digits->values;
     u32 *restrict places = digits->places;
     while (at < len) {
@@ -78,7 +76,7 @@ static bool next_wide(char filler, const char *text, size_t len, struct digits *
         for (; at + 2 < len && text[at + 1] == filler && text[at + 2]; at += 2)
             add_digit(digits, text[at + 2], at + 2);
         digits->next = at + 1;
-        if (digits->count >= MATCH_LEN)
+        if (digits->count >= digits->wanted)
             return true;
     }
     return false;
@@ -171,7 +169,7 @@ static inline bool next_unescaped(escape_reader *reader, const char *signs, cons
         at += MAX(escape, 1);
     }
     digits->places[digits->count] = digits->next = len;
-    return changed && digits->count >= MATCH_LEN;
+    return changed && digits->count >= digits->wanted;
 }
 
 static bool next_reversed(const char *text, size_t len, struct digits *digits)
@@ -186,7 +184,7 @@ static bool next_reversed(const char *text, size_t len, struct digits *digits)
 bool codec_next(enum codec codec, const char *text, size_t len, struct digits *digits)
 {
     digits->count = 0;
-    if (len - digits->next < MATCH_LEN)
+    if (len - digits->next < digits->wanted)
         return false;
 
     switch (codec) {

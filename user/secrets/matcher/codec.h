@@ -24,7 +24,8 @@ struct digits {
     u8 *values;
     u32 *places; /* where each starts in the text */
     size_t count;
-    size_t next; /* where the search goes on; start at 0 */
+    size_t next;   /* where the search goes on; start at 0 */
+    size_t wanted; /* how many bytes a stretch must decode to, to be worth drawing */
 };
 
 /* Draws the next stretch that is long enough to hold a match. */

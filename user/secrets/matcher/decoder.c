@@ -78,11 +78,16 @@ static const char *lift(const struct layer *layer, struct finding *finding)
     return is_basic(layer) ? "basic" : codec_name(layer->codec, layer->source + start, end - start);
 }
 
-static void record(void *owner, size_t start, size_t end, void *context)
+static void record(const struct value *value, size_t start, size_t end, void *context)
 {
     struct decoder *decoder = context;
     struct finding *finding = array_push(decoder->findings);
-    *finding = (struct finding){owner, start, end, .characters = end - start, .encoding = "plain"};
+    *finding = (struct finding){value->owner,
+                                start,
+                                end,
+                                .characters = end - start,
+                                .is_short = value->len < MATCH_LEN,
+                                .encoding = "plain"};
 
     const char *names[DEPTH_MAX];
     for (size_t i = decoder->depth; i-- > 0;)
@@ -132,8 +137,9 @@ static bool is_text(char c)
 /* A wrong alignment gives noise, and every encoding is text: only stretches of text go deeper. */
 static void peel_text(struct decoder *decoder, const char *bytes, size_t len)
 {
-    for (size_t start = 0; start + MATCH_LEN <= len;) {
-        size_t end = start + MATCH_LEN, at = end;
+    size_t wanted = values_match_min(decoder->values);
+    for (size_t start = 0; start + wanted <= len;) {
+        size_t end = start + wanted, at = end;
         while (at > start && is_text(bytes[at - 1]))
             at--;
         if (at > start) {
@@ -180,6 +186,7 @@ static void peel(struct decoder *decoder, const char *text, size_t len, size_t a
     struct layer *layer = &decoder->layers[decoder->depth];
     layer->source = text;
     layer->source_at = at;
+    layer->digits.wanted = values_match_min(decoder->values);
     for (enum codec codec = 0; codec < CODECS; codec++) {
         if (!is_worth_trying(decoder, codec))
             continue;

@@ -10,6 +10,7 @@ struct finding {
     void *owner;
     size_t start, end;
     size_t characters; /* of the value */
+    bool is_short;     /* that value is */
     unsigned layers;
     char encoding[ENCODING_SIZE];
 };

@@ -48,6 +48,12 @@ static void add_form(const char *form, size_t len, size_t period, void *context)
     }
 }
 
+static void add_forms(struct bitmap *bitmap, const struct values *values, const struct value *value)
+{
+    forms_each(values->block + value->at, value->len, value->thin ? FORMS_COMMONEST : FORMS_ALL,
+               add_form, bitmap);
+}
+
 /* Every live gram is in both the old word and the new, so a reader may see either. */
 static void rebuild(struct filter *filter, const struct values *values)
 {
@@ -55,8 +61,8 @@ static void rebuild(struct filter *filter, const struct values *values)
     size_t size = (shared->mask + 1) * sizeof(u64);
     struct bitmap clean = {shared, xalloc(size), 0};
     array_each(value, &values->list) {
-        if (value->len)
-            forms_each(values->block + value->at, value->len, value->thin, add_form, &clean);
+        if (value->len >= MATCH_LEN)
+            add_forms(&clean, values, value);
     }
     for (size_t i = 0; i <= shared->mask; i++)
         store(&shared->words[i], clean.words[i]);
@@ -108,7 +114,7 @@ void filter_add(struct filter *filter, const struct values *values, struct value
     struct value_filter *shared = filter->shared;
     struct bitmap live = {shared, shared->words, filter->grams};
     value->thin = filter->grams > GRAMS_CROWDED;
-    forms_each(values->block + value->at, value->len, value->thin, add_form, &live);
+    add_forms(&live, values, value);
     filter->grams = live.grams;
     while (should_grow(filter)) {
         double_words(shared);

@@ -212,13 +212,22 @@ static void expand(struct expansion *expansion, size_t depth, const char *text, 
     }
 }
 
-void forms_each(const char *value, size_t len, bool thin, form_handler *handler, void *context)
+static bool is_in_set(const struct recipe *recipe, enum form_set set)
+{
+    if (set == FORMS_COMMONEST)
+        return recipe->reach == REACH_ALL;
+    return set == FORMS_ALL || !recipe->steps[1];
+}
+
+void forms_each(const char *value, size_t len, enum form_set set, form_handler *handler,
+                void *context)
 {
     struct expansion expansion = {.handler = handler, .context = context};
     for (size_t i = 0; i < ARRAY_SIZE(recipes); i++) {
         expansion.recipe = &recipes[i];
-        if (!thin || recipes[i].reach == REACH_ALL)
-            expand(&expansion, 0, value, MIN(len, thin ? REACH_START : recipes[i].reach));
+        size_t reach = set == FORMS_COMMONEST ? REACH_START : recipes[i].reach;
+        if (is_in_set(&recipes[i], set))
+            expand(&expansion, 0, value, MIN(len, reach));
     }
     for (size_t depth = 0; depth < STEPS_MAX; depth++) {
         buffer_free(&expansion.forms[depth][0]);

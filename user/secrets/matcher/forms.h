@@ -10,5 +10,11 @@
  */
 typedef void form_handler(const char *form, size_t len, size_t period, void *context);
 
-/* With thin, only the commonest forms, of only the start of the value. */
-void forms_each(const char *value, size_t len, bool thin, form_handler *handler, void *context);
+enum form_set {
+    FORMS_COMMONEST, /* of only the start of the value */
+    FORMS_UNMIXED,   /* in one encoding at most */
+    FORMS_ALL,
+};
+
+void forms_each(const char *value, size_t len, enum form_set set, form_handler *handler,
+                void *context);

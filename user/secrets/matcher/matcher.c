@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "secrets/matcher/decoder.h"
 #include "secrets/matcher/filter.h"
+#include "secrets/matcher/short_filter.h"
 
 /* How far around a hit to decode: room for MATCH_LEN characters in the longest form. */
 #define MARGIN 256
@@ -12,6 +13,7 @@
 struct matcher {
     struct values values;
     struct filter filter;
+    struct short_filter short_filter;
     struct decoder *decoder;
     struct table *encodings;
 };
@@ -30,6 +32,7 @@ void matcher_free(struct matcher **matcher)
     if (!*matcher)
         return;
     decoder_free(&(*matcher)->decoder);
+    short_filter_free(&(*matcher)->short_filter);
     values_free(&(*matcher)->values);
     table_free(&(*matcher)->encodings);
     free(take_ptr(*matcher));
@@ -37,10 +40,13 @@ void matcher_free(struct matcher **matcher)
 
 bool matcher_add(struct matcher *matcher, const char *value, size_t len, void *owner)
 {
-    if (len < MATCH_LEN)
+    if (len < MATCH_SHORT_MIN)
         return true;
     struct value *added = values_add(&matcher->values, value, MIN(len, MATCH_VALUE_MAX), owner);
-    filter_add(&matcher->filter, &matcher->values, added);
+    if (len < MATCH_LEN)
+        short_filter_add(&matcher->short_filter, &matcher->values, added);
+    else
+        filter_add(&matcher->filter, &matcher->values, added);
     return !added->thin;
 }
 
@@ -58,16 +64,30 @@ static void search_range(struct matcher *matcher, const char *data, size_t start
     decoder_search(matcher->decoder, data, start, end, is_name, findings);
 }
 
-static void search_hits(struct matcher *matcher, const char *data, size_t len,
+/* The first offset, at from or later, where a pre-filter expects a value; or len. */
+typedef size_t hit_finder(const struct matcher *matcher, const char *data, size_t len, size_t from);
+
+static size_t next_long_hit(const struct matcher *matcher, const char *data, size_t len,
+                            size_t from)
+{
+    return filter_next_hit(matcher->filter.shared, data, len, from);
+}
+
+static size_t next_short_hit(const struct matcher *matcher, const char *data, size_t len,
+                             size_t from)
+{
+    return short_filter_next_hit(&matcher->short_filter, data, len, from);
+}
+
+static void search_hits(struct matcher *matcher, hit_finder *next_hit, const char *data, size_t len,
                         finding_list *findings)
 {
-    const struct value_filter *filter = matcher->filter.shared;
-    size_t hit = filter_next_hit(filter, data, len, 0);
+    size_t hit = next_hit(matcher, data, len, 0);
     while (hit < len) {
         size_t start = hit - MIN(hit, MARGIN), end;
         do {
             end = MIN(hit + MARGIN, len);
-            hit = filter_next_hit(filter, data, len, hit + FILTER_GRAM);
+            hit = next_hit(matcher, data, len, hit + FILTER_GRAM);
         } while (hit < len && hit < end + MARGIN);
         search_range(matcher, data, start, end, false, findings);
     }
@@ -127,19 +147,22 @@ static const char *intern(struct table *encodings, const char *name)
 void matcher_find(struct matcher *matcher, const char *data, size_t len, enum match_mode mode,
                   match_handler *handler, void *context)
 {
-    if (len < MATCH_LEN || !matcher->values.live)
+    if (len < values_match_min(&matcher->values) || !matcher->values.live)
         return;
 
     finding_list findings = {0};
     if (mode == MATCH_BULK)
-        search_hits(matcher, data, len, &findings);
+        search_hits(matcher, next_long_hit, data, len, &findings);
     else
         search_range(matcher, data, 0, len, mode == MATCH_NAME, &findings);
+    if (mode == MATCH_BULK && matcher->values.short_count)
+        search_hits(matcher, next_short_hit, data, len, &findings);
     merge(&findings);
 
     array_each(finding, &findings) {
         const char *encoding = intern(matcher->encodings, finding->encoding);
-        handler(&(struct value_match){finding->owner, finding->start, finding->end, encoding},
+        handler(&(struct value_match){finding->owner, finding->start, finding->end, encoding,
+                                      finding->is_short},
                 context);
     }
     array_free(&findings);

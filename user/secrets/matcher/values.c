@@ -42,6 +42,7 @@ static struct value *append(struct values *values, const char *text, size_t len,
     }
     values->used += len;
     values->live += len;
+    values->short_count += len < MATCH_LEN;
     values->any_space |= memchr(text, ' ', len) != NULL;
     return value;
 }
@@ -87,13 +88,16 @@ size_t values_remove(struct values *values, const void *owner)
 {
     size_t removed = 0;
     array_each(value, &values->list) {
-        if (value->owner != owner)
+        if (value->owner != owner || !value->len)
             continue;
         for (size_t i = 0; i + FILTER_GRAM <= value->len; i++)
             unlink_place(values, value->at + i);
         sodium_memzero(values->block + value->at, value->len);
         values->live -= value->len;
-        removed += value->thin ? value->len / THIN_SHARE : value->len;
+        if (value->len < MATCH_LEN)
+            values->short_count--;
+        else
+            removed += value->thin ? value->len / THIN_SHARE : value->len;
         value->len = 0;
     }
     return removed;
@@ -145,6 +149,22 @@ static bool same(const struct search *search, char a, char b)
     return a == b || (search->any_case && tolower((u8)a) == tolower((u8)b));
 }
 
+static bool is_hex_at(const struct search *search, size_t at)
+{
+    return at < search->len && isxdigit((u8)search->text[at]);
+}
+
+/* A long log of hashes and numbers holds any eight hexadecimal digits sooner or later. */
+static bool is_inside_number(const struct search *search, size_t start, size_t end)
+{
+    for (size_t at = start; at < end; at++) {
+        if (!is_hex_at(search, at))
+            return false;
+    }
+    bool after_escape = start >= 3 && search->text[start - 3] == '%';
+    return (start && is_hex_at(search, start - 1) && !after_escape) || is_hex_at(search, end);
+}
+
 /* Follows text and value both ways from a gram that they may share. */
 static void extend(struct values *values, const struct search *search, size_t at, u32 place)
 {
@@ -159,19 +179,26 @@ static void extend(struct values *values, const struct search *search, size_t at
         ahead++;
     while (back < back_max && same(search, *(text - back - 1), *(known - back - 1)))
         back++;
-    if (back + ahead < MATCH_LEN)
+    if (back + ahead < MIN(MATCH_LEN, value->len) ||
+        (value->len < MATCH_LEN && is_inside_number(search, at - back, at + ahead)))
         return;
 
     value->found_to = values->searched + at + ahead;
     if (is_telling(known - back, back + ahead, back + ahead == value->len))
-        search->handler(value->owner, at - back, at + ahead, search->context);
+        search->handler(value, at - back, at + ahead, search->context);
+}
+
+size_t values_match_min(const struct values *values)
+{
+    return values->short_count ? MATCH_SHORT_MIN : MATCH_LEN;
 }
 
 void values_find(struct values *values, const char *text, size_t len, bool any_case,
                  run_handler *handler, void *context)
 {
     const struct search search = {text, len, any_case, handler, context};
-    for (size_t at = 0; values->live && at + FILTER_GRAM <= len; at += FILTER_GRAM) {
+    size_t step = values->short_count ? 1 : FILTER_GRAM;
+    for (size_t at = 0; values->live && at + FILTER_GRAM <= len; at += step) {
         u64 gram = gram_at(text + at);
         for (u32 link = *chain_of(values, gram); link; link = values->next[link - 1]) {
             if ((gram_at(values->block + link - 1) | FILTER_CASE_BITS) == (gram | FILTER_CASE_BITS))
@@ -191,7 +218,7 @@ bool values_piece_at(const struct values *values, const char *text, size_t len, 
         while (end < len && position + end - at < value->len &&
                text[end] == values->block[link - 1 + end - at])
             end++;
-        if (end > piece->end)
+        if (end > piece->end && value->len >= MATCH_LEN)
             *piece = (struct value_piece){value->owner, at, end, position, value->len};
     }
     return piece->end - at >= FILTER_GRAM;

@@ -16,6 +16,7 @@ struct values {
     ARRAY(struct value) list; /* in the order of the block */
     char *block;
     size_t capacity, used, live;
+    size_t short_count; /* of values with fewer than MATCH_LEN characters */
     /* Chains of places in the block, each plus one, whose grams hash alike. */
     u32 *first, *next;
     u64 multiplier;
@@ -23,16 +24,17 @@ struct values {
     bool any_space; /* some value has held a space */
 };
 
-/* Bytes [start, end) of a text are part of the owner's value. */
-typedef void run_handler(void *owner, size_t start, size_t end, void *context);
+/* Bytes [start, end) of a text are part of a value. */
+typedef void run_handler(const struct value *value, size_t start, size_t end, void *context);
 
 /* The result holds until the next call. */
 struct value *values_add(struct values *values, const char *text, size_t len, void *owner);
-/*
- * Returns the number of bytes that went. A thin value's count for less, as they do in the filter.
+/* Returns how many bytes went that the sensor's filter has. Those of a thin value count for less.
  */
 size_t values_remove(struct values *values, const void *owner);
-/* Finds runs of MATCH_LEN characters or more, unless ordinary data could hold them. */
+/* The fewest characters that can be a match at present. */
+size_t values_match_min(const struct values *values);
+/* Finds runs of MATCH_LEN characters, and whole short values, unless ordinary data has such. */
 void values_find(struct values *values, const char *text, size_t len, bool any_case,
                  run_handler *handler, void *context);
 /* The longest part of a value that the text has at an offset, if it has a whole gram of one. */
