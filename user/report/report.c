@@ -45,7 +45,7 @@ void report_fact(const struct fact *fact, void *context)
     struct report *report = context;
     if (fact->type == FACT_START)
         watch_info_set(&report->watch, &fact->start);
-    if (fact->type == FACT_CREDENTIAL && !fact->credential.scanned &&
+    if (fact->type == FACT_CREDENTIAL && !fact->credential.scanned && !fact->credential.length &&
         report->unscanned.count < LIST_MAX)
         strings_add_once(&report->unscanned, fact->credential.origin);
     timeline_add_fact(&report->timeline, fact);

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 
 PLACEHOLDER = re.compile(r"\{\{([a-z_]+(?:\.\d+)?)(:public)?\}\}")
 CHATGPT_ACCOUNT = "5b1f0c9e-7a52-4d0b-9c3e-2f6a8d41e7b0"
@@ -72,6 +72,13 @@ def ssh_key() -> Fake:
     return Fake("\n".join([first, *textwrap.wrap(text, 70), last]), seed, public.decode())
 
 
+def pem_key() -> Fake:
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8,
+        serialization.NoEncryption()).decode().strip()
+    return Fake(key, key.splitlines()[15][:40])  # a line from among the private numbers
+
+
 def docker_auth() -> Fake:
     password = random_text(32)
     return Fake(base64.b64encode(f"dev:{password}".encode()).decode(), password)
@@ -95,10 +102,12 @@ MAKERS: dict[str, Callable[[], Fake]] = {
     "openai_expired": chatgpt_token(-1),
     "openai_refresh": token("rt_", 86),
     "password": token("", 28),
+    "pem": pem_key,
     "proxy_jwt": jwt,
     "role": aws_key,
     "role_session": token("", 200),
     "short": token("", 7),
+    "twelve": token("", 12),
     "ssh": ssh_key,
     "stripe": token("sk_live_", 32),
 }

@@ -170,12 +170,23 @@ static void names_give_kinds_to_shapeless_values(_unused_ void **state)
 
 static void weak_passwords_are_not_scanned_for(_unused_ void **state)
 {
-    static const char *const weak[] = {"hunter2!x", "postgres", "supersecretpassword123",
-                                       "12345678901234567890", "abababababababababab"};
+    static const char *const weak[] = {"postgres",
+                                       "Password1!",
+                                       "test1234",
+                                       "sunshine",
+                                       "Sunshine",
+                                       "myapp_dev",
+                                       "localhost",
+                                       "12345678",
+                                       "supersecretpassword123",
+                                       "12345678901234567890",
+                                       "abababababababababab"};
+    static const char *const strong[] = {"hunter2!x", "Summer2024", "xkqzvbwmjpft", "84719203",
+                                         "umber-walrus-plinth"};
     for (size_t i = 0; i < ARRAY_SIZE(weak); i++)
         assert_string_equal(only(find_in_variable("DB_PASSWORD", weak[i]))->random, "");
-    assert_string_not_equal(only(find_in_variable("DB_PASSWORD", "umber-walrus-plinth"))->random,
-                            "");
+    for (size_t i = 0; i < ARRAY_SIZE(strong); i++)
+        assert_string_equal(only(find_in_variable("DB_PASSWORD", strong[i]))->random, strong[i]);
 }
 
 static void these_are_no_secrets(_unused_ void **state)

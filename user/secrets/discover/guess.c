@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "protocols/randomness.h"
 #include "secrets/discover.h"
 #include "secrets/matcher.h"
 
@@ -11,6 +12,7 @@
 
 /* How many characters must be left once common words, repeats and runs are taken out. */
 #define MIN_UNFORESEEN 6
+#define MIN_UNFORESEEN_WHOLE 4
 #define MIN_DISTINCT 5
 #define MIN_MIXED_BLOB 20
 #define MIN_PLAIN_BLOB 26
@@ -120,14 +122,11 @@ static bool skip_common_word(struct slice *value)
     return false;
 }
 
-bool is_scannable(struct slice value)
+static bool has_unforeseen(struct slice value, size_t wanted)
 {
-    if (value.len < MATCH_LEN || count_distinct(value) < MIN_DISTINCT)
-        return false;
-
     size_t unforeseen = 0;
     int previous = 0;
-    while (value.len && unforeseen < MIN_UNFORESEEN) {
+    while (value.len && unforeseen < wanted) {
         if (skip_common_word(&value))
             continue;
         int c = (unsigned char)*value.data;
@@ -135,7 +134,26 @@ bool is_scannable(struct slice value)
         previous = c;
         value = slice_from(value, 1);
     }
-    return unforeseen == MIN_UNFORESEEN;
+    return unforeseen == wanted;
+}
+
+bool is_scannable(struct slice value)
+{
+    return value.len >= MATCH_LEN && count_distinct(value) >= MIN_DISTINCT &&
+           has_unforeseen(value, MIN_UNFORESEEN);
+}
+
+bool is_scannable_whole(struct slice value)
+{
+    if (value.len < MATCH_SHORT_MIN || value.len >= MATCH_LEN ||
+        !has_unforeseen(value, MIN_UNFORESEEN_WHOLE))
+        return false;
+    /* A word or a name, such as "sunshine" or "myapp_dev", turns up in ordinary output. */
+    struct slice rest = slice_from(value, 1);
+    bool is_name =
+        isalpha((unsigned char)*value.data) &&
+        (slice_span(rest, LOWER "-_. ") == rest.len || slice_span(rest, UPPER "-_. ") == rest.len);
+    return !is_name || looks_random(value.data, value.len);
 }
 
 static bool is_blob(struct slice run)

@@ -10,3 +10,5 @@ bool is_path(struct slice value);
 bool is_words(struct slice value);
 /* Long and varied enough that ordinary data will not hold a part of it. */
 bool is_scannable(struct slice value);
+/* The same for a value that is too short for that, and so is matched only whole. */
+bool is_scannable_whole(struct slice value);

@@ -72,6 +72,8 @@ void search_report(const struct search *search, const struct candidate *candidat
 
     const struct credential_kind *kind = choose_kind(search->owner, candidate->kind);
     bool insisted = kind->any_shape || (search->declared && search->declared->any_shape);
+    bool is_scanned = is_scannable(random) || (insisted && random.len >= MATCH_LEN) ||
+                      (random.len == candidate->value.len && is_scannable_whole(random));
     struct finding finding = {
         .kind = kind,
         .declared = search->declared,
@@ -80,8 +82,7 @@ void search_report(const struct search *search, const struct candidate *candidat
         .raw = search->decoded ? NULL : candidate->raw.data,
         .raw_len = search->decoded ? 0 : candidate->raw.len,
         .random = random.data,
-        .random_len =
-            is_scannable(random) || (insisted && random.len >= MATCH_LEN) ? random.len : 0,
+        .random_len = is_scanned ? random.len : 0,
         .label = search->label,
         .key_id = key_id_beside(search->siblings, kind),
         .subject = json_get_text(claims, "sub"),

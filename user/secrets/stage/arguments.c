@@ -18,7 +18,7 @@ static void on_match(const struct value_match *match, void *context)
 {
     struct search *search = context;
     fingerprint_t fingerprint;
-    if (!vault_claim(search->actor, match, &fingerprint))
+    if (match->is_short || !vault_claim(search->actor, match, &fingerprint))
         return;
     *array_push(search->sightings) =
         (struct sighting){fingerprint, match->encoding, PLACE_RAW, NULL};

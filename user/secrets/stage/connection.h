@@ -95,7 +95,14 @@ struct draft {
     bool has_key;   /* that head does */
     bool from_file; /* the kernel sends the bytes straight from a file */
     bool is_repeat; /* the bytes may have been searched before */
+    bool passed_on; /* another program will send the bytes on, as a resolver or ssh does */
 };
+
+/* Whether the draft's bytes leave the sandbox. */
+static inline bool draft_leaves(const struct draft *draft)
+{
+    return draft->passed_on || (draft->connection && !draft->connection->is_hop);
+}
 
 static inline struct address address_of(const struct endpoint *endpoint)
 {

@@ -64,6 +64,9 @@ static void on_match(const struct value_match *match, void *context)
     const struct http_part *part = search->part;
     struct draft *draft = search->draft;
     struct sighting sighting = {.place = part->place};
+    /* The sensor cannot follow a short value inside the sandbox, so it marks nothing there. */
+    if (match->is_short && !draft_leaves(draft))
+        return;
     if (match->end <= part->context || is_mask_command(draft, part, match->start) ||
         !vault_claim(draft->actor, match, &sighting.fingerprint) ||
         (draft->is_repeat && fingerprints_have(&draft->connection->sighted, sighting.fingerprint)))

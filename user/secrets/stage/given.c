@@ -54,7 +54,7 @@ void given_start(const struct actor *actor, struct process *process, const struc
 static void on_unpacked(const struct unpacked *bytes, void *context)
 {
     struct given *given = context;
-    struct draft draft = {.actor = given->actor};
+    struct draft draft = {.actor = given->actor, .passed_on = true};
     struct http_part part = {.place = PLACE_RAW,
                              .data = bytes->data,
                              .len = bytes->len,

@@ -54,11 +54,12 @@ static void look_out_for(struct sandbox *sandbox, struct secret *secret,
                          const struct finding *finding)
 {
     struct vault *vault = secret->vault;
-    if (finding->random_len >= MATCH_LEN && is_new_spelling(secret, finding)) {
+    if (finding->random_len && is_new_spelling(secret, finding)) {
         secret->random_len = MIN(finding->random_len, MATCH_VALUE_MAX);
         sandbox->crowded +=
             !matcher_add(vault->matcher, finding->random, finding->random_len, secret);
-    } else if (!secret->random_len && finding->len >= SHORT_HEAD && finding->len <= SHORT_MAX) {
+    }
+    if (secret->random_len < MATCH_LEN && finding->len >= SHORT_HEAD && finding->len <= SHORT_MAX) {
         vault->short_lengths |= 1ULL << finding->len;
         vault->short_heads[short_bit(finding->value) / 8] |= 1 << short_bit(finding->value) % 8;
     }
@@ -117,7 +118,7 @@ static void describe(const struct lesson *lesson, const struct finding *finding,
         .subject = safe_name(stage, finding->subject),
         .expires = finding->expires,
         .homes = LIST_OF(&homes),
-        .scanned = secret->random_len != 0,
+        .scanned = secret->random_len >= MATCH_LEN,
         .length = MIN(secret->random_len, MESSAGE_SIZE_MAX),
         .before_watch = !lesson->actor->sandbox->configured,
     };

@@ -100,6 +100,7 @@ static void judge_longest_label(struct draft *draft, const char *name)
 
 void lookup_ask(struct draft *draft, const char *name, size_t len)
 {
+    draft->passed_on = true;
     draft_search(draft, &(struct http_part){.data = name, .len = len}, MATCH_NAME);
     if (!draft->sightings.count)
         judge_longest_label(draft, name);
