@@ -9,6 +9,7 @@ extern const struct key file_keys[];
 extern const struct key certainty_keys[];
 extern const struct key program_keys[];
 extern const struct key sandbox_keys[];
+extern const struct key password_option_keys[];
 extern const struct key rule_keys[];
 extern const struct key sequence_keys[];
 extern const struct key count_keys[];

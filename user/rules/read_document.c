@@ -90,6 +90,32 @@ static int read_sandboxes(struct parser *parser, const cJSON *node, void *target
     return read_each(parser, node, read_sandbox, target);
 }
 
+const struct key password_option_keys[] = {
+    {"programs", read_strings, offsetof(struct password_options, programs), true},
+    {"options", read_strings, offsetof(struct password_options, options), false},
+    {"input", read_strings, offsetof(struct password_options, input), false},
+    {"operands", read_bool, offsetof(struct password_options, operands), false},
+    {0},
+};
+
+static int read_password_entry(struct parser *parser, const cJSON *node, _unused_ void *target)
+{
+    struct password_options *entry = array_push(&parser->rules->password_options);
+    int err = read_object(parser, node, password_option_keys, entry);
+    array_each(option, &entry->options) {
+        if (!err && (**option != '-' || !(*option)[1]))
+            err = parser_error(parser, json_get(node, "options"),
+                               "\"%s\" is no option: write it with its dashes, as in \"-p\"",
+                               *option);
+    }
+    return err;
+}
+
+static int read_password_options(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_password_entry, target);
+}
+
 const struct key document_keys[] = {
     {"version", NULL, 0, true},
     {"$schema", read_comment, 0, false},
@@ -101,6 +127,7 @@ const struct key document_keys[] = {
     {"allow", read_allow, 0, false},
     {"groups", read_groups, 0, false},
     {"sandboxes", read_sandboxes, 0, false},
+    {"password_options", read_password_options, 0, false},
     {"shared_services", read_programs, offsetof(struct rules, shared_services), false},
     {"shared_sockets", read_strings, offsetof(struct rules, shared_sockets), false},
     {"handoff_sockets", read_strings, offsetof(struct rules, handoff_sockets), false},

@@ -171,6 +171,11 @@ static void free_entries(struct rules *rules)
         free(group->name);
         hosts_free(&group->hosts);
     }
+    array_each(entry, &rules->password_options) {
+        strings_free(&entry->programs);
+        strings_free(&entry->options);
+        strings_free(&entry->input);
+    }
     array_each(pattern, &rules->sandboxes) {
         free(pattern->type);
         shape_free(&pattern->cgroup);
@@ -189,6 +194,7 @@ void rules_free(struct rules **rules)
     array_free(&old->exceptions);
     array_free(&old->groups);
     array_free(&old->sandboxes);
+    array_free(&old->password_options);
     hosts_free(&old->allow);
     strings_free(&old->allow_text);
     programs_free(&old->shared_services);

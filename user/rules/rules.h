@@ -80,12 +80,21 @@ struct sandbox_pattern {
     bool output_is_exit;
 };
 
+/* Where some programs take a password, for redaction. With none of the three, they take none. */
+struct password_options {
+    struct strings programs; /* their files' names */
+    struct strings options;  /* that a password follows */
+    struct strings input;    /* options that make them read one from standard input */
+    bool operands;           /* any operand may be one, and so may their input */
+};
+
 struct rules {
     ARRAY(struct credential_kind) credentials;
     ARRAY(struct rule) rules;
     ARRAY(struct exception) exceptions;
     ARRAY(struct host_group) groups;
     ARRAY(struct sandbox_pattern) sandboxes; /* the user's come first */
+    ARRAY(struct password_options) password_options;
     struct hosts allow;
     struct strings allow_text;       /* the same, as written */
     struct programs shared_services; /* pass marks on only by value */

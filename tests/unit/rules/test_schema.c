@@ -43,6 +43,7 @@ static void the_schema_has_the_loaders_keys(_unused_ void **state)
     assert_same_keys(definition("certainty"), certainty_keys);
     assert_same_keys(definition("program"), program_keys);
     assert_same_keys(definition("sandbox"), sandbox_keys);
+    assert_same_keys(definition("password_options"), password_option_keys);
     assert_same_keys(definition("rule"), rule_keys);
     assert_same_keys(definition("sequence"), sequence_keys);
     assert_same_keys(definition("count"), count_keys);
