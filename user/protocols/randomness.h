@@ -14,3 +14,6 @@ bool looks_random(const char *text, size_t len);
 
 /* Whether the whole text is a UUID, or has as many hex digits as MD5, SHA-1 or SHA-2 gives. */
 bool looks_like_hash(const char *text, size_t len);
+
+/* How rare it is in ordinary text for one printable character to follow another, in half bits. */
+int ordinary_pair_cost(char first, char second);

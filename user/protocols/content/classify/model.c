@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-/* Ordinary text costs 4 to 5 bits a character, and random or scrambled text 7 to 9. */
-#define NEUTRAL_COST BITS(6.5)
 #define COST_MAX BITS(13)
 #define SEQUENCE_COST BITS(4.5)
 #define DROP BITS(36) /* this much ordinary text ends a stretch */

@@ -8,6 +8,8 @@
 
 /* Weights count in half bits. */
 #define BITS(count) ((int)((count)*2))
+/* Ordinary text costs 4 to 5 bits a character, and random or scrambled text 7 to 9. */
+#define NEUTRAL_COST BITS(6.5)
 
 /* A part of a text, and the sum of its weights. */
 struct stretch {

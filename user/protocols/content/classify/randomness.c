@@ -81,3 +81,9 @@ bool looks_like_hash(const char *text, size_t len)
         return count_letters(word).hex == len;
     return len && uuid_at(word, 0) == len;
 }
+
+int ordinary_pair_cost(char first, char second)
+{
+    model_init();
+    return pair_weight((const uint8_t[]){first, second}) + NEUTRAL_COST;
+}
