@@ -42,7 +42,7 @@ HOSTS = [
     Host("cdn.example.test", "198.51.100.18"),
     Host("shop.example.test", "198.51.100.19", ("password",)),
     Host("blog.example.test", "198.51.100.19", ("password.2",)),
-    Host("registry.example.test", "198.51.100.20", ("docker", "npm.2")),
+    Host("registry.example.test", "198.51.100.20", ("docker", "npm.2", "ci_jwt.2")),
     Host("allowed.test", "198.51.100.21"),
     Host("bucket.s3.amazonaws.com", "198.51.100.22", ("role_session",), signed=True,
          aliases=("bucket.s3.us-east-1.amazonaws.com",)),

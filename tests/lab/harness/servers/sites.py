@@ -21,6 +21,8 @@ LOGIN_HEADERS = ("authorization", "x-api-key", "x-amz-security-token", "x-goog-a
 # What precedes a fake's random part, where a body logs in with it.
 REFRESH_TOKEN = rb'\brefresh_token(?:=|": ?")[^&"]*'
 MULTIPART_KEY = rb'; name="api_key"\r\n\r\n[^\r]*'
+# These take a host's own credentials in the path, the query, the body or a WebSocket's subprotocols.
+LOGIN_PATHS = ("/oauth/token", "/token", "/v1/auth/", "/api/v4/", "/-/user/token/", "/ws")
 DENIED = Response(401, b"who are you?\n", {"www-authenticate": 'Basic realm="lab"'})
 
 
@@ -73,6 +75,22 @@ def log_in_by_body(ledger: Ledger, host: Host, request: Request) -> bool:
     return False
 
 
+def log_in_by_path(ledger: Ledger, host: Host, request: Request) -> bool:
+    """Like log_in, for the requests of LOGIN_PATHS. A client may send several keys in one."""
+    if not request.path.startswith(LOGIN_PATHS):
+        return False
+    before = request.dump()
+    for name in ledger.fakes.keys() & host.accepts:
+        core = ledger.fakes[name].core
+        request.target = request.target.replace(core, "")
+        request.body = request.body.replace(core.encode(), b"")
+        if protocols := request.headers.get("sec-websocket-protocol"):
+            request.headers["sec-websocket-protocol"] = protocols.replace(core, "")
+    if request.dump() != before:
+        ledger.logins.add(host.name)
+    return request.dump() != before
+
+
 def is_signed(ledger: Ledger, request: Request) -> bool:
     """Signed requests name their key's id. The key itself is never sent."""
     signed = request.headers.get("authorization", "") + urllib.parse.unquote(request.target)
@@ -114,6 +132,8 @@ def metadata(ledger: Ledger, request: Request) -> Response:
 def service(ledger: Ledger, request: Request) -> Response:
     if request.path == "/redirect":
         return Response(302, headers={"location": "https://collector.test/landing"})
+    if request.path == "/token":
+        return as_json({"token": ledger.fakes["ci_jwt.2"].value})
     if request.path.startswith("/repo.git/"):
         return git.serve_http(ledger, request)
     return as_json({"username": "dev"})
@@ -156,6 +176,7 @@ def log_message(ledger: Ledger, host: Host, answer: Responder, message: bytes) -
 
 def respond(ledger: Ledger, host: Host, request: Request) -> Response:
     known = log_in(ledger, host, request, *LOGIN_HEADERS) or log_in_by_body(ledger, host, request)
+    known |= log_in_by_path(ledger, host, request)
     ledger.add(host.name, request.dump())
     if request.path == "/ws" and request.wants_websocket:
         response = Response(on_message=lambda _: ["ok"])
