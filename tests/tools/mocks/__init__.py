@@ -1,0 +1,1 @@
+"""Mock services, one module for each protocol. Each does just what its clients need."""
