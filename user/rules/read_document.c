@@ -95,6 +95,7 @@ const struct key password_option_keys[] = {
     {"options", read_strings, offsetof(struct password_options, options), false},
     {"input", read_strings, offsetof(struct password_options, input), false},
     {"operands", read_bool, offsetof(struct password_options, operands), false},
+    {"apart", read_bool, offsetof(struct password_options, apart), false},
     {0},
 };
 

@@ -86,6 +86,7 @@ struct password_options {
     struct strings options;  /* that a password follows */
     struct strings input;    /* options that make them read one from standard input */
     bool operands;           /* any operand may be one, and so may their input */
+    bool apart;              /* a value is never joined to its option, so -keyout is not -k */
 };
 
 struct rules {
