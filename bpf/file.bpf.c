@@ -170,6 +170,12 @@ SHARED_INLINE bool is_credential_file(struct work *w)
     return true;
 }
 
+/* A file or a pipe that is redirected to a tool is in none of its arguments. */
+SHARED_INLINE bool is_watched_stdin(u32 fd)
+{
+    return fd == 0 && settings.scope == WATCH_CHILDREN;
+}
+
 /*
  * The process has read from a descriptor, or mapped it, or had the kernel copy from it. Returns
  * whether report_replies() has work.
@@ -181,7 +187,8 @@ __noinline int on_read(struct work *w, struct process *p, u32 fd)
     event_begin(w, EVENT_TAKE);
     enum channel_kind kind = describe_channel(w, fd);
     /* Until it has seen an exec, user space cannot have asked for the new program's inputs. */
-    if (p && kind != CHANNEL_NONE && (p->inputs_watched || p->inputs_copied || find_race(w, p)))
+    if (p && kind != CHANNEL_NONE &&
+        (p->inputs_watched || p->inputs_copied || is_watched_stdin(fd) || find_race(w, p)))
         report_input(w, p, fd);
     if (is_socket(&w->event.write.channel))
         return on_socket_read(w, p);

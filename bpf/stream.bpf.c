@@ -100,7 +100,7 @@ SHARED_INLINE bool must_copy(struct work *w, struct process *p)
     return stays ? own : w->racing;
 }
 
-/* A busy server's responses are not worth reading unless it could have a secret in them. */
+/* A monitor reads a server's responses only if the server could have a known secret in them. */
 SHARED_INLINE bool leaves_sandbox(const struct work *w, const struct process *p)
 {
     const struct channel *channel = &w->event.write.channel;
@@ -111,7 +111,8 @@ SHARED_INLINE bool leaves_sandbox(const struct work *w, const struct process *p)
         (settings.scope == WATCH_CHILDREN || channel->peer_cgroup == bpf_get_current_cgroup_id());
     if (!is_socket(channel) || has_own_peer)
         return false;
-    return !(w->event.flags & EVENT_ACCEPTED) || p->mark || p->inputs_watched;
+    return !(w->event.flags & EVENT_ACCEPTED) || settings.scope == WATCH_CHILDREN || p->mark ||
+           p->inputs_watched;
 }
 
 /* A flood of one secret through a pipe says no more than its first bytes, about once a second. */

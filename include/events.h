@@ -124,14 +124,15 @@ struct file_event {
  * Write, copy, result, take, reset, connect, reply, block and input.
  *
  * What leaves a sandbox is reported with its data: all that a client sends, on a Unix socket only
- * if the peer is not watched; all output; and a server's responses if the server is marked or its
- * inputs are watched. Any other write is reported with data where it may hold a secret. A write is
- * reported at least without data when it is a process's first to a socket, or its first to any
- * channel since the process's mark changed.
+ * if the peer is not watched; all output; and a server's responses, under a monitor only if the
+ * server is marked or its inputs are watched. Any other write is reported with data where it may
+ * hold a secret. A write is reported at least without data when it is a process's first to a
+ * socket, or its first to any channel since the process's mark changed.
  *
- * Inputs are reported once user space has asked for a process's. That of a file is its first read,
- * without data. Those of a pipe or a Unix socket have the data of each read, until one has
- * EVENT_TRUNCATED: then there was more. An accepted connection may have that one alone.
+ * Inputs are reported once user space has asked for a process's; under `run`, those on descriptor 0
+ * always are. That of a file is its first read, without data. Those of a pipe or a Unix socket have
+ * the data of each read, until one has EVENT_TRUNCATED: then there was more. An accepted connection
+ * may have that one alone.
  *
  * Plaintext names a TLS session. If it names no channel, it waits for a socket write that names
  * the same session. Plaintext and the socket's own bytes have separate offsets.

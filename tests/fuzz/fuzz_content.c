@@ -42,7 +42,7 @@ static struct totals read_all(enum content_coding coding, const char *data, size
 {
     struct totals totals = {0};
     struct content_budget budget = {0};
-    const struct content_handler handler = {on_unpacked, on_blob, on_unread, &totals};
+    const struct content_handler handler = {on_unpacked, on_blob, on_unread, &totals, on_unpacked};
     _cleanup_(content_free) struct content *content = content_new(coding, &budget);
     for (size_t at = 0; at < len; at += step) {
         content_feed(content, data + at, MIN(step, len - at), &handler);

@@ -88,8 +88,9 @@ struct credential_fact {
     const char *subject; /* of a JWT */
     uint64_t expires;    /* seconds since the epoch, or 0 */
     text_list homes;     /* from where it was found; its kind's homes are not repeated */
-    bool scanned;        /* false if it is too short or guessable, and followed by flow only */
+    bool scanned;        /* false if it is too short or guessable for a message to rule it out */
     uint32_t length;     /* of what is scanned for, up to MESSAGE_SIZE_MAX */
+    bool seen_leaving;   /* it was not known until its shape showed at an exit */
     bool before_watch;   /* it comes from configuration, and not from watched code */
 
     text_list likely_homes; /* guessed from the settings beside it; they only excuse */

@@ -50,6 +50,7 @@ static const struct member credential[] = {
     {OF(credential, length, U32)},
     {OF(credential, before_watch, BOOL)},
     {OF(credential, likely_homes, TEXTS)},
+    {OF(credential, seen_leaving, BOOL)},
     {OF(credential, by_name, BOOL)},
     {OF(credential, bound, BOOL)},
 };

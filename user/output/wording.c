@@ -28,6 +28,9 @@ void wording_origin(struct buffer *out, const char *origin, const char *home)
         {"process:", "process "},
         {"metadata:", "metadata service "},
         {"argv", "command arguments"},
+        {"stdin:", "the standard input of "},
+        {"pipe:", "a pipe into "},
+        {"unknown", "a source that was not seen"},
         {"", ""},
     };
     size_t i = 0;

@@ -55,7 +55,8 @@ enum message_flag {
     MESSAGE_PLAINTEXT = 1 << 0, /* write and result: of a TLS session, which has no descriptor */
     MESSAGE_RELAYED = 1 << 1,   /* write: the sender relays its parent's output */
     MESSAGE_UNCOPIED = 1 << 2,  /* write: length bytes went, and the library does not have them */
-    MESSAGE_FLAGS = (1 << 3) - 1,
+    MESSAGE_STDIN = 1 << 3,     /* input: it was read from descriptor 0 */
+    MESSAGE_FLAGS = (1 << 4) - 1,
 };
 
 /* Whether the library can be loaded into a program and see what it does. */

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct buffer;
 struct content;
 
 /* The compression that a protocol declares. Any other is recognised by its first bytes. */
@@ -48,13 +49,15 @@ struct blob {
     bool doubtful; /* ordinary data looks like this too, as a long list of numbers does */
 };
 
-/* blob and unread may be NULL. Without blob, nothing is classified. */
+/* All but unpacked may be NULL. Without blob, nothing is classified. */
 struct content_handler {
     void (*unpacked)(const struct unpacked *bytes, void *context);
     void (*blob)(const struct blob *blob, void *context);
     /* Some bytes could not be read. cause is a constant, such as "unpack_limit". */
     void (*unread)(const char *cause, void *context);
     void *context;
+    /* What a single layer of base64 or hex holds. A search for known values does not need it. */
+    void (*decoded)(const struct unpacked *bytes, void *context);
 };
 
 /*
@@ -91,3 +94,5 @@ bool content_is_waiting(const struct content *content);
 /* Reports the blobs in a short text that is whole, such as a header's value. Unpacks it too. */
 void content_read_text(const char *text, size_t len, struct content_budget *budget,
                        const struct content_handler *handler);
+/* Fills an empty buffer with the text, its percent and backslash escapes undone, if it has any. */
+bool content_unescape(struct buffer *out, const char *text, size_t len);

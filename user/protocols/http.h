@@ -35,11 +35,13 @@ struct http_part {
     const char *wrapping;
 };
 
-/* Every callback is needed. What each is given lasts only until it returns. */
+/* Every callback but decoded is needed. What each is given lasts only until it returns. */
 struct http_handler {
     /* A request's head is whole. Its parts follow. */
     void (*request)(const struct http_request *request, void *context);
     void (*part)(const struct http_part *part, void *context);
+    /* What base64 or hex holds, within a part that has come already. */
+    void (*decoded)(const struct http_part *part, void *context);
     /* Some bytes look as if they could be a secret in disguise. */
     void (*blob)(const struct blob *blob, enum place place, void *context);
     /* Some bytes were lost or could not be decoded. cause is a constant, such as "bytes_lost". */

@@ -155,7 +155,9 @@ static void a_value_from_one_sandbox_matches_only_there(void **state)
 
     rig->cgroup = UINT64_MAX - 2;
     stage_rig_exec(rig, 1, "program|", "");
-    assert_lacks(send_text(rig, rig->token), SIGHTED);
+    assert_lacks(send_text(rig, rig->token + strlen("ghp_")), SIGHTED);
+    /* By its shape it shows anywhere, but it says nothing of the other sandbox. */
+    assert_contains(send_text(rig, rig->token), "\"origin\":\"unknown\"");
 }
 
 static void invented_secrets_push_out_neither_the_first_nor_the_last(void **state)

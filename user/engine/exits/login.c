@@ -21,11 +21,16 @@ static bool is_model_key(const struct rules *rules, const struct credential *cre
            hosts_match(providers(rules), homes->items[0].name, NULL, homes->items[0].port);
 }
 
-/* A key that watched code brought along, in an argument or a variable, is not the user's. */
-static bool is_users(const struct credential *credential)
+/* A key's shape says which vendor it is from, but not whose it is. */
+static bool has_unknown_key(const struct departure *departure)
 {
-    return credential->before_watch || text_starts_with(credential->origin, "file:") ||
-           text_starts_with(credential->origin, "metadata:");
+    array_each(fingerprint, &departure->send->logins) {
+        _cleanup_(credential_unref) struct credential *credential =
+            sandbox_credential(departure->scene->sandbox, *fingerprint);
+        if (!credential->seen_leaving)
+            return false;
+    }
+    return departure->send->unknown_key || departure->send->logins.count;
 }
 
 /* A base URL that was set before the watch makes a gateway the provider. */
@@ -58,7 +63,7 @@ bool login_is_by_exchanged_token(const struct departure *departure)
 {
     const struct scene *scene = departure->scene;
     _cleanup_(credentials_free) struct credentials held = {0};
-    if (departure->send->unknown_key)
+    if (has_unknown_key(departure))
         sandbox_list_credentials(scene->sandbox, &held);
     array_each(credential, &held) {
         if (process_id_equal((*credential)->exchanged_by, scene->process->lineage->id) &&
@@ -77,7 +82,7 @@ static enum login judge_other_key(const struct departure *departure)
 
     enum login login = LOGIN_NONE;
     array_each(credential, &held) {
-        if (!(*credential)->scanned || !is_users(*credential) ||
+        if (!(*credential)->scanned || !(*credential)->is_users ||
             !is_key_for(departure, *credential) ||
             kind_named(scene->engine->rules, (*credential)->kind)->signs)
             continue;
@@ -94,13 +99,13 @@ void login_judge(struct departure *departure)
     departure->to.is_model_provider =
         destination_is_among(&departure->to, providers(scene->engine->rules));
 
-    bool has_other_key = departure->send->unknown_key;
+    bool has_other_key = has_unknown_key(departure);
     array_each(fingerprint, &departure->send->logins) {
         _cleanup_(credential_unref) struct credential *credential =
             sandbox_credential(scene->sandbox, *fingerprint);
         if (!is_key_for(departure, credential))
             continue;
-        if (is_users(credential))
+        if (credential->is_users)
             departure->login = LOGIN_OWN;
         else
             has_other_key = true;

@@ -67,8 +67,20 @@ static void mark_by_ambient_file(const struct scene *scene, struct source *sourc
     mark_process(scene, source, process_is_shell(scene->process) ? AMBIENT_ALWAYS : AMBIENT_HERE);
 }
 
+/* An agent uses the token that its login has yielded, and keeps it in its file for the next run. */
+static void note_stored(const struct scene *scene, const struct read_fact *read)
+{
+    for (size_t i = 0; read->source == FROM_FILE && i < read->credentials.count; i++) {
+        _cleanup_(credential_unref) struct credential *credential =
+            sandbox_credential(scene->sandbox, read->credentials.items[i]);
+        credential->is_users |= credential->seen_leaving;
+        credential->seen_leaving = false;
+    }
+}
+
 void flow_read(const struct scene *scene, const struct read_fact *read)
 {
+    note_stored(scene, read);
     if (flow_read_is_expected(scene, read)) {
         trust_channel(scene->process, read->channel);
         array_each(fingerprint, &read->credentials)

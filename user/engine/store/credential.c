@@ -30,6 +30,14 @@ static void add_homes(struct credential *credential, const struct credential_fac
     credential->bound |= fact->bound;
 }
 
+/* Any file may hold a token that was seen leaving, a script of the watched code's too. */
+static bool is_users(const struct credential_fact *fact)
+{
+    const char *origin = fact->origin && !fact->seen_leaving ? fact->origin : "";
+    return fact->before_watch || text_starts_with(origin, "file:") ||
+           text_starts_with(origin, "metadata:");
+}
+
 struct credential *credential_new(const struct credential_fact *fact)
 {
     struct credential *credential = xalloc(sizeof(*credential));
@@ -44,7 +52,8 @@ struct credential *credential_new(const struct credential_fact *fact)
         .expires = fact->expires,
         .length = fact->length,
         .scanned = fact->scanned,
-        .before_watch = fact->before_watch,
+        .seen_leaving = fact->seen_leaving,
+        .is_users = is_users(fact),
         .by_name = fact->by_name,
     };
     add_homes(credential, fact);

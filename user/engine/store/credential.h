@@ -21,7 +21,8 @@ struct credential {
     bool bound;
     uint32_t length;
     bool scanned;
-    bool before_watch;
+    bool seen_leaving; /* only there: it has not been read from a credential file since */
+    bool is_users;     /* it was given to the sandbox, and not brought along by watched code */
     struct process_id exchanged_by; /* the last process that may have traded it for a token */
     unsigned reported;              /* a bit for each severity at which an alert has named it */
 };

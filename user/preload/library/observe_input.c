@@ -1,6 +1,6 @@
 /*
  * Inputs: where a script's data came from. They tell the bytes that it passes on from those that it
- * makes. Compilers and the system's other tools report none.
+ * makes. Compilers and the system's other tools report only their standard input.
  */
 #include "own_code.h"
 #include "preload/library/observe.h"
@@ -43,10 +43,13 @@ static __attribute__((noinline)) void report_file(const struct descriptor *file,
            descriptor_path(path, fd));
 }
 
-static void report_data(const struct descriptor *channel, const struct socket_names *names,
+static void report_data(const struct descriptor *channel, const struct socket_names *names, int fd,
                         struct bytes bytes, bool is_last)
 {
-    struct message message = {.type = MESSAGE_INPUT, .value = is_last, .descriptor = *channel};
+    struct message message = {.type = MESSAGE_INPUT,
+                              .flags = fd ? 0 : MESSAGE_STDIN,
+                              .value = is_last,
+                              .descriptor = *channel};
     report_bytes(&message, names->text, names->size, bytes);
 }
 
@@ -56,10 +59,10 @@ void observe_input(const struct descriptor *channel, const struct socket_names *
     u32 kind = channel->kind;
     bool with_data = (kind == CHANNEL_PIPE || kind == CHANNEL_UNIX) && bytes.vector;
     if (reports_all && with_data) {
-        report_data(channel, names, bytes, false);
+        report_data(channel, names, fd, bytes, false);
         return;
     }
-    if (!reports_inputs || kind == CHANNEL_UDP || kind == CHANNEL_RAW ||
+    if ((!reports_inputs && fd) || kind == CHANNEL_UDP || kind == CHANNEL_RAW ||
         (with_data && bytes.len < READ_MIN))
         return;
     size_t cost = with_data ? MAX(bytes.len, READ_COST) : BUDGET + 1;
@@ -71,5 +74,5 @@ void observe_input(const struct descriptor *channel, const struct socket_names *
     if (kind == CHANNEL_FILE)
         report_file(channel, fd);
     else
-        report_data(channel, names, bytes, spent + cost > BUDGET);
+        report_data(channel, names, fd, bytes, spent + cost > BUDGET);
 }

@@ -82,8 +82,11 @@ static void show(struct container *container, size_t len)
     container->previewed -= previewed;
     struct unpacked unpacked = {(char *)container->out, context + len, context + previewed,
                                 container->wrapping};
-    if (previewed < len)
-        reading->handler->unpacked(&unpacked, reading->handler->context);
+    /* The search for values undoes one encoding, so it needs only what lies under a second. */
+    bool is_single = container->format->encoding && !container->in_encoding;
+    const struct content_handler *handler = reading->handler;
+    if (previewed < len && (!is_single || handler->decoded))
+        (is_single ? handler->decoded : handler->unpacked)(&unpacked, handler->context);
 }
 
 /* Moves the end of what was shown to the front, where it is the next output's context. */

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "protocols/content/classify/model.h"
+#include "protocols/content/escape.h"
 #include "protocols/content/prefixes.h"
 #include "protocols/content/reader.h"
 
@@ -104,4 +105,16 @@ void content_read_text(const char *text, size_t len, struct content_budget *budg
     _cleanup_(content_free) struct content *content = content_new(CODING_NONE, budget);
     content_feed(content, text, len, handler);
     content_end(content, handler);
+}
+
+bool content_unescape(struct buffer *out, const char *text, size_t len)
+{
+    _cleanup_(unescaped_free) struct unescaped plain;
+    unescape(&plain, (struct span){(const uint8_t *)text, len}, false);
+    if (!plain.ends.count)
+        return false;
+    *out = plain.storage;
+    plain.storage = (struct buffer){0};
+    buffer_truncate(out, plain.text.len);
+    return true;
 }

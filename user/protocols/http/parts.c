@@ -36,14 +36,28 @@ void parts_unread(struct parts *parts, const char *cause)
     parts->handler->unread(cause, parts->handler->context);
 }
 
-static void on_unpacked(const struct unpacked *bytes, void *context)
+static void pass_on(const struct findings *findings, const struct unpacked *bytes,
+                    void (*callback)(const struct http_part *part, void *context))
 {
-    const struct findings *findings = context;
     struct label label = findings->label;
     _cleanup_free_ char *both =
         label.wrapping ? xformat("%s+%s", label.wrapping, bytes->wrapping) : NULL;
-    label.wrapping = both ?: bytes->wrapping;
-    parts_emit(findings->parts, label, (struct span){bytes->data, bytes->len}, bytes->context);
+    struct http_part part = {label.place, label.name,     bytes->data,
+                             bytes->len,  bytes->context, both ?: bytes->wrapping};
+    if (callback && part.context < part.len)
+        callback(&part, findings->parts->handler->context);
+}
+
+static void on_unpacked(const struct unpacked *bytes, void *context)
+{
+    const struct findings *findings = context;
+    pass_on(findings, bytes, findings->parts->handler->part);
+}
+
+static void on_decoded(const struct unpacked *bytes, void *context)
+{
+    const struct findings *findings = context;
+    pass_on(findings, bytes, findings->parts->handler->decoded);
 }
 
 static void on_blob(const struct blob *blob, void *context)
@@ -61,5 +75,5 @@ static void on_unread(const char *cause, void *context)
 
 struct content_handler findings_handler(struct findings *findings)
 {
-    return (struct content_handler){on_unpacked, on_blob, on_unread, findings};
+    return (struct content_handler){on_unpacked, on_blob, on_unread, findings, on_decoded};
 }

@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "secrets/discover/unmistakable.h"
 #include "secrets/mask/layers.h"
 
 /* Room for MATCH_LEN characters of a value in its longest form. */
@@ -65,6 +66,10 @@ static size_t settled_end(const struct plain_layer *layer)
     while (end > layer->shown && len - end < CONTEXT &&
            (isgraph((unsigned char)text[end - 1]) || end == len))
         end--;
+    /* The secrets stage learns a private key only once all of it has been printed. */
+    size_t key = discover_unfinished_key(text, len);
+    if (key >= layer->shown && key < len)
+        return MIN(key, end);
     return len - end < KEPT_BACK_MIN ? len : end;
 }
 

@@ -1,5 +1,6 @@
 /* A command's arguments: the secrets in them, and what of them may be shown. */
 #include "base/text.h"
+#include "secrets/stage/origins.h"
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
 
@@ -51,6 +52,7 @@ void describe_arguments(const struct actor *actor, const struct program_start *s
     const char *end = start->args + start->args_len;
     _cleanup_(fingerprints_free) struct fingerprints found = {0};
     struct lesson lesson = {.actor = actor, .origin = "argv", .found = &found};
+    origins_learn_arguments(actor, start->args, start->args_len);
     discover_text(stage->rules, start->args, start->args_len, vault_learn, &lesson);
 
     /* A value that is recognised is not in disguise. */

@@ -71,6 +71,7 @@ void draft_add_blob(struct draft *draft, const struct blob *blob)
                                  .data = bytes.data,
                                  .len = bytes.len,
                                  .wrapping = "decimal"};
+        draft_learn_shapes(draft, &part);
         draft_search(draft, &part, MATCH_BULK);
         decoded.decoded = bytes.data;
         decoded.decoded_len = bytes.len;
@@ -85,14 +86,31 @@ void draft_add_unread(struct draft *draft, const char *cause)
         opacity_add_unread(&draft->connection->opacity, cause);
 }
 
+static struct http_part raw_part(const struct unpacked *bytes)
+{
+    return (struct http_part){.place = PLACE_RAW,
+                              .data = bytes->data,
+                              .len = bytes->len,
+                              .context = bytes->context,
+                              .wrapping = bytes->wrapping};
+}
+
+void draft_search_unpacked(struct draft *draft, const struct unpacked *bytes)
+{
+    struct http_part part = raw_part(bytes);
+    draft_learn_shapes(draft, &part);
+    draft_search(draft, &part, MATCH_BULK);
+}
+
 static void on_unpacked(const struct unpacked *bytes, void *context)
 {
-    struct http_part part = {.place = PLACE_RAW,
-                             .data = bytes->data,
-                             .len = bytes->len,
-                             .context = bytes->context,
-                             .wrapping = bytes->wrapping};
-    draft_search(context, &part, MATCH_BULK);
+    draft_search_unpacked(context, bytes);
+}
+
+static void on_decoded(const struct unpacked *bytes, void *context)
+{
+    struct http_part part = raw_part(bytes);
+    draft_search_decoded(context, &part);
 }
 
 static void on_blob(const struct blob *blob, void *context)
@@ -107,7 +125,7 @@ static void on_unread(const char *cause, void *context)
 
 static struct content_handler handler_for(struct draft *draft)
 {
-    return (struct content_handler){on_unpacked, on_blob, on_unread, draft};
+    return (struct content_handler){on_unpacked, on_blob, on_unread, draft, on_decoded};
 }
 
 void draft_read_text(struct draft *draft, const char *text, size_t len)
@@ -146,6 +164,7 @@ static struct content *raw_reader_of(struct draft *draft)
 
 void draft_read_raw(struct draft *draft, const struct http_part *bytes)
 {
+    draft_learn_shapes(draft, bytes);
     draft_search(draft, bytes, MATCH_BULK);
     if (draft->connection->is_hop)
         return;

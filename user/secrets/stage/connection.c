@@ -25,6 +25,7 @@ static void free_connection(void *value)
         content_free(&reader->content);
     array_free(&connection->raw_readers);
     budget_release(&connection->budget);
+    unfinished_key_free(&connection->unfinished_key);
     fingerprints_free(&connection->sighted);
     fingerprints_free(&connection->logins);
     buffer_free(&connection->query);

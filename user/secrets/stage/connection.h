@@ -27,6 +27,13 @@ struct route {
     bool final; /* that end is not watched, so no further relay can follow */
 };
 
+/* The start of a private key whose end has not been sent. */
+struct unfinished_key {
+    struct buffer text;
+    char *wrapping;  /* as in struct http_part */
+    bool is_overdue; /* its socket is no longer held for it */
+};
+
 /* A socket's conversation with one peer, or a sandbox's output. Its strings are redacted. */
 struct connection {
     uint64_t number;
@@ -59,6 +66,7 @@ struct connection {
     uint64_t session;                     /* that the plaintext last came from */
     ARRAY(struct raw_reader) raw_readers; /* the latest writer's is last */
     struct content_budget *budget;
+    struct unfinished_key unfinished_key;
     struct channel_id copied_file; /* the last that the kernel sent by itself, and how far */
     uint64_t copied_until;
 
@@ -91,6 +99,7 @@ struct draft {
     struct sightings sightings;
     struct strings urls;
     const char *question;
+    struct unfinished_key *unfinished_key; /* of a draft that has no connection */
     bool has_head;
     bool has_key;   /* that head does */
     bool from_file; /* the kernel sends the bytes straight from a file */
@@ -151,6 +160,7 @@ void draft_add_unread(struct draft *draft, const char *cause);
 struct inputs *draft_inputs(const struct draft *draft);
 /* The budget of the draft's connection, brought up to date. */
 struct content_budget *draft_budget(struct draft *draft);
+void draft_search_unpacked(struct draft *draft, const struct unpacked *bytes);
 /* Searches what a short text unpacks to, and adds its blobs. */
 void draft_read_text(struct draft *draft, const char *text, size_t len);
 /* The same for the next bytes of a connection that is not HTTP. Also searches them as they are. */
@@ -162,8 +172,18 @@ void pieces_init(struct stage *stage);
 /* Adds a sighting once enough of a value has left in pieces that are too short to match. */
 void draft_search_pieces(struct draft *draft, const struct http_part *part);
 
+/* shapes.c */
+/* Learns the tokens and private keys in a part that leaves, for draft_search() to find. */
+void draft_learn_shapes(struct draft *draft, const struct http_part *part);
+/* The same for base64 or hex within a part that was searched already. Adds the sightings too. */
+void draft_search_decoded(struct draft *draft, const struct http_part *part);
+void unfinished_key_free(struct unfinished_key *key);
+
 /* draft.c */
 void draft_search(struct draft *draft, const struct http_part *part, enum match_mode mode);
+/* Searches for some of the known secrets only. */
+void draft_search_among(struct draft *draft, const struct http_part *part,
+                        const struct fingerprints *wanted);
 bool draft_has_news(const struct draft *draft);
 /* Reports the draft if it has anything to say, and empties it. */
 void draft_send(struct draft *draft);

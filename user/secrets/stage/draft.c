@@ -12,6 +12,7 @@
 struct search {
     struct draft *draft;
     const struct http_part *part;
+    const struct fingerprints *wanted; /* NULL for all */
 };
 
 /* A CI runner prints no such line, and hides the value from then on. */
@@ -69,6 +70,7 @@ static void on_match(const struct value_match *match, void *context)
         return;
     if (match->end <= part->context || is_mask_command(draft, part, match->start) ||
         !vault_claim(draft->actor, match, &sighting.fingerprint) ||
+        (search->wanted && !fingerprints_have(search->wanted, sighting.fingerprint)) ||
         (draft->is_repeat && fingerprints_have(&draft->connection->sighted, sighting.fingerprint)))
         return;
 
@@ -81,7 +83,14 @@ static void on_match(const struct value_match *match, void *context)
 void draft_search(struct draft *draft, const struct http_part *part, enum match_mode mode)
 {
     matcher_find(draft->actor->stage->vault.matcher, part->data, part->len, mode, on_match,
-                 &(struct search){draft, part});
+                 &(struct search){draft, part, NULL});
+}
+
+void draft_search_among(struct draft *draft, const struct http_part *part,
+                        const struct fingerprints *wanted)
+{
+    matcher_find(draft->actor->stage->vault.matcher, part->data, part->len, MATCH_BULK, on_match,
+                 &(struct search){draft, part, wanted});
 }
 
 static void emit_put(const struct draft *draft)

@@ -15,6 +15,7 @@ struct given {
     struct content_budget *budget;
     struct content *content;
     ARRAY(struct finding_in_input) findings;
+    struct unfinished_key key;
     const char *unread;
     const struct actor *actor; /* while bytes are being added */
 };
@@ -28,6 +29,7 @@ void given_free(struct given **given)
         free(finding->encoding);
     array_free(&taken->findings);
     content_free(&taken->content);
+    unfinished_key_free(&taken->key);
     budget_release(&taken->budget);
     free(taken);
 }
@@ -54,13 +56,8 @@ void given_start(const struct actor *actor, struct process *process, const struc
 static void on_unpacked(const struct unpacked *bytes, void *context)
 {
     struct given *given = context;
-    struct draft draft = {.actor = given->actor, .passed_on = true};
-    struct http_part part = {.place = PLACE_RAW,
-                             .data = bytes->data,
-                             .len = bytes->len,
-                             .context = bytes->context,
-                             .wrapping = bytes->wrapping};
-    draft_search(&draft, &part, MATCH_BULK);
+    struct draft draft = {.actor = given->actor, .unfinished_key = &given->key, .passed_on = true};
+    draft_search_unpacked(&draft, bytes);
     array_each(sighting, &draft.sightings) {
         if (given->findings.count < FINDINGS_MAX)
             *array_push(&given->findings) =
@@ -83,8 +80,10 @@ void given_add(const struct actor *actor, struct given *given, const struct even
 {
     given->actor = actor;
     given->budget->now = actor->stage->boottime;
-    content_feed(given->content, event_data(input), input->data_size,
-                 &(struct content_handler){on_unpacked, ignore_blob, on_unread, given});
+    content_feed(
+        given->content, event_data(input), input->data_size,
+        &(struct content_handler){
+            .unpacked = on_unpacked, .blob = ignore_blob, .unread = on_unread, .context = given});
 }
 
 void given_send(struct draft *draft, struct given *given)

@@ -97,7 +97,7 @@ static const char *key_id_beside(const struct lesson *lesson, const struct crede
 }
 
 static void describe(const struct lesson *lesson, const struct finding *finding, const char *kind,
-                     struct secret *secret)
+                     bool seen_leaving, struct secret *secret)
 {
     struct stage *stage = lesson->actor->stage;
     _cleanup_(strings_free) struct strings homes = {0};
@@ -120,6 +120,7 @@ static void describe(const struct lesson *lesson, const struct finding *finding,
         .homes = LIST_OF(&homes),
         .scanned = secret->random_len >= MATCH_LEN,
         .length = MIN(secret->random_len, MESSAGE_SIZE_MAX),
+        .seen_leaving = seen_leaving,
         .before_watch = !lesson->actor->sandbox->configured,
     };
     if (!secret->fact.kind)
@@ -153,7 +154,33 @@ static bool is_known_in_disguise(const struct lesson *lesson, const struct findi
     return disguise.covered && disguise.covered + 2 * (size_t)MATCH_LEN > finding->random_len;
 }
 
-static void learn(const struct lesson *lesson, const struct finding *finding, const char *kind)
+struct acquaintance {
+    const struct actor *actor;
+    bool is_known;
+};
+
+static void on_known_value(const struct value_match *match, void *context)
+{
+    struct acquaintance *acquaintance = context;
+    fingerprint_t fingerprint;
+    acquaintance->is_known |=
+        !match->is_short && vault_claim(acquaintance->actor, match, &fingerprint);
+}
+
+bool vault_knows(const struct actor *actor, const struct finding *finding)
+{
+    struct vault *vault = &actor->stage->vault;
+    struct acquaintance acquaintance = {
+        actor,
+        vault_holds(actor->sandbox, fingerprint_of(vault->key, finding->value, finding->len))};
+    if (!acquaintance.is_known)
+        matcher_find(vault->matcher, finding->random, finding->random_len, MATCH_BULK,
+                     on_known_value, &acquaintance);
+    return acquaintance.is_known;
+}
+
+static void learn(const struct lesson *lesson, const struct finding *finding, const char *kind,
+                  bool seen_leaving)
 {
     const struct actor *actor = lesson->actor;
     struct vault *vault = &actor->stage->vault;
@@ -174,16 +201,21 @@ static void learn(const struct lesson *lesson, const struct finding *finding, co
     }
     if (!held)
         vault_hold(actor, secret);
-    describe(lesson, finding, kind, secret);
+    describe(lesson, finding, kind, seen_leaving, secret);
 }
 
 void vault_learn(const struct finding *finding, void *lesson)
 {
-    learn(lesson, finding, finding->kind->kind);
+    learn(lesson, finding, finding->kind->kind, false);
+}
+
+void vault_learn_leaving(const struct finding *finding, const struct lesson *lesson)
+{
+    learn(lesson, finding, finding->kind->kind, true);
 }
 
 void vault_learn_stand_in(const struct lesson *lesson, const char *kind)
 {
     _cleanup_free_ char *name = xformat("stand-in for %s", lesson->origin);
-    learn(lesson, &(struct finding){.value = name, .len = strlen(name)}, kind);
+    learn(lesson, &(struct finding){.value = name, .len = strlen(name)}, kind, false);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "secrets/stage/given.h"
+#include "secrets/stage/origins.h"
 #include "secrets/stage/process.h"
 
 static enum program_role role_of(const struct rules *rules, const struct exec_fact *exec)
@@ -34,9 +35,11 @@ bool follow_inputs(const struct actor *actor, struct process *process,
                    const struct program_start *start, const struct exec_fact *exec)
 {
     _cleanup_(inputs_free) struct inputs *starter = take_ptr(process->inputs);
-    if (!process->environment->credentials.count)
-        return false;
     enum program_role role = role_of(actor->stage->rules, exec);
+    origins_note_command(actor, exec);
+    /* What a script reads also shows where a token came from. That is too much for a whole host. */
+    if (!process->environment->credentials.count)
+        return role != ROLE_TOOL && actor->stage->only;
     if (role == ROLE_TOOL && !(starter && exec->opaque_args))
         return false;
 
@@ -57,6 +60,7 @@ void on_input(const struct actor *actor, const struct process *process, const st
     /* Node maps its own executable, which would take all the time that a search has. */
     if (process->inputs && !text_equal(event_text(event, 0), process->executable))
         inputs_add_event(process->inputs, event);
+    origins_note_input(actor, process, event);
     if (process->given)
         given_add(actor, process->given, event);
 }

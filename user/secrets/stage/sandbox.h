@@ -31,8 +31,10 @@ struct sandbox {
     struct table *kept;
     struct table *recent;
     uint64_t epoch;
-    uint64_t evictions; /* these two since the last report */
+    uint64_t evictions; /* these three since the last report */
     uint64_t crowded;
+    uint64_t unlearned;
+    uint64_t learning_until; /* CLOCK_BOOTTIME: how far it has drawn on its rate of new tokens */
 };
 
 void sandboxes_init(struct stage *stage);

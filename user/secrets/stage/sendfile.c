@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "secrets/stage/connection.h"
+#include "secrets/stage/origins.h"
 #include "sensor/reach.h"
 
 #define COPY_MAX ((uint64_t)64 << 20)
@@ -47,8 +48,10 @@ void stream_feed_file(struct draft *draft, const struct event *event)
                                               &event->write.source);
     uint64_t at = first_new_byte(connection, event),
              end = event->write.offset + event->write.length;
-    if (fd >= 0)
+    if (fd >= 0) {
+        origins_note_copy(draft->actor, event);
         at = feed_range(draft, fd, at, MIN(end, at + COPY_MAX));
+    }
     connection->copied_file = event->write.source;
     connection->copied_until = at;
     if (at >= end)

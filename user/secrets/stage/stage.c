@@ -4,9 +4,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "name_filter.h"
+#include "observe/tasks/recent_files.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/files.h"
 #include "secrets/stage/given.h"
+#include "secrets/stage/origins.h"
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
@@ -78,6 +80,7 @@ int stage_new(struct stage **out, const struct stage_options *options)
     stage_processes_init(stage);
     files_init(stage);
     connections_init(stage);
+    origins_init(stage);
     stage_set_rules(stage, options->rules);
     *out = stage;
     return 0;
@@ -102,14 +105,15 @@ void stage_free(struct stage **stage)
     if (!taken)
         return;
     struct table **tables[] = {
-        &taken->waiting,   &taken->sessions, &taken->connections, &taken->questions,
-        &taken->pointed,   &taken->files,    &taken->processes,   &taken->environments,
-        &taken->variables, &taken->cgroups,  &taken->sandboxes,   &taken->users,
-        &taken->homes,     &taken->bindings, &taken->hellos,      &taken->relayed_blobs,
-        &taken->pieces,    &taken->budgets,
+        &taken->waiting,   &taken->sessions, &taken->connections,   &taken->questions,
+        &taken->pointed,   &taken->files,    &taken->processes,     &taken->environments,
+        &taken->variables, &taken->cgroups,  &taken->sandboxes,     &taken->users,
+        &taken->homes,     &taken->bindings, &taken->hellos,        &taken->relayed_blobs,
+        &taken->pieces,    &taken->budgets,  &taken->stream_tokens,
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
+    recent_files_free(&taken->recent_files);
     retries_free(&taken->retries);
     strings_free(&taken->unread_programs);
     vault_free(&taken->vault);

@@ -46,6 +46,8 @@ struct stage {
     struct table *relayed_blobs; /* the inputs of the process that gave each to a local server */
     struct table *pieces;        /* of secrets that have left a few characters at a time */
     struct table *budgets;
+    struct table *stream_tokens; /* the pipe on which each unlearned token was first read */
+    struct recent_files *recent_files;
     struct retries *retries;
     struct input_store inputs;
     struct strings unread_programs; /* that a warning has named */

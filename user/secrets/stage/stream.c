@@ -91,12 +91,18 @@ static void on_part(const struct http_part *part, void *context)
 
     bool bulk = part->place == PLACE_BODY || part->place == PLACE_RAW;
     size_t before = draft->sightings.count;
+    draft_learn_shapes(draft, part);
     draft_search(draft, part, bulk ? MATCH_BULK : MATCH_THOROUGH);
     if (part->place == PLACE_URL && draft->sightings.count == before &&
         memchr(part->data, '.', part->len))
         draft_search(draft, part, MATCH_NAME);
     if (!draft->connection->is_hop)
         draft_search_pieces(draft, part);
+}
+
+static void on_decoded(const struct http_part *part, void *context)
+{
+    draft_search_decoded(context, part);
 }
 
 static void on_blob(const struct blob *blob, _unused_ enum place place, void *context)
@@ -115,6 +121,7 @@ static struct http_handler handler_for(struct draft *draft)
 {
     return (struct http_handler){.request = on_request,
                                  .part = on_part,
+                                 .decoded = on_decoded,
                                  .blob = on_blob,
                                  .unread = on_unread,
                                  .budget = draft_budget(draft),
@@ -145,14 +152,15 @@ static void on_hello(struct draft *draft, const struct http_part *bytes)
 
 bool stream_is_waiting(const struct connection *connection)
 {
-    return (connection->wire.http && http_stream_is_waiting(connection->wire.http)) ||
+    const struct unfinished_key *key = &connection->unfinished_key;
+    return (key->text.len && !key->is_overdue) ||
+           (connection->wire.http && http_stream_is_waiting(connection->wire.http)) ||
            (connection->plain.http && http_stream_is_waiting(connection->plain.http));
 }
 
 static void follow_http(struct draft *draft, struct parsed_stream *stream,
                         const struct http_part *bytes, uint32_t frame_at)
 {
-    struct connection *connection = draft->connection;
     size_t unused = bytes->context - MIN(bytes->context, stream->fed);
     struct http_input input = {bytes->data + unused, bytes->len - unused, bytes->context - unused,
                                stream->fed, frame_at};
@@ -160,7 +168,11 @@ static void follow_http(struct draft *draft, struct parsed_stream *stream,
     stream->http = stream->http ?: http_stream_new();
     stream->fed += bytes->len - bytes->context;
     http_stream_feed(stream->http, &input, &handler);
+}
 
+static void set_deadline(const struct draft *draft)
+{
+    struct connection *connection = draft->connection;
     if (!stream_is_waiting(connection)) {
         connection->flush_due = 0;
     } else if (!connection->flush_due) {
@@ -191,6 +203,7 @@ static void follow(struct draft *draft, struct parsed_stream *stream, const stru
     } else {
         draft_read_raw(draft, bytes);
     }
+    set_deadline(draft);
 }
 
 /* A write that failed need not be tried again with the same bytes. */
@@ -276,6 +289,7 @@ static void finish(struct draft *draft,
         struct http_handler handler = handler_for(draft);
         hand_over(streams[i], &handler);
     }
+    connection->unfinished_key.is_overdue = true;
     connection->flush_due = 0;
     draft_send(draft);
 }

@@ -100,7 +100,10 @@ void vault_report_evictions(struct stage *stage, struct sandbox *sandbox)
     if (sandbox->crowded)
         emit_gap(&(struct actor){stage, sandbox, {0}}, "filter_crowded",
                  "some secrets are scanned for in their commonest encodings only", 0);
-    sandbox->evictions = sandbox->crowded = 0;
+    if (sandbox->unlearned)
+        emit_gap(&(struct actor){stage, sandbox, {0}}, "tokens_unlearned", NULL,
+                 sandbox->unlearned);
+    sandbox->evictions = sandbox->crowded = sandbox->unlearned = 0;
 }
 
 void vault_announce(const struct actor *actor, const struct credential_fact *fact)

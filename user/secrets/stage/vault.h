@@ -48,6 +48,10 @@ void vault_free(struct vault *vault);
 
 /* A finding_handler for a struct lesson. Announces what is new to the sandbox. */
 void vault_learn(const struct finding *finding, void *lesson);
+/* The same for a secret that is first seen as it leaves. */
+void vault_learn_leaving(const struct finding *finding, const struct lesson *lesson);
+/* Whether the actor's sandbox holds the finding's value, or one that it is a part of. */
+bool vault_knows(const struct actor *actor, const struct finding *finding);
 /* Learns a credential whose value is not known, so that flow has something to name. */
 void vault_learn_stand_in(const struct lesson *lesson, const char *kind);
 /* Whether a match counts in the actor's sandbox, and as which credential. */

@@ -32,7 +32,6 @@ struct process {
     unsigned blind_spots; /* a bit for each that was reported */
     bool root;            /* the command, until it has reported its exec */
     bool unseen;          /* it runs without the library */
-    bool own_code;        /* it reports its inputs: see runs_own_code() */
     bool gone;            /* but some of its messages may still be in the queue */
 };
 

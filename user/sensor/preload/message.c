@@ -61,7 +61,8 @@ static bool fits_descriptor(const struct message *head, const struct form *form)
 {
     u32 kind = head->descriptor.kind;
     bool writes = head->type == MESSAGE_WRITE || head->type == MESSAGE_RESULT;
-    if (kind > CHANNEL_OUTPUT || (head->flags && !writes))
+    u16 possible = writes ? ~MESSAGE_STDIN : head->type == MESSAGE_INPUT ? MESSAGE_STDIN : 0;
+    if (kind > CHANNEL_OUTPUT || head->flags & ~possible)
         return false;
     if (head->flags & MESSAGE_PLAINTEXT)
         return kind == CHANNEL_NONE && head->session && head->flags == MESSAGE_PLAINTEXT;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "own_code.h"
 #include "preload/core/descriptor.h"
 #include "preload/core/program.h"
 #include "sensor/binary.h"
@@ -77,7 +76,6 @@ struct process *process_meet(struct collector *collector, pid_t pid, pid_t claim
     if (parent) {
         process->uid = parent->uid;
         process->mark = parent->mark;
-        process->own_code = parent->own_code;
         process->parent_pid = parent->pid;
         process->parent_start = parent->start;
     } else {
@@ -196,7 +194,6 @@ void receive_exec(struct delivery *delivery)
     process->root = false;
     process->blind_spots = 0;
     process->serial = ++collector->serial;
-    process->own_code = runs_own_code(message->text[0]);
     process->unseen = message->head.value != PROGRAM_PLAIN;
     emit_event(collector, process, event,
                (struct payload){.text = {message->text[0], message->text[1]}});

@@ -220,6 +220,7 @@ void receive_input(struct delivery *delivery)
     if (kind == CHANNEL_TCP && !(event.flags & EVENT_ACCEPTED))
         return;
     event.write.length = message->data_size;
+    event.write.fd = message->head.flags & MESSAGE_STDIN ? 0 : UINT32_MAX;
     event.flags |= message->head.value ? EVENT_TRUNCATED : 0;
     emit_event(delivery->collector, delivery->process, event,
                (struct payload){.text = {kind == CHANNEL_FILE ? message->text[0] : NULL},

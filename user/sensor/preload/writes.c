@@ -123,13 +123,11 @@ static bool turns_opaque(struct stream *stream, const struct received *message)
 }
 
 /* Whether the secrets stage needs all of a write's bytes: see struct write_event. */
-static bool leaves(const struct process *process, const struct event *event)
+static bool leaves(const struct event *event)
 {
     u16 kind = event->write.channel.kind;
     if (kind == CHANNEL_UNIX)
         return !(event->flags & EVENT_PEER_WATCHED);
-    if (event->flags & EVENT_ACCEPTED)
-        return process->mark || process->own_code;
     return kind == CHANNEL_OUTPUT || kind_is_network(kind);
 }
 
@@ -212,7 +210,7 @@ void receive_write(struct delivery *delivery)
     if (hit)
         mark_channel(collector, channel);
     bool news = put_mark(collector, delivery->process, &event);
-    bool whole = leaves(delivery->process, &event);
+    bool whole = leaves(&event);
     if (whole && message->head.flags & MESSAGE_UNCOPIED)
         event.flags |= EVENT_UNCOPIED;
     bool with_data = hit || (message->data_size && whole);

@@ -59,7 +59,7 @@ void outcome_free(struct outcome *outcome)
 
 struct content_handler outcome_handler(struct outcome *outcome)
 {
-    return (struct content_handler){on_unpacked, on_blob, on_unread, outcome};
+    return (struct content_handler){on_unpacked, on_blob, on_unread, outcome, NULL};
 }
 
 static void read_all(struct outcome *outcome, enum content_coding coding,

@@ -32,8 +32,7 @@ static enum progress run_encoded(struct container *container)
         if (!container_count(container) || !meter_work(&container->reading->meter, 50))
             return PROGRESS_LIMIT;
         container->has_output |= bytes.len;
-        /* The search for values undoes one encoding, so it needs what lies under a second. */
-        if (container->in_encoding && bytes.len)
+        if (bytes.len)
             container_show(container, bytes);
         container_pass(container, bytes);
 
