@@ -126,6 +126,16 @@ static void the_origin_is_the_stream_that_first_had_it(void **state)
     assert_contains(send_text(rig, rig->token), "\"origin\":\"stdin:/usr/bin/program\"");
 }
 
+static void what_ssh_is_given_is_what_it_sends(void **state)
+{
+    struct stage_rig *rig = *state;
+    start(rig);
+    stage_rig_run(rig, 1, "/usr/bin/ssh", "ssh|", "");
+    struct event input = {.type = EVENT_INPUT, .write.channel.kind = CHANNEL_PIPE};
+    stage_rig_feed(rig, input, "", rig->token, strlen(rig->token));
+    assert_contains(send_text(rig, "bytes that nobody can read"), SIGHTED);
+}
+
 static void a_flood_of_tokens_is_counted(void **state)
 {
     struct stage_rig *rig = *state;
@@ -148,6 +158,7 @@ int main(void)
         stage_test(what_documentation_makes_up_is_quiet),
         stage_test(a_title_alone_is_no_key),
         stage_test(the_origin_is_the_stream_that_first_had_it),
+        stage_test(what_ssh_is_given_is_what_it_sends),
         stage_test(a_flood_of_tokens_is_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

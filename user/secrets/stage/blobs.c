@@ -110,7 +110,7 @@ static void on_unpacked(const struct unpacked *bytes, void *context)
 static void on_decoded(const struct unpacked *bytes, void *context)
 {
     struct http_part part = raw_part(bytes);
-    draft_search_decoded(context, &part);
+    draft_search_unlearned(context, &part);
 }
 
 static void on_blob(const struct blob *blob, void *context)

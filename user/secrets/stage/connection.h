@@ -175,8 +175,8 @@ void draft_search_pieces(struct draft *draft, const struct http_part *part);
 /* shapes.c */
 /* Learns the tokens and private keys in a part that leaves, for draft_search() to find. */
 void draft_learn_shapes(struct draft *draft, const struct http_part *part);
-/* The same for base64 or hex within a part that was searched already. Adds the sightings too. */
-void draft_search_decoded(struct draft *draft, const struct http_part *part);
+/* The same for bytes that need no search for known values. Adds the sightings too. */
+void draft_search_unlearned(struct draft *draft, const struct http_part *part);
 void unfinished_key_free(struct unfinished_key *key);
 
 /* draft.c */

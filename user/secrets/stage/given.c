@@ -53,17 +53,26 @@ void given_start(const struct actor *actor, struct process *process, const struc
     sensor_tell(actor->stage->sensor, copy_inputs, exec);
 }
 
-static void on_unpacked(const struct unpacked *bytes, void *context)
+static struct draft draft_for(struct given *given)
 {
-    struct given *given = context;
-    struct draft draft = {.actor = given->actor, .unfinished_key = &given->key, .passed_on = true};
-    draft_search_unpacked(&draft, bytes);
-    array_each(sighting, &draft.sightings) {
+    return (struct draft){.actor = given->actor, .unfinished_key = &given->key, .passed_on = true};
+}
+
+static void keep_findings(struct given *given, struct sightings *sightings)
+{
+    array_each(sighting, sightings) {
         if (given->findings.count < FINDINGS_MAX)
             *array_push(&given->findings) =
                 (struct finding_in_input){sighting->fingerprint, xstrdup(sighting->encoding)};
     }
-    array_free(&draft.sightings);
+    array_free(sightings);
+}
+
+static void on_unpacked(const struct unpacked *bytes, void *context)
+{
+    struct draft draft = draft_for(context);
+    draft_search_unpacked(&draft, bytes);
+    keep_findings(context, &draft.sightings);
 }
 
 /* What ssh sends is opaque in any case. */
@@ -80,6 +89,11 @@ void given_add(const struct actor *actor, struct given *given, const struct even
 {
     given->actor = actor;
     given->budget->now = actor->stage->boottime;
+    /* A known value has marked the program already. One that was never learned has not. */
+    struct draft draft = draft_for(given);
+    draft_search_unlearned(&draft,
+                           &(struct http_part){.data = event_data(input), .len = input->data_size});
+    keep_findings(given, &draft.sightings);
     content_feed(
         given->content, event_data(input), input->data_size,
         &(struct content_handler){

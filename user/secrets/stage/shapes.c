@@ -107,7 +107,7 @@ void draft_learn_shapes(struct draft *draft, const struct http_part *part)
     fingerprints_free(&search.learned);
 }
 
-void draft_search_decoded(struct draft *draft, const struct http_part *part)
+void draft_search_unlearned(struct draft *draft, const struct http_part *part)
 {
     if (!draft_leaves(draft))
         return;

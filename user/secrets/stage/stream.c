@@ -102,7 +102,7 @@ static void on_part(const struct http_part *part, void *context)
 
 static void on_decoded(const struct http_part *part, void *context)
 {
-    draft_search_decoded(context, part);
+    draft_search_unlearned(context, part);
 }
 
 static void on_blob(const struct blob *blob, _unused_ enum place place, void *context)
