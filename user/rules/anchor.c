@@ -136,10 +136,16 @@ struct anchor anchor_of(const char *pattern)
         if (c && (item.literal || !item.max))
             continue;
 
-        if (!max)
+        if (!max) {
             best.prefix_len = len;
-        if (len > best.len)
-            best = (struct anchor){memcpy(best.text, run, len), len, min, max, best.prefix_len};
+            best.first = *run;
+        }
+        if (len > best.len) {
+            memcpy(best.text, run, len);
+            best.len = len;
+            best.min_offset = min;
+            best.max_offset = max;
+        }
         min += len + item.min;
         max += len + item.max;
         len = 0;

@@ -11,6 +11,7 @@ struct anchor {
     size_t len;
     size_t min_offset, max_offset;
     size_t prefix_len; /* of the plain text that the pattern starts with, which may be another */
+    char first;        /* of that prefix, or 0 */
 };
 
 /* The longest run of plain text before the first open-ended repeat or unfamiliar syntax. */

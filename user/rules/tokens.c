@@ -1,16 +1,15 @@
 /*
- * Finding tokens by their shapes. A search hashes every three bytes of the text, and looks closer
- * only where they end a shape's anchor. So its cost hardly depends on the number of shapes.
+ * Finding tokens by their shapes. A search looks up every three bytes of the text in a sieve, and
+ * looks closer only where they end a shape's anchor. So its cost hardly depends on the number of
+ * shapes.
  */
 #include "rules/tokens.h"
 
 #include <ctype.h>
-#include <endian.h>
 
 #include "rules/index.h"
 
-#define GRAM 3
-#define SIEVE_BITS 15
+#define MIN_ANCHOR 2
 #define BUCKETS 256
 /* So much base64 before a '+' or a '/' shows that these are digits of it, and no separators. */
 #define BASE64_RUN 24
@@ -19,7 +18,6 @@ struct entry {
     struct shape *shape;
     const struct anchor *anchor;
     const struct credential_kind *kind;
-    size_t rank; /* of two with prefixes equally long, the lower wins */
 };
 
 struct entries {
@@ -29,26 +27,23 @@ struct entries {
 
 struct token_index {
     ARRAY(struct entry) all;
-    struct entries by_first_byte[BUCKETS]; /* those that start with their anchor */
+    struct entries by_first_byte[BUCKETS]; /* those that start with plain text */
     struct entries others;
-    struct entries by_last_gram[BUCKETS];
-    bool has_unanchored;             /* some anchor is too short for the sieve */
-    uint8_t sieve[1U << SIEVE_BITS]; /* set for the hash of each anchor's last bytes */
+    struct entries by_anchor[BUCKETS];
+    bool has_unanchored;
+    uint8_t sieve[UINT16_MAX + 1]; /* by an anchor's last two bytes: a bit for the one before */
 };
 
-/* Three bytes, the first in the lowest bits. */
-static uint32_t gram_of(const char *text)
+static uint16_t last_pair(const char *end)
 {
-    const unsigned char *c = (const unsigned char *)text;
-    return c[0] | c[1] << 8 | c[2] << 16;
+    return (unsigned char)end[-2] | (unsigned char)end[-1] << 8;
 }
 
-static uint32_t hash_gram(uint32_t gram)
+static uint8_t third_last_bit(const char *end)
 {
-    return gram * 0x9e3779b1U >> (32 - SIEVE_BITS);
+    return 1U << (end[-3] & 7);
 }
 
-/* It ignores the gram's first byte, which an anchor of two bytes does not have. */
 static size_t bucket_of(const char *end)
 {
     return ((unsigned char)end[-2] * 31 + (unsigned char)end[-1]) % BUCKETS;
@@ -57,30 +52,26 @@ static size_t bucket_of(const char *end)
 static void add_entry(struct token_index *index, const struct entry *entry)
 {
     const struct anchor *anchor = entry->anchor;
-    bool is_prefix = anchor->len && !anchor->max_offset;
-    *array_push(is_prefix ? &index->by_first_byte[(unsigned char)*anchor->text] : &index->others) =
-        entry;
-    if (anchor->len < GRAM - 1) {
+    unsigned char first = anchor->first;
+    *array_push(first ? &index->by_first_byte[first] : &index->others) = entry;
+    if (anchor->len < MIN_ANCHOR) {
         index->has_unanchored = true;
         return;
     }
 
     const char *end = anchor->text + anchor->len;
-    *array_push(&index->by_last_gram[bucket_of(end)]) = entry;
-    if (anchor->len >= GRAM)
-        index->sieve[hash_gram(gram_of(end - GRAM))] = 1;
-    for (int c = 0; anchor->len < GRAM && c <= UINT8_MAX; c++)
-        index->sieve[hash_gram(gram_of((char[]){(char)c, end[-2], end[-1]}))] = 1;
+    *array_push(&index->by_anchor[bucket_of(end)]) = entry;
+    index->sieve[last_pair(end)] |= anchor->len > MIN_ANCHOR ? third_last_bit(end) : UINT8_MAX;
 }
 
 struct token_index *token_index_new(const struct rules *rules)
 {
     struct token_index *index = xalloc(sizeof(*index));
     /* Backwards, so that the user's kinds win over the built-in ones. */
-    for (size_t i = rules->credentials.count, rank = 0; i--;) {
+    for (size_t i = rules->credentials.count; i--;) {
         const struct credential_kind *kind = &rules->credentials.items[i];
         array_each(shape, &kind->shapes)
-            *array_push(&index->all) = (struct entry){*shape, shape_anchor(*shape), kind, rank++};
+            *array_push(&index->all) = (struct entry){*shape, shape_anchor(*shape), kind};
     }
     array_each(entry, &index->all)
         add_entry(index, entry);
@@ -93,19 +84,23 @@ void token_index_free(struct token_index **index)
         return;
     for (size_t i = 0; i < BUCKETS; i++) {
         array_free(&(*index)->by_first_byte[i]);
-        array_free(&(*index)->by_last_gram[i]);
+        array_free(&(*index)->by_anchor[i]);
     }
     array_free(&(*index)->others);
     array_free(&(*index)->all);
     free_pointer(index);
 }
 
+/* The longer prefix wins, then a user's kind, then the longer anchor, then the later kind. */
 static bool beats(const struct entry *entry, const struct entry *best)
 {
     if (!best)
         return true;
-    size_t len = entry->anchor->prefix_len, best_len = best->anchor->prefix_len;
-    return len > best_len || (len == best_len && entry->rank < best->rank);
+    if (entry->anchor->prefix_len != best->anchor->prefix_len)
+        return entry->anchor->prefix_len > best->anchor->prefix_len;
+    if (entry->kind->builtin && best->kind->builtin && entry->anchor->len != best->anchor->len)
+        return entry->anchor->len > best->anchor->len;
+    return entry < best;
 }
 
 bool rules_is_example(const struct rules *rules, const char *random, size_t len)
@@ -177,32 +172,60 @@ static bool starts_word(const char *text, size_t at)
            follows_escape(text, at) || follows_colour(text, at);
 }
 
-static bool is_base64(const char *text, size_t len)
+/* extra holds the digits beyond letters and numbers. */
+static bool is_base64(const char *text, size_t len, const char *extra)
 {
+    size_t capitals = 0;
     for (size_t i = 0; i < len; i++) {
-        if (!is_alphanumeric(text[i]) && text[i] != '+' && text[i] != '/')
+        if (!is_alphanumeric(text[i]) && (!text[i] || !strchr(extra, text[i])))
             return false;
+        capitals += !!isupper((unsigned char)text[i]);
     }
-    return true;
+    return capitals >= len / 8; /* a path has far fewer */
 }
 
-/* Enough base64 spells any short prefix by chance. A path has far fewer capitals than base64. */
+/* The length of the line break before this place, as it is or as JSON spells it. */
+static size_t line_break_before(const char *text, size_t at)
+{
+    static const char *const breaks[] = {"\r\n", "\n", "\\r\\n", "\\n"};
+    for (size_t i = 0; i < ARRAY_SIZE(breaks); i++) {
+        size_t len = strlen(breaks[i]);
+        if (at >= len && !memcmp(text + at - len, breaks[i], len))
+            return len;
+    }
+    return 0;
+}
+
+static bool follows_base64_line(const char *text, struct span value)
+{
+    static const size_t widths[] = {60, 64, 70, 76};
+    size_t end = value.start - line_break_before(text, value.start), len = value.end - value.start;
+    for (size_t i = 0; end < value.start && i < ARRAY_SIZE(widths) && widths[i] <= end; i++) {
+        size_t start = end - widths[i];
+        if (len <= widths[i] && (!start || line_break_before(text, start)) &&
+            is_base64(text + start, widths[i], "+/-_"))
+            return is_base64(text + value.start, len, "+/-_");
+    }
+    return false;
+}
+
+/* Enough base64 spells any short prefix by chance. */
 static bool is_within_base64(const char *text, struct span value)
 {
-    size_t at = value.start, capitals = 0;
-    if (at < BASE64_RUN || !is_base64(text + at - BASE64_RUN, BASE64_RUN + value.end - at))
-        return false;
-    for (size_t i = 1; i <= BASE64_RUN; i++)
-        capitals += !!isupper((unsigned char)text[at - i]);
-    return capitals >= BASE64_RUN / 8;
+    return follows_base64_line(text, value) ||
+           (value.start >= BASE64_RUN &&
+            is_base64(text + value.start - BASE64_RUN, BASE64_RUN, "+/") &&
+            is_base64(text + value.start, value.end - value.start, "+/"));
 }
 
-/* Tries each word that starts in [from, to]. */
-static bool try_words(const struct rules *rules, const char *text, size_t len, size_t from,
-                      size_t to, struct token *token)
+/* Tries each word that starts in a range. A given shape must fit before all are tried. */
+static bool try_words(const struct rules *rules, struct shape *shape, const char *text, size_t len,
+                      struct span starts, struct token *token)
 {
-    for (size_t at = from; at <= to; at++) {
-        if (starts_word(text, at) && rules_token_at(rules, text, len, at, token) &&
+    for (size_t at = starts.start; at < starts.end; at++) {
+        if (starts_word(text, at) &&
+            (!shape || shape_match_at(shape, text, len, at, &(struct shape_match){0})) &&
+            rules_token_at(rules, text, len, at, token) &&
             !(token->value.start == at && is_within_base64(text, token->value)))
             return true;
     }
@@ -210,15 +233,11 @@ static bool try_words(const struct rules *rules, const char *text, size_t len, s
     return false;
 }
 
-/* The end of the next gram that passes the sieve, from end on, or more than len. */
-static size_t sift(const struct token_index *index, const char *text, size_t len, size_t end)
+/* The first place from end on where an anchor may end, or else len. */
+static size_t sift(const uint8_t *sieve, const char *text, size_t len, size_t end)
 {
-    /* A word is loaded at once wherever its fourth byte is part of the text too. */
-    for (uint32_t word; end < len; end++) {
-        memcpy(&word, text + end - GRAM, sizeof(word));
-        if (index->sieve[hash_gram(le32toh(word) & 0xffffff)])
-            break;
-    }
+    while (end < len && !(sieve[last_pair(text + end)] & third_last_bit(text + end)))
+        end++;
     return end;
 }
 
@@ -228,24 +247,21 @@ bool rules_next_token(const struct rules *rules, const char *text, size_t len, s
     const struct token_index *index = rules->index->tokens;
     token->kind = NULL;
     if (index->has_unanchored)
-        return from < len && try_words(rules, text, len, from, len - 1, token);
+        return try_words(rules, NULL, text, len, (struct span){from, len}, token);
 
-    struct span tried = {from, from}; /* no word of it is tried again, however dense the anchors */
-    for (size_t end = from + GRAM - 1; end <= len; end++) {
-        end = end < GRAM ? end : sift(index, text, len, end);
-        array_each(entry, &index->by_last_gram[bucket_of(text + end)]) {
+    for (size_t end = from + MIN_ANCHOR; end <= len; end++) {
+        end = end > MIN_ANCHOR ? sift(index->sieve, text, len, end) : end;
+        array_each(entry, &index->by_anchor[bucket_of(text + end)]) {
             const struct anchor *anchor = (*entry)->anchor;
-            if (end - from < anchor->len + anchor->min_offset ||
-                memcmp(text + end - anchor->len, anchor->text, anchor->len) != 0)
+            size_t at = end - anchor->len;
+            if (end - from < anchor->len + anchor->min_offset || text[at] != *anchor->text ||
+                memcmp(text + at, anchor->text, anchor->len) != 0)
                 continue;
 
-            size_t at = end - anchor->len, last = at - anchor->min_offset;
-            size_t first = at - MIN(anchor->max_offset, at - from);
-            if (first < tried.start || first > tried.end)
-                tried = (struct span){first, first};
-            if (try_words(rules, text, len, tried.end, last, token))
+            struct span starts = {at - MIN(anchor->max_offset, at - from),
+                                  at - anchor->min_offset + 1};
+            if (try_words(rules, (*entry)->shape, text, len, starts, token))
                 return true;
-            tried.end = MAX(tried.end, last + 1);
         }
     }
     return false;

@@ -10,7 +10,8 @@ static struct rules *rules;
 
 static bool is_home(const char *kind, const char *name)
 {
-    return hosts_match(&rules_kind(rules, kind)->homes, name, NULL, 443);
+    return hosts_match(&rules_kind(rules, kind)->homes, name, NULL, 443) &&
+           !hosts_match(&rules_kind(rules, kind)->tenants, name, NULL, 443);
 }
 
 static const char *kind_of_file(const char *path)
@@ -55,6 +56,10 @@ static void what_real_clients_contact_is_home(_unused_ void **state)
         {"github", "release-assets.githubusercontent.com"},
         {"gcloud", "oauth2.googleapis.com"},
         {"gcloud", "aiplatform.eu.rep.googleapis.com"},
+        {"gcloud", "tunnel.cloudproxy.app"},
+        {"aws-session", "123456789012.ddb.eu-west-1.amazonaws.com"},
+        {"azure", "dev.azure.com"},
+        {"huggingface", "datasets-server.huggingface.co"},
         {"terraform", "app.eu.terraform.io"},
         {"npm", "registry.npmjs.com"},
         {"pypi", "files.pythonhosted.org"},
@@ -117,7 +122,19 @@ static void no_home_is_for_rent(_unused_ void **state)
         "mine.github.io",
         "mine.gitlab.io",
         "mine.hf.space",
-        "hooks.slack.com",
+        "api.ecr.s3-website-us-east-1.amazonaws.com",
+        "mine.s3.cn-north-1.amazonaws.com.cn",
+        "abc123.execute-api.cn-north-1.amazonaws.com.cn",
+        "mine-123.us-east-1.elb.amazonaws.com",
+        "mine.azurewebsites.net",
+        "mine.myshopify.com",
+        "mine.atlassian.net",
+        "mine.webhook.office.com",
+        "mine.workers.dev",
+        "mine.vercel.app",
+        "mine.fly.dev",
+        "mine.herokuapp.com",
+        "mine.run.app",
         "api.github.com.collector.test",
     };
     array_each(kind, &rules->credentials) {
@@ -126,6 +143,7 @@ static void no_home_is_for_rent(_unused_ void **state)
                 fail_msg("%s is a home of %s", rented[i], kind->kind);
         }
     }
+    assert_false(is_home("slack", "hooks.slack.com"));
 }
 
 static void readers_must_be_installed(_unused_ void **state)

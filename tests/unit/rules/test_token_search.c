@@ -86,10 +86,12 @@ static void a_token_starts_a_word(_unused_ void **state)
 
 static void a_stretch_of_base64_is_no_token(_unused_ void **state)
 {
-    char random[40], run[40];
+    char random[40], run[80];
     _cleanup_free_ char *key = xformat("AIza%s", rng_text(&rng, random, 35, ALNUM));
     _cleanup_free_ char *base64 = xformat("%s/", rng_text(&rng, run, 39, ALNUM));
     assert_false(is_found(rules, base64, key, "+abc"));
+    _cleanup_free_ char *line = xformat("%s\r\n", rng_text(&rng, run, 64, ALNUM));
+    assert_false(is_found(rules, line, key, "\r\n"));
     assert_true(is_found(rules, "GET /collect/everything/from/here/", key, " HTTP/1.1"));
 }
 
