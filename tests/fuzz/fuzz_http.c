@@ -40,7 +40,8 @@ static const struct http_handler handler = {.request = on_request,
                                             .part = on_part,
                                             .blob = on_blob,
                                             .unread = on_unread,
-                                            .budget = &budget};
+                                            .budget = &budget,
+                                            .may_be_container_engine = true};
 
 static void interrupt(struct http_stream *stream, struct http_input *input, uint8_t choice)
 {

@@ -107,6 +107,9 @@ enum place {
     PLACE_BODY,   /* name: the form field or JSON key whose whole value it is, if any */
 };
 
+/* Comes before the name of a JSON key that is not the outermost object's. */
+#define NESTED_FIELD "*/"
+
 /* A secret's value was in some bytes. */
 struct sighting {
     fingerprint_t fingerprint;
@@ -242,6 +245,7 @@ struct send_fact {
     const char *target; /* the host that a CONNECT, an absolute URL or SOCKS named to a proxy */
     uint16_t target_port;
     bool http;          /* the connection speaks HTTP */
+    bool container_api; /* it speaks Docker's API; the target is a registry that is logged in at */
     bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
     int32_t error;      /* connect and sent: the errno, or 0 */
     const char *method; /* with path, on a send that says anything new of a request */

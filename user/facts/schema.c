@@ -118,6 +118,7 @@ static const struct member sending[] = {
     {OF(send, path, TEXT)},
     {OF(send, urls, TEXTS)},
     {OF(send, http, BOOL)},
+    {OF(send, container_api, BOOL)},
     {OF(send, sightings, SIGHTINGS)},
     {OF(send, relay, TEXT)},
     {OF(send, lookup_missed, BOOL)},

@@ -1,6 +1,6 @@
 /*
  * Follows what a client sends on one connection, and says which part is which. It knows HTTP/1,
- * HTTP/2, WebSocket and SOCKS.
+ * HTTP/2, WebSocket, SOCKS and the API of container engines.
  */
 #pragma once
 
@@ -19,6 +19,7 @@ struct http_request {
     const char *signed_by; /* the key id of an AWS SigV4 signature, in a header or query; or NULL */
     bool has_key;          /* the head holds a credential where model providers expect their key */
     bool socks;            /* it is a SOCKS request, which is reported as a CONNECT */
+    bool container_api;    /* it is for a container engine; proxy_for is then a registry */
 };
 
 /*
@@ -48,6 +49,7 @@ struct http_handler {
     void (*unread)(const char *cause, void *context);
     struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
     void *context;
+    bool may_be_container_engine; /* the peer: web services have paths such as /auth too */
 };
 
 /* Bytes of the stream, as a struct write_event describes them. */
@@ -78,7 +80,12 @@ void http_stream_end(struct http_stream *stream, const struct http_handler *hand
  */
 bool http_stream_is_waiting(const struct http_stream *stream);
 
-/* The form field or JSON key whose whole value holds [start, end) of a body (to free), or NULL. */
+/* Whether the bytes are, or may become, the start of an HTTP/1 request. */
+bool http_starts_request(const char *data, size_t len);
+/*
+ * The form field or JSON key whose whole value holds [start, end) of a body (to free), or NULL.
+ * NESTED_FIELD comes before a key that is not the outermost object's.
+ */
 char *http_field_at(const char *body, size_t len, size_t start, size_t end);
 /* Adds "host" or "host:port" for each http(s) URL in text, percent-encoded or JSON-escaped too. */
 void http_find_urls(const char *text, size_t len, struct strings *hosts);

@@ -1,6 +1,7 @@
 #include "protocols/probe.h"
 
 #define ZLIB_CONST
+#include <stdio.h>
 #include <zlib.h>
 
 #include "events.h"
@@ -9,6 +10,7 @@
 static void on_request(const struct http_request *request, void *context)
 {
     struct probe *probe = context;
+    snprintf(probe->target, sizeof(probe->target), "%s", request->proxy_for ?: "-");
     buffer_format(&probe->requests, "[%s %s %s%s%s%s%s]", request->method, request->path,
                   request->proxy_for ?: "-", request->socks ? " socks" : "",
                   request->has_key ? " key" : "", request->signed_by ? " by " : "",
@@ -24,6 +26,7 @@ static void note_sighting(struct probe *probe, const struct http_part *part, siz
     _cleanup_free_ char *sighting = xformat("%s:%s:%s", place_name(part->place),
                                             part->name ?: field ?: "", part->wrapping ?: "");
     strings_add_once(&probe->sightings, sighting);
+    strings_add_once(&probe->targets, probe->target);
 }
 
 static void on_part(const struct http_part *part, void *context)
@@ -57,7 +60,8 @@ static struct http_handler handler_of(struct probe *probe)
                                  .blob = on_blob,
                                  .unread = on_unread,
                                  .budget = &probe->budget,
-                                 .context = probe};
+                                 .context = probe,
+                                 .may_be_container_engine = probe->to_container_engine};
 }
 
 void probe_free(struct probe *probe)
@@ -66,6 +70,7 @@ void probe_free(struct probe *probe)
     buffer_free(&probe->sent);
     buffer_free(&probe->requests);
     strings_free(&probe->sightings);
+    strings_free(&probe->targets);
     strings_free(&probe->unread);
 }
 

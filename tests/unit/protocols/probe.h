@@ -13,9 +13,12 @@ struct probe {
     struct content_budget budget;
     struct buffer sent; /* the whole stream, whether it was fed or not */
     size_t fed;         /* how much of it was fed or lost */
+    bool to_container_engine;
 
     struct buffer requests; /* each as "[METHOD path proxy_for]", with " socks", " key", " by ID" */
     struct strings sightings; /* of VALUE, each kind once, as "place:name:wrapping" */
+    char target[64];          /* the latest request's proxy_for, or "-" */
+    struct strings targets;   /* of the requests that VALUE was in */
     struct strings unread;
     size_t blobs;
     size_t searched; /* bytes of parts, with their context */

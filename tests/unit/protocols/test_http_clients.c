@@ -23,11 +23,11 @@ static const struct recording {
     {"node-deflate", POST, "body:token:deflate"},
     {"node-form-data", POST, "body:token:"},
     {"node-http2-interleaved", POST POST, "body:token:brotli"},
-    {"node-websocket-plain", GET, "body:token:websocket"},
-    {"node-websocket-deflate", GET, "body:token:websocket+deflate"},
+    {"node-websocket-plain", GET, "body:*/token:websocket"},
+    {"node-websocket-deflate", GET, "body:*/token:websocket+deflate"},
     {"node-websocket-no-takeover", GET, "body:token:websocket+deflate"},
     {"python-grpc", "[POST /a.B/C -]", "body::gzip"},
-    {"python-websocket", GET, "body:token:websocket+deflate"},
+    {"python-websocket", GET, "body:*/token:websocket+deflate"},
 };
 
 static void load(struct probe *probe, const struct recording *recording)

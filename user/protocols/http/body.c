@@ -1,12 +1,14 @@
 #include "protocols/http/body.h"
 
 #include "protocols/http/chunks.h"
+#include "protocols/http/docker.h"
 #include "protocols/http/grpc.h"
 #include "protocols/http/multipart.h"
 
 /* The bytes go to the multipart reader if there is one, and otherwise end up in the payload. */
 struct body {
-    bool is_aws_chunked, is_grpc;
+    bool is_aws_chunked, is_grpc, is_login;
+    struct buffer login; /* a copy: the registry's name may follow the password */
     struct chunks aws_chunks;
     struct grpc grpc;
     struct multipart *multipart;
@@ -70,6 +72,11 @@ struct body *body_new(const struct head *head)
     return body;
 }
 
+void body_expect_login(struct body *body)
+{
+    body->is_login = true;
+}
+
 void body_free(struct body **body)
 {
     if (!*body)
@@ -77,11 +84,14 @@ void body_free(struct body **body)
     multipart_free(&(*body)->multipart);
     payload_free(&(*body)->payload);
     payload_free(&(*body)->extra);
+    buffer_free(&(*body)->login);
     free(take_ptr(*body));
 }
 
 static void read_content(struct body *body, struct span bytes, struct parts *parts)
 {
+    if (body->is_login && bytes.len)
+        buffer_add(&body->login, bytes.data, MIN(bytes.len, DOCKER_LOGIN_MAX - body->login.len));
     if (body->multipart)
         multipart_feed(body->multipart, bytes, parts);
     else if (body->is_grpc)
@@ -124,5 +134,6 @@ void body_end(struct body **body, struct parts *parts)
         multipart_end((*body)->multipart, parts);
     payload_end(&(*body)->payload, parts);
     payload_end(&(*body)->extra, parts);
+    docker_hand_over_login(span_of(&(*body)->login), parts);
     body_free(body);
 }

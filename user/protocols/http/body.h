@@ -10,6 +10,8 @@ struct body;
 
 /* A zeroed head gives a body that is read as it is. */
 struct body *body_new(const struct head *head);
+/* The body is a login that a container engine will pass on. */
+void body_expect_login(struct body *body);
 /* Only for when the whole connection is freed: nothing is handed over. */
 void body_free(struct body **body);
 

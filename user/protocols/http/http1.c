@@ -1,5 +1,6 @@
 #include "protocols/http/http1.h"
 
+#include "protocols/http/docker.h"
 #include "protocols/http/head.h"
 
 #define HEAD_MAX (64 << 10)
@@ -59,7 +60,10 @@ static void end_head(struct http1 *http, struct parts *parts)
     }
     _cleanup_(head_free) struct head head = head_parse(span_of(&http->head));
     request_hand_over(&head, &http->progress, parts);
-    drop_head(http, begin_body(http, &head));
+    enum http1_state next = begin_body(http, &head);
+    if (http->body && request_is_for_container_engine(&head, parts) && docker_is_login(&head))
+        body_expect_login(http->body);
+    drop_head(http, next);
 }
 
 static void flush_head(struct http1 *http, struct parts *parts)

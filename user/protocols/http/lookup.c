@@ -52,6 +52,27 @@ static size_t value_end(const char *body, size_t len, size_t at, bool (*fits)(ch
     return at;
 }
 
+/*
+ * Whether the quote at this offset opens a key of an outermost object. Several objects may follow
+ * one another, as a WebSocket's messages do.
+ */
+static bool is_outermost(const char *body, size_t quote)
+{
+    size_t depth = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < quote && quote <= VALUE_MAX; at++) {
+        if (!depth && body[at] != '{' && !is_space(body[at]))
+            return false;
+        if (in_string && body[at] == '\\')
+            at++;
+        else if (body[at] == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            depth += (body[at] == '{' || body[at] == '[') - (body[at] == '}' || body[at] == ']');
+    }
+    return depth == 1 && !in_string;
+}
+
 /* The quotes of JSON within a JSON string are escaped, so its keys do not count. */
 static char *json_key(const char *body, size_t len, size_t start, size_t end)
 {
@@ -61,7 +82,10 @@ static char *json_key(const char *body, size_t len, size_t start, size_t end)
         !back_past(body, &at, '"'))
         return NULL;
     size_t key = back_over(body, at, KEY_MAX, is_key_char);
-    return key && key < at && body[key - 1] == '"' ? xmemdup(body + key, at - key) : NULL;
+    if (!key || key == at || body[key - 1] != '"')
+        return NULL;
+    return xformat("%s%.*s", is_outermost(body, key - 1) ? "" : NESTED_FIELD, (int)(at - key),
+                   body + key);
 }
 
 static char *form_key(const char *body, size_t len, size_t start, size_t end)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "protocols/http/docker.h"
 #include "protocols/http/exempt.h"
 #include "protocols/http/login.h"
 #include "protocols/http/payload.h"
@@ -63,6 +64,11 @@ void request_announce(const struct http_request *request, struct parts *parts)
     parts->handler->request(request, parts->handler->context);
 }
 
+bool request_is_for_container_engine(const struct head *head, const struct parts *parts)
+{
+    return parts->handler->may_be_container_engine && docker_is_request(head);
+}
+
 static void announce(const struct head *head, const struct buffer *signer, bool has_key,
                      struct parts *parts)
 {
@@ -83,6 +89,7 @@ static void announce(const struct head *head, const struct buffer *signer, bool 
         .proxy_for = proxy_for.len ? proxy_for.data : NULL,
         .signed_by = signer->len ? signer->data : NULL,
         .has_key = has_key,
+        .container_api = request_is_for_container_engine(head, parts),
     };
     request_announce(&request, parts);
 }
@@ -148,6 +155,8 @@ void request_hand_over(const struct head *head, struct head_progress *progress, 
 {
     if (progress->handed_over == head->text.len)
         return;
+    if (request_is_for_container_engine(head, parts) && docker_hand_over_head(head, parts))
+        progress->announced = false;
     if (head->method.data)
         announce_if_changed(head, progress, parts);
 

@@ -30,4 +30,5 @@ struct span head_find(const struct head *head, const char *name);
 /* Hands over what is new in a head. Announces it again if the new bytes change the request. */
 void request_hand_over(const struct head *head, struct head_progress *progress,
                        struct parts *parts);
+bool request_is_for_container_engine(const struct head *head, const struct parts *parts);
 void request_announce(const struct http_request *request, struct parts *parts);

@@ -1,6 +1,7 @@
 #include "protocols/http/span.h"
 
 #include <ctype.h>
+#include <sodium.h>
 #include <strings.h>
 
 static size_t len_before(struct span span, char separator)
@@ -82,4 +83,20 @@ struct span span_percent_decode(struct span text, struct buffer *out)
     }
     buffer_truncate(out, len);
     return span_of(out);
+}
+
+void span_base64_decode(struct span text, struct buffer *out)
+{
+    _cleanup_(buffer_free) struct buffer digits = {0};
+    for (size_t i = 0; i < text.len; i++)
+        buffer_add_char(&digits, text.data[i] == '-'   ? '+'
+                                 : text.data[i] == '_' ? '/'
+                                                       : text.data[i]);
+
+    const char *end;
+    size_t start = out->len, len = 0;
+    if (sodium_base642bin((uint8_t *)buffer_extend(out, text.len), text.len, buffer_text(&digits),
+                          digits.len, NULL, &len, &end, sodium_base64_VARIANT_ORIGINAL_NO_PADDING))
+        len = 0;
+    buffer_truncate(out, start + len);
 }

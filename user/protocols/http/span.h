@@ -38,6 +38,8 @@ bool span_is(struct span span, const char *text);
 struct span span_parameter(struct span list, char separator, const char *name);
 /* Appends the text with each %XX decoded, and returns all that the buffer holds. */
 struct span span_percent_decode(struct span text, struct buffer *out);
+/* Appends what base64 of either alphabet stands for, as far as it is valid. */
+void span_base64_decode(struct span text, struct buffer *out);
 
 /* The value of a hexadecimal digit, or -1. */
 int hex_digit_value(char digit);

@@ -91,3 +91,8 @@ bool http_stream_is_waiting(const struct http_stream *stream)
 {
     return http1_is_waiting(&stream->http1) || (stream->http2 && http2_is_waiting(stream->http2));
 }
+
+bool http_starts_request(const char *data, size_t len)
+{
+    return head_starts((struct span){data, len}) != HEAD_NO;
+}

@@ -1,0 +1,215 @@
+#include "protocols/http/docker.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/json.h"
+
+/* The name under which clients store their login for Docker Hub. */
+#define HUB "index.docker.io"
+
+/* The first component of a path, after the API's version. */
+static const char *const collections[] = {
+    "_ping",  "auth",    "build",   "commit",   "configs", "containers", "distribution", "events",
+    "exec",   "grpc",    "images",  "info",     "libpod",  "networks",   "nodes",        "swarm",
+    "system", "plugins", "secrets", "services", "session", "tasks",      "version",      "volumes",
+};
+
+/* The requests that reach an image's registry. The first that fits counts. */
+static const struct transfer {
+    const char *start, *end; /* of the path. What stands between them is an image */
+    const char *parameter;   /* names the image instead, where it is given */
+} transfers[] = {
+    {"images/create", "", "fromImage"},   {"images/search", "", "term"},
+    {"images/", "/push", NULL},           {"distribution/", "/json", NULL},
+    {"plugins/pull", "", "remote"},       {"plugins/privileges", "", "remote"},
+    {"plugins/", "/push", NULL},          {"libpod/images/pull", "", "reference"},
+    {"libpod/images/search", "", "term"}, {"libpod/images/", "/push", "destination"},
+};
+
+/* Of a login. The engine joins them into an Authorization header. */
+static const char *const secret_keys[] = {"username", "password", "identitytoken", "registrytoken"};
+
+/* A request that is being announced again, for each registry that it reaches. */
+struct forwarding {
+    struct parts *parts;
+    const char *method, *path;
+    bool announced;
+};
+
+static struct span span_of_text(const char *text)
+{
+    return (struct span){text, text ? strlen(text) : 0};
+}
+
+/* The path without its "/v1.47/", and without the query. */
+static struct span route_of(const struct head *head)
+{
+    struct span target = head->target, path = span_split(&target, '?');
+    if (!span_skip(&path, "/"))
+        return (struct span){0};
+    struct span rest = path, version = span_split(&rest, '/');
+    bool is_version = span_skip(&version, "v") && version.len && isdigit((uint8_t)*version.data) &&
+                      memchr(version.data, '.', version.len);
+    return is_version ? rest : path;
+}
+
+bool docker_is_request(const struct head *head)
+{
+    struct span route = route_of(head), first = span_split(&route, '/');
+    for (size_t i = 0; i < ARRAY_SIZE(collections); i++) {
+        if (span_is(first, collections[i]))
+            return true;
+    }
+    return false;
+}
+
+bool docker_is_login(const struct head *head)
+{
+    return span_is(route_of(head), "auth");
+}
+
+static struct span find_image(const struct head *head, struct span route, struct buffer *decoded)
+{
+    struct span query = head->target;
+    span_split(&query, '?');
+    for (const struct transfer *known = transfers; known < transfers + ARRAY_SIZE(transfers);
+         known++) {
+        struct span image = route;
+        size_t end = strlen(known->end);
+        if (!span_skip(&image, known->start) || !span_is(span_tail(image, end), known->end) ||
+            (!end && image.len))
+            continue;
+        image.len -= end;
+        struct span given =
+            known->parameter ? span_parameter(query, '&', known->parameter) : (struct span){0};
+        image = span_percent_decode(given.len ? given : image, decoded);
+        span_skip(&image, "docker://");
+        return image;
+    }
+    return (struct span){0};
+}
+
+/* The first component of an image's name is a registry only if it cannot be a user of the Hub. */
+static struct span registry_in(struct span image)
+{
+    size_t whole = image.len;
+    struct span first = span_split(&image, '/');
+    bool is_host =
+        first.len < whole && (memchr(first.data, '.', first.len) ||
+                              memchr(first.data, ':', first.len) || span_is(first, "localhost"));
+    return is_host ? first : (struct span){0};
+}
+
+/* A registry is a host, with an optional port, scheme and path. */
+static void announce(struct forwarding *forwarding, struct span registry)
+{
+    _cleanup_(buffer_free) struct buffer target = {0};
+    bool is_plain = span_skip(&registry, "http://");
+    span_skip(&registry, "https://");
+    struct span host = span_split(&registry, '/');
+    if (!host.len || span_is(host, "docker.io"))
+        host = span_of_text(HUB);
+    /* A NUL would cut the name short, and the rest could pass for another host. */
+    for (size_t i = 0; i < host.len; i++)
+        buffer_add_char(&target, host.data[i] ?: '?');
+    const char *colon = strrchr(target.data, ':');
+    if (!colon || strchr(colon, ']'))
+        buffer_add_text(&target, is_plain ? ":80" : ":443");
+
+    struct http_request request = {.method = forwarding->method,
+                                   .path = forwarding->path,
+                                   .proxy_for = target.data,
+                                   .container_api = true};
+    request_announce(&request, forwarding->parts);
+    parts_text(forwarding->parts, (struct label){.place = PLACE_URL}, host);
+    forwarding->announced = true;
+}
+
+/* Go's decoder takes a key in any letter case, and the last of several. */
+static struct span member(const cJSON *login, const char *key)
+{
+    const char *found = NULL;
+    for (const cJSON *item = cJSON_IsObject(login) ? login->child : NULL; item; item = item->next) {
+        if (cJSON_IsString(item) && !strcasecmp(item->string, key))
+            found = item->valuestring;
+    }
+    return span_of_text(found);
+}
+
+static void forward_secret(struct forwarding *forwarding, struct span registry, struct span secret,
+                           bool *announced)
+{
+    if (!secret.len)
+        return;
+    if (!*announced)
+        announce(forwarding, registry);
+    *announced = true;
+    parts_text(forwarding->parts, (struct label){PLACE_HEADER, "authorization", NULL}, secret);
+}
+
+static void forward_login(struct forwarding *forwarding, struct span registry, const cJSON *login)
+{
+    bool announced = false;
+    for (size_t i = 0; i < ARRAY_SIZE(secret_keys); i++)
+        forward_secret(forwarding, registry, member(login, secret_keys[i]), &announced);
+
+    _cleanup_(buffer_free) struct buffer pair = {0};
+    span_base64_decode(member(login, "auth"), &pair);
+    forward_secret(forwarding, registry, span_of(&pair), &announced);
+}
+
+/*
+ * A header holds one login, or an object with one for each registry. A single login goes to the
+ * image's registry, whichever server it names itself.
+ */
+static void forward_header(struct forwarding *forwarding, struct span value, struct span registry)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    _cleanup_(json_wipe) cJSON *json = NULL;
+    span_base64_decode(value, &text);
+    if (json_parse(&json, buffer_text(&text), text.len, NULL) || !cJSON_IsObject(json))
+        return;
+
+    struct span named = registry.len ? registry : member(json, "serveraddress");
+    if (named.len)
+        forward_login(forwarding, named, json);
+    for (const cJSON *login = json->child; login; login = login->next) {
+        named = *login->string ? span_of_text(login->string) : registry;
+        if (named.len)
+            forward_login(forwarding, named, login);
+    }
+}
+
+bool docker_hand_over_head(const struct head *head, struct parts *parts)
+{
+    _cleanup_(buffer_free) struct buffer decoded = {0}, method = {0}, path = {0};
+    struct span target = head->target, whole_path = span_split(&target, '?');
+    buffer_add(&method, head->method.data, head->method.len);
+    buffer_add(&path, whole_path.data, whole_path.len);
+    struct forwarding forwarding = {parts, buffer_text(&method), buffer_text(&path), false};
+
+    struct span route = route_of(head);
+    struct span image = find_image(head, route, &decoded), registry = registry_in(image);
+    /* Where Podman looks for a short name is a setting of its own. */
+    if (image.len && !registry.len && !span_skip(&route, "libpod/"))
+        registry = span_of_text(HUB);
+    if (registry.len) {
+        announce(&forwarding, registry);
+        parts_text(parts, (struct label){.place = PLACE_URL}, image);
+        parts_text(parts, (struct label){.place = PLACE_URL}, span_parameter(target, '&', "tag"));
+    }
+    array_each(field, &head->fields) {
+        if (span_is(field->name, "x-registry-auth") || span_is(field->name, "x-registry-config"))
+            forward_header(&forwarding, field->value, registry);
+    }
+    return forwarding.announced;
+}
+
+void docker_hand_over_login(struct span body, struct parts *parts)
+{
+    _cleanup_(json_wipe) cJSON *login = NULL;
+    if (body.len && !json_parse(&login, body.data, body.len, NULL))
+        forward_login(&(struct forwarding){parts, "POST", "/auth", false},
+                      member(login, "serveraddress"), login);
+}

@@ -1,0 +1,18 @@
+/*
+ * The API of Docker and Podman. The engine passes logins on to registries, so each login is
+ * announced a second time: as a request to its registry, with the engine as the proxy.
+ */
+#pragma once
+
+#include "protocols/http/request.h"
+
+/* A longer body of POST /auth is not read as a login. */
+#define DOCKER_LOGIN_MAX (64 << 10)
+
+bool docker_is_request(const struct head *head);
+/* Whether the request's body is a login. */
+bool docker_is_login(const struct head *head);
+
+/* Announces and hands over what a head sends to registries. Returns false if there is nothing. */
+bool docker_hand_over_head(const struct head *head, struct parts *parts);
+void docker_hand_over_login(struct span body, struct parts *parts);
