@@ -1,1 +1,1 @@
-credtrace_module(engine credtrace_rules credtrace_facts)
+credtrace_module(engine credtrace_rules credtrace_facts PkgConfig::psl)

@@ -54,7 +54,7 @@ static const char *const *const words[FIELDS] = {
     [FIELD_EXIT] = WORDS("network", "dns", "response", "stdout"),
     [FIELD_STANDING] =
         WORDS("home", "elsewhere", "misplaced", "prompt", "signing", "unknown-home", "disguised",
-              "together", "dumped", "marked", "ambient", "picked", "made"),
+              "together", "dumped", "second-domain", "marked", "ambient", "picked", "made"),
     [FIELD_CONTENT] = WORDS("value", "plain", "opaque", "unread"),
     [FIELD_LOGIN] = WORDS("own", "foreign"),
 };

@@ -1,6 +1,7 @@
 #include "engine/exits/departure.h"
 
 #include "base/text.h"
+#include "engine/exits/company.h"
 #include "engine/exits/login.h"
 
 void departure_free(struct departure *departure)
@@ -44,24 +45,6 @@ static enum standing standing_of(const struct departure *departure, const struct
                              departure_addressee(departure, &leak->sighting));
 }
 
-static void judge_company(struct departure *departure)
-{
-    bool with_known = false, with_unknown = false;
-    const struct leak *first = NULL;
-    array_each(leak, &departure->values) {
-        if (leak->standing == STANDING_HOME ||
-            departure_addressee(departure, &leak->sighting) != &departure->to)
-            continue;
-        first = first ?: leak;
-        with_known |= standing_is_known(leak->standing);
-        with_unknown |= leak->credential->fingerprint != first->credential->fingerprint;
-    }
-    array_each(leak, &departure->values) {
-        if (departure_addressee(departure, &leak->sighting) == &departure->to)
-            leak->standing = standing_in_company(leak->standing, with_known, with_unknown);
-    }
-}
-
 /* The catalogue is searched only where the answer can matter. */
 static bool is_by_expected_reader(const struct departure *departure)
 {
@@ -97,10 +80,14 @@ void departure_init(struct departure *departure, const struct scene *scene, cons
     departure->peer = destination_peer(&departure->to);
     if (fact->type == FACT_SENT)
         return;
-    departure->is_allowed = destination_is_among(&departure->to, &scene->engine->rules->allow);
+    departure->is_handoff = departure->to.via_container_engine && !departure->to.target;
+    departure->is_allowed =
+        departure->is_handoff || destination_is_among(&departure->to, &scene->engine->rules->allow);
     departure->by_expected_reader = is_by_expected_reader(departure);
     login_judge(departure);
     departure->by_value_only = is_judged_by_value(departure);
+    if (departure->is_handoff)
+        return;
 
     array_each(sighting, &fact->send.sightings) {
         const struct strand *strand = mark_find(&scene->process->mark, sighting->fingerprint);
@@ -117,5 +104,5 @@ void departure_init(struct departure *departure, const struct scene *scene, cons
         };
         leak->standing = standing_of(departure, leak);
     }
-    judge_company(departure);
+    company_judge(departure);
 }

@@ -20,6 +20,7 @@ struct departure {
     uint64_t time;
     enum login login;
     bool is_allowed;
+    bool is_handoff;           /* a container engine takes it, and its values are not judged */
     bool by_value_only;        /* its opaque parts say nothing against the sender */
     bool by_expected_reader;   /* the message was read, and its sender is named as one */
     ARRAY(struct leak) values; /* one for each sighting; they own their credentials alone */

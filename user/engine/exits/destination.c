@@ -36,6 +36,32 @@ static bool name_is_among(const struct destination *to, const struct hosts *host
     return false;
 }
 
+/* SOCKS 4 and 5 clients look the name up themselves, and give the proxy its address. */
+static void find_target(struct destination *to, const struct sandbox *sandbox)
+{
+    to->target = to->send->target;
+    if (!to->target || !sandbox)
+        return;
+    if (unless_address(to->target)) {
+        const struct address *known = sandbox_address(sandbox, to->target);
+        to->target_address = known ? *known : (struct address){0};
+        return;
+    }
+    const struct strings *names = address_parse(&to->target_address, to->target)
+                                      ? table_peek(sandbox->names, KEY(to->target_address))
+                                      : NULL;
+    const char *claim = to->claims[0] ?: to->claims[1];
+    if (names && names->count)
+        to->target =
+            claim && strings_contain(names, claim) ? claim : names->items[names->count - 1];
+}
+
+static bool is_configured_proxy(const struct destination *to, const struct sandbox *sandbox)
+{
+    return sandbox &&
+           (address_is_among(to, &sandbox->proxies) || name_is_among(to, &sandbox->proxies));
+}
+
 void destination_init(struct destination *to, const struct sandbox *sandbox,
                       const struct send_fact *send)
 {
@@ -49,22 +75,22 @@ void destination_init(struct destination *to, const struct sandbox *sandbox,
     if (address_is_loopback(&send->address))
         to->names[to->name_count++] = "localhost";
 
-    to->target = send->target;
-    const struct address *known =
-        sandbox && to->target ? sandbox_address(sandbox, to->target) : NULL;
-    if (known)
-        to->target_address = *known;
     to->claims[0] = unless_address(send->host);
     to->claims[1] = unless_address(send->sni);
+    to->via_container_engine = send->container_api && (send->transport == TRANSPORT_UNIX ||
+                                                       is_configured_proxy(to, sandbox));
+    if (to->via_container_engine)
+        to->claims[0] = to->claims[1] = NULL;
+    find_target(to, sandbox);
+
     const char *claim = to->claims[0] ?: to->claims[1];
     to->presumed = send->lookup_missed && claim && !to->name_count && !to->target;
     if (to->presumed)
         to->names[to->name_count++] = claim;
     if (!to->target)
         to->chosen = find_name(to, to->claims[0]) ?: find_name(to, to->claims[1]);
-    else if (sandbox)
-        to->relayed =
-            address_is_among(to, &sandbox->proxies) || name_is_among(to, &sandbox->proxies);
+    else
+        to->relayed = to->via_container_engine || is_configured_proxy(to, sandbox);
 }
 
 struct destination destination_peer(const struct destination *to)
@@ -98,13 +124,19 @@ static bool question_is_among(const char *question, const struct hosts *hosts)
     return false;
 }
 
+static bool target_is_among(const struct destination *to, const struct hosts *hosts)
+{
+    return hosts_match(hosts, to->target, NULL, to->send->target_port) ||
+           hosts_match(hosts, to->send->target, NULL, to->send->target_port);
+}
+
 bool destination_is_among(const struct destination *to, const struct hosts *hosts)
 {
     if (!hosts->count)
         return false;
     if (to->send->exit == EXIT_DNS)
         return question_is_among(to->send->question, hosts);
-    if (to->target && !hosts_match(hosts, to->target, NULL, to->send->target_port))
+    if (to->target && !target_is_among(to, hosts))
         return false;
     if (to->relayed)
         return claims_are_among(to, hosts);

@@ -10,10 +10,11 @@ struct destination {
     const char *names[MAX_NAMES + 1]; /* that the resolver gave for the peer, the latest first */
     size_t name_count;
     const char *chosen;            /* the one of them that the request names */
-    const char *target;            /* named to a proxy */
-    struct address target_address; /* that the sandbox knows for that name, if any */
+    const char *target;            /* named to a proxy; for an address, its name if it has one */
+    struct address target_address; /* that was named, or that the sandbox knows for the name */
     const char *claims[2];         /* Host and SNI, where they are names */
     bool relayed;                  /* the peer is a proxy that was configured before the watch */
+    bool via_container_engine;     /* the peer is one, and any target is a registry */
     bool presumed; /* its name is the request's word: the lookup may have come before the watch */
     bool is_model_provider; /* set by departure_init() */
 };

@@ -4,6 +4,7 @@
 #include "engine/exits/login.h"
 #include "engine/exits/message.h"
 #include "engine/exits/outflow.h"
+#include "engine/exits/site.h"
 #include "engine/flow/flow.h"
 #include "engine/incidents/incident.h"
 
@@ -35,10 +36,13 @@ static void judge_values(const struct departure *departure)
             leak.trail = trail;
             incident_add_value(scene, departure_addressee(departure, &value->sighting), &leak);
         }
-        if (value->standing == STANDING_HOME || value->standing == STANDING_UNKNOWN_HOME)
+        if (value->standing == STANDING_HOME || value->standing == STANDING_UNKNOWN_HOME) {
             flow_use(scene, value->credential->fingerprint);
-        else
+            site_note_login(scene->engine->rules, value->credential,
+                            departure_addressee(departure, &value->sighting));
+        } else {
             flow_leak(scene, value->credential->fingerprint);
+        }
     }
 }
 
@@ -54,6 +58,16 @@ static void note_unread(const struct departure *departure)
     } else if (send->content == READING_UNREAD && shelf_count(&sandbox->credentials)) {
         message_raise_doubt(departure);
     }
+}
+
+/* The stage has reported a connection to an engine's Unix socket as a gap, but no other. */
+static void note_handoff(const struct departure *departure)
+{
+    const struct send_fact *send = departure->send;
+    if (send->sightings.count)
+        message_doubt(departure, "handoff", "with a secret for a container engine");
+    else if (send->transport != TRANSPORT_UNIX)
+        message_doubt(departure, "handoff", "a container engine");
 }
 
 static void observe(const struct departure *departure, enum fact_type type)
@@ -90,6 +104,8 @@ void exits_handle(const struct scene *scene, const struct fact *fact)
     }
     if (fact->type == FACT_SEND)
         note_unread(&departure);
+    if (fact->type == FACT_SEND && departure.is_handoff)
+        note_handoff(&departure);
     if (fact->type == FACT_SEND && send_opens_tunnel(&fact->send))
         scene->process->tunnel = fact->send.connection;
     observe(&departure, fact->type);

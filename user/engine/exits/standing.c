@@ -1,20 +1,9 @@
 #include "engine/exits/standing.h"
 
-#include "base/glob.h"
 #include "base/text.h"
+#include "engine/exits/place.h"
+#include "engine/exits/site.h"
 #include "engine/store/homes.h"
-
-/* Where clients put a key, for the kinds that do not say. */
-static const char *const key_names[] = {
-    "*auth*", "*key*",  "*token*",      "*secret*",    "*pass*", "*pwd*",
-    "*jwt*",  "cookie", "*credential*", "*assertion*", "sig*",   "*session*",
-};
-
-/* Protocols other than HTTP that log in with the password itself. */
-static const uint16_t login_ports[] = {
-    21,   25,   110,  143,  389,  465,  587,  636,  993,  995,  1433,  1883,  3306,
-    4222, 5432, 5671, 5672, 6379, 6380, 8883, 9042, 9092, 9093, 11211, 26379, 27017,
-};
 
 static const struct {
     const char *name;
@@ -32,6 +21,8 @@ static const struct {
                             "no home of it is known, and no client sends a key this way"},
     [STANDING_TOGETHER] = {"together", "no home of it is known, and it left with other secrets"},
     [STANDING_DUMPED] = {"dumped", "it left with a secret that is known to belong elsewhere"},
+    [STANDING_SECOND_DOMAIN] =
+        {"second-domain", "no home of it is known, and it has logged in at an unrelated domain"},
     [STANDING_MARKED] = {"marked",
                          "the sender was marked, and the destination is neither home nor allowed"},
     [STANDING_AMBIENT] =
@@ -59,91 +50,6 @@ const char *standing_meaning(const char *name)
     return NULL;
 }
 
-static bool is_key_name(const char *name)
-{
-    for (size_t i = 0; name && i < ARRAY_SIZE(key_names); i++) {
-        if (glob_text(key_names[i], name))
-            return true;
-    }
-    return false;
-}
-
-static bool is_login_port(uint16_t port)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(login_ports); i++) {
-        if (login_ports[i] == port)
-            return true;
-    }
-    return false;
-}
-
-/* A place is spelled "raw", "url", or "header:PATTERN" and its like. */
-static bool is_listed_place(const struct credential_kind *kind, const struct sighting *sighting)
-{
-    const char *word = place_name(sighting->place);
-    array_each(place, &kind->places) {
-        if (!text_starts_with(*place, word))
-            continue;
-        const char *rest = *place + strlen(word);
-        if (!*rest || (sighting->name && glob_text(rest + 1, sighting->name)))
-            return true;
-    }
-    return false;
-}
-
-static bool authenticates(const struct credential_kind *kind, const struct sighting *sighting,
-                          const struct send_fact *send)
-{
-    if (sighting->place == PLACE_RAW && send->http)
-        return false; /* the parser lost its way: this may be a body */
-    if (sighting->place == PLACE_HEADER && text_equal(sighting->name, "proxy-authorization"))
-        return true;
-    if (kind->places.count)
-        return is_listed_place(kind, sighting);
-    return sighting->place != PLACE_BODY || is_key_name(sighting->name);
-}
-
-/* What a protocol does to all that it carries disguises nothing. */
-static const char *within_transport(const char *encoding)
-{
-    static const char *const transports[] = {"websocket", "deflate", "gzip", "brotli", "zstd"};
-    for (size_t i = 0; encoding && i < ARRAY_SIZE(transports); i++) {
-        if (text_starts_with(encoding, transports[i]))
-            encoding = strchr(encoding, '+') ? strchr(encoding, '+') + 1 : NULL;
-    }
-    return encoding;
-}
-
-static bool is_undisguised(const char *encoding)
-{
-    encoding = within_transport(encoding);
-    static const char *const as_is[] = {"plain", "basic", "percent", "json", "basic+percent"};
-    for (size_t i = 0; i < ARRAY_SIZE(as_is); i++) {
-        if (text_equal(encoding, as_is[i]))
-            return true;
-    }
-    return !encoding;
-}
-
-/* "DB_PASSWORD=…" in a body is a line of a dump. Clients name their fields otherwise. */
-static bool is_under_own_variable(const struct credential *credential,
-                                  const struct sighting *sighting)
-{
-    return sighting->place == PLACE_BODY && text_equal(sighting->name, credential->label) &&
-           sighting->name && !strpbrk(sighting->name, "abcdefghijklmnopqrstuvwxyz");
-}
-
-static bool travels_as_key(const struct credential *credential, const struct sighting *sighting,
-                           const struct destination *to)
-{
-    if (to->send->exit != EXIT_NETWORK)
-        return false;
-    if (sighting->place == PLACE_RAW)
-        return !to->send->http && is_login_port(destination_port(to));
-    return is_undisguised(sighting->encoding) && is_key_name(sighting->name) &&
-           !is_under_own_variable(credential, sighting);
-}
-
 static enum standing standing_by_homes(const struct rules *rules,
                                        const struct credential *credential,
                                        const struct sighting *sighting,
@@ -155,7 +61,7 @@ static enum standing standing_by_homes(const struct rules *rules,
 
     const struct credential_kind *declared = kind_named(rules, credential->declared);
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &declared->homes) &&
-        authenticates(declared, sighting, to->send))
+        place_authenticates(declared, sighting, to))
         return STANDING_HOME;
 
     struct kind_homes of_kind = credential_kind_homes(credential, kind);
@@ -164,15 +70,19 @@ static enum standing standing_by_homes(const struct rules *rules,
         (destination_is_among(to, &credential->homes) || destination_is_among(to, &of_kind.homes) ||
          destination_is_among(to, &of_kind.tenants));
     if (is_home)
-        return authenticates(kind, sighting, to->send) ? STANDING_HOME : STANDING_MISPLACED;
+        return place_authenticates(kind, sighting, to) ? STANDING_HOME : STANDING_MISPLACED;
 
-    bool as_key = travels_as_key(credential, sighting, to);
+    bool as_key = place_is_for_keys(kind, credential, sighting, to);
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &credential->likely_homes) &&
-        (as_key || authenticates(kind, sighting, to->send)))
+        (as_key || place_authenticates(kind, sighting, to)))
+        return STANDING_HOME;
+    if (as_key && site_is_token_service(rules, credential, to))
         return STANDING_HOME;
     if (credential_has_certain_home(credential, kind))
         return STANDING_ELSEWHERE;
-    return as_key ? STANDING_UNKNOWN_HOME : STANDING_DISGUISED;
+    if (!as_key)
+        return STANDING_DISGUISED;
+    return site_is_second(rules, credential, to) ? STANDING_SECOND_DOMAIN : STANDING_UNKNOWN_HOME;
 }
 
 enum standing standing_of_value(const struct rules *rules, const struct credential *credential,
@@ -184,13 +94,14 @@ enum standing standing_of_value(const struct rules *rules, const struct credenti
     return is_prompt ? STANDING_PROMPT : standing;
 }
 
-enum standing standing_in_company(enum standing standing, bool with_known, bool with_unknown)
+enum standing standing_in_company(enum standing standing, bool with_known, bool in_dump)
 {
     if (standing == STANDING_HOME || standing_is_known(standing))
         return standing;
     if (with_known)
         return STANDING_DUMPED;
-    return with_unknown && standing == STANDING_UNKNOWN_HOME ? STANDING_TOGETHER : standing;
+    bool as_key = standing == STANDING_UNKNOWN_HOME || standing == STANDING_SECOND_DOMAIN;
+    return in_dump && as_key ? STANDING_TOGETHER : standing;
 }
 
 bool standing_is_known(enum standing standing)

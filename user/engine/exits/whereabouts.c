@@ -45,6 +45,8 @@ static const char *unvouched_claim(const struct destination *to)
 
 static const char *name_proxy(struct whereabouts *where)
 {
+    if (where->send.socket_path)
+        return where->send.socket_path;
     char address[ADDRESS_TEXT_MAX];
     struct buffer proxy = {0};
     format_endpoint(&proxy, where->to.names[0] ?: address_format(&where->send.address, address),
@@ -76,9 +78,10 @@ struct whereabouts *whereabouts_new(const struct destination *to)
     /* The address on the socket is the proxy's, which is shown apart. */
     if (to->relayed) {
         struct address literal;
-        bool is_address = address_parse(&literal, to->target);
-        where->shown.address = is_address ? literal : (struct address){0};
-        where->shown.domain = is_address ? NULL : to->target;
+        where->shown.domain = address_parse(&literal, to->target) ? NULL : to->target;
+        where->shown.address =
+            address_parse(&literal, send->target) ? literal : (struct address){0};
+        where->shown.socket_path = NULL;
     }
     return where;
 }

@@ -79,6 +79,8 @@ static void prove_value(struct buffer *out, const struct alert *alert, const str
         buffer_add_text(out, "; the host is a home, but that is not where it authenticates");
     else if (leak->standing == STANDING_SIGNING)
         buffer_add_text(out, "; such a key only signs, and is never sent");
+    else if (leak->standing == STANDING_SECOND_DOMAIN)
+        buffer_format(out, "; it had logged in at %s", leak->credential->first_login.name);
 }
 
 static void prove_flow(struct buffer *out, const struct alert *alert, const struct leak *leak)

@@ -105,6 +105,8 @@ void credential_unref(struct credential **credential)
     free(taken->key_id);
     free(taken->subject);
     hosts_free(&taken->homes);
+    free(taken->first_login.name);
+    hosts_free(&taken->first_login.hosts);
     hosts_free(&taken->likely_homes);
     free(taken);
 }

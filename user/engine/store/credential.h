@@ -4,6 +4,13 @@
 #include "engine/alert.h"
 #include "rules/rules.h"
 
+/* Where a credential with no certain home first logged in. */
+struct first_login {
+    char *name;         /* of that host; NULL if there has been no login */
+    struct hosts hosts; /* those that are related to it */
+    bool internal;
+};
+
 struct credential {
     unsigned refs;
     fingerprint_t fingerprint;
@@ -23,6 +30,7 @@ struct credential {
     bool scanned;
     bool seen_leaving; /* only there: it has not been read from a credential file since */
     bool is_users;     /* it was given to the sandbox, and not brought along by watched code */
+    struct first_login first_login;
     struct process_id exchanged_by; /* the last process that may have traded it for a token */
     unsigned reported;              /* a bit for each severity at which an alert has named it */
 };

@@ -1,0 +1,14 @@
+/* Which hosts belong together, by the Public Suffix List that is built into libpsl. */
+#pragma once
+
+#include "engine/exits/destination.h"
+
+/* Remembers the first login of a credential that has no certain home. */
+void site_note_login(const struct rules *rules, struct credential *credential,
+                     const struct destination *to);
+/* Whether it has logged in before, at a host that is unrelated to this one. */
+bool site_is_second(const struct rules *rules, const struct credential *credential,
+                    const struct destination *to);
+/* Whether the request asks for a token, next to the container registry that the login is for. */
+bool site_is_token_service(const struct rules *rules, const struct credential *credential,
+                           const struct destination *to);
