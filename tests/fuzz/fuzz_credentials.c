@@ -1,7 +1,6 @@
 /* The input's first line names a file format, "variable" or "metadata". The rest is the content. */
 #include "base/text.h"
 #include "secrets/discover.h"
-#include "secrets/stage/hide.h"
 #include "support.h"
 
 static void check(const struct finding *finding, _unused_ void *context)
@@ -45,9 +44,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
     else
         read_file(fuzz_rules(), format, text, len);
     holds_opaque_blob(text, len);
-    struct redaction redaction = {text, len, NULL};
-    hide_labelled(&redaction);
-    free(redaction.hidden);
     require(!fuzz_lines_logged());
     return 0;
 }

@@ -16,10 +16,10 @@
 /* After this many, new compressed data is judged by itself. */
 #define PLAIN_RUN_FORGIVES 4096
 
-static bool holds_value(const struct vault *vault, const char *data, size_t len)
+static bool holds_value(const struct redactor *redactor, const char *data, size_t len)
 {
     struct redaction redaction = {data, len, NULL};
-    hide_known(vault, &redaction);
+    redaction_find_known(redactor, &redaction);
     _cleanup_free_ char *hidden = redaction.hidden;
     return hidden;
 }
@@ -40,7 +40,7 @@ static void search(const struct unpacked *bytes, void *context)
 {
     struct compressed_layer *layer = context;
     layer->unpacked = true;
-    if (!holds_value(layer->vault, bytes->data, bytes->len))
+    if (!holds_value(layer->redactor, bytes->data, bytes->len))
         return;
     layer->revealed = true;
     layer->withheld |= !is_only_encoded(bytes->wrapping);
@@ -54,7 +54,7 @@ static bool next_layer_masks(struct compressed_layer *layer, const char *slice, 
     size_t before = MIN(layer->held.len - layer->harmless, HELD_UNPACKED);
     buffer_add(&text, buffer_text(&layer->held) + layer->held.len - before, before);
     buffer_add(&text, slice, len);
-    return holds_value(layer->vault, buffer_text(&text), text.len);
+    return holds_value(layer->redactor, buffer_text(&text), text.len);
 }
 
 static void pay_newline(struct compressed_layer *layer)

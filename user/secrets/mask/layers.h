@@ -3,12 +3,12 @@
 
 #include "protocols/content.h"
 #include "secrets/mask.h"
-#include "secrets/stage/hide.h"
+#include "secrets/redact.h"
 
 #define MASK "***"
 
 struct compressed_layer {
-    const struct vault *vault;
+    const struct redactor *redactor;
     struct content *content;
     struct content_budget budget;
     struct buffer held; /* read, and not yet passed on */
@@ -23,7 +23,7 @@ struct compressed_layer {
 };
 
 struct plain_layer {
-    const struct vault *vault;
+    const struct redactor *redactor;
     struct buffer text; /* the end of what was shown, then what was not yet */
     size_t shown;
     size_t controls; /* bytes so far that no text has */
@@ -38,9 +38,3 @@ bool compressed_feed(struct compressed_layer *layer, const char *data, size_t le
                      enum mask_step step, struct buffer *out);
 bool plain_feed(struct plain_layer *layer, const char *data, size_t len, enum mask_step step,
                 struct buffer *out);
-
-static inline void hide_known(const struct vault *vault, struct redaction *redaction)
-{
-    hide_values(vault, redaction, MATCH_BULK);
-    hide_short_values(vault, redaction, false);
-}

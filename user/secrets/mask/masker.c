@@ -1,4 +1,5 @@
 #include "secrets/mask/layers.h"
+#include "secrets/stage/state.h"
 
 struct masker {
     struct compressed_layer compressed;
@@ -9,7 +10,7 @@ struct masker {
 struct masker *masker_new(struct stage *stage, bool terminal)
 {
     struct masker *masker = xalloc(sizeof(*masker));
-    masker->compressed.vault = masker->plain.vault = &stage->vault;
+    masker->compressed.redactor = masker->plain.redactor = stage->vault.redactor;
     masker->compressed.content = content_new(CODING_NONE, &masker->compressed.budget);
     masker->compressed.plain_run = SIZE_MAX / 2;
     masker->plain.terminal = terminal;

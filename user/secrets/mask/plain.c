@@ -87,7 +87,7 @@ bool plain_feed(struct plain_layer *layer, const char *data, size_t len, enum ma
     count_controls(layer, data, len);
     buffer_add(&layer->text, data, len);
     struct redaction redaction = {buffer_text(&layer->text), layer->text.len, NULL};
-    hide_known(layer->vault, &redaction);
+    redaction_find_known(layer->redactor, &redaction);
 
     size_t settled = step == MASK_MORE ? settled_end(layer) : redaction.len;
     for (size_t start = layer->shown, end; start < settled; start = end) {

@@ -31,9 +31,9 @@ static const char *place_of(struct stage *stage, const struct http_part *part,
                             const struct value_match *match)
 {
     if (part->place != PLACE_BODY || part->name)
-        return safe_name(stage, part->name);
+        return safe_place(stage, part->name);
     _cleanup_free_ char *field = http_field_at(part->data, part->len, match->start, match->end);
-    return safe_name(stage, field);
+    return safe_place(stage, field);
 }
 
 static const char *encoding_of(struct stage *stage, const struct http_part *part,

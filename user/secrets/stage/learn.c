@@ -5,29 +5,6 @@
 #include "secrets/stage/sandbox.h"
 #include "secrets/stage/secret.h"
 
-#define SHORT_MAX 63
-
-static size_t short_bit(const char *text)
-{
-    uint32_t head;
-    memcpy(&head, text, SHORT_HEAD);
-    return head * 0x9e3779b1U >> 16;
-}
-
-size_t vault_short_value(const struct vault *vault, const char *text, size_t len)
-{
-    if (len < SHORT_HEAD || !(vault->short_heads[short_bit(text) / 8] >> short_bit(text) % 8 & 1))
-        return 0;
-    for (len = MIN(len, SHORT_MAX); len >= SHORT_HEAD; len--) {
-        if (!(vault->short_lengths >> len & 1))
-            continue;
-        fingerprint_t fingerprint = fingerprint_of(vault->key, text, len);
-        if (table_peek(vault->secrets, KEY(fingerprint)))
-            return len;
-    }
-    return 0;
-}
-
 static struct secret *add_secret(struct stage *stage, fingerprint_t fingerprint)
 {
     struct secret *secret = xalloc(sizeof(*secret));
@@ -59,10 +36,8 @@ static void look_out_for(struct sandbox *sandbox, struct secret *secret,
         sandbox->crowded +=
             !matcher_add(vault->matcher, finding->random, finding->random_len, secret);
     }
-    if (secret->random_len < MATCH_LEN && finding->len >= SHORT_HEAD && finding->len <= SHORT_MAX) {
-        vault->short_lengths |= 1ULL << finding->len;
-        vault->short_heads[short_bit(finding->value) / 8] |= 1 << short_bit(finding->value) % 8;
-    }
+    if (secret->random_len < MATCH_LEN && !secret->redactor_key)
+        secret->redactor_key = redactor_add_value(vault->redactor, finding->value, finding->len);
 }
 
 static const char *own(struct secret *secret, const char *text)
@@ -102,20 +77,17 @@ static void describe(const struct lesson *lesson, const struct finding *finding,
     struct stage *stage = lesson->actor->stage;
     _cleanup_(strings_free) struct strings homes = {0};
     array_each(home, &finding->homes)
-        strings_add_once(&homes, safe_name(stage, *home));
+        strings_add_once(&homes, safe_home(stage, *home));
     sandbox_add_homes(lesson->actor->sandbox, finding->kind, &homes);
     sandbox_add_homes(lesson->actor->sandbox, finding->declared, &homes);
-
-    array_each(home, &homes)
-        redaction_spare_home(stage, *home);
 
     struct credential_fact fact = {
         .fingerprint = secret->fact.fingerprint,
         .kind = kind,
         .origin = safe_name(stage, lesson->origin),
         .label = safe_name(stage, finding->label),
-        .key_id = safe_name(stage, finding->key_id ?: key_id_beside(lesson, finding->kind)),
-        .subject = safe_name(stage, finding->subject),
+        .key_id = safe_id(stage, finding->key_id ?: key_id_beside(lesson, finding->kind)),
+        .subject = safe_id(stage, finding->subject),
         .expires = finding->expires,
         .homes = LIST_OF(&homes),
         .scanned = secret->random_len >= MATCH_LEN,

@@ -51,7 +51,7 @@ static void on_piece(const struct value_piece *piece, void *context)
     if ((size_t)__builtin_popcountll(*seen) >= MIN(ENOUGH, piece->value_len))
         *array_push(&search->draft->sightings) =
             (struct sighting){fingerprint, "pieces", search->part->place,
-                              safe_name(actor->stage, search->part->name)};
+                              safe_place(actor->stage, search->part->name)};
 }
 
 void draft_search_pieces(struct draft *draft, const struct http_part *part)

@@ -1,24 +1,22 @@
 /*
  * Every string of a fact that watched code could choose passes through here. What comes out is
  * valid UTF-8, holds no secret, and lasts until the event has been handled. NULL stays NULL.
+ * secrets/redact.h says what each kind of text keeps.
  */
 #pragma once
 
-#include "secrets/stage/hide.h"
+#include "secrets/redact.h"
+#include "secrets/stage/state.h"
 
-#define REDACTED "<redacted>"
-
-void redaction_init(struct stage *stage);
-/* A home must stay recognisable, however random its name looks. */
-void redaction_spare_home(struct stage *stage, const char *home);
-
-/* A path, host or label, which rules must still recognise: only known values are taken out. */
-const char *safe_name(struct stage *stage, const char *text);
-/* An argument or a URL's path: whatever looks like a secret, or like one in disguise, goes too. */
+/* A request's path. */
 const char *safe_text(struct stage *stage, const char *text);
-/* The same, for text of which some is hidden already. Appends it to out, and frees its flags. */
-void redact_further(struct stage *stage, struct redaction *redaction, struct buffer *out);
-/* Whether a host name's label is long and no word, as a secret in disguise would be. */
-bool could_be_data(const char *label, size_t len);
-/* A host name in lower case, with known values taken out even where they span its labels. */
+/* A file's path, or the name of a variable or socket. Not a host's: its random labels would go. */
+const char *safe_name(struct stage *stage, const char *text);
+/* The id of a sandbox or of a key. */
+const char *safe_id(struct stage *stage, const char *text);
+/* The name of the header, parameter or field that a secret stood in. */
+const char *safe_place(struct stage *stage, const char *text);
+/* A host that a process named, in lower case. */
 const char *safe_host(struct stage *stage, const char *text, size_t len);
+/* A host that was configured, as a home or a proxy is. From now on its random labels are shown. */
+const char *safe_home(struct stage *stage, const char *text);

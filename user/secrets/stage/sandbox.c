@@ -57,7 +57,7 @@ void sandboxes_init(struct stage *stage)
     stage->cgroups = table_new(CGROUPS_MAX, free);
     if (!stage->options.sandbox)
         return;
-    const char *id = safe_name(stage, stage->options.sandbox);
+    const char *id = safe_id(stage, stage->options.sandbox);
     stage->only = add_sandbox(stage, id, stage->options.sandbox_type ?: "run");
     stage->only->output_is_exit = true;
 }
@@ -93,7 +93,7 @@ static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
 
     /* Two users' units can have one name. The second goes by its path. */
     _cleanup_free_ char *top = pattern ? topmost_cgroup(stage->rules, path, name) : take_ptr(path);
-    const char *id = safe_name(stage, name), *long_id = pattern ? safe_name(stage, top) : id;
+    const char *id = safe_id(stage, name), *long_id = pattern ? safe_id(stage, top) : id;
     const struct sandbox *namesake = sandbox_named(stage, id);
     if (sandbox_named(stage, long_id) || (namesake && !text_equal(namesake->cgroup, top)))
         id = long_id;
@@ -146,7 +146,7 @@ void sandbox_announce(struct stage *stage, struct sandbox *sandbox)
 {
     struct sandbox_fact fact = {
         .type = sandbox->type,
-        .cgroup = safe_name(stage, sandbox->cgroup),
+        .cgroup = safe_id(stage, sandbox->cgroup),
         .home = safe_name(stage, sandbox->home),
         .proxies = LIST_OF(&sandbox->proxies),
     };

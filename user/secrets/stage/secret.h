@@ -11,6 +11,7 @@ struct secret {
     struct strings homes;
     size_t random_len;
     uint64_t spellings[3]; /* hashes of what is scanned for */
+    uint64_t redactor_key; /* of a value that the matcher has only whole, or not at all */
     size_t holders;
     bool everywhere; /* known before any watched code ran, so it matches in every sandbox */
 };

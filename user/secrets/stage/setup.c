@@ -18,7 +18,7 @@ static void add_proxy(struct stage *stage, struct sandbox *sandbox, const char *
         bool v6 = strchr(host, ':');
         _cleanup_free_ char *proxy = xformat("%s%s%s:%u", v6 ? "[" : "", host, v6 ? "]" : "",
                                              port ?: default_proxy_ports[i]);
-        strings_add_once(&sandbox->proxies, safe_name(stage, proxy));
+        strings_add_once(&sandbox->proxies, safe_home(stage, proxy));
     }
 }
 
@@ -41,8 +41,8 @@ static void add_home_variable(struct stage *stage, struct sandbox *sandbox, cons
             names_home(kind, name, strlen(name)) ? host_split(value, &port) : NULL;
         if (!host)
             continue;
-        _cleanup_free_ char *setting = xformat("%s=%s", name, host);
-        strings_add_once(&sandbox->home_variables, safe_name(stage, setting));
+        _cleanup_free_ char *setting = xformat("%s=%s", name, safe_home(stage, host));
+        strings_add_once(&sandbox->home_variables, setting);
     }
 }
 
@@ -62,6 +62,8 @@ static void read_variable(struct stage *stage, struct sandbox *sandbox, const ch
     if (!value || !value[1])
         return;
     _cleanup_free_ char *name = xmemdup(variable, value++ - variable);
+    if (strstr(value, "://"))
+        redactor_spare_host(stage->vault.redactor, value);
     if (text_equal(name, "HOME") && !sandbox->home)
         sandbox->home = xstrdup(value);
     else if (text_equal(name, "GITHUB_ACTIONS"))

@@ -75,7 +75,7 @@ int stage_new(struct stage **out, const struct stage_options *options)
     stage->began = stage->time;
 
     vault_init(&stage->vault, options->sensor->filter, options->fingerprint_key);
-    redaction_init(stage);
+    redactor_set_rules(stage->vault.redactor, options->rules);
     sandboxes_init(stage);
     stage_processes_init(stage);
     files_init(stage);
@@ -89,6 +89,7 @@ int stage_new(struct stage **out, const struct stage_options *options)
 void stage_set_rules(struct stage *stage, const struct rules *rules)
 {
     stage->rules = rules;
+    redactor_set_rules(stage->vault.redactor, rules);
     if (stage->options.is_leak)
         stage->sensor->ops->allow(stage->sensor, &rules->allow, rules_group(rules, "internal"));
     files_watch_catalogue(stage);
@@ -105,11 +106,11 @@ void stage_free(struct stage **stage)
     if (!taken)
         return;
     struct table **tables[] = {
-        &taken->waiting,   &taken->sessions, &taken->connections,   &taken->questions,
-        &taken->pointed,   &taken->files,    &taken->processes,     &taken->environments,
-        &taken->variables, &taken->cgroups,  &taken->sandboxes,     &taken->users,
-        &taken->homes,     &taken->bindings, &taken->hellos,        &taken->relayed_blobs,
-        &taken->pieces,    &taken->budgets,  &taken->stream_tokens,
+        &taken->waiting,   &taken->sessions,      &taken->connections,   &taken->questions,
+        &taken->pointed,   &taken->files,         &taken->processes,     &taken->environments,
+        &taken->variables, &taken->cgroups,       &taken->sandboxes,     &taken->users,
+        &taken->bindings,  &taken->hellos,        &taken->relayed_blobs, &taken->pieces,
+        &taken->budgets,   &taken->stream_tokens,
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);

@@ -40,7 +40,6 @@ struct stage {
     struct table *sessions;
     struct table *waiting; /* connections with a deadline */
     struct table *questions;
-    struct table *homes;         /* the names that credentials were found beside */
     struct table *bindings;      /* the socket that each TLS session last left by */
     struct table *hellos;        /* the connection on which each ClientHello was first seen */
     struct table *relayed_blobs; /* the inputs of the process that gave each to a local server */

@@ -31,6 +31,7 @@ static void free_secret(void *value)
     struct secret *secret = value;
     if (secret->random_len)
         matcher_remove(secret->vault->matcher, secret);
+    redactor_remove_value(secret->vault->redactor, secret->redactor_key);
     strings_free(&secret->text);
     strings_free(&secret->homes);
     free(secret);
@@ -52,7 +53,7 @@ void vault_init(struct vault *vault, struct value_filter *filter, const uint8_t 
     else
         randombytes_buf(vault->key, FINGERPRINT_KEY_SIZE);
     vault->matcher = matcher_new(filter);
-    vault->filter = filter;
+    vault->redactor = redactor_new(vault->matcher, filter);
     /* Its holders bound it, and each holds a pointer into it: it must never evict by itself. */
     vault->secrets = table_named("stage_secrets", table_new(2 * SECRETS_MAX, free_secret));
 }
@@ -60,6 +61,7 @@ void vault_init(struct vault *vault, struct value_filter *filter, const uint8_t 
 void vault_free(struct vault *vault)
 {
     table_free(&vault->secrets);
+    redactor_free(&vault->redactor);
     matcher_free(&vault->matcher);
     sodium_free(vault->key);
 }

@@ -4,10 +4,8 @@
 #include "base/table.h"
 #include "secrets/discover.h"
 #include "secrets/matcher.h"
+#include "secrets/redact.h"
 #include "secrets/stage.h"
-
-#define SHORT_HEAD 4
-#define SHORT_BITS (1 << 16)
 
 struct actor;
 struct sandbox;
@@ -15,11 +13,8 @@ struct sandbox;
 struct vault {
     uint8_t *key; /* in guarded memory */
     struct matcher *matcher;
-    const struct value_filter *filter;
+    struct redactor *redactor;
     struct table *secrets; /* by fingerprint */
-    /* Values too short to scan for are not kept. These say where a fingerprint is worth taking. */
-    uint64_t short_lengths;
-    uint8_t short_heads[SHORT_BITS / 8];
 };
 
 struct fingerprints {
@@ -58,8 +53,6 @@ void vault_learn_stand_in(const struct lesson *lesson, const char *kind);
 bool vault_claim(const struct actor *actor, const struct value_match *match, fingerprint_t *out);
 /* The actor's sandbox holds a credential that was learned in another. */
 void vault_share(const struct actor *actor, fingerprint_t fingerprint);
-/* The length of the unscanned value that text starts with, or 0. */
-size_t vault_short_value(const struct vault *vault, const char *text, size_t len);
 
 void vault_open_sandbox(struct sandbox *sandbox);
 void vault_report_evictions(struct stage *stage, struct sandbox *sandbox);

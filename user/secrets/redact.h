@@ -1,0 +1,54 @@
+/*
+ * Takes secrets out of text that watched code chose: the known ones in any encoding, and whatever
+ * could be one. Text is redacted once, when it is first reported, and a secret may be learned
+ * later than that. So a word is shown only if it reads as ordinary.
+ */
+#pragma once
+
+#include "rules/rules.h"
+#include "secrets/matcher.h"
+
+#define REDACTED "<redacted>"
+
+/* The engine decides on redacted text, so each kind of text keeps what those decisions need. */
+enum text_kind {
+    TEXT_FREE,  /* a request's path: loses all that could be a secret */
+    TEXT_NAME,  /* a file's path, or a variable's name: long random words get a stand-in */
+    TEXT_ID,    /* a container's or a key's id, which is random and is meant to be shown */
+    TEXT_PLACE, /* the name of a header, parameter or field: still fits the same `places` */
+    TEXT_HOST,  /* keeps random labels, which buckets and CDNs have. Comes out in lower case */
+    TEXT_MARKED_HOST, /* one that a marked process named, whose labels may be a secret, encrypted */
+};
+
+struct redactor;
+
+/* Borrows the matcher, which has the long values, and its filter. */
+struct redactor *redactor_new(struct matcher *matcher, const struct value_filter *filter);
+void redactor_free(struct redactor **redactor);
+/* Call before anything is redacted. The rules are borrowed until the next call. */
+void redactor_set_rules(struct redactor *redactor, const struct rules *rules);
+/* Adds a value that the matcher lacks, and keeps only its hash. Returns a key to remove it by. */
+uint64_t redactor_add_value(struct redactor *redactor, const char *value, size_t len);
+void redactor_remove_value(struct redactor *redactor, uint64_t key);
+/* A host that was configured must stay recognisable, however random its name looks. */
+void redactor_spare_host(struct redactor *redactor, const char *host);
+
+/* Returns valid UTF-8, to free. */
+char *redact(const struct redactor *redactor, enum text_kind kind, const char *text, size_t len);
+/* Each argument ends in a NUL. Appends to shown as many as are worth a reader's time. */
+void redact_arguments(const struct redactor *redactor, const char *args, size_t len,
+                      struct strings *shown);
+/* Whether a host name's label is long and no word, as a secret in disguise would be. */
+bool could_be_data(const char *label, size_t len);
+
+/* Which bytes of some text to hide. */
+struct redaction {
+    const char *text;
+    size_t len;
+    char *hidden; /* to free: nonzero for each such byte, or NULL while there is none */
+};
+
+/* For a program's output, which may be long: flags known values, and guesses at nothing. */
+void redaction_find_known(const struct redactor *redactor, struct redaction *redaction);
+/* Where the run of hidden bytes, or of shown ones, that begins at start ends. */
+size_t redaction_run_end(const struct redaction *redaction, size_t start);

@@ -1,0 +1,128 @@
+/* What the parts of the redactor share. Each hide_*() flags bytes of a redaction. */
+#pragma once
+
+#include <ctype.h>
+
+#include "base/table.h"
+#include "secrets/discover/slice.h"
+#include "secrets/redact.h"
+#include "secrets/redact/short_values.h"
+
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+/* What stands around a word in a command line, a script or JSON. */
+#define BORDERS " \t\r\n\"'`=:,;()[]{}<>|\\"
+
+struct redactor {
+    const struct rules *rules;
+    struct matcher *matcher;
+    const struct value_filter *filter;
+    struct short_values short_values;
+    struct table *vocabulary; /* the words of the rule files, in lower case */
+    struct table *programs;   /* a struct password_options for each that the rules name */
+    struct table *hosts;      /* the names that redactor_spare_host() was given */
+};
+
+/* Why a byte is hidden. The greater reason wins. */
+enum hidden_as {
+    HIDDEN_GUESS = 1, /* for its looks alone */
+    HIDDEN_SECRET,
+};
+
+static inline bool is_letter_or_digit(char c)
+{
+    return (unsigned)((c | 0x20) - 'a') < 26 || (unsigned)(c - '0') < 10;
+}
+
+/* Unlike strchr(), it counts a NUL as in the set, since a NUL ends an argument. */
+static inline bool is_nul_or(char c, const char *set)
+{
+    return strchr(set, c) != NULL;
+}
+
+static inline bool slice_has_only(struct slice text, const char *set)
+{
+    return slice_span(text, set) == text.len;
+}
+
+static inline bool slice_has_any(struct slice text, const char *set)
+{
+    return slice_span_not(text, set) < text.len;
+}
+
+/* flags.c */
+struct slice redaction_text(const struct redaction *redaction);
+/* part lies within the redaction's text. */
+void redaction_hide(struct redaction *redaction, struct slice part, enum hidden_as reason);
+void redaction_free(struct redaction *redaction);
+/* Cuts the next run of letters and digits off the text. It is empty if there is none. */
+struct slice next_run(struct slice *text);
+
+/* escapes.c */
+#define ESCAPES_MAX 3 /* one inside the other */
+
+enum escaping {
+    ESCAPING_PERCENT,
+    ESCAPING_BACKSLASH, /* of JSON, of C and of shells, with a shell's ways to quote a quote */
+    ESCAPINGS,
+};
+
+/* A text with one kind of escapes undone. */
+struct unescaped_layer {
+    struct redaction redaction;
+    struct buffer text;
+    uint32_t *starts; /* where each byte came from, and then the escaped text's length */
+};
+
+/* Returns false, with nothing to close, if the text has no such escape. */
+bool layer_open(struct unescaped_layer *layer, const struct redaction *outer,
+                enum escaping escaping);
+/* Hides in the outer text what was hidden in the layer, and frees the layer. */
+void layer_close(struct unescaped_layer *layer, struct redaction *outer);
+
+/* known.c */
+void hide_known(const struct redactor *redactor, struct redaction *redaction, enum text_kind kind);
+/* Whatever has the shape of a secret, known or not. */
+void hide_shapes(const struct redactor *redactor, struct redaction *redaction);
+
+/* commands.c */
+void programs_index(struct redactor *redactor);
+/* Values that the words before them give away. Arguments may be joined by NULs. */
+void hide_labelled(const struct redactor *redactor, struct redaction *redaction);
+
+/* urls.c */
+void hide_url_parts(struct redaction *redaction);
+
+/* words.c */
+void words_init(void);
+void hide_random_words(const struct redactor *redactor, struct redaction *redaction,
+                       enum text_kind kind);
+/* Whether letters follow each other as they do in words. */
+bool is_pronounceable(struct slice letters);
+
+/* passwords.c */
+void hide_password_words(const struct redactor *redactor, struct redaction *redaction);
+/* Whether it has both letter cases, and most of its letters are in no word. */
+bool is_jumble(struct slice word);
+
+/* expected.c */
+/* Overwrites with spaces, in a copy of the text, the random parts that ordinary names have. */
+void blank_expected_randomness(struct slice text, char *copy);
+
+/* vocabulary.c */
+void vocabulary_build(struct redactor *redactor);
+/* Whether the rule files spell each of the text's runs of letters and digits. */
+bool vocabulary_has(const struct redactor *redactor, struct slice text);
+
+/* hosts.c */
+char *redact_host(const struct redactor *redactor, struct slice name, bool marked);
+
+/* places.c */
+/* What to show of a place's name that holds a secret, to free; or NULL if no rule tests for it. */
+char *place_stand_in(const struct rules *rules, struct slice name);
+
+/* redactor.c */
+/* Appends a part of the text. With stand_ins, guesses that differ still differ once hidden. */
+void redaction_write(const struct redaction *redaction, struct slice part, bool stand_ins,
+                     struct buffer *out);
