@@ -44,6 +44,11 @@ class RuleFiles(unittest.TestCase):
         self.assertRegex(done.stdout, r"jwt +a JSON Web Token")
         self.assertRegex(done.stdout, r"jwt_env +has home +the secret named JWT")
 
+    def test_the_list_shows_each_kinds_files(self):
+        done = subprocess.run([os.environ["CREDTRACE"], "rules", "list"],
+                              env={}, capture_output=True, text=True, check=True)
+        self.assertRegex(done.stdout, r"a \.netrc password\n +file +\.netrc\n +file +\$NETRC\n")
+
     def test_both_refuse_what_is_wrong(self):
         for part in [{"version": 2}, {"rule": []}, {"credentials": [{"env": "A"}]},
                      {"credentials": [{"kind": "a", "files": [{"format": "ini"}]}]},

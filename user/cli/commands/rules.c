@@ -21,6 +21,15 @@ static const char *home_of(const struct credential_kind *kind)
     return kind->homes.count ? "has home" : "";
 }
 
+static void print_kind(const struct credential_kind *kind)
+{
+    print_row(kind->kind, home_of(kind), kind->title);
+    array_each(file, &kind->files) {
+        _cleanup_free_ char *variable = file->path ? NULL : xformat("$%s", file->variable);
+        print_row("", "file", file->path ?: variable);
+    }
+}
+
 static void list(const struct rules *rules)
 {
     puts("Rules:");
@@ -29,7 +38,7 @@ static void list(const struct rules *rules)
                   rule->title);
     puts("\nCredentials:");
     array_each(kind, &rules->credentials)
-        print_row(kind->kind, home_of(kind), kind->title);
+        print_kind(kind);
     if (rules->exceptions.count)
         puts("\nExceptions:");
     array_each(exception, &rules->exceptions) {
@@ -70,7 +79,7 @@ const struct command rules_command = {
     .summary = "check rule files, or list the rules in force",
     .description = "Loads the built-in rules and the given files as a watch would. 'check' names "
                    "the file, place and cause of an error, and then exits 125. 'list' shows every "
-                   "rule, kind of credential, exception and allowed destination.",
+                   "rule, kind of credential, credential file, exception and allowed destination.",
     .examples = {{"Before reloading the service", "credtrace rules check /etc/credtrace/rules.d"},
                  {"See what is built in", "credtrace rules list"}},
     .options = {rule_options},
