@@ -13,7 +13,9 @@ const char *const file_format_names[FILE_FORMATS] = {
     [FORMAT_XML] = "xml",       [FORMAT_NETRC] = "netrc",
     [FORMAT_NPMRC] = "npmrc",   [FORMAT_PGPASS] = "pgpass",
     [FORMAT_SHADOW] = "shadow", [FORMAT_KUBECONFIG] = "kubeconfig",
-    [FORMAT_KEY] = "key",
+    [FORMAT_KEY] = "key",       [FORMAT_TOML] = "toml",
+    [FORMAT_HCL] = "hcl",       [FORMAT_SHELL] = "shell",
+    [FORMAT_RCLONE] = "rclone", [FORMAT_DIRECTIVES] = "directives",
 };
 
 static int read_format(struct parser *parser, const cJSON *node, void *target)

@@ -1,6 +1,7 @@
 /* Finds secrets in variables, arguments and files, as the catalogue describes them. */
 #pragma once
 
+#include "base/json.h"
 #include "rules/rules.h"
 
 /* Borrowed, and wiped once the handler returns. */
@@ -20,8 +21,11 @@ struct finding {
     const char *label; /* the key or variable that held it, or NULL */
     const char *key_id;
     const char *subject;
-    uint64_t expires;     /* seconds since the epoch, or 0 */
-    struct strings homes; /* from beside it, as hosts_add() takes them */
+    uint64_t expires;      /* seconds since the epoch, or 0 */
+    bool by_name;          /* its kind comes from its name or file, and not from its shape */
+    bool in_base64;        /* it is kept in base64 */
+    const cJSON *siblings; /* the object that holds it in a parsed text, or NULL */
+    struct strings homes;  /* from beside it, as hosts_add() takes them */
 };
 
 /* The first place where a file is not in its format. */
@@ -45,6 +49,8 @@ void discover_text(const struct rules *rules, const char *text, size_t len,
 int discover_file(const struct rules *rules, const struct credential_kind *kind,
                   const struct credential_file *file, const char *text, size_t len,
                   struct flaw *flaw, finding_handler *handler, void *context);
+/* As much of a file as can be read in that format, as a tree. Free it with json_wipe(). */
+cJSON *discover_parse(enum file_format format, const char *text, size_t len);
 /* The body of a metadata service's reply. */
 void discover_metadata(const struct rules *rules, const char *body, size_t len,
                        finding_handler *handler, void *context);

@@ -15,8 +15,15 @@ int load_catalogue(_unused_ void **state)
     return rules_new(&catalogue);
 }
 
+static void forget(void)
+{
+    last.count = 0;
+    strings_free(&last.spellings);
+}
+
 int free_catalogue(_unused_ void **state)
 {
+    forget();
     strings_free(&kept);
     rules_free(&catalogue);
     return 0;
@@ -32,6 +39,8 @@ static void collect(const struct finding *finding, _unused_ void *context)
     if (last.count == ARRAY_SIZE(last.items))
         return;
 
+    _cleanup_free_ char *spelling = xmemdup(finding->random, finding->random_len);
+    strings_add_once(&last.spellings, spelling);
     struct found *found = &last.items[last.count];
     copy(found->value, sizeof(found->value), finding->value, finding->len);
     for (size_t i = 0; i < last.count; i++) {
@@ -54,14 +63,14 @@ static void collect(const struct finding *finding, _unused_ void *context)
 
 const struct findings *find_in_variable(const char *name, const char *value)
 {
-    last.count = 0;
+    forget();
     discover_variable(catalogue, name, value, collect, NULL);
     return &last;
 }
 
 const struct findings *find_in_text(const char *text, size_t len)
 {
-    last.count = 0;
+    forget();
     discover_text(catalogue, text, len, collect, NULL);
     return &last;
 }
@@ -71,14 +80,23 @@ const struct findings *find_in_file(const char *path, const char *text, size_t l
     const struct credential_kind *kind;
     const struct credential_file *file = rules_file(catalogue, path, &kind);
     assert_non_null(file);
-    last.count = 0;
+    forget();
     last.result = discover_file(catalogue, kind, file, text, len, &last.flaw, collect, NULL);
+    return &last;
+}
+
+const struct findings *find_in_format(enum file_format format, const char *text)
+{
+    forget();
+    last.result = discover_file(catalogue, rules_kind(catalogue, "dotenv"),
+                                &(struct credential_file){.format = format}, text, strlen(text),
+                                &last.flaw, collect, NULL);
     return &last;
 }
 
 const struct findings *find_in_metadata(const char *body)
 {
-    last.count = 0;
+    forget();
     discover_metadata(catalogue, body, strlen(body), collect, NULL);
     return &last;
 }
@@ -113,6 +131,28 @@ static const char *encode(const char *text, int variant)
 const char *fake_base64(const char *text)
 {
     return encode(text, sodium_base64_VARIANT_ORIGINAL);
+}
+
+/* Fills the template up to its end or the next @], and moves past that. */
+static const char *fill_part(const char **template, const char *secret)
+{
+    _cleanup_(buffer_free) struct buffer out = {0};
+    for (const char *at; *(at = *template);) {
+        int mark = *at == '@' && at[1] && strchr("S[]", at[1]) ? at[1] : 0;
+        *template += mark ? 2 : 1;
+        if (mark == ']')
+            break;
+        if (mark)
+            buffer_add_text(&out, mark == 'S' ? secret : fake_base64(fill_part(template, secret)));
+        else
+            buffer_add_char(&out, *at);
+    }
+    return spell("%s", buffer_text(&out));
+}
+
+const char *fill(const char *template, const char *secret)
+{
+    return fill_part(&template, secret);
 }
 
 const char *fake_jwt(const char *claims)

@@ -200,7 +200,7 @@ static void a_broken_file_says_where_and_why(_unused_ void **state)
         size_t line;
         const char *cause;
     } cases[] = {
-        {".docker/config.json", "{\r\n\"auths\": {},\r\n// note\r\n}", 3, "comments"},
+        {".docker/config.json", "{\r\n\"auths\": {},\r\n\"a\" 1\r\n}", 3, "':'"},
         {".config/gh/hosts.yml", "github.com:\n\tuser: dev\n", 2, "cannot start any token"},
         {".kube/config", "a: b\nc: d\ne: \xff\n", 3, "UTF-8"},
         {".env", "A=1\n\nB=\"open\nC=3\n", 3, "quote"},

@@ -42,7 +42,12 @@ static void check_key(const char *pem, const char *public_base64)
     _cleanup_(buffer_free) struct buffer escaped = {0};
     for (const char *c = pem; *c; c++)
         buffer_add(&escaped, *c == '\n' ? "\\n" : c, *c == '\n' ? 2 : 1);
-    const char *const spellings[] = {pem, escaped.data, fake_base64(pem)};
+    const char *const spellings[] = {pem,
+                                     escaped.data,
+                                     fake_base64(pem),
+                                     spell("{\"key\": \"%s\"}", escaped.data),
+                                     fake_base64(spell("{\"a\": \"%s\"}", escaped.data)),
+                                     fake_base64(spell("Bag Attributes\n%s", pem))};
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
         findings = find_in_variable("DEPLOY", spellings[i]);
         assert_int_equal(findings->count, 1);
@@ -106,6 +111,61 @@ static void openpgp_keys_are_scanned_for_their_private_half(_unused_ void **stat
         for (size_t j = 0; j < (i ? 1 : ARRAY_SIZE(exports)); j++)
             check_key(output_of(spell(GPG "--armor %s key%zu@a.test", exports[j], i)), public);
     }
+}
+
+static void keys_are_known_without_their_armour(_unused_ void **state)
+{
+    static const char *const commands[] = {
+        "ssh-keygen -q -t ed25519 -N '' -f key",
+        "openssl genpkey -algorithm ed25519 -out key",
+        "openssl genrsa -traditional -out key 1024",
+        "openssl ecparam -genkey -noout -name prime256v1 -out key",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        const struct found key =
+            find_in_variable("A", output_of(spell("%s && cat key", commands[i])))->items[0];
+        const char *const spellings[] = {key.value, output_of("grep -v -e --- key"),
+                                         spell("use %s here", key.value)};
+        for (size_t j = 0; j < ARRAY_SIZE(spellings); j++) {
+            const struct findings *findings = find_in_variable("A", spellings[j]);
+            assert_int_equal(findings->count, 1);
+            assert_string_equal(findings->items[0].value, key.value);
+            assert_string_equal(findings->items[0].random, key.random);
+        }
+
+        _cleanup_(buffer_free) struct buffer der = {0};
+        slice_decode_base64(slice_of(key.value), &der);
+        const struct findings *findings = find_in_file("/run/secrets/a", der.data, der.len);
+        assert_int_equal(findings->result, 0);
+        assert_string_equal(findings->items[0].value, key.value);
+        output_of("rm key*");
+    }
+}
+
+static void public_keys_and_certificates_are_no_secrets(_unused_ void **state)
+{
+    const char *pems[] = {
+        output_of("openssl req -x509 -newkey ed25519 -nodes -keyout key -subj /CN=a 2>/dev/null"),
+        output_of("openssl pkey -in key -pubout && rm key")};
+    for (size_t i = 0; i < ARRAY_SIZE(pems); i++) {
+        const char *const spellings[] = {
+            pems[i], fake_base64(pems[i]),
+            output_of(spell("echo '%s' | grep -v -e --- | tr -d '\\n'", pems[i]))};
+        for (size_t j = 0; j < ARRAY_SIZE(spellings); j++)
+            assert_int_equal(find_in_variable("JWT_KEY", spellings[j])->count, 0);
+    }
+}
+
+static void a_web_key_s_private_number_is_its_secret(_unused_ void **state)
+{
+    const char *public = fake_text(43, ALNUM), *private = fake_text(43, ALNUM);
+    const struct findings *findings = find_in_variable(
+        "JWT_KEY", spell("{\"kty\":\"OKP\",\"x\":\"%s\",\"d\":\"%s\"}", public, private));
+    assert_int_equal(findings->count, 1);
+    assert_string_equal(findings->items[0].kind, "private-key");
+    assert_string_equal(findings->items[0].random, private);
+    assert_int_equal(
+        find_in_variable("JWT_KEY", spell("{\"kty\":\"OKP\",\"x\":\"%s\"}", public))->count, 0);
 }
 
 static int stop_gpg(_unused_ void **state)
@@ -180,6 +240,9 @@ static void security_keys_are_scanned_for_their_handle(_unused_ void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_are_known_without_their_armour),
+        cmocka_unit_test(public_keys_and_certificates_are_no_secrets),
+        cmocka_unit_test(a_web_key_s_private_number_is_its_secret),
         cmocka_unit_test(ssh_keys_are_scanned_for_their_private_half),
         cmocka_unit_test(dsa_ssh_keys_are_scanned_for_their_private_half),
         cmocka_unit_test(pkcs8_keys_are_scanned_for_their_private_half),

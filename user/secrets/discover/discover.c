@@ -4,25 +4,8 @@
 
 #include "secrets/discover/formats.h"
 
-/* A tree can take sixty times the memory of its text. Larger files are searched by shape. */
-#define MAX_PARSED (1 << 20)
-
-static format_parser *const parsers[FILE_FORMATS] = {
-    [FORMAT_DOTENV] = parse_dotenv, [FORMAT_INI] = parse_ini,
-    [FORMAT_JSON] = parse_json,     [FORMAT_YAML] = parse_yaml,
-    [FORMAT_XML] = parse_xml,       [FORMAT_NETRC] = parse_netrc,
-    [FORMAT_NPMRC] = parse_npmrc,   [FORMAT_PGPASS] = parse_pgpass,
-    [FORMAT_SHADOW] = parse_shadow, [FORMAT_KUBECONFIG] = parse_kubeconfig,
-};
-
-void flaw_note(struct flaw *flaw, const char *start, const char *at, const char *cause)
-{
-    if (flaw->cause)
-        return;
-    *flaw = (struct flaw){1, cause};
-    for (; start < at; start++)
-        flaw->line += *start == '\n';
-}
+/* Values within values are searched again, but never more than this many times the whole text. */
+#define OPENINGS 48
 
 static struct search new_search(const struct rules *rules, finding_handler *handler, void *context,
                                 size_t *found)
@@ -35,6 +18,8 @@ void discover_variable(const struct rules *rules, const char *name, const char *
 {
     size_t found = 0;
     struct search search = new_search(rules, handler, context, &found);
+    size_t budget = OPENINGS * strlen(value);
+    search.budget = &budget;
     search_named(&search, name, slice_of(value), false);
 }
 
@@ -44,21 +29,6 @@ void discover_text(const struct rules *rules, const char *text, size_t len,
     size_t found = 0;
     struct search search = new_search(rules, handler, context, &found);
     search_text(&search, (struct slice){text, len});
-}
-
-/* Undoes what editors differ in: byte order marks and line endings. Of UTF-16, ASCII is kept. */
-static void normalize(struct slice text, struct buffer *out)
-{
-    bool little = slice_skip(&text, "\xff\xfe"), big = !little && slice_skip(&text, "\xfe\xff");
-    slice_skip(&text, "\xef\xbb\xbf");
-
-    char previous = 0;
-    for (size_t i = big; i < text.len; i += little || big ? 2 : 1) {
-        char c = text.data[i];
-        if (c != '\n' || previous != '\r')
-            buffer_add_char(out, (char)(c == '\r' ? '\n' : c));
-        previous = c;
-    }
 }
 
 static bool is_one_word(struct slice text)
@@ -74,6 +44,8 @@ static enum file_format guess_format(struct slice text)
         return FORMAT_TEXT;
     if (slice_starts(text, "<"))
         return FORMAT_XML;
+    if (looks_like_yaml(text))
+        return FORMAT_KUBECONFIG;
 
     struct slice after_name = slice_from(text, slice_span(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
                                                                 "abcdefghijklmnopqrstuvwxyz"));
@@ -97,17 +69,11 @@ static bool search_token(const struct search *search, struct slice text)
     return !text.len || *text.data == '#';
 }
 
-static struct flaw search_parsed(const struct search *search, enum file_format format,
-                                 struct slice text, const struct strings *keys)
+static const struct strings *keys_of(enum file_format format, const struct strings *given)
 {
     static const char *usual[] = {"*password", "*secret", "*token", "*api?key", "*apikey"};
-    const struct strings usual_keys = {(char **)usual, ARRAY_SIZE(usual), 0};
-    bool flat = format == FORMAT_DOTENV;
-
-    _cleanup_(json_wipe) cJSON *root = cJSON_CreateObject();
-    struct flaw flaw = parsers[format](text, root);
-    tree_search(search, root, keys->count || flat ? keys : &usual_keys, flat);
-    return flaw;
+    static const struct strings usual_keys = {(char **)usual, ARRAY_SIZE(usual), 0};
+    return given->count || holds_variables(format) ? given : &usual_keys;
 }
 
 /* Returns whether the text is in that format. If not, it still yields what it can. */
@@ -117,18 +83,37 @@ static bool search_as(const struct search *search, enum file_format format, stru
     bool parsable = text.len <= MAX_PARSED && !memchr(text.data, '\0', text.len);
     if (parsable && format == FORMAT_TOKEN && search_token(search, slice_trim(text)))
         return true;
-    if (parsable && parsers[format]) {
+    keys = keys_of(format, keys);
+    if (parsable && has_parser(format)) {
         *flaw = search_parsed(search, format, text, keys);
         if (!flaw->cause)
             return true;
     }
 
-    /* A broken JSON or YAML file still has a key and its value on most lines. */
-    bool is_nested = format == FORMAT_JSON || format == FORMAT_YAML || format == FORMAT_KUBECONFIG;
+    /* A broken file still has a key and its value on most lines. */
+    bool is_nested = format == FORMAT_JSON || format == FORMAT_YAML ||
+                     format == FORMAT_KUBECONFIG || format == FORMAT_TOML || format == FORMAT_HCL;
     if (parsable && is_nested && !*search->found)
         search_parsed(search, FORMAT_INI, text, keys);
     search_text(search, text);
     return format == FORMAT_TEXT || format == FORMAT_KEY;
+}
+
+/* The secret may be under a key that the catalogue does not know, or on a line of its own. */
+static void search_unknown_keys(const struct search *search, enum file_format format,
+                                struct slice text, const struct strings *keys)
+{
+    /* Start-up files and histories hold commands, whose arguments may be anything. */
+    bool is_history = format == FORMAT_TEXT && (!search->owner || search->owner->ambient);
+    if (format == FORMAT_SHELL || format == FORMAT_DIRECTIVES || is_history)
+        return;
+
+    struct search again = *search;
+    again.among_secrets = true;
+    if (has_parser(format))
+        search_as(&again, format, text, keys, &(struct flaw){0});
+    else if (format == FORMAT_TEXT && is_one_word(slice_trim(text)))
+        search_named(&again, "", text, false);
 }
 
 /* Returns whether the file was understood. */
@@ -143,6 +128,8 @@ static bool search_file(const struct search *search, const struct credential_fil
     bool must_hold = file->format == FORMAT_AUTO || file->format == FORMAT_KEY;
     enum file_format format = file->format == FORMAT_AUTO ? guess_format(trimmed) : file->format;
     bool understood = search_as(search, format, text, &file->keys, flaw);
+    if (!*search->found)
+        search_unknown_keys(search, format, text, &file->keys);
     /* A guess that was wrong is no fault of the file's. */
     if (format != file->format)
         *flaw = (struct flaw){0};
@@ -160,10 +147,14 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
     if (!kind->ambient || kind->homes.count || kind->places.count)
         search.owner = kind;
 
+    size_t budget = OPENINGS * (len + 1);
+    search.budget = file->format == FORMAT_TEXT ? NULL : &budget;
+    struct slice bytes = {text ? text : "", len};
     _cleanup_(buffer_free) struct buffer plain = {0};
-    normalize((struct slice){text ? text : "", len}, &plain);
+    normalize_text(bytes, &plain);
     struct flaw first = {0};
-    bool understood = search_file(&search, file, slice_of_buffer(&plain), &first);
+    bool understood = scan_binary_key(&search, bytes) ||
+                      (search_file(&search, file, slice_of_buffer(&plain), &first) && budget);
     if (flaw)
         *flaw = first;
     return understood ? 0 : -EBADMSG;

@@ -69,8 +69,8 @@ struct flaw parse_netrc(struct slice text, cJSON *root)
 }
 
 /* Lines of fields between colons. */
-static struct flaw parse_fields(struct slice text, cJSON *root, const char *const *names,
-                                size_t count)
+static struct flaw parse_columns(struct slice text, cJSON *root, const char *const *names,
+                                 size_t count)
 {
     _cleanup_(buffer_free) struct buffer field = {0};
     const char *start = text.data;
@@ -97,7 +97,7 @@ static struct flaw parse_fields(struct slice text, cJSON *root, const char *cons
 struct flaw parse_pgpass(struct slice text, cJSON *root)
 {
     static const char *const names[] = {"host", "port", "database", "user", "password"};
-    return parse_fields(text, root, names, ARRAY_SIZE(names));
+    return parse_columns(text, root, names, ARRAY_SIZE(names));
 }
 
 /* Of "$id$parameters$salt$hash" only the last part differs from one account to the next. */

@@ -19,14 +19,6 @@ static void add_decoded(struct buffer *out, struct slice text)
     }
 }
 
-static struct slice cut_until(struct slice *text, const char *end)
-{
-    const char *at = slice_find(*text, end);
-    struct slice head = at ? slice_between(text->data, at) : *text;
-    *text = slice_from(*text, head.len + strlen(end));
-    return head;
-}
-
 /* Reads an element's content and its end tag. An element with only text becomes a string. */
 static bool read_content(struct slice *text, cJSON *parent, struct slice name, size_t depth)
 {
@@ -35,11 +27,11 @@ static bool read_content(struct slice *text, cJSON *parent, struct slice name, s
     while (text->len && depth < JSON_MAX_DEPTH) {
         add_decoded(&content, slice_cut(text, '<'));
         if (slice_skip(text, "!--")) {
-            tree_add_remark(parent, cut_until(text, "-->"));
+            tree_add_remark(parent, slice_cut_at(text, "-->"));
             continue;
         }
         if (slice_skip(text, "![CDATA[")) {
-            struct slice data = cut_until(text, "]]>");
+            struct slice data = slice_cut_at(text, "]]>");
             buffer_add(&content, data.data, data.len);
             continue;
         }

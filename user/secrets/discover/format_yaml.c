@@ -1,4 +1,4 @@
-/* YAML, JSON, and the kubeconfig that may be either. */
+/* YAML, and the kubeconfig, which may also be JSON. */
 #include <yaml.h>
 
 #include "base/table.h"
@@ -85,20 +85,6 @@ struct flaw parse_yaml(struct slice text, cJSON *root)
     /* Any text is YAML for one string, but a configuration is a mapping. */
     bool is_string = cJSON_IsString(root->child) && *root->child->valuestring;
     return (struct flaw){1, is_string ? "expected keys and values" : NULL};
-}
-
-struct flaw parse_json(struct slice text, cJSON *root)
-{
-    cJSON *document;
-    struct json_error error;
-    if (!json_parse(&document, text.data, text.len, &error)) {
-        cJSON_AddItemToObject(root, "", document);
-        return (struct flaw){0};
-    }
-
-    /* YAML takes in what hand editing does to JSON: repeated keys and trailing commas. */
-    parse_yaml(text, root);
-    return (struct flaw){error.place.line, slice_trim(text).len ? error.cause : NULL};
 }
 
 /* From the "name" of each item of a list to one of the item's members. */

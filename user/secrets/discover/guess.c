@@ -6,10 +6,6 @@
 #include "secrets/discover.h"
 #include "secrets/matcher.h"
 
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
-
 /* How many characters must be left once common words, repeats and runs are taken out. */
 #define MIN_UNFORESEEN 6
 #define MIN_UNFORESEEN_WHOLE 4
@@ -19,10 +15,12 @@
 #define LONG_BLOB 40
 
 static const char *const no_values[] = {
-    "true",          "false",    "yes",       "no",        "on",       "off",      "null",
-    "none",          "nil",      "unset",     "undefined", "disabled", "enabled",  "required",
-    "todo",          "changeme", "change-me", "change_me", "changeit", "redacted", "placeholder",
-    "x-oauth-basic",
+    "true",         "false",         "yes",       "no",       "on",
+    "off",          "null",          "none",      "nil",      "unset",
+    "undefined",    "disabled",      "enabled",   "required", "todo",
+    "changeme",     "change-me",     "change_me", "changeit", "redacted",
+    "placeholder",  "x-oauth-basic", "masked",    "hidden",   "omitted",
+    "data+omitted", "dummy",         "example",   "empty",
 };
 
 static const char *const common_words[] = {
@@ -43,31 +41,64 @@ static size_t count_distinct(struct slice value)
     return count;
 }
 
-static bool is_wrapped(struct slice value, const char *open, char close)
+/* What templates, shells and logs put around a name that stands for a value. */
+static bool is_wrapped(struct slice value)
 {
-    return slice_starts(value, open) && value.data[value.len - 1] == close;
+    static const char *const brackets[][2] = {
+        {"${", "}"}, {"$(", ")"},  {"{{", "}}"},   {"#{", "}"},     {"%(", ")s"},
+        {"<", ">"},  {"__", "__"}, {"{env:", "}"}, {"{file:", "}"}, {"[REDACTED", "]"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(brackets); i++) {
+        size_t len = strlen(brackets[i][1]);
+        if (slice_starts(value, brackets[i][0]) &&
+            slice_starts(slice_from(value, value.len - len), brackets[i][1]))
+            return true;
+    }
+    return value.len > 2 && strchr("[({@%", *value.data) &&
+           strchr("])}@%", value.data[value.len - 1]) &&
+           is_words((struct slice){value.data + 1, value.len - 2});
 }
 
 static bool names_a_variable(struct slice value)
 {
-    if (slice_skip(&value, "$"))
-        return slice_span(value, UPPER DIGITS "_") == value.len;
-    return is_wrapped(value, "%", '%') && slice_span(value, UPPER "_%") == value.len;
+    if (!slice_skip(&value, "$"))
+        return false;
+    return slice_span(value, UPPER DIGITS "_") == value.len ||
+           (slice_span(value, LOWER "_") == value.len && is_words(value));
+}
+
+/* Words around a blank, as in "ghp_****", "sk-xxxxxxxx", "sk-..." and "prod-${TOKEN}". */
+static bool has_blank(struct slice value)
+{
+    static const char *const blanks[] = {"***",          "xxxx", "XXXX", "...",
+                                         "\xe2\x80\xa2", "${",   "$(",   "{{"};
+    for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
+        const char *at = slice_find(value, blanks[i]);
+        struct slice before = slice_between(value.data, at ?: value.data);
+        if (at && (!before.len || is_words(before)) && !looks_random(value.data, value.len))
+            return true;
+    }
+    return slice_find(value, "********");
+}
+
+/* Such as "your-api-key", "REPLACE_ME" and "token-goes-here". */
+static bool is_instruction(struct slice value)
+{
+    if (!is_words(value))
+        return false;
+    return slice_is(slice_from(value, value.len - MIN(value.len, strlen("here"))), "here") ||
+           slice_skip(&value, "your") || slice_skip(&value, "replace") ||
+           slice_skip(&value, "insert");
 }
 
 bool is_placeholder(struct slice value)
 {
-    if (!value.len || count_distinct(value) == 1 || names_a_variable(value))
-        return true;
-    if (is_wrapped(value, "${", '}') || is_wrapped(value, "$(", ')') ||
-        is_wrapped(value, "{{", '}') || is_wrapped(value, "<", '>') ||
-        is_wrapped(value, "[REDACTED", ']'))
-        return true;
     for (size_t i = 0; i < ARRAY_SIZE(no_values); i++) {
         if (slice_is(value, no_values[i]))
             return true;
     }
-    return slice_skip(&value, "your") && is_words(value);
+    return !value.len || count_distinct(value) == 1 || names_a_variable(value) ||
+           is_wrapped(value) || has_blank(value) || is_instruction(value);
 }
 
 /*
@@ -90,6 +121,11 @@ bool is_path(struct slice value)
         return true;
     if (!slice_skip(&value, "/"))
         return false;
+
+    struct slice rest = value;
+    if (slice_is_any(slice_cut(&rest, '/'),
+                     "tmp|var|run|home|root|users|usr|opt|etc|srv|mnt|app|builds|workspace"))
+        return true;
 
     /* One base64 key in 64 starts with a slash too. */
     size_t folder = slice_span(value, LOWER "_-.");
@@ -158,7 +194,7 @@ bool is_scannable_whole(struct slice value)
 
 static bool is_blob(struct slice run)
 {
-    if (slice_span(run, DIGITS "abcdefABCDEF") == run.len) {
+    if (slice_span(run, HEX_DIGITS) == run.len) {
         bool is_hash = run.len == 32 || run.len == 40 || run.len == 64 || run.len == 128;
         return run.len > 32 && !is_hash && slice_span(run, DIGITS) < run.len;
     }

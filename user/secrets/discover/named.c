@@ -1,93 +1,53 @@
 /* Values that are secrets because of the variable or key that holds them. */
 #include "base/glob.h"
 #include "base/text.h"
+#include "protocols/randomness.h"
 #include "secrets/discover/guess.h"
+#include "secrets/discover/public.h"
 #include "secrets/discover/search.h"
 
 /* Under a name such as *_TOKEN, anything shorter is more likely a setting. */
 #define MIN_GENERIC_LEN 8
-#define MAX_AWS_ID_LEN 21
 
-/* Reports the password of "user:password", and returns false if the text is not that. */
-static bool report_login(const struct search *search, struct slice login, struct slice raw)
+/* Why a value might be a secret. */
+struct claim {
+    const char *text; /* the name */
+    struct name name;
+    const struct credential_kind *kind; /* that has the name among its variables, or NULL */
+    bool listed;
+};
+
+static bool is_generic(const struct credential_kind *kind)
 {
-    if (!memchr(login.data, ':', login.len))
-        return false;
-
-    struct slice user = slice_cut(&login, ':');
-    search_report_plain(search, "generic", is_placeholder(login) ? user : login, raw);
-    return true;
+    return text_equal(kind->kind, "generic");
 }
 
-static bool decode_text(struct slice encoded, struct buffer *out)
+static bool fits_generic_name(const char *name, struct slice value)
 {
-    if (!slice_decode_base64(encoded, out))
-        return false;
-    for (size_t i = 0, len; i < out->len; i += len) {
-        len = utf8_char_len(out->data + i, out->len - i);
-        if (!len || (!out->data[i]))
-            return false;
-    }
-    return true;
-}
-
-/* Docker, npm, Yarn and Git keep a password the way that HTTP's Basic scheme sends it. */
-static bool report_wrapped(const struct search *search, const char *name, struct slice value)
-{
-    bool is_header = slice_skip(&value, "authorization:");
-    value = slice_trim(value);
-    if (slice_skip(&value, "bearer ") || slice_skip(&value, "token ")) {
-        search_report_plain(search, "generic", slice_trim(value), value);
-        return true;
-    }
-
-    struct slice key = slice_of(name);
-    bool is_login = slice_skip(&value, "basic ") || slice_is(key, "auth") ||
-                    slice_is(key, "_auth") || slice_is(key, "npmAuthIdent");
-    if (!is_login && !slice_is(key, "_password"))
-        return !is_header && slice_is(key, "extraheader"); /* some other header */
-
-    _cleanup_(buffer_free) struct buffer decoded = {0};
-    if (!decode_text(value, &decoded))
-        return is_login && report_login(search, value, value);
-
-    struct slice text = slice_trim(slice_of_buffer(&decoded));
-    if (!is_login || !report_login(search, text, value))
-        search_report_plain(search, "generic", text, value);
-    return true;
-}
-
-/* What is meant to be shown: a publishable key, or the id of an AWS key, role or user. */
-static bool is_public(const char *name, struct slice value)
-{
-    static const char *const prefixes[] = {"pk_live_", "pk_test_", "sb_publishable_"};
-    static const char *const aws_prefixes[] = {"AKIA", "ASIA", "AROA", "AIDA"};
-    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-        if (slice_starts(value, prefixes[i]))
-            return true;
-    }
-    for (size_t i = 0; i < ARRAY_SIZE(aws_prefixes); i++) {
-        if (slice_starts(value, aws_prefixes[i]) && value.len <= MAX_AWS_ID_LEN)
-            return true;
-    }
-    return glob_text("*PUBLIC_*", name) || glob_text("*PUBLISHABLE*", name);
-}
-
-/* Whether a value that only its name speaks for could be a secret. */
-static bool could_be_secret(const struct credential_kind *kind, const char *name,
-                            struct slice value)
-{
-    if (is_path(value) || slice_find(value, "://") || slice_starts(value, "-----BEGIN"))
-        return false;
-    if (!text_equal(kind->kind, "generic"))
-        return true;
-
     if (value.len < MIN_GENERIC_LEN || is_public(name, value))
         return false;
     if (glob_text("*PASSW*", name) || glob_text("*PASSPHRASE", name))
         return true;
     bool is_number = slice_span(value, "0123456789.") == value.len && !is_scannable(value);
     return !is_number && !is_words(value);
+}
+
+static bool is_secret(const struct search *search, const struct claim *claim, struct slice value)
+{
+    if (is_path(value))
+        return false;
+    /* Git's setting holds any header. Those that log in have been found by now. */
+    if (claim->listed)
+        return !name_is_any(claim->text, "extraheader");
+    if (slice_find(value, "://") || slice_starts(value, "-----BEGIN"))
+        return false;
+    if (claim->kind)
+        return !is_generic(claim->kind) || fits_generic_name(claim->text, value);
+    if (claim->name.meaning == NAME_PASSWORD)
+        return slice_span_not(value, " \t\n") == value.len && fits_generic_name(claim->text, value);
+    if (claim->name.meaning == NAME_NEUTRAL)
+        return search->among_secrets && is_bare_secret(value);
+    return fits_secret_name(claim->name, value) && !is_public(claim->text, value);
 }
 
 /* Naming a variable that the catalogue knows adds to what it knows, and takes nothing away. */
@@ -99,27 +59,86 @@ static const struct credential_kind *owner_by_name(const struct rules *rules, co
     return known && !is_anonymous(known) ? known : kind;
 }
 
-void search_named(const struct search *search, const char *name, struct slice value, bool listed)
+static struct claim read_claim(const struct search *search, const char *name, struct slice value,
+                               bool listed)
 {
-    const struct credential_kind *kind = rules_variable(search->rules, name);
-    struct search inner = *search;
-    inner.label = *name ? name : NULL;
-    if (kind && (!inner.owner || !text_equal(kind->kind, "generic")))
-        inner.owner = owner_by_name(search->rules, name, kind);
-    if (kind && !kind->builtin)
-        inner.declared = kind;
+    struct claim claim = {
+        name, {.meaning = NAME_NEUTRAL}, rules_variable(search->rules, name), listed};
+    if (claim.kind && is_generic(claim.kind) && is_known_setting(name))
+        claim.kind = NULL;
+    /* To ODBC this is the password, and to a shell the working directory. */
+    bool is_directory = text_equal(name, "PWD") && (*value.data == '/' || search->in_assignment);
+    if (value.len >= MIN_GENERIC_LEN && !is_directory)
+        claim.name = name_read(name);
+    return claim;
+}
 
-    value = slice_trim(value);
+/* The password, if the value is "user:password". A random user may be part of a password. */
+static struct slice without_user(const struct search *search, const struct claim *claim,
+                                 struct slice value, bool *is_login)
+{
+    struct slice user, password;
+    bool says_secret = claim->kind || claim->listed || claim->name.meaning > NAME_NEUTRAL;
+    bool may_be = search->just_decoded || (claim->name.is_login && !claim->kind && !claim->listed);
+    *is_login = may_be && split_login(value, &user, &password) && !is_public(claim->text, value) &&
+                (says_secret ? fits_generic_name("", password) : is_bare_secret(password)) &&
+                (search->just_decoded || !looks_random(user.data, user.len));
+    return *is_login ? password : value;
+}
+
+/* Returns whether it was reported. */
+static bool report_whole(const struct search *search, const struct claim *claim, struct slice value)
+{
     size_t found = *search->found;
-    if (listed && report_wrapped(&inner, name, value))
-        return;
-    search_text(&inner, value);
-    if (*search->found > found || !value.len)
-        return;
+    bool is_login;
+    value = without_user(search, claim, value, &is_login);
+    if (claim->kind && claim->kind->any_shape)
+        search_report(search, &(struct candidate){search->owner, value, value, value});
+    else if (is_login || is_secret(search, claim, value))
+        search_report_plain(search, "generic", value, value);
+    return *search->found > found;
+}
 
-    bool is_secret = listed ? !is_path(value) : kind && could_be_secret(kind, name, value);
-    if (kind && kind->any_shape)
-        search_report(&inner, &(struct candidate){inner.owner, value, value, value});
-    else if (is_secret && !report_wrapped(&inner, "", value))
-        search_report_plain(&inner, "generic", value, value);
+/* A shell's "${NAME:-DEFAULT}" holds its default. */
+static struct slice default_of(struct slice value)
+{
+    struct slice rest = value;
+    if (!slice_skip(&rest, "${") || value.data[value.len - 1] != '}')
+        return value;
+    rest = slice_from(rest, slice_span(rest, LETTERS DIGITS "_"));
+    bool has_default = slice_skip(&rest, ":-") || slice_skip(&rest, ":=");
+    return has_default ? (struct slice){rest.data, rest.len - 1} : value;
+}
+
+bool search_named(const struct search *search, const char *name, struct slice value, bool listed)
+{
+    value = default_of(slice_trim(value));
+    if (!value.len)
+        return false;
+
+    struct claim claim = read_claim(search, name, value, listed);
+    const struct credential_kind *kind = claim.kind;
+    struct search named = *search;
+    named.label = *name ? name : NULL;
+    if (kind && (!named.owner || !is_generic(kind)))
+        named.owner = owner_by_name(search->rules, name, kind);
+    if (kind && !kind->builtin)
+        named.declared = kind;
+
+    struct search inner = named;
+    inner.same_as = (struct slice){0};
+    inner.just_decoded = false;
+    size_t found = *search->found;
+    bool is_certain = kind || listed, says_secret = is_certain || claim.name.meaning > NAME_NEUTRAL;
+    bool insisted = kind && kind->any_shape;
+    if (!insisted && search_login(&inner, name, value, says_secret))
+        return false;
+
+    enum opening opening = search_inside(&inner, &(struct named){name, value, listed, says_secret});
+    if (opening != OPENED_DOCUMENT)
+        search_text(&inner, value);
+
+    /* What is encoded stays a secret as a whole, since more of it may be secret than was found. */
+    bool keeps_whole = (opening == OPENED_ENCODING && is_certain) || (opening && insisted);
+    return (*search->found == found || keeps_whole) && report_whole(&named, &claim, value);
 }

@@ -1,11 +1,15 @@
-/* Private keys in PEM armour. The value is the base64 body, without its line breaks. */
+/* Private keys, in PEM armour and without. The value is the base64 body, without line breaks. */
 #include <ctype.h>
+#include <sodium.h>
 
 #include "secrets/discover/private_half.h"
 #include "secrets/discover/search.h"
 
 #define MIN_BODY 40
 #define MAX_TITLE 40
+#define MAX_KEY_SIZE 16384
+#define HEAD_LEN 20 /* characters of base64 that show whether a key may follow */
+#define BASE64 LETTERS DIGITS "+/"
 
 /* Moves past "-----BEGIN ... PRIVATE KEY-----". */
 static bool skip_title(struct slice *text)
@@ -56,6 +60,13 @@ static struct slice random_part(struct slice body)
                          body.data + MAX((start + half.len) * 4 / 3, howmany(start * 4, 3)));
 }
 
+static void report_key(const struct search *search, struct slice body, struct slice random,
+                       struct slice raw)
+{
+    search_report(search,
+                  &(struct candidate){rules_kind(search->rules, "private-key"), body, random, raw});
+}
+
 size_t scan_private_key(const struct search *search, struct slice text)
 {
     struct slice rest = text;
@@ -67,11 +78,77 @@ size_t scan_private_key(const struct search *search, struct slice text)
 
     _cleanup_(buffer_free) struct buffer body = {0};
     add_body(slice_between(rest.data, end), &body);
-    if (body.len >= MIN_BODY) {
-        struct slice value = slice_of_buffer(&body);
-        search_report(search,
-                      &(struct candidate){rules_kind(search->rules, "private-key"), value,
-                                          random_part(value), slice_between(rest.data, end)});
-    }
+    struct slice value = slice_of_buffer(&body);
+    if (body.len >= MIN_BODY)
+        report_key(search, value, random_part(value), slice_between(rest.data, end));
     return end - text.data;
+}
+
+/* Takes the lines of base64 that start the text. All but the last are long. */
+static struct slice cut_body(struct slice text, struct buffer *body)
+{
+    for (struct slice rest = text;;) {
+        size_t len = slice_span(rest, BASE64);
+        bool is_last = len < MIN_BODY || slice_starts(slice_from(rest, len), "=");
+        len += slice_span(slice_from(rest, len), "=");
+        buffer_add(body, rest.data, len);
+        rest = slice_from(rest, len);
+
+        const char *end = rest.data;
+        if (!slice_skip(&rest, "\\r\\n") && !slice_skip(&rest, "\\n"))
+            rest = slice_from(rest, slice_span(rest, " \r\n"));
+        if (is_last || rest.data == end)
+            return slice_between(text.data, end);
+    }
+}
+
+size_t scan_bare_key(const struct search *search, struct slice text)
+{
+    struct slice head = {text.data, MIN(text.len, HEAD_LEN)};
+    _cleanup_(buffer_free) struct buffer bytes = {0}, body = {0};
+    if (slice_span(head, BASE64) < HEAD_LEN || !slice_decode_base64(head, &bytes) ||
+        !starts_like_private_key(slice_of_buffer(&bytes)))
+        return 0;
+
+    struct slice raw = cut_body(text, &body);
+    buffer_truncate(&bytes, 0);
+    /* A word that follows the key may have been taken for its last line. */
+    if (!slice_decode_base64(slice_of_buffer(&body), &bytes))
+        slice_decode_base64((struct slice){body.data, body.len / 4 * 4}, &bytes);
+    size_t size = private_key_size(slice_of_buffer(&bytes));
+    if (size) {
+        struct slice value = {body.data, MIN(body.len, howmany(size, 3) * 4)};
+        report_key(search, value, random_part(value), raw);
+    }
+    /* That word is still to be searched. */
+    size_t last = 0;
+    while (last < MIN(raw.len, MIN_BODY) && strchr(BASE64, raw.data[raw.len - last - 1]))
+        last++;
+    return last < MIN_BODY ? raw.len - last : raw.len;
+}
+
+bool scan_binary_key(const struct search *search, struct slice bytes)
+{
+    if (!bytes.len || bytes.len > MAX_KEY_SIZE || private_key_size(bytes) != bytes.len)
+        return false;
+
+    _cleanup_(buffer_free) struct buffer body = {0};
+    size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
+    sodium_bin2base64(buffer_extend(&body, size), size, (const uint8_t *)bytes.data, bytes.len,
+                      sodium_base64_VARIANT_ORIGINAL);
+    /* The matcher finds these bytes in base64 too. */
+    report_key(search, slice_of(body.data), private_half(bytes), bytes);
+    return true;
+}
+
+/* RFC 7518, section 6: "d" is the private part of an RSA or elliptic curve key, "k" a shared key.
+ */
+bool scan_web_key(const struct search *search, const cJSON *object)
+{
+    if (!json_get_text(object, "kty"))
+        return false;
+    const char *secret = json_get_text(object, "d") ?: json_get_text(object, "k");
+    if (secret && *secret)
+        report_key(search, slice_of(secret), slice_of(secret), slice_of(secret));
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "secrets/discover/private_half.h"
 
 #define OPENSSH_MAGIC "openssh-key-v1"
+#define DER_VERSION_0 0x020100 /* an integer of one byte */
 #define SCALAR_LEN 32
 #define PGP_CHECKSUM_LEN 2
 
@@ -168,4 +169,33 @@ struct slice private_half(struct slice key)
 
     struct slice half;
     return der_half(key, false, &half) || openpgp_half(key, &half) ? half : key;
+}
+
+bool starts_like_private_key(struct slice bytes)
+{
+    if (slice_starts(bytes, OPENSSH_MAGIC))
+        return true;
+    /* A sequence that opens with version 0 or 1. Certificates and public keys open otherwise. */
+    size_t tag, len, version;
+    struct slice long_len;
+    return take_number(&bytes, 1, &tag) && tag == DER_SEQUENCE && take_number(&bytes, 1, &len) &&
+           take(&bytes, len < 0x80 ? 0 : len - 0x80, &long_len) &&
+           take_number(&bytes, 3, &version) && version >> 1 == DER_VERSION_0 >> 1;
+}
+
+size_t private_key_size(struct slice bytes)
+{
+    if (!starts_like_private_key(bytes))
+        return 0;
+
+    struct slice rest = bytes, part;
+    struct der outer;
+    bool is_key;
+    if (slice_starts(bytes, OPENSSH_MAGIC))
+        is_key = take(&rest, sizeof(OPENSSH_MAGIC), &part) && take_ssh_strings(&rest, 3, &part) &&
+                 take(&rest, 4, &part) && take_ssh_strings(&rest, 2, &part);
+    else
+        is_key =
+            take_der(&rest, &outer) && der_half(slice_between(bytes.data, rest.data), false, &part);
+    return is_key ? bytes.len - rest.len : 0;
 }

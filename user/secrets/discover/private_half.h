@@ -7,3 +7,8 @@
 
 /* Takes OpenSSH's, OpenPGP's and the DER formats. Of a key that it cannot read, all is private. */
 struct slice private_half(struct slice key);
+
+/* Whether the first 15 bytes or more are those of an OpenSSH key, or of a plain one in DER. */
+bool starts_like_private_key(struct slice bytes);
+/* The size of such a key at the start of the bytes, or 0. */
+size_t private_key_size(struct slice bytes);

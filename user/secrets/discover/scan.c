@@ -2,12 +2,13 @@
 #include <ctype.h>
 
 #include "secrets/discover/guess.h"
+#include "secrets/discover/names.h"
 #include "secrets/discover/search.h"
 
 #define MAX_NAME 128
 #define NEARBY 128
 #define ENCODED_PEM "LS0tLS1CRUdJTi" /* "-----BEGIN" in base64, as kubeconfigs and CI keep keys */
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+#define BASE64 LETTERS DIGITS "+/="
 
 static bool is_word_char(char c)
 {
@@ -41,7 +42,11 @@ static size_t scan_encoded_key(const struct search *search, struct slice text)
 
     struct search inner = *search;
     inner.decoded = true;
-    scan_private_key(&inner, slice_of_buffer(&pem));
+    struct slice rest = slice_of_buffer(&pem); /* a certificate may come first */
+    for (const char *at; (at = slice_find(rest, "-----BEGIN"));) {
+        rest = slice_between(at, slice_end(rest));
+        rest = slice_from(rest, scan_private_key(&inner, rest) ?: 1);
+    }
     return text.len;
 }
 
@@ -57,7 +62,7 @@ static size_t scan_assignment(const struct search *search, struct slice text)
 
     char name[MAX_NAME] = {0};
     memcpy(name, text.data, len);
-    if (!rules_variable(search->rules, name))
+    if (!rules_variable(search->rules, name) && name_read(name).meaning <= NAME_NEUTRAL)
         return 0;
 
     struct slice value = slice_from(text, len + 1);
@@ -103,15 +108,14 @@ static size_t scan_password_field(const struct search *search, struct slice text
     return slice_end(value) - (text.data + at);
 }
 
-/* credtrace's own "--secret-env NAME=HOST" turns up in SUDO_COMMAND and in CI scripts. */
 static bool names_a_home(struct slice text, size_t at)
 {
-    const size_t len = strlen("--secret-env ");
-    return at >= len && slice_starts(slice_from(text, at - len), "--secret-env");
+    const size_t len = strlen(HOME_OPTION " ");
+    return at >= len && slice_starts(slice_from(text, at - len), HOME_OPTION);
 }
 
 /* Returns how much was dealt with, or 0. */
-static size_t scan_word(const struct search *search, struct slice text, size_t at)
+static size_t scan_word(const struct search *search, struct slice text, size_t at, struct slice url)
 {
     struct slice rest = slice_from(text, at);
     struct candidate token;
@@ -125,8 +129,13 @@ static size_t scan_word(const struct search *search, struct slice text, size_t a
     if (*rest.data == 'L' && slice_starts(rest, ENCODED_PEM))
         return scan_encoded_key(search, rest);
 
+    size_t len = *rest.data == 'M' || *rest.data == 'b' ? scan_bare_key(search, rest) : 0;
     bool in_query = at && (text.data[at - 1] == '?' || text.data[at - 1] == '&');
-    size_t len = (*rest.data | 0x20) == 'p' ? scan_password_field(search, text, at, in_query) : 0;
+    /* In a command line, a query could pass off any data as a secret whose home is its host. */
+    if (!len && in_query && search->budget)
+        len = scan_query_field(search, rest, url);
+    if (!len && (*rest.data | 0x20) == 'p')
+        len = scan_password_field(search, text, at, in_query);
     if (len || in_query || search->in_assignment || names_a_home(text, at))
         return len;
     return scan_assignment(search, rest);
@@ -151,13 +160,17 @@ static size_t step(struct slice text)
 
 void search_text(const struct search *search, struct slice text)
 {
+    struct slice url = {text.data, 0};
     for (size_t at = 0; at < text.len;) {
         struct slice rest = slice_from(text, at);
         size_t len;
-        if (*rest.data == ':' && slice_starts(rest, "://"))
+        if (*rest.data == ':' && slice_starts(rest, "://")) {
+            url = url_extent(slice_from(rest, 3));
             len = 3 + scan_url(search, slice_from(rest, 3));
-        else
-            len = scan_word(search, text, at);
+        } else {
+            url.len = rest.data < slice_end(url) ? url.len : 0;
+            len = scan_word(search, text, at, url);
+        }
         at += len ? len : step(rest);
     }
 }

@@ -74,15 +74,20 @@ void search_report(const struct search *search, const struct candidate *candidat
     bool insisted = kind->any_shape || (search->declared && search->declared->any_shape);
     bool is_scanned = is_scannable(random) || (insisted && random.len >= MATCH_LEN) ||
                       (random.len == candidate->value.len && is_scannable_whole(random));
+    bool is_reading = search->same_as.len && is_scannable(random);
+    struct slice value = is_reading ? search->same_as : candidate->value;
     struct finding finding = {
         .kind = kind,
         .declared = search->declared,
-        .value = candidate->value.data,
-        .len = candidate->value.len,
+        .value = value.data,
+        .len = value.len,
         .raw = search->decoded ? NULL : candidate->raw.data,
         .raw_len = search->decoded ? 0 : candidate->raw.len,
         .random = random.data,
         .random_len = is_scanned ? random.len : 0,
+        .by_name = kind != candidate->kind,
+        .in_base64 = search->in_base64,
+        .siblings = search->siblings,
         .label = search->label,
         .key_id = key_id_beside(search->siblings, kind),
         .subject = json_get_text(claims, "sub"),

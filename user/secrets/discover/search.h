@@ -7,6 +7,8 @@
 
 #define MAX_HOMES 16
 #define MAX_HOST_TEXT 512
+/* credtrace's own "--secret-env NAME=HOST" turns up in SUDO_COMMAND and in CI scripts. */
+#define HOME_OPTION "--secret-env"
 
 /* Each step inwards works on a copy, to which it adds what it knows. */
 struct search {
@@ -14,12 +16,19 @@ struct search {
     finding_handler *handler;
     void *context;
     size_t *found;
+    size_t *budget; /* how many more bytes of values may be opened up; NULL in free text */
+    size_t depth;   /* how many values have been opened around this one */
     const struct credential_kind *owner;    /* the kind that the file or the name suggests */
     const struct credential_kind *declared; /* the user's kind that names the value */
     const char *label;
     const cJSON *siblings; /* the object that holds the value */
     bool decoded;          /* the text is a copy, and no part of what the caller passed */
     bool in_assignment;    /* the text is the value of a NAME=VALUE within other text */
+    bool among_secrets;    /* a random value here is a secret, even if its name says nothing */
+    bool obscures;         /* passwords are obscured as rclone does it */
+    bool in_base64;        /* at any depth */
+    bool just_decoded;     /* the text is all that an encoded value stands for */
+    struct slice same_as;  /* the secret that the value is another reading of, if any */
     struct slice homes[MAX_HOMES];
     size_t home_count;
 };
@@ -29,6 +38,20 @@ struct candidate {
     struct slice value;
     struct slice random;
     struct slice raw;
+};
+
+/* A value under a name. */
+struct named {
+    const char *name;
+    struct slice value;
+    bool listed;
+    bool says_secret;
+};
+
+enum opening {
+    NOT_OPENED,
+    OPENED_ENCODING,
+    OPENED_DOCUMENT, /* it held secrets, and all of it has been searched */
 };
 
 /* Whether the kind says how a secret is written, and nothing of whose it is. */
@@ -44,9 +67,28 @@ void search_report_plain(const struct search *search, const char *default_kind, 
 void search_text(const struct search *search, struct slice text);
 bool scan_whole_token(const struct search *search, struct slice value, struct candidate *token);
 
+/* url.c: what follows a scheme, as far as the URL goes. */
+struct slice url_extent(struct slice text);
+
 /* These read what starts at the text's first byte, and return how much of it is dealt with. */
 size_t scan_url(const struct search *search, struct slice after_scheme);
+/* url is what follows the scheme of the URL that the query is in, or is empty. */
+size_t scan_query_field(const struct search *search, struct slice text, struct slice url);
 size_t scan_private_key(const struct search *search, struct slice text);
+size_t scan_bare_key(const struct search *search, struct slice text);
+/* A private key that is all of a binary file, or a JSON Web Key. These return whether it is one. */
+bool scan_binary_key(const struct search *search, struct slice bytes);
+bool scan_web_key(const struct search *search, const cJSON *object);
 
-/* named.c: a value under a name. listed means that the catalogue calls it a secret of this file. */
-void search_named(const struct search *search, const char *name, struct slice value, bool listed);
+/*
+ * named.c: a value under a name. listed means that the catalogue calls it a secret of this file.
+ * Returns whether the value as a whole was reported.
+ */
+bool search_named(const struct search *search, const char *name, struct slice value, bool listed);
+/* inside.c */
+enum opening search_inside(const struct search *search, const struct named *named);
+/* dsn.c, login.c. These return whether the value has their form, even if it holds no secret. */
+bool search_dsn(const struct search *search, struct slice text);
+bool search_login(const struct search *search, const char *name, struct slice value,
+                  bool is_secret);
+bool split_login(struct slice login, struct slice *user, struct slice *password);

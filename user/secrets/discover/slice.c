@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <sodium.h>
 
+#include "base/text.h"
+
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text that was copied from a web page */
 
 size_t slice_span(struct slice text, const char *accept)
@@ -24,6 +26,16 @@ size_t slice_span_not(struct slice text, const char *reject)
 bool slice_is(struct slice text, const char *word)
 {
     return slice_skip(&text, word) && !text.len;
+}
+
+bool slice_is_any(struct slice text, const char *words)
+{
+    for (const char *end; *words; words = *end ? end + 1 : end) {
+        end = strchrnul(words, '|');
+        if ((size_t)(end - words) == text.len && !strncasecmp(words, text.data, text.len))
+            return true;
+    }
+    return false;
 }
 
 bool slice_starts(struct slice text, const char *prefix)
@@ -80,6 +92,25 @@ struct slice slice_cut(struct slice *text, char separator)
     return head;
 }
 
+struct slice slice_cut_at(struct slice *text, const char *separator)
+{
+    const char *at = slice_find(*text, separator);
+    struct slice head = at ? slice_between(text->data, at) : *text;
+    *text = slice_from(*text, head.len + strlen(separator));
+    return head;
+}
+
+bool slice_is_text(struct slice text)
+{
+    for (size_t i = 0, len; i < text.len; i += len) {
+        unsigned char c = text.data[i];
+        len = utf8_char_len(text.data + i, text.len - i);
+        if (!len || (iscntrl(c) && c != '\t' && c != '\n' && c != '\r'))
+            return false;
+    }
+    return true;
+}
+
 bool slice_decode_base64(struct slice text, struct buffer *out)
 {
     bool url_safe = memchr(text.data, '-', text.len) || memchr(text.data, '_', text.len);
@@ -88,7 +119,7 @@ bool slice_decode_base64(struct slice text, struct buffer *out)
     size_t start = out->len, len = 0;
     unsigned char *bytes = (unsigned char *)buffer_extend(out, text.len);
     bool valid =
-        sodium_base642bin(bytes, text.len, text.data, text.len, "= \n", &len, NULL, variant) == 0;
+        sodium_base642bin(bytes, text.len, text.data, text.len, "= \r\n", &len, NULL, variant) == 0;
     buffer_truncate(out, start + len);
     return valid;
 }

@@ -1,21 +1,13 @@
-/* Builds the tree of a parsed file, and walks it for secrets and the hosts beside them. */
-#include <ctype.h>
-
+/* Builds the tree of a parsed file, and walks it for secrets. */
 #include "base/glob.h"
+#include "base/text.h"
 #include "secrets/discover/formats.h"
-
-/* The members that name the host for the secrets beside and below them. */
-static const char *const host_keys[] = {
-    "host",      "hostname",     "machine",           "server",    "url", "registry", "repository",
-    "token_uri", "endpoint_url", "npmRegistryServer", "serverUrl",
-};
-
-/* The members whose keys are hosts, even those without a dot. */
-static const char *const host_lists[] = {"auths", "credentials", "hosts", "npmRegistries"};
+#include "secrets/discover/guess.h"
+#include "secrets/discover/names.h"
 
 struct walk {
     const struct strings *keys;
-    bool flat;
+    bool flat; /* the members are separate variables, so a host among them is no home */
 };
 
 static cJSON *attach(cJSON *parent, struct slice key, cJSON *node)
@@ -27,11 +19,31 @@ static cJSON *attach(cJSON *parent, struct slice key, cJSON *node)
     return node;
 }
 
-void tree_add_text(cJSON *parent, struct slice key, struct slice value)
+static cJSON *new_text(cJSON *create(const char *), struct slice value)
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     buffer_add(&text, value.data, value.len);
-    attach(parent, key, cJSON_CreateString(buffer_text(&text)));
+    return create(buffer_text(&text));
+}
+
+cJSON *tree_add_text(cJSON *parent, struct slice key, struct slice value)
+{
+    return attach(parent, key, new_text(cJSON_CreateString, value));
+}
+
+static bool has_text(const cJSON *node, struct slice text)
+{
+    return strlen(node->valuestring) == text.len && slice_starts(text, node->valuestring);
+}
+
+/* A string's other readings are its children. */
+void tree_add_reading(cJSON *member, struct slice value)
+{
+    bool is_known = has_text(member, value);
+    for (const cJSON *reading = member->child; reading; reading = reading->next)
+        is_known |= has_text(reading, value);
+    if (!is_known)
+        tree_add_text(member, slice_of(""), value);
 }
 
 cJSON *tree_add_object(cJSON *parent, struct slice key)
@@ -47,16 +59,8 @@ void tree_add_host(cJSON *object, const char *host)
 
 void tree_add_remark(cJSON *parent, struct slice text)
 {
-    tree_add_text(parent, slice_of(""), text);
-}
-
-static bool is_one_of(const char *key, const char *const *words, size_t count)
-{
-    for (size_t i = 0; key && i < count; i++) {
-        if (strcasecmp(key, words[i]) == 0)
-            return true;
-    }
-    return false;
+    if (text.len)
+        attach(parent, slice_of(""), new_text(cJSON_CreateRaw, text));
 }
 
 static bool is_listed(const struct strings *keys, const char *key)
@@ -68,49 +72,78 @@ static bool is_listed(const struct strings *keys, const char *key)
     return false;
 }
 
-static bool key_is_host(const cJSON *parent, const char *key)
+/* The name that says what a string is. That is not always its own key. */
+static const char *name_of(const cJSON *object, const cJSON *member, const cJSON *previous,
+                           const char *title)
 {
-    return is_one_of(parent->string, host_lists, ARRAY_SIZE(host_lists)) || strstr(key, "//") ||
-           (strchr(key, '.') && isalnum((unsigned char)*key));
+    const char *key = member->string ?: "";
+    if (name_is_any(key, "value|default"))
+        return title;
+    if (*key && !lists_tokens_by_host(object))
+        return key;
+    const char *option = cJSON_GetStringValue(previous); /* as in ["--api-key", "VALUE"] */
+    if (!*key && option && text_starts_with(option, "--") && !strchr(option, '='))
+        return option + 2;
+    return object->string ?: "";
 }
 
-static void add_homes_beside(struct search *search, const cJSON *object)
+static void search_string(struct search *search, const char *name, const cJSON *member, bool listed)
 {
-    size_t inherited = search->home_count;
-    for (const cJSON *member = object->child; member; member = member->next) {
-        if (!cJSON_IsString(member) || !is_one_of(member->string, host_keys, ARRAY_SIZE(host_keys)))
-            continue;
-        if (inherited)
-            search->home_count = inherited = 0; /* the nearest hosts win */
-        search_add_home(search, slice_of(member->valuestring));
-    }
+    struct slice value = slice_trim(slice_of(member->valuestring));
+    if (search_named(search, name, value, listed) && is_scannable(value))
+        search->same_as = value;
+    for (const cJSON *reading = member->child; reading; reading = reading->next)
+        search_named(search, name, slice_of(reading->valuestring), listed);
 }
 
-static void search_object(const struct search *outer, const cJSON *object, const struct walk *walk)
+/* Whether the key, or Kubernetes's "kind: Secret", says that a member is full of secrets. */
+static bool holds_secrets(const char *key, const char *kind)
+{
+    struct name name = name_read(key);
+    return (name.meaning >= NAME_SECRET && name.is_last) ||
+           (text_equal(kind, "Secret") && name_is_any(key, "data|stringdata"));
+}
+
+static void search_object(const struct search *outer, const cJSON *object, struct walk walk)
 {
     struct search search = *outer;
     search.siblings = object;
-    if (!walk->flat)
-        add_homes_beside(&search, object);
+    if (scan_web_key(&search, object))
+        return;
+    const char *login_host = walk.flat ? NULL : add_homes_beside(&search, object);
+    const char *kind = json_get_text(object, "kind");
+    const char *title = json_get_text(object, "name") ?: object->string ?: "";
     bool sensitive = cJSON_IsTrue(json_get(object, "sensitive")); /* an output of Terraform */
 
-    for (const cJSON *member = object->child; member; member = member->next) {
-        const char *key = member->string ? member->string : "";
+    const cJSON *previous = NULL;
+    for (const cJSON *member = object->child; member; previous = member, member = member->next) {
+        const char *key = member->string ?: "";
         struct search inner = search;
-        if (!walk->flat && (member->child ? key_is_host(object, key) : !!strstr(key, "://"))) {
-            inner.home_count = 0;
-            search_add_home(&inner, slice_of(key));
+        if (!walk.flat || !cJSON_IsString(member))
+            add_homes_of_member(&inner, object, member, login_host);
+        if (cJSON_IsRaw(member)) {
+            search_text(&inner, slice_of(member->valuestring));
+        } else if (cJSON_IsString(member)) {
+            search_string(&inner, name_of(object, member, previous, title), member,
+                          is_listed(walk.keys, key) || (sensitive && !strcmp(key, "value")));
+        } else if (member->child) {
+            bool is_environment = name_is_any(key, "env|environment");
+            inner.home_count = is_environment ? 0 : inner.home_count;
+            inner.among_secrets |= holds_secrets(key, kind);
+            search_object(&inner, member, (struct walk){walk.keys, is_environment});
         }
-        if (cJSON_IsString(member))
-            search_named(&inner, key, slice_of(member->valuestring),
-                         is_listed(walk->keys, key) || (sensitive && !strcmp(key, "value")));
-        else
-            search_object(&inner, member, walk);
     }
 }
 
-void tree_search(const struct search *search, const cJSON *root, const struct strings *keys,
-                 bool flat)
+bool holds_variables(enum file_format format)
 {
-    search_object(search, root, &(struct walk){keys, flat});
+    return format == FORMAT_DOTENV || format == FORMAT_SHELL;
+}
+
+void tree_search(const struct search *search, const cJSON *root, const struct strings *keys,
+                 enum file_format format)
+{
+    /* Outside its blocks, an HCL file is a list of Terraform's variables. */
+    search_object(search, root,
+                  (struct walk){keys, holds_variables(format) || format == FORMAT_HCL});
 }

@@ -1,13 +1,15 @@
-/* The password of a URL. Its host is its home. */
+/* The password of a URL, and the secrets in its query. Its host is their home. */
 #include <sodium.h>
 
 #include "secrets/discover/guess.h"
+#include "secrets/discover/public.h"
 #include "secrets/discover/search.h"
 
 #define URL_ENDS " \t\r\n\"`<>\\"
 /* What follows a quote that closes a string in code. */
 #define AFTER_STRING ".,:;%+)]}"
-#define HOST_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]"
+#define HOST_CHARS LETTERS DIGITS ".-_:[]"
+#define MAX_FIELD_NAME 64
 
 struct authority {
     struct slice user;
@@ -16,7 +18,7 @@ struct authority {
 };
 
 /* Stops at the next URL, so that a list of them is read once. */
-static struct slice up_to_next_url(struct slice text)
+struct slice url_extent(struct slice text)
 {
     size_t len = 0;
     while (len < text.len && !strchr(URL_ENDS, text.data[len]) &&
@@ -60,7 +62,7 @@ static const char *find_at_sign(struct slice url)
 
 static bool split_authority(struct slice text, struct authority *out)
 {
-    struct slice url = up_to_next_url(text);
+    struct slice url = url_extent(text);
     const char *at = find_at_sign(url);
     if (!at)
         return false;
@@ -68,7 +70,7 @@ static bool split_authority(struct slice text, struct authority *out)
     out->password = slice_between(url.data, at);
     out->user = slice_cut(&out->password, ':');
     out->host = slice_between(at + 1, slice_end(url));
-    out->host.len = slice_span(out->host, HOST_CHARS);
+    out->host.len = slice_span(out->host, HOST_CHARS ",");
     return true;
 }
 
@@ -108,6 +110,14 @@ static bool user_is_token(const struct search *search, const struct authority *a
            is_scannable(authority->user) && !is_words(authority->user);
 }
 
+/* A cluster's URL lists its hosts, with commas between. */
+static void set_homes(struct search *search, struct slice hosts)
+{
+    search->home_count = 0;
+    while (hosts.len && search->home_count < MAX_HOMES)
+        search_add_home(search, slice_cut(&hosts, ','));
+}
+
 size_t scan_url(const struct search *search, struct slice after_scheme)
 {
     struct authority authority;
@@ -115,8 +125,7 @@ size_t scan_url(const struct search *search, struct slice after_scheme)
         return 0;
 
     struct search inner = *search;
-    inner.home_count = 0;
-    search_add_home(&inner, authority.host);
+    set_homes(&inner, authority.host);
     if (slice_is(authority.password, "x-oauth-basic") || user_is_token(search, &authority)) {
         report_password(&inner, authority.user);
     } else {
@@ -124,4 +133,43 @@ size_t scan_url(const struct search *search, struct slice after_scheme)
         report_password(&inner, authority.password);
     }
     return authority.host.data - after_scheme.data;
+}
+
+static bool is_secret_field(const char *field, struct slice raw)
+{
+    struct name name = name_read(field);
+    if (name_is_any(field, "key|sig|signature|xamzsignature|xgoogsignature|code"))
+        name.meaning = NAME_SECRET;
+    if (name.meaning <= NAME_NEUTRAL || is_path(raw) || slice_starts(raw, "$"))
+        return false;
+
+    _cleanup_(buffer_free) struct buffer decoded = {0};
+    percent_decode(raw, &decoded);
+    struct slice value = slice_of_buffer(&decoded);
+    return name_is_any(field, "password|pwd") ||
+           (fits_secret_name(name, value) && !is_public(field, value));
+}
+
+size_t scan_query_field(const struct search *search, struct slice text, struct slice url)
+{
+    char field[MAX_FIELD_NAME] = {0};
+    size_t len = slice_span((struct slice){text.data, MIN(text.len, sizeof(field) - 1)},
+                            LETTERS DIGITS "_-.");
+    struct slice value = slice_from(text, len);
+    if (!slice_skip(&value, "="))
+        return 0;
+    memcpy(field, text.data, len);
+    value.len = slice_span_not(value, URL_ENDS "'&;#?");
+    if (!is_secret_field(field, value))
+        return 0;
+
+    struct search inner = *search;
+    inner.label = search->label ?: field;
+    if (url.len) {
+        url.len = slice_span_not((struct slice){url.data, MIN(url.len, MAX_HOST_TEXT)}, "/?");
+        const char *at = memrchr(url.data, '@', url.len);
+        set_homes(&inner, at ? slice_between(at + 1, slice_end(url)) : url);
+    }
+    report_password(&inner, value);
+    return slice_end(value) - text.data;
 }

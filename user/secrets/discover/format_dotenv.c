@@ -1,0 +1,157 @@
+/*
+ * .env files. A shell, Docker, and the loaders of Node, Python, Ruby and PHP disagree on quotes,
+ * backslashes and '#', so a value may have several readings.
+ */
+#include "secrets/discover/formats.h"
+#include "secrets/discover/quoting.h"
+
+#define ESCAPES_PYTHON "abfnrtv\\\"'"
+#define ESCAPES_PYTHON_SINGLE "\\'"
+#define ESCAPES_NODE "nr"
+
+struct reader {
+    const char *start;
+    struct slice rest;
+    cJSON *root;
+    struct flaw flaw;
+};
+
+static void add_reading(cJSON *member, struct slice text, const char *escapes)
+{
+    _cleanup_(buffer_free) struct buffer reading = {0};
+    add_unescaped(&reading, text, escapes);
+    tree_add_reading(member, slice_of_buffer(&reading));
+}
+
+static bool ends_statement(struct slice rest)
+{
+    slice_skip(&rest, ";");
+    rest = slice_trim(rest);
+    return !rest.len || *rest.data == '#';
+}
+
+/* To Node's dotenv these are quotes. With a space between them it is a shell's command. */
+static bool is_backquoted(struct slice text)
+{
+    return slice_skip(&text, "`") &&
+           slice_starts(slice_from(text, slice_span_not(text, "` ")), "`");
+}
+
+static void read_unquoted(struct reader *reader, struct slice key, struct slice line)
+{
+    _cleanup_(buffer_free) struct buffer word = {0};
+    tree_add_remark(reader->root, cut_comment(&line, "#"));
+    struct slice value = slice_trim(line), rest = value;
+    cJSON *member = tree_add_text(reader->root, key, value);
+    /* No one gives a shell JSON without quotes. */
+    if (slice_starts(value, "{\"") || slice_starts(value, "["))
+        return;
+    if (cut_shell_word(&rest, &word) && ends_statement(rest))
+        tree_add_reading(member, slice_of_buffer(&word));
+    tree_add_reading(member, slice_cut(&value, '#')); /* Node's, which needs no space before it */
+}
+
+/* written runs from the opening quote to the end of the line that closes it. */
+static void read_quoted(struct reader *reader, struct slice key, struct slice written,
+                        struct slice after_quote)
+{
+    _cleanup_(buffer_free) struct buffer word = {0};
+    struct slice rest = written;
+    bool is_word = *written.data != '`' && cut_shell_word(&rest, &word) && ends_statement(rest);
+    if (!is_word) {
+        rest = after_quote;
+        if (!ends_statement(rest))
+            rest = cut_comment(&after_quote, "#");
+    }
+    tree_add_remark(reader->root, rest);
+
+    struct slice content = slice_unquote(slice_trim(slice_between(written.data, rest.data)));
+    if (*written.data == '`')
+        content = slice_between(written.data + 1, memchr(written.data + 1, '`', written.len - 1));
+    cJSON *member = tree_add_text(reader->root, key, is_word ? slice_of_buffer(&word) : content);
+    if (is_word && !word.len)
+        return;
+    tree_add_reading(member, content);
+    if (*written.data == '\'')
+        add_reading(member, content, ESCAPES_PYTHON_SINGLE);
+    if (*written.data == '"') {
+        add_reading(member, content, ESCAPES_PYTHON);
+        add_reading(member, content, ESCAPES_NODE);
+    }
+}
+
+static void read_value(struct reader *reader, struct slice key, struct slice line)
+{
+    struct slice value = slice_trim(line), content;
+    const char *quote = slice_starts(value, "\"")  ? "\""
+                        : slice_starts(value, "'") ? "'"
+                        : is_backquoted(value)     ? "`"
+                                                   : NULL;
+    /* One unclosed quote is read to the end of the file. More would be quadratic. */
+    struct slice rest =
+        reader->flaw.cause ? value : slice_between(value.data, slice_end(reader->rest));
+    if (!quote || !cut_quoted(&rest, quote, *quote == '"', &content)) {
+        if (quote)
+            flaw_note(&reader->flaw, reader->start, value.data, "a quote is never closed");
+        read_unquoted(reader, key, line);
+        return;
+    }
+
+    struct slice after_quote = slice_cut(&rest, '\n');
+    read_quoted(reader, key, slice_between(value.data, slice_end(after_quote)), after_quote);
+    if (rest.data > reader->rest.data)
+        reader->rest = rest;
+}
+
+/* Moves past "export" or "declare -x". */
+static bool skip_keyword(struct slice *line)
+{
+    struct slice rest = *line;
+    if ((!slice_skip(&rest, "export") && !slice_skip(&rest, "declare -x")) ||
+        !slice_span(rest, " \t"))
+        return false;
+    *line = slice_trim(rest);
+    return true;
+}
+
+/* Such as "A=b C=d" and "A=b; export C=d". */
+static bool has_more_assignments(struct slice line)
+{
+    _cleanup_(buffer_free) struct buffer word = {0};
+    if (!cut_shell_word(&line, &word))
+        return false;
+    line = slice_from(line, slice_span(line, " \t;&"));
+    skip_keyword(&line);
+    size_t len = slice_span(line, UPPER DIGITS "_");
+    return len && slice_starts(slice_from(line, len), "=");
+}
+
+static void read_line(struct reader *reader, struct slice line)
+{
+    bool is_exported = skip_keyword(&line);
+    size_t key_len = slice_span_not(line, "=:");
+    struct slice key = slice_unquote(slice_trim((struct slice){line.data, key_len}));
+
+    if (*line.data == '#' || *line.data == ';' || slice_starts(slice_from(line, key_len), "://")) {
+        tree_add_remark(reader->root, line);
+    } else if (is_exported && has_more_assignments(line)) {
+        parse_shell(line, reader->root);
+    } else if (key_len < line.len && key.len) {
+        read_value(reader, key, slice_from(line, key_len + 1));
+    } else if (!slice_is_any(line, "set -a|set +a") &&
+               !(is_exported && slice_span(line, UPPER DIGITS "_ ") == line.len)) {
+        tree_add_remark(reader->root, line);
+        flaw_note(&reader->flaw, reader->start, line.data, "expected NAME=value");
+    }
+}
+
+struct flaw parse_dotenv(struct slice text, cJSON *root)
+{
+    struct reader reader = {text.data, text, root, {0}};
+    while (reader.rest.len) {
+        struct slice line = slice_trim(slice_cut(&reader.rest, '\n'));
+        if (line.len)
+            read_line(&reader, line);
+    }
+    return reader.flaw;
+}

@@ -1,0 +1,179 @@
+/* Opens up a value that is itself an encoding, a document or a connection string. */
+#include "base/glob.h"
+#include "secrets/discover/formats.h"
+#include "secrets/discover/names.h"
+#include "secrets/discover/obscured.h"
+#include "secrets/discover/quoting.h"
+
+#define DEPTH_MAX 8
+#define OPENED_MIN 12
+#define KEY_CHARS LETTERS DIGITS "_-."
+
+static const struct strings no_keys;
+
+static struct slice first_statement(struct slice text)
+{
+    struct slice line;
+    do
+        line = slice_trim(slice_cut(&text, '\n'));
+    while (text.len && (!line.len || *line.data == '#' || *line.data == ';'));
+    return line;
+}
+
+/* FORMAT_TEXT if it looks like no format. */
+static enum file_format format_of(struct slice text)
+{
+    struct slice line = first_statement(text);
+    struct slice after_key = slice_from(line, slice_span(line, KEY_CHARS));
+    bool has_key = after_key.len < line.len, has_lines = memchr(text.data, '\n', text.len);
+    bool is_list = slice_starts(text, "[") && slice_span(slice_trim(slice_from(text, 1)), "\"{[") &&
+                   *(slice_end(text) - 1) == ']';
+    if (slice_starts(text, "{") || is_list)
+        return slice_find(text, "\"clusters\"") ? FORMAT_KUBECONFIG : FORMAT_JSON;
+    if (slice_starts(text, "<"))
+        return FORMAT_XML;
+    if (slice_starts(line, "machine "))
+        return FORMAT_NETRC;
+    if (slice_find(text, "/:_") && (has_lines || slice_starts(line, "//")))
+        return FORMAT_NPMRC;
+    if (has_lines && looks_like_yaml(line))
+        return FORMAT_KUBECONFIG;
+    if (has_lines && (slice_starts(line, "[") || (has_key && slice_starts(after_key, " ="))))
+        return FORMAT_INI;
+
+    /* On one line, only the name tells DB_PASSWORD=a;b=c from a connection string. */
+    struct slice variable = {line.data, slice_span(line, UPPER DIGITS "_")};
+    bool is_variable = slice_end(variable) == after_key.data && slice_find(variable, "_");
+    bool assigns = has_key && slice_starts(after_key, "=") && (has_lines || is_variable);
+    return assigns || slice_starts(line, "export ") ? FORMAT_DOTENV : FORMAT_TEXT;
+}
+
+/* A tool's file is still that tool's when a variable holds it. */
+static const char *tool_of(enum file_format format, struct slice text)
+{
+    if (format == FORMAT_KUBECONFIG && slice_find(text, "clusters") && slice_find(text, "users"))
+        return "kubernetes";
+    if (format == FORMAT_JSON && slice_find(text, "\"auths\""))
+        return "docker";
+    return format == FORMAT_NPMRC ? "npm" : NULL;
+}
+
+static bool search_lines(struct search *search, const struct named *named, enum file_format format)
+{
+    const struct credential_kind *tool = rules_kind(search->rules, tool_of(format, named->value));
+    if (tool && (!search->owner || is_anonymous(search->owner)))
+        search->owner = tool;
+    search->among_secrets |= named->says_secret;
+
+    _cleanup_(buffer_free) struct buffer text = {0};
+    normalize_text(named->value, &text);
+    return !search_parsed(search, format, slice_of_buffer(&text), &no_keys).cause;
+}
+
+/* "Name: value", as a header is given to curl or to an MCP server. */
+static bool search_header(const struct search *search, struct slice text)
+{
+    size_t len = slice_span(text, LETTERS DIGITS "-");
+    if (!len || !slice_starts(slice_from(text, len), ": "))
+        return false;
+    _cleanup_(buffer_free) struct buffer name = {0};
+    buffer_add(&name, text.data, len);
+    search_named(search, name.data, slice_from(text, len + 1), false);
+    return true;
+}
+
+static bool search_fields(const struct search *search, struct slice text)
+{
+    _cleanup_(json_wipe) cJSON *root = cJSON_CreateObject();
+    if (!memchr(text.data, '=', text.len) || parse_fields(text, root).cause)
+        return false;
+    /* A password with a '=' in it has no fields, so only names count. */
+    struct search inner = *search;
+    inner.among_secrets = false;
+    tree_search(&inner, root, &no_keys, FORMAT_INI);
+    return true;
+}
+
+/* Quotes that nothing took off, as Docker's --env-file leaves them, and escapes likewise. */
+static bool unescape(struct slice text, struct buffer *out)
+{
+    struct slice content = slice_unquote(text);
+    bool is_quoted = content.len < text.len;
+    struct slice first = {text.data, slice_span_not(text, "\\")};
+    bool has_lines = slice_starts(slice_from(text, first.len), "\\n") &&
+                     slice_span_not(text, ";\n") == text.len &&
+                     (looks_like_yaml(first) || format_of(first) == FORMAT_DOTENV);
+    if (!is_quoted && !has_lines && !slice_starts(text, "{\\\""))
+        return false;
+    add_unescaped(out, content, *text.data == '\'' ? ESCAPES_NONE : "nrtu\\\"/");
+    return true;
+}
+
+/* rclone sends the password itself, and a copy of its settings holds the obscured one. */
+static bool search_obscured(const struct search *search, const struct named *named)
+{
+    _cleanup_(buffer_free) struct buffer password = {0};
+    if ((!search->obscures && !glob_text("RCLONE_*", named->name)) ||
+        name_read(named->name).meaning != NAME_PASSWORD ||
+        !reveal_obscured(named->value, &password))
+        return false;
+    search_report_plain(search, "generic", slice_of_buffer(&password), named->value);
+    search_report_plain(search, "generic", named->value, named->value);
+    return true;
+}
+
+static bool decode(struct slice text, struct buffer *out)
+{
+    _cleanup_(buffer_free) struct buffer bytes = {0};
+    if (!slice_decode_base64(text, &bytes))
+        return false;
+    normalize_text(slice_of_buffer(&bytes), out);
+    return slice_is_text(slice_of_buffer(out));
+}
+
+/* Returns whether the text was read in full. */
+static bool search_document(struct search *search, const struct named *named)
+{
+    _cleanup_(buffer_free) struct buffer plain = {0};
+    struct slice text = named->value;
+    if (unescape(text, &plain)) {
+        search_named(search, named->name, slice_of_buffer(&plain), named->listed);
+        return true;
+    }
+    enum file_format format = format_of(text);
+    if (format != FORMAT_TEXT)
+        return search_lines(search, named, format);
+    return !memchr(text.data, '\n', text.len) &&
+           (search_dsn(search, text) || search_header(search, text) || search_fields(search, text));
+}
+
+enum opening search_inside(const struct search *search, const struct named *named)
+{
+    struct slice value = named->value;
+    struct candidate token;
+    if (!search->budget || value.len < OPENED_MIN || value.len > MAX_PARSED ||
+        scan_whole_token(search, value, &token))
+        return NOT_OPENED;
+    if (search->depth == DEPTH_MAX || *search->budget < value.len) {
+        *search->budget = 0;
+        return NOT_OPENED;
+    }
+    *search->budget -= value.len;
+
+    struct search inner = *search;
+    inner.decoded = true;
+    inner.depth++;
+    size_t found = *search->found;
+    _cleanup_(buffer_free) struct buffer text = {0};
+    if (search_obscured(&inner, named))
+        return OPENED_DOCUMENT;
+    if (!decode(value, &text))
+        return search_document(&inner, named) && *search->found > found ? OPENED_DOCUMENT
+                                                                        : NOT_OPENED;
+
+    inner.just_decoded = inner.in_base64 = true;
+    search_named(&inner, named->name, slice_of_buffer(&text), named->listed);
+    /* Its armour and public half are no secret, so a key's file is never learned whole. */
+    bool has_key = *search->found > found && strstr(buffer_text(&text), "PRIVATE KEY");
+    return has_key ? OPENED_DOCUMENT : OPENED_ENCODING;
+}

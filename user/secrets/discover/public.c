@@ -1,0 +1,117 @@
+#include "secrets/discover/public.h"
+
+#include "base/glob.h"
+#include "protocols/randomness.h"
+#include "secrets/discover/guess.h"
+
+#define AWS_ID_MAX 21
+#define NAMED_MIN 12
+#define BARE_MIN 20
+#define BARE_MAX 256
+#define SHA1_HEX 40
+#define UUID_LEN 36
+#define SEPARATORS "-_./:"
+
+static bool starts_with_any(struct slice value, const char *prefixes)
+{
+    for (struct slice rest = slice_of(prefixes); rest.len;) {
+        struct slice prefix = slice_cut(&rest, '|');
+        if (value.len >= prefix.len && !memcmp(value.data, prefix.data, prefix.len))
+            return true;
+    }
+    return false;
+}
+
+/* One or more fingerprints or long ids of OpenPGP keys, which tools print in upper case. */
+static bool is_pgp_id(const char *name, struct slice value)
+{
+    bool is_pgp = glob_text("*GPG*", name) || glob_text("*PGP*", name);
+    if (!is_pgp && !glob_text("*SIGN*", name))
+        return false;
+    slice_skip(&value, "0x");
+    size_t len = slice_span(value, is_pgp ? HEX_DIGITS : DIGITS "ABCDEF");
+    return (len == 16 || len == SHA1_HEX) && (len == value.len || strchr(" ,!", value.data[len]));
+}
+
+bool is_public(const char *name, struct slice value)
+{
+    static const char *const prefixes[] = {
+        "pk_live_|pk_test_|sb_publishable_|phc_|pk.eyJ|age1|arn:|sha1-|sha256-|sha384-|sha512-|"
+        "sha256:|SHA256:|-----BEGIN|ssh-|ecdsa-sha2-",
+        /* In base64: PEM armour, SSH's public keys, and the DER of certificates and public keys. */
+        "LS0tLS1CRUdJTi|c3NoL|AAAAB3Nza|AAAAC3Nza|AAAAE2VjZHNh|MII|MIGfMA0|MFkwEw|MHYwEA|MCowBQ",
+        /* The keys that Azure's emulators of Storage and Cosmos DB are published with. */
+        "Eby8vdM02xNOcqFl|C2y6yDjf5/R+ob0N",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+        if (starts_with_any(value, prefixes[i]))
+            return true;
+    }
+    if (starts_with_any(value, "AKIA|ASIA|AROA|AIDA") && slice_span_not(value, "/") <= AWS_ID_MAX &&
+        slice_span(value, UPPER DIGITS) >= NAMED_MIN)
+        return true;
+    return is_pgp_id(name, value) || glob_text("*PUBLIC_*", name) ||
+           glob_text("*PUBLISHABLE*", name);
+}
+
+/* Words and the hash of some files or of a commit, as in "Linux-node-HASH". */
+static bool is_cache_key(struct slice value)
+{
+    if (!memchr(value.data, '-', value.len))
+        return false;
+    while (value.len) {
+        struct slice piece = slice_cut(&value, '-');
+        if (piece.len >= SHA1_HEX && looks_like_hash(piece.data, piece.len))
+            return true;
+    }
+    return false;
+}
+
+/* A path, or the name of a file or host. Base64 has slashes too, but never beside these. */
+static bool is_location(struct slice value)
+{
+    const char *dot = memrchr(value.data, '.', value.len);
+    struct slice ending = slice_between(dot ? dot + 1 : slice_end(value), slice_end(value));
+    if (slice_span(value, LETTERS DIGITS SEPARATORS "@") < value.len)
+        return is_path(value) || slice_find(value, "://");
+    return is_path(value) || (ending.len > 1 && slice_span(ending, LOWER) == ending.len) ||
+           slice_find(value, "://") ||
+           (memchr(value.data, '/', value.len) && slice_span_not(value, "-_") < value.len &&
+            is_words((struct slice){value.data, slice_span_not(slice_from(value, 1), "/") + 1}));
+}
+
+static bool is_random_word(struct slice value)
+{
+    bool is_json = starts_with_any(value, "{\"|[\"|[{");
+    return !is_json && slice_span_not(value, " \t\n") == value.len && !is_location(value) &&
+           looks_random(value.data, value.len);
+}
+
+bool fits_secret_name(struct name name, struct slice value)
+{
+    if (name.meaning < NAME_AMBIGUOUS || value.len < NAMED_MIN || !is_random_word(value))
+        return false;
+    if (name.meaning == NAME_AMBIGUOUS && looks_like_hash(value.data, value.len))
+        return false;
+    return !name.is_vague || !is_cache_key(value);
+}
+
+/* The name of a resource may end with a few random characters. A secret has little else. */
+static bool is_mostly_random(struct slice value)
+{
+    size_t random = 0;
+    for (struct slice rest = value; rest.len;) {
+        size_t len = slice_span_not(rest, SEPARATORS);
+        bool is_commit = len == SHA1_HEX && looks_like_hash(rest.data, len);
+        random += !is_commit && looks_random(rest.data, len) ? len : 0;
+        rest = slice_from(rest, len + 1);
+    }
+    return 3 * random >= 2 * value.len;
+}
+
+bool is_bare_secret(struct slice value)
+{
+    bool is_uuid = value.len == UUID_LEN && looks_like_hash(value.data, value.len);
+    return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid && is_random_word(value) &&
+           is_mostly_random(value) && !is_public("", value) && !slice_starts(value, "0x");
+}
