@@ -37,6 +37,8 @@ bool engine_channel_is_marked(const struct engine *engine, uint64_t channel);
  * more. It changes nothing, so enforcement can ask before it lets the bytes go.
  */
 bool engine_send_is_leak(const struct engine *engine, const struct fact *fact);
+/* Whether the host that a send names to a proxy is allowed. An address also goes by its name. */
+bool engine_allows_target(const struct engine *engine, const struct fact *fact);
 
 /* The name that a resolver vouches for, of the address that a connect or send goes to, or NULL. */
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact);

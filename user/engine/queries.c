@@ -35,6 +35,13 @@ bool engine_send_is_leak(const struct engine *engine, const struct fact *fact)
     return exits_hold_leak(&scene, fact);
 }
 
+bool engine_allows_target(const struct engine *engine, const struct fact *fact)
+{
+    struct destination to;
+    destination_init(&to, find_sandbox(engine, fact->sandbox), &fact->send);
+    return destination_target_is_among(&to, &engine->rules->allow);
+}
+
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact)
 {
     struct destination to;

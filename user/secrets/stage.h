@@ -23,6 +23,8 @@ struct stage_options {
     fact_handler *handler;
     /* With enforcement: whether a send that the sensor holds back must not arrive. Else NULL. */
     bool (*is_leak)(const struct fact *send, void *context);
+    /* Comes with is_leak: whether the host that a send names to a proxy is allowed. */
+    bool (*allows_target)(const struct fact *send, void *context);
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
     void *context;
 };

@@ -107,6 +107,12 @@ static bool is_leak(const struct fact *send, void *context)
     return engine_send_is_leak(watch->engine, send);
 }
 
+static bool allows_target(const struct fact *send, void *context)
+{
+    const struct watch *watch = context;
+    return engine_allows_target(watch->engine, send);
+}
+
 /* `credtrace stop` runs inside the job that it ends. To ask a watch hands no work to anyone. */
 static void on_stage_fact(const struct fact *fact, void *context)
 {
@@ -132,6 +138,7 @@ static int open_stage(struct watch *watch)
         .masks_output = watch->plan.masks_output,
         .handler = on_stage_fact,
         .is_leak = settings.enforce ? is_leak : NULL,
+        .allows_target = allows_target,
         .context = watch,
     };
     int err = stage_new(&watch->stage, &options);

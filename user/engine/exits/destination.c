@@ -124,7 +124,7 @@ static bool question_is_among(const char *question, const struct hosts *hosts)
     return false;
 }
 
-static bool target_is_among(const struct destination *to, const struct hosts *hosts)
+bool destination_target_is_among(const struct destination *to, const struct hosts *hosts)
 {
     return hosts_match(hosts, to->target, NULL, to->send->target_port) ||
            hosts_match(hosts, to->send->target, NULL, to->send->target_port);
@@ -136,7 +136,7 @@ bool destination_is_among(const struct destination *to, const struct hosts *host
         return false;
     if (to->send->exit == EXIT_DNS)
         return question_is_among(to->send->question, hosts);
-    if (to->target && !target_is_among(to, hosts))
+    if (to->target && !destination_target_is_among(to, hosts))
         return false;
     if (to->relayed)
         return claims_are_among(to, hosts);

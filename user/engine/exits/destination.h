@@ -27,6 +27,8 @@ struct destination destination_peer(const struct destination *to);
 
 /* Whether it is certain to be one of the hosts. Homes, --allow and exceptions go by this. */
 bool destination_is_among(const struct destination *to, const struct hosts *hosts);
+/* The same for the host that was named to a proxy, whoever that proxy is. */
+bool destination_target_is_among(const struct destination *to, const struct hosts *hosts);
 /* Whether it aims at one of them, which takes a proxy request at its word. */
 bool destination_aims_at(const struct destination *to, const struct hosts *hosts);
 

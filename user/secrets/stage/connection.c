@@ -256,6 +256,7 @@ struct send_fact connection_fact(const struct connection *connection)
         .relay = connection->route.relay,
         .lookup_missed = connection->lookup_missed,
         .http = connection->method != NULL,
+        .container_api = connection->container_api,
     };
 }
 

@@ -56,8 +56,9 @@ struct connection {
     char *host;
     char *target;
     uint16_t target_port;
-    bool tunnel;     /* it began with CONNECT */
-    bool is_relayed; /* it is a relay's far end: another connection has its plaintext */
+    bool tunnel;        /* it began with CONNECT */
+    bool container_api; /* as in struct send_fact */
+    bool is_relayed;    /* it is a relay's far end: another connection has its plaintext */
     enum tls_state tls;
 
     /* Its bytes. */

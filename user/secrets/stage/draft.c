@@ -112,10 +112,9 @@ static void emit_put(const struct draft *draft)
 }
 
 /* A proxy that is allowed is no way to the hosts that are not. */
-static bool is_denied_target(const struct stage *stage, const struct send_fact *send)
+static bool is_denied_target(const struct stage *stage, const struct fact *send)
 {
-    return send->target &&
-           !hosts_match(&stage->rules->allow, send->target, NULL, send->target_port);
+    return send->send.target && !stage->options.allows_target(send, stage->options.context);
 }
 
 static void remember(struct fingerprints *list, fingerprint_t fingerprint)
@@ -180,7 +179,7 @@ static void emit_send(const struct draft *draft)
     sandbox_name_address(draft->actor, &fact.send.address);
 
     bool held = connection->held.write.hold && !connection->cut;
-    bool denied = held && is_denied_target(stage, &fact.send);
+    bool denied = held && is_denied_target(stage, &fact);
     /* Plaintext may be judged ahead of the write that holds its socket. */
     bool is_ahead =
         connection->tls == TLS_READ && connection->channel.kind == CHANNEL_TCP && !connection->cut;

@@ -25,6 +25,7 @@ static void free_set_up(struct sandbox *sandbox)
     table_free(&sandbox->hosts);
     array_free(&sandbox->resolvers);
     strings_free(&sandbox->proxies);
+    sandbox->container_engine_port = 0;
     strings_free(&sandbox->home_variables);
     free(take_ptr(sandbox->home));
 }

@@ -20,9 +20,10 @@ struct sandbox {
     bool configured;
     bool provisional; /* it is a launcher's, and the first program's will replace it */
     char *home;
-    struct strings proxies;        /* "host:port" */
-    struct strings home_variables; /* "NAME=host", for the catalogue's home_env */
-    bool masks_output;             /* a CI runner hides what follows "::add-mask::" */
+    struct strings proxies;         /* "host:port" */
+    uint16_t container_engine_port; /* if DOCKER_HOST names one over TCP; it is a proxy too */
+    struct strings home_variables;  /* "NAME=host", for the catalogue's home_env */
+    bool masks_output;              /* a CI runner hides what follows "::add-mask::" */
     ARRAY(struct address) resolvers;
     uint64_t resolvers_read;
     struct table *hosts; /* its hosts file: from an address to names that are yet to be reported */

@@ -6,6 +6,8 @@
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 
+#define DOCKER_PORT 2375
+
 /* Where clients go when a proxy's URL names no port: curl's choice, then everyone else's. */
 static const uint16_t default_proxy_ports[] = {1080, 80, 443};
 
@@ -20,6 +22,18 @@ static void add_proxy(struct stage *stage, struct sandbox *sandbox, const char *
                                              port ?: default_proxy_ports[i]);
         strings_add_once(&sandbox->proxies, safe_home(stage, proxy));
     }
+}
+
+/* On the web's ports, any other server's /auth would pass for the engine's. */
+static void add_container_engine(struct stage *stage, struct sandbox *sandbox, const char *url)
+{
+    uint16_t port;
+    _cleanup_free_ char *host = text_starts_with(url, "tcp://") ? host_split(url, &port) : NULL;
+    if (!host || port == 80 || port == 443)
+        return;
+    sandbox->container_engine_port = port ?: DOCKER_PORT;
+    _cleanup_free_ char *endpoint = port ? xstrdup(url) : xformat("%s:%u", host, DOCKER_PORT);
+    add_proxy(stage, sandbox, endpoint);
 }
 
 static bool names_home(const struct credential_kind *kind, const char *name, size_t len)
@@ -68,6 +82,8 @@ static void read_variable(struct stage *stage, struct sandbox *sandbox, const ch
         sandbox->home = xstrdup(value);
     else if (text_equal(name, "GITHUB_ACTIONS"))
         sandbox->masks_output = true;
+    else if (text_equal(name, "DOCKER_HOST") || text_equal(name, "CONTAINER_HOST"))
+        add_container_engine(stage, sandbox, value);
     else if (glob_text("*_proxy", name) && !glob_text("*no_proxy", name))
         add_proxy(stage, sandbox, value);
     else

@@ -4,6 +4,7 @@
 #include "protocols/tls.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
+#include "secrets/stage/sandbox.h"
 
 #define HEAD_PATIENCE SECOND
 /* How far into a body to look for the URLs that a gateway is asked to fetch. */
@@ -34,6 +35,14 @@ static void set_host(struct stage *stage, char **field, uint16_t *port, const ch
     *field = text ? host_split(safe_host(stage, text, strlen(text)), port) : NULL;
 }
 
+/* A tunnel to an address goes by that address's names, as a connection to it does. */
+static void name_target(const struct draft *draft)
+{
+    struct address address;
+    if (draft->connection->target && address_parse(&address, draft->connection->target))
+        sandbox_name_address(draft->actor, &address);
+}
+
 static void on_request(const struct http_request *request, void *context)
 {
     struct draft *draft = context;
@@ -58,6 +67,12 @@ static void on_request(const struct http_request *request, void *context)
     connection->tunnel |= text_equal(connection->method, "CONNECT");
     if (!connection->tunnel || text_equal(method, "CONNECT"))
         set_host(stage, &connection->target, &connection->target_port, request->proxy_for);
+    /* What follows on an engine's connection is for the engine: a build's gRPC, a container's
+     * input. */
+    connection->container_api =
+        !connection->tunnel &&
+        (request->container_api || (connection->container_api && !request->proxy_for));
+    name_target(draft);
     replace(&connection->method, safe_name(stage, method));
 
     const char *path = safe_text(stage, request->path);
@@ -117,6 +132,13 @@ static void on_unread(const char *cause, void *context)
         draft_add_unread(draft, cause);
 }
 
+static bool may_be_container_engine(const struct draft *draft)
+{
+    const struct channel *channel = &draft->connection->channel;
+    uint16_t port = draft->actor->sandbox->container_engine_port;
+    return channel->kind == CHANNEL_UNIX || (port && channel->peer.port == port);
+}
+
 static struct http_handler handler_for(struct draft *draft)
 {
     return (struct http_handler){.request = on_request,
@@ -125,7 +147,8 @@ static struct http_handler handler_for(struct draft *draft)
                                  .blob = on_blob,
                                  .unread = on_unread,
                                  .budget = draft_budget(draft),
-                                 .context = draft};
+                                 .context = draft,
+                                 .may_be_container_engine = may_be_container_engine(draft)};
 }
 
 static void on_hello(struct draft *draft, const struct http_part *bytes)
@@ -187,6 +210,18 @@ static bool is_client(const struct connection *connection, const struct parsed_s
            (stream == &connection->plain || connection->channel.kind == CHANNEL_TCP);
 }
 
+/* Most protocols on a Unix socket are not HTTP, so it has to begin as that. */
+static bool speaks_http_over_unix(const struct connection *connection,
+                                  const struct http_part *bytes)
+{
+    if (connection->channel.kind != CHANNEL_UNIX || connection->exit != EXIT_NETWORK ||
+        connection->is_hop)
+        return false;
+    return connection->wire.http ||
+           (!connection->raw_readers.count &&
+            http_starts_request(bytes->data + bytes->context, bytes->len - bytes->context));
+}
+
 static void follow(struct draft *draft, struct parsed_stream *stream, const struct http_part *bytes,
                    uint32_t frame_at)
 {
@@ -198,7 +233,7 @@ static void follow(struct draft *draft, struct parsed_stream *stream, const stru
         draft_search(draft, bytes, MATCH_BULK);
     } else if (on_wire && connection->tls != TLS_NONE) {
         draft_search(draft, bytes, MATCH_BULK);
-    } else if (is_client(connection, stream)) {
+    } else if (is_client(connection, stream) || speaks_http_over_unix(connection, bytes)) {
         follow_http(draft, stream, bytes, frame_at);
     } else {
         draft_read_raw(draft, bytes);
