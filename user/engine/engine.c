@@ -164,6 +164,9 @@ static void apply(const struct scene *scene, const struct fact *fact)
         passage_exec(scene, &fact->exec);
         process_exec(scene->process, &engine->processes, &fact->exec);
         break;
+    case FACT_ARGS:
+        lineage_replace_args(scene->process->lineage, &fact->new_args.args);
+        break;
     case FACT_READ:
         flow_read(scene, &fact->read);
         break;

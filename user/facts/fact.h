@@ -37,6 +37,7 @@ enum fact_type {
     FACT_CREDENTIAL,  /* before a sandbox's other facts name the fingerprint */
     FACT_FORK,
     FACT_EXEC, /* also describes a process that was there before the watch */
+    FACT_ARGS, /* replaces an exec's arguments, which held a secret that was learned later */
     FACT_EXIT,
     FACT_OPEN,   /* of a credential file, or an attempt */
     FACT_READ,   /* of a credential file, a process or a metadata service */
@@ -137,6 +138,10 @@ struct exec_fact {
     bool opaque_args;             /* an argument holds a blob that could be a secret in disguise */
     bool opaque_env;              /* so does a variable that the parent did not start with */
     bool fresh;                   /* the executable or script changed after the watch began */
+};
+
+struct args_fact {
+    text_list args;
 };
 
 struct exit_fact {
@@ -288,6 +293,7 @@ struct fact {
         struct credential_fact credential;
         struct fork_fact fork;
         struct exec_fact exec;
+        struct args_fact new_args;
         struct exit_fact exit;
         struct read_fact read;
         struct getenv_fact getenv;

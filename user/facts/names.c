@@ -12,6 +12,7 @@ static const char *const fact_type_words[] = {
     [FACT_CREDENTIAL] = "credential",
     [FACT_FORK] = "fork",
     [FACT_EXEC] = "exec",
+    [FACT_ARGS] = "args",
     [FACT_EXIT] = "exit",
     [FACT_OPEN] = "open",
     [FACT_READ] = "read",

@@ -66,6 +66,10 @@ static const struct member exec[] = {
     {OF(exec, opaque_args, BOOL)}, {OF(exec, opaque_env, BOOL)}, {OF(exec, fresh, BOOL)},
 };
 
+static const struct member new_args[] = {
+    {OF(new_args, args, TEXTS)},
+};
+
 static const struct member exited[] = {
     {OF(exit, status, S32)},
 };
@@ -164,4 +168,5 @@ const member_list body_members[FACT_TYPES] = {
     [FACT_CONNECT] = {ALL(sending)}, [FACT_SEND] = {ALL(sending)},
     [FACT_SENT] = {ALL(sending)},    [FACT_BLOCK] = {ALL(sending)},
     [FACT_GAP] = {ALL(gap)},         [FACT_END] = {ALL(end)},
+    [FACT_ARGS] = {ALL(new_args)},
 };

@@ -122,6 +122,10 @@ void tree_add_fact(struct tree *tree, const struct fact *fact)
     } else if (fact->type == FACT_EXEC) {
         set_program(meet(tree, fact->process, fact->exec.parent), fact->exec.executable,
                     &fact->exec.args);
+    } else if (fact->type == FACT_ARGS && (process = find(tree, fact->process))) {
+        _cleanup_free_ char *executable = xstrdup(process->executable);
+        free(take_ptr(process->command));
+        set_program(process, executable, &fact->new_args.args);
     } else if (fact->type == FACT_EXIT && (process = find(tree, fact->process))) {
         process->status = fact->exit.status;
     } else if (fact->type == FACT_READ && (process = find(tree, fact->process))) {

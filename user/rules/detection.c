@@ -43,9 +43,10 @@ static const char *const field_names[FIELDS] = {
 
 /* The engine and the facts own these words. A test keeps the lists alike. */
 static const char *const *const words[FIELDS] = {
-    [FIELD_FACT] = WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end",
-                         "credential", "fork", "exec", "exit", "open", "read", "getenv", "put",
-                         "take", "reset", "name", "connect", "send", "sent", "block", "gap", "end"),
+    [FIELD_FACT] =
+        WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end", "credential",
+              "fork", "exec", "args", "exit", "open", "read", "getenv", "put", "take", "reset",
+              "name", "connect", "send", "sent", "block", "gap", "end"),
     [FIELD_SOURCE] = WORDS("file", "environ", "memory", "metadata"),
     [FIELD_OUTCOME] = WORDS("success", "failure"),
     [FIELD_EXPECTED] = WORDS("true", "false"),

@@ -38,6 +38,8 @@ char *redact(const struct redactor *redactor, enum text_kind kind, const char *t
 /* Each argument ends in a NUL. Appends to shown as many as are worth a reader's time. */
 void redact_arguments(const struct redactor *redactor, const char *args, size_t len,
                       struct strings *shown);
+/* Text that was redacted before, without the values that are known now; or NULL if it has none. */
+char *redact_known(const struct redactor *redactor, const char *text);
 /* Whether a host name's label is long and no word, as a secret in disguise would be. */
 bool could_be_data(const char *label, size_t len);
 

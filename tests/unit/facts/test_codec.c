@@ -67,6 +67,7 @@ static void the_schema_leaves_no_room_for_another_member(_unused_ void **state)
         [FACT_GETENV] = sizeof(fact.getenv), [FACT_PUT] = sizeof(fact.channel),
         [FACT_NAME] = sizeof(fact.name),     [FACT_SEND] = sizeof(fact.send),
         [FACT_GAP] = sizeof(fact.gap),       [FACT_END] = sizeof(fact.end),
+        [FACT_ARGS] = sizeof(fact.new_args),
     };
     for (int type = 0; type < FACT_TYPES; type++) {
         bool covered[sizeof(fact)] = {0};

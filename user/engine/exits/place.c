@@ -2,36 +2,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-
-/* Whatever a client might call a key. */
-static const char *const key_names[] = {
-    "*auth*",
-    "*key*",
-    "*token*",
-    "*secret*",
-    "*pass*",
-    "*pwd*",
-    "*jwt*",
-    "cookie",
-    "*credential*",
-    "*assertion*",
-    "sig*",
-    "*session*",
-    "sec-websocket-protocol",
-    NULL,
-};
-
-/* The names that say no more than "this is a credential". They log in at any built-in home. */
-static const char *const login_names[] = {
-    "*token", "*secret",    "*password", "*passwd",        "*apikey", "*api?key",
-    "*jwt",   "*assertion", "*auth",     "*authorization", NULL,
-};
-
-/* The same, outside a body. There, a "key" is often what something is stored under. */
-static const char *const head_login_names[] = {"*key", "cookie", "sec-websocket-protocol", NULL};
-
-/* Object stores keep these with the object, for anyone to read. */
-#define METADATA_HEADERS "x-*-meta-*"
+#include "rules/place_names.h"
 
 /* Protocols other than HTTP that log in with the password itself. */
 static const uint16_t login_ports[] = {
@@ -144,7 +115,7 @@ bool place_authenticates(const struct credential_kind *kind, const struct sighti
 {
     if (sighting->place == PLACE_RAW && to->send->http)
         return false; /* the parser lost its way: this may be a body */
-    if (sighting->place == PLACE_HEADER && text_equal(sighting->name, "proxy-authorization"))
+    if (sighting->place == PLACE_HEADER && text_equal(sighting->name, PROXY_LOGIN_HEADER))
         return true;
     if (kind->places.count)
         return is_listed_place(kind, sighting, to) ||

@@ -83,6 +83,12 @@ struct lineage *lineage_of_exec(struct process_id id, const struct exec_fact *ex
     return link_to(id, image_new(exec), ancestry(parent));
 }
 
+void lineage_replace_args(struct lineage *lineage, const text_list *args)
+{
+    strings_free(&lineage->image->args);
+    copy_args(&lineage->image->args, args);
+}
+
 struct lineage *lineage_ref(struct lineage *lineage)
 {
     lineage->refs++;

@@ -29,6 +29,8 @@ struct lineage {
 struct lineage *lineage_of_fork(struct process_id id, struct lineage *parent);
 struct lineage *lineage_of_exec(struct process_id id, const struct exec_fact *exec,
                                 struct lineage *parent);
+/* For the children that it forked, too. */
+void lineage_replace_args(struct lineage *lineage, const text_list *args);
 struct lineage *lineage_ref(struct lineage *lineage);
 void lineage_unref(struct lineage **lineage);
 

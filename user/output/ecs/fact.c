@@ -16,6 +16,7 @@ static const struct {
     [FACT_CREDENTIAL] = {"configuration", "info", "a credential was learned"},
     [FACT_FORK] = {"process", "start", "a process was forked"},
     [FACT_EXEC] = {"process", "start", "a program was started"},
+    [FACT_ARGS] = {"process", "change", "a secret was taken out of a program's arguments"},
     [FACT_EXIT] = {"process", "end", "a process ended"},
     [FACT_OPEN] = {"file", "access", "a credential file was opened"},
     [FACT_READ] = {"file", "access", "a source of credentials was read"},

@@ -119,8 +119,8 @@ bool vocabulary_has(const struct redactor *redactor, struct slice text);
 char *redact_host(const struct redactor *redactor, struct slice name, bool marked);
 
 /* places.c */
-/* What to show of a place's name that holds a secret, to free; or NULL if no rule tests for it. */
-char *place_stand_in(const struct rules *rules, struct slice name);
+/* The name of a place, to free: what is hidden goes, but for the letters that rules test for. */
+char *place_write(const struct rules *rules, struct redaction *whole);
 
 /* redactor.c */
 /* Appends a part of the text. With stand_ins, guesses that differ still differ once hidden. */

@@ -1,59 +1,74 @@
 /*
- * The engine tests the name of a header or field against `places`. A secret may happen to equal or
- * overlap that name, and hiding it must not turn a login into a leak.
+ * The engine tests the name of a header or field against patterns. A secret may happen to equal or
+ * overlap that name, and hiding it must not turn a login into a leak, or a leak into a login. So
+ * the letters that a fitting pattern spells are shown: they are public anyway.
  */
 #include "base/glob.h"
+#include "facts/fact.h"
+#include "rules/place_names.h"
 #include "secrets/redact/parts.h"
 
-/* What the engine tests for where a kind lists no places. */
-static const char *const general_places[] = {
-    "proxy-authorization",
-    "cookie",
-    "*auth*",
-    "*key*",
-    "*token*",
-    "*secret*",
-    "*pass*",
-    "*pwd*",
-    "*jwt*",
-    "*credential*",
-    "*assertion*",
-    "sig*",
-    "*session*",
-};
-
-/* Prefers the name itself, and then the pattern that says most. */
-static const char *better_pattern(const char *best, const char *pattern, const char *name)
+/* Whether a pattern's part without stars, in which '?' is any character, is at an offset. */
+static bool part_is_at(struct slice name, size_t at, struct slice part)
 {
-    if (!glob_text(pattern, name) || (best && !strchr(best, '*')))
-        return best;
-    return !best || !strchr(pattern, '*') || strlen(pattern) > strlen(best) ? pattern : best;
+    for (size_t i = 0; i < part.len; i++) {
+        if (part.data[i] != '?' &&
+            tolower((uint8_t)part.data[i]) != tolower((uint8_t)name.data[at + i]))
+            return false;
+    }
+    return true;
 }
 
-char *place_stand_in(const struct rules *rules, struct slice name)
+/* field is the name as a string. */
+static void show_pattern(struct redaction *name, const char *field, const char *text)
 {
-    _cleanup_(buffer_free) struct buffer text = {0};
-    buffer_add(&text, name.data, name.len);
-    const char *best = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(general_places); i++)
-        best = better_pattern(best, general_places[i], text.data);
+    if (!glob_text(text, field))
+        return;
+    size_t at = 0, len = strlen(field);
+    for (struct slice pattern = slice_of(text); pattern.len;) {
+        bool is_last = !slice_has_any(pattern, "*");
+        struct slice part = slice_cut(&pattern, '*');
+        if (is_last)
+            at = len - part.len;
+        while (at + part.len < len && !part_is_at(redaction_text(name), at, part))
+            at++;
+        memset(name->hidden + at, 0, part.len);
+        at += part.len;
+    }
+}
+
+static void show_patterns(struct redaction *name, const char *field, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        show_pattern(name, field, *patterns);
+}
+
+char *place_write(const struct rules *rules, struct redaction *whole)
+{
+    size_t mark = slice_starts(redaction_text(whole), NESTED_FIELD) ? strlen(NESTED_FIELD) : 0;
+    memset(whole->hidden, 0, mark);
+    struct redaction name = {whole->text + mark, whole->len - mark, whole->hidden + mark};
+    _cleanup_(buffer_free) struct buffer field = {0};
+    buffer_add(&field, name.text, name.len);
+    const char *text = buffer_text(&field);
+
+    show_patterns(&name, text, key_names);
+    show_patterns(&name, text, login_names);
+    show_patterns(&name, text, head_login_names);
+    show_pattern(&name, text, PROXY_LOGIN_HEADER);
+    show_pattern(&name, text, METADATA_HEADERS);
     array_each(kind, &rules->credentials) {
         array_each(place, &kind->places) {
-            const char *colon = strchr(*place, ':');
-            if (colon && colon[strspn(colon, ":*")])
-                best = better_pattern(best, colon + 1, text.data);
+            if (strchr(*place, ':'))
+                show_pattern(&name, text, strchr(*place, ':') + 1);
         }
     }
-    if (!best)
-        return NULL;
 
-    /* The pattern's own letters are public, and still fit it. */
-    struct buffer shown = {0};
-    for (; *best; best++) {
-        if (*best == '*')
-            buffer_add_text(&shown, REDACTED);
-        else
-            buffer_add_char(&shown, *best);
-    }
-    return buffer_take(&shown);
+    /* A name in capitals is a variable's, in a dump of the environment, and must stay so. */
+    struct buffer out = {0};
+    redaction_write(whole, redaction_text(whole), true, &out);
+    bool in_capitals = !slice_has_any(slice_of(text), LOWER);
+    for (size_t i = 0; in_capitals && i < out.len; i++)
+        out.data[i] = (char)toupper((uint8_t)out.data[i]);
+    return buffer_take(&out);
 }

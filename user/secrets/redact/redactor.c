@@ -109,13 +109,25 @@ char *redact(const struct redactor *redactor, enum text_kind kind, const char *t
     _cleanup_(redaction_free) struct redaction redaction = {text, len, NULL};
     hide_in_part(redactor, &redaction, whole, kind);
     hide_unknown(redactor, &redaction, kind, 0);
-    char *place =
-        kind == TEXT_PLACE && redaction.hidden ? place_stand_in(redactor->rules, whole) : NULL;
-    if (place)
-        return place;
+    if (kind == TEXT_PLACE && redaction.hidden)
+        return place_write(redactor->rules, &redaction);
     struct buffer out = {0};
     redaction_write(&redaction, whole, kind != TEXT_FREE, &out);
     return out.len ? buffer_take(&out) : xstrdup("");
+}
+
+char *redact_known(const struct redactor *redactor, const char *text)
+{
+    _cleanup_(redaction_free) struct redaction redaction = {text, strlen(text), NULL};
+    hide_known(redactor, &redaction, TEXT_FREE);
+    /* A short value may be a part of the word that stands for what was hidden before. */
+    for (const char *at = text; redaction.hidden && (at = strstr(at, REDACTED)); at++)
+        memset(redaction.hidden + (at - text), 0, strlen(REDACTED));
+    if (!redaction.hidden || !memchr(redaction.hidden, HIDDEN_SECRET, redaction.len))
+        return NULL;
+    struct buffer out = {0};
+    redaction_write(&redaction, redaction_text(&redaction), false, &out);
+    return buffer_take(&out);
 }
 
 /* An argument that goes on past the bytes which are shown ends in an ellipsis. */

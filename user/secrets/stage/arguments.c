@@ -1,6 +1,9 @@
 /* A command's arguments: the secrets in them, and what of them may be shown. */
 #include "secrets/stage/origins.h"
 #include "secrets/stage/process.h"
+#include "secrets/stage/sandbox.h"
+
+#define ANCESTORS_SHOWN 16
 
 struct search {
     const struct actor *actor;
@@ -20,8 +23,38 @@ static void on_match(const struct value_match *match, void *context)
         memset(search->rest->data + match->start, ' ', match->end - match->start);
 }
 
-void describe_arguments(const struct actor *actor, const struct program_start *start,
-                        struct exec_fact *fact, struct strings *args, struct sightings *sightings)
+static void redact_own_again(const struct actor *actor, struct process *process)
+{
+    bool changed = false;
+    array_each(arg, &process->shown_args) {
+        char *again = redact_known(actor->stage->vault.redactor, *arg);
+        if (!again)
+            continue;
+        explicit_bzero(*arg, strlen(*arg));
+        free(*arg);
+        *arg = again;
+        changed = true;
+    }
+    if (changed)
+        emit(&(struct actor){actor->stage, actor->sandbox, process->id},
+             &(struct fact){.type = FACT_ARGS, .new_args = {LIST_OF(&process->shown_args)}});
+}
+
+void arguments_redact_again(const struct actor *actor, struct process *process)
+{
+    const struct sandbox *sandbox = actor->sandbox;
+    for (int depth = 0; process && depth <= ANCESTORS_SHOWN; depth++) {
+        if (process->args_searched == sandbox->last_learned || process->sandbox != sandbox->serial)
+            return;
+        process->args_searched = sandbox->last_learned;
+        redact_own_again(actor, process);
+        process = find_process(actor->stage, process->parent);
+    }
+}
+
+void describe_arguments(const struct actor *actor, struct process *process,
+                        const struct program_start *start, struct exec_fact *fact,
+                        struct sightings *sightings)
 {
     struct stage *stage = actor->stage;
     _cleanup_(fingerprints_free) struct fingerprints found = {0};
@@ -38,7 +71,11 @@ void describe_arguments(const struct actor *actor, const struct program_start *s
                  &(struct search){actor, sightings, &rest});
     fact->opaque_args = rest.len && (!sightings->count || holds_opaque_blob(rest.data, rest.len));
 
-    redact_arguments(stage->vault.redactor, start->args, start->args_len, args);
-    fact->args = (text_list)LIST_OF(args);
+    /* The program that this one replaces lives on in the children that it forked. */
+    process->parent = start->parent;
+    arguments_redact_again(actor, process);
+    strings_free(&process->shown_args);
+    redact_arguments(stage->vault.redactor, start->args, start->args_len, &process->shown_args);
+    fact->args = (text_list)LIST_OF(&process->shown_args);
     fact->sightings = (sighting_list)LIST_OF(sightings);
 }

@@ -36,6 +36,7 @@ static void free_process(void *value)
     given_free(&process->given);
     environment_free(&process->environment);
     buffer_free(&process->args);
+    strings_free(&process->shown_args);
     buffer_free(&process->environ);
     free(process->executable);
     free(process->directory);
@@ -58,7 +59,7 @@ struct process *process_add(const struct actor *actor)
     return table_put(actor->stage->processes, KEY(actor->id.pid), process);
 }
 
-static struct process *find_process(struct stage *stage, struct process_id id)
+struct process *find_process(struct stage *stage, struct process_id id)
 {
     struct process *process = table_get(stage->processes, KEY(id.pid));
     return process && process->id.start == id.start ? process : NULL;
@@ -117,6 +118,7 @@ void on_fork(const struct actor *actor, struct process *process, const struct ev
         describe_from_proc(&elder, parent = process_add(&elder));
 
     if (parent && !process->executable) {
+        process->parent = elder.id;
         process->executable = xstrdup(parent->executable);
         process->directory = xstrdup(parent->directory);
         process->environment = environment_share(parent->environment);
@@ -191,10 +193,9 @@ bool process_start(const struct actor *actor, struct process *process,
     process->predates_watch = start->unseen && !stage->watching;
     process->makes_names = false;
 
-    _cleanup_(strings_free) struct strings args = {0};
     struct sightings sightings = {0};
     struct fact fact = {.type = FACT_EXEC, .exec = {.parent = start->parent, .uid = start->uid}};
-    describe_arguments(actor, start, &fact.exec, &args, &sightings);
+    describe_arguments(actor, process, start, &fact.exec, &sightings);
     /* The processes that a survey finds all belong to the set-up. */
     actor->sandbox->configured |= stage->watching;
 

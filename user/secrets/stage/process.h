@@ -18,6 +18,9 @@ struct process {
     struct environment *environment; /* or NULL */
     struct family *family;           /* or NULL */
     struct buffer args;              /* of an exec that is under way */
+    struct process_id parent;
+    struct strings shown_args; /* as its own exec was reported, if it has had one */
+    uint64_t args_searched;    /* the sandbox's last_learned, when those were last searched */
 
     struct buffer environ; /* the unfinished end of what it is reading from /proc/PID/environ */
     const struct variable *asked; /* the last getenv(), while it may be part of a listing */
@@ -50,6 +53,7 @@ void family_release(struct family *family);
 
 void stage_processes_init(struct stage *stage);
 struct process *process_add(const struct actor *actor);
+struct process *find_process(struct stage *stage, struct process_id id);
 /* The event's process. It is NULL only for the exit of one that was never seen. */
 struct process *process_of(const struct actor *actor, const struct event *event);
 /* Before a sandbox's secrets go: a process that was moved out of it may not have stirred since. */
@@ -65,8 +69,14 @@ void on_exit_event(const struct actor *actor, const struct event *event);
 
 /* arguments.c */
 /* Learns the secrets in the arguments, and fills in what the fact says of them. */
-void describe_arguments(const struct actor *actor, const struct program_start *start,
-                        struct exec_fact *fact, struct strings *args, struct sightings *sightings);
+void describe_arguments(const struct actor *actor, struct process *process,
+                        const struct program_start *start, struct exec_fact *fact,
+                        struct sightings *sightings);
+/*
+ * A password that reads as ordinary words is shown until it is learned. This then takes it out of
+ * the arguments that alerts about the process would show: its own, and its ancestors'.
+ */
+void arguments_redact_again(const struct actor *actor, struct process *process);
 
 /* own_code.c */
 /* Sets the inputs of a process that starts a program. Returns whether its reads are needed. */

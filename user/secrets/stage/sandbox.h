@@ -32,7 +32,8 @@ struct sandbox {
     struct table *kept;
     struct table *recent;
     uint64_t epoch;
-    uint64_t evictions; /* these three since the last report */
+    uint64_t last_learned; /* a serial, which is new with each credential that it is told of */
+    uint64_t evictions;    /* these three since the last report */
     uint64_t crowded;
     uint64_t unlearned;
     uint64_t learning_until; /* CLOCK_BOOTTIME: how far it has drawn on its rate of new tokens */

@@ -20,6 +20,8 @@ void emit(const struct actor *actor, struct fact *fact)
     struct stage *stage = actor->stage;
     if (actor->sandbox && !actor->sandbox->announced)
         sandbox_announce(stage, actor->sandbox);
+    if (actor->sandbox && fact->type == FACT_CREDENTIAL)
+        actor->sandbox->last_learned = ++stage->serial;
     fact->time = stage->time;
     fact->sandbox = actor->sandbox ? actor->sandbox->id : NULL;
     fact->process = actor->id;
@@ -193,7 +195,11 @@ uint64_t stage_handle(struct stage *stage, const struct event *event)
     actor.sandbox->empty_since = 0;
     struct process *process = process_of(&actor, event);
     stage->marked |= process && process->makes_names;
+    arguments_redact_again(&actor, process);
+    uint64_t learned = actor.sandbox->last_learned;
     uint64_t channel = process ? dispatch(&actor, process, event) : 0;
+    if (actor.sandbox->last_learned != learned)
+        arguments_redact_again(&actor, find_process(stage, actor.id));
     drop_scratch(stage);
     return channel;
 }
