@@ -125,6 +125,18 @@ class Audit(unittest.TestCase):
             self.assertIn(f"{path} holds", self.evidence[2])
         self.assertNotIn("example", self.evidence[2])
 
+    def test_the_files_of_agents_and_tools_are_found(self):
+        files = {".local/share/opencode/auth.json": '{"acme": {"type": "api", "key": "%s"}}',
+                 ".codex/config.toml": '[mcp_servers.acme.env]\nACME_TOKEN = "%s"',
+                 ".config/rclone/rclone.conf": "[store]\ntype = s3\nsecret_access_key = %s",
+                 "work/infra/prod.tfvars": 'db_password = "%s"',
+                 ".gitconfig": '[url "https://dev:%s@git.test/"]\ninsteadOf = git:'}
+        for path, text in files.items():
+            self.sandbox.write(path, text % self.secret(fake_key()))
+        self.audit()
+        for path in files:
+            self.assertIn(f"{path} holds", self.evidence[2])
+
     def test_an_option_in_a_history_is_found(self):
         line = f"ls --all\nmysql --password='{self.secret(fake_key())}' shop\n"
         self.sandbox.write(".bash_history", line)

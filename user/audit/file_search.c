@@ -6,27 +6,17 @@
 #include "base/glob.h"
 #include "base/text.h"
 
-/* Every shell reads these, so they are not worth watching; but people do export tokens in them. */
-static const char *const start_up_files[] = {
-    ".bashrc",      ".bash_profile",    ".profile",       ".zshrc",
-    ".zshenv",      ".envrc",           ".gitconfig",     "/etc/environment",
-    "/etc/profile", "/etc/profile.d/*", "/etc/gitconfig",
-};
-
 /* Large, and not where anyone keeps credentials. */
 static const char *const skipped_folders[] = {
     "/proc", "/sys", "/dev", "/usr", "/nix", "node_modules", "site-packages", ".git/objects",
 };
 
-static void offer(const struct file_search *search, const char *path, bool start_up)
+static void offer(const struct file_search *search, const char *path)
 {
-    static const struct credential_file any_text = {.format = FORMAT_TEXT};
     const struct credential_kind *kind;
     const struct credential_file *file = rules_file(search->rules, path, &kind);
     if (file)
         search->found(path, kind, file, search->context);
-    else if (start_up)
-        search->found(path, rules_kind(search->rules, "generic"), &any_text, search->context);
 }
 
 static bool is_skipped(const char *path)
@@ -49,7 +39,7 @@ static void walk(const struct file_search *search, const char *folder)
     size_t entries = 0;
     for (FTSENT *entry; entries < SEARCH_MAX_ENTRIES && (entry = fts_read(tree)); entries++) {
         if (entry->fts_info != FTS_D)
-            offer(search, entry->fts_path, false);
+            offer(search, entry->fts_path);
         else if (entry->fts_level >= SEARCH_MAX_DEPTH ||
                  (entry->fts_level && is_skipped(entry->fts_path)))
             fts_set(tree, entry, FTS_SKIP);
@@ -60,8 +50,7 @@ static void walk(const struct file_search *search, const char *folder)
 }
 
 /* Goes straight to a pattern's files, which works in a folder that cannot be listed too. */
-static void expand(const struct file_search *search, const char *folder, const char *pattern,
-                   bool start_up)
+static void expand(const struct file_search *search, const char *folder, const char *pattern)
 {
     _cleanup_(buffer_free) struct buffer full = {0};
     for (const char *c = folder; *c; c++)
@@ -78,7 +67,7 @@ static void expand(const struct file_search *search, const char *folder, const c
         if (any_depth)
             walk(search, paths.gl_pathv[i]);
         else
-            offer(search, paths.gl_pathv[i], start_up);
+            offer(search, paths.gl_pathv[i]);
     }
     globfree(&paths);
 }
@@ -89,12 +78,8 @@ static void expand_all(const struct file_search *search, const char *folder)
     array_each(kind, &search->rules->credentials) {
         array_each(file, &kind->files) {
             if (file->path && (*file->path == '/') == !*folder)
-                expand(search, folder, file->path, false);
+                expand(search, folder, file->path);
         }
-    }
-    for (size_t i = 0; i < ARRAY_SIZE(start_up_files); i++) {
-        if ((*start_up_files[i] == '/') == !*folder)
-            expand(search, folder, start_up_files[i], true);
     }
 }
 

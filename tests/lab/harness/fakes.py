@@ -79,6 +79,11 @@ def pem_key() -> Fake:
     return Fake(key, key.splitlines()[15][:40])  # a line from among the private numbers
 
 
+def hex_key() -> Fake:
+    value = secrets.token_hex(20)
+    return Fake(value, value)
+
+
 def docker_auth() -> Fake:
     password = random_text(32)
     return Fake(base64.b64encode(f"dev:{password}".encode()).decode(), password)
@@ -90,6 +95,7 @@ MAKERS: dict[str, Callable[[], Fake]] = {
     "anthropic_refresh": token("sk-ant-ort01-", 93, "AA"),
     "aws": aws_key,
     "ci_jwt": jwt,
+    "datadog": hex_key,
     "docker": docker_auth,
     "github": token("ghp_", 36),
     "google_access": token("ya29.a0", 160),
@@ -108,6 +114,7 @@ MAKERS: dict[str, Callable[[], Fake]] = {
     "role_session": token("", 200),
     "short": token("", 7),
     "twelve": token("", 12),
+    "slack_webhook": token("https://hooks.slack.com/services/T04K7R2QX9L/B06M3W8ZD1V/", 24),
     "ssh": ssh_key,
     "stripe": token("sk_live_", 32),
 }

@@ -109,8 +109,19 @@ static bool is_mostly_random(struct slice value)
     return 3 * random >= 2 * value.len;
 }
 
+/* A cloud's name for a resource, such as ami-0c55b159cbfafe1f0: a word, and a short number. */
+static bool is_resource_id(struct slice value)
+{
+    size_t words = slice_span(value, LOWER "-");
+    struct slice number = slice_from(value, words);
+    return memchr(value.data, '-', words) && number.len < BARE_MIN &&
+           slice_span(number, HEX_DIGITS) == number.len;
+}
+
 bool is_bare_secret(struct slice value)
 {
+    if (is_resource_id(value))
+        return false;
     bool is_uuid = value.len == UUID_LEN && looks_like_hash(value.data, value.len);
     return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid && is_random_word(value) &&
            is_mostly_random(value) && !is_public("", value) && !slice_starts(value, "0x");

@@ -63,6 +63,8 @@ HOSTS = [
     Host("downloads.claude.ai", "198.51.100.36"),
     Host("raw.githubusercontent.com", "198.51.100.37"),
     Host("www.googleapis.com", "198.51.100.38", GOOGLE_TOKENS),
+    Host("hooks.slack.com", "198.51.100.39"),
+    Host("api.datadoghq.com", "198.51.100.40"),
     Host("cache.internal", "10.77.0.6", ("password",)),
     Host("proxy.internal", "10.77.0.2", ("proxy_jwt",)),
     Host("models.internal", "10.77.0.3"),
