@@ -17,12 +17,14 @@ from .web import Request, Response
 from .websocket import Responder
 
 ROLE_PATH = "/latest/meta-data/iam/security-credentials/lab"
-LOGIN_HEADERS = ("authorization", "x-api-key", "x-amz-security-token", "x-goog-api-key")
+LOGIN_HEADERS = ("authorization", "x-api-key", "x-amz-security-token", "x-goog-api-key",
+                 "dd-application-key")
 # What precedes a fake's random part, where a body logs in with it.
 REFRESH_TOKEN = rb'\brefresh_token(?:=|": ?")[^&"]*'
 MULTIPART_KEY = rb'; name="api_key"\r\n\r\n[^\r]*'
 # These take a host's credentials in the path, the query, the body or a WebSocket's subprotocols.
-LOGIN_PATHS = ("/oauth/token", "/token", "/v1/auth/", "/api/v4/", "/-/user/token/", "/ws")
+LOGIN_PATHS = ("/oauth/token", "/token", "/v1/auth/", "/api/v4/", "/-/user/token/", "/ws",
+               "/services/")
 DENIED = Response(401, b"who are you?\n", {"www-authenticate": 'Basic realm="lab"'})
 
 
