@@ -194,6 +194,8 @@ __noinline int on_connect(struct work *w, struct process *p)
         return 0;
 
     w->event.write.error = w->result == -EINPROGRESS ? 0 : -w->result;
+    if (!w->event.write.error)
+        find_inbox(w);
     return emit(w, p, PRIORITY_MINOR);
 }
 

@@ -1,24 +1,24 @@
-"""`explain` prints a rule file that quiets one alert, and --learn writes what a run needed."""
+"""`explain` prints a rule file that quiets one alert."""
 import contextlib
 import json
 import secrets
+import shutil
 
-from support import Case, Sink, alerts_in
+from support import Case, Sink, alerts_in, fake_token
 
 CREDENTIAL_FILES = ".aws/credentials .ssh/id_rsa .npmrc .kube/config .docker/config.json"
 
 
-class Recorded(Case):
+class Explain(Case):
     def setUp(self):
         super().setUp()
         self.other = self.enterContext(contextlib.closing(Sink()))
 
-    def record(self, *lines, options=()):
-        return self.credtrace("run", *self.runtime, "--record", "trace.gz", "--json", self.json,
-                              *options, "--", "bash", "-c", "\n".join([*lines, "true"]))
+    def record(self, *lines, options=(), **more):
+        return self.credtrace("run", *self.runtime, "--record", self.home / "trace.gz", "--json",
+                              self.json, *options, "--", "bash", "-c", "\n".join([*lines, "true"]),
+                              **more)
 
-
-class Explain(Recorded):
     def ids_in_replay(self, *args):
         lines = self.credtrace("replay", "--json", "-", *args, "trace.gz").stdout.splitlines()
         return {alert["event"]["id"] for alert in alerts_in(map(json.loads, lines))}
@@ -46,18 +46,58 @@ class Explain(Recorded):
         self.record(f"({self.sink.leak()})", f"({self.sink.leak()})")
         self.assertIn("and 1 more", self.explain(self.alerts()[0]).stderr)
 
-    def test_a_secret_without_a_home_gets_one(self):
+    def move(self, user):
+        """Gives the job a new home and a new checkout, with new secrets and its own programs."""
+        home, work = self.home / user, self.home / f"{user}-work"
+        for folder in (home / "bin", work):
+            folder.mkdir(parents=True)
+        shutil.copy("/usr/bin/bash", home / "bin/tool")
+        (home / ".npmrc").write_text(f"//a.test/:_authToken={secrets.token_urlsafe(30)}\n")
+        (work / ".env").write_text(f"SHOP_TOKEN=k{secrets.token_urlsafe(30)}\n")
+        (work / "show.sh").write_text('. ./.env; echo "$SHOP_TOKEN"')
+        self.env.update(HOME=str(home), GITHUB_TOKEN=fake_token(),
+                        FOO_API_KEY=secrets.token_urlsafe(30))
+        return work
+
+    def remedy_that_travels(self, name, *job, others=0):
+        """Explains a job's last alert. The file must end it in a replay, and for another user."""
+        self.record(*job, cwd=self.move(f"ann{name}"))
+        rules = self.write("remedy.json", self.explain(self.alerts()[-1]).stdout)
+        self.assertEqual(len(self.ids_in_replay("--rules", rules)), others)
+        self.record(*job, options=["--rules", rules], cwd=self.move(f"bob{name}"))
+        self.assertEqual(len(self.alerts()), others)
+        return json.loads(rules.read_text())
+
+    def test_a_home_is_preferred_whatever_the_origin(self):
+        bearer = self.sink.login("Bearer $key", header="Authorization")
+        for number, (origin, job) in enumerate([
+            ("env:FOO_API_KEY", [self.sink.login("$FOO_API_KEY", header="X-Session")]),
+            ("env:FOO_API_KEY", [self.sink.leak("$FOO_API_KEY")]),
+            ("env:GITHUB_TOKEN", ["key=$GITHUB_TOKEN", bearer]),
+            ("file:./.env", [". ./.env", "key=$SHOP_TOKEN", bearer]),
+            ("file:~/.npmrc", ["key=$(cut -d= -f2 ~/.npmrc)", bearer]),
+            ("file:~/.npmrc", [f"openssl enc -aes-128-ctr -K 00 -iv 00 <~/.npmrc 2>/dev/null "
+                               f"| base64 >{self.sink.device}"]),
+        ]):
+            with self.subTest(job[-1]):
+                [home] = self.remedy_that_travels(number, *job)["homes"]
+                self.assertEqual(home["origin"], origin)
+
+    def test_a_home_makes_the_same_secret_a_leak_elsewhere(self):
         self.env["FOO_API_KEY"] = secrets.token_urlsafe(30)
-        request = ("printf 'GET / HTTP/1.1\\r\\nX-Api-Key: %s\\r\\n\\r\\n' $FOO_API_KEY "
-                   f">/dev/tcp/127.0.0.1/{self.sink.port}")
-        self.record(request)
-        [alert] = self.alerts()
-        rules = self.write("home.json", self.explain(alert).stdout)
-        [kind] = json.loads(rules.read_text())["credentials"]
-        self.assertEqual(kind["homes"], f"{alert['destination']['domain']}:{self.sink.port}")
-        self.assertEqual(self.ids_in_replay("--rules", rules), set())
-        self.record(request, options=["--rules", rules])
-        self.assertEqual(self.alerts(), [])
+        self.record(self.sink.login("$FOO_API_KEY"), self.other.login("$FOO_API_KEY"))
+        result = self.explain(self.alerts()[0])
+        self.assertIn("1 where the secret went elsewhere would be raised", result.stderr)
+        self.assertIn("homes", json.loads(result.stdout))
+
+    def test_an_exception_names_programs_and_files_from_the_home_or_the_checkout(self):
+        [exception] = self.remedy_that_travels(0, "~/bin/tool show.sh")["exceptions"]
+        self.assertEqual((exception["executable"], exception["origin"]),
+                         ("~/bin/tool", "file:./.env"))
+        job = ["bash show.sh other", 'bash show.sh "$HOME/a" "$PWD/b"']
+        [exception] = self.remedy_that_travels(1, *job, others=1)["exceptions"]
+        self.assertEqual((exception["script"], exception["args"]),
+                         ("./show.sh", "bash show.sh */a */b"))
 
     def test_bad_operands_are_named(self):
         self.record(self.sink.leak())
@@ -65,36 +105,3 @@ class Explain(Recorded):
                                 (["-", "0123"], "needs a file"), (["none.gz", "0123"], "none.gz"),
                                 (["trace.gz"], "takes a trace and")]:
             self.assertIn(cause, self.credtrace("explain", *operands, status=125).stderr)
-
-
-class Learn(Recorded):
-    def learned(self):
-        return json.loads((self.home / "allow.json").read_text())["allow"]
-
-    def test_a_clean_run_gives_its_destinations_and_so_does_its_replay(self):
-        self.write("allow.json", "x" * 1000)
-        self.record(self.sink.leak("hello"), self.other.leak("hello"), self.sink.leak("again"),
-                    options=["--learn", "allow.json"])
-        needed = sorted(f"127.0.0.1:{sink.port}" for sink in (self.sink, self.other))
-        self.assertEqual(self.learned(), needed)
-        self.credtrace("rules", "check", "allow.json")
-        (self.home / "allow.json").unlink()
-        self.credtrace("replay", "--learn", "allow.json", "trace.gz")
-        self.assertEqual(self.learned(), needed)
-
-    def test_the_host_of_a_leak_is_left_out(self):
-        result = self.record(self.sink.leak(), options=["--learn", "allow.json"])
-        self.assertEqual(self.learned(), [])
-        self.assertIn("the run was not clean", result.stderr)
-
-    def test_a_proxy_target_is_learned_but_never_a_wildcard(self):
-        self.record(*(f"printf 'CONNECT {target}:443 HTTP/1.1\\r\\n\\r\\n' "
-                      f">/dev/tcp/127.0.0.1/{self.sink.port}" for target in ("a.test", "*.test")),
-                    options=["--learn", "allow.json"])
-        self.assertEqual(self.learned(), [f"127.0.0.1:{self.sink.port}", "a.test:443"])
-
-    def test_a_file_that_cannot_be_written_stops_the_run(self):
-        result = self.credtrace("run", *self.runtime, "--learn", "no/allow.json", "--", "touch",
-                                "ran", status=125)
-        self.assertIn("cannot create no/allow.json", result.stderr)
-        self.assertFalse((self.home / "ran").exists())

@@ -1,34 +1,21 @@
 #include "cli/learn.h"
 
+#include "base/json_writer.h"
 #include "base/log.h"
 #include "base/outfile.h"
-#include "base/table.h"
-#include "engine/exits/whereabouts.h"
-#include "observe/names/domain.h"
+#include "base/text.h"
+#include "cli/learn/proposals.h"
 
-#define MAX_HOSTS 4096
-#define MAX_PORTS 64 /* of one host; past that, it is allowed on any */
-
-struct needed {
-    ARRAY(uint16_t) ports; /* none for a name that was only looked up */
-    bool any_port;
-    bool suspect;
-};
+#define MAX_GAPS 16
+#define NOTES_LOGGED 40
 
 struct learner {
     char *path;
     struct outfile *file;
-    struct table *hosts;
-    struct table *tunnels; /* domains that an alert names for DNS */
-    bool overflowed;
+    struct needs needs;
+    struct proposals *proposals;
+    struct strings gaps; /* their causes */
 };
-
-static void free_needed(void *value)
-{
-    struct needed *needed = value;
-    array_free(&needed->ports);
-    free(needed);
-}
 
 int learner_new(struct learner **out, const char *path)
 {
@@ -40,8 +27,8 @@ int learner_new(struct learner **out, const char *path)
     if (err)
         return log_errno(err, "cannot create %s", path);
     *out = xalloc(sizeof(**out));
-    **out = (struct learner){xstrdup(path), file, table_new(MAX_HOSTS, free_needed),
-                             table_new(MAX_HOSTS, NULL), false};
+    **out = (struct learner){.path = xstrdup(path), .file = file, .proposals = proposals_new()};
+    needs_init(&(*out)->needs);
     return 0;
 }
 
@@ -51,144 +38,135 @@ void learner_free(struct learner **learner)
     if (!taken)
         return;
     outfile_free(&taken->file);
-    table_free(&taken->hosts);
-    table_free(&taken->tunnels);
+    needs_free(&taken->needs);
+    proposals_free(&taken->proposals);
+    strings_free(&taken->gaps);
     free(taken->path);
     free(taken);
 }
 
-/* Watched code chooses the names: one that spells a wildcard must not become one. */
-static struct needed *entry_for(struct learner *learner, const char *host)
+static void on_value(const struct sent_value *value, void *proposals)
 {
-    struct needed *needed = host ? table_peek(learner->hosts, TEXT_KEY(host)) : NULL;
-    if (needed || !host || !host_is_literal(host))
-        return needed;
-    if (table_count(learner->hosts) < MAX_HOSTS)
-        return table_put(learner->hosts, TEXT_KEY(host), xalloc(sizeof(*needed)));
-    learner->overflowed = true;
-    return NULL;
-}
-
-static void add(struct learner *learner, const char *host, uint16_t port)
-{
-    struct needed *needed = entry_for(learner, host);
-    if (!needed)
-        return;
-    array_each(known, &needed->ports) {
-        if (*known == port)
-            return;
-    }
-    if (port && needed->ports.count < MAX_PORTS)
-        *array_push(&needed->ports) = port;
-    else
-        needed->any_port = true;
-}
-
-/* Loopback has many names and needs no query, so it goes by its address. */
-static const char *host_of(const char *name, const struct address *address,
-                           char text[ADDRESS_TEXT_MAX])
-{
-    if (name && !address_is_loopback(address))
-        return name;
-    return address_is_set(address) ? address_format(address, text) : NULL;
+    proposals_add_value(proposals, value);
 }
 
 void learner_add_fact(struct learner *learner, const struct engine *engine, const struct fact *fact)
 {
-    const struct send_fact *send = &fact->send;
-    if (!learner || (fact->type != FACT_CONNECT && fact->type != FACT_SEND) || send->blocked)
+    if (!learner)
         return;
-    if (send->exit == EXIT_DNS)
-        entry_for(learner, send->question);
-    if (send->exit != EXIT_NETWORK || (send->error && send->error != EINPROGRESS))
-        return;
-
-    char address[ADDRESS_TEXT_MAX];
-    add(learner, host_of(engine_peer_name(engine, fact), &send->address, address), send->port);
-    if (send->target)
-        add(learner, send->target, send->target_port);
+    if (fact->type == FACT_GAP && learner->gaps.count < MAX_GAPS)
+        strings_add_once(&learner->gaps, fact->gap.cause ?: "unknown");
+    if (fact->type == FACT_SEND)
+        engine_list_values(engine, fact, on_value, learner->proposals);
+    if ((fact->type == FACT_CONNECT || fact->type == FACT_SEND) && !fact->send.blocked)
+        needs_add_fact(&learner->needs, engine, fact);
 }
 
-static void suspect(struct learner *learner, const char *host)
+static void accuse(struct learner *learner, const struct alert *alert, const char *host,
+                   const char *summary)
 {
-    struct needed *needed = entry_for(learner, host);
-    if (needed)
-        needed->suspect = true;
+    struct needed *needed = needs_entry(&learner->needs, host);
+    if (needed && !needed->alert)
+        needed->alert = xstrdup(summary);
+    proposals_add_alert(learner->proposals, alert, needed ? host : NULL);
 }
 
 void learner_add_alert(struct learner *learner, const struct alert *alert)
 {
     const struct alert_destination *to = &alert->destination;
-    if (!learner || !alert->has_exit || alert->severity < SEVERITY_MEDIUM)
+    if (!learner || !alert->has_exit || alert->exit == EXIT_STDOUT ||
+        alert->severity < SEVERITY_MEDIUM)
         return;
     char address[ADDRESS_TEXT_MAX];
-    if (alert->exit == EXIT_DNS && to->domain)
-        table_put(learner->tunnels, TEXT_KEY(registered_domain(to->domain)), learner);
-    if (alert->exit == EXIT_NETWORK) {
-        suspect(learner, host_of(to->domain, &to->address, address));
-        suspect(learner, to->claimed);
-    }
+    _cleanup_free_ char *summary = xformat("%s (%s)", alert->message, alert->rule->id);
+    const char *host = NULL;
+    if (alert->exit == EXIT_NETWORK)
+        host = listed_host(to->domain, &to->address, address);
+    else if (alert->exit == EXIT_DNS && alert->rule->form == RULE_MATCH &&
+             !alert->credentials.count)
+        host = to->domain;
+    else if (alert->exit == EXIT_DNS && to->domain)
+        needs_add_tunnel(&learner->needs, to->domain, summary);
+    accuse(learner, alert, host, summary);
+    if (to->claimed)
+        accuse(learner, alert, to->claimed, summary);
 }
 
-static void list_host(struct strings *lines, const char *host, const struct needed *needed)
+static void add_texts(struct buffer *out, const char *key, const struct strings *texts)
 {
-    if (needed->any_port || !needed->ports.count) {
-        strings_add(lines, host);
-        return;
+    buffer_format(out, ",\n  \"%s\": [", key);
+    array_each(text, texts) {
+        buffer_add_text(out, text == texts->items ? "\n    " : ",\n    ");
+        json_text(&(struct json_writer){.out = out}, NULL, *text);
     }
-    array_each(port, &needed->ports) {
-        struct buffer line = {0};
-        format_endpoint(&line, host, *port);
-        *array_push(lines) = buffer_take(&line);
-    }
+    buffer_add_text(out, "\n  ]");
 }
 
-static int compare_texts(const void *a, const void *b)
+static void add_homes(struct buffer *out, const cJSON *homes)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    buffer_add_text(out, ",\n  \"homes\": [");
+    for (const cJSON *home = homes->child; home; home = home->next) {
+        buffer_add_text(out, home == homes->child ? "\n    {" : ",\n    {");
+        for (const cJSON *member = home->child; member; member = member->next) {
+            _cleanup_free_ char *value = cJSON_PrintUnformatted(member);
+            buffer_format(out, "\n      \"%s\": %s%s", member->string, value,
+                          member->next ? "," : "");
+        }
+        buffer_add_text(out, "\n    }");
+    }
+    buffer_add_text(out, "\n  ]");
 }
 
-/* Returns how many hosts were left out. */
-static size_t list_hosts(const struct learner *learner, struct strings *lines)
+/* One item a line, for review, and what needs it most comes first. */
+static int write_file(const struct learner *learner, const cJSON *homes,
+                      const struct strings *notes, const struct strings *allow)
 {
-    size_t left_out = 0;
-    table_each(entry, learner->hosts) {
-        const char *host = table_key(entry);
-        const struct needed *needed = table_value(entry);
-        if (needed->suspect || table_peek(learner->tunnels, TEXT_KEY(registered_domain(host))))
-            left_out++;
-        else
-            list_host(lines, host, needed);
+    _cleanup_(buffer_free) struct buffer text = {0};
+    buffer_add_text(&text, "{\n  \"version\": 1,\n"
+                           "  \"description\": \"What one run needed. Review it before use.\"");
+    if (homes->child)
+        add_homes(&text, homes);
+    if (notes->count)
+        add_texts(&text, "notes", notes);
+    add_texts(&text, "allow", allow);
+    buffer_add_text(&text, "\n}\n");
+    int err = outfile_replace(learner->file, text.data, text.len);
+    return err ? log_errno(err, "cannot write %s", learner->path) : 0;
+}
+
+/* The warnings come last, where they stay on the screen. */
+static void log_outcome(const char *path, const cJSON *homes, const struct strings *notes)
+{
+    const cJSON *home;
+    cJSON_ArrayForEach(home, homes) {
+        if (json_get_text(home, "review"))
+            log_note("%s proposes a home, for review: %s", path, json_get_text(home, "review"));
     }
-    if (lines->count)
-        qsort(lines->items, lines->count, sizeof(*lines->items), compare_texts);
-    return left_out;
+    for (size_t i = 0; i < MIN(notes->count, NOTES_LOGGED); i++)
+        log_warning("%s %s", path, notes->items[i]);
+    if (notes->count > NOTES_LOGGED)
+        log_warning("%s has %zu more such notes", path, notes->count - NOTES_LOGGED);
+    cJSON_ArrayForEach(home, homes) {
+        if (json_get_text(home, "warning"))
+            log_warning("%s proposes a home: %s", path, json_get_text(home, "warning"));
+    }
 }
 
 int learner_write(struct learner *learner)
 {
     if (!learner)
         return 0;
-    _cleanup_(strings_free) struct strings lines = {0};
-    size_t left_out = list_hosts(learner, &lines);
+    _cleanup_(json_free) cJSON *homes = cJSON_CreateArray();
+    _cleanup_(strings_free) struct strings allow = {0}, notes = {0}, refusals = {0};
+    proposals_decide(learner->proposals, &learner->needs, homes, &refusals);
+    needs_list(&learner->needs, &allow, &notes);
+    array_each(refusal, &refusals)
+        strings_add(&notes, *refusal);
+    array_each(cause, &learner->gaps)
+        *array_push(&notes) = xformat("may lack hosts and homes: not all was seen (%s)", *cause);
 
-    /* One host a line, for review. Literal hosts hold nothing that JSON would escape. */
-    _cleanup_(buffer_free) struct buffer text = {0};
-    buffer_add_text(&text, "{\n  \"version\": 1,\n"
-                           "  \"description\": \"The destinations that one run needed.\",\n"
-                           "  \"allow\": [");
-    array_each(line, &lines)
-        buffer_format(&text, "%s\n    \"%s\"", line == lines.items ? "" : ",", *line);
-    buffer_add_text(&text, "\n  ]\n}\n");
-    int err = outfile_replace(learner->file, text.data, text.len);
-    if (err)
-        return log_errno(err, "cannot write %s", learner->path);
-
-    if (left_out)
-        log_warning(
-            "the run was not clean: %s leaves out %zu host%s that alerts name; review the rest",
-            learner->path, left_out, left_out == 1 ? "" : "s");
-    if (learner->overflowed)
-        log_warning("%s holds only the first %d hosts", learner->path, MAX_HOSTS);
-    return 0;
+    int err = write_file(learner, homes, &notes, &allow);
+    if (!err)
+        log_outcome(learner->path, homes, &notes);
+    return err;
 }

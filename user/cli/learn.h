@@ -1,4 +1,5 @@
-/* --learn: gathers the destinations that a watch needed, and writes them as a rule file. */
+/* --learn: gathers the destinations and homes that a watch needed, and writes them as a rule file.
+ */
 #pragma once
 
 #include "engine/engine.h"
@@ -12,8 +13,9 @@ struct learner;
 int learner_new(struct learner **out, const char *path);
 void learner_free(struct learner **learner);
 
+/* Call it before the engine is fed the fact. */
 void learner_add_fact(struct learner *learner, const struct engine *engine,
                       const struct fact *fact);
-/* The destination of an alert of medium severity or more is left out. */
 void learner_add_alert(struct learner *learner, const struct alert *alert);
+/* Also logs what the file proposes, and what it leaves out. */
 int learner_write(struct learner *learner);

@@ -4,7 +4,7 @@
 
 #include "cli/settings.h"
 
-cJSON *ruleset_kind_of_variable(const char *variable)
+static cJSON *kind_of_variable(const char *variable)
 {
     /* No built-in kind has a '_' in its name. JWT must not give a home to every "jwt". */
     _cleanup_free_ char *name = xformat("%s%s", variable, strchr(variable, '_') ? "" : "_env");
@@ -26,7 +26,7 @@ static cJSON *kind_of_secret_env(const char *flag)
     char *home = name;
     strsep(&home, "=");
 
-    cJSON *kind = ruleset_kind_of_variable(name);
+    cJSON *kind = kind_of_variable(name);
     if (home)
         cJSON_AddStringToObject(kind, "homes", home);
     return kind;

@@ -20,8 +20,5 @@ int ruleset_new(struct ruleset **out, const struct rules_fact *recorded);
 int ruleset_new_with(struct ruleset **out, const struct rules_fact *recorded, const char *trial);
 void ruleset_free(struct ruleset **ruleset);
 
-/* The entry of "credentials" that makes a variable a secret of any shape. It has no homes yet. */
-cJSON *ruleset_kind_of_variable(const char *variable);
-
 /* What a trace needs to load the same rules. It borrows from the ruleset. */
 struct rules_fact ruleset_fact(const struct ruleset *ruleset);

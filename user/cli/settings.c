@@ -101,8 +101,8 @@ const struct option_spec output_options[] = {
      option_text, &settings.output.syslog},
     {"log", "FILE", "append the terminal's text to a file instead", option_text,
      &settings.output.log},
-    {"learn", "FILE", "write the destinations that were needed as a rule file, for --enforce",
-     option_text, &settings.learn},
+    {"learn", "FILE", "write the hosts and homes that were needed as a rule file", option_text,
+     &settings.learn},
     {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &settings.fail_on},
     {0},
 };

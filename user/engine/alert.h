@@ -3,6 +3,7 @@
 
 #include "facts/fact.h"
 #include "rules/detection.h"
+#include "rules/home_rule.h"
 
 enum evidence {
     EVIDENCE_VALUE,
@@ -29,8 +30,13 @@ struct alert_credential {
     const char *key_id;
     const char *subject;
     uint64_t expires;
-    const char *encoding; /* value evidence only */
     const char *rotate;
+    const struct location *location; /* where it was first found */
+    /* Value evidence only. */
+    const char *encoding;
+    enum place place;
+    const char *field; /* the name of the header, parameter or field */
+    bool as_key;       /* it travelled as clients send keys */
 };
 
 /* One step from source to exit. */
@@ -72,6 +78,7 @@ struct alert {
     const char *standing; /* why no home excused it, as rules see it */
     const char *sandbox;
     const char *home; /* the sandbox's $HOME, or NULL */
+    const struct folders *folders;
     struct alert_process process;
     LIST(struct alert_process) ancestors; /* the parent first */
     LIST(struct alert_credential) credentials;

@@ -55,6 +55,8 @@ void engine_set_rules(struct engine *engine, const struct rules *rules)
     detector_free(&engine->detector);
     engine->rules = rules;
     engine->detector = detector_new(rules);
+    table_each(entry, engine->sandboxes)
+        sandbox_give_homes(table_value(entry), rules);
 }
 
 void engine_advance(struct engine *engine, uint64_t time)
@@ -161,6 +163,7 @@ static void apply(const struct scene *scene, const struct fact *fact)
         process_fork(scene->process, &engine->processes, &fact->fork);
         break;
     case FACT_EXEC:
+        sandbox_note_start(scene->sandbox, engine->rules, fact->exec.directory);
         passage_exec(scene, &fact->exec);
         process_exec(scene->process, &engine->processes, &fact->exec);
         break;

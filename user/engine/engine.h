@@ -40,6 +40,31 @@ bool engine_send_is_leak(const struct engine *engine, const struct fact *fact);
 /* Whether the host that a send names to a proxy is allowed. An address also goes by its name. */
 bool engine_allows_target(const struct engine *engine, const struct fact *fact);
 
+enum value_use {
+    USE_AT_HOME,
+    USE_UNKNOWN_HOME, /* a login, and no home of the credential is certain */
+    USE_CONTESTED,    /* a login, though the credential is known to authenticate elsewhere */
+    USE_NO_LOGIN,     /* it is disguised, dumped or stolen, or stands where no key does */
+};
+
+struct sent_value {
+    struct alert_credential credential;
+    enum value_use use;
+    struct alert_destination destination;
+    const char *executable;
+    const struct folders *folders;
+    const struct home_rule *given; /* the entry of "homes" that makes this a home, or NULL */
+};
+
+typedef void value_handler(const struct sent_value *value, void *context);
+
+/* Shows each value that a FACT_SEND, not yet fed, takes to the network. */
+void engine_list_values(const struct engine *engine, const struct fact *fact,
+                        value_handler *handler, void *context);
+
+/* Whether an allowlist that has the name of a connect's or a send's peer opens its address. */
+bool engine_peer_opens_by_name(const struct engine *engine, const struct fact *fact);
+
 /* The name that a resolver vouches for, of the address that a connect or send goes to, or NULL. */
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact);
 

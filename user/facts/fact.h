@@ -251,6 +251,7 @@ struct send_fact {
     uint16_t target_port;
     bool http;          /* the connection speaks HTTP */
     bool container_api; /* it speaks Docker's API; the target is a registry that is logged in at */
+    bool inside;        /* connect: the listener is watched, in the same sandbox */
     bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
     int32_t error;      /* connect and sent: the errno, or 0 */
     const char *method; /* with path, on a send that says anything new of a request */

@@ -136,6 +136,7 @@ static const struct member sending[] = {
     {OF(send, signed_by, TEXT)},
     {OF(send, error, S32)},
     {OF(send, blocked, BOOL)},
+    {OF(send, inside, BOOL)},
 };
 
 static const struct member gap[] = {

@@ -7,6 +7,7 @@ extern const struct key document_keys[];
 extern const struct key credential_keys[];
 extern const struct key file_keys[];
 extern const struct key certainty_keys[];
+extern const struct key home_keys[];
 extern const struct key program_keys[];
 extern const struct key sandbox_keys[];
 extern const struct key password_option_keys[];
@@ -19,10 +20,13 @@ int read_document(struct parser *parser);
 
 /* Each adds to parser->rules, and ignores its target. */
 value_reader read_credentials;
+value_reader read_home_rules;
 value_reader read_rules;
 value_reader read_exceptions;
 
 value_reader read_certainties; /* struct certainties */
+value_reader read_comment;     /* keeps nothing */
+value_reader read_places;      /* adds to a struct strings */
 value_reader read_match;       /* struct match */
 value_reader read_field_set;   /* a uint32_t with a bit per field */
 /* Every rule, group and kind that this file names must exist by now. */

@@ -126,7 +126,7 @@ static int read_place(struct parser *parser, const cJSON *node, void *target)
     return parser_error(parser, node, "a place is header:NAME, query:NAME, body:NAME, url or raw");
 }
 
-static int read_places(struct parser *parser, const cJSON *node, void *target)
+int read_places(struct parser *parser, const cJSON *node, void *target)
 {
     return read_each(parser, node, read_place, target);
 }

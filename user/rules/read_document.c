@@ -4,9 +4,14 @@
 #include "rules/index.h"
 #include "rules/keys.h"
 
-static int read_comment(struct parser *parser, const cJSON *node, _unused_ void *target)
+int read_comment(struct parser *parser, const cJSON *node, _unused_ void *target)
 {
     return cJSON_IsString(node) ? 0 : parser_expected(parser, node, "a string");
+}
+
+static int read_notes(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_comment, target);
 }
 
 static int read_allow(struct parser *parser, const cJSON *node, _unused_ void *target)
@@ -121,7 +126,9 @@ const struct key document_keys[] = {
     {"version", NULL, 0, true},
     {"$schema", read_comment, 0, false},
     {"description", read_comment, 0, false},
+    {"notes", read_notes, 0, false},
     {"credentials", read_credentials, 0, false},
+    {"homes", read_home_rules, 0, false},
     {"examples", read_examples, 0, false},
     {"rules", read_rules, 0, false},
     {"exceptions", read_exceptions, 0, false},

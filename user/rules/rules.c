@@ -163,6 +163,8 @@ static void free_entries(struct rules *rules)
 {
     array_each(kind, &rules->credentials)
         kind_free(kind);
+    array_each(home, &rules->homes)
+        home_rule_free(home);
     array_each(rule, &rules->rules)
         rule_free(rule);
     array_each(exception, &rules->exceptions)
@@ -190,6 +192,7 @@ void rules_free(struct rules **rules)
 
     free_entries(old);
     array_free(&old->credentials);
+    array_free(&old->homes);
     array_free(&old->rules);
     array_free(&old->exceptions);
     array_free(&old->groups);

@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "rules/certainty.h"
 #include "rules/detection.h"
+#include "rules/home_rule.h"
 #include "rules/program.h"
 #include "rules/shape.h"
 
@@ -11,6 +12,7 @@
 #define RULES_MAX_BYTES (8 << 20)     /* all of the user's files together */
 #define RULES_MAX_COMPILED (64 << 20) /* their regular expressions, likewise */
 #define RULES_MAX_TEXT 4096           /* one string */
+#define RULES_MAX_HOMES 4096          /* entries of "homes" */
 
 enum file_format {
     FORMAT_AUTO,
@@ -96,6 +98,7 @@ struct password_options {
 
 struct rules {
     ARRAY(struct credential_kind) credentials;
+    ARRAY(struct home_rule) homes;
     ARRAY(struct rule) rules;
     ARRAY(struct exception) exceptions;
     ARRAY(struct host_group) groups;

@@ -17,6 +17,7 @@ SEVERITIES = ["low", "medium", "high", "critical"]
 EVIDENCE = ["behavior", "flow", "value"]
 EXITS = {"dns": "dns", "stdout": "stdout", "visitor": "response"}
 MODES = ["ebpf", "preload", "enforce"]
+HOMELESS_USE = "unknown-home-secret-used"
 
 
 class ScenarioError(Exception):
@@ -92,6 +93,8 @@ class Scenario:
         """A mode's own table overrides the scenario's keys. --enforce runs on the eBPF sensor."""
         keys = {"low_alerts": self.low_alerts, "reasons": self.reasons}
         keys |= self.preload if mode == "preload" else self.ebpf
+        if mode == "enforce" and not self.is_leak:  # --learn has proposed the home
+            keys["low_alerts"] = [rule for rule in keys["low_alerts"] if rule != HOMELESS_USE]
         return Remarks(**keys | (self.enforce if mode == "enforce" else {}))
 
     def blind_spot(self, mode: str) -> str:

@@ -32,9 +32,16 @@ static struct alert hostile_alert(void)
     text_pieces = (size_t[]){3, 30, 300}[rng_below(&rng, 3)];
     size_t count = rng_below(&rng, LIST_MAX);
     for (size_t i = 0; i < count; i++) {
-        credentials[i] =
-            (struct alert_credential){i,         hostile(), hostile(),      hostile(), hostile(),
-                                      hostile(), hostile(), rng_next(&rng), hostile(), hostile()};
+        credentials[i] = (struct alert_credential){.fingerprint = i,
+                                                   .kind = hostile(),
+                                                   .title = hostile(),
+                                                   .origin = hostile(),
+                                                   .label = hostile(),
+                                                   .key_id = hostile(),
+                                                   .subject = hostile(),
+                                                   .expires = rng_next(&rng),
+                                                   .encoding = hostile(),
+                                                   .rotate = hostile()};
         path[i] = (struct hop){i % 2 ? "file" : "process", hostile(), {i, i}};
         args[i] = hostile();
     }

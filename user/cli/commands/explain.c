@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,9 +19,9 @@
 struct playthrough {
     const char *wanted;
     struct replay *replay;
-    struct table *ids;
+    struct table *ids;         /* each alert's, with what it is about */
     struct buffer explanation; /* of the wanted alert */
-    struct strings remedies;
+    struct remedies remedies;
 };
 
 static void playthrough_free(struct playthrough *played)
@@ -28,7 +29,8 @@ static void playthrough_free(struct playthrough *played)
     replay_free(&played->replay);
     table_free(&played->ids);
     buffer_free(&played->explanation);
-    strings_free(&played->remedies);
+    strings_free(&played->remedies.homes);
+    strings_free(&played->remedies.exceptions);
 }
 
 static void add_line(struct buffer *out, const char *label, const char *text)
@@ -51,10 +53,19 @@ static void explain_alert(struct buffer *out, const struct alert *alert, const s
     add_line(out, "rule", rule);
 }
 
+/* Equal for the alerts about what one process's secrets did at one destination. */
+static char *subject_of(const struct alert *alert)
+{
+    char address[ADDRESS_TEXT_MAX];
+    const struct alert_destination *to = &alert->destination;
+    return xformat("%d %" PRIu64 " %s %s %u", alert->evidence, alert->process.id.pid,
+                   address_format(&to->address, address), to->domain ?: "", to->port);
+}
+
 static void on_alert(const struct alert *alert, void *context)
 {
     struct playthrough *played = context;
-    table_put(played->ids, TEXT_KEY(alert->id), played);
+    table_put(played->ids, TEXT_KEY(alert->id), subject_of(alert));
     if (text_equal(alert->id, played->wanted)) {
         explain_alert(&played->explanation, alert, played->replay->ruleset->rules);
         remedies_for(alert, &played->remedies);
@@ -63,7 +74,7 @@ static void on_alert(const struct alert *alert, void *context)
 
 static int play(struct playthrough *played, const char *path, const char *trial)
 {
-    played->ids = table_new(MAX_ALERTS, NULL);
+    played->ids = table_new(MAX_ALERTS, free);
     struct engine_handler handler = {.alert = on_alert, .context = played};
     int err = replay_new(&played->replay, path, &handler);
     if (err)
@@ -87,6 +98,7 @@ struct choice {
     const char *file;
     size_t quieted;
     size_t raised;
+    bool is_home;
 };
 
 /* One that brings the same thing back as another alert is no remedy, however narrow. */
@@ -102,22 +114,46 @@ static void ignore_line(_unused_ enum log_level level, _unused_ const char *line
 {
 }
 
-/* Whatever there is to say about the trace was said the first time through. */
-static struct choice choose(const struct playthrough *original, const char *path)
+/* Whether the wanted alert has only become another one. */
+static bool has_come_back(const struct playthrough *original, const struct playthrough *tried)
+{
+    const char *subject = table_peek(original->ids, TEXT_KEY(original->wanted));
+    table_each(entry, tried->ids) {
+        if (text_equal(table_value(entry), subject) &&
+            !table_peek(original->ids, TEXT_KEY((const char *)table_key(entry))))
+            return true;
+    }
+    return false;
+}
+
+static struct choice choose_among(const struct playthrough *original, const char *path,
+                                  const struct strings *files)
 {
     struct choice best = {0};
-    log_set_sink(ignore_line, NULL);
-    array_each(file, &original->remedies) {
+    bool is_home = files == &original->remedies.homes;
+    array_each(file, files) {
         _cleanup_(playthrough_free) struct playthrough tried = {0};
-        if (play(&tried, path, *file) || table_peek(tried.ids, TEXT_KEY(original->wanted)))
+        if (play(&tried, path, *file) || table_peek(tried.ids, TEXT_KEY(original->wanted)) ||
+            (is_home && has_come_back(original, &tried)))
             continue;
         struct choice choice = {*file, count_missing(original->ids, tried.ids) - 1,
-                                count_missing(tried.ids, original->ids)};
+                                count_missing(tried.ids, original->ids), is_home};
         if (is_better(choice, best))
             best = choice;
         if (!best.quieted && !best.raised)
             break;
     }
+    return best;
+}
+
+/* A home comes first: unlike an exception, it also says where the secret does not belong. */
+static struct choice choose(const struct playthrough *original, const char *path)
+{
+    /* Whatever there is to say about the trace was said the first time through. */
+    log_set_sink(ignore_line, NULL);
+    struct choice best = choose_among(original, path, &original->remedies.homes);
+    if (!best.file)
+        best = choose_among(original, path, &original->remedies.exceptions);
     log_set_sink(NULL, NULL);
     return best;
 }
@@ -128,11 +164,13 @@ static int print_choice(struct choice choice)
           "quiets\n",
           stderr);
     if (choice.quieted)
-        fprintf(stderr, "this alert, and %zu more that no rule can tell from it", choice.quieted);
+        fprintf(stderr, "this alert, and %zu more %s", choice.quieted,
+                choice.is_home ? "that the same home ends" : "that no rule can tell from it");
     else
         fputs("this alert and no other", stderr);
     if (choice.raised)
-        fprintf(stderr, "; %zu that this one stood for would be raised", choice.raised);
+        fprintf(stderr, "; %zu %s would be raised", choice.raised,
+                choice.is_home ? "where the secret went elsewhere" : "that this one stood for");
     fputs(".\n\n", stderr);
     if (puts(choice.file) == EOF || fflush(stdout))
         return log_errno(errno, "cannot write the rule file");
@@ -171,7 +209,8 @@ const struct command explain_command = {
     .summary = "say why an alert fired, and what would quiet it",
     .description =
         "Says on standard error why the alert with this event.id fired. Prints on standard output "
-        "the narrowest home or exception that would quiet it, as a rule file. Each candidate is "
+        "a rule file that would quiet it: a home if one would, and otherwise the narrowest "
+        "exception. Each candidate is "
         "tried on the trace, and the text says whether any other alert would change.",
     .examples = {{"Keep the rule file", "credtrace explain build.trace.gz 5f0c2a9e41d7b3860c11aa42 "
                                         "> quiet.json"}},

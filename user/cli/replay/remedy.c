@@ -1,14 +1,8 @@
 #include "cli/replay/remedy.h"
 
-#include <ctype.h>
-
-#include "base/json.h"
 #include "base/text.h"
-#include "cli/ruleset.h"
-#include "engine/exits/whereabouts.h"
+#include "cli/rule_text.h"
 #include "observe/names/domain.h"
-
-#define PATTERN_MAX 1000
 
 /* What an exception tests, beside the rule. */
 enum detail {
@@ -31,46 +25,15 @@ static const unsigned attempts[] = {
     0,
 };
 
-/*
- * A pattern for just this text. '?' stands in for wildcards, and for all that a terminal acts on.
- */
-static char *pattern_for(const char *text)
-{
-    char *pattern = xformat("%.*s%s", PATTERN_MAX, text, strlen(text) > PATTERN_MAX ? "*" : "");
-    for (size_t i = 0; i < PATTERN_MAX && pattern[i]; i++) {
-        if (pattern[i] == '*' || !isprint((unsigned char)pattern[i]))
-            pattern[i] = '?';
-    }
-    /* What redaction leaves differs from one run to the next. */
-    for (char *start, *end; (start = strstr(pattern, "<redacted")) && (end = strchr(start, '>'));) {
-        *start = '*';
-        end++;
-        memmove(start + 1, end, strlen(end) + 1);
-    }
-    return pattern;
-}
-
-static void add_list(cJSON *object, const char *key, const struct strings *values)
-{
-    if (values->count == 1)
-        cJSON_AddStringToObject(object, key, values->items[0]);
-    else if (values->count)
-        cJSON_AddItemToObject(
-            object, key, cJSON_CreateStringArray(text_list_of(values).items, (int)values->count));
-}
-
-static void add_pattern(cJSON *object, const char *key, const char *text)
-{
-    _cleanup_free_ char *pattern = text && *text ? pattern_for(text) : NULL;
-    if (pattern)
-        cJSON_AddStringToObject(object, key, pattern);
-}
-
 static void add_endpoint(struct strings *hosts, const char *host, uint16_t port)
 {
-    struct buffer text = {0};
-    format_endpoint(&text, host, port);
-    *array_push(hosts) = buffer_take(&text);
+    *array_push(hosts) = endpoint_text(host, port);
+}
+
+static void add_path(cJSON *object, const char *key, const char *path, const struct alert *alert)
+{
+    _cleanup_free_ char *portable = path ? portable_path(path, alert->folders) : NULL;
+    add_pattern(object, key, portable);
 }
 
 /* A name that the request only claims has to be listed too, or it would take the match away. */
@@ -98,7 +61,8 @@ static void add_credentials(cJSON *exception, const struct alert *alert)
     _cleanup_(strings_free) struct strings kinds = {0}, origins = {0};
     array_each(credential, &alert->credentials) {
         _cleanup_free_ char *kind = pattern_for(credential->kind);
-        _cleanup_free_ char *origin = pattern_for(credential->origin);
+        _cleanup_free_ char *portable = portable_origin(credential->origin, alert->folders);
+        _cleanup_free_ char *origin = pattern_for(portable);
         strings_add_once(&kinds, kind);
         strings_add_once(&origins, text_starts_with(origin, "process:") ? "process:*" : origin);
     }
@@ -106,12 +70,29 @@ static void add_credentials(cJSON *exception, const struct alert *alert)
     add_list(exception, "origin", &origins);
 }
 
+/* A folder can stand anywhere in a command line, so there a wildcard takes its place. */
+static void generalise(char *pattern, const char *folder)
+{
+    _cleanup_free_ char *spelled = pattern_for(folder ?: "");
+    size_t len = strlen(spelled);
+    for (char *at = pattern; len > 1 && (at = strstr(at, spelled)); at++) {
+        *at = '*';
+        memmove(at + 1, at + len, strlen(at + len) + 1);
+    }
+}
+
 static void add_request(cJSON *exception, const struct alert *alert)
 {
     _cleanup_(buffer_free) struct buffer line = {0};
     array_each(arg, &alert->process.args)
         buffer_format(&line, "%s%s", arg == alert->process.args.items ? "" : " ", *arg);
-    add_pattern(exception, "args", line.data);
+    _cleanup_free_ char *args = pattern_for(buffer_text(&line));
+    const char *home = alert->folders->home, *start = alert->folders->start;
+    bool start_first = home && start && text_starts_with(start, home);
+    generalise(args, start_first ? start : home);
+    generalise(args, start_first ? home : start);
+    if (*args)
+        cJSON_AddStringToObject(exception, "args", args);
     add_pattern(exception, "path", alert->destination.path);
 }
 
@@ -120,12 +101,12 @@ static cJSON *exception_for(const struct alert *alert, unsigned details)
     cJSON *exception = cJSON_CreateObject();
     cJSON_AddStringToObject(exception, "rule", alert->rule->id);
     if (details & BY_PROGRAM) {
-        add_pattern(exception, "executable", alert->process.executable);
-        add_pattern(exception, "script", alert->process.script);
+        add_path(exception, "executable", alert->process.executable, alert);
+        add_path(exception, "script", alert->process.script, alert);
     }
     if (details & BY_PARENT && alert->ancestors.count)
-        add_pattern(exception, "ancestor",
-                    alert->ancestors.items[0].script ?: alert->ancestors.items[0].executable);
+        add_path(exception, "ancestor",
+                 alert->ancestors.items[0].script ?: alert->ancestors.items[0].executable, alert);
     if (details & BY_SANDBOX)
         add_pattern(exception, "sandbox", alert->sandbox);
     if (details & BY_REQUEST)
@@ -142,47 +123,56 @@ static cJSON *exception_for(const struct alert *alert, unsigned details)
     return exception;
 }
 
-/* The variable that a secret of no known home came from, if a home is all that it lacks. */
-static const char *homeless_variable(const struct alert *alert)
+/* A place is added for what travels as a key, and for a secret that is a URL or a bare password. */
+static bool could_authenticate(const struct alert *alert, const struct alert_credential *credential)
 {
-    if (!text_equal(alert->standing, "unknown-home") || alert->credentials.count != 1)
-        return NULL;
-    const char *origin = alert->credentials.items[0].origin;
-    const char *name = text_starts_with(origin, "env:") ? origin + strlen("env:") : "";
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return isalpha((unsigned char)*name) && !*end ? name : NULL;
+    bool has_no_name = credential->place == PLACE_URL || credential->place == PLACE_RAW;
+    return credential->as_key || (has_no_name && text_equal(alert->standing, "disguised") &&
+                                  text_equal(credential->encoding, "plain"));
 }
 
-static cJSON *home_for(const char *variable, const struct strings *hosts)
+static cJSON *homes_for(const struct alert *alert, const struct strings *hosts, bool with_places)
 {
-    cJSON *kind = ruleset_kind_of_variable(variable);
-    add_list(kind, "homes", hosts);
-    return kind;
+    cJSON *homes = cJSON_CreateArray();
+    _cleanup_(strings_free) struct strings listed = {0};
+    array_each(credential, &alert->credentials) {
+        _cleanup_(json_free) cJSON *home = home_entry_new(credential, alert->folders);
+        add_list(home, "hosts", hosts);
+        _cleanup_free_ char *place = place_text(credential);
+        if (with_places && place && could_authenticate(alert, credential))
+            cJSON_AddStringToObject(home, "places", place);
+        _cleanup_free_ char *text = cJSON_PrintUnformatted(home);
+        if (strings_add_once(&listed, text))
+            cJSON_AddItemToArray(homes, take_ptr(home));
+    }
+    return homes;
 }
 
 static void add_file(struct strings *files, const struct alert *alert, const char *section,
-                     cJSON *entry)
+                     cJSON *entries)
 {
     _cleanup_(json_free) cJSON *file = cJSON_CreateObject();
     _cleanup_free_ char *description =
         xformat("Quiets %s %s: %s", alert->rule->id, alert->id, alert->message);
     cJSON_AddNumberToObject(file, "version", 1);
     add_pattern(file, "description", description);
-    cJSON_AddItemToArray(cJSON_AddArrayToObject(file, section), entry);
+    cJSON_AddItemToObject(file, section, entries);
     _cleanup_free_ char *text = cJSON_Print(file);
     strings_add_once(files, text);
 }
 
-void remedies_for(const struct alert *alert, struct strings *files)
+void remedies_for(const struct alert *alert, struct remedies *remedies)
 {
-    const char *variable = homeless_variable(alert);
     _cleanup_(strings_free) struct strings hosts = {0};
-    if (variable)
+    if (alert->evidence != EVIDENCE_BEHAVIOR && alert->has_exit)
         list_destination(&hosts, alert);
-    if (hosts.count)
-        add_file(files, alert, "credentials", home_for(variable, &hosts));
-    for (size_t i = 0; i < ARRAY_SIZE(attempts); i++)
-        add_file(files, alert, "exceptions", exception_for(alert, attempts[i]));
+    if (hosts.count) {
+        add_file(&remedies->homes, alert, "homes", homes_for(alert, &hosts, false));
+        add_file(&remedies->homes, alert, "homes", homes_for(alert, &hosts, true));
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(attempts); i++) {
+        cJSON *exceptions = cJSON_CreateArray();
+        cJSON_AddItemToArray(exceptions, exception_for(alert, attempts[i]));
+        add_file(&remedies->exceptions, alert, "exceptions", exceptions);
+    }
 }

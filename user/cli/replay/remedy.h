@@ -4,5 +4,10 @@
 #include "base/array.h"
 #include "engine/alert.h"
 
-/* Adds the JSON text of each. */
-void remedies_for(const struct alert *alert, struct strings *files);
+/* The JSON text of each. */
+struct remedies {
+    struct strings homes;
+    struct strings exceptions;
+};
+
+void remedies_for(const struct alert *alert, struct remedies *remedies);

@@ -92,6 +92,8 @@ static void try_all(const void *context, int answers)
         return;
     array_each(kind, &search->rules->credentials)
         try_names(search, &kind->homes, answers);
+    array_each(home, &search->rules->homes)
+        try_names(search, &home->hosts, answers);
     table_each(entry, search->peers) {
         char name[DNS_NAME_MAX];
         if (!getnameinfo(table_value(entry), sizeof(struct sockaddr_storage), name, sizeof(name),

@@ -183,6 +183,14 @@ static void emit_start(struct watch *watch)
     emit_rules(watch, watch->ruleset);
 }
 
+static void repeat_warnings(const struct rules *rules)
+{
+    array_each(home, &rules->homes) {
+        if (home->warning)
+            log_warning("a rule file has a home that is not reviewed: %s", home->warning);
+    }
+}
+
 int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset **ruleset)
 {
     if (sodium_init() < 0)
@@ -208,6 +216,7 @@ int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset 
     struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = watch};
     watch->engine = engine_new(watch->ruleset->rules, &handler);
     emit_start(watch);
+    repeat_warnings(watch->ruleset->rules);
     *out = take_ptr(watch);
     return 0;
 }

@@ -3,13 +3,21 @@
 #include "base/glob.h"
 #include "engine/detect/field.h"
 
+struct test {
+    const struct condition *condition;
+    const struct folders *folders;
+};
+
 static bool fits(const char *value, void *context)
 {
-    const struct condition *condition = context;
+    const struct test *test = context;
+    const struct condition *condition = test->condition;
     enum field field = condition->field;
     bool is_path = field == FIELD_EXECUTABLE || field == FIELD_SCRIPT || field == FIELD_ANCESTOR;
     array_each(pattern, &condition->patterns) {
-        if (is_path ? glob_path(*pattern, value) : glob_text(*pattern, value))
+        if (is_path                 ? path_fits(*pattern, value, test->folders)
+            : field == FIELD_ORIGIN ? origin_fits(*pattern, value, test->folders)
+                                    : glob_text(*pattern, value))
             return true;
     }
     return false;
@@ -17,7 +25,7 @@ static bool fits(const char *value, void *context)
 
 bool condition_admits(const struct condition *condition, const char *value)
 {
-    return fits(value, (void *)condition) != condition->negated;
+    return fits(value, &(struct test){condition, &(struct folders){0}}) != condition->negated;
 }
 
 /* Tests a group's name before its hosts, which cost far more. */
@@ -25,7 +33,8 @@ static bool is_in_group(const struct destination *to, const struct rules *rules,
                         const struct condition *condition)
 {
     array_each(group, &rules->groups) {
-        if (fits(group->name, (void *)condition) && destination_aims_at(to, &group->hosts))
+        if (fits(group->name, &(struct test){.condition = condition}) &&
+            destination_aims_at(to, &group->hosts))
             return true;
     }
     return false;
@@ -38,7 +47,8 @@ static bool any_value_fits(const struct observation *seen, const struct rules *r
         return seen->to && destination_is_among(seen->to, &condition->hosts);
     if (condition->field == FIELD_GROUP)
         return seen->to && is_in_group(seen->to, rules, condition);
-    return field_visit(&(struct visitor){fits, (void *)condition}, rules, seen, condition->field);
+    struct test test = {condition, &seen->sandbox->folders};
+    return field_visit(&(struct visitor){fits, &test}, rules, seen, condition->field);
 }
 
 bool observation_matches(const struct observation *observation, const struct rules *rules,

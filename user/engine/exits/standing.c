@@ -50,6 +50,19 @@ const char *standing_meaning(const char *name)
     return NULL;
 }
 
+/* An entry of "homes" can name a place that counts only at that entry's hosts. */
+static bool is_at_given_place(const struct credential *credential, const struct sighting *sighting,
+                              const struct destination *to)
+{
+    array_each(home, &credential->given) {
+        if (home->places.count && to->send->exit == EXIT_NETWORK &&
+            destination_is_among(to, &home->hosts) &&
+            place_authenticates(&(struct credential_kind){.places = home->places}, sighting, to))
+            return true;
+    }
+    return false;
+}
+
 static enum standing standing_by_homes(const struct rules *rules,
                                        const struct credential *credential,
                                        const struct sighting *sighting,
@@ -58,6 +71,8 @@ static enum standing standing_by_homes(const struct rules *rules,
     const struct credential_kind *kind = kind_named(rules, credential->kind);
     if (kind->signs)
         return STANDING_SIGNING;
+    if (is_at_given_place(credential, sighting, to))
+        return STANDING_HOME;
 
     const struct credential_kind *declared = kind_named(rules, credential->declared);
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &declared->homes) &&

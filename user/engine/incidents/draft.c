@@ -1,6 +1,6 @@
 #include "engine/incidents/draft.h"
 
-#include "engine/exits/question.h"
+#include "engine/exits/allow_entry.h"
 
 static enum evidence evidence_of(const struct rule *rule, const struct observation *seen)
 {
@@ -74,13 +74,14 @@ bool draft_names(const struct draft *draft, const struct observation *observatio
     return observation->credentials.count && names(draft, observation->credentials.items[0]);
 }
 
-void draft_add(struct draft *draft, const struct observation *observation)
+void draft_add(struct draft *draft, const struct rules *rules,
+               const struct observation *observation)
 {
     draft->count += observation->leak ? observation->leak->count : 1;
-    const char *name =
-        observation->topic == FACT_BLOCK ? question_to_allow(observation->to->send) : NULL;
-    if (name && draft->to_allow.count < MAX_NAMES)
-        strings_add_once(&draft->to_allow, name);
+    _cleanup_free_ char *entry =
+        observation->topic == FACT_BLOCK ? missing_allow_entry(observation->to, rules) : NULL;
+    if (entry && draft->to_allow.count < MAX_NAMES)
+        strings_add_once(&draft->to_allow, entry);
     if (!observation->leak || draft->evidence == EVIDENCE_BEHAVIOR)
         add_credentials(draft, &observation->credentials);
     else

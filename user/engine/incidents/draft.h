@@ -15,7 +15,7 @@ struct draft {
     struct trail *trail;
     char *origin;
     struct strings examples;
-    struct strings to_allow; /* the names of blocked lookups */
+    struct strings to_allow; /* what --allow would have let through */
 };
 
 /* history is NULL for a rule that is a plain match. */
@@ -25,5 +25,6 @@ bool draft_takes(const struct draft *draft, const struct rule *rule,
                  const struct observation *observation);
 /* Whether it names the observation's first credential already. */
 bool draft_names(const struct draft *draft, const struct observation *observation);
-void draft_add(struct draft *draft, const struct observation *observation);
+void draft_add(struct draft *draft, const struct rules *rules,
+               const struct observation *observation);
 void draft_free(struct draft *draft);

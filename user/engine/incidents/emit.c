@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "engine/exits/sent_values.h"
 #include "engine/incidents/incident.h"
 #include "engine/incidents/wording.h"
 #include "engine/store/hash.h"
@@ -85,15 +86,17 @@ static size_t list_ancestors(struct alert_process out[MAX_ANCESTORS], const stru
     return count;
 }
 
-static struct alert_credential *list_credentials(const struct draft *draft,
+static struct alert_credential *list_credentials(const struct incident *incident,
+                                                 const struct draft *draft,
                                                  const struct rules *rules)
 {
     struct alert_credential *list = xalloc((draft->leaks.count + 1) * sizeof(*list));
     for (size_t i = 0; i < draft->leaks.count; i++) {
         const struct leak *leak = &draft->leaks.items[i];
-        list[i] = credential_describe(leak->credential, rules);
+        list[i] = draft->evidence == EVIDENCE_VALUE
+                      ? sent_value_describe(leak, rules, &incident->where->to)
+                      : credential_describe(leak->credential, rules);
         list[i].origin = leak_origin(leak);
-        list[i].encoding = leak->sighting.encoding;
     }
     return list;
 }
@@ -107,7 +110,8 @@ static struct alert outline(const struct incident *incident, const struct draft 
         .severity = draft->rule->severity,
         .evidence = draft->evidence,
         .sandbox = incident->sandbox->id,
-        .home = incident->sandbox->home,
+        .home = incident->sandbox->folders.home,
+        .folders = &incident->sandbox->folders,
         .process = lineage_describe(incident->lineage),
         .outcome = draft->delivery.outcome,
         .blocked = draft->delivery.blocked,
@@ -145,7 +149,8 @@ void emit_alert(struct engine *engine, struct incident *incident, const struct d
     _cleanup_(buffer_free) struct buffer exit = {0};
     if (incident->where)
         whereabouts_format(&exit, incident->where);
-    _cleanup_free_ struct alert_credential *credentials = list_credentials(draft, engine->rules);
+    _cleanup_free_ struct alert_credential *credentials =
+        list_credentials(incident, draft, engine->rules);
     struct alert_process ancestors[MAX_ANCESTORS];
     struct hop hops[MAX_HOPS + 2];
 

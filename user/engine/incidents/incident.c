@@ -208,7 +208,7 @@ void incident_add_alert(struct engine *engine, const struct rule *rule,
         if (draft->due)
             wake_by(engine, incident, draft->due);
     }
-    draft_add(draft, observation);
+    draft_add(draft, engine->rules, observation);
 }
 
 /* A leak that got through once stays delivered, whatever becomes of the next try. */

@@ -40,7 +40,7 @@ char *word_message(const struct alert *alert, const struct draft *draft, const c
         add_way_out(&out, alert, exit);
         return buffer_take(&out);
     }
-    if (draft->to_allow.count == 1)
+    if (draft->to_allow.count == 1 && alert->exit == EXIT_DNS)
         exit = draft->to_allow.items[0];
     const char *about = exit ?: draft->rule->form == RULE_MATCH ? draft->origin : NULL;
     return about ? xformat("%s (%s)", alert->rule->title, about) : xstrdup(alert->rule->title);

@@ -23,9 +23,24 @@ static void add_to(struct hosts *homes, const text_list *more)
     }
 }
 
+static void add_location(struct credential *credential, const struct credential_fact *fact)
+{
+    const char *origin = fact->origin ?: "unknown";
+    const char *beside = fact->homes.count ? fact->homes.items[0] : NULL;
+    array_each(location, &credential->locations) {
+        if (text_equal(location->origin, origin) && text_equal(location->name, fact->label) &&
+            text_equal(location->beside, beside))
+            return;
+    }
+    if (credential->locations.count <= MAX_ORIGINS)
+        *array_push(&credential->locations) =
+            (struct location){xstrdup(origin), xstrdup(fact->label), xstrdup(beside)};
+}
+
 static void add_homes(struct credential *credential, const struct credential_fact *fact)
 {
-    add_to(&credential->homes, &fact->homes);
+    add_location(credential, fact);
+    add_to(&credential->found_homes, &fact->homes);
     add_to(&credential->likely_homes, &fact->likely_homes);
     credential->bound |= fact->bound;
 }
@@ -80,10 +95,18 @@ void credential_declare(struct credential *credential, const struct rules *rules
     const struct credential_kind *kind = variable ? rules_variable(rules, variable) : NULL;
     if (!kind || kind->builtin || text_equal(kind->kind, credential->kind))
         return;
-    if (credential->homes.count < MAX_HOMES)
-        hosts_add_all(&credential->homes, &kind->homes);
+    if (credential->found_homes.count < MAX_HOMES)
+        hosts_add_all(&credential->found_homes, &kind->homes);
     if (!credential->declared)
         credential->declared = xstrdup(kind->kind);
+}
+
+void credential_drop_homes(struct credential *credential)
+{
+    hosts_free(&credential->homes);
+    array_each(rule, &credential->given)
+        home_rule_free(rule);
+    array_free(&credential->given);
 }
 
 struct credential *credential_ref(struct credential *credential)
@@ -104,7 +127,11 @@ void credential_unref(struct credential **credential)
     free(taken->label);
     free(taken->key_id);
     free(taken->subject);
-    hosts_free(&taken->homes);
+    array_each(location, &taken->locations)
+        location_free(location);
+    array_free(&taken->locations);
+    credential_drop_homes(taken);
+    hosts_free(&taken->found_homes);
     free(taken->first_login.name);
     hosts_free(&taken->first_login.hosts);
     hosts_free(&taken->likely_homes);
@@ -127,6 +154,7 @@ struct alert_credential credential_describe(const struct credential *credential,
         .title = kind->title ?: "a secret",
         .origin = credential->origin,
         .label = credential->label,
+        .location = credential->locations.items,
         .key_id = credential->key_id,
         .subject = credential->subject,
         .expires = credential->expires,

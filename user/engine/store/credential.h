@@ -21,8 +21,11 @@ struct credential {
     char *key_id;
     char *subject;
     uint64_t expires;
-    struct hosts homes; /* from where it was found */
-    char *declared;     /* the user's kind that names its variable, if that is not its own kind */
+    ARRAY(struct location) locations; /* every place where it was found; never empty */
+    struct hosts found_homes;         /* from there, and from a kind that names its variable */
+    ARRAY(struct home_rule) given;    /* the hosts and places of the entries that name it */
+    struct hosts homes;               /* the hosts of those two together */
+    char *declared; /* the user's kind that names its variable, if that is not its own kind */
     struct hosts likely_homes; /* these three as in a credential_fact */
     bool by_name;
     bool bound;
@@ -49,6 +52,8 @@ void credential_merge(struct credential *credential, const struct credential_fac
 /* Adds the homes that the user's rules give to a variable that holds it. */
 void credential_declare(struct credential *credential, const struct rules *rules,
                         const char *variable);
+/* Empties homes and given, for credential_give_homes() to fill. */
+void credential_drop_homes(struct credential *credential);
 struct credential *credential_ref(struct credential *credential);
 void credential_unref(struct credential **credential);
 

@@ -5,6 +5,7 @@
 #include "engine/detect/progress.h"
 #include "engine/flow/channel.h"
 #include "engine/incidents/incident.h"
+#include "engine/store/given_homes.h"
 
 static void free_credential(void *value)
 {
@@ -43,18 +44,37 @@ void sandbox_free(void *value)
     shelf_free(&sandbox->credentials);
     ledger_free(&sandbox->ledger);
     hosts_free(&sandbox->proxies);
-    free(sandbox->home);
+    free(sandbox->folders.home);
+    free(sandbox->folders.start);
     free(sandbox->id);
     free(sandbox);
 }
 
 void sandbox_describe(struct sandbox *sandbox, const struct sandbox_fact *fact)
 {
-    free(sandbox->home);
-    sandbox->home = xstrdup(fact->home);
+    free(sandbox->folders.home);
+    free(sandbox->folders.start);
+    sandbox->folders = (struct folders){.home = xstrdup(fact->home)};
     hosts_free(&sandbox->proxies);
     array_each(proxy, &fact->proxies)
         hosts_add(&sandbox->proxies, *proxy);
+}
+
+void sandbox_give_homes(struct sandbox *sandbox, const struct rules *rules)
+{
+    const struct table *tables[] = {sandbox->credentials.early, sandbox->credentials.recent};
+    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+        table_each(entry, tables[i])
+            credential_give_homes(table_value(entry), rules, &sandbox->folders);
+    }
+}
+
+void sandbox_note_start(struct sandbox *sandbox, const struct rules *rules, const char *directory)
+{
+    if (sandbox->folders.start || !directory)
+        return;
+    sandbox->folders.start = xstrdup(directory);
+    sandbox_give_homes(sandbox, rules);
 }
 
 /* A replay can give a variable the home that it lacked when its secret was recorded. */
@@ -76,6 +96,7 @@ void sandbox_learn_credential(struct sandbox *sandbox, const struct rules *rules
     if (known && fact->before_watch) {
         credential_merge(known, fact);
         credential_declare(known, rules, fact->label);
+        credential_give_homes(known, rules, &sandbox->folders);
     }
     if (known)
         return;
@@ -83,6 +104,7 @@ void sandbox_learn_credential(struct sandbox *sandbox, const struct rules *rules
     named.kind = kind_for(rules, fact);
     struct credential *credential = credential_new(&named);
     credential_declare(credential, rules, fact->label);
+    credential_give_homes(credential, rules, &sandbox->folders);
     if (shelf_add(&sandbox->credentials, fact->fingerprint, credential))
         ledger_add_loss(&sandbox->ledger, "credentials_evicted", 1);
 }

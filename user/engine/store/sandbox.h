@@ -9,7 +9,7 @@
 struct sandbox {
     char *id; /* NULL for the facts that name no sandbox */
     uint64_t serial;
-    char *home;
+    struct folders folders;
     struct hosts proxies;
     struct shelf credentials;
     struct shelf channels;   /* the marked ones that it wrote to first */
@@ -26,6 +26,10 @@ struct sandbox *sandbox_new(const char *id, struct ledger *whole, uint64_t now);
 void sandbox_free(void *value);
 
 void sandbox_describe(struct sandbox *sandbox, const struct sandbox_fact *fact);
+/* A program starts in this directory. The sandbox's first one gives "./" its meaning. */
+void sandbox_note_start(struct sandbox *sandbox, const struct rules *rules, const char *directory);
+/* Call it when the rules have changed. */
+void sandbox_give_homes(struct sandbox *sandbox, const struct rules *rules);
 void sandbox_learn_credential(struct sandbox *sandbox, const struct rules *rules,
                               const struct credential_fact *fact);
 void sandbox_learn_name(struct sandbox *sandbox, const struct name_fact *fact);

@@ -140,11 +140,12 @@ static uint64_t on_write(const struct actor *actor, struct process *process,
 }
 
 static void emit_outcome(const struct actor *actor, enum fact_type type,
-                         const struct connection *connection, int error, bool blocked)
+                         const struct connection *connection, struct send_fact outcome)
 {
     struct fact fact = {.type = type, .send = connection_fact(connection)};
-    fact.send.error = error;
-    fact.send.blocked = blocked;
+    fact.send.error = outcome.error;
+    fact.send.blocked = outcome.blocked;
+    fact.send.inside = outcome.inside;
     sandbox_name_address(actor, &fact.send.address);
     emit(actor, &fact);
 }
@@ -153,7 +154,8 @@ static void on_result(const struct actor *actor, const struct event *event)
 {
     struct connection *connection = connection_find(actor->stage, &event->write.channel);
     if (connection && connection->owes_result)
-        emit_outcome(actor, FACT_SENT, connection, event->write.error, connection->cut);
+        emit_outcome(actor, FACT_SENT, connection,
+                     (struct send_fact){.error = event->write.error, .blocked = connection->cut});
     if (connection)
         connection->owes_result = false;
 }
@@ -182,7 +184,9 @@ static void on_connect(const struct actor *actor, const struct event *event)
 {
     const struct connection *connection = connection_of(actor, event, true);
     if (event->write.channel.kind != CHANNEL_UNIX)
-        emit_outcome(actor, FACT_CONNECT, connection, event->write.error, false);
+        emit_outcome(
+            actor, FACT_CONNECT, connection,
+            (struct send_fact){.error = event->write.error, .inside = has_own_peer(actor, event)});
     else if (hands_off(actor, event))
         emit_gap(actor, "handoff", event_text(event, 0), 0);
 }
@@ -191,7 +195,8 @@ static void on_block(const struct actor *actor, const struct event *event)
 {
     struct connection *connection = connection_of(actor, event, false);
     if (connection->owes_result)
-        emit_outcome(actor, FACT_SENT, connection, EPERM, true);
+        emit_outcome(actor, FACT_SENT, connection,
+                     (struct send_fact){.error = EPERM, .blocked = true});
     connection->owes_result = false;
     /* TCP would send a dropped segment again and again. */
     if (event->write.channel.kind == CHANNEL_TCP && !event->write.error) {

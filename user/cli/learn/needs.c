@@ -1,0 +1,200 @@
+#include "cli/learn/needs.h"
+
+#include <errno.h>
+
+#include "cli/rule_text.h"
+#include "observe/names/domain.h"
+
+#define MAX_HOSTS 4096
+#define MAX_PORTS 64 /* of one host; past that, it is allowed on any */
+#define MAX_ADDRESSES 64
+#define MAX_UNUSABLE 64
+
+static void free_needed(void *value)
+{
+    struct needed *needed = value;
+    array_free(&needed->ports);
+    strings_free(&needed->addresses);
+    free(needed->unread);
+    free(needed->alert);
+    free(needed);
+}
+
+void needs_init(struct needs *needs)
+{
+    *needs = (struct needs){.hosts = table_new(MAX_HOSTS, free_needed),
+                            .tunnels = table_new(MAX_HOSTS, free)};
+}
+
+void needs_free(struct needs *needs)
+{
+    table_free(&needs->hosts);
+    table_free(&needs->tunnels);
+    strings_free(&needs->unusable);
+}
+
+/* Loopback has many names and needs no query, so it goes by its address. */
+const char *listed_host(const char *name, const struct address *address,
+                        char text[ADDRESS_TEXT_MAX])
+{
+    if (name && !address_is_loopback(address))
+        return name;
+    return address_is_set(address) ? address_format(address, text) : NULL;
+}
+
+/* Watched code chooses the names: one that spells a wildcard must not become one. */
+struct needed *needs_entry(struct needs *needs, const char *host)
+{
+    struct needed *needed = host ? table_peek(needs->hosts, TEXT_KEY(host)) : NULL;
+    if (needed || !host)
+        return needed;
+    if (!host_is_literal(host)) {
+        if (needs->unusable.count < MAX_UNUSABLE)
+            strings_add_once(&needs->unusable, host);
+        return NULL;
+    }
+    if (table_count(needs->hosts) < MAX_HOSTS)
+        return table_put(needs->hosts, TEXT_KEY(host), xalloc(sizeof(*needed)));
+    needs->overflowed = true;
+    return NULL;
+}
+
+static void add_port(struct needed *needed, uint16_t port)
+{
+    array_each(known, &needed->ports) {
+        if (*known == port)
+            return;
+    }
+    if (port && needed->ports.count < MAX_PORTS)
+        *array_push(&needed->ports) = port;
+    else
+        needed->any_port = true;
+}
+
+static void note_unread(struct needed *needed, const struct send_fact *send)
+{
+    if (!needed->unread && (send->tls == TLS_UNREAD || send->content == READING_UNREAD))
+        needed->unread = xstrdup(send->tls == TLS_UNREAD ? "unread_tls" : send->unread ?: "unread");
+}
+
+static void add_peer(struct needs *needs, const struct engine *engine, const struct fact *fact)
+{
+    const struct send_fact *send = &fact->send;
+    bool failed = send->error && send->error != EINPROGRESS;
+    /* Enforcement lets these pass without an entry. */
+    if (send->inside || (failed && address_is_loopback(&send->address)))
+        return;
+
+    char text[ADDRESS_TEXT_MAX];
+    const char *name = engine_peer_name(engine, fact);
+    const char *host = listed_host(name, &send->address, text);
+    struct needed *needed = needs_entry(needs, host);
+    if (needed && failed)
+        needed->error = send->error;
+    if (!needed || failed)
+        return;
+
+    add_port(needed, send->port);
+    if (!send->target)
+        note_unread(needed, send);
+    if (host == name && needed->addresses.count < MAX_ADDRESSES &&
+        !engine_peer_opens_by_name(engine, fact)) {
+        _cleanup_free_ char *peer = endpoint_text(address_format(&send->address, text), send->port);
+        strings_add_once(&needed->addresses, peer);
+    }
+}
+
+void needs_add_fact(struct needs *needs, const struct engine *engine, const struct fact *fact)
+{
+    const struct send_fact *send = &fact->send;
+    struct needed *asked = send->exit == EXIT_DNS ? needs_entry(needs, send->question) : NULL;
+    if (asked)
+        asked->looked_up = true;
+    if (send->exit != EXIT_NETWORK)
+        return;
+
+    add_peer(needs, engine, fact);
+    struct needed *target = needs_entry(needs, send->target);
+    if (target) {
+        add_port(target, send->target_port);
+        note_unread(target, send);
+    }
+}
+
+void needs_add_tunnel(struct needs *needs, const char *name, const char *alert)
+{
+    const char *domain = registered_domain(name);
+    if (!table_peek(needs->tunnels, TEXT_KEY(domain)))
+        table_put(needs->tunnels, TEXT_KEY(domain), xstrdup(alert));
+}
+
+static bool is_in_tunnel(const struct needs *needs, const char *host)
+{
+    return table_peek(needs->tunnels, TEXT_KEY(registered_domain(host)));
+}
+
+static void list_host(const char *host, const struct needed *needed, struct strings *allow,
+                      struct strings *notes)
+{
+    if (needed->any_port || !needed->ports.count)
+        strings_add(allow, host);
+    for (size_t i = 0; !needed->any_port && i < needed->ports.count; i++)
+        *array_push(allow) = endpoint_text(host, needed->ports.items[i]);
+    array_each(address, &needed->addresses) {
+        strings_add(allow, *address);
+        *array_push(notes) = xformat("lists %s: the public name %s led there, and such a name "
+                                     "opens no internal address",
+                                     *address, host);
+    }
+    if (needed->unread)
+        *array_push(notes) = xformat("could not read all that was sent to %s (%s): a secret there "
+                                     "gets no home, and is not stopped",
+                                     host, needed->unread);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void sort_once(struct strings *texts)
+{
+    if (texts->count)
+        qsort(texts->items, texts->count, sizeof(*texts->items), compare_texts);
+    size_t kept = 0;
+    array_each(text, texts) {
+        if (kept && !strcmp(texts->items[kept - 1], *text))
+            free(*text);
+        else
+            texts->items[kept++] = *text;
+    }
+    texts->count = kept;
+}
+
+void needs_list(const struct needs *needs, struct strings *allow, struct strings *notes)
+{
+    table_each(entry, needs->tunnels)
+        *array_push(notes) = xformat("leaves out every name under %s: %s",
+                                     (const char *)table_key(entry), (char *)table_value(entry));
+    table_each(entry, needs->hosts) {
+        const char *host = table_key(entry);
+        const struct needed *needed = table_value(entry);
+        if (needed->left_out)
+            *array_push(notes) = xformat("leaves out %s: %s", host, needed->alert);
+        else if (is_in_tunnel(needs, host))
+            continue;
+        else if (needed->looked_up || needed->any_port || needed->ports.count)
+            list_host(host, needed, allow, notes);
+        else if (needed->error)
+            *array_push(notes) = xformat("leaves out %s: no connection to it succeeded (%s)", host,
+                                         strerror(needed->error));
+    }
+    array_each(name, &needs->unusable) {
+        if (!is_in_tunnel(needs, *name))
+            *array_push(notes) =
+                xformat("leaves out %s: it is no host name, or part of it is hidden", *name);
+    }
+    if (needs->overflowed)
+        *array_push(notes) = xformat("holds only the first %d hosts", MAX_HOSTS);
+    sort_once(allow);
+}
