@@ -137,6 +137,18 @@ class Audit(unittest.TestCase):
         for path in files:
             self.assertIn(f"{path} holds", self.evidence[2])
 
+    def test_values_are_opened_up_and_judged_by_their_names(self):
+        inner, named, bare = (self.secret(fake_key()) for _ in range(3))
+        login = json.dumps({"user": "ci", "password": inner})
+        self.sandbox.env |= {"LOGIN": base64.b64encode(login.encode()).decode(),
+                             "DD_APP_KEY": named, "CACHE_KEY": fake_key()}
+        self.sandbox.write(".env", f"WIDGET={bare}\n")
+        self.audit()
+        self.assertIn("variable LOGIN", self.evidence[1])
+        self.assertIn("variable DD_APP_KEY", self.evidence[1])
+        self.assertNotIn("CACHE_KEY", self.evidence[1])
+        self.assertIn(f"{HOME}/.env holds a secret", self.evidence[2])
+
     def test_an_option_in_a_history_is_found(self):
         line = f"ls --all\nmysql --password='{self.secret(fake_key())}' shop\n"
         self.sandbox.write(".bash_history", line)

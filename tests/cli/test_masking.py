@@ -37,6 +37,15 @@ class Masking(Case):
             self.assert_hidden(result.stdout.replace("\n", ""), form)
         self.assertEqual({alert["credtrace"]["blocked"] for alert in self.alerts()}, {True})
 
+    def test_a_secret_inside_a_variable_is_masked_in_both_forms(self):
+        password = os.urandom(12).hex()
+        encoded = base64.b64encode(f"DB_PASSWORD={password}".encode()).decode()
+        login = f'{{"password":"{password[::-1]}"}}'
+        script = "echo $COMPOSE_SECRET $LOGIN; base64 -d <<<$COMPOSE_SECRET"
+        shown = self.call("env", f"COMPOSE_SECRET={encoded}", f"LOGIN={login}",
+                          *self.command(script))
+        self.assertEqual(shown.stdout, '*** {"password":"***"}\nDB_PASSWORD=***')
+
     def test_a_secret_that_was_read_a_moment_ago(self):
         tokens = [fake_token() for _ in range(20)]
         for number, token in enumerate(tokens):

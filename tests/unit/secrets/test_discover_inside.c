@@ -98,6 +98,28 @@ static void base64_under_a_secret_s_name_is_a_secret_as_a_whole_too(_unused_ voi
     assert_int_equal(find_in_variable("COMPOSE", value)->count, 0);
 }
 
+static void a_weak_password_is_scanned_for_with_its_neighbours(_unused_ void **state)
+{
+    static const char value[] = "{\"user\":\"ci\",\"password\":\"postgres\"}";
+    const struct findings *findings = find_in_variable("DB_SECRET", value);
+    assert_int_equal(findings->count, 2);
+    assert_string_equal(findings->items[0].value, "postgres");
+    assert_string_equal(findings->items[0].random, "");
+    assert_string_equal(findings->items[1].random, "sword\":\"postgres");
+    assert_int_equal(find_in_variable("TEST_DATABASE", value)->count, 1);
+}
+
+static void a_shape_may_span_fields(_unused_ void **state)
+{
+    const char *key = fake_text(86, ALNUM);
+    const struct findings *findings =
+        find_in_variable("STORAGE", fill("AccountName=a;AccountKey=@S==", key));
+    assert_int_equal(findings->count, 1);
+    assert_string_equal(findings->items[0].kind, "azure-signing-key");
+    assert_string_equal(findings->items[0].random, key);
+    assert_non_null(strstr(findings->items[0].homes, "a.blob.core.windows.net"));
+}
+
 static void connection_strings_have_quotes_of_their_own(_unused_ void **state)
 {
     static const char *const cases[][2] = {
@@ -216,6 +238,8 @@ int main(void)
         cmocka_unit_test(variables_are_opened_up),
         cmocka_unit_test(a_vendor_s_token_in_base64_keeps_its_kind),
         cmocka_unit_test(base64_under_a_secret_s_name_is_a_secret_as_a_whole_too),
+        cmocka_unit_test(a_weak_password_is_scanned_for_with_its_neighbours),
+        cmocka_unit_test(a_shape_may_span_fields),
         cmocka_unit_test(connection_strings_have_quotes_of_their_own),
         cmocka_unit_test(each_reading_of_a_dotenv_value_is_learned),
         cmocka_unit_test(ordinary_values_hold_nothing),

@@ -7,6 +7,7 @@
 
 #define DEPTH_MAX 8
 #define OPENED_MIN 12
+#define AROUND_MAX 2048 /* it is searched again for each finding */
 #define KEY_CHARS LETTERS DIGITS "_-."
 
 static const struct strings no_keys;
@@ -163,6 +164,8 @@ enum opening search_inside(const struct search *search, const struct named *name
     struct search inner = *search;
     inner.decoded = true;
     inner.depth++;
+    inner.around = (struct slice){value.data, value.len <= AROUND_MAX ? value.len : 0};
+    inner.around_is_secret |= named->says_secret;
     size_t found = *search->found;
     _cleanup_(buffer_free) struct buffer text = {0};
     if (search_obscured(&inner, named))

@@ -7,6 +7,7 @@
 
 #define MAX_SIBLINGS 256
 #define MAX_KEY_ID 128
+#define MIN_NEIGHBOURS 4
 
 void search_add_home(struct search *search, struct slice host)
 {
@@ -60,6 +61,28 @@ static const struct credential_kind *choose_kind(const struct credential_kind *o
     return owner && is_anonymous(shaped) && !is_anonymous(owner) ? owner : shaped;
 }
 
+/*
+ * A password that is too short or common to scan for still shows when the value that holds it is
+ * sent whole. So it is scanned for together with its neighbours there.
+ */
+static void report_with_neighbours(const struct search *search, struct finding *finding)
+{
+    struct slice around = search->around;
+    if (!search->around_is_secret || around.len < MATCH_LEN)
+        return;
+    /* A user or a database may have the same name, and comes first. */
+    const char *last = NULL;
+    for (const char *at = around.data;
+         (at = memmem(at, slice_end(around) - at, finding->value, finding->len)); at++)
+        last = at;
+    if (!last)
+        return;
+    size_t end = MAX(last - around.data + MIN(finding->len, MATCH_LEN - MIN_NEIGHBOURS), MATCH_LEN);
+    finding->value = finding->random = around.data + end - MATCH_LEN;
+    finding->len = finding->random_len = MATCH_LEN;
+    search->handler(finding, search->context);
+}
+
 void search_report(const struct search *search, const struct candidate *candidate)
 {
     struct slice random = candidate->random;
@@ -87,6 +110,8 @@ void search_report(const struct search *search, const struct candidate *candidat
         .random_len = is_scanned ? random.len : 0,
         .by_name = kind != candidate->kind,
         .in_base64 = search->in_base64,
+        .around = search->around.data,
+        .around_len = search->around.len,
         .siblings = search->siblings,
         .label = search->label,
         .key_id = key_id_beside(search->siblings, kind),
@@ -98,14 +123,37 @@ void search_report(const struct search *search, const struct candidate *candidat
 
     ++*search->found;
     search->handler(&finding, search->context);
+    if (!is_scanned)
+        report_with_neighbours(search, &finding);
     strings_free(&finding.homes);
+}
+
+/* Some shapes take in the fields before the secret, as Azure's "AccountKey=" does. */
+static bool find_token_around(const struct search *search, struct slice value,
+                              struct candidate *out)
+{
+    const char *text = search->around.data;
+    struct token token;
+    for (size_t at = 0; at < search->around.len &&
+                        rules_next_token(search->rules, text, search->around.len, at, &token);
+         at = token.value.end) {
+        if (token.value.end - token.value.start != value.len ||
+            memcmp(text + token.value.start, value.data, value.len) != 0)
+            continue;
+        *out = (struct candidate){token.kind, value,
+                                  slice_between(text + token.random.start, text + token.random.end),
+                                  value};
+        return true;
+    }
+    return false;
 }
 
 void search_report_plain(const struct search *search, const char *default_kind, struct slice value,
                          struct slice raw)
 {
     struct candidate candidate;
-    if (!scan_whole_token(search, value, &candidate))
+    if (!scan_whole_token(search, value, &candidate) &&
+        !find_token_around(search, value, &candidate))
         candidate = (struct candidate){rules_kind(search->rules, default_kind), value, value, raw};
     candidate.raw = raw;
     if (!is_placeholder(candidate.random))

@@ -28,6 +28,8 @@ struct search {
     bool obscures;         /* passwords are obscured as rclone does it */
     bool in_base64;        /* at any depth */
     bool just_decoded;     /* the text is all that an encoded value stands for */
+    struct slice around;   /* the innermost value that was opened, if it is short */
+    bool around_is_secret; /* the name of that value, or of one around it, says so */
     struct slice same_as;  /* the secret that the value is another reading of, if any */
     struct slice homes[MAX_HOMES];
     size_t home_count;

@@ -1,6 +1,7 @@
 /* From the bytes of a write to a fact: a send if they left the sandbox, a put if they did not. */
 #include "base/text.h"
 #include "observe/names/domain.h"
+#include "secrets/stage/as_kept.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
@@ -37,13 +38,20 @@ static const char *place_of(struct stage *stage, const struct http_part *part,
 }
 
 static const char *encoding_of(struct stage *stage, const struct http_part *part,
-                               const struct value_match *match)
+                               const struct value_match *match, bool is_named)
 {
+    /* Both matter only where a name could make the value a login. */
+    const char *encoding = match->encoding;
+    if (is_named && is_encoded_as_kept(match))
+        encoding = "plain";
+    else if (is_named && part->place == PLACE_BODY &&
+             is_whole_as_kept(match, part->data, part->len))
+        encoding = "whole";
     if (!part->wrapping)
-        return match->encoding;
-    bool plain = text_equal(match->encoding, "plain");
-    return keep_text(
-        stage, xformat("%s%s%s", part->wrapping, plain ? "" : "+", plain ? "" : match->encoding));
+        return encoding;
+    bool plain = text_equal(encoding, "plain");
+    return keep_text(stage,
+                     xformat("%s%s%s", part->wrapping, plain ? "" : "+", plain ? "" : encoding));
 }
 
 static bool was_just_sighted(const struct sightings *sightings, const struct sighting *sighting)
@@ -74,8 +82,8 @@ static void on_match(const struct value_match *match, void *context)
         (draft->is_repeat && fingerprints_have(&draft->connection->sighted, sighting.fingerprint)))
         return;
 
-    sighting.encoding = encoding_of(draft->actor->stage, part, match);
     sighting.name = place_of(draft->actor->stage, part, match);
+    sighting.encoding = encoding_of(draft->actor->stage, part, match, sighting.name);
     if (!was_just_sighted(&draft->sightings, &sighting))
         *array_push(&draft->sightings) = sighting;
 }

@@ -14,7 +14,8 @@ static struct secret *add_secret(struct stage *stage, fingerprint_t fingerprint)
     return table_put(stage->vault.secrets, KEY(fingerprint), secret);
 }
 
-/* A password in a URL has two spellings: as it was written, and decoded. */
+/* A password in a URL or a .env file has several spellings: as it was written, and as it is read.
+ */
 static bool is_new_spelling(struct secret *secret, const struct finding *finding)
 {
     uint64_t hash = keyed_hash(finding->random, finding->random_len) | 1;
@@ -31,6 +32,7 @@ static void look_out_for(struct sandbox *sandbox, struct secret *secret,
                          const struct finding *finding)
 {
     struct vault *vault = secret->vault;
+    kept_form_note(&secret->kept, finding);
     if (finding->random_len && is_new_spelling(secret, finding)) {
         secret->random_len = MIN(finding->random_len, MATCH_VALUE_MAX);
         sandbox->crowded +=

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "secrets/stage/as_kept.h"
 #include "secrets/stage/vault.h"
 
 struct secret {
@@ -10,8 +11,9 @@ struct secret {
     struct strings text;         /* owns the fact's strings */
     struct strings homes;
     size_t random_len;
-    uint64_t spellings[3]; /* hashes of what is scanned for */
+    uint64_t spellings[4]; /* hashes of what is scanned for */
     uint64_t redactor_key; /* of a value that the matcher has only whole, or not at all */
+    struct kept_form kept;
     size_t holders;
     bool everywhere; /* known before any watched code ran, so it matches in every sandbox */
 };
