@@ -2,7 +2,6 @@
 #include "audit/checks.h"
 #include "audit/fetch.h"
 #include "base/log.h"
-#include "base/text.h"
 
 #define TOO_MANY_REQUESTS 429
 
@@ -138,8 +137,7 @@ static int check_url(const struct audit *audit, const char *url, size_t number)
 {
     _cleanup_(target_free) struct target target;
     const char *problem = target_parse(&target, url);
-    _cleanup_free_ char *redacted = inventory_redact(&audit->inventory, url);
-    if (!problem && !text_equal(url, redacted))
+    if (!problem && inventory_finds_secret(&audit->inventory, url))
         problem = "it holds a secret, and the audit sends none";
     return problem ? log_error(EINVAL, "--probe number %zu: %s", number, problem) : 0;
 }

@@ -1,15 +1,11 @@
 #include "audit/inventory.h"
 
+#include "secrets/discover/guess.h"
 #include "secrets/discover/jwt.h"
 
 #define MAX_ORIGINS 16
-/* Starring out a shorter password would garble words, and show by where it happened what it is. */
-#define MIN_REDACTED 6
-
-struct redaction {
-    const char *text;
-    char *copy;
-};
+/* Hiding a shorter word would garble the report, and show by where it happened what it is. */
+#define MIN_REDACTED_WORD 6
 
 static void holding_free(void *value)
 {
@@ -25,14 +21,19 @@ static void holding_free(void *value)
 struct inventory inventory_new(const struct rules *rules)
 {
     struct value_filter *filter = xalloc(sizeof(*filter));
+    struct matcher *matcher = matcher_new(filter);
+    struct redactor *redactor = redactor_new(matcher, filter);
+    redactor_set_rules(redactor, rules);
     return (struct inventory){.rules = rules,
                               .holdings = table_new(INVENTORY_MAX, holding_free),
                               .filter = filter,
-                              .matcher = matcher_new(filter)};
+                              .matcher = matcher,
+                              .redactor = redactor};
 }
 
 void inventory_free(struct inventory *inventory)
 {
+    redactor_free(&inventory->redactor);
     matcher_free(&inventory->matcher);
     table_free(&inventory->holdings);
     free(inventory->filter);
@@ -66,6 +67,9 @@ struct holding *inventory_add(struct inventory *inventory, const struct finding 
         holding = table_put(inventory->holdings, KEY(hash), holding_new(finding, place));
         if (finding->random_len)
             matcher_add(inventory->matcher, finding->random, finding->random_len, holding);
+        struct slice value = {finding->value, finding->len};
+        if (value.len >= MIN_REDACTED_WORD || !is_words(value))
+            redactor_add_value(inventory->redactor, value.data, value.len);
     }
 
     if (holding->origins.count < MAX_ORIGINS) {
@@ -78,33 +82,21 @@ struct holding *inventory_add(struct inventory *inventory, const struct finding 
     return holding;
 }
 
-static void star_match(const struct value_match *match, void *context)
-{
-    struct redaction *redaction = context;
-    memset(redaction->copy + match->start, '*', match->end - match->start);
-}
-
-static void star_finding(const struct finding *finding, void *context)
-{
-    struct redaction *redaction = context;
-    if (finding->raw)
-        memset(redaction->copy + (finding->raw - redaction->text), '*', finding->raw_len);
-}
-
 char *inventory_redact(const struct inventory *inventory, const char *text)
 {
-    size_t len = strlen(text);
-    struct redaction redaction = {text, xstrdup(text)};
-    matcher_find(inventory->matcher, text, len, MATCH_THOROUGH, star_match, &redaction);
-    discover_text(inventory->rules, text, len, star_finding, &redaction);
+    /* The report must name the files that hold secrets, and caches name theirs by hashes. */
+    return redact(inventory->redactor, TEXT_ID, text, strlen(text));
+}
 
-    table_each(entry, inventory->holdings) {
-        const struct buffer *value = &((struct holding *)table_value(entry))->value;
-        if (value->len < MIN_REDACTED)
-            continue;
-        for (const char *at = text; (at = memmem(at, text + len - at, value->data, value->len));
-             at++)
-            memset(redaction.copy + (at - text), '*', value->len);
-    }
-    return redaction.copy;
+static void note_finding(_unused_ const struct finding *finding, void *found)
+{
+    *(bool *)found = true;
+}
+
+bool inventory_finds_secret(const struct inventory *inventory, const char *text)
+{
+    _cleanup_free_ char *redacted = redact_known(inventory->redactor, text);
+    bool found = redacted;
+    discover_text(inventory->rules, text, strlen(text), note_finding, &found);
+    return found;
 }

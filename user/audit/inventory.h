@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/table.h"
 #include "secrets/discover.h"
-#include "secrets/matcher.h"
+#include "secrets/redact.h"
 
 #define INVENTORY_MAX 1000
 
@@ -25,6 +25,7 @@ struct inventory {
     struct table *holdings; /* by the keyed hash of the value */
     struct value_filter *filter;
     struct matcher *matcher;
+    struct redactor *redactor;
     size_t overflow; /* findings that there was no room for */
 };
 
@@ -34,5 +35,7 @@ void inventory_free(struct inventory *inventory);
 /* Returns the holding with this value, which may be new, or NULL if there is no room. */
 struct holding *inventory_add(struct inventory *inventory, const struct finding *finding,
                               const char *origin, const char *place);
-/* Returns a copy, to free, with every known secret and all that looks like one starred out. */
+/* Returns a copy, to free, with every known secret and all that looks like one taken out. */
 char *inventory_redact(const struct inventory *inventory, const char *text);
+/* Whether the text holds a known secret, or something with the shape of one. */
+bool inventory_finds_secret(const struct inventory *inventory, const char *text);

@@ -123,13 +123,16 @@ static void fields_hold_whole_values(_unused_ void **state)
 static void urls_are_found_through_escapes(_unused_ void **state)
 {
     const char *text = "u=HTTP%3A%2F%2FA.test%3a81%2Fx {\"https:\\/\\/u:p@b.test\\/\"} "
-                       "http://[::1]:8/ ftp://no.test see http://a.test:81. http://";
+                       "http://[::1]:8/ ftp://no.test see http://A.test:81. http://u:p!w@c.test "
+                       "http://bob:pass/word@d.test http://";
     _cleanup_(strings_free) struct strings hosts = {0};
     http_find_urls(text, strlen(text), &hosts);
-    assert_int_equal(hosts.count, 3);
-    assert_string_equal(hosts.items[0], "a.test:81");
+    assert_int_equal(hosts.count, 5);
+    assert_string_equal(hosts.items[0], "A.test:81");
     assert_string_equal(hosts.items[1], "b.test");
     assert_string_equal(hosts.items[2], "[::1]:8");
+    assert_string_equal(hosts.items[3], "c.test");
+    assert_string_equal(hosts.items[4], "bob");
 }
 
 int main(void)

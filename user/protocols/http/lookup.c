@@ -138,19 +138,31 @@ static bool take_word(struct span *text, const char *word)
     return true;
 }
 
+/* It keeps its letter case, without which redaction would miss a secret in base64. */
 static void take_host(struct span *text, struct strings *hosts)
 {
     char host[HOST_MAX + 1];
     size_t len = 0;
-    while (len < HOST_MAX) {
-        char c = take_char(text);
-        if (c == '@') /* that was the user */
-            len = 0;
-        else if (isalnum((uint8_t)c) || (c && strchr("-._:[]", c)))
-            host[len++] = (char)tolower((uint8_t)c);
-        else
+    struct span ahead = *text;
+    bool ended = false; /* unless an '@' follows, which makes all of this a login */
+    for (size_t taken = 0; taken < 2 * HOST_MAX && len < HOST_MAX; taken++) {
+        char c = take_char(&ahead);
+        if (c == '@')
+            len = ended = 0;
+        else if (!isalnum((uint8_t)c) && !(c && strchr("-._:[]", c)))
+            ended = true;
+        else if (!ended)
+            host[len++] = c;
+        if (strchr(" \t\r\n\"<>/?#", c) || (ended && c == '=' && !memchr(host, ':', len)))
             break;
+        if (!ended)
+            *text = ahead;
     }
+    /* What follows a colon and is no port is the start of a password. */
+    host[len] = '\0';
+    const char *colon = *host == '[' ? NULL : strchr(host, ':');
+    if (colon && colon[strspn(colon, ":.0123456789")])
+        len = colon - host;
     while (len && strchr(".:", host[len - 1]))
         len--;
     host[len] = '\0';

@@ -12,6 +12,7 @@
 #define DOUBTFUL_LETTERS "pPawWkK"
 #define PROGRAMS_MAX 65536
 #define RECENT_PROGRAMS 4
+#define SHORT_OPTION_MAX 8
 #define CLUSTER_MAX 5
 /* A value is judged by this much of it, so that one which is shown costs a bounded time. */
 #define JUDGED_MAX 256
@@ -145,11 +146,10 @@ static const char *next_word(const struct scan *scan, const char *at, enum exten
 /* A password may start with a dash too, but is then not all letters. */
 static bool is_option(struct slice word)
 {
-    struct slice name = slice_cut(&word, '=');
-    if (slice_skip(&name, "--"))
-        return slice_has_only(name, LOWER "-");
-    return slice_skip(&name, "-") &&
-           (name.len == 1 || (name.len < 8 && slice_has_only(name, LOWER)));
+    if (slice_skip(&word, "--"))
+        return slice_span(word, LOWER) && slice_has_only(slice_cut(&word, '='), LOWER "-");
+    return slice_skip(&word, "-") && word.len < SHORT_OPTION_MAX &&
+           slice_has_only(word, word.len == 1 ? LOWER UPPER DIGITS "-" : LOWER);
 }
 
 /* An option, and the value that it may have. */
@@ -252,8 +252,6 @@ static const char *read_option(struct scan *scan, struct slice word)
     struct option_use use = find_value(scan, listed ?: word.data + (user_len ?: word.len));
     if (!use.value)
         return NULL;
-    if (slice_is(word, "--secret-env")) /* credtrace's own NAME=HOST */
-        return slice_end(judged_value(scan, use.value, use.extent));
     if (user_len)
         return take_login(scan, use);
 

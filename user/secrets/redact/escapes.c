@@ -78,10 +78,16 @@ bool layer_open(struct unescaped_layer *layer, const struct redaction *outer,
     }
     layer->starts[layer->text.len] = text.len;
     layer->redaction = (struct redaction){layer->text.data, layer->text.len, NULL};
-    if (layer->text.len < text.len)
-        return true;
-    layer_close(layer, NULL);
-    return false;
+    if (layer->text.len == text.len) {
+        layer_close(layer, NULL);
+        return false;
+    }
+    for (size_t i = 0; outer->hidden && i < layer->text.len; i++) {
+        char reason = outer->hidden[layer->starts[i]];
+        redaction_hide(&layer->redaction, (struct slice){layer->text.data + i, reason != 0},
+                       reason);
+    }
+    return true;
 }
 
 void layer_close(struct unescaped_layer *layer, struct redaction *outer)

@@ -60,7 +60,7 @@ bool could_be_data(const char *label, size_t len)
 /* Its length, and whether it differs from the last, still tell a tunnel from a lookup. */
 static void scramble(char *label, size_t len)
 {
-    static const char opening[] = "<redacted:";
+    static const char opening[] = STAND_IN;
     uint64_t hash = keyed_hash(label, len);
     for (size_t i = 0; i < len; i++)
         label[i] = "0123456789abcdef"[hash >> 4 * (i % 8) & 0xf];

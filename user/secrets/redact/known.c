@@ -43,9 +43,10 @@ static bool is_coincidence(const struct known_search *search, struct slice text,
         return value.len < SHORT_HEAD;
     if (search->kind == TEXT_FREE)
         return false;
-    if (value.len < SHORT_HEAD || vocabulary_has(search->redactor, value))
+    if (value.len < SHORT_HEAD ||
+        (slice_has_only(value, LOWER DIGITS) && vocabulary_has(search->redactor, value)))
         return true;
-    if (!is_plain_word(value) || !is_pronounceable(value))
+    if (!is_plain_word(value) || is_gibberish(value))
         return false;
     bool in_longer_word =
         (value.data > text.data && isalpha((uint8_t)value.data[-1])) ||

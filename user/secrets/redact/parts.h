@@ -8,6 +8,8 @@
 #include "secrets/redact.h"
 #include "secrets/redact/short_values.h"
 
+/* Starts what stands for one hidden word in particular. A colon would read as a host's port. */
+#define STAND_IN "<redacted_"
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -98,8 +100,9 @@ void hide_url_parts(struct redaction *redaction);
 void words_init(void);
 void hide_random_words(const struct redactor *redactor, struct redaction *redaction,
                        enum text_kind kind);
-/* Whether letters follow each other as they do in words. */
+/* Whether letters follow each other as they do in words, or as in none. Some text is neither. */
 bool is_pronounceable(struct slice letters);
+bool is_gibberish(struct slice letters);
 
 /* passwords.c */
 void hide_password_words(const struct redactor *redactor, struct redaction *redaction);

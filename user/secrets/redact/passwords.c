@@ -42,6 +42,13 @@ static bool meets_password_rules(struct slice word)
     return slice_has_any(word, PASSWORD_SYMBOLS) || (lower && upper && !slice_has_any(word, "-_"));
 }
 
+/* The rest of such a word is the label or the user's name that came with the secret. */
+static bool has_known_part(const struct redaction *redaction, struct slice word)
+{
+    return redaction->hidden &&
+           memchr(redaction->hidden + (word.data - redaction->text), HIDDEN_SECRET, word.len);
+}
+
 static void hide_made_up_words(const struct redactor *redactor, struct redaction *redaction)
 {
     struct slice word;
@@ -50,10 +57,19 @@ static void hide_made_up_words(const struct redactor *redactor, struct redaction
         word = (struct slice){text.data, slice_span_not(text, BORDERS)};
         bool is_name = slice_span(slice_from(text, word.len), "(={");
         struct slice value = slice_from(word, slice_starts(word, "-p") ? 2 : 0);
-        if (!is_name && meets_password_rules(value) &&
+        if (!is_name && !has_known_part(redaction, value) && meets_password_rules(value) &&
             (slice_has_any(value, PASSWORD_SYMBOLS "@") || !vocabulary_has(redactor, value)))
             redaction_hide(redaction, value, HIDDEN_GUESS);
     }
+}
+
+static size_t shown_letters(const struct redaction *redaction, struct slice word)
+{
+    size_t count = 0;
+    for (const char *at = word.data; at < slice_end(word); at++)
+        count += isalpha((uint8_t)*at) &&
+                 !(redaction->hidden && redaction->hidden[at - redaction->text]);
+    return count;
 }
 
 /* Options, paths, URLs and the formats of dates have jumbled parts too, which are judged apart. */
@@ -68,8 +84,9 @@ static void hide_generated_words(const struct redactor *redactor, struct redacti
                          (slice_starts(inner, "-") && !slice_has_any(inner, PASSWORD_SYMBOLS));
         bool is_code = slice_find(inner, "${") || slice_find(inner, "$(") ||
                        slice_find(inner, "=\"") || slice_find(inner, "%m");
-        if (inner.len >= PASSWORD_MIN && !is_option && !is_code && !is_path(inner) &&
-            !slice_find(inner, "://") && is_jumble(inner) && !vocabulary_has(redactor, inner))
+        if (inner.len >= PASSWORD_MIN && !has_known_part(redaction, inner) && !is_option &&
+            !is_code && !is_path(inner) && !slice_find(inner, "://") && is_jumble(inner) &&
+            shown_letters(redaction, inner) >= WORD_LETTERS_MIN && !vocabulary_has(redactor, inner))
             redaction_hide(redaction, inner, HIDDEN_GUESS);
     }
 }

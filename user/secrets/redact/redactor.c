@@ -64,7 +64,7 @@ void redaction_write(const struct redaction *redaction, struct slice part, bool 
         else if (!stand_ins || memchr(own.hidden + start, HIDDEN_SECRET, end - start))
             buffer_add_text(out, REDACTED);
         else
-            buffer_format(out, "<redacted:%08x>",
+            buffer_format(out, STAND_IN "%08x>",
                           (uint32_t)keyed_hash(own.text + start, end - start));
     }
 }

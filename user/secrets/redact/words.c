@@ -15,6 +15,7 @@
 #define DASH_COST BITS(3)
 #define SYMBOLS_COST BITS(7)
 #define WORD_COST_MAX BITS(5.5)
+#define GIBBERISH_COST_MIN BITS(6.5)
 #define STRETCH_DROP BITS(16) /* this much ordinary text ends a stretch */
 /* A name needs more evidence than other text, and a word that is random throughout needs less. */
 #define NAME_MARGIN BITS(4)
@@ -131,12 +132,23 @@ static int pair_cost(bool one_case, const char *pair)
     return pair_costs[one_case][pair[0] & 0x7f][pair[1] & 0x7f];
 }
 
-bool is_pronounceable(struct slice letters)
+/* By how much the pairs of letters cost more than so much each. */
+static int excess_cost(struct slice letters, int each)
 {
     int excess = 0;
     for (size_t i = 1; i < letters.len; i++)
-        excess += pair_cost(true, letters.data + i - 1) - WORD_COST_MAX;
-    return excess <= 0;
+        excess += pair_cost(true, letters.data + i - 1) - each;
+    return excess;
+}
+
+bool is_pronounceable(struct slice letters)
+{
+    return excess_cost(letters, WORD_COST_MAX) <= 0;
+}
+
+bool is_gibberish(struct slice letters)
+{
+    return excess_cost(letters, GIBBERISH_COST_MIN) > 0;
 }
 
 static bool stands_alone(const struct redaction *redaction, size_t start, size_t end)
@@ -147,7 +159,7 @@ static bool stands_alone(const struct redaction *redaction, size_t start, size_t
 
 static size_t least_len(const struct word_search *search, size_t start, size_t end)
 {
-    if (search->kind != TEXT_FREE)
+    if (search->kind == TEXT_ID || search->kind == TEXT_NAME)
         return search->kind == TEXT_ID ? MATCH_LEN : NAME_WORD_MIN;
     return stands_alone(search->redaction, start, end) ? LONE_WORD_MIN : WORD_MIN;
 }
@@ -164,16 +176,17 @@ static void hide_guess(const struct word_search *search, size_t start, size_t en
     while (guess.len) {
         struct slice part =
             search->kind == TEXT_FREE ? slice_cut(&guess, '\0') : slice_cut(&guess, '/');
-        if (part.len < 3 || !vocabulary_has(search->redactor, part) ||
+        if (!vocabulary_has(search->redactor, part) ||
             (search->kind == TEXT_FREE && classes_in(part) & IS_SYMBOL))
             redaction_hide(search->redaction, part, HIDDEN_GUESS);
     }
 }
 
-/* A word, or a version such as "v1". */
+/* A word, an abbreviation such as "srv", or a version such as "v1". */
 static bool is_ordinary_run(struct slice run)
 {
-    if (run.len == 2 && *run.data == 'v' && isdigit((uint8_t)run.data[1]))
+    if ((run.len == 2 && *run.data == 'v' && isdigit((uint8_t)run.data[1])) ||
+        (run.len == 3 && slice_has_only(run, LOWER)))
         return true;
     return run.len >= 3 && is_pronounceable(run) &&
            (slice_has_only(slice_from(run, 1), LOWER) ||
@@ -201,6 +214,19 @@ static size_t widen(const struct word_search *search, unsigned classes, size_t e
             (search->kind != TEXT_FREE && vocabulary_has(search->redactor, run)))
             return edge;
     }
+}
+
+/* A stretch may begin or end in the word beside a secret, as in "--value=SECRET". */
+static void trim_words(const char *text, size_t *start, size_t *end)
+{
+    struct slice rest = {text + *start, *end - *start}, first = next_run(&rest), last = first;
+    if (is_ordinary_run(first) && slice_span(rest, "=:/.-_") && rest.len > LONE_WORD_MIN)
+        *start = rest.data + 1 - text;
+    for (struct slice run; (run = next_run(&rest)).len;)
+        last = run;
+    if (last.data > text + *start + LONE_WORD_MIN && is_ordinary_run(last) &&
+        strchr("@/.-_", last.data[-1]))
+        *end = last.data - 1 - text;
 }
 
 /* Returns where the search goes on. */
@@ -235,6 +261,7 @@ static size_t judge_stretch(const struct word_search *search, const struct alpha
     unsigned joined = is_mixed && search->kind == TEXT_FREE && classes & IS_SYMBOL
                           ? alphabet->classes
                           : alphabet->classes & ~IS_SYMBOL;
+    trim_words(text, &start, &end);
     end = widen(search, joined, end, 1);
     hide_guess(search, widen(search, joined, start, -1), end);
     return MAX(end, stretch.end);
@@ -291,8 +318,10 @@ static void search_jumbles(const struct word_search *search)
         run = (struct slice){text.data, slice_span(text, LOWER UPPER DIGITS "+-_")};
         size_t start = run.data - search->text, end = start + run.len;
         size_t least = slice_span(run, "-+") ? NAME_WORD_MIN : least_len(search, start, end);
-        if (run.len >= least && is_jumble(run))
-            hide_guess(search, start, end);
+        if (run.len < least || !is_jumble(run))
+            continue;
+        trim_words(search->text, &start, &end);
+        hide_guess(search, start, end);
     }
 }
 
@@ -304,6 +333,10 @@ void hide_random_words(const struct redactor *redactor, struct redaction *redact
     _cleanup_(buffer_free) struct buffer copy = {0};
     buffer_add(&copy, redaction->text, redaction->len);
     blank_expected_randomness(redaction_text(redaction), copy.data);
+    for (size_t i = 0; redaction->hidden && i < copy.len; i++) {
+        if (redaction->hidden[i] == HIDDEN_SECRET) /* or its neighbours would go with it */
+            copy.data[i] = ' ';
+    }
 
     struct word_search search = {redactor, redaction, copy.data, kind};
     bool has_capitals = classes_in(slice_of_buffer(&copy)) & IS_UPPER;
