@@ -8,6 +8,7 @@ static void check(const struct finding *finding, _unused_ void *context)
     require(finding->kind && finding->len);
     fuzz_touch(finding->value, finding->len);
     fuzz_touch(finding->random, finding->random_len);
+    fuzz_touch(finding->around, finding->around_len);
     fuzz_touch_text(finding->label);
     fuzz_touch_text(finding->key_id);
     fuzz_touch_text(finding->subject);

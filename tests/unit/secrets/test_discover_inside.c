@@ -2,6 +2,7 @@
 #include "findings.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/buffer.h"
@@ -166,6 +167,41 @@ static void each_reading_of_a_dotenv_value_is_learned(_unused_ void **state)
     }
 }
 
+static void what_bash_makes_of_a_value_is_learned(_unused_ void **state)
+{
+    static const char *const pieces[] = {
+        "a",
+        "\\$",
+        "\\ ",
+        "\\\\",
+        "\\'",
+        "#",
+        "'b \\\"$c'",
+        "''",
+        "\"d'\\$\\n\\\\\\\"\"",
+        "$'\\t\\x41\\'e'",
+        "\"#f;\"",
+    };
+    struct rng rng = {3};
+    for (int round = 0; round < 50; round++) {
+        const char *line = "";
+        for (int i = 0; i < 4; i++)
+            line = spell("%s%s%s", line, pieces[rng_below(&rng, ARRAY_SIZE(pieces))],
+                         fake_text(5, ALNUM));
+        line = spell("DB_PASSWORD=x%s\n", line);
+        if (round % 2) /* a value that starts with a quote is read another way */
+            line = spell("DB_PASSWORD='x'%s", line + strlen("DB_PASSWORD=x"));
+
+        _cleanup_(buffer_free) struct buffer value = {0};
+        FILE *bash = popen(spell("bash <<'END'\n%sprintf %%s \"$DB_PASSWORD\"\nEND", line), "r");
+        assert_int_equal(buffer_read_fd(&value, fileno(bash), FOUND_TEXT_MAX), 0);
+        assert_int_equal(pclose(bash), 0);
+        if (!strings_contain(&find_in_file(".env", line, strlen(line))->spellings, value.data) ||
+            !strings_contain(&find_in_format(FORMAT_SHELL, line)->spellings, value.data))
+            fail_msg("%s is not read as %s", line, value.data);
+    }
+}
+
 static void ordinary_values_hold_nothing(_unused_ void **state)
 {
     static const char *const values[] = {
@@ -242,6 +278,7 @@ int main(void)
         cmocka_unit_test(a_shape_may_span_fields),
         cmocka_unit_test(connection_strings_have_quotes_of_their_own),
         cmocka_unit_test(each_reading_of_a_dotenv_value_is_learned),
+        cmocka_unit_test(what_bash_makes_of_a_value_is_learned),
         cmocka_unit_test(ordinary_values_hold_nothing),
         cmocka_unit_test(a_command_line_s_query_gives_no_home),
         cmocka_unit_test(a_file_that_is_nested_too_deeply_is_not_taken_for_empty),

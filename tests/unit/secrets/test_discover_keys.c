@@ -145,8 +145,11 @@ static void keys_are_known_without_their_armour(_unused_ void **state)
 static void public_keys_and_certificates_are_no_secrets(_unused_ void **state)
 {
     const char *pems[] = {
-        output_of("openssl req -x509 -newkey ed25519 -nodes -keyout key -subj /CN=a 2>/dev/null"),
-        output_of("openssl pkey -in key -pubout && rm key")};
+        output_of("openssl req -x509 -newkey rsa:2048 -nodes -keyout key -subj /CN=a 2>/dev/null"),
+        output_of("openssl pkey -in key -pubout")};
+    const char *locked = output_of("openssl pkcs12 -export -nocerts -inkey key -passout pass:a "
+                                   "2>/dev/null | base64 -w0 && rm key");
+    assert_int_equal(find_in_variable("SIGNING_KEY", locked)->count, 1);
     for (size_t i = 0; i < ARRAY_SIZE(pems); i++) {
         const char *const spellings[] = {
             pems[i], fake_base64(pems[i]),

@@ -171,7 +171,9 @@ static void ids_hashes_and_paths_do_not(_unused_ void **state)
         spell("A=https://a.test/%s", random),
         spell("A=shop-production-assets-%s", fake_text(12, HEX)),
         spell("A=\"-----BEGIN CERTIFICATE-----\n%s\n-----END CERTIFICATE-----\"", random),
-        spell("A=MIIB%s", random),
+        "A=^(0|[1-9]\\d*)\\.([a-zA-Z0-9_]{8})$",
+        spell("A=pnpm@9.1.0+sha256.%s", fake_text(64, HEX)),
+        spell("A=MIIBIjAN%s", random),
         spell("CLIENT_ID=%s\nZONE=%s\nASSET_HASH=%s", random, random, random),
     };
     for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -179,7 +181,8 @@ static void ids_hashes_and_paths_do_not(_unused_ void **state)
         if (findings->count || findings->result)
             fail_msg("%s gave %zu secrets and %d", lines[i], findings->count, findings->result);
     }
-    const char *commands = fill("export THEME=@S\ndocker rm @S\n@S\n", random);
+    const char *commands =
+        fill("export THEME=@S\nlocal pwd=\"%{$fg[blue]%}%c\"\ndocker rm @S\n@S\n", random);
     assert_int_equal(find_in_format(FORMAT_SHELL, commands)->count, 0);
     assert_int_equal(find_in_file(".bash_history", commands, strlen(commands))->count, 0);
 }

@@ -52,6 +52,8 @@ static void add_encoding(struct buffer *out, const char *encoding)
         buffer_add_text(out, ", as HTTP Basic credentials");
     else if (text_equal(encoding, "reversed"))
         buffer_add_text(out, ", reversed");
+    else if (text_equal(encoding, "whole"))
+        buffer_add_text(out, ", with all of the value that holds it");
     else if (text_equal(encoding, "pieces"))
         buffer_add_text(out, ", a few characters at a time");
     else if (encoding && !text_equal(encoding, "plain"))

@@ -109,7 +109,7 @@ static void search_unknown_keys(const struct search *search, enum file_format fo
         return;
 
     struct search again = *search;
-    again.among_secrets = true;
+    again.among_secrets = again.is_second_pass = true;
     if (has_parser(format))
         search_as(&again, format, text, keys, &(struct flaw){0});
     else if (format == FORMAT_TEXT && is_one_word(slice_trim(text)))

@@ -105,7 +105,9 @@ struct flaw parse_shell(struct slice text, cJSON *root)
         for (bool named_a_home = false; next_word(&script, &word);) {
             struct slice written = word.written;
             size_t len = named_a_home ? 0 : assigned_name_len(written);
-            if (len)
+            /* A script's own variables are in lower case, and it computes them from others. */
+            bool is_computed = slice_span(written, LOWER) && memchr(written.data, '$', written.len);
+            if (len && !is_computed)
                 add_value(root, (struct slice){written.data, len}, &word, len + 1);
             else if (slice_is(written, "set") || slice_is(written, "setenv"))
                 read_setting(&script, root, false);

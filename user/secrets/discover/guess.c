@@ -52,7 +52,7 @@ static bool is_wrapped(struct slice value)
         size_t len = strlen(brackets[i][1]);
         if (slice_starts(value, brackets[i][0]) &&
             slice_starts(slice_from(value, value.len - len), brackets[i][1]))
-            return true;
+            return *value.data == '$' || !looks_random(value.data, value.len);
     }
     return value.len > 2 && strchr("[({@%", *value.data) &&
            strchr("])}@%", value.data[value.len - 1]) &&
@@ -86,7 +86,7 @@ static bool is_instruction(struct slice value)
 {
     if (!is_words(value))
         return false;
-    return slice_is(slice_from(value, value.len - MIN(value.len, strlen("here"))), "here") ||
+    return slice_is_any(slice_from(value, value.len - MIN(value.len, 5)), "-here|_here| here") ||
            slice_skip(&value, "your") || slice_skip(&value, "replace") ||
            slice_skip(&value, "insert");
 }

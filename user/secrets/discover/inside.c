@@ -7,6 +7,7 @@
 
 #define DEPTH_MAX 8
 #define OPENED_MIN 12
+#define SURE_BASE64_MIN 16
 #define AROUND_MAX 2048 /* it is searched again for each finding */
 #define KEY_CHARS LETTERS DIGITS "_-."
 
@@ -126,7 +127,9 @@ static bool search_obscured(const struct search *search, const struct named *nam
 static bool decode(struct slice text, struct buffer *out)
 {
     _cleanup_(buffer_free) struct buffer bytes = {0};
-    if (!slice_decode_base64(text, &bytes))
+    /* A short random password is the base64 of some text now and then. */
+    bool is_doubtful = text.len < SURE_BASE64_MIN && text.data[text.len - 1] != '=';
+    if (is_doubtful || !slice_decode_base64(text, &bytes))
         return false;
     normalize_text(slice_of_buffer(&bytes), out);
     return slice_is_text(slice_of_buffer(out));

@@ -33,13 +33,20 @@ static bool is_pgp_id(const char *name, struct slice value)
     return (len == 16 || len == SHA1_HEX) && (len == value.len || strchr(" ,!", value.data[len]));
 }
 
+/* After the length, a certificate goes on with a long sequence, and an RSA key with its algorithm.
+ */
+static bool is_long_public_der(struct slice value)
+{
+    return slice_starts(value, "MII") && starts_with_any(slice_from(value, 6), "CC|AN");
+}
+
 bool is_public(const char *name, struct slice value)
 {
     static const char *const prefixes[] = {
         "pk_live_|pk_test_|sb_publishable_|phc_|pk.eyJ|age1|arn:|sha1-|sha256-|sha384-|sha512-|"
         "sha256:|SHA256:|-----BEGIN|ssh-|ecdsa-sha2-",
         /* In base64: PEM armour, SSH's public keys, and the DER of certificates and public keys. */
-        "LS0tLS1CRUdJTi|c3NoL|AAAAB3Nza|AAAAC3Nza|AAAAE2VjZHNh|MII|MIGfMA0|MFkwEw|MHYwEA|MCowBQ",
+        "LS0tLS1CRUdJTi|c3NoL|AAAAB3Nza|AAAAC3Nza|AAAAE2VjZHNh|MIGfMA0|MFkwEw|MHYwEA|MCowBQ",
         /* The keys that Azure's emulators of Storage and Cosmos DB are published with. */
         "Eby8vdM02xNOcqFl|C2y6yDjf5/R+ob0N",
     };
@@ -50,7 +57,7 @@ bool is_public(const char *name, struct slice value)
     if (starts_with_any(value, "AKIA|ASIA|AROA|AIDA") && slice_span_not(value, "/") <= AWS_ID_MAX &&
         slice_span(value, UPPER DIGITS) >= NAMED_MIN)
         return true;
-    return is_pgp_id(name, value) || glob_text("*PUBLIC_*", name) ||
+    return is_long_public_der(value) || is_pgp_id(name, value) || glob_text("*PUBLIC_*", name) ||
            glob_text("*PUBLISHABLE*", name);
 }
 
@@ -96,6 +103,13 @@ bool fits_secret_name(struct name name, struct slice value)
     return !name.is_vague || !is_cache_key(value);
 }
 
+/* A number, or a word that may start with a capital. */
+static bool is_name(struct slice piece)
+{
+    return slice_span(piece, DIGITS) == piece.len || is_words(piece) ||
+           slice_span(slice_from(piece, 1), LOWER) == piece.len - 1;
+}
+
 /* The name of a resource may end with a few random characters. A secret has little else. */
 static bool is_mostly_random(struct slice value)
 {
@@ -103,7 +117,9 @@ static bool is_mostly_random(struct slice value)
     for (struct slice rest = value; rest.len;) {
         size_t len = slice_span_not(rest, SEPARATORS);
         bool is_commit = len == SHA1_HEX && looks_like_hash(rest.data, len);
-        random += !is_commit && looks_random(rest.data, len) ? len : 0;
+        bool is_random = len < NAMED_MIN ? len <= 2 || !is_name((struct slice){rest.data, len})
+                                         : !is_commit && looks_random(rest.data, len);
+        random += is_random ? len + 1 : 0;
         rest = slice_from(rest, len + 1);
     }
     return 3 * random >= 2 * value.len;
@@ -123,6 +139,12 @@ bool is_bare_secret(struct slice value)
     if (is_resource_id(value))
         return false;
     bool is_uuid = value.len == UUID_LEN && looks_like_hash(value.data, value.len);
+    struct slice digits = value; /* of a wallet or a transaction */
+    bool is_address = slice_skip(&digits, "0x") && slice_span(digits, HEX_DIGITS) == digits.len;
+    /* Settings are full of patterns, and of versions that are pinned by a hash. */
+    if (slice_span_not(value, "\\|()[]{}") < value.len || slice_find(value, "@sha") ||
+        slice_find(value, "+sha"))
+        return false;
     return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid && is_random_word(value) &&
-           is_mostly_random(value) && !is_public("", value) && !slice_starts(value, "0x");
+           is_mostly_random(value) && !is_public("", value) && !is_address;
 }

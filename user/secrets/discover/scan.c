@@ -160,6 +160,8 @@ static size_t step(struct slice text)
 
 void search_text(const struct search *search, struct slice text)
 {
+    if (search->is_second_pass)
+        return;
     struct slice url = {text.data, 0};
     for (size_t at = 0; at < text.len;) {
         struct slice rest = slice_from(text, at);

@@ -25,6 +25,7 @@ struct search {
     bool decoded;          /* the text is a copy, and no part of what the caller passed */
     bool in_assignment;    /* the text is the value of a NAME=VALUE within other text */
     bool among_secrets;    /* a random value here is a secret, even if its name says nothing */
+    bool is_second_pass;   /* shapes have been searched for already */
     bool obscures;         /* passwords are obscured as rclone does it */
     bool in_base64;        /* at any depth */
     bool just_decoded;     /* the text is all that an encoded value stands for */

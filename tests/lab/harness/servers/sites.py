@@ -34,9 +34,9 @@ def as_json(document: Any) -> Response:
 
 
 def presented(header: str) -> str:
-    """The secret in "Bearer X", "token X", "Basic base64(user:X)" or a bare "X"."""
+    """The secret in "Bearer X", "token X", a bare "X", or "Basic" or "ApiKey" base64(user:X)."""
     scheme, _, rest = header.rpartition(" ")
-    if scheme.lower() == "basic":
+    if scheme.lower() in ("basic", "apikey"):
         return base64.b64decode(rest).decode("latin-1").partition(":")[2]
     return rest
 
