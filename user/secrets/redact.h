@@ -30,6 +30,12 @@ void redactor_set_rules(struct redactor *redactor, const struct rules *rules);
 /* Adds a value that the matcher lacks, and keeps only its hash. Returns a key to remove it by. */
 uint64_t redactor_add_value(struct redactor *redactor, const char *value, size_t len);
 void redactor_remove_value(struct redactor *redactor, uint64_t key);
+/*
+ * These look for passwords that are too short to count as secrets, to hide them too. Each variable
+ * ends in a NUL. The first returns whether it found a new one.
+ */
+bool redactor_note_environment(struct redactor *redactor, const char *variables, size_t len);
+void redactor_note_file(struct redactor *redactor, const char *text, size_t len);
 /* A host that was configured must stay recognisable, however random its name looks. */
 void redactor_spare_host(struct redactor *redactor, const char *host);
 

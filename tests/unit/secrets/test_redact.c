@@ -222,6 +222,21 @@ static void known_passwords_are_found_under_escapes_and_encodings(_unused_ void 
                         "sh\t-c\techo " REDACTED);
 }
 
+static void a_password_too_short_to_be_a_secret_is_hidden_too(_unused_ void **state)
+{
+    static const char variables[] = "DB_PASSWORD=hunter7\0API_TOKEN=true\0DB_USER=alice\0PW=test";
+    static const char file[] = "MAIL_PASS='moon 42'\nMODE=quiet\n{\"secret\": \"sunrise\"}\n";
+    assert_true(redactor_note_environment(redactor, variables, sizeof(variables)));
+    assert_false(redactor_note_environment(redactor, variables, sizeof(variables)));
+    redactor_note_file(redactor, file, strlen(file));
+    assert_string_equal(shown_line("a\thunter7\ttrue\talice\ttest\tmoon%2042\tquiet\tsunrise"),
+                        fill("a\t§\ttrue\talice\ttest\t§\tquiet\t§", REDACTED));
+
+    struct redaction output = {"hunter7", strlen("hunter7"), NULL};
+    redaction_find_known(redactor, &output);
+    assert_null(output.hidden);
+}
+
 static void a_tiny_password_is_hidden_only_as_a_word(_unused_ void **state)
 {
     uint64_t key = redactor_add_value(redactor, "pi", 2);
@@ -288,6 +303,8 @@ static void hosts_keep_their_random_labels(_unused_ void **state)
     const char *label = draw(32, HEX), *own = fill("§.cdn.test", label);
     const char *bucket = fill("§.s3.amazonaws.com", label);
     know("rabbit");
+    know("shop-db");
+    assert_string_equal(shown(TEXT_HOST, "shop-db:5432"), "shop-db:5432");
     assert_string_equal(shown(TEXT_HOST, own), own);
     assert_string_equal(shown(TEXT_HOST, "rabbit.Default.svc:5672"), "rabbit.default.svc:5672");
     assert_string_equal(shown(TEXT_MARKED_HOST, bucket), bucket);
@@ -354,6 +371,7 @@ int main(void)
         redact_test(a_word_that_is_made_like_a_password_is_hidden_anywhere),
         redact_test(ordinary_command_lines_stay_readable),
         redact_test(known_passwords_are_found_under_escapes_and_encodings),
+        redact_test(a_password_too_short_to_be_a_secret_is_hidden_too),
         redact_test(a_tiny_password_is_hidden_only_as_a_word),
         redact_test(the_name_of_a_place_survives_a_secret_that_overlaps_it),
         redact_test(paths_lose_secrets_and_keep_what_rules_match),

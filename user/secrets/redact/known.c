@@ -2,6 +2,7 @@
 #include "secrets/redact/known.h"
 #include "base/text.h"
 #include "secrets/discover.h"
+#include "secrets/discover/guess.h"
 
 /* A word of this length that is part of a known value is a piece of it, not a coincidence. */
 #define PIECE_MIN 10
@@ -46,6 +47,9 @@ static bool is_coincidence(const struct known_search *search, struct slice text,
     if (value.len < SHORT_HEAD ||
         (slice_has_only(value, LOWER DIGITS) && vocabulary_has(search->redactor, value)))
         return true;
+    /* A test's database often has its host's name for a password. */
+    if (search->kind == TEXT_HOST && value.len == slice_span_not(text, ":") && is_words(value))
+        return true;
     if (!is_plain_word(value) || is_gibberish(value))
         return false;
     bool in_longer_word =
@@ -54,16 +58,22 @@ static bool is_coincidence(const struct known_search *search, struct slice text,
     return search->kind == TEXT_HOST || in_longer_word;
 }
 
-void hide_short_values(const struct known_search *search, struct redaction *redaction)
+static void hide_values_of(const struct known_search *search, struct redaction *redaction,
+                           const struct short_values *values)
 {
     struct slice text = redaction_text(redaction);
-    for (size_t at = 0; at < text.len; at++) {
-        struct slice value = {text.data + at,
-                              short_value_at(&search->redactor->short_values, text, at, false)};
+    for (size_t at = 0; values->lengths && at < text.len; at++) {
+        struct slice value = {text.data + at, short_value_at(values, text, at, false)};
         if (value.len && !is_coincidence(search, text, value))
             redaction_hide(redaction, value, HIDDEN_SECRET);
         at += value.len / 2; /* values may overlap, and a long one must not be searched anew */
     }
+}
+
+void hide_short_values(const struct known_search *search, struct redaction *redaction)
+{
+    hide_values_of(search, redaction, &search->redactor->short_values);
+    hide_values_of(search, redaction, &search->redactor->settings);
 }
 
 struct match_search {
@@ -83,7 +93,7 @@ static void on_match(const struct value_match *match, void *context)
 void search_known_layer(struct known_search search, struct redaction *redaction)
 {
     const struct redactor *redactor = search.redactor;
-    bool any_short = table_count(redactor->short_values.hashes);
+    bool any_short = table_count(redactor->short_values.hashes) || table_count(redactor->noted);
     enum match_mode mode = search.kind == TEXT_HOST ? MATCH_NAME : MATCH_THOROUGH;
     if (!search.encodings) /* the matcher decodes by itself, but knows no shell's escapes */
         matcher_find(redactor->matcher, redaction->text, redaction->len,

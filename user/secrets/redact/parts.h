@@ -21,9 +21,11 @@ struct redactor {
     struct matcher *matcher;
     const struct value_filter *filter;
     struct short_values short_values;
-    struct table *vocabulary; /* the words of the rule files, in lower case */
-    struct table *programs;   /* a struct password_options for each that the rules name */
-    struct table *hosts;      /* the names that redactor_spare_host() was given */
+    struct short_values settings; /* see settings.c */
+    struct table *noted;          /* the same, from the least recently seen */
+    struct table *vocabulary;     /* the words of the rule files, in lower case */
+    struct table *programs;       /* a struct password_options for each that the rules name */
+    struct table *hosts;          /* the names that redactor_spare_host() was given */
 };
 
 /* Why a byte is hidden. The greater reason wins. */
@@ -88,8 +90,13 @@ void hide_known(const struct redactor *redactor, struct redaction *redaction, en
 /* Whatever has the shape of a secret, known or not. */
 void hide_shapes(const struct redactor *redactor, struct redaction *redaction);
 
-/* commands.c */
+/* settings.c */
+void settings_init(struct redactor *redactor);
+
+/* options.c */
 void programs_index(struct redactor *redactor);
+
+/* commands.c */
 /* Values that the words before them give away. Arguments may be joined by NULs. */
 void hide_labelled(const struct redactor *redactor, struct redaction *redaction);
 

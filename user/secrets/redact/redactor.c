@@ -17,6 +17,7 @@ struct redactor *redactor_new(struct matcher *matcher, const struct value_filter
     redactor->hosts = table_new(HOSTS_MAX, NULL);
     words_init();
     short_values_init(&redactor->short_values);
+    settings_init(redactor);
     return redactor;
 }
 
@@ -25,6 +26,8 @@ void redactor_free(struct redactor **redactor)
     struct redactor *taken = take_ptr(*redactor);
     if (!taken)
         return;
+    table_free(&taken->noted);
+    short_values_free(&taken->settings);
     short_values_free(&taken->short_values);
     table_free(&taken->vocabulary);
     table_free(&taken->programs);

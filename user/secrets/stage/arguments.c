@@ -71,6 +71,9 @@ void describe_arguments(const struct actor *actor, struct process *process,
                  &(struct search){actor, sightings, &rest});
     fact->opaque_args = rest.len && (!sightings->count || holds_opaque_blob(rest.data, rest.len));
 
+    if (redactor_note_environment(stage->vault.redactor, start->environment,
+                                  start->environment_len))
+        actor->sandbox->last_learned = ++stage->serial;
     /* The program that this one replaces lives on in the children that it forked. */
     process->parent = start->parent;
     arguments_redact_again(actor, process);

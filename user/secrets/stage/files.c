@@ -66,6 +66,7 @@ static void learn_text(const struct actor *actor, const struct file_class *class
     _cleanup_free_ char *origin = xformat("file:%s", file->path);
     struct lesson lesson = {.actor = actor, .origin = origin, .found = &file->credentials};
     file->credentials.count = 0;
+    redactor_note_file(actor->stage->vault.redactor, text, len);
     struct flaw flaw;
     int err =
         discover_file(rules, class->kind, class->entry, text, len, &flaw, vault_learn, &lesson);

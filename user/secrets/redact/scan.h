@@ -1,0 +1,82 @@
+/* The state of hide_labelled()'s pass over a text, which its parts share. */
+#pragma once
+
+#include "secrets/redact/labels.h"
+
+#define BLANKS " \t\r\n"
+#define QUOTES "\"'"
+#define RECENT_PROGRAMS 4
+/* The longest word in which short options are taken to stand together, as in "-rqP". */
+#define CLUSTER_MAX 5
+/* A value is judged by this much of it, so that one which is shown costs a bounded time. */
+#define JUDGED_MAX 256
+
+/* What the words so far have said of the command that they belong to. */
+struct command {
+    /* Any word may be the program, as after sudo or docker exec. The latest is first. */
+    const struct password_options *programs[RECENT_PROGRAMS];
+    bool has_password; /* one of their options has had its value */
+    bool takes_none;   /* the latest program that the rules know takes no password */
+    bool hides_operands;
+    bool names_user;       /* with "-u" or "login", so that a "-p" is for the password */
+    bool sets_option;      /* with "set" or "config", so that a name is followed by its value */
+    bool reads_password;   /* from its input */
+    const char *printed;   /* where the operands of an echo start */
+    struct slice piped_in; /* the operands of the echo before it */
+};
+
+/* A ';' inside an argument or a quote does not end the command around it. */
+struct enclosure {
+    struct command outer;
+    bool interrupted;
+};
+
+struct scan {
+    const struct redactor *redactor;
+    struct redaction *redaction;
+    const char *end;
+    struct command command;
+    struct enclosure argument, quotation;
+    char quote;
+    bool is_literal; /* in the first word of an argument that is no script */
+    const char *argument_start;
+    uint64_t secret_arguments; /* that a script uses as secrets: bit 1 is the next argument */
+};
+
+/* Where a value stands, which says where it ends. */
+enum extent {
+    EXTENT_ARGUMENT,
+    EXTENT_WORD,
+    EXTENT_ITEM, /* of an object: a word that also ends at a comma */
+    EXTENT_LINE,
+    EXTENT_QUOTATION,
+    EXTENT_ELEMENT, /* of XML */
+};
+
+static inline char char_before(const struct scan *scan, const char *at)
+{
+    return at > scan->redaction->text ? at[-1] : '\0';
+}
+
+static inline struct slice from(const struct scan *scan, const char *at)
+{
+    return slice_between(at, scan->end);
+}
+
+/* extents.c */
+/* The value at the start of the text. */
+struct slice value_in(const struct scan *scan, struct slice text, enum extent extent);
+/* As much of the value that starts here as is needed to judge it, without its quotes. */
+struct slice judged_value(const struct scan *scan, const char *at, enum extent extent);
+/* Hides the value that starts here, if it could be a secret. Returns its end, or else NULL. */
+const char *take_value(struct scan *scan, const char *at, enum extent extent, enum secrecy secrecy);
+/* The start of the word after one that ends here, in arguments, a script or a list. Or NULL. */
+const char *word_after(const struct scan *scan, const char *at, enum extent *extent);
+
+/* options.c and fields.c. The read_*() return the end of what they hid, or NULL. */
+bool is_option(struct slice word);
+/* The command reads a password from its input: hides what was piped to it. */
+void note_password_input(struct scan *scan);
+const char *read_option(struct scan *scan, struct slice word);
+/* NAME=VALUE and NAME: VALUE. rest starts at the '=' or ':'. */
+const char *read_field(struct scan *scan, struct slice name, struct slice rest);

@@ -1,0 +1,68 @@
+/*
+ * Under a name such as DB_PASSWORD, a value of a few characters is as often a setting as a secret,
+ * so credtrace raises no alert about it. It must still not repeat it.
+ */
+#include "secrets/discover/guess.h"
+#include "secrets/redact/labels.h"
+
+#define VALUE_MAX 7 /* a longer one is learned as a secret */
+#define VALUES_MAX 4096
+#define FILE_SEARCHED 16384
+
+/* An entry of the table that bounds them. */
+struct noted_value {
+    struct short_values *values;
+    uint64_t key;
+};
+
+static void forget(void *entry)
+{
+    struct noted_value *noted = entry;
+    short_values_remove(noted->values, noted->key);
+    free(noted);
+}
+
+void settings_init(struct redactor *redactor)
+{
+    short_values_init(&redactor->settings);
+    redactor->noted = table_new(VALUES_MAX, forget);
+}
+
+static bool note(struct redactor *redactor, struct slice value)
+{
+    uint64_t hash = keyed_hash(value.data, value.len);
+    bool is_common = slice_has_only(value, LOWER UPPER) && vocabulary_has(redactor, value);
+    if (value.len < SHORT_HEAD || value.len > VALUE_MAX || table_get(redactor->noted, KEY(hash)) ||
+        is_common || is_placeholder(value) || (value.len < 6 && slice_has_only(value, DIGITS)))
+        return false;
+    struct noted_value noted = {&redactor->settings, short_values_add(&redactor->settings, value)};
+    table_put(redactor->noted, KEY(hash), xmemdup(&noted, sizeof(noted)));
+    return true;
+}
+
+bool redactor_note_environment(struct redactor *redactor, const char *variables, size_t len)
+{
+    bool any_new = false;
+    for (struct slice rest = {variables, len}; rest.len;) {
+        struct slice value = slice_cut(&rest, '\0'), name = slice_cut(&value, '=');
+        if (value.len >= SHORT_HEAD && value.len <= VALUE_MAX &&
+            name_secrecy(name) >= SECRET_LIKELY && could_be_secret(value, SECRET_LIKELY))
+            any_new |= note(redactor, value);
+    }
+    return any_new;
+}
+
+void redactor_note_file(struct redactor *redactor, const char *text, size_t len)
+{
+    /* With a line break before it, the text is read as a script and not as one argument. */
+    _cleanup_(buffer_free) struct buffer lines = {0};
+    buffer_add_char(&lines, '\n');
+    buffer_add(&lines, text, MIN(len, FILE_SEARCHED));
+    _cleanup_(redaction_free) struct redaction found = {lines.data, lines.len, NULL};
+    hide_labelled(redactor, &found);
+    for (size_t start = 0, end; found.hidden && start < found.len; start = end) {
+        end = redaction_run_end(&found, start);
+        if (found.hidden[start])
+            note(redactor, (struct slice){found.text + start, end - start});
+    }
+}
