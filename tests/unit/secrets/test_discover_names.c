@@ -181,6 +181,14 @@ static void ids_hashes_and_paths_do_not(_unused_ void **state)
         if (findings->count || findings->result)
             fail_msg("%s gave %zu secrets and %d", lines[i], findings->count, findings->result);
     }
+    /* Claude Code keeps the end of each key that its user has approved. That is no second secret.
+     */
+    const char *settings =
+        fill("{\"userID\": \"@S\", \"customApiKeyResponses\": {\"approved\": [\"@S\"]},"
+             "\"cachedDynamicConfigs\": {\"a\": {\"b\": \"@S\"}}}",
+             random);
+    assert_int_equal(find_in_file(".claude.json", settings, strlen(settings))->count, 0);
+
     const char *commands =
         fill("export THEME=@S\nlocal pwd=\"%{$fg[blue]%}%c\"\ndocker rm @S\n@S\n", random);
     assert_int_equal(find_in_format(FORMAT_SHELL, commands)->count, 0);

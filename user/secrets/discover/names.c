@@ -26,7 +26,8 @@
     "username|email|file|path|dir|sock|url|uri|endpoint|host|domain|issuer|audience|client|"    \
     "tenant|account|org|zone|region|bucket|database|workspace|channel|command|cmd|helper|hash|" \
     "sha|md|checksum|digest|fingerprint|thumbprint|etag|integrity|nonce|commit|revision|"       \
-    "release|tag|image|branch|serial|cert|certificate|expiry|expires|hint|cache"
+    "release|tag|image|branch|serial|cert|certificate|expiry|expires|hint|cache|cached|"        \
+    "approved|rejected"
 
 struct words {
     struct slice items[WORDS_MAX];

@@ -129,7 +129,9 @@ static void search_object(const struct search *outer, const cJSON *object, struc
         } else if (member->child) {
             bool is_environment = name_is_any(key, "env|environment");
             inner.home_count = is_environment ? 0 : inner.home_count;
-            inner.among_secrets |= holds_secrets(key, kind);
+            /* What a program has cached of its server's answers is full of ids. */
+            inner.among_secrets =
+                holds_secrets(key, kind) || (inner.among_secrets && !glob_text("*cache*", key));
             search_object(&inner, member, (struct walk){walk.keys, is_environment});
         }
     }
