@@ -8,6 +8,8 @@ extern const struct key credential_keys[];
 extern const struct key file_keys[];
 extern const struct key certainty_keys[];
 extern const struct key home_keys[];
+extern const struct key neighbour_keys[];
+extern const struct key config_file_keys[];
 extern const struct key program_keys[];
 extern const struct key sandbox_keys[];
 extern const struct key password_option_keys[];
@@ -21,6 +23,9 @@ int read_document(struct parser *parser);
 /* Each adds to parser->rules, and ignores its target. */
 value_reader read_credentials;
 value_reader read_home_rules;
+value_reader read_neighbours;
+value_reader read_config_files;
+value_reader read_folders;
 value_reader read_rules;
 value_reader read_exceptions;
 

@@ -198,6 +198,7 @@ void rules_free(struct rules **rules)
     array_free(&old->groups);
     array_free(&old->sandboxes);
     array_free(&old->password_options);
+    neighbourhood_free(&old->neighbourhood);
     hosts_free(&old->allow);
     strings_free(&old->allow_text);
     programs_free(&old->shared_services);

@@ -20,6 +20,7 @@ struct stage_options {
     /* The one sandbox of `run` or a CI job. NULL takes sandboxes from cgroups. */
     const char *sandbox;
     const char *sandbox_type;
+    bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see stage/step.h */
     fact_handler *handler;
     /* With enforcement: whether a send that the sensor holds back must not arrive. Else NULL. */
     bool (*is_leak)(const struct fact *send, void *context);

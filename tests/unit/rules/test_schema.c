@@ -42,6 +42,8 @@ static void the_schema_has_the_loaders_keys(_unused_ void **state)
     assert_same_keys(definition("home"), home_keys);
     assert_same_keys(definition("file"), file_keys);
     assert_same_keys(definition("certainty"), certainty_keys);
+    assert_same_keys(definition("neighbour"), neighbour_keys);
+    assert_same_keys(definition("config_file"), config_file_keys);
     assert_same_keys(definition("program"), program_keys);
     assert_same_keys(definition("sandbox"), sandbox_keys);
     assert_same_keys(definition("password_options"), password_option_keys);

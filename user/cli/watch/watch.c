@@ -135,6 +135,7 @@ static int open_stage(struct watch *watch)
         .fingerprint_key = keyed ? key : NULL,
         .sandbox = watch->sandbox,
         .sandbox_type = watch->plan.sandbox_type,
+        .has_runner = watch->plan.job && watch->plan.sensor.scope == SCOPE_CHILDREN,
         .masks_output = watch->plan.masks_output,
         .handler = on_stage_fact,
         .is_leak = settings.enforce ? is_leak : NULL,

@@ -93,7 +93,8 @@ static bool report_whole(const struct search *search, const struct claim *claim,
     bool is_login;
     value = without_user(search, claim, value, &is_login);
     if (claim->kind && claim->kind->any_shape)
-        search_report(search, &(struct candidate){search->owner, value, value, value});
+        search_report(
+            search, &(struct candidate){rules_kind(search->rules, "generic"), value, value, value});
     else if (is_login || is_secret(search, claim, value))
         search_report_plain(search, "generic", value, value);
     return *search->found > found;
@@ -131,6 +132,8 @@ bool search_named(const struct search *search, const char *name, struct slice va
     size_t found = *search->found;
     bool is_certain = kind || listed, says_secret = is_certain || claim.name.meaning > NAME_NEUTRAL;
     bool insisted = kind && kind->any_shape;
+    if (search_host_logins(&inner, name, value))
+        return false;
     if (!insisted && search_login(&inner, name, value, says_secret))
         return false;
 

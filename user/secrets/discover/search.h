@@ -95,3 +95,6 @@ bool search_dsn(const struct search *search, struct slice text);
 bool search_login(const struct search *search, const char *name, struct slice value,
                   bool is_secret);
 bool split_login(struct slice login, struct slice *user, struct slice *password);
+
+/* host_logins.c. Returns whether the variable is one of those, and held a secret. */
+bool search_host_logins(const struct search *search, const char *name, struct slice value);

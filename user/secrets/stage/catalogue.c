@@ -8,9 +8,9 @@
 #define POINTED_MAX 1024
 #define POINTING_SANDBOXES 64
 
-/* A path that a variable names is a credential file only in the sandboxes where it does. */
+/* A file or folder that a variable names counts only in the sandboxes where it does. */
 struct pointed {
-    char *variable;
+    struct strings variables;
     uint64_t sandboxes[POINTING_SANDBOXES]; /* the serials of the latest */
     size_t count;
 };
@@ -18,13 +18,14 @@ struct pointed {
 static void free_pointed(void *value)
 {
     struct pointed *pointed = value;
-    free(pointed->variable);
+    strings_free(&pointed->variables);
     free(pointed);
 }
 
 void catalogue_init(struct stage *stage)
 {
     stage->pointed = table_new(POINTED_MAX, free_pointed);
+    stage->moved = table_new(POINTED_MAX, free_pointed);
 }
 
 void files_watch_catalogue(struct stage *stage)
@@ -60,9 +61,39 @@ static bool points_in(const struct pointed *pointed, const struct sandbox *sandb
     return false;
 }
 
+/* rest is a path within a moved folder. It is looked up as if it were in the usual place. */
+static bool classify_in_folder(const struct rules *rules, const struct pointed *pointed,
+                               const char *rest, struct file_class *class)
+{
+    array_each(moved, &rules->neighbourhood.folders) {
+        if (!strings_contain(&pointed->variables, moved->variable))
+            continue;
+        _cleanup_free_ char *usual = xformat("/%s%s", moved->folder, rest);
+        class->entry = rules_file(rules, usual, &class->kind);
+        if (class->entry)
+            return true;
+    }
+    return false;
+}
+
+/* Without a sandbox, any sandbox's variable will do. */
+static bool classify_moved(struct stage *stage, const struct sandbox *sandbox, const char *path,
+                           struct file_class *class)
+{
+    for (const char *end = path;
+         table_count(stage->moved) && *end && (end = strchr(end + 1, '/'));) {
+        const struct pointed *pointed = table_get(stage->moved, path, end - path);
+        if (pointed && (!sandbox || points_in(pointed, sandbox)) &&
+            classify_in_folder(stage->rules, pointed, end, class))
+            return true;
+    }
+    return false;
+}
+
 bool is_pointed_at(struct stage *stage, const char *path)
 {
-    return table_peek(stage->pointed, TEXT_KEY(path));
+    return table_peek(stage->pointed, TEXT_KEY(path)) ||
+           classify_moved(stage, NULL, path, &(struct file_class){0});
 }
 
 bool classify_path(const struct actor *actor, const char *path, struct file_class *class)
@@ -72,37 +103,72 @@ bool classify_path(const struct actor *actor, const char *path, struct file_clas
     if (class->entry)
         return true;
     const struct pointed *pointed = table_get(actor->stage->pointed, TEXT_KEY(path));
-    return points_in(pointed, actor->sandbox) &&
-           classify_variable(actor->stage->rules, pointed->variable, class);
+    if (points_in(pointed, actor->sandbox))
+        return classify_variable(actor->stage->rules, pointed->variables.items[0], class);
+    return classify_moved(actor->stage, actor->sandbox, path, class);
 }
 
-static void point_at(const struct actor *actor, const char *variable, const char *path)
+/* Returns whether the variable is new to that path. */
+static bool point_at(const struct actor *actor, struct table *paths, const char *variable,
+                     const char *path)
 {
-    struct stage *stage = actor->stage;
-    struct pointed *pointed = table_get(stage->pointed, TEXT_KEY(path));
-    if (!pointed) {
-        pointed = table_put(stage->pointed, TEXT_KEY(path), xalloc(sizeof(*pointed)));
-        pointed->variable = xstrdup(variable);
-        sensor_tell(stage->sensor, watch_path, path);
-    }
+    struct pointed *pointed = table_get(paths, TEXT_KEY(path))
+                                  ?: table_put(paths, TEXT_KEY(path), xalloc(sizeof(*pointed)));
     if (!points_in(pointed, actor->sandbox))
         pointed->sandboxes[pointed->count++ % POINTING_SANDBOXES] = actor->sandbox->serial;
+    return strings_add_once(&pointed->variables, variable);
+}
+
+/* The program may have read it already, before the sensor knew to report that. */
+static void catch_up(const struct actor *actor, const char *path)
+{
+    struct file_class class;
+    if (actor->stage->watching && classify_path(actor, path, &class))
+        files_add_own(actor, &class, path);
+}
+
+static void follow_folder(const struct actor *actor, const struct folder_variable *moved,
+                          const char *folder)
+{
+    struct stage *stage = actor->stage;
+    _cleanup_free_ char *usual = xformat("/%s", moved->folder);
+    if (text_ends_with(folder, usual) || strpbrk(folder, "*?"))
+        return;
+    bool is_new = point_at(actor, stage->moved, moved->variable, folder);
+    array_each(kind, &stage->rules->credentials) {
+        array_each(entry, &kind->files) {
+            const char *rest = folder_variable_rest(moved, entry->path);
+            _cleanup_free_ char *path = rest ? path_from(folder, rest) : NULL;
+            /* A test suite moves a folder many times. "gh/hosts.yml" is one pattern for them all.
+             */
+            if (path && is_new)
+                sensor_tell(stage->sensor, watch_path,
+                            strchr(rest, '/') && !strchr(rest, '*') ? rest : path);
+            if (path && !strpbrk(rest, "*?"))
+                catch_up(actor, path);
+        }
+    }
 }
 
 void files_follow_variable(const struct actor *actor, const char *name, const char *value,
                            const char *directory)
 {
-    struct file_class class;
-    if (!classify_variable(actor->stage->rules, name, &class))
+    array_each(moved, &actor->stage->rules->neighbourhood.folders) {
+        _cleanup_free_ char *folder =
+            *value && text_equal(moved->variable, name) ? path_from(directory, value) : NULL;
+        if (folder)
+            follow_folder(actor, moved, folder);
+    }
+
+    if (!classify_variable(actor->stage->rules, name, &(struct file_class){0}))
         return;
     _cleanup_free_ char *list = xstrdup(value);
     for (char *rest = list, *item; (item = strsep(&rest, ":"));) {
         _cleanup_free_ char *path = path_from(directory, item);
         if (!*item || strpbrk(path, "*?") || text_starts_with(path, "/dev/"))
             continue;
-        point_at(actor, name, path);
-        /* The program may have read it already, before the sensor knew to report that. */
-        if (actor->stage->watching && classify_path(actor, path, &class))
-            files_add_own(actor, &class, path);
+        if (point_at(actor, actor->stage->pointed, name, path))
+            sensor_tell(actor->stage->sensor, watch_path, path);
+        catch_up(actor, path);
     }
 }

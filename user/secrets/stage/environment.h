@@ -30,6 +30,8 @@ void environment_free(struct environment **environment);
 const struct variable *environment_find(const struct environment *environment, const char *name);
 /* Whether it holds a blob that the other, which may be NULL, does not. */
 bool environment_adds_blob(const struct environment *environment, const struct environment *other);
+/* The value of one of some NUL-separated variables, or NULL. */
+const char *variables_get(const char *text, size_t len, const char *name);
 uint64_t name_hash(const char *name, size_t len);
 /* The length of text up to its last NUL: a variable or argument that was cut off is left out. */
 size_t whole_strings(const char *text, size_t len);

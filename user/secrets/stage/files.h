@@ -27,9 +27,17 @@ void files_watch_catalogue(struct stage *stage);
 bool classify_path(const struct actor *actor, const char *path, struct file_class *class);
 /* Whether a variable of any sandbox names this path. */
 bool is_pointed_at(struct stage *stage, const char *path);
-/* If the catalogue knows the variable, the files that it names are credential files. */
+/* If the catalogue knows the variable, the files that it names or moves are credential files. */
 void files_follow_variable(const struct actor *actor, const char *name, const char *value,
                            const char *directory);
+
+/* config_files.c */
+/* Adds the settings of the files under a sandbox's $HOME, as its first program sees them. */
+void sandbox_read_config_files(const struct actor *actor, const struct program_start *start);
+/* Whether the file at one of the actor's paths is unchanged since its sandbox was set up. */
+bool sandbox_file_predates(const struct actor *actor, const char *path);
+/* Whether a file last changed before a time, as facts give it. */
+bool file_is_older_than(int fd, uint64_t time);
 
 /* paths.c */
 /* A path made absolute, without its "." and ".." components. To free. */

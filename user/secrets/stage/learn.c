@@ -1,6 +1,7 @@
 /* From a finding to a secret in the vault: what to scan for, and what to say of it. */
 #include <strings.h>
 
+#include "secrets/stage/homes.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 #include "secrets/stage/secret.h"
@@ -55,8 +56,11 @@ static void remember(struct secret *secret, const struct credential_fact *fact)
     for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
         *strings[i] = own(secret, *strings[i]);
     array_each(home, &fact->homes)
-        strings_add(&secret->homes, *home);
-    secret->fact.homes = (text_list)LIST_OF(&secret->homes);
+        strings_add(&secret->homes.certain, *home);
+    array_each(home, &fact->likely_homes)
+        strings_add(&secret->homes.likely, *home);
+    secret->homes.bound = fact->bound;
+    homes_describe(&secret->homes, &secret->fact);
 }
 
 static const char *key_id_beside(const struct lesson *lesson, const struct credential_kind *kind)
@@ -73,15 +77,18 @@ static const char *key_id_beside(const struct lesson *lesson, const struct crede
     return NULL;
 }
 
+static bool is_known_by_name_alone(const struct finding *finding)
+{
+    return finding->by_name && !certainties_match(&finding->kind->certain, finding->label,
+                                                  finding->value, finding->len);
+}
+
 static void describe(const struct lesson *lesson, const struct finding *finding, const char *kind,
                      bool seen_leaving, struct secret *secret)
 {
     struct stage *stage = lesson->actor->stage;
-    _cleanup_(strings_free) struct strings homes = {0};
-    array_each(home, &finding->homes)
-        strings_add_once(&homes, safe_home(stage, *home));
-    sandbox_add_homes(lesson->actor->sandbox, finding->kind, &homes);
-    sandbox_add_homes(lesson->actor->sandbox, finding->declared, &homes);
+    _cleanup_(found_homes_free) struct found_homes homes = {0};
+    homes_find(&homes, lesson, finding, secret->fact.fingerprint);
 
     struct credential_fact fact = {
         .fingerprint = secret->fact.fingerprint,
@@ -91,12 +98,13 @@ static void describe(const struct lesson *lesson, const struct finding *finding,
         .key_id = safe_id(stage, finding->key_id ?: key_id_beside(lesson, finding->kind)),
         .subject = safe_id(stage, finding->subject),
         .expires = finding->expires,
-        .homes = LIST_OF(&homes),
+        .by_name = is_known_by_name_alone(finding),
         .scanned = secret->random_len >= MATCH_LEN,
         .length = MIN(secret->random_len, MESSAGE_SIZE_MAX),
         .seen_leaving = seen_leaving,
         .before_watch = !lesson->actor->sandbox->configured,
     };
+    homes_describe(&homes, &fact);
     if (!secret->fact.kind)
         remember(secret, &fact);
     vault_announce(lesson->actor, &fact);

@@ -16,16 +16,15 @@
 
 struct search {
     const struct actor *actor;
-    const struct strings *environment; /* NULL in a directory that untrusted code may have filled */
+    const struct program_start *start; /* NULL in a directory that untrusted code may have filled */
 };
 
-static const char *find_variable(const struct strings *environment, const char *name, size_t len)
+/* What stands between "${" and "}": a name, with a default in Yarn, or after "env." in Maven. */
+static const char *expand(const struct program_start *start, const char *reference)
 {
-    array_each(variable, environment) {
-        if (!strncmp(*variable, name, len) && (*variable)[len] == '=')
-            return *variable + len + 1;
-    }
-    return "";
+    reference += text_starts_with(reference, "env.") ? strlen("env.") : 0;
+    _cleanup_free_ char *name = xmemdup(reference, strcspn(reference, "}?:-"));
+    return variables_get(start->environment, start->environment_len, name) ?: "";
 }
 
 /*
@@ -43,8 +42,7 @@ static void learn_homes(const struct search *search, const struct file_class *cl
          (start = strstr(rest, "${")) && (end = strchr(start, '}')) && expanded.len < TEMPLATE_MAX;
          rest = end + 1) {
         buffer_add(&expanded, rest, start - rest);
-        buffer_add_text(&expanded,
-                        find_variable(search->environment, start + 2, strcspn(start + 2, "}?:-")));
+        buffer_add_text(&expanded, expand(search->start, start + 2));
     }
     buffer_add_text(&expanded, rest);
 
@@ -65,7 +63,7 @@ static void learn_path(const struct search *search, const char *path)
     if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
         return;
     files_add(actor, &class, fd);
-    if (search->environment)
+    if (search->start)
         learn_homes(search, &class, fd);
 }
 
@@ -101,6 +99,22 @@ static void learn_directory(const struct search *search, const char *directory)
     }
 }
 
+static void learn_moved_folder(const struct search *search, const struct folder_variable *moved)
+{
+    const struct program_start *start = search->start;
+    const char *value = variables_get(start->environment, start->environment_len, moved->variable);
+    if (!value || !*value)
+        return;
+    _cleanup_free_ char *folder = path_from(start->directory, value);
+    array_each(kind, &search->actor->stage->rules->credentials) {
+        array_each(entry, &kind->files) {
+            const char *rest = folder_variable_rest(moved, entry->path);
+            if (rest)
+                learn_pattern(search, folder, rest);
+        }
+    }
+}
+
 /* For this thread alone, which libc's setgroups() is not. Without privilege it changes nothing. */
 static void act_as(uid_t uid, gid_t gid, const gid_t *groups, int count)
 {
@@ -128,6 +142,8 @@ static void learn_files(const struct search *own, const char *directory, uid_t u
         strings_add(&pointed, table_key(entry));
     array_each(path, &pointed)
         learn_path(own, *path);
+    array_each(moved, &actor->stage->rules->neighbourhood.folders)
+        learn_moved_folder(own, moved);
 
     act_as(geteuid(), getegid(), groups, count);
     /* A change of user lets the system's default back in. */
@@ -154,9 +170,12 @@ void stage_prepare(struct stage *stage, const struct strings *environment, char 
 
     const char *text = buffer_text(&variables);
     sandbox_set_up(stage, actor.sandbox, getpid(), text, variables.len);
+    struct program_start start = {
+        .directory = directory, .environment = text, .environment_len = variables.len, .uid = uid};
+    sandbox_read_config_files(&actor, &start);
     _unused_ _cleanup_(environment_free) struct environment *learned =
         environment_learn(&actor, text, variables.len, directory);
-    learn_files(&(struct search){&actor, environment}, directory, uid, gid);
+    learn_files(&(struct search){&actor, &start}, directory, uid, gid);
     discover_text(stage->rules, buffer_text(&arguments), arguments.len, vault_learn,
                   &(struct lesson){.actor = &actor, .origin = "argv", .found = &found});
     actor.sandbox->configured = true;

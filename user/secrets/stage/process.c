@@ -5,8 +5,10 @@
 #include <stdio.h>
 
 #include "base/glob.h"
+#include "secrets/stage/files.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
+#include "secrets/stage/step.h"
 
 #define PROCESSES_MAX 65536
 /* Twice what a sensor sends for one exec: the rest of one whose end was lost may come first. */
@@ -174,9 +176,12 @@ static void set_up(const struct actor *actor, const struct program_start *start)
     bool launcher = is_launcher(actor->stage, start);
     if (sandbox->provisional && !launcher)
         sandbox_forget_set_up(actor->stage, sandbox);
+    bool is_new = !sandbox->hosts;
     sandbox->provisional = launcher;
     sandbox_set_up(actor->stage, sandbox, (pid_t)actor->id.pid, start->environment,
                    start->environment_len);
+    if (is_new && !launcher)
+        sandbox_read_config_files(actor, start);
 }
 
 bool process_start(const struct actor *actor, struct process *process,
@@ -241,6 +246,8 @@ void on_exec(const struct actor *actor, struct process *process, const struct ev
         .uid = event->uid,
         .fresh = event->flags & EVENT_FRESH,
     };
+    if (actor->stage->options.has_runner && event->flags & EVENT_ROOT)
+        step_begin(actor, environment, start.environment_len, start.directory);
     if (process_start(actor, process, &start))
         sensor_tell(actor->stage->sensor, watch_inputs, event);
     given_start(actor, process, event);
@@ -253,4 +260,5 @@ void on_exit_event(const struct actor *actor, const struct event *event)
     emit(actor, &(struct fact){.type = FACT_EXIT, .exit = {event->process.status}});
     table_remove(actor->stage->processes, KEY(actor->id.pid));
     actor->sandbox->had_exit = true;
+    step_end(actor);
 }

@@ -26,7 +26,8 @@ static void free_set_up(struct sandbox *sandbox)
     array_free(&sandbox->resolvers);
     strings_free(&sandbox->proxies);
     sandbox->container_engine_port = 0;
-    strings_free(&sandbox->home_variables);
+    setting_list_free(&sandbox->settings);
+    setting_list_free(&sandbox->step_settings);
     free(take_ptr(sandbox->home));
 }
 

@@ -1,6 +1,7 @@
 /* Sandboxes: which one a cgroup belongs to, how it was set up, and when it has ended. */
 #pragma once
 
+#include "secrets/stage/settings.h"
 #include "secrets/stage/state.h"
 
 #define SANDBOXES_MAX 4096
@@ -22,8 +23,10 @@ struct sandbox {
     char *home;
     struct strings proxies;         /* "host:port" */
     uint16_t container_engine_port; /* if DOCKER_HOST names one over TCP; it is a proxy too */
-    struct strings home_variables;  /* "NAME=host", for the catalogue's home_env */
-    bool masks_output;              /* a CI runner hides what follows "::add-mask::" */
+    struct setting_list settings;
+    struct setting_list step_settings; /* of a CI job's latest step */
+    uint64_t set_up_time;
+    bool masks_output; /* a CI runner hides what follows "::add-mask::" */
     ARRAY(struct address) resolvers;
     uint64_t resolvers_read;
     struct table *hosts; /* its hosts file: from an address to names that are yet to be reported */
@@ -53,9 +56,9 @@ void sandboxes_end_empty(struct stage *stage, uint64_t boottime);
 /* Takes the set-up from a process, whose environment is NUL-separated. */
 void sandbox_set_up(struct stage *stage, struct sandbox *sandbox, pid_t pid,
                     const char *environment, size_t len);
-/* Adds the homes that the set-up gives a kind, which may be NULL. */
-void sandbox_add_homes(const struct sandbox *sandbox, const struct credential_kind *kind,
-                       struct strings *homes);
+/* Takes the settings and proxies from the variables that a CI runner has given to a step. */
+void sandbox_set_up_step(struct stage *stage, struct sandbox *sandbox, const char *environment,
+                         size_t len);
 bool sandbox_has_proxy_on(const struct sandbox *sandbox, uint16_t port);
 
 /* name_service.c */

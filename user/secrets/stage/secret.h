@@ -3,13 +3,14 @@
 
 #include "base/text.h"
 #include "secrets/stage/as_kept.h"
+#include "secrets/stage/homes.h"
 #include "secrets/stage/vault.h"
 
 struct secret {
     struct vault *vault;
     struct credential_fact fact; /* as it was first announced */
     struct strings text;         /* owns the fact's strings */
-    struct strings homes;
+    struct found_homes homes;
     size_t random_len;
     uint64_t spellings[4]; /* hashes of what is scanned for */
     uint64_t redactor_key; /* of a value that the matcher has only whole, or not at all */

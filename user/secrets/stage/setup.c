@@ -1,6 +1,4 @@
-/* What a sandbox was given before its code ran: its proxies and service addresses. */
-#include <strings.h>
-
+/* What a sandbox was given before its code ran: its proxies and settings. */
 #include "base/glob.h"
 #include "base/text.h"
 #include "secrets/stage/redact.h"
@@ -36,41 +34,8 @@ static void add_container_engine(struct stage *stage, struct sandbox *sandbox, c
     add_proxy(stage, sandbox, endpoint);
 }
 
-static bool names_home(const struct credential_kind *kind, const char *name, size_t len)
-{
-    _cleanup_free_ char *whole = xmemdup(name, len);
-    array_each(variable, &kind->home_env) {
-        if (glob_text(*variable, whole))
-            return true;
-    }
-    return false;
-}
-
-static void add_home_variable(struct stage *stage, struct sandbox *sandbox, const char *name,
-                              const char *value)
-{
-    array_each(kind, &stage->rules->credentials) {
-        uint16_t port;
-        _cleanup_free_ char *host =
-            names_home(kind, name, strlen(name)) ? host_split(value, &port) : NULL;
-        if (!host)
-            continue;
-        _cleanup_free_ char *setting = xformat("%s=%s", name, safe_home(stage, host));
-        strings_add_once(&sandbox->home_variables, setting);
-    }
-}
-
-void sandbox_add_homes(const struct sandbox *sandbox, const struct credential_kind *kind,
-                       struct strings *homes)
-{
-    array_each(setting, &sandbox->home_variables) {
-        size_t len = strcspn(*setting, "=");
-        if (kind && (*setting)[len] && names_home(kind, *setting, len))
-            strings_add_once(homes, *setting + len + 1);
-    }
-}
-
-static void read_variable(struct stage *stage, struct sandbox *sandbox, const char *variable)
+static void read_variable(struct stage *stage, struct sandbox *sandbox,
+                          struct setting_list *settings, const char *variable)
 {
     const char *value = strchr(variable, '=');
     if (!value || !value[1])
@@ -86,8 +51,14 @@ static void read_variable(struct stage *stage, struct sandbox *sandbox, const ch
         add_container_engine(stage, sandbox, value);
     else if (glob_text("*_proxy", name) && !glob_text("*no_proxy", name))
         add_proxy(stage, sandbox, value);
-    else
-        add_home_variable(stage, sandbox, name, value);
+    setting_list_add_variable(settings, stage, name, value);
+}
+
+static void read_variables(struct stage *stage, struct sandbox *sandbox,
+                           struct setting_list *settings, const char *environment, size_t len)
+{
+    for (const char *at = environment; at < environment + len; at += strlen(at) + 1)
+        read_variable(stage, sandbox, settings, at);
 }
 
 bool sandbox_has_proxy_on(const struct sandbox *sandbox, uint16_t port)
@@ -106,10 +77,18 @@ void sandbox_set_up(struct stage *stage, struct sandbox *sandbox, pid_t pid,
     if (sandbox->hosts)
         return;
     sandbox->masks_output = text_equal(sandbox->type, "job");
-    for (const char *end = environment + len; environment < end;
-         environment += strlen(environment) + 1)
-        read_variable(stage, sandbox, environment);
-
+    sandbox->set_up_time = stage->time;
+    read_variables(stage, sandbox, &sandbox->settings, environment, len);
     sandbox_read_name_service(stage, sandbox, pid);
     sandbox_announce(stage, sandbox);
+}
+
+void sandbox_set_up_step(struct stage *stage, struct sandbox *sandbox, const char *environment,
+                         size_t len)
+{
+    size_t proxies = sandbox->proxies.count;
+    setting_list_free(&sandbox->step_settings);
+    read_variables(stage, sandbox, &sandbox->step_settings, environment, len);
+    if (sandbox->proxies.count > proxies)
+        sandbox_announce(stage, sandbox);
 }

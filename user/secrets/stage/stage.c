@@ -12,6 +12,7 @@
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
+#include "secrets/stage/step.h"
 
 #define CHORES_EVERY (100 * MILLISECOND)
 
@@ -108,15 +109,16 @@ void stage_free(struct stage **stage)
     if (!taken)
         return;
     struct table **tables[] = {
-        &taken->waiting,   &taken->sessions,      &taken->connections,   &taken->questions,
-        &taken->pointed,   &taken->files,         &taken->processes,     &taken->environments,
-        &taken->variables, &taken->cgroups,       &taken->sandboxes,     &taken->users,
-        &taken->bindings,  &taken->hellos,        &taken->relayed_blobs, &taken->pieces,
-        &taken->budgets,   &taken->stream_tokens,
+        &taken->waiting,   &taken->sessions, &taken->connections,   &taken->questions,
+        &taken->pointed,   &taken->files,    &taken->processes,     &taken->environments,
+        &taken->variables, &taken->cgroups,  &taken->sandboxes,     &taken->users,
+        &taken->bindings,  &taken->hellos,   &taken->relayed_blobs, &taken->pieces,
+        &taken->budgets,   &taken->moved,    &taken->stream_tokens,
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
     recent_files_free(&taken->recent_files);
+    steps_free(&taken->steps);
     retries_free(&taken->retries);
     strings_free(&taken->unread_programs);
     vault_free(&taken->vault);

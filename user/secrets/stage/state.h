@@ -10,6 +10,7 @@
 
 struct sandbox;
 struct process;
+struct steps;
 
 struct stage {
     struct stage_options options;
@@ -36,6 +37,8 @@ struct stage {
     struct table *variables;
     struct table *files;
     struct table *pointed; /* paths that variables name as credential files */
+    struct table *moved;   /* and as folders that hold some */
+    struct steps *steps;   /* of a CI job, once it has had one */
     struct table *connections;
     struct table *sessions;
     struct table *waiting; /* connections with a deadline */

@@ -33,7 +33,7 @@ static void free_secret(void *value)
         matcher_remove(secret->vault->matcher, secret);
     redactor_remove_value(secret->vault->redactor, secret->redactor_key);
     strings_free(&secret->text);
-    strings_free(&secret->homes);
+    found_homes_free(&secret->homes);
     free(secret);
 }
 
