@@ -128,6 +128,8 @@ static void what_a_label_gives_away_is_hidden_whatever_it_looks_like(_unused_ vo
         "git\t-c\thttp.extraheader=AUTHORIZATION: §\tfetch",
         "psql\t-c\tALTER USER app PASSWORD '§'; CREATE USER b IDENTIFIED BY '§'",
         "htpasswd\t-b\t/etc/htpasswd\t§\t§",
+        "gh\tsecret\tset\tDEPLOY\t--body\t§",
+        "sh\t-c\tA=§; B=$1; N=2; sshpass -p \"$A\" ssh a.test; zip -P ${B} a.zip\t-\t§",
         "smbclient\t-U\tbob%§\t//a.test/share",
         "migrate\troot:§@tcp(db.test:3306)/shop",
         "sh\t-c\tPGPASSWORD=§ psql -h db.test; sshpass -p '§' ssh -p 22 a.test",
@@ -352,8 +354,9 @@ static double seconds_for(const char *piece, size_t len)
 static void time_grows_with_the_text_and_no_faster(_unused_ void **state)
 {
     static const char *const pieces[] = {
-        "a", "key=", "-p ", "a:b=", "a://", "@",     "/?a=", "'",     "\"token\":", "%25",  "\\",
-        " ", "a.",   "qZ",  "qz-",  "x7/",  "pin: ", "-u ",  "echo ", "tmp/",       "%Y%m", "moon",
+        "a=$a pw=$a ", "a",          "key=", "-p ",   "a:b=", "a://", "@",    "/?a=",
+        "'",           "\"token\":", "%25",  "\\",    " ",    "a.",   "qZ",   "qz-",
+        "x7/",         "pin: ",      "-u ",  "echo ", "tmp/", "%Y%m", "moon",
     };
     know("moon");
     for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {

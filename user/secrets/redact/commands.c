@@ -46,6 +46,7 @@ static const char *read_word(struct scan *scan, struct slice word)
     if (slice_is(word, "echo") || slice_is(word, "printf"))
         command->printed = slice_end(word);
     command->names_user |= slice_is(word, "login");
+    command->about_secret |= slice_is(word, "secret");
     command->sets_option |= slice_is(word, "set") || slice_is(word, "config");
 
     enum extent extent;
@@ -58,9 +59,11 @@ static const char *read_word(struct scan *scan, struct slice word)
     enum secrecy secrecy = keyword_secrecy(scan, word);
     if (!secrecy)
         return NULL;
-    /* In a sentence, a word such as "is" or "for" follows. */
+    /* In a sentence, a word such as "is" or "for" follows, and in a search, a path. */
     struct slice value = judged_value(scan, next, extent);
-    if (is_option(value) || (value.data == next && value.len <= 4 && slice_has_only(value, LOWER)))
+    bool is_relative_path = slice_has_any(value, "/") && slice_has_only(value, LOWER "/._-");
+    if (is_option(value) || is_relative_path ||
+        (value.data == next && value.len <= 4 && slice_has_only(value, LOWER)))
         return NULL;
     return take_value(scan, next, extent, secrecy);
 }

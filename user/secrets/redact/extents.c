@@ -17,11 +17,26 @@ struct slice judged_value(const struct scan *scan, const char *at, enum extent e
     return extent == EXTENT_ARGUMENT ? value : slice_unquote(value);
 }
 
+/* The script uses what the reference names as a secret. */
+static void follow_reference(struct scan *scan, struct slice reference)
+{
+    scan->secret_arguments |= referenced_arguments(reference);
+    slice_cut(&reference, '$');
+    slice_skip(&reference, "{");
+    reference.len = slice_span(reference, LOWER UPPER DIGITS "_");
+    for (size_t i = 0; reference.len && i < RECENT_ASSIGNMENTS; i++) {
+        struct assignment *assignment = &scan->assignments[i];
+        if (assignment->value && assignment->name.len == reference.len &&
+            !memcmp(assignment->name.data, reference.data, reference.len))
+            take_value(scan, take_ptr(assignment->value), EXTENT_WORD, SECRET_LIKELY);
+    }
+}
+
 const char *take_value(struct scan *scan, const char *at, enum extent extent, enum secrecy secrecy)
 {
     struct slice value = judged_value(scan, at, extent);
-    if (secrecy >= SECRET_LIKELY && is_reference(value))
-        scan->secret_arguments |= referenced_arguments(value);
+    if (secrecy >= SECRET_LIKELY && (is_reference(value) || slice_starts(value, "$")))
+        follow_reference(scan, value);
     if (!could_be_secret(value, secrecy))
         return NULL;
     value = value_in(scan, from(scan, at), extent);

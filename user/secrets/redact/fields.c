@@ -46,5 +46,8 @@ const char *read_field(struct scan *scan, struct slice name, struct slice rest)
     if (is_header)
         extent = extent_after_colon(scan, name, rest);
     enum secrecy secrecy = field_secrecy(scan, name, is_header);
+    if (!secrecy && !is_header && is_bare)
+        scan->assignments[scan->assignment_count++ % RECENT_ASSIGNMENTS] =
+            (struct assignment){name, rest.data};
     return secrecy ? take_value(scan, rest.data, extent, secrecy) : NULL;
 }

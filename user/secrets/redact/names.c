@@ -13,8 +13,9 @@ static const char *const unrelated[] = {"bypass", "compass", "askpass", "multipa
 static const char *const sure_words[] = {"pw", "psk", "otp", "totp", "jwt", "passin", "passout"};
 static const char *const likely_words[] = {"pwd",        "pin",         "pat",
                                            "credential", "credentials", "creds"};
-static const char *const possible_words[] = {"key", "auth",      "session", "sessionid", "sid",
-                                             "sig", "signature", "salt",    "hmac",      "login"};
+static const char *const possible_words[] = {"key",  "auth",  "session",        "sessionid",
+                                             "sid",  "sig",   "signature",      "salt",
+                                             "hmac", "login", "authentication", "jsessionid"};
 /* These make a secret of the "key" that follows them. */
 static const char *const key_kinds[] = {
     "api",    "access", "secret",       "app",        "auth",  "account",    "license",

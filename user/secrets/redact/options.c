@@ -125,6 +125,8 @@ static const char *take_login(struct scan *scan, struct option_use use)
 
 static enum secrecy guess_secrecy(const struct command *command, struct slice word)
 {
+    if (command->about_secret && (slice_is(word, "--value") || slice_is(word, "--body")))
+        return SECRET_SURELY;
     if (word.len != 2 || command->takes_none || !strchr(DOUBTFUL_LETTERS, word.data[1]))
         return SECRET_NOT;
     return command->names_user && (word.data[1] | 0x20) == 'p' ? SECRET_LIKELY : SECRET_PERHAPS;
@@ -148,7 +150,10 @@ const char *read_option(struct scan *scan, struct slice word)
     /* The "-p 22" of "sshpass -e ssh -p 22" is not sshpass's. */
     bool may_be_port = listed ? command->takes_none : !secrecy;
     secrecy = listed ? SECRET_SURELY : secrecy ?: guess_secrecy(command, word);
-    if (!secrecy || (may_be_port && is_port(judged_value(scan, use.value, use.extent))))
+    if (!secrecy)
+        return NULL;
+    struct slice value = judged_value(scan, use.value, use.extent);
+    if ((may_be_port || slice_has_any(value, ":")) && is_port(value))
         return NULL;
     command->has_password |= listed != NULL;
     return take_value(scan, use.value, use.extent, secrecy);

@@ -6,6 +6,7 @@
 #define BLANKS " \t\r\n"
 #define QUOTES "\"'"
 #define RECENT_PROGRAMS 4
+#define RECENT_ASSIGNMENTS 16
 /* The longest word in which short options are taken to stand together, as in "-rqP". */
 #define CLUSTER_MAX 5
 /* A value is judged by this much of it, so that one which is shown costs a bounded time. */
@@ -20,6 +21,7 @@ struct command {
     bool hides_operands;
     bool names_user;       /* with "-u" or "login", so that a "-p" is for the password */
     bool sets_option;      /* with "set" or "config", so that a name is followed by its value */
+    bool about_secret;     /* as in "gh secret set", so that its "--body" is one */
     bool reads_password;   /* from its input */
     const char *printed;   /* where the operands of an echo start */
     struct slice piped_in; /* the operands of the echo before it */
@@ -31,18 +33,6 @@ struct enclosure {
     bool interrupted;
 };
 
-struct scan {
-    const struct redactor *redactor;
-    struct redaction *redaction;
-    const char *end;
-    struct command command;
-    struct enclosure argument, quotation;
-    char quote;
-    bool is_literal; /* in the first word of an argument that is no script */
-    const char *argument_start;
-    uint64_t secret_arguments; /* that a script uses as secrets: bit 1 is the next argument */
-};
-
 /* Where a value stands, which says where it ends. */
 enum extent {
     EXTENT_ARGUMENT,
@@ -51,6 +41,26 @@ enum extent {
     EXTENT_LINE,
     EXTENT_QUOTATION,
     EXTENT_ELEMENT, /* of XML */
+};
+
+/* A variable of a script, whose value is a secret if the variable is used as one. */
+struct assignment {
+    struct slice name;
+    const char *value;
+};
+
+struct scan {
+    const struct redactor *redactor;
+    struct redaction *redaction;
+    const char *end;
+    struct command command;
+    struct enclosure argument, quotation;
+    char quote;
+    bool is_literal; /* in the first word of an argument that is no script */
+    struct assignment assignments[RECENT_ASSIGNMENTS];
+    size_t assignment_count;
+    const char *argument_start;
+    uint64_t secret_arguments; /* that a script uses as secrets: bit 1 is the next argument */
 };
 
 static inline char char_before(const struct scan *scan, const char *at)

@@ -36,7 +36,7 @@ static void hide_login(struct redaction *redaction, struct slice scheme, struct 
         redaction_hide(redaction, login, HIDDEN_SECRET);
 }
 
-/* "user:password@host" with no scheme, and Oracle's "user/password@host". at is the '@'. */
+/* "user:password@host" with no scheme. at is the '@'. */
 static void hide_bare_login(struct redaction *redaction, const char *start, const char *at)
 {
     struct slice host = slice_between(at + 1, redaction->text + redaction->len);
