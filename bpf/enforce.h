@@ -16,7 +16,7 @@
 
 PREFIX_MAP(allowed_networks, 65536);
 PREFIX_MAP(internal_networks, 4096);
-MAP(allowed_names, ARRAY, ALLOWED_NAMES_MAX, u32, struct allowed_name);
+MAP(allowed_names, ARRAY, NAME_PATTERNS_MAX, u32, struct allowed_name);
 MAP(opened, LRU_HASH, 8192, struct opening, u64);
 MAP(resolvers, HASH, 256, struct endpoint, u8);
 MAP(denials, HASH, 512, u64, struct denial); /* by a socket's cookie */

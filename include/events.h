@@ -30,7 +30,7 @@ enum event_type {
     EVENT_CONNECT, /* a stream socket's attempt. text: the path of a Unix socket */
     EVENT_REPLY,   /* data: what a socket received from a resolver or a metadata service */
     EVENT_LOOKUP,  /* libc was asked for a name, and the wire was not seen. text: the name */
-    EVENT_NAME,    /* libc's answer. text: the name. data: its addresses, 16 bytes each */
+    EVENT_NAME,    /* libc's answer. text: the name, search domains. data: 16-byte addresses */
     EVENT_CODE,    /* a library that may hold TLS was mapped. text: its path */
     EVENT_BLIND,   /* the sensor cannot see something. text: what, if there is more to say */
     EVENT_BLOCK,   /* enforcement denied a packet. text: the name, if it was a DNS query */

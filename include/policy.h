@@ -7,6 +7,7 @@
 #pragma GCC diagnostic error "-Wpadded"
 
 #define ALLOWED_NAMES_MAX 2048
+#define NAME_PATTERNS_MAX 16384 /* those names, and each of them under each search domain */
 #define DNS_NAME_MAX 256
 
 /* A key of a longest-prefix table. Its port comes first and always counts; port 0 is any. */

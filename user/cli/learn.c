@@ -158,6 +158,7 @@ int learner_write(struct learner *learner)
         return 0;
     _cleanup_(json_free) cJSON *homes = cJSON_CreateArray();
     _cleanup_(strings_free) struct strings allow = {0}, notes = {0}, refusals = {0};
+    needs_resolve_tries(&learner->needs);
     proposals_decide(learner->proposals, &learner->needs, homes, &refusals);
     needs_list(&learner->needs, &allow, &notes);
     array_each(refusal, &refusals)

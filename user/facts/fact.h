@@ -243,6 +243,7 @@ struct send_fact {
     enum tls_state tls;
     const char *socket_path;
     const char *question; /* EXIT_DNS: the name asked for */
+    const char *asked;    /* that name without the search domain that it ends in, if any */
     const char *domain;   /* the end of that name which someone can have registered */
     const char *sni;
     const char *host;   /* the current request's Host or :authority */

@@ -137,6 +137,7 @@ static const struct member sending[] = {
     {OF(send, error, S32)},
     {OF(send, blocked, BOOL)},
     {OF(send, inside, BOOL)},
+    {OF(send, asked, TEXT)},
 };
 
 static const struct member gap[] = {

@@ -44,7 +44,7 @@ enum message_type {
     MESSAGE_ACCEPT,  /* the socket came from accept() */
     MESSAGE_REPLY,   /* data: what a socket received from port 53 or from a metadata service */
     MESSAGE_LOOKUP,  /* text: the name */
-    MESSAGE_NAME,    /* text: the name. data: its addresses, 16 bytes each */
+    MESSAGE_NAME,    /* text: the name, libc's search domains. data: addresses, 16 bytes each */
     MESSAGE_BLIND,   /* value: enum blind_spot. text: what */
     MESSAGE_INPUT,   /* text: a file's path. data: what was read. value: 1 if more goes untold */
     MESSAGE_ARMED,   /* text: an object that got tripwires. value: their place in board.tripped */

@@ -102,6 +102,7 @@ int dns_parse(struct dns_message *out, const void *data, size_t len)
 
     out->id = id;
     out->is_answer = flags & FLAG_ANSWER;
+    out->no_such_name = out->is_answer && (flags & RCODE_BITS) == ns_r_nxdomain;
     out->question_len = name.len;
     memcpy(out->question, name.text, name.len);
 

@@ -9,6 +9,7 @@
 struct dns_message {
     uint16_t id;
     bool is_answer;
+    bool no_such_name;
     char question[DNS_NAME_SIZE]; /* labels joined by dots, letter case kept; may hold any byte */
     size_t question_len;
     ARRAY(struct address) addresses; /* those that the question leads to, through CNAMEs */

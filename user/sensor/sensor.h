@@ -8,6 +8,7 @@
 #include "value_filter.h"
 
 struct sensor;
+struct table;
 struct table_use;
 
 enum sensor_scope {
@@ -75,6 +76,8 @@ struct sensor_ops {
     void (*allow)(struct sensor *sensor, const struct hosts *allowed, const struct hosts *internal);
     /* Allowed names may be asked of this server, and its answers open their addresses. */
     void (*trust_resolver)(struct sensor *sensor, const struct address *address);
+    /* Each allowed name is also allowed under the domains that are this table's keys. */
+    void (*search_domains)(struct sensor *sensor, const struct table *domains);
     /* The hosts file gives an allowed name this address. Port 0 is any. */
     void (*open_address)(struct sensor *sensor, const struct address *address, uint16_t port);
     /* Before start(): connections older than the watch may go on to an allowed name's address. */

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
+#include "base/text.h"
 #include "cli/rule_text.h"
 #include "observe/names/domain.h"
 
 #define MAX_HOSTS 4096
+#define MAX_TRIES ((size_t)8 * MAX_HOSTS)
 #define MAX_PORTS 64 /* of one host; past that, it is allowed on any */
 #define MAX_ADDRESSES 64
 #define MAX_UNUSABLE 64
@@ -23,12 +25,14 @@ static void free_needed(void *value)
 void needs_init(struct needs *needs)
 {
     *needs = (struct needs){.hosts = table_new(MAX_HOSTS, free_needed),
+                            .tries = table_new(MAX_TRIES, free),
                             .tunnels = table_new(MAX_HOSTS, free)};
 }
 
 void needs_free(struct needs *needs)
 {
     table_free(&needs->hosts);
+    table_free(&needs->tries);
     table_free(&needs->tunnels);
     strings_free(&needs->unusable);
 }
@@ -104,12 +108,23 @@ static void add_peer(struct needs *needs, const struct engine *engine, const str
     }
 }
 
+static void add_question(struct needs *needs, const struct send_fact *query)
+{
+    if (query->question && query->asked) {
+        table_put(needs->tries, TEXT_KEY(query->question), xstrdup(query->asked));
+        needs->overflowed |= table_evictions(needs->tries) > 0;
+        return;
+    }
+    struct needed *needed = needs_entry(needs, query->question);
+    if (needed)
+        needed->looked_up = true;
+}
+
 void needs_add_fact(struct needs *needs, const struct engine *engine, const struct fact *fact)
 {
     const struct send_fact *send = &fact->send;
-    struct needed *asked = send->exit == EXIT_DNS ? needs_entry(needs, send->question) : NULL;
-    if (asked)
-        asked->looked_up = true;
+    if (send->exit == EXIT_DNS)
+        add_question(needs, send);
     if (send->exit != EXIT_NETWORK)
         return;
 
@@ -131,6 +146,50 @@ void needs_add_tunnel(struct needs *needs, const char *name, const char *alert)
 static bool is_in_tunnel(const struct needs *needs, const char *host)
 {
     return table_peek(needs->tunnels, TEXT_KEY(registered_domain(host)));
+}
+
+static const struct needed *find_reached(const struct needs *needs, const char *name, size_t len)
+{
+    const struct needed *needed = table_peek(needs->hosts, name, len);
+    return needed && (needed->ports.count || needed->any_port) ? needed : NULL;
+}
+
+/* Whether a host that was reached, as it is or under a search domain, spells this name. */
+static bool is_covered(const struct needs *needs, const struct table *domains, const char *name)
+{
+    for (const char *dot = name; (dot = strchr(dot + 1, '.'));) {
+        if (table_peek(domains, TEXT_KEY(dot)) && find_reached(needs, name, dot - name))
+            return true;
+    }
+    return find_reached(needs, name, strlen(name));
+}
+
+/* A name that was reached under its full spelling lends its ports to the short one. */
+static void lend_ports(struct needs *needs, const char *full, const char *stem)
+{
+    const struct needed *reached = find_reached(needs, full, strlen(full));
+    struct needed *needed = table_peek(needs->hosts, TEXT_KEY(stem));
+    for (size_t i = 0; reached && needed && needed->looked_up && i < reached->ports.count; i++)
+        add_port(needed, reached->ports.items[i]);
+}
+
+void needs_resolve_tries(struct needs *needs)
+{
+    _cleanup_(table_free) struct table *domains = table_new(MAX_TRIES, NULL);
+    table_each(entry, needs->tries) {
+        const char *name = table_key(entry), *stem = table_value(entry);
+        if (text_starts_with(name, stem))
+            table_put(domains, TEXT_KEY(name + strlen(stem)), needs);
+    }
+    table_each(entry, needs->tries) {
+        const char *name = table_key(entry);
+        bool is_needed = *name && !is_covered(needs, domains, name) && !is_in_tunnel(needs, name);
+        struct needed *needed = is_needed ? needs_entry(needs, table_value(entry)) : NULL;
+        if (needed)
+            needed->looked_up = true;
+    }
+    table_each(entry, needs->tries)
+        lend_ports(needs, table_key(entry), table_value(entry));
 }
 
 static void list_host(const char *host, const struct needed *needed, struct strings *allow,

@@ -114,11 +114,12 @@ static bool claims_are_among(const struct destination *to, const struct hosts *h
 }
 
 /* A query comes before any port is chosen. */
-static bool question_is_among(const char *question, const struct hosts *hosts)
+static bool question_is_among(const struct send_fact *query, const struct hosts *hosts)
 {
     array_each(pattern, hosts) {
-        if (pattern->name &&
-            hosts_match(&(struct hosts){pattern, 1, 0}, question, NULL, pattern->port))
+        struct hosts one = {pattern, 1, 0};
+        if (pattern->name && (hosts_match(&one, query->question, NULL, pattern->port) ||
+                              hosts_match(&one, query->asked, NULL, pattern->port)))
             return true;
     }
     return false;
@@ -135,7 +136,7 @@ bool destination_is_among(const struct destination *to, const struct hosts *host
     if (!hosts->count)
         return false;
     if (to->send->exit == EXIT_DNS)
-        return question_is_among(to->send->question, hosts);
+        return question_is_among(to->send, hosts);
     if (to->target && !destination_target_is_among(to, hosts))
         return false;
     if (to->relayed)
@@ -146,7 +147,7 @@ bool destination_is_among(const struct destination *to, const struct hosts *host
 bool destination_aims_at(const struct destination *to, const struct hosts *hosts)
 {
     if (to->send->exit == EXIT_DNS)
-        return question_is_among(to->send->question, hosts);
+        return question_is_among(to->send, hosts);
     if (to->target)
         return hosts_match(hosts, to->target,
                            address_is_set(&to->target_address) ? &to->target_address : NULL,

@@ -211,7 +211,8 @@ static bool can_carry_data(const struct departure *departure)
         return true;
     }
     size_t payload = question_payload(departure->send);
-    uint64_t question = hash_text(0, name);
+    /* The tries of one name under several search domains count once. */
+    uint64_t question = hash_text(0, departure->send->asked ?: name);
     if (question != process->last_question)
         process->question_payload += payload;
     process->last_question = question;

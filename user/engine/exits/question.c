@@ -58,6 +58,8 @@ static size_t payload_before(const char *name, const char *end)
 
 size_t question_payload(const struct send_fact *query)
 {
+    if (query->asked)
+        return payload_before(query->asked, query->asked + strlen(query->asked));
     return query->question ? payload_before(query->question, query_domain(query)) : 0;
 }
 
@@ -68,7 +70,8 @@ size_t host_payload(const struct send_fact *send, const char *name)
 
 const char *question_to_allow(const struct send_fact *send)
 {
-    const char *name = send->exit == EXIT_DNS && send->domain ? send->question : NULL;
+    const char *name =
+        send->exit == EXIT_DNS && send->domain ? send->asked ?: send->question : NULL;
     bool is_name = name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.")];
     return is_name ? name : NULL;
 }

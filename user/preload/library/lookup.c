@@ -1,11 +1,16 @@
 /* Name lookups. The resolver sends its queries inside libc, so they are seen as it is asked. */
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <resolv.h>
+#include <unistd.h>
 
+#include "preload/core/variables.h"
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
 #define ADDRESSES_MAX 64
+#define DOMAINS_SIZE 1024
+#define UNKNOWN_DOMAIN " ?"
 
 struct answer {
     u8 addresses[ADDRESSES_MAX][16];
@@ -33,13 +38,37 @@ static void asking(const char *name)
         report_text(&(struct message){.type = MESSAGE_LOOKUP}, name);
 }
 
+static char *add_word(char *end, const char *limit, const char *word)
+{
+    bool fits = end + 1 + strlen(word) < limit;
+    return fits ? stpcpy(stpcpy(end, " "), word) : end < limit ? stpcpy(end, UNKNOWN_DOMAIN) : end;
+}
+
+/* What this thread's resolver may have put after a name, or in its place. Returns the text's end.
+ */
+static char *list_search_domains(char *text, const char *name)
+{
+    const char *limit = text + DOMAINS_SIZE - sizeof(UNKNOWN_DOMAIN);
+    *text = '\0';
+    for (size_t i = 0; _res.options & RES_INIT && i < MAXDNSRCH && _res.dnsrch[i]; i++)
+        text = add_word(text, limit, _res.dnsrch[i]);
+    /* glibc shows only the first six. */
+    text = add_word(text, limit, variable_get(environ, "LOCALDOMAIN") ?: "");
+    if (!strchr(name, '.') && variable_get(environ, "HOSTALIASES"))
+        text = add_word(text, limit, UNKNOWN_DOMAIN);
+    return text;
+}
+
 static void report_answer(const char *name, struct answer *answer)
 {
     KEEP_ERRNO;
     struct iovec data = {answer->addresses, answer->count * sizeof(answer->addresses[0])};
-    if (answer->count && is_name(name) && strlen(name) < NI_MAXHOST)
-        report_bytes(&(struct message){.type = MESSAGE_NAME}, name, strlen(name) + 1,
-                     (struct bytes){&data, 1, 0, data.iov_len});
+    if (!answer->count || !is_name(name) || strlen(name) >= NS_MAXCDNAME)
+        return;
+    char text[NS_MAXCDNAME + DOMAINS_SIZE];
+    char *end = list_search_domains(stpcpy(text, name) + 1, name);
+    report_bytes(&(struct message){.type = MESSAGE_NAME}, text, end + 1 - text,
+                 (struct bytes){&data, 1, 0, data.iov_len});
 }
 
 static void report_addresses(const char *name, const struct addrinfo *entry)
@@ -56,6 +85,28 @@ static void report_addresses(const char *name, const struct addrinfo *entry)
     report_answer(name, &answer);
 }
 
+typedef int lookup_function(const char *name, const char *service, const struct addrinfo *hints,
+                            struct addrinfo **found);
+
+/*
+ * An answer counts for nothing if watched code has set a search domain. So that a whole name keeps
+ * its addresses even then, it is looked up once more, with the final dot that forbids a search.
+ */
+static void confirm(const char *name, const struct addrinfo *hints, lookup_function *look_up)
+{
+    KEEP_ERRNO;
+    char rooted[NS_MAXCDNAME];
+    struct addrinfo *found;
+    if (!is_name(name) || !variable_get(environ, "LOCALDOMAIN") || !strchr(name, '.') ||
+        strlen(name) + 1 >= sizeof(rooted) || name[strlen(name) - 1] == '.')
+        return;
+    stpcpy(stpcpy(rooted, name), ".");
+    if (look_up(rooted, NULL, hints, &found))
+        return;
+    report_addresses(rooted, found);
+    freeaddrinfo(found);
+}
+
 WRAP(int, getaddrinfo, const char *name, const char *service, const struct addrinfo *hints,
      struct addrinfo **found)
 {
@@ -63,6 +114,8 @@ WRAP(int, getaddrinfo, const char *name, const char *service, const struct addri
         asking(name);
     int result = NEXT(getaddrinfo)(name, service, hints, found);
     report_addresses(name, result ? NULL : *found);
+    if (!result)
+        confirm(name, hints, NEXT(getaddrinfo));
     return result;
 }
 

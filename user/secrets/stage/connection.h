@@ -100,6 +100,7 @@ struct draft {
     struct sightings sightings;
     struct strings urls;
     const char *question;
+    const char *asked;
     struct unfinished_key *unfinished_key; /* of a draft that has no connection */
     bool has_head;
     bool has_key;   /* that head does */
@@ -217,6 +218,8 @@ void sessions_expire(struct stage *stage, uint64_t boottime, const struct proces
 /* lookup.c */
 void lookups_init(struct stage *stage);
 void lookup_ask(struct draft *draft, const char *name, size_t len);
+/* The name without the search domain at its end, redacted. NULL if it ends in none. */
+const char *lookup_stem(const struct actor *actor, const char *name, size_t len);
 void lookup_answer(const struct actor *actor, const char *asked, size_t len,
                    const struct address *address);
 /* Returns false if the bytes are no DNS query. */

@@ -163,6 +163,7 @@ static void describe_message(const struct draft *draft, struct send_fact *send)
         return;
     send->exit = EXIT_DNS;
     send->question = draft->question;
+    send->asked = draft->asked;
     send->domain = registered_domain(draft->question);
     send->content = READING_UNSTATED;
     connection->opacity = (struct opacity){0};

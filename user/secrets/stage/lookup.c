@@ -98,6 +98,12 @@ static void judge_longest_label(struct draft *draft, const char *name)
     draft->actor->stage->marked |= process->makes_names;
 }
 
+const char *lookup_stem(const struct actor *actor, const char *name, size_t len)
+{
+    size_t stem = search_list_shortest_stem(&actor->sandbox->search, name, len);
+    return stem ? safe_host(actor->stage, name, stem) : NULL;
+}
+
 void lookup_ask(struct draft *draft, const char *name, size_t len)
 {
     draft->passed_on = true;
@@ -111,6 +117,7 @@ void lookup_ask(struct draft *draft, const char *name, size_t len)
     draft->question = safe_host(stage, shown, len - (shown - name));
     if (shown != name)
         draft->question = keep_text(stage, xformat(REDACTED ".%s", draft->question));
+    draft->asked = pieces ? NULL : lookup_stem(draft->actor, name, len);
 }
 
 static bool on_message(struct draft *draft, const struct event *event, const char *data, size_t len)
@@ -171,13 +178,30 @@ void lookup_answer(const struct actor *actor, const char *asked, size_t len,
     emit(actor, &(struct fact){.type = FACT_NAME, .name = {name, *address}});
 }
 
+static void name_addresses(const struct actor *actor, const struct dns_message *message, size_t len)
+{
+    array_each(address, &message->addresses)
+        lookup_answer(actor, message->question, len, address);
+}
+
 static void read_answer(const struct actor *actor, const char *data, size_t len)
 {
     _cleanup_(dns_message_free) struct dns_message message = {0};
-    if (dns_parse(&message, data, len) || !message.is_answer || !message.addresses.count)
+    struct search_list *search = &actor->sandbox->search;
+    if (dns_parse(&message, data, len))
         return;
-    array_each(address, &message.addresses)
-        lookup_answer(actor, message.question, message.question_len, address);
+    if (message.no_such_name)
+        search_list_note_missing(search, message.question, message.question_len);
+    if (!message.addresses.count)
+        return;
+
+    /* The address also has each name that the resolver could have completed to this one. */
+    for (size_t i = 0; i < search->domains.count; i++) {
+        size_t stem = search_list_stem(search, i, message.question, message.question_len);
+        if (stem && search_list_applies_to(search, message.question, stem))
+            name_addresses(actor, &message, stem);
+    }
+    name_addresses(actor, &message, message.question_len);
 }
 
 void on_dns_answer(const struct actor *actor, struct connection *connection,
@@ -211,6 +235,11 @@ void on_libc_lookup(const struct actor *actor, const struct event *event)
 void on_libc_answer(const struct actor *actor, const struct event *event)
 {
     const char *asked = event_text(event, 0);
+    /* libc does not say under which domain it found the name, so watched code must have set none.
+     */
+    if (!text_ends_with(asked, ".") &&
+        !search_list_has_all(&actor->sandbox->search, event_text(event, 1)))
+        return;
     struct address address;
     for (size_t at = 0; at + sizeof(address) <= event->data_size; at += sizeof(address)) {
         memcpy(&address, event_data(event) + at, sizeof(address));

@@ -1,8 +1,11 @@
 /* How a sandbox looks names up: its resolv.conf and its hosts file. */
+#include <limits.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/inode.h"
 #include "base/text.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
@@ -66,6 +69,41 @@ static void read_resolvers(struct stage *stage, struct sandbox *sandbox, struct 
         add_resolver(stage, sandbox, (char[]){"127.0.0.1"});
 }
 
+/* A container has a host name of its own, which its runtime also writes to a file. */
+static void read_hostname(pid_t pid, struct buffer *name)
+{
+    _cleanup_free_ char *path = xformat("/proc/%d/ns/uts", pid);
+    struct stat ours, theirs;
+    char own[HOST_NAME_MAX + 1] = "";
+    if (!stat("/proc/self/ns/uts", &ours) && !stat(path, &theirs) && !is_same_inode(&ours, &theirs))
+        read_system_file(pid, "/etc/hostname", name);
+    else if (!gethostname(own, sizeof(own) - 1))
+        buffer_add_text(name, own);
+}
+
+/* An enforced cgroup has one allowlist, so it takes the domains of all its sandboxes. */
+static void open_search_domains(struct stage *stage)
+{
+    _cleanup_(table_free) struct table *domains = table_new(SIZE_MAX, NULL);
+    table_each(entry, stage->sandboxes) {
+        const struct sandbox *sandbox = table_value(entry);
+        array_each(domain, &sandbox->search.domains)
+            table_put(domains, TEXT_KEY(*domain), *domain);
+    }
+    sensor_tell(stage->sensor, search_domains, domains);
+}
+
+static void read_resolv_conf(struct stage *stage, struct sandbox *sandbox, pid_t pid,
+                             struct buffer *text)
+{
+    _cleanup_(buffer_free) struct buffer hostname = {0};
+    read_hostname(pid, &hostname);
+    search_list_read_file(&sandbox->search, buffer_text(text), buffer_text(&hostname));
+    if (stage->options.is_leak)
+        open_search_domains(stage);
+    read_resolvers(stage, sandbox, text);
+}
+
 static bool is_resolver(const struct sandbox *sandbox, const struct address *address)
 {
     array_each(resolver, &sandbox->resolvers) {
@@ -89,7 +127,7 @@ bool sandbox_trusts_resolver(const struct actor *actor, uid_t uid, const struct 
     sandbox->resolvers_read = stage->boottime;
     _cleanup_(buffer_free) struct buffer text = {0};
     if (read_system_file((pid_t)actor->id.pid, "/etc/resolv.conf", &text))
-        read_resolvers(stage, sandbox, &text);
+        read_resolv_conf(stage, sandbox, (pid_t)actor->id.pid, &text);
     return is_resolver(sandbox, address);
 }
 
@@ -172,13 +210,17 @@ void sandbox_open_hosts(struct stage *stage, const struct sandbox *sandbox)
     }
 }
 
-void sandbox_read_name_service(struct stage *stage, struct sandbox *sandbox, pid_t pid)
+void sandbox_read_name_service(struct stage *stage, struct sandbox *sandbox, pid_t pid,
+                               const char *environment, size_t len)
 {
+    for (const char *at = environment; at < environment + len; at += strlen(at) + 1)
+        search_list_read_variable(&sandbox->search, at);
+
     _cleanup_(buffer_free) struct buffer resolvers = {0};
     _cleanup_(buffer_free) struct buffer hosts = {0};
     read_system_file(pid, "/etc/resolv.conf", &resolvers);
     read_system_file(pid, "/etc/hosts", &hosts);
-    read_resolvers(stage, sandbox, &resolvers);
+    read_resolv_conf(stage, sandbox, pid, &resolvers);
     read_hosts(sandbox, &hosts);
     sandbox_open_hosts(stage, sandbox);
 }

@@ -24,6 +24,7 @@ static void free_set_up(struct sandbox *sandbox)
 {
     table_free(&sandbox->hosts);
     array_free(&sandbox->resolvers);
+    search_list_free(&sandbox->search);
     strings_free(&sandbox->proxies);
     sandbox->container_engine_port = 0;
     setting_list_free(&sandbox->settings);

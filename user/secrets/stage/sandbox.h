@@ -1,6 +1,7 @@
 /* Sandboxes: which one a cgroup belongs to, how it was set up, and when it has ended. */
 #pragma once
 
+#include "observe/names/search_list.h"
 #include "secrets/stage/settings.h"
 #include "secrets/stage/state.h"
 
@@ -29,6 +30,7 @@ struct sandbox {
     bool masks_output; /* a CI runner hides what follows "::add-mask::" */
     ARRAY(struct address) resolvers;
     uint64_t resolvers_read;
+    struct search_list search;
     struct table *hosts; /* its hosts file: from an address to names that are yet to be reported */
 
     /* The vault's. What was worked out under another epoch may name secrets that are gone. */
@@ -62,7 +64,8 @@ void sandbox_set_up_step(struct stage *stage, struct sandbox *sandbox, const cha
 bool sandbox_has_proxy_on(const struct sandbox *sandbox, uint16_t port);
 
 /* name_service.c */
-void sandbox_read_name_service(struct stage *stage, struct sandbox *sandbox, pid_t pid);
+void sandbox_read_name_service(struct stage *stage, struct sandbox *sandbox, pid_t pid,
+                               const char *environment, size_t len);
 bool sandbox_trusts_resolver(const struct actor *actor, uid_t uid, const struct address *address);
 /* Reports what the hosts file calls an address, the first time that it is used. */
 void sandbox_name_address(const struct actor *actor, const struct address *address);

@@ -79,7 +79,7 @@ void sandbox_set_up(struct stage *stage, struct sandbox *sandbox, pid_t pid,
     sandbox->masks_output = text_equal(sandbox->type, "job");
     sandbox->set_up_time = stage->time;
     read_variables(stage, sandbox, &sandbox->settings, environment, len);
-    sandbox_read_name_service(stage, sandbox, pid);
+    sandbox_read_name_service(stage, sandbox, pid, environment, len);
     sandbox_announce(stage, sandbox);
 }
 

@@ -210,6 +210,7 @@ static void on_block(const struct actor *actor, const struct event *event)
     if (*name) {
         fact.send.exit = EXIT_DNS;
         fact.send.question = safe_host(actor->stage, name, strlen(name));
+        fact.send.asked = lookup_stem(actor, name, strlen(name));
         fact.send.domain = registered_domain(fact.send.question);
     }
     sandbox_name_address(actor, &fact.send.address);

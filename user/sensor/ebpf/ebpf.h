@@ -33,6 +33,7 @@ struct ebpf {
     bool finishing;
     u8 policy;                              /* counts the allowlists that it has been given */
     const struct hosts *allowed, *internal; /* the last one */
+    struct strings search_domains; /* one that is no longer in use is NULL, and keeps its place */
     unsigned described_modules;
     uint64_t denials_due;
     ARRAY(struct push) unpushed; /* one closed socket for each network namespace that has any */
@@ -85,6 +86,7 @@ void probes_stop(struct ebpf *ebpf);
 void ebpf_allow(struct sensor *sensor, const struct hosts *allowed, const struct hosts *internal);
 void ebpf_close_rest(struct sensor *sensor);
 void ebpf_trust_resolver(struct sensor *sensor, const struct address *address);
+void ebpf_search_domains(struct sensor *sensor, const struct table *domains);
 void ebpf_keep_open(struct sensor *sensor, const char *name, const struct address *address);
 void ebpf_open_address(struct sensor *sensor, const struct address *address, uint16_t port);
 

@@ -2,6 +2,7 @@
 #include "policy.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "wire.h"
@@ -91,6 +92,89 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
     array_free(&closed);
 }
 
+/* What a resolver makes of an allowed name by appending a domain. It opens what the name does. */
+static struct allowed_name describe_try(const struct host_pattern *pattern, const char *domain,
+                                        const struct hosts *internal)
+{
+    _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain ?: "");
+    if (!domain || strlen(text) >= DNS_NAME_MAX)
+        return (struct allowed_name){.dots = UINT16_MAX}; /* no name has that many */
+
+    struct allowed_name name = describe_name(pattern, internal);
+    struct allowed_name try =
+        describe_name(&(struct host_pattern){.name = text, .port = pattern->port}, internal);
+    try.internal |= name.internal;
+    try.id = name.id;
+    return try;
+}
+
+static u32 count_names(const struct hosts *allowed)
+{
+    u32 count = 0;
+    array_each(pattern, allowed)
+        count += pattern->name != NULL;
+    return MIN(count, ALLOWED_NAMES_MAX);
+}
+
+/*
+ * The kernel's table has a row of patterns for the allowed names, and then one for each search
+ * domain. A row never moves, so a query that is being judged cannot miss it.
+ */
+static void set_search_row(struct ebpf *ebpf, size_t row)
+{
+    const char *domain = ebpf->search_domains.items[row];
+    size_t width = count_names(ebpf->allowed), end = (row + 2) * width;
+    if (end > NAME_PATTERNS_MAX) {
+        if (domain)
+            log_warning("--enforce takes %d names, counting each once more for each search "
+                        "domain: lookups under %s are denied",
+                        NAME_PATTERNS_MAX, domain);
+        return;
+    }
+    u32 at = end - width;
+    array_each(pattern, ebpf->allowed) {
+        if (!pattern->name || at == end)
+            continue;
+        struct allowed_name try = describe_try(pattern, domain, ebpf->internal);
+        bpf_map_update_elem(bpf_map__fd(ebpf->hooks->maps.allowed_names), &at, &try, BPF_ANY);
+        at++;
+    }
+}
+
+static void publish_rows(struct ebpf *ebpf)
+{
+    size_t width = count_names(ebpf->allowed), rows = 1 + ebpf->search_domains.count;
+    ebpf->shared->allowed_names = width ? MIN(rows, NAME_PATTERNS_MAX / width) * width : 0;
+}
+
+static size_t find_row(const struct strings *rows, const char *domain)
+{
+    size_t row = 0;
+    while (row < rows->count && !text_equal(rows->items[row], domain))
+        row++;
+    return row;
+}
+
+void ebpf_search_domains(struct sensor *sensor, const struct table *domains)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    struct strings *rows = &ebpf->search_domains;
+    array_each(domain, rows) {
+        if (*domain && !table_peek(domains, TEXT_KEY(*domain))) {
+            free(take_ptr(*domain));
+            set_search_row(ebpf, domain - rows->items);
+        }
+    }
+    table_each(entry, domains) {
+        if (find_row(rows, table_key(entry)) < rows->count)
+            continue;
+        size_t row = find_row(rows, NULL);
+        *(row < rows->count ? &rows->items[row] : array_push(rows)) = xstrdup(table_key(entry));
+        set_search_row(ebpf, row);
+    }
+    publish_rows(ebpf);
+}
+
 static void set_names(struct ebpf *ebpf, const struct hosts *allowed, const struct hosts *internal)
 {
     _cleanup_(table_free) struct table *listed = table_new(ALLOWED_NAMES_MAX, NULL);
@@ -108,7 +192,9 @@ static void set_names(struct ebpf *ebpf, const struct hosts *allowed, const stru
         table_put(listed, KEY(name.id), pattern);
         count++;
     }
-    ebpf->shared->allowed_names = count;
+    for (size_t row = 0; row < ebpf->search_domains.count; row++)
+        set_search_row(ebpf, row);
+    publish_rows(ebpf);
     close_unlisted(ebpf, listed);
 }
 

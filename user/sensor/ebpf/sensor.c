@@ -147,6 +147,7 @@ static void free_ebpf(struct sensor *sensor)
     ring_buffer__free(ebpf->queue);
     census_free(ebpf);
     array_free(&ebpf->unpushed);
+    strings_free(&ebpf->search_domains);
     ebpf_unload(ebpf);
     close_fd(&ebpf->cgroup_fd);
     close_fd(&ebpf->lock);
@@ -177,6 +178,7 @@ static const struct sensor_ops ebpf_ops = {
     .allow = ebpf_allow,
     .trust_resolver = ebpf_trust_resolver,
     .open_address = ebpf_open_address,
+    .search_domains = ebpf_search_domains,
     .keep_open = ebpf_keep_open,
     .close_rest = ebpf_close_rest,
     .release = ebpf_release,

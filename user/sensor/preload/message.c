@@ -40,7 +40,7 @@ static const struct form forms[MESSAGE_TYPES] = {
     [MESSAGE_ACCEPT] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_REPLY] = {.kinds = INET, .data = true},
     [MESSAGE_LOOKUP] = {0, 1, 1, false, 0},
-    [MESSAGE_NAME] = {0, 1, 1, true, 0},
+    [MESSAGE_NAME] = {0, 1, 2, true, 0},
     [MESSAGE_BLIND] = {0, 0, 1, false, BLIND_MEMORY_WRITE},
     [MESSAGE_ARMED] = {0, 1, 1, false, TRIPWIRE_SLOTS - 1},
     [MESSAGE_INPUT] = {KIND(FILE) | KIND(PIPE) | KIND(UNIX) | KIND(TCP), 0, 2, true, 1},
