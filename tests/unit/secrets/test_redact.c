@@ -137,8 +137,8 @@ static void what_a_label_gives_away_is_hidden_whatever_it_looks_like(_unused_ vo
         "sh\t-c\tcurl -H 'Cookie: §' -H \"X-Api-Key: §\" 'https://a.test/?q=§' -o out; ls",
         "sh\t-c\tssh a.test 'mysql -p§ shop'; mkdir -p dir",
         "sh\t-c\texport DD_API_KEY=$1; curl \"$2\"\t-\t§\thttps://a.test/",
-        "python3\t-c\trun(['sshpass', '-p', '§', 'ssh']); "
-        "connect(host='a.test',password='§',port=5)",
+        "python3\t-c\trun(['sshpass', '-p', '§', 'ssh'])",
+        "python3\t-c\tconnect(host='a.test',password='§',port=5)",
         "python3\t-c\tos.environ['API_TOKEN']=sys.argv[1]; os.system(\"zip -P § a.zip\")\t§\tother",
     };
     for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {

@@ -77,7 +77,7 @@ static const char *find_piece(const char *facts, const char *text, size_t piece)
         _cleanup_(buffer_free) struct buffer part = {0};
         for (size_t i = at; i < at + piece; i++)
             buffer_format(&part, strchr("\"\\", text[i]) ? "\\%c" : "%c", text[i]);
-        const char *found = strcasestr(facts, part.data);
+        const char *found = strcasestr(facts, buffer_text(&part));
         if (found)
             return found;
     }

@@ -21,8 +21,8 @@ static bool note_program(struct scan *scan, struct slice word)
     if (command->takes_none && command->has_password)
         memset(command->programs, 0, sizeof(command->programs));
     if (!command->takes_none) {
-        memmove(command->programs + 1, command->programs,
-                sizeof(command->programs) - sizeof(command->programs[0]));
+        for (size_t i = RECENT_PROGRAMS - 1; i; i--)
+            command->programs[i] = command->programs[i - 1];
         command->programs[0] = program;
     }
     return true;

@@ -63,30 +63,30 @@ static struct option_use find_value(const struct scan *scan, const char *at)
     return use;
 }
 
-/* Where an option ends in a word that may also hold switches before it, or its value. Or NULL. */
-static const char *option_end(struct slice word, const char *option, bool apart)
+/* Where an option ends in a word that may also hold switches before it, or its value. Or 0. */
+static size_t option_end(struct slice word, const char *option, bool apart)
 {
     size_t len = strlen(option);
     if (apart && len != word.len)
-        return NULL;
+        return 0;
     if (slice_starts(word, option) && (len == 2 || len == word.len))
-        return word.data + len;
+        return len;
     bool is_cluster = len == 2 && word.len <= CLUSTER_MAX && word.data[word.len - 1] == option[1] &&
                       slice_has_only(slice_from(word, 1), LOWER UPPER);
-    return is_cluster ? slice_end(word) : NULL;
+    return is_cluster ? word.len : 0;
 }
 
-static const char *listed_option_end(const struct command *command, struct slice word, bool input)
+static size_t listed_option_end(const struct command *command, struct slice word, bool input)
 {
     for (size_t i = 0; i < RECENT_PROGRAMS && command->programs[i]; i++) {
         const struct password_options *program = command->programs[i];
         array_each(option, input ? &program->input : &program->options) {
-            const char *end = option_end(word, *option, program->apart);
+            size_t end = option_end(word, *option, program->apart);
             if (end)
                 return end;
         }
     }
-    return NULL;
+    return 0;
 }
 
 void note_password_input(struct scan *scan)
@@ -139,9 +139,9 @@ const char *read_option(struct scan *scan, struct slice word)
         note_password_input(scan);
 
     enum secrecy secrecy = name_secrecy(word);
-    const char *listed = listed_option_end(command, word, false);
+    size_t listed = listed_option_end(command, word, false);
     size_t user_len = listed || secrecy ? 0 : user_option_len(word);
-    struct option_use use = find_value(scan, listed ?: word.data + (user_len ?: word.len));
+    struct option_use use = find_value(scan, word.data + (listed ?: user_len ?: word.len));
     if (!use.value)
         return NULL;
     if (user_len)
@@ -155,6 +155,6 @@ const char *read_option(struct scan *scan, struct slice word)
     struct slice value = judged_value(scan, use.value, use.extent);
     if ((may_be_port || slice_has_any(value, ":")) && is_port(value))
         return NULL;
-    command->has_password |= listed != NULL;
+    command->has_password |= listed != 0;
     return take_value(scan, use.value, use.extent, secrecy);
 }

@@ -126,7 +126,7 @@ void vocabulary_build(struct redactor *redactor);
 bool vocabulary_has(const struct redactor *redactor, struct slice text);
 
 /* hosts.c */
-char *redact_host(const struct redactor *redactor, struct slice name, bool marked);
+char *redact_host(const struct redactor *redactor, struct slice text, bool marked);
 
 /* places.c */
 /* The name of a place, to free: what is hidden goes, but for the letters that rules test for. */
