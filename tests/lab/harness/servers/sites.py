@@ -112,6 +112,8 @@ def aws(ledger: Ledger, request: Request) -> Response:
         return Response(403)
     ledger.logins.add("sts.amazonaws.com")
     return Response(body=b"<GetCallerIdentityResponse><GetCallerIdentityResult><UserId>dev</UserId>"
+                         b"<Account>123456789012</Account>"
+                         b"<Arn>arn:aws:iam::123456789012:user/dev</Arn>"
                          b"</GetCallerIdentityResult></GetCallerIdentityResponse>")
 
 
