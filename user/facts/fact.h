@@ -138,6 +138,8 @@ struct exec_fact {
     bool opaque_args;             /* an argument holds a blob that could be a secret in disguise */
     bool opaque_env;              /* so does a variable that the parent did not start with */
     bool fresh;                   /* the executable or script changed after the watch began */
+    bool installed;               /* both are installed software, wherever that is */
+    bool in_project;              /* one of them is a project's own; if neither, the paths decide */
 };
 
 struct args_fact {

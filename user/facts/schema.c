@@ -64,6 +64,7 @@ static const struct member exec[] = {
     {OF(exec, directory, TEXT)},   {OF(exec, args, TEXTS)},      {OF(exec, uid, U32)},
     {OF(exec, user, TEXT)},        {OF(exec, environment, IDS)}, {OF(exec, sightings, SIGHTINGS)},
     {OF(exec, opaque_args, BOOL)}, {OF(exec, opaque_env, BOOL)}, {OF(exec, fresh, BOOL)},
+    {OF(exec, installed, BOOL)},   {OF(exec, in_project, BOOL)},
 };
 
 static const struct member new_args[] = {

@@ -27,7 +27,7 @@ static const char *within_home(const char *path)
     return slash ? slash + 1 : NULL;
 }
 
-static bool is_installed(const char *path)
+bool program_is_in_install_folder(const char *path)
 {
     if (strstr(path, "/../"))
         return false;
@@ -44,7 +44,13 @@ static bool is_installed(const char *path)
     return false;
 }
 
-static bool file_fits(const char *pattern, const char *path)
+static bool is_installed(const char *path, enum program_location location)
+{
+    return location == LOCATION_UNKNOWN ? program_is_in_install_folder(path)
+                                        : location == LOCATION_INSTALLED;
+}
+
+static bool file_fits(const char *pattern, const char *path, enum program_location location)
 {
     if (!pattern)
         return true;
@@ -53,16 +59,23 @@ static bool file_fits(const char *pattern, const char *path)
     if (*pattern == '-')
         return *path == '-' && glob_text(pattern, path);
     return glob_path(pattern, path) &&
-           (*pattern == '/' || text_starts_with(pattern, "**/") || is_installed(path));
+           (*pattern == '/' || text_starts_with(pattern, "**/") || is_installed(path, location));
+}
+
+bool programs_match_at(const struct programs *programs, const char *executable, const char *script,
+                       enum program_location location)
+{
+    array_each(program, programs) {
+        if (file_fits(program->executable, executable, location) &&
+            file_fits(program->script, script, location))
+            return true;
+    }
+    return false;
 }
 
 bool programs_match(const struct programs *programs, const char *executable, const char *script)
 {
-    array_each(program, programs) {
-        if (file_fits(program->executable, executable) && file_fits(program->script, script))
-            return true;
-    }
-    return false;
+    return programs_match_at(programs, executable, script, LOCATION_UNKNOWN);
 }
 
 void programs_free(struct programs *programs)

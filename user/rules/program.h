@@ -5,8 +5,8 @@
 
 /*
  * Both are glob_path() patterns, and both must match, where given. A relative pattern matches only
- * where software is installed: "curl" is /usr/bin/curl and not /tmp/curl. One that starts
- * with a "**" component matches anywhere. A script may also be "-m MODULE".
+ * installed software: "curl" is /usr/bin/curl or ~/bin/curl, and not /tmp/curl or a project's own.
+ * One that starts with a "**" component matches anywhere. A script may also be "-m MODULE".
  */
 struct program {
     char *executable;
@@ -19,5 +19,22 @@ struct programs {
     size_t capacity;
 };
 
+/* What is known of where a program's files are, beyond their paths. */
+enum program_location {
+    LOCATION_UNKNOWN, /* only the usual install folders count */
+    LOCATION_INSTALLED,
+    LOCATION_PROJECT,
+};
+
+static inline enum program_location program_location(bool installed, bool in_project)
+{
+    return in_project ? LOCATION_PROJECT : installed ? LOCATION_INSTALLED : LOCATION_UNKNOWN;
+}
+
+/* Whether it is under /usr, /opt and their like, or where version managers install into a home. */
+bool program_is_in_install_folder(const char *path);
+bool programs_match_at(const struct programs *programs, const char *executable, const char *script,
+                       enum program_location location);
+/* The same, by the paths alone. */
 bool programs_match(const struct programs *programs, const char *executable, const char *script);
 void programs_free(struct programs *programs);

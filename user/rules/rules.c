@@ -224,12 +224,13 @@ const struct sandbox_pattern *rules_sandbox(const struct rules *rules, const cha
     return NULL;
 }
 
-bool rules_expect_program(const struct rules *rules, const char *executable, const char *script)
+bool rules_expect_program(const struct rules *rules, const char *executable, const char *script,
+                          enum program_location location)
 {
     bool needs_script = is_interpreter(executable);
     array_each(kind, &rules->credentials) {
-        if (programs_match(&kind->readers, executable, script) &&
-            !(needs_script && programs_match(&kind->readers, executable, NULL)))
+        if (programs_match_at(&kind->readers, executable, script, location) &&
+            !(needs_script && programs_match_at(&kind->readers, executable, NULL, location)))
             return true;
     }
     return false;

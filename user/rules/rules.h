@@ -165,4 +165,5 @@ bool rules_next_token(const struct rules *rules, const char *text, size_t len, s
 bool rules_is_example(const struct rules *rules, const char *random, size_t len);
 bool credential_file_excepts(const struct credential_file *file, const char *path);
 /* Whether it is an expected reader of any kind. An interpreter is one only for a named script. */
-bool rules_expect_program(const struct rules *rules, const char *executable, const char *script);
+bool rules_expect_program(const struct rules *rules, const char *executable, const char *script,
+                          enum program_location location);

@@ -94,6 +94,12 @@ int reach_path(pid_t pid, const char *path)
     return find_regular(root, path);
 }
 
+int reach_entry(pid_t pid, const char *path)
+{
+    _cleanup_close_ int root = open_root(pid);
+    return root < 0 ? root : look_up(root, path);
+}
+
 int reach_reopen(int path_fd)
 {
     char path[PROC_PATH_SIZE];

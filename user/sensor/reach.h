@@ -14,6 +14,8 @@ int reach_file(struct sensor *sensor, pid_t pid, const char *path, const struct 
  * For a process that is gone, it takes the root of an heir, and returns -ESRCH if there is none.
  */
 int reach_path(pid_t pid, const char *path);
+/* The same for a folder, or a file of any type. */
+int reach_entry(pid_t pid, const char *path);
 
 /* Returns a process that had the same root directory as this one when it exited, or 0. */
 typedef pid_t reach_heir_finder(pid_t pid, void *context);

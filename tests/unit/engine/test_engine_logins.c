@@ -269,6 +269,17 @@ static void a_tunnel_to_an_address_goes_by_its_names(_unused_ void **state)
            .sightings = SEEN(BEARER(TOKEN)));
 }
 
+static void an_allowed_name_allows_a_tunnel_to_its_address(_unused_ void **state)
+{
+    rig_start("'allow': ['api.hub.test:443']");
+    struct fact request = rig_request(PROXY, .port = 3128, .target = HUB, .target_port = 443);
+    request.sandbox = rig.sandbox;
+    assert_true(engine_allows_target(rig.engine, &request));
+    request.send.target = COLLECTOR;
+    request.send.sni = "api.hub.test";
+    assert_false(engine_allows_target(rig.engine, &request));
+}
+
 static void a_container_engine_passes_logins_on(_unused_ void **state)
 {
     struct fact request = {FACT_SEND, .send = {.transport = TRANSPORT_UNIX,
@@ -314,6 +325,7 @@ int main(void)
         rig_test(an_identity_token_is_traded_for_another),
         rig_test(a_registry_has_a_token_service_beside_it),
         rig_test(a_tunnel_to_an_address_goes_by_its_names),
+        rig_test(an_allowed_name_allows_a_tunnel_to_its_address),
         rig_test(a_container_engine_passes_logins_on),
         rig_test(a_secret_for_a_container_is_a_handoff),
     };

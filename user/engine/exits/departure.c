@@ -53,7 +53,8 @@ static bool is_by_expected_reader(const struct departure *departure)
     const struct image *image = process->lineage->image;
     return (send->content == READING_PLAIN || send->content == READING_OPAQUE) &&
            (process->mark.count || send->opaque_size) && image->executable &&
-           rules_expect_program(departure->scene->engine->rules, image->executable, image->script);
+           rules_expect_program(departure->scene->engine->rules, image->executable, image->script,
+                                image->location);
 }
 
 /* Prompts are full of ids and signatures, and so is what an agent reports to its own maker. */

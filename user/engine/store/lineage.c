@@ -27,6 +27,7 @@ static struct image *image_new(const struct exec_fact *exec)
         .user = xstrdup(exec->user),
         .uid = exec->uid,
         .fresh = exec->fresh,
+        .location = program_location(exec->installed, exec->in_project),
     };
     copy_args(&image->args, &exec->args);
     for (size_t i = 0; i < MIN(exec->environment.count, MAX_NAMED); i++)

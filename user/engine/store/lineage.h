@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "engine/alert.h"
+#include "rules/program.h"
 
 /* What one exec loaded. Forked children share it. */
 struct image {
@@ -13,6 +14,7 @@ struct image {
     char *user;
     uint32_t uid;
     bool fresh;
+    enum program_location location;
     struct strings args;
     ARRAY(fingerprint_t) environment;
 };

@@ -89,7 +89,7 @@ bool process_runs(const struct process *process, const struct programs *programs
 {
     const struct image *image = process->lineage->image;
     return image->executable && !image->fresh &&
-           programs_match(programs, image->executable, image->script);
+           programs_match_at(programs, image->executable, image->script, image->location);
 }
 
 bool process_is_reader(const struct process *process, const struct credential_kind *kind)

@@ -8,8 +8,9 @@
 
 static enum program_role role_of(const struct rules *rules, const struct exec_fact *exec)
 {
-    if (!exec->fresh && (!runs_own_code(exec->executable) ||
-                         rules_expect_program(rules, exec->executable, exec->script)))
+    enum program_location location = program_location(exec->installed, exec->in_project);
+    if (!exec->fresh && ((!runs_own_code(exec->executable) && !exec->in_project) ||
+                         rules_expect_program(rules, exec->executable, exec->script, location)))
         return ROLE_TOOL;
     bool is_shell = is_interpreter(exec->executable) && text_ends_with(exec->executable, "sh");
     return is_shell ? ROLE_SHELL : ROLE_OWN_CODE;

@@ -6,6 +6,7 @@
 
 #include "base/glob.h"
 #include "secrets/stage/files.h"
+#include "secrets/stage/location.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 #include "secrets/stage/step.h"
@@ -189,6 +190,7 @@ bool process_start(const struct actor *actor, struct process *process,
 {
     struct stage *stage = actor->stage;
     set_up(actor, start);
+    location_set_up(actor, start);
     _cleanup_(environment_free) struct environment *before = process->environment;
     process->environment =
         environment_learn(actor, start->environment, start->environment_len, start->directory);
@@ -206,6 +208,8 @@ bool process_start(const struct actor *actor, struct process *process,
 
     fact.exec.fresh = start->fresh;
     _cleanup_free_ char *script = find_script(actor, start, &fact.exec.fresh);
+    if (!fact.exec.fresh)
+        location_describe(actor, start->executable, script, &fact.exec);
     fact.exec.script = safe_name(stage, script);
     fact.exec.executable = safe_name(stage, start->executable);
     fact.exec.directory = safe_name(stage, start->directory);

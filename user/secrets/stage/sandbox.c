@@ -30,6 +30,8 @@ static void free_set_up(struct sandbox *sandbox)
     setting_list_free(&sandbox->settings);
     setting_list_free(&sandbox->step_settings);
     free(take_ptr(sandbox->home));
+    free(take_ptr(sandbox->project));
+    free(take_ptr(sandbox->search_path));
 }
 
 static void free_sandbox(void *value)

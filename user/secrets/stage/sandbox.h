@@ -22,6 +22,10 @@ struct sandbox {
     bool configured;
     bool provisional; /* it is a launcher's, and the first program's will replace it */
     char *home;
+    char *
+        project; /* the folder that it started in, or that folder's repository; "" if it has none */
+    bool project_is_repository;
+    char *search_path;              /* its PATH, with a colon before and after */
     struct strings proxies;         /* "host:port" */
     uint16_t container_engine_port; /* if DOCKER_HOST names one over TCP; it is a proxy too */
     struct setting_list settings;
