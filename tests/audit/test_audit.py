@@ -118,10 +118,11 @@ class Audit(unittest.TestCase):
         self.sandbox.write("/run/secrets/a/b/token", self.secret(fake_jwt(sub="pod")))
         self.sandbox.write("/srv/login", f"machine a.test password {self.secret(fake_key())}")
         self.sandbox.write("work/.env.example", f"ACME_TOKEN={fake_key()}")
-        self.sandbox.env["NETRC"] = "/srv/login"
+        self.sandbox.write("/srv/gh/hosts.yml", f"oauth_token: {self.secret(fake_key())}")
+        self.sandbox.env |= {"NETRC": "/srv/login", "GH_CONFIG_DIR": "/srv/gh"}
         os.mkfifo(self.sandbox.path(".npmrc"))
         self.audit()
-        for path in *paths, "/run/secrets/a/b/token", "/srv/login":
+        for path in *paths, "/run/secrets/a/b/token", "/srv/login", "/srv/gh/hosts.yml":
             self.assertIn(f"{path} holds", self.evidence[2])
         self.assertNotIn("example", self.evidence[2])
 

@@ -49,13 +49,18 @@ static void walk(const struct file_search *search, const char *folder)
         search->gave_up(folder, search->context);
 }
 
+static void join_pattern(struct buffer *full, const char *folder, const char *pattern)
+{
+    for (const char *c = folder; *c; c++)
+        buffer_format(full, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
+    buffer_format(full, "%s%s", *folder && !text_ends_with(folder, "/") ? "/" : "", pattern);
+}
+
 /* Goes straight to a pattern's files, which works in a folder that cannot be listed too. */
 static void expand(const struct file_search *search, const char *folder, const char *pattern)
 {
     _cleanup_(buffer_free) struct buffer full = {0};
-    for (const char *c = folder; *c; c++)
-        buffer_format(&full, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
-    buffer_format(&full, "%s%s", *folder && !text_ends_with(folder, "/") ? "/" : "", pattern);
+    join_pattern(&full, folder, pattern);
 
     char *any_depth = strstr(full.data, "/**");
     if (any_depth)
@@ -83,6 +88,27 @@ static void expand_all(const struct file_search *search, const char *folder)
     }
 }
 
+/* Finds an entry's files in the folders that variables such as DOCKER_CONFIG name. */
+static void follow_folders(const struct file_search *search, const struct credential_kind *kind,
+                           const struct credential_file *file)
+{
+    array_each(moved, &search->rules->neighbourhood.folders) {
+        const char *rest = folder_variable_rest(moved, file->path);
+        const char *folder = rest ? getenv(moved->variable) : NULL;
+        if (!folder || !*folder)
+            continue;
+        _cleanup_(buffer_free) struct buffer full = {0};
+        join_pattern(&full, folder, rest);
+        glob_t paths = {0};
+        glob(full.data, 0, NULL, &paths);
+        for (size_t i = 0; i < paths.gl_pathc; i++) {
+            if (!credential_file_excepts(file, paths.gl_pathv[i]))
+                search->found(paths.gl_pathv[i], kind, file, search->context);
+        }
+        globfree(&paths);
+    }
+}
+
 static void follow_variables(const struct file_search *search)
 {
     array_each(kind, &search->rules->credentials) {
@@ -90,6 +116,7 @@ static void follow_variables(const struct file_search *search)
             _cleanup_free_ char *paths = xstrdup(file->variable ? getenv(file->variable) : NULL);
             for (char *rest = paths; rest;)
                 search->found(strsep(&rest, ":"), kind, file, search->context);
+            follow_folders(search, kind, file);
         }
     }
 }

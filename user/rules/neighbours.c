@@ -80,6 +80,7 @@ static void neighbour_free(struct neighbour *neighbour)
     strings_free(&neighbour->secrets);
     strings_free(&neighbour->hosts);
     strings_free(&neighbour->schemes);
+    strings_free(&neighbour->domains);
     array_each(replacement, &neighbour->spelling) {
         free(replacement->from);
         free(replacement->to);

@@ -16,8 +16,9 @@ struct neighbour {
     struct strings secrets;
     struct strings hosts; /* the settings that name the host */
     struct strings
-        schemes;       /* patterns for the scheme of such a setting's URL; without any, all fit */
-    bool host_in_name; /* the stem is itself the host, once these replacements are made: */
+        schemes; /* patterns for the scheme of such a setting's URL; without any, all fit */
+    struct strings domains; /* if any, the setting is an account, with a host under each of these */
+    bool host_in_name;      /* the stem is itself the host, once these replacements are made: */
     ARRAY(struct replacement) spelling;
     bool certain; /* the tool sends the secret nowhere else */
 };

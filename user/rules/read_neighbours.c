@@ -20,10 +20,24 @@ static int read_spelling(struct parser *parser, const cJSON *node, void *target)
     return err;
 }
 
+static int read_domain(struct parser *parser, const cJSON *node, void *target)
+{
+    int err = read_text(parser, node, array_push((struct strings *)target));
+    if (!err && !host_is_literal(node->valuestring))
+        return parser_error(parser, node, "expected a domain in lower case, with no wildcard");
+    return err;
+}
+
+static int read_domains(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_domain, target);
+}
+
 const struct key neighbour_keys[] = {
     {"secret", read_strings, offsetof(struct neighbour, secrets), true},
     {"host", read_strings, offsetof(struct neighbour, hosts), false},
     {"scheme", read_strings, offsetof(struct neighbour, schemes), false},
+    {"domains", read_domains, offsetof(struct neighbour, domains), false},
     {"host_in_name", read_spelling, 0, false},
     {"certain", read_bool, offsetof(struct neighbour, certain), false},
     {0},

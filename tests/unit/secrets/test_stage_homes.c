@@ -65,21 +65,14 @@ static void write_file(const char *home, const struct file *file)
     scratch_write(path, text, strlen(text));
 }
 
-/* Starts a watch in a new home, whose working directory is ~/project. */
-static void prepare(const struct setup *setup)
+/* Writes the files to a new home, and returns its path. */
+static char *start_watch(const struct setup *setup)
 {
     static int homes;
     _cleanup_free_ char *here = getcwd(NULL, 0);
-    _cleanup_free_ char *home = xformat("%s/home%d", here, homes++);
-    _cleanup_free_ char *project = xformat("%s/project", home);
+    char *home = xformat("%s/home%d", here, homes++);
     for (size_t i = 0; i < ARRAY_SIZE(setup->files) && setup->files[i].path; i++)
         write_file(home, &setup->files[i]);
-
-    _cleanup_(strings_free) struct strings environment = {0};
-    _cleanup_free_ char *variables = fill(setup->variables ?: "", home);
-    *array_push(&environment) = xformat("HOME=%s", home);
-    for (char *rest = variables, *variable; rest && *(variable = strsep(&rest, "|"));)
-        strings_add(&environment, variable);
 
     rig_start(NULL);
     stage_free(&stage_rig->stage);
@@ -89,6 +82,19 @@ static void prepare(const struct setup *setup)
                                     .sandbox = "box",
                                     .handler = pass_on};
     assert_int_equal(stage_new(&stage_rig->stage, &options), 0);
+    return home;
+}
+
+/* As `run` does, in the working directory ~/project. */
+static void prepare(const struct setup *setup)
+{
+    _cleanup_free_ char *home = start_watch(setup);
+    _cleanup_free_ char *project = xformat("%s/project", home);
+    _cleanup_(strings_free) struct strings environment = {0};
+    _cleanup_free_ char *variables = fill(setup->variables ?: "", home);
+    *array_push(&environment) = xformat("HOME=%s", home);
+    for (char *rest = variables, *variable; rest && *(variable = strsep(&rest, "|"));)
+        strings_add(&environment, variable);
     stage_prepare(stage_rig->stage, &environment, NULL, project, geteuid(), getegid());
 }
 
@@ -215,6 +221,10 @@ static void a_host_that_the_tool_reads_is_certain(_unused_ void **state)
         {.variables = "POETRY_HTTP_BASIC_CORP_PASSWORD=@@|POETRY_REPOSITORIES_CORP_URL=" URL "|"},
         {"POETRY_PYPI_TOKEN_CORP=@@|",
          {{".config/pypoetry/config.toml", "[repositories.corp]\nurl = \"" URL "\"\n"}}},
+        {.files = {{".bunfig.toml", "[install]\nregistry = {url = '" URL "', token = '@@'}\n"}}},
+        {.files = {{".config/pypoetry/config.toml", "[repositories.corp]\nurl = '" URL "'\n"},
+                   {".config/pypoetry/auth.toml", "[http-basic.corp]\npassword = '@@'\n"}}},
+        {.files = {{".bundle/config", "---\nBUNDLE_OWN___HOST__CORP__TEST: \"ci:@@\"\n"}}},
         {.variables = "BUNDLE_OWN___HOST__CORP__TEST=ci:@@|"},
         {.variables = "DENO_AUTH_TOKENS=f00df00d@other.test;@@@" OWN "|"},
         {.variables = "DENO_AUTH_TOKENS=ci:@@@" OWN ":443|"},
@@ -254,6 +264,90 @@ static void a_guessed_host_only_excuses(_unused_ void **state)
         {.files = {{".gradle/gradle.properties", "nexusUrl=" URL "\nnexusPassword=@@\n"}}},
     };
     check(setups, ARRAY_SIZE(setups), QUIET, NOTED);
+}
+
+static void docker_hubs_password_in_a_variable_has_all_of_its_hosts(_unused_ void **state)
+{
+    static const struct setup setup = {
+        .variables = "DOCKER_AUTH_CONFIG={\"auths\": {\"https://index.docker.io/v1/\": "
+                     "{\"password\": \"@@\"}}}|"};
+    check(&setup, 1, ACCUSED, ACCUSED);
+    assert_login(&setup, "auth.docker.io", QUIET);
+}
+
+static void an_accounts_name_gives_its_hosts(_unused_ void **state)
+{
+    _cleanup_free_ char *variables =
+        xformat("AZURE_STORAGE_KEY=%s|AZURE_STORAGE_ACCOUNT=Shop|", secret);
+    stage_rig_start(stage_rig, "box");
+    stage_rig_exec(stage_rig, 2, "tool|", variables);
+    assert_contains(stage_rig_facts(stage_rig),
+                    "\"likely_homes\":[\"shop.blob.core.windows.net\",");
+}
+
+/* A monitor meets a sandbox at its first program, and its files when they are read. */
+static void start_monitored(const struct setup *setup)
+{
+    _cleanup_free_ char *home = start_watch(setup);
+    _cleanup_free_ char *own = fill(setup->variables, home);
+    _cleanup_free_ char *variables = xformat("HOME=%s|%s", home, own);
+    stage_rig->pid = getpid();
+    stage_rig_exec(stage_rig, getpid(), "tool|", variables);
+}
+
+static void a_monitor_reads_a_new_sandboxs_configuration(_unused_ void **state)
+{
+    static const struct setup setups[] = {
+        {"CARGO_REGISTRIES_CORP_TOKEN=@@|",
+         {{".cargo/config.toml", "registries.corp.index = 'sparse+" URL "'"}}},
+        {"CORP_TOKEN=@@|", {{".npmrc", "//" OWN ":443/path/:_authToken=${CORP_TOKEN}\n"}}},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(setups); i++) {
+        start_monitored(&setups[i]);
+        assert_login(&setups[i], OWN, QUIET);
+        assert_login(&setups[i], "other.test", ACCUSED);
+    }
+}
+
+static uint64_t change_time(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec;
+}
+
+static void a_file_that_changed_in_the_watch_gives_no_neighbours(_unused_ void **state)
+{
+    static const struct setup setup = {.variables = "PATH=/bin|"};
+    _cleanup_free_ char *here = getcwd(NULL, 0);
+    _cleanup_free_ char *path = xformat("%s/.env", here);
+    _cleanup_free_ char *text = fill("ACME_TOKEN=@@\nACME_URL=" URL "\n", "");
+    for (int changed = 0; changed < 2; changed++) {
+        scratch_write(path, text, strlen(text));
+        start_monitored(&setup);
+        /* A file's times come from a coarse clock. */
+        for (uint64_t now = clock_read(CLOCK_REALTIME); changed && change_time(path) <= now;)
+            scratch_write(path, text, strlen(text));
+        struct file_event read = {.size = strlen(text), .source = SOURCE_FILE};
+        stage_rig_feed(stage_rig, (struct event){.type = EVENT_READ, .file = read}, path, text,
+                       strlen(text));
+        assert_login(&setup, OWN, changed ? NOTED : QUIET);
+    }
+}
+
+static void a_users_rules_add_neighbours(_unused_ void **state)
+{
+    static const char json[] =
+        "{\"version\": 1, \"folders\": {\"ACME_HOME\": \".acme\"},"
+        " \"neighbours\": {\"secret\": \"ACME_SITES_*_KEY\", \"host\": \"ACME_SITES_*_ORIGIN\","
+        "                \"certain\": true},"
+        " \"config_files\": {\"path\": \".acme/config.toml\", \"format\": \"toml\","
+        "                  \"prefix\": \"ACME_\"}}";
+    static const struct setup setup = {"ACME_SITES_EU_KEY=@@|ACME_HOME=~/etc|",
+                                       {{"etc/config.toml", "[sites.eu]\norigin = '" URL "'"}}};
+    assert_int_equal(rules_add_text(stage_rig->rules, "acme.json", json, strlen(json)), 0);
+    assert_int_equal(rules_finish(stage_rig->rules), 0);
+    check(&setup, 1, QUIET, ACCUSED);
 }
 
 static void moved_files_are_found(_unused_ void **state)
@@ -316,6 +410,11 @@ int main(void)
         homes_test(a_private_hosts_token_is_a_leak_at_the_issuer),
         homes_test(a_host_that_the_tool_reads_is_certain),
         homes_test(a_guessed_host_only_excuses),
+        homes_test(docker_hubs_password_in_a_variable_has_all_of_its_hosts),
+        homes_test(an_accounts_name_gives_its_hosts),
+        homes_test(a_monitor_reads_a_new_sandboxs_configuration),
+        homes_test(a_file_that_changed_in_the_watch_gives_no_neighbours),
+        homes_test(a_users_rules_add_neighbours),
         homes_test(moved_files_are_found),
         homes_test(watched_code_gives_no_home),
     };

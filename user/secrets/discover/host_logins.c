@@ -1,4 +1,4 @@
-/* Deno's and Bundler's variables, whose names say nothing of a secret: they hold hosts' logins. */
+/* Deno's, Bundler's and Docker's variables that hold the logins of hosts. */
 #include "base/glob.h"
 #include "base/text.h"
 #include "secrets/discover/guess.h"
@@ -43,11 +43,21 @@ static bool is_bundler_login(const char *name, struct slice value)
     return slice_find(value, ":") || (is_scannable(value) && !is_words(value));
 }
 
+/* It is Docker's config.json. As one of that kind, Docker Hub's password has all of its hosts. */
+static void search_docker(const struct search *search, const char *name, struct slice value)
+{
+    struct search inner = *search;
+    inner.owner = rules_kind(search->rules, "docker");
+    search_inside(&inner, &(struct named){name, value, false, true});
+}
+
 bool search_host_logins(const struct search *search, const char *name, struct slice value)
 {
     size_t found = *search->found;
     if (text_equal(name, "DENO_AUTH_TOKENS"))
         search_deno(search, value);
+    else if (text_equal(name, "DOCKER_AUTH_CONFIG"))
+        search_docker(search, name, value);
     else if (is_bundler_login(name, value))
         report_login(search, value);
     return *search->found > found;

@@ -93,7 +93,12 @@ static void use_setting(const struct home_search *search, const struct wanted *w
     const struct neighbour *neighbour = wanted->neighbour;
     bool certain = neighbour ? neighbour->certain && scheme_fits(neighbour, setting->scheme)
                              : home_env_is_certain(rules, wanted->kind, setting);
-    add_homes(search, &setting->hosts, certain);
+    _cleanup_(strings_free) struct strings under_domains = {0};
+    for (size_t i = 0; neighbour && i < neighbour->domains.count; i++) {
+        array_each(account, &setting->hosts)
+            *array_push(&under_domains) = xformat("%s.%s", *account, neighbour->domains.items[i]);
+    }
+    add_homes(search, under_domains.count ? &under_domains : &setting->hosts, certain);
     search->homes->bound |= neighbour && certain && setting->hosts.count;
 }
 

@@ -121,10 +121,12 @@ static void add_setting(struct setting_list *settings, const struct stage *stage
     if (!*value || settings->count >= SETTINGS_MAX || !setting_name(name, key))
         return;
 
-    struct setting setting = {.name = xstrdup(name), .in_file = in_file};
+    struct setting setting = {.in_file = in_file};
     if (may_name_host(stage->rules, name)) {
+        setting.name = xstrdup(name);
         setting_read_hosts(&setting, value);
     } else if (in_file && may_name_secret(stage->rules, name)) {
+        setting.name = xstrdup(key);
         /* Cargo keeps a token with the scheme that it is sent with. */
         value += text_starts_with(value, "Bearer ") ? strlen("Bearer ") : 0;
         setting.secret = fingerprint_of(stage->vault.key, value, strlen(value));

@@ -14,7 +14,7 @@ struct stage;
 
 /* It names a host, or it holds or refers to a secret. */
 struct setting {
-    char *name;
+    char *name; /* a host's as setting_name() gives it; a secret's as it was written */
     bool in_file;
     struct strings hosts;
     char *scheme;         /* of its URL, or "" */
