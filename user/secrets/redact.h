@@ -12,11 +12,12 @@
 
 /* The engine decides on redacted text, so each kind of text keeps what those decisions need. */
 enum text_kind {
-    TEXT_FREE,  /* a request's path: loses all that could be a secret */
-    TEXT_NAME,  /* a file's path, or a variable's name: long random words get a stand-in */
-    TEXT_ID,    /* a container's or a key's id, which is random and is meant to be shown */
-    TEXT_PLACE, /* the name of a header, parameter or field: still fits the same `places` */
-    TEXT_HOST,  /* keeps random labels, which buckets and CDNs have. Comes out in lower case */
+    TEXT_FREE,   /* a request's path: loses all that could be a secret */
+    TEXT_NAME,   /* a file's path, or a variable's name: long random words get a stand-in */
+    TEXT_ID,     /* a cgroup's name: keeps hex and UUIDs, which ids are made of */
+    TEXT_PUBLIC, /* an id that is there to be shown: nothing goes for its looks */
+    TEXT_PLACE,  /* the name of a header, parameter or field: still fits the same `places` */
+    TEXT_HOST,   /* keeps random labels, which buckets and CDNs have. Comes out in lower case */
     TEXT_MARKED_HOST, /* one that a marked process named, whose labels may be a secret, encrypted */
 };
 

@@ -297,6 +297,10 @@ static void ids_stay_unless_they_are_secrets(_unused_ void **state)
 {
     const char *container = fill("/system.slice/docker-§.scope", draw(64, HEX));
     assert_string_equal(shown(TEXT_ID, container), container);
+    const char *id = fill("sb-§", draw(22, ALNUM));
+    assert_string_equal(shown(TEXT_PUBLIC, id), id);
+    know(id);
+    assert_string_equal(shown(TEXT_PUBLIC, id), REDACTED);
     assert_true(glob_text("/job-<redacted_*>", shown(TEXT_ID, fill("/job-§", draw(32, ALNUM)))));
 }
 
@@ -304,6 +308,8 @@ static void hosts_keep_their_random_labels(_unused_ void **state)
 {
     const char *label = draw(32, HEX), *own = fill("§.cdn.test", label);
     const char *bucket = fill("§.s3.amazonaws.com", label);
+    assert_string_equal(shown(TEXT_HOST, "Shop-LoadB-Xk29QpLm7ZaB-1402981.elb.test"),
+                        "shop-loadb-xk29qplm7zab-1402981.elb.test");
     know("rabbit");
     know("shop-db");
     assert_string_equal(shown(TEXT_HOST, "shop-db:5432"), "shop-db:5432");

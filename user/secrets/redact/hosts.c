@@ -71,7 +71,11 @@ static void scramble(char *label, size_t len)
 static bool is_random_in_both_cases(const struct redactor *redactor, struct slice label)
 {
     _cleanup_(redaction_free) struct redaction guess = {label.data, label.len, NULL};
-    if (label.len >= MATCH_LEN && slice_has_any(label, UPPER))
+    /* CloudFormation puts 12 such characters in a load balancer's name. */
+    struct slice run, rest = label;
+    while ((run = next_run(&rest)).len && run.len < MATCH_LEN)
+        continue;
+    if (slice_has_any(run, UPPER))
         hide_random_words(redactor, &guess, TEXT_ID);
     return guess.hidden;
 }

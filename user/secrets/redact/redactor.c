@@ -111,7 +111,8 @@ char *redact(const struct redactor *redactor, enum text_kind kind, const char *t
 
     _cleanup_(redaction_free) struct redaction redaction = {text, len, NULL};
     hide_in_part(redactor, &redaction, whole, kind);
-    hide_unknown(redactor, &redaction, kind, 0);
+    if (kind != TEXT_PUBLIC)
+        hide_unknown(redactor, &redaction, kind, 0);
     if (kind == TEXT_PLACE && redaction.hidden)
         return place_write(redactor->rules, &redaction);
     struct buffer out = {0};

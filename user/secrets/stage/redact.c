@@ -20,6 +20,11 @@ const char *safe_id(struct stage *stage, const char *text)
     return safe(stage, TEXT_ID, text);
 }
 
+const char *safe_public(struct stage *stage, const char *text)
+{
+    return safe(stage, TEXT_PUBLIC, text);
+}
+
 const char *safe_place(struct stage *stage, const char *text)
 {
     return safe(stage, TEXT_PLACE, text);

@@ -12,8 +12,10 @@
 const char *safe_text(struct stage *stage, const char *text);
 /* A file's path, or the name of a variable or socket. Not a host's: its random labels would go. */
 const char *safe_name(struct stage *stage, const char *text);
-/* The id of a sandbox or of a key. */
+/* A cgroup's path or name. */
 const char *safe_id(struct stage *stage, const char *text);
+/* A key's id, or a sandbox's that the user or a runtime gave. It stays however random it looks. */
+const char *safe_public(struct stage *stage, const char *text);
 /* The name of the header, parameter or field that a secret stood in. */
 const char *safe_place(struct stage *stage, const char *text);
 /* A host that a process named, in lower case. */

@@ -62,7 +62,7 @@ void sandboxes_init(struct stage *stage)
     stage->cgroups = table_new(CGROUPS_MAX, free);
     if (!stage->options.sandbox)
         return;
-    const char *id = safe_id(stage, stage->options.sandbox);
+    const char *id = safe_public(stage, stage->options.sandbox);
     stage->only = add_sandbox(stage, id, stage->options.sandbox_type ?: "run");
     stage->only->output_is_exit = true;
 }
@@ -84,6 +84,13 @@ static char *topmost_cgroup(const struct rules *rules, const char *path, const c
     return xstrdup(path);
 }
 
+/* Any code can name a unit or a bare cgroup. Other patterns say where a runtime puts its ids. */
+static const char *safe_cgroup(struct stage *stage, const char *type, const char *text)
+{
+    bool is_free = text_equal(type, "unit") || text_equal(type, "cgroup");
+    return is_free ? safe_id(stage, text) : safe_public(stage, text);
+}
+
 /* A cgroup that no pattern names is a sandbox of its own. */
 static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
 {
@@ -98,7 +105,9 @@ static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
 
     /* Two users' units can have one name. The second goes by its path. */
     _cleanup_free_ char *top = pattern ? topmost_cgroup(stage->rules, path, name) : take_ptr(path);
-    const char *id = safe_id(stage, name), *long_id = pattern ? safe_id(stage, top) : id;
+    const char *type = pattern ? pattern->type : host ? "host" : "cgroup";
+    const char *id = safe_cgroup(stage, type, name);
+    const char *long_id = pattern ? safe_cgroup(stage, type, top) : id;
     const struct sandbox *namesake = sandbox_named(stage, id);
     if (sandbox_named(stage, long_id) || (namesake && !text_equal(namesake->cgroup, top)))
         id = long_id;
@@ -110,7 +119,7 @@ static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
         return sandbox_named(stage, "overflow") ?: add_sandbox(stage, "overflow", "cgroup");
     }
 
-    sandbox = add_sandbox(stage, id, pattern ? pattern->type : host ? "host" : "cgroup");
+    sandbox = add_sandbox(stage, id, type);
     sandbox->cgroup = take_ptr(top);
     sandbox->output_is_exit = pattern ? pattern->output_is_exit : !host;
     return sandbox;
@@ -151,7 +160,7 @@ void sandbox_announce(struct stage *stage, struct sandbox *sandbox)
 {
     struct sandbox_fact fact = {
         .type = sandbox->type,
-        .cgroup = safe_id(stage, sandbox->cgroup),
+        .cgroup = safe_cgroup(stage, sandbox->type, sandbox->cgroup),
         .home = safe_name(stage, sandbox->home),
         .proxies = LIST_OF(&sandbox->proxies),
     };

@@ -53,7 +53,7 @@ static void on_request(const struct http_request *request, void *context)
     draft->has_head = true;
     draft->has_key = request->has_key;
     connection->opacity = (struct opacity){0};
-    replace(&connection->signed_by, safe_id(stage, request->signed_by));
+    replace(&connection->signed_by, safe_public(stage, request->signed_by));
     /* HTTP/2 opens a WebSocket with a CONNECT that names no host, where HTTP/1 has a GET. */
     bool is_upgrade = text_equal(request->method, "CONNECT") && !request->proxy_for;
     const char *method = is_upgrade ? "GET" : request->method;
