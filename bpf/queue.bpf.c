@@ -4,6 +4,7 @@
 #define BURST_WINDOW (NSEC_PER_SEC / 10)
 #define WAIT_FOR_ONE_CHUNK (NSEC_PER_SEC / 10)
 #define WAIT_IN_ONE_CALL (2 * NSEC_PER_SEC)
+#define WAIT_FOR_SET_UP (NSEC_PER_SEC / 50)
 #define BURST_EVENT_SIZE 512 /* a larger event counts as several */
 
 char LICENSE[] SEC("license") = "GPL";
@@ -87,6 +88,36 @@ __noinline int wait_for_room(struct work *w, struct process *p, enum priority pr
     struct wait wait = {min(now + WAIT_FOR_ONE_CHUNK, w->wait_until),
                         sixteenths_for(priority, true)};
     bpf_loop(LOOP_MAX, poll_for_room, &wait, 0);
+    if (wait.deadline)
+        p->no_wait_until = now + WAIT_IN_ONE_CALL;
+    return 0;
+}
+
+struct set_up_wait {
+    u64 deadline; /* 0 once the lesson has been learned */
+    u64 lesson;
+};
+
+static long poll_for_set_up(u32 index __attribute__((unused)), struct set_up_wait *wait)
+{
+    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
+    if (wait->lesson > *(const volatile u64 *)&shared.shares[slot].lessons.settled)
+        return bpf_ktime_get_boot_ns() < wait->deadline ? LOOP_ON : LOOP_DONE;
+    wait->deadline = 0;
+    return LOOP_DONE;
+}
+
+/*
+ * A monitor learns a sandbox's resolvers and search domains from its first exec, and a query that
+ * came before that would be denied. So the sender spins, as above, until its exec has been handled.
+ */
+__noinline int wait_for_set_up(struct process *p)
+{
+    u64 now = bpf_ktime_get_boot_ns();
+    if (!p || now < p->no_wait_until || shared.orphaned)
+        return 0;
+    struct set_up_wait wait = {now + WAIT_FOR_SET_UP, p->last_lesson};
+    bpf_loop(LOOP_MAX, poll_for_set_up, &wait, 0);
     if (wait.deadline)
         p->no_wait_until = now + WAIT_IN_ONE_CALL;
     return 0;

@@ -170,6 +170,7 @@ SHARED_INLINE bool is_flooding(const struct process *p)
 int emit(struct work *w, struct process *p, enum priority priority);
 int emit_marking(struct work *w, struct process *p, u64 mark);
 int wait_for_room(struct work *w, struct process *p, enum priority priority);
+int wait_for_set_up(struct process *p);
 int find_race(struct work *w, struct process *p);
 int emit_blind_spot(struct work *w, struct process *p, enum blind_spot spot);
 

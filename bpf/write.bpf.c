@@ -1,6 +1,7 @@
 /* Writes and sends. */
 #include "enforce.h"
 #include "task.h"
+#include "wire.h"
 
 /*
  * The rest of a longer write is scanned on return, when it is known how much was taken: a
@@ -42,6 +43,9 @@ __noinline int finish_message(struct work *w, struct process *p)
 SHARED_INLINE void write_message(struct work *w, struct process *p)
 {
     w->session = 0;
+    if (settings.enforced_cgroup && settings.scope != WATCH_CHILDREN &&
+        w->event.write.channel.peer.port == DNS_PORT)
+        wait_for_set_up(p);
     send_stream(w, p, stream_of_event(w));
     finish_message(w, p);
 }

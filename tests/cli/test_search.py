@@ -1,5 +1,7 @@
 """Names under the resolver's search list, for --enforce and --learn, in test_enforce's network."""
 import json
+import os
+import unittest
 
 from support import PROGRAM
 from test_enforce import GOOD, OTHER, RESOLVER, ZONE, EnforceCase, asked, setUpModule  # noqa: F401
@@ -73,12 +75,26 @@ class Enforced(SearchCase):
         self.assertEqual(self.visit("", ["--enforce", "--rules", "allow.json"], ["rebound.test"]),
                          ["sent"])
 
+    def in_pod(self, namespace):
+        """The start of a command that is the first of a new sandbox."""
+        (self.cgroup / namespace).mkdir()
+        return [*self.resolving_by(POD.replace("search ns", f"search {namespace}")), "sh", "-c",
+                'echo 0 >"$0/cgroup.procs" && exec "$@"', self.cgroup / namespace]
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "SKIPPED: needs two processors")
+    def test_a_query_waits_until_the_monitor_has_read_a_new_sandboxs_settings(self):
+        self.start_monitor(*self.allowing("good.test"))
+        one, other, *_ = os.sched_getaffinity(0)
+        os.sched_setaffinity(self.monitor.pid, {one})
+        for namespace in "abc":
+            self.call("taskset", "-c", str(other), *self.in_pod(namespace), "getent", "hosts",
+                      "good.test")
+        self.stop_monitor()
+        self.assertEqual(self.alerts(), [])
+
     def test_a_monitors_sandbox_has_a_search_list_of_its_own(self):
         self.start_monitor(*self.allowing("good.test", "vault"))
-        (self.cgroup / "pod").mkdir()
-        client = self.spawn(*self.resolving_by(POD), "sh", "-c",
-                            'echo 0 >"$0/cgroup.procs" && exec python3 "$1"', self.cgroup / "pod",
-                            self.client)
+        client = self.spawn(*self.in_pod("ns"), "python3", self.client)
         self.assertEqual([self.attempt(client, host) for host in ("vault", "good.test", "other")],
                          ["sent", "sent", "unknown"])
         self.reload()

@@ -33,7 +33,7 @@ struct ebpf {
     bool finishing;
     u8 policy;                              /* counts the allowlists that it has been given */
     const struct hosts *allowed, *internal; /* the last one */
-    struct strings search_domains; /* one that is no longer in use is NULL, and keeps its place */
+    struct strings search_domains; /* in the order of their rows in the kernel's table of names */
     unsigned described_modules;
     uint64_t denials_due;
     ARRAY(struct push) unpushed; /* one closed socket for each network namespace that has any */

@@ -2,10 +2,11 @@
 #include "policy.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "wire.h"
+
+#define IDLE_ROWS_MAX 64
 
 /* Whatever the rules call internal, no public name may lead to this machine itself. */
 static const char *const own_networks[] = {"127.0.0.0/8", "0.0.0.0/8", "::/127"};
@@ -96,8 +97,8 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
 static struct allowed_name describe_try(const struct host_pattern *pattern, const char *domain,
                                         const struct hosts *internal)
 {
-    _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain ?: "");
-    if (!domain || strlen(text) >= DNS_NAME_MAX)
+    _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain);
+    if (strlen(text) >= DNS_NAME_MAX)
         return (struct allowed_name){.dots = UINT16_MAX}; /* no name has that many */
 
     struct allowed_name name = describe_name(pattern, internal);
@@ -125,10 +126,9 @@ static void set_search_row(struct ebpf *ebpf, size_t row)
     const char *domain = ebpf->search_domains.items[row];
     size_t width = count_names(ebpf->allowed), end = (row + 2) * width;
     if (end > NAME_PATTERNS_MAX) {
-        if (domain)
-            log_warning("--enforce takes %d names, counting each once more for each search "
-                        "domain: lookups under %s are denied",
-                        NAME_PATTERNS_MAX, domain);
+        log_warning("--enforce takes %d names, counting each once more for each search "
+                    "domain: lookups under %s are denied",
+                    NAME_PATTERNS_MAX, domain);
         return;
     }
     u32 at = end - width;
@@ -147,29 +147,30 @@ static void publish_rows(struct ebpf *ebpf)
     ebpf->shared->allowed_names = width ? MIN(rows, NAME_PATTERNS_MAX / width) * width : 0;
 }
 
-static size_t find_row(const struct strings *rows, const char *domain)
+/* A domain that no sandbox uses keeps its row until room is short: the next one may bring it back.
+ */
+static size_t choose_row(struct ebpf *ebpf, const struct table *in_use)
 {
-    size_t row = 0;
-    while (row < rows->count && !text_equal(rows->items[row], domain))
-        row++;
-    return row;
+    struct strings *rows = &ebpf->search_domains;
+    bool has_room = rows->count < IDLE_ROWS_MAX &&
+                    (rows->count + 2) * count_names(ebpf->allowed) <= NAME_PATTERNS_MAX;
+    for (size_t row = 0; !has_room && row < rows->count; row++) {
+        if (!table_peek(in_use, TEXT_KEY(rows->items[row])))
+            return row;
+    }
+    array_push(rows);
+    return rows->count - 1;
 }
 
 void ebpf_search_domains(struct sensor *sensor, const struct table *domains)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
-    struct strings *rows = &ebpf->search_domains;
-    array_each(domain, rows) {
-        if (*domain && !table_peek(domains, TEXT_KEY(*domain))) {
-            free(take_ptr(*domain));
-            set_search_row(ebpf, domain - rows->items);
-        }
-    }
     table_each(entry, domains) {
-        if (find_row(rows, table_key(entry)) < rows->count)
+        if (strings_contain(&ebpf->search_domains, table_key(entry)))
             continue;
-        size_t row = find_row(rows, NULL);
-        *(row < rows->count ? &rows->items[row] : array_push(rows)) = xstrdup(table_key(entry));
+        size_t row = choose_row(ebpf, domains);
+        free(ebpf->search_domains.items[row]);
+        ebpf->search_domains.items[row] = xstrdup(table_key(entry));
         set_search_row(ebpf, row);
     }
     publish_rows(ebpf);
