@@ -169,7 +169,8 @@ static void a_shape_keeps_its_homes(_unused_ void **state)
          {{"project/.npmrc", "registry=" URL "\n//" OWN "/:_authToken=${NPM_TOKEN}"}}},
         {"NPM_TOKEN=@@|", {{"project/.env", "NPM_CONFIG_REGISTRY=" URL "\nNPM_URL=" URL}}},
     };
-    memcpy(secret, "npm_", 4);
+    strcpy(secret, "npm_");
+    rng_text(&stage_rig->rng, secret + strlen(secret), 36, ALNUM);
     check(setups, ARRAY_SIZE(setups), ACCUSED, ACCUSED);
 }
 
@@ -217,6 +218,7 @@ static void a_host_that_the_tool_reads_is_certain(_unused_ void **state)
         {"UV_INDEX_CORP_PASSWORD=@@|",
          {{".config/uv/uv.toml", "[[index]]\nname = \"other\"\nurl = \"https://other.test\"\n"
                                  "[[index]]\nname = \"corp\"\nurl = \"" URL "\"\n"}}},
+        {.variables = "COREPACK_NPM_TOKEN=@@|COREPACK_NPM_REGISTRY=" URL "|"},
         {.variables = "UV_PUBLISH_PASSWORD=@@|UV_PUBLISH_URL=" URL "|"},
         {.variables = "POETRY_HTTP_BASIC_CORP_PASSWORD=@@|POETRY_REPOSITORIES_CORP_URL=" URL "|"},
         {"POETRY_PYPI_TOKEN_CORP=@@|",

@@ -9,6 +9,7 @@
 
 #define SIBLINGS_MAX 1024
 #define HOMES_MAX 64
+#define OTHER_NAMES_MAX 16
 
 /* A search of the settings for one secret's homes. */
 struct home_search {
@@ -58,8 +59,7 @@ static bool is_wanted(const struct wanted *wanted, const char *name)
 {
     if (!wanted->neighbour)
         return setting_is_home_env(wanted->kind, name);
-    return (!wanted->stem || strstr(name, wanted->stem)) &&
-           neighbour_names_host(wanted->neighbour, wanted->stem, name);
+    return neighbour_names_host(wanted->neighbour, wanted->stem, name);
 }
 
 static bool scheme_fits(const struct neighbour *neighbour, const char *scheme)
@@ -102,13 +102,42 @@ static void use_setting(const struct home_search *search, const struct wanted *w
     search->homes->bound |= neighbour && certain && setting->hosts.count;
 }
 
+/* A quick test, since each secret of a large file is held against each of its keys. */
+static bool may_hold_stem(const char *key, const char *stem)
+{
+    for (const char *start = key; *start; start++) {
+        size_t len = 0;
+        while (stem[len] && start[len] &&
+               (stem[len] == '_' || (stem[len] | 0x20) == (start[len] | 0x20)))
+            len++;
+        if (!stem[len])
+            return true;
+    }
+    return false;
+}
+
+/* The stem that every wanted name holds, or "". */
+static const char *common_stem(const struct wanted *wanted)
+{
+    if (!wanted->stem)
+        return "";
+    array_each(pattern, &wanted->neighbour->hosts) {
+        if (!strchr(*pattern, '*'))
+            return "";
+    }
+    return wanted->stem;
+}
+
 static void search_siblings(struct home_search *search, const struct wanted *wanted)
 {
     const cJSON *member = search->finding->siblings ? search->finding->siblings->child : NULL;
+    if (!member || !member->next || !source_is_configured(search))
+        return;
+    const char *stem = common_stem(wanted);
     for (size_t i = 0; member && i < SIBLINGS_MAX; member = member->next, i++) {
         char name[SETTING_NAME_MAX];
-        if (!member->string || !cJSON_IsString(member) || !setting_name(name, member->string) ||
-            !is_wanted(wanted, name) || !source_is_configured(search))
+        if (!member->string || !cJSON_IsString(member) || !may_hold_stem(member->string, stem) ||
+            !setting_name(name, member->string) || !is_wanted(wanted, name))
             continue;
         _cleanup_(setting_free) struct setting setting = {.name = xstrdup(name)};
         setting_read_hosts(&setting, member->valuestring);
@@ -166,8 +195,10 @@ static void search_by_other_names(struct home_search *search, fingerprint_t fing
 {
     const char *label = search->finding->label;
     uint64_t reference = label ? setting_reference(label) : 0;
+    size_t names = 0;
     array_each(setting, &search->lesson->actor->sandbox->settings) {
-        if (setting->secret && (setting->secret == fingerprint || setting->reference == reference))
+        bool is_same = setting->secret == fingerprint || setting->reference == reference;
+        if (setting->secret && is_same && names++ < OTHER_NAMES_MAX)
             search_by_name(search, setting->name);
     }
 }
