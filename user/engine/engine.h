@@ -44,6 +44,7 @@ enum value_use {
     USE_AT_HOME,
     USE_UNKNOWN_HOME, /* a login, and no home of the credential is certain */
     USE_CONTESTED,    /* a login, though the credential is known to authenticate elsewhere */
+    USE_MISDIRECTED,  /* a login, at a host that cannot be a private server of its own */
     USE_NO_LOGIN,     /* it is disguised, dumped or stolen, or stands where no key does */
 };
 

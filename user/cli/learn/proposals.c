@@ -1,8 +1,9 @@
 #include "cli/learn/proposals.h"
 
+#include <libpsl.h>
+
 #include "base/text.h"
 #include "cli/rule_text.h"
-#include "observe/names/domain.h"
 
 #define MAX_VISITS 16384
 #define MAX_LISTED 64 /* endpoints, places and domains of one entry */
@@ -118,9 +119,10 @@ static void add_bounded(struct strings *list, const char *text)
         strings_add_once(list, text);
 }
 
+/* The sites below a private suffix, such as github.io, have different owners. */
 static const char *domain_of(const char *host)
 {
-    return address_parse(&(struct address){0}, host) ? host : registered_domain(host);
+    return address_parse(&(struct address){0}, host) ? host : psl_registrable_domain(psl_builtin(), host) ?: host;
 }
 
 /* Watched code chooses some names, and must not get a pattern that fits other credentials. */
@@ -135,6 +137,8 @@ static const char *objection_to(const struct sent_value *value, const char *host
     const char *claimed = value->destination.claimed;
     if (value->use == USE_NO_LOGIN)
         return "it was not sent as its clients send it";
+    if (value->use == USE_MISDIRECTED)
+        return "it has a server of its own elsewhere, or that host is another vendor's";
     if (text_starts_with(origin, "process:") || text_equal(origin, "unknown"))
         return "it comes from no variable, file or input of the job's";
     if (has_wildcard(text_starts_with(origin, "file:") ? path_basename(origin) : origin) ||

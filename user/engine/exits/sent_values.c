@@ -1,6 +1,7 @@
 #include "engine/exits/sent_values.h"
 
 #include "engine/exits/place.h"
+#include "engine/exits/site.h"
 #include "engine/exits/whereabouts.h"
 #include "engine/store/given_homes.h"
 
@@ -27,10 +28,22 @@ static bool is_sent_as_its_kind_is(const struct rules *rules, const struct leak 
                                    const struct destination *to)
 {
     struct credential_kind kind = *kind_named(rules, value->credential->kind);
-    /* "token=…" is the commonest form of a theft, so outside a header the kind must list the name.
-     */
+    /* Thieves post "token=…", so outside a header the kind must list the name. */
     kind.builtin &= value->sighting.place == PLACE_HEADER;
     return place_authenticates(&kind, &value->sighting, to);
+}
+
+/* Its own server has been named already, and is unrelated. Or the host is another vendor's. */
+static bool is_misdirected(const struct rules *rules, const struct credential *credential,
+                           const struct destination *to)
+{
+    if (credential->homes.count)
+        return !site_is_related(&credential->homes, to);
+    array_each(kind, &rules->credentials) {
+        if (destination_is_among(to, &(struct hosts){kind->homes.items, kind->builtin_homes, 0}))
+            return true;
+    }
+    return false;
 }
 
 static enum value_use use_of(const struct rules *rules, const struct leak *value,
@@ -45,7 +58,9 @@ static enum value_use use_of(const struct rules *rules, const struct leak *value
     case STANDING_SECOND_DOMAIN:
         return USE_UNKNOWN_HOME;
     case STANDING_ELSEWHERE:
-        return is_sent_as_its_kind_is(rules, value, to) ? USE_CONTESTED : USE_NO_LOGIN;
+        if (!is_sent_as_its_kind_is(rules, value, to))
+            return USE_NO_LOGIN;
+        return is_misdirected(rules, value->credential, to) ? USE_MISDIRECTED : USE_CONTESTED;
     case STANDING_MISPLACED: /* a home may store a body or a URL, and show it to others */
         return value->sighting.place == PLACE_HEADER ? USE_CONTESTED : USE_NO_LOGIN;
     default:

@@ -52,6 +52,17 @@ static void add_related(struct hosts *hosts, const char *host)
         hosts_add(hosts, host);
 }
 
+bool site_is_related(const struct hosts *hosts, const struct destination *to)
+{
+    _cleanup_(hosts_free) struct hosts related = {0};
+    char address[ADDRESS_TEXT_MAX];
+    array_each(host, hosts) {
+        const char *name = host->name ?: address_format(&host->network, address);
+        add_related(&related, text_starts_with(name, "*.") ? name + 2 : name);
+    }
+    return destination_is_among(to, &related);
+}
+
 void site_note_login(const struct rules *rules, struct credential *credential,
                      const struct destination *to)
 {

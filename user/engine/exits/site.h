@@ -9,6 +9,8 @@ void site_note_login(const struct rules *rules, struct credential *credential,
 /* Whether it has logged in before, at a host that is unrelated to this one. */
 bool site_is_second(const struct rules *rules, const struct credential *credential,
                     const struct destination *to);
+/* Whether it is one of the hosts, on any port, or shares a domain with one. */
+bool site_is_related(const struct hosts *hosts, const struct destination *to);
 /* Whether the request asks for a token, next to the container registry that the login is for. */
 bool site_is_token_service(const struct rules *rules, const struct credential *credential,
                            const struct destination *to);
