@@ -88,9 +88,14 @@ class Hosts(Learning):
         with contextlib.suppress(ssl.SSLWantReadError):
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(
                 ssl.MemoryBIO(), hello, server_hostname="localhost").do_handshake()
-        records = b"".join(b"\x17\3\3\1\0" + secrets.token_bytes(256) for _ in range(4))
-        (self.home / "session").write_bytes(hello.read() + records)
-        terminal = self.learn(f"dd if=session status=none bs=64k >{self.sink.device}")
+        record = b"\x17\3\3\1\0" + secrets.token_bytes(256)
+        terminal = self.learn(f"""python3 - <<'END'
+import socket
+server = socket.create_connection(("127.0.0.1", {self.sink.port}))
+server.sendall({hello.read()})
+for _ in range(4):
+    server.sendall({record})
+END""")
         self.assertEqual(self.learned["allow"], [self.sink.endpoint])
         self.assert_noted(terminal, "could not read", "127.0.0.1", "unread_tls")
 
