@@ -46,9 +46,7 @@ static bool name_fits(const struct certainty *certainty, const char *name)
 
 static bool value_fits(const struct certainty *certainty, const char *value, size_t len)
 {
-    struct shape_match match;
-    return !certainty->value ||
-           (shape_match_at(certainty->value, value, len, 0, &match) && match.whole.end == len);
+    return !certainty->value || shape_match_whole(certainty->value, value, len);
 }
 
 bool certainties_match(const struct certainties *list, const char *name, const char *value,

@@ -147,6 +147,13 @@ bool shape_match_at(struct shape *shape, const char *text, size_t len, size_t at
     return run(shape, text, len, at, PCRE2_ANCHORED, match);
 }
 
+bool shape_match_whole(struct shape *shape, const char *text, size_t len)
+{
+    struct shape_match match;
+    return run(shape, text, len, 0, PCRE2_ANCHORED | PCRE2_ENDANCHORED, &match) &&
+           match.whole.end == len;
+}
+
 bool shape_search(struct shape *shape, const char *text, struct shape_match *match)
 {
     return run(shape, text, strlen(text), 0, 0, match);

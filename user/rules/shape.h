@@ -33,4 +33,5 @@ const struct anchor *shape_anchor(const struct shape *shape);
 
 bool shape_match_at(struct shape *shape, const char *text, size_t len, size_t at,
                     struct shape_match *match);
+bool shape_match_whole(struct shape *shape, const char *text, size_t len);
 bool shape_search(struct shape *shape, const char *text, struct shape_match *match);

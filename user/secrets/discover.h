@@ -24,7 +24,7 @@ struct finding {
     uint64_t expires;   /* seconds since the epoch, or 0 */
     bool by_name;       /* its kind comes from its name or file, and not from its shape */
     bool in_base64;     /* it is kept in base64 */
-    const char *around; /* the JSON or connection string that holds it, if that is short */
+    const char *around; /* the JSON, connection string or JSON file that holds it, or NULL */
     size_t around_len;
     const cJSON *siblings; /* the object that holds it in a parsed text, or NULL */
     struct strings homes;  /* from beside it, as hosts_add() takes them */

@@ -128,6 +128,18 @@ static void a_second_domain_is_medium(_unused_ void **state)
     expect_login(REUSED "3", "thief.github.io", NULL, BARE);
 }
 
+static void a_home_that_only_excuses_is_one_of_the_two_domains(_unused_ void **state)
+{
+    learn(FIRST, .likely_homes = TEXTS("shop.test", "mirror.test"));
+    expect_login("", "shop.test", NULL, FIRST);
+    expect_login("", "mirror.test", NULL, FIRST);
+    expect_login(REUSED "10", "thief.test", NULL, FIRST);
+
+    learn(SECOND_KEY, .likely_homes = TEXTS("shop.test"));
+    expect_login(USED "11", "thief.test", NULL, SECOND_KEY);
+    expect_login(REUSED "11", "shop.test", NULL, SECOND_KEY);
+}
+
 static void internal_hosts_are_one_domain(_unused_ void **state)
 {
     expect_login(USED "4", NULL, "127.0.0.1", OTHER_BARE);
@@ -315,6 +327,7 @@ int main(void)
         rig_test(a_login_with_several_keys_is_no_dump),
         rig_test(a_dump_stays_high),
         rig_test(a_second_domain_is_medium),
+        rig_test(a_home_that_only_excuses_is_one_of_the_two_domains),
         rig_test(internal_hosts_are_one_domain),
         rig_test(a_configured_proxy_is_no_domain),
         rig_test(a_trace_of_the_first_version_is_judged_as_it_was),

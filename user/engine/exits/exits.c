@@ -39,7 +39,8 @@ static void judge_values(const struct departure *departure)
         if (value->standing == STANDING_HOME || value->standing == STANDING_UNKNOWN_HOME) {
             flow_use(scene, value->credential->fingerprint);
             site_note_login(scene->engine->rules, value->credential,
-                            departure_addressee(departure, &value->sighting));
+                            departure_addressee(departure, &value->sighting),
+                            value->standing == STANDING_HOME);
         } else {
             flow_leak(scene, value->credential->fingerprint);
         }

@@ -64,7 +64,7 @@ bool site_is_related(const struct hosts *hosts, const struct destination *to)
 }
 
 void site_note_login(const struct rules *rules, struct credential *credential,
-                     const struct destination *to)
+                     const struct destination *to, bool at_home)
 {
     const struct credential_kind *kind = kind_named(rules, credential->kind);
     struct first_login *first = &credential->first_login;
@@ -80,6 +80,7 @@ void site_note_login(const struct rules *rules, struct credential *credential,
         add_related(&first->hosts, named[i]);
     first->name = xstrdup(to->target ?: peer);
     first->internal = is_internal(rules, to);
+    first->at_home = at_home;
 }
 
 bool site_is_second(const struct rules *rules, const struct credential *credential,

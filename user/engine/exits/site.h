@@ -5,7 +5,7 @@
 
 /* Remembers the first login of a credential that has no certain home. */
 void site_note_login(const struct rules *rules, struct credential *credential,
-                     const struct destination *to);
+                     const struct destination *to, bool at_home);
 /* Whether it has logged in before, at a host that is unrelated to this one. */
 bool site_is_second(const struct rules *rules, const struct credential *credential,
                     const struct destination *to);

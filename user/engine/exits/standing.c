@@ -100,10 +100,21 @@ static enum standing standing_by_homes(const struct rules *rules,
     return site_is_second(rules, credential, to) ? STANDING_SECOND_DOMAIN : STANDING_UNKNOWN_HOME;
 }
 
+/* A home that only excuses does not excuse the stranger who had the secret first. */
+static bool follows_stranger(const struct rules *rules, const struct credential *credential,
+                             const struct destination *to)
+{
+    const struct credential_kind *kind = kind_named(rules, credential->kind);
+    return !credential->first_login.at_home && !credential_has_certain_home(credential, kind) &&
+           !destination_is_among(to, &kind->tenants) && site_is_second(rules, credential, to);
+}
+
 enum standing standing_of_value(const struct rules *rules, const struct credential *credential,
                                 const struct sighting *sighting, const struct destination *to)
 {
     enum standing standing = standing_by_homes(rules, credential, sighting, to);
+    if (standing == STANDING_HOME && follows_stranger(rules, credential, to))
+        return STANDING_SECOND_DOMAIN;
     bool is_prompt =
         standing != STANDING_HOME && sighting->place == PLACE_BODY && to->is_model_provider;
     return is_prompt ? STANDING_PROMPT : standing;

@@ -9,6 +9,7 @@ struct first_login {
     char *name;         /* of that host; NULL if there has been no login */
     struct hosts hosts; /* those that are related to it */
     bool internal;
+    bool at_home;
 };
 
 struct credential {

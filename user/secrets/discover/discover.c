@@ -152,6 +152,8 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
     struct slice bytes = {text ? text : "", len};
     _cleanup_(buffer_free) struct buffer plain = {0};
     normalize_text(bytes, &plain);
+    if (slice_starts(slice_trim(slice_of_buffer(&plain)), "{"))
+        search.json_file = slice_of_buffer(&plain);
     struct flaw first = {0};
     bool understood = scan_binary_key(&search, bytes) ||
                       (search_file(&search, file, slice_of_buffer(&plain), &first) && budget);

@@ -6,6 +6,7 @@
 #include "secrets/matcher.h"
 
 #define MAX_SIBLINGS 256
+#define FILE_AROUND_MAX 8
 #define MAX_KEY_ID 128
 #define MIN_NEIGHBOURS 4
 
@@ -99,6 +100,9 @@ void search_report(const struct search *search, const struct candidate *candidat
                       (random.len == candidate->value.len && is_scannable_whole(random));
     bool is_reading = search->same_as.len && is_scannable(random);
     struct slice value = is_reading ? search->same_as : candidate->value;
+    /* A handler searches the file for each. One with more secrets is a dump wherever it goes. */
+    bool in_file = !search->around.len && *search->found < FILE_AROUND_MAX;
+    struct slice around = in_file ? search->json_file : search->around;
     struct finding finding = {
         .kind = kind,
         .declared = search->declared,
@@ -110,8 +114,8 @@ void search_report(const struct search *search, const struct candidate *candidat
         .random_len = is_scanned ? random.len : 0,
         .by_name = kind != candidate->kind,
         .in_base64 = search->in_base64,
-        .around = search->around.data,
-        .around_len = search->around.len,
+        .around = around.data,
+        .around_len = around.len,
         .siblings = search->siblings,
         .label = search->label,
         .key_id = key_id_beside(search->siblings, kind),

@@ -21,17 +21,18 @@ struct search {
     const struct credential_kind *owner;    /* the kind that the file or the name suggests */
     const struct credential_kind *declared; /* the user's kind that names the value */
     const char *label;
-    const cJSON *siblings; /* the object that holds the value */
-    bool decoded;          /* the text is a copy, and no part of what the caller passed */
-    bool in_assignment;    /* the text is the value of a NAME=VALUE within other text */
-    bool among_secrets;    /* a random value here is a secret, even if its name says nothing */
-    bool is_second_pass;   /* shapes have been searched for already */
-    bool obscures;         /* passwords are obscured as rclone does it */
-    bool in_base64;        /* at any depth */
-    bool just_decoded;     /* the text is all that an encoded value stands for */
-    struct slice around;   /* the innermost value that was opened, if it is short */
-    bool around_is_secret; /* the name of that value, or of one around it, says so */
-    struct slice same_as;  /* the secret that the value is another reading of, if any */
+    const cJSON *siblings;  /* the object that holds the value */
+    bool decoded;           /* the text is a copy, and no part of what the caller passed */
+    bool in_assignment;     /* the text is the value of a NAME=VALUE within other text */
+    bool among_secrets;     /* a random value here is a secret, even if its name says nothing */
+    bool is_second_pass;    /* shapes have been searched for already */
+    bool obscures;          /* passwords are obscured as rclone does it */
+    bool in_base64;         /* at any depth */
+    bool just_decoded;      /* the text is all that an encoded value stands for */
+    struct slice around;    /* the innermost value that was opened, if it is short */
+    struct slice json_file; /* all of the file that is being searched, if it is JSON */
+    bool around_is_secret;  /* the name of that value, or of one around it, says so */
+    struct slice same_as;   /* the secret that the value is another reading of, if any */
     struct slice homes[MAX_HOMES];
     size_t home_count;
 };

@@ -8,16 +8,20 @@
 #include "secrets/discover.h"
 #include "secrets/matcher.h"
 
+/* How many characters stand before and after a secret, and their hash. */
+struct neighbourhood {
+    size_t before, after;
+    uint64_t hash;
+};
+
 /* It holds none of the text. A zeroed one is a secret that is kept plain and alone. */
 struct kept_form {
     bool in_base64;
-    uint64_t hash; /* of the text around the secret, and of the secret in it */
-    size_t offset;
-    size_t len;
+    struct neighbourhood around;
 };
 
 void kept_form_note(struct kept_form *form, const struct finding *finding);
 /* Whether the match is in the encoding that its secret is kept in. */
 bool is_encoded_as_kept(const struct value_match *match);
-/* Whether all of the value that holds its secret stands around the match in the data. */
+/* Whether the value or the file that holds its secret stands around the match in the data. */
 bool is_whole_as_kept(const struct value_match *match, const char *data, size_t len);
