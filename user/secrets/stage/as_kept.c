@@ -22,12 +22,11 @@ static size_t add_neighbours(struct buffer *out, const char *from, const char *e
 }
 
 /* What stands around [start, end) of a text, up to as many characters as the limit has. */
-static struct neighbourhood neighbourhood_of(const char *text, size_t len, size_t start, size_t end,
-                                             struct neighbourhood limit)
+static struct surroundings surroundings_of(const char *text, size_t len, size_t start, size_t end,
+                                           struct surroundings limit)
 {
     _cleanup_(buffer_free) struct buffer both = {0};
-    struct neighbourhood found = {.before =
-                                      add_neighbours(&both, text + start, text, limit.before)};
+    struct surroundings found = {.before = add_neighbours(&both, text + start, text, limit.before)};
     found.after = add_neighbours(&both, text + end, text + len, limit.after);
     found.hash = keyed_hash(buffer_text(&both), both.len);
     return found;
@@ -42,9 +41,9 @@ void kept_form_note(struct kept_form *form, const struct finding *finding)
         memmem(finding->around, finding->around_len, finding->random, finding->random_len);
     size_t start = at ? at - finding->around : 0;
     if (at)
-        form->around = neighbourhood_of(finding->around, finding->around_len, start,
-                                        start + finding->random_len,
-                                        (struct neighbourhood){NEIGHBOURS_MAX, NEIGHBOURS_MAX, 0});
+        form->around = surroundings_of(finding->around, finding->around_len, start,
+                                       start + finding->random_len,
+                                       (struct surroundings){NEIGHBOURS_MAX, NEIGHBOURS_MAX, 0});
 }
 
 bool is_encoded_as_kept(const struct value_match *match)
@@ -55,7 +54,7 @@ bool is_encoded_as_kept(const struct value_match *match)
 
 bool is_whole_as_kept(const struct value_match *match, const char *data, size_t len)
 {
-    struct neighbourhood kept = ((const struct secret *)match->owner)->kept.around;
+    struct surroundings kept = ((const struct secret *)match->owner)->kept.around;
     return kept.before &&
-           neighbourhood_of(data, len, match->start, match->end, kept).hash == kept.hash;
+           surroundings_of(data, len, match->start, match->end, kept).hash == kept.hash;
 }

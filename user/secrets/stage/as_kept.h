@@ -9,7 +9,7 @@
 #include "secrets/matcher.h"
 
 /* How many characters stand before and after a secret, and their hash. */
-struct neighbourhood {
+struct surroundings {
     size_t before, after;
     uint64_t hash;
 };
@@ -17,7 +17,7 @@ struct neighbourhood {
 /* It holds none of the text. A zeroed one is a secret that is kept plain and alone. */
 struct kept_form {
     bool in_base64;
-    struct neighbourhood around;
+    struct surroundings around;
 };
 
 void kept_form_note(struct kept_form *form, const struct finding *finding);
