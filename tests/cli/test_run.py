@@ -56,7 +56,7 @@ class Transparency:
         self.assertRegex(result.stderr, "MY_KYE.*not set.*MY_KEY\n.*ELSE.*not set\n")
         self.assertEqual(self.summary()["verdict"], "inconclusive")
         self.assertIn("MY_KYE", str(self.summary()))
-        self.shell("LATER=$(rev <<<$MY_KEY) sleep 0", "--secret-env", "LATER")
+        self.shell("LATER=$SRANDOM$SRANDOM sleep 0", "--secret-env", "LATER")
         self.assertEqual(self.summary()["verdict"], "clean")
 
     def test_inherited_state_is_unchanged(self):

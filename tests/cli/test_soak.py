@@ -11,7 +11,10 @@ from pathlib import Path
 from support import (PROGRAM, MonitorCase, fake_token, needs_root, process_status, read_records,
                      wait_for)
 
-PROCESSES = int(os.environ.get("SOAK_PROCESSES", 2000))
+# AddressSanitizer holds freed memory back. It checks for leaks itself, at the exit.
+SANITIZED = b"libasan" in Path(PROGRAM).read_bytes()
+# The monitor's queues are full after about 5,000 processes.
+PROCESSES = int(os.environ.get("SOAK_PROCESSES", 2000 if SANITIZED else 15000))
 ROUNDS = max(PROCESSES // 1000, 10)
 ROUNDS_PER_SANDBOX = 5
 # A static program starts sooner.
@@ -68,7 +71,6 @@ class Soak(MonitorCase):
         fifth = len(samples) // 5
         memory, descriptors = zip(*samples)
         self.assertLessEqual(min(descriptors[-fifth:]), max(descriptors[:fifth]))
-        # AddressSanitizer holds freed memory back. It checks for leaks itself, at the exit.
-        if b"libasan" not in Path(PROGRAM).read_bytes():
+        if not SANITIZED:
             growth = statistics.median(memory[-fifth:]) - max(memory[2 * fifth:3 * fifth])
             self.assertLess(growth, GROWTH_MAX_KIB)

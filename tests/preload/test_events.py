@@ -177,7 +177,10 @@ class Inputs(EventCase):
         readers = {event.pid for event in self.find(INPUT, FILE) if event.text == str(notes)}
         self.assertEqual(len(readers), 2)
 
-    def test_a_compiler_reports_none(self):
+    def test_a_compiler_reports_only_its_standard_input(self):
         self.write("main.c", "#include <stdio.h>\nint main(void) { return puts(\"\"); }\n")
-        self.record("cc", "-pipe", "main.c")
+        self.record("cc", "main.c")
         self.assertEqual([event for event in self.events if event.type == INPUT], [])
+        self.record("cc", "-pipe", "main.c")
+        inputs = [event.data for event in self.events if event.type == INPUT]
+        self.assertRegex(b"".join(inputs), rb'^\s*\.file\s"main.c"')
