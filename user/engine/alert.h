@@ -34,9 +34,9 @@ struct alert_credential {
     const struct location *location; /* where it was first found */
     /* Value evidence only. */
     const char *encoding;
-    enum place place;
     const char *field; /* the name of the header, parameter or field */
-    bool as_key;       /* it travelled as clients send keys */
+    enum place place;
+    bool as_key; /* it travelled as clients send keys */
 };
 
 /* One step from source to exit. */

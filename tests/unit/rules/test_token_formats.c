@@ -20,6 +20,7 @@ static const char *const alphabets[] = {
     ['l'] = "abcdefghijklmnopqrstuvwxyz0123456789",
     ['L'] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
     ['t'] = "abcdefghijklmnopqrstuvwxyz234567",
+    ['T'] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567",
 };
 
 #define UUID "{h8}-{h4}-{h4}-{h4}-{h12}"

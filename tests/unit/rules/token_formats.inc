@@ -9,6 +9,7 @@
 {"artifactory", SELF_HOSTED, {"AKCp{a69}", "cmVmdGtuOjAx{a52}"}},
 {"atlassian", "acme.atlassian.net", {"ATATT3xFfGF0{u171}={H8}", "ATCTT3xFfGN0{u171}={H8}"}},
 {"authress", SELF_HOSTED, {"sc_{a20}.{a4}.acc-{l10}.MC4CAQAwBQYDK2VwBCIEI{b43}"}},
+{"aws", SIGNS, {"AKIA{T16},{a40}", "ASIA{T16}\n  aws_secret_access_key = {b40}"}},
 {"aws-session", "sts.amazonaws.com", {"IQoJb3JpZ2luX2Vj{b400}", "FwoGZXIvYXdz{b300}=="}},
 {"azure", "login.microsoftonline.com", {"{a3}8Q~{u16}~{a8}.{a8}", "{a3}7Q~{u31}"}},
 {"azure-devops", "dev.azure.com", {"{a52}JQQJ99BAACAAAAA{a5}AAASAZDO{a4}"}},

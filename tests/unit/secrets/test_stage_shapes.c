@@ -65,6 +65,13 @@ static void a_token_is_found_under_encodings_and_escapes(void **state)
         assert_contains(facts, "\"kind\":\"github\",\"origin\":\"unknown\"");
         assert_lacks(facts, rig->token + 4);
     }
+
+    _cleanup_(buffer_free) struct buffer wide = {0};
+    stage_rig_new_token(rig);
+    buffer_format(&wide, "token = %s\r\n", rig->token);
+    encode_as("utf16", &wide);
+    stage_rig_send(rig, CHANNEL_TCP, SINK, wide.data, wide.len);
+    assert_contains(stage_rig_facts(rig), SIGHTED);
 }
 
 static void a_token_or_key_is_found_wherever_a_write_ends(void **state)
@@ -82,6 +89,55 @@ static void a_token_or_key_is_found_wherever_a_write_ends(void **state)
         assert_contains(facts, "\"kind\":\"private-key\"");
         assert_contains(facts, SIGHTED);
     }
+}
+
+static void a_key_is_found_whatever_stands_between_its_lines(void **state)
+{
+    static const char *const breaks[] = {
+        "\n%6d\t",
+        "\n%d\u2192",
+        "\n# ",
+        "\n+",
+        "\n-",
+        "\n2026-01-01T10:00:%02d.1234567Z ",
+        "\nweb-1  | ",
+        "&#10;",
+        "<br>",
+        " ",
+        "\\n\" +\n    \"",
+        "\r\n../charts/values.yaml-%d-    ",
+        "\n/home/runner/work/application/application/deploy/key.pem:%d:",
+    };
+    struct stage_rig *rig = *state;
+    start(rig);
+    for (size_t i = 0; i < ARRAY_SIZE(breaks); i++) {
+        _cleanup_(buffer_free) struct buffer key = {0}, quoted = {0};
+        add_key(rig, &key);
+        int number = 95;
+        for (const char *line = key.data; *line; line += strcspn(line, "\n") + 1) {
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+            buffer_format(&quoted, breaks[i], number++);
+            buffer_add(&quoted, line, strcspn(line, "\n"));
+        }
+        if (!strstr(send_text(rig, buffer_text(&quoted)), SIGHTED))
+            fail_msg("missed with %s", breaks[i]);
+        assert_lacks(send_text(rig, key.data), "\"type\":\"credential\"");
+    }
+}
+
+static void an_aws_key_shows_by_the_id_before_it(void **state)
+{
+    struct stage_rig *rig = *state;
+    char id[17], key[41], hash[41];
+    start(rig);
+    rng_text(&rig->rng, id, 16, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567");
+    rng_text(&rig->rng, key, 40, ALNUM "+/");
+    _cleanup_free_ char *row = xformat("Access key ID,Secret access key\r\nAKIA%s,%s\r\n", id, key);
+    _cleanup_free_ char *log = xformat("using AKIA%s for commit %s", id,
+                                       rng_text(&rig->rng, hash, 40, "0123456789abcdef"));
+    assert_lacks(send_text(rig, key), SIGHTED);
+    assert_lacks(send_text(rig, log), SIGHTED);
+    assert_contains(send_text(rig, row), "\"kind\":\"aws\"");
 }
 
 static void what_documentation_makes_up_is_quiet(void **state)
@@ -155,6 +211,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         stage_test(a_token_is_found_under_encodings_and_escapes),
         stage_test(a_token_or_key_is_found_wherever_a_write_ends),
+        stage_test(a_key_is_found_whatever_stands_between_its_lines),
+        stage_test(an_aws_key_shows_by_the_id_before_it),
         stage_test(what_documentation_makes_up_is_quiet),
         stage_test(a_title_alone_is_no_key),
         stage_test(the_origin_is_the_stream_that_first_had_it),

@@ -13,7 +13,7 @@
 #define COMMAND_BYTES 2048
 #define FILE_SIZE_MAX ((size_t)4 << 20)
 /* What stands between a path and the rest of an argument, as in "f=@a.txt;type=x" or a script. */
-#define SEPARATORS " \t\n=@<>|&;,:()`'\"$"
+#define SEPARATORS "\t\n=@<>|&;,:()`'\"$"
 
 /* Searching takes turns with the events. It may read this much at once, and then so fast. */
 #define SEARCH_BURST ((size_t)64 << 20)
@@ -23,7 +23,7 @@
 struct entry {
     struct file_user user;
     char *path;  /* of the file, or the command's directory */
-    char *words; /* of a command; NULL for a read */
+    char *words; /* a command's executable and arguments, a line each; NULL for a read */
     struct channel_id id;
 };
 
@@ -79,7 +79,7 @@ void recent_files_add_command(struct recent_files *files, struct file_user user,
     _cleanup_(buffer_free) struct buffer words = {0};
     buffer_add_text(&words, exec->executable ?: "");
     for (size_t i = 1; i < exec->args.count && words.len < COMMAND_BYTES; i++) {
-        buffer_add_char(&words, ' ');
+        buffer_add_char(&words, '\n');
         buffer_add(&words, exec->args.items[i], strnlen(exec->args.items[i], COMMAND_BYTES));
     }
     replace(&files->commands[files->command_count++ % COMMANDS_MAX],
@@ -136,15 +136,22 @@ static bool visit_named(struct search *search, const struct entry *command, cons
     return visit_file(search, joined, fd);
 }
 
-static bool visit_command(struct search *search, const struct entry *command)
+/* With spaces, only the words that have one are tried: the others have been. */
+static bool visit_words(struct search *search, const struct entry *command, bool with_spaces)
 {
     _cleanup_free_ char *words = xstrdup(command->words);
-    for (char *rest = words, *word; (word = strsep(&rest, SEPARATORS));) {
-        if (*word && *word != '-' && spend(search, COST_OF_OPENING) &&
-            visit_named(search, command, word))
+    const char *separators = with_spaces ? SEPARATORS : SEPARATORS " ";
+    for (char *rest = words, *word; (word = strsep(&rest, separators));) {
+        if (*word && *word != '-' && (!with_spaces || strchr(word, ' ')) &&
+            spend(search, COST_OF_OPENING) && visit_named(search, command, word))
             return true;
     }
     return false;
+}
+
+static bool visit_command(struct search *search, const struct entry *command)
+{
+    return visit_words(search, command, false) || visit_words(search, command, true);
 }
 
 static bool visit_ring(struct search *search, uint64_t sandbox, const struct entry *ring,

@@ -67,6 +67,11 @@ static void report_key(const struct search *search, struct slice body, struct sl
                   &(struct candidate){rules_kind(search->rules, "private-key"), body, random, raw});
 }
 
+void report_key_body(const struct search *search, struct slice body, struct slice raw)
+{
+    report_key(search, body, random_part(body), raw);
+}
+
 size_t scan_private_key(const struct search *search, struct slice text)
 {
     struct slice rest = text;
@@ -78,9 +83,8 @@ size_t scan_private_key(const struct search *search, struct slice text)
 
     _cleanup_(buffer_free) struct buffer body = {0};
     add_body(slice_between(rest.data, end), &body);
-    struct slice value = slice_of_buffer(&body);
     if (body.len >= MIN_BODY)
-        report_key(search, value, random_part(value), slice_between(rest.data, end));
+        report_key_body(search, slice_of_buffer(&body), slice_between(rest.data, end));
     return end - text.data;
 }
 
@@ -116,10 +120,9 @@ size_t scan_bare_key(const struct search *search, struct slice text)
     if (!slice_decode_base64(slice_of_buffer(&body), &bytes))
         slice_decode_base64((struct slice){body.data, body.len / 4 * 4}, &bytes);
     size_t size = private_key_size(slice_of_buffer(&bytes));
-    if (size) {
-        struct slice value = {body.data, MIN(body.len, howmany(size, 3) * 4)};
-        report_key(search, value, random_part(value), raw);
-    }
+    if (size)
+        report_key_body(search, (struct slice){body.data, MIN(body.len, howmany(size, 3) * 4)},
+                        raw);
     /* That word is still to be searched. */
     size_t last = 0;
     while (last < MIN(raw.len, MIN_BODY) && strchr(BASE64, raw.data[raw.len - last - 1]))

@@ -99,3 +99,6 @@ bool split_login(struct slice login, struct slice *user, struct slice *password)
 
 /* host_logins.c. Returns whether the variable is one of those, and held a secret. */
 bool search_host_logins(const struct search *search, const char *name, struct slice value);
+
+/* pem.c: reports a private key by its base64, which has no line breaks. */
+void report_key_body(const struct search *search, struct slice body, struct slice raw);

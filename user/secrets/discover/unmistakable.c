@@ -6,18 +6,11 @@
 #include "protocols/content.h"
 #include "protocols/randomness.h"
 #include "secrets/discover/guess.h"
-#include "secrets/discover/search.h"
+#include "secrets/discover/quoted_key.h"
 
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-#define ARMOUR "-----"
-#define TITLE_MAX 48
 #define RUN_MIN 4
 #define PERIOD_MAX 16
-/* Enough base64 to show how a key begins. */
-#define KEY_HEAD 24
-/* That much of a key has come within so many bytes of its title, with headers and escapes. */
-#define KEY_START_MIN 96
-#define KEY_START_MAX 512
+#define WIDE_SAMPLE 16
 
 /* How many characters are in counts and repeats, such as "aBcDeF", "1234" and "xxxx". */
 static size_t count_in_runs(struct slice text)
@@ -76,65 +69,26 @@ static void search_tokens(const struct search *search, struct slice text)
     }
 }
 
-/* Moves past the next title of a private key, and returns where it started; or NULL. */
-static const char *skip_to_key(struct slice *text)
+/* Windows saves text as UTF-16. Its ASCII characters have a NUL between each and the next. */
+static bool is_wide(struct slice text)
 {
-    for (const char *start; (start = slice_find(*text, ARMOUR "BEGIN"));) {
-        *text = slice_between(start + strlen(ARMOUR), slice_end(*text));
-        struct slice title = {text->data, MIN(text->len, TITLE_MAX)};
-        title.len = slice_span_not(title, "-\n");
-        *text = slice_from(*text, title.len);
-        if (slice_find(title, "PRIVATE"))
-            return start;
-    }
-    return NULL;
-}
-
-/* Code that handles keys has their titles too, with other code between them. */
-static bool starts_like_key(struct slice body)
-{
-    static const char *const starts[] = {
-        "M",                   /* a DER sequence */
-        "b3BlbnNzaC1rZXktdjE", /* "openssh-key-v1" */
-        "l", "x",              /* an OpenPGP secret key packet, in the old format or the new */
-    };
-    if (slice_starts(slice_trim(body), "Proc-Type: 4,ENCRYPTED"))
-        return true;
-    struct slice word = {0};
-    for (int line = 0; line < 4 && body.len && word.len < KEY_HEAD; line++) {
-        body = slice_from(body, slice_span(body, " \t\r\n\"'`+,"));
-        word = (struct slice){body.data, slice_span(body, BASE64)};
-        struct slice skipped = slice_cut(&body, '\n');
-        if (word.len < KEY_HEAD && !slice_find(skipped, ": ")) /* a header, such as Version */
+    if (text.len < WIDE_SAMPLE)
+        return false;
+    const char *sample = text.data + (text.len - WIDE_SAMPLE) / 2;
+    for (size_t i = 1; i < WIDE_SAMPLE; i++) {
+        if (!sample[i] == !sample[i - 1])
             return false;
     }
-    for (size_t i = 0; word.len >= KEY_HEAD && i < ARRAY_SIZE(starts); i++) {
-        if (slice_starts(word, starts[i]))
-            return true;
-    }
-    return false;
+    return true;
 }
 
-/* A form spells the spaces of the title as '+'. */
-static void report_key(const struct search *search, struct slice body)
+static struct slice narrow(struct slice text, struct buffer *out)
 {
-    _cleanup_(buffer_free) struct buffer key = {0};
-    buffer_add_text(&key, ARMOUR "BEGIN PRIVATE KEY" ARMOUR);
-    buffer_add(&key, body.data, body.len);
-    buffer_add_text(&key, ARMOUR "END");
-    scan_private_key(search, slice_of_buffer(&key));
-}
-
-/* Documentation leaves the middle of a key out, and puts dots there. */
-static void search_keys(const struct search *search, struct slice text)
-{
-    while (skip_to_key(&text)) {
-        const char *end = slice_skip(&text, ARMOUR) ? slice_find(text, ARMOUR) : NULL;
-        struct slice body = slice_between(text.data, end ?: text.data);
-        bool is_abridged = slice_find(body, "..") || slice_find(body, "\u2026");
-        if (body.len <= ARMOURED_KEY_MAX && !is_abridged && starts_like_key(body))
-            report_key(search, body);
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.data[i])
+            buffer_add_char(out, text.data[i]);
     }
+    return slice_of_buffer(out);
 }
 
 void discover_unmistakable(const struct rules *rules, const char *text, size_t len,
@@ -143,28 +97,14 @@ void discover_unmistakable(const struct rules *rules, const char *text, size_t l
     size_t found = 0;
     const struct search search = {
         .rules = rules, .handler = handler, .context = context, .found = &found, .decoded = true};
-    _cleanup_(buffer_free) struct buffer unescaped = {0};
-    struct slice plain = content_unescape(&unescaped, text, len) ? slice_of_buffer(&unescaped)
-                                                                 : (struct slice){text, len};
+    _cleanup_(buffer_free) struct buffer narrowed = {0}, unescaped = {0};
+    struct slice plain = {text, len};
+    if (is_wide(plain))
+        plain = narrow(plain, &narrowed);
+    if (content_unescape(&unescaped, plain.data, plain.len))
+        plain = slice_of_buffer(&unescaped);
     search_tokens(&search, plain);
-    search_keys(&search, plain);
-}
-
-size_t discover_unfinished_key(const char *text, size_t len)
-{
-    struct slice rest = slice_from((struct slice){text, len}, len - MIN(len, ARMOURED_KEY_MAX));
-    for (const char *start; (start = skip_to_key(&rest));) {
-        _cleanup_(buffer_free) struct buffer unescaped = {0};
-        struct slice body = slice_from(rest, strlen(ARMOUR));
-        if (slice_find(body, ARMOUR))
-            continue;
-        body.len = MIN(body.len, KEY_START_MAX);
-        if (content_unescape(&unescaped, body.data, body.len))
-            body = slice_of_buffer(&unescaped);
-        if (body.len < KEY_START_MIN || starts_like_key(body))
-            return start - text;
-    }
-    return len;
+    search_quoted_keys(&search, plain);
 }
 
 static enum file_format format_of(const char *path)

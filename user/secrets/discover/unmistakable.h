@@ -6,10 +6,7 @@
 
 #include "secrets/discover.h"
 
-/* No private key in its armour is longer, even with every character escaped. */
-#define ARMOURED_KEY_MAX (32 << 10)
-
-/* Undoes percent and backslash escapes first. The findings have no raw text and no homes. */
+/* Undoes UTF-16 and escapes first. The findings have no raw text and no homes. */
 void discover_unmistakable(const struct rules *rules, const char *text, size_t len,
                            finding_handler *handler, void *context);
 /* Where a private key starts that the text ends in the middle of; or len. */

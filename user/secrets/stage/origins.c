@@ -7,6 +7,7 @@
 #include "secrets/stage/sandbox.h"
 
 #define STREAM_TOKENS_MAX 1024
+#define PARSED_MAX (16 << 10)
 
 void origins_init(struct stage *stage)
 {
@@ -103,6 +104,9 @@ static bool search_file(const struct recent_file *file, void *context)
     const struct stage *stage = search->lesson.actor->stage;
     search->found = false;
     discover_unmistakable(stage->rules, file->text, file->len, compare, search);
+    /* A Kubernetes Secret, say, has it in base64. */
+    if (!search->found && file->len <= PARSED_MAX)
+        discover_unlisted_file(stage->rules, file->path, file->text, file->len, compare, search);
     if (!search->found)
         return false;
 
