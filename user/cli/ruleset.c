@@ -1,15 +1,10 @@
 #include "cli/ruleset.h"
 
-#include <ctype.h>
-
 #include "cli/settings.h"
 
 static cJSON *kind_of_variable(const char *variable)
 {
-    /* No built-in kind has a '_' in its name. JWT must not give a home to every "jwt". */
-    _cleanup_free_ char *name = xformat("%s%s", variable, strchr(variable, '_') ? "" : "_env");
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    _cleanup_free_ char *name = variable_kind_name(variable);
     _cleanup_free_ char *title = xformat("the secret named %s", variable);
 
     cJSON *kind = cJSON_CreateObject();

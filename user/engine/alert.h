@@ -126,10 +126,5 @@ struct summary {
     int32_t status;        /* as in struct end_fact */
 };
 
-static inline text_list text_list_of(const struct strings *strings)
-{
-    return (text_list){(const char *const *)strings->items, strings->count};
-}
-
 const char *evidence_name(enum evidence evidence);
 const char *verdict_name(enum verdict verdict);

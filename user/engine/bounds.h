@@ -17,6 +17,7 @@
 #define MAX_NAMES 16     /* of one address */
 #define MAX_STRANDS 128  /* on one process or channel */
 #define MAX_CARRIED 2048 /* credentials in all of them */
+#define MAX_SYNONYMS 32  /* of one name */
 #define MAX_NAMED 1024   /* credentials in one source, alert or summary */
 #define MAX_HOPS 32
 #define MAX_ANCESTORS 16

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/address.h"
+#include "base/array.h"
 
 /* A keyed hash of a secret's value. Written as 16 hexadecimal digits. */
 typedef uint64_t fingerprint_t;
@@ -22,6 +23,11 @@ typedef uint64_t fingerprint_t;
 
 typedef LIST(const char *) text_list;
 typedef LIST(fingerprint_t) fingerprint_list;
+
+static inline text_list text_list_of(const struct strings *strings)
+{
+    return (text_list){(const char *const *)strings->items, strings->count};
+}
 
 /* Survives PID reuse. All zeros is no process. */
 struct process_id {
@@ -194,6 +200,7 @@ struct channel_fact {
 struct name_fact {
     const char *name; /* the one asked for, not its CNAMEs: anyone can point an alias at a home */
     struct address address;
+    text_list synonyms; /* its shorter and longer forms under the sandbox's search domains */
 };
 
 enum exit_type {

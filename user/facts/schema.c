@@ -102,6 +102,7 @@ static const struct member channel[] = {
 static const struct member name[] = {
     {OF(name, name, TEXT), .required = true},
     {OF(name, address, ADDRESS)},
+    {OF(name, synonyms, TEXTS)},
 };
 
 static const struct member sending[] = {

@@ -18,8 +18,14 @@ static int read_origin(struct parser *parser, const cJSON *node, void *target)
         !text_starts_with(origin, "file:./"))
         return parser_error(parser, node, "a file's path starts with /, ~/, ./ or *");
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-        if (text_starts_with(origin, starts[i]))
-            return 0;
+        if (!text_starts_with(origin, starts[i]))
+            continue;
+        const char *rest = origin + strlen(starts[i]);
+        if (text_ends_with(starts[i], ":") && !*rest)
+            return parser_error(parser, node, "a name must follow \"%s\", or * for any", origin);
+        if (text_starts_with(origin, "env:") && strpbrk(rest, "$= "))
+            return parser_error(parser, node, "expected one variable's name, with no $ or =");
+        return 0;
     }
     return parser_error(parser, node,
                         "an origin is env:NAME, file:PATH, or another that alerts show");
@@ -37,6 +43,16 @@ const struct key home_keys[] = {
     {0},
 };
 
+/* --secret-env makes a kind of a variable's name, which --learn writes and no file defines. */
+static bool is_kind_of_variable(const struct home_rule *rule)
+{
+    const char *name = rule->location.name ?: strchr(rule->location.origin, ':');
+    if (!name)
+        return false;
+    _cleanup_free_ char *kind = variable_kind_name(name + (*name == ':'));
+    return text_equal(kind, rule->kind);
+}
+
 static int read_home_rule(struct parser *parser, const cJSON *node, _unused_ void *target)
 {
     if (parser->rules->homes.count == RULES_MAX_HOMES)
@@ -45,6 +61,9 @@ static int read_home_rule(struct parser *parser, const cJSON *node, _unused_ voi
     int err = read_object(parser, node, home_keys, rule);
     if (!err && !rule->hosts.count)
         return parser_error(parser, node, "\"hosts\" is empty, so this gives no home");
+    if (!err && rule->kind && !is_kind_of_variable(rule))
+        *array_push(&parser->references) =
+            (struct reference){REFERENCE_KIND, json_get(node, "kind")};
     rule->json = cJSON_PrintUnformatted(node);
     return err;
 }

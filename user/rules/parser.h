@@ -7,9 +7,17 @@
 #include "base/json.h"
 #include "rules/rules.h"
 
-/* A name that another file may still define. */
+enum reference_type {
+    REFERENCE_RULE,
+    REFERENCE_GROUP,
+    REFERENCE_KIND,
+    REFERENCE_NEW_KIND, /* some file must say how to find it */
+    REFERENCE_EXAMPLE,  /* it must not start as any file's shapes do */
+};
+
+/* Text that can be checked only once every file has been read. */
 struct reference {
-    enum field field;
+    enum reference_type type;
     const cJSON *node;
 };
 

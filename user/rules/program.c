@@ -44,7 +44,7 @@ bool program_is_in_install_folder(const char *path)
     return false;
 }
 
-static bool is_installed(const char *path, enum program_location location)
+bool program_is_installed(const char *path, enum program_location location)
 {
     return location == LOCATION_UNKNOWN ? program_is_in_install_folder(path)
                                         : location == LOCATION_INSTALLED;
@@ -58,8 +58,8 @@ static bool file_fits(const char *pattern, const char *path, enum program_locati
         return false;
     if (*pattern == '-')
         return *path == '-' && glob_text(pattern, path);
-    return glob_path(pattern, path) &&
-           (*pattern == '/' || text_starts_with(pattern, "**/") || is_installed(path, location));
+    return glob_path(pattern, path) && (*pattern == '/' || text_starts_with(pattern, "**/") ||
+                                        program_is_installed(path, location));
 }
 
 bool programs_match_at(const struct programs *programs, const char *executable, const char *script,

@@ -33,6 +33,7 @@ static inline enum program_location program_location(bool installed, bool in_pro
 
 /* Whether it is under /usr, /opt and their like, or where version managers install into a home. */
 bool program_is_in_install_folder(const char *path);
+bool program_is_installed(const char *path, enum program_location location);
 bool programs_match_at(const struct programs *programs, const char *executable, const char *script,
                        enum program_location location);
 /* The same, by the paths alone. */

@@ -193,7 +193,7 @@ static int read_credential(struct parser *parser, const cJSON *node, _unused_ vo
     const char *name = json_get_text(node, "kind");
     if (name && !parser->builtin && !rules_kind(parser->rules, name))
         *array_push(&parser->references) =
-            (struct reference){FIELD_CREDENTIAL, json_get(node, "kind")};
+            (struct reference){REFERENCE_NEW_KIND, json_get(node, "kind")};
     struct credential_kind *kind = kind_named(parser, name ? name : "");
     int err = read_object(parser, node, credential_keys, kind);
     if (parser->builtin)

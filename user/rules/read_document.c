@@ -45,6 +45,8 @@ static int read_example(struct parser *parser, const cJSON *node, _unused_ void 
     if (!text || strlen(text) != EXAMPLE_LEN)
         return parser_error(
             parser, node, "expected the first %d characters of a token's random part", EXAMPLE_LEN);
+    if (!parser->builtin)
+        *array_push(&parser->references) = (struct reference){REFERENCE_EXAMPLE, node};
     table_put(parser->rules->index->examples, TEXT_KEY(text), parser->rules);
     return 0;
 }
@@ -95,10 +97,46 @@ static int read_sandboxes(struct parser *parser, const cJSON *node, void *target
     return read_each(parser, node, read_sandbox, target);
 }
 
+/* Redaction splits a command into words of these characters. */
+#define WORD_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+static int read_command(struct parser *parser, const cJSON *node, void *target)
+{
+    int err = read_text(parser, node, array_push((struct strings *)target));
+    const char *text = node->valuestring;
+    if (!err && (text[strspn(text, WORD_CHARS " ")] || strchr(" -", *text) || strstr(text, "  ") ||
+                 strstr(text, " -") || text_ends_with(text, " ")))
+        return parser_error(parser, node,
+                            "expected a program's name and any subcommands, such as \"acme\" or "
+                            "\"acme login\", with no folder, wildcard or option");
+    return err;
+}
+
+static int read_commands(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_command, target);
+}
+
+static int read_option(struct parser *parser, const cJSON *node, void *target)
+{
+    int err = read_text(parser, node, array_push((struct strings *)target));
+    const char *text = node->valuestring;
+    if (!err && (*text != '-' || !text[1] || text[strspn(text, WORD_CHARS)]))
+        return parser_error(
+            parser, node,
+            "\"%s\" is no option: write it with its dashes and no value, as in \"-p\"", text);
+    return err;
+}
+
+static int read_options(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_option, target);
+}
+
 const struct key password_option_keys[] = {
-    {"programs", read_strings, offsetof(struct password_options, programs), true},
-    {"options", read_strings, offsetof(struct password_options, options), false},
-    {"input", read_strings, offsetof(struct password_options, input), false},
+    {"programs", read_commands, offsetof(struct password_options, programs), true},
+    {"options", read_options, offsetof(struct password_options, options), false},
+    {"input", read_options, offsetof(struct password_options, input), false},
     {"operands", read_bool, offsetof(struct password_options, operands), false},
     {"apart", read_bool, offsetof(struct password_options, apart), false},
     {0},
@@ -107,14 +145,7 @@ const struct key password_option_keys[] = {
 static int read_password_entry(struct parser *parser, const cJSON *node, _unused_ void *target)
 {
     struct password_options *entry = array_push(&parser->rules->password_options);
-    int err = read_object(parser, node, password_option_keys, entry);
-    array_each(option, &entry->options) {
-        if (!err && (**option != '-' || !(*option)[1]))
-            err = parser_error(parser, json_get(node, "options"),
-                               "\"%s\" is no option: write it with its dashes, as in \"-p\"",
-                               *option);
-    }
-    return err;
+    return read_object(parser, node, password_option_keys, entry);
 }
 
 static int read_password_options(struct parser *parser, const cJSON *node, void *target)

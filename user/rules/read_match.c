@@ -71,7 +71,8 @@ static int read_pattern(struct parser *parser, const cJSON *node, void *target)
     if (!cJSON_IsString(node) || strpbrk(*pattern, "*?"))
         return 0;
     if (condition->field == FIELD_RULE || condition->field == FIELD_GROUP)
-        *array_push(&parser->references) = (struct reference){condition->field, node};
+        *array_push(&parser->references) = (struct reference){
+            condition->field == FIELD_RULE ? REFERENCE_RULE : REFERENCE_GROUP, node};
     return 0;
 }
 

@@ -72,6 +72,10 @@ static int read_path_in_home(struct parser *parser, const cJSON *node, void *tar
         return parser_error(parser, node,
                             "expected a path from $HOME, such as \".config/acme\", with no "
                             "wildcard and no / at either end");
+    _cleanup_free_ char *enclosed = err ? NULL : xformat("/%s/", path);
+    if (enclosed && (strstr(enclosed, "/../") || strstr(enclosed, "/./") || strstr(enclosed, "//")))
+        return parser_error(parser, node,
+                            "expected a path below $HOME, with no \"..\", \".\" or \"//\" in it");
     return err;
 }
 

@@ -1,11 +1,16 @@
 /* Names that one file uses and any file may define. */
+#include "base/text.h"
+#include "rules/anchor.h"
 #include "rules/index.h"
 #include "rules/keys.h"
+
+#define TOKEN_LEN_MAX 128
 
 static int check_name(const struct parser *parser, const struct reference *reference)
 {
     const struct rules_index *index = parser->rules->index;
-    const struct table *known = reference->field == FIELD_RULE ? index->rules : index->groups;
+    enum field field = reference->type == REFERENCE_RULE ? FIELD_RULE : FIELD_GROUP;
+    const struct table *known = field == FIELD_RULE ? index->rules : index->groups;
     const char *name = reference->node->valuestring;
     if (table_peek(known, TEXT_KEY(name)))
         return 0;
@@ -13,7 +18,7 @@ static int check_name(const struct parser *parser, const struct reference *refer
     _cleanup_(strings_free) struct strings choices = {0};
     table_each(entry, known)
         strings_add(&choices, table_key(entry));
-    return parser_unknown(parser, reference->node, field_name(reference->field), name, &choices);
+    return parser_unknown(parser, reference->node, field_name(field), name, &choices);
 }
 
 static bool can_be_found(const struct credential_kind *kind)
@@ -22,7 +27,7 @@ static bool can_be_found(const struct credential_kind *kind)
 }
 
 /* A new kind that nothing would find was most likely meant to add to another. */
-static int check_kind(const struct parser *parser, const cJSON *node)
+static int check_new_kind(const struct parser *parser, const cJSON *node)
 {
     if (can_be_found(rules_kind(parser->rules, node->valuestring)))
         return 0;
@@ -36,11 +41,69 @@ static int check_kind(const struct parser *parser, const cJSON *node)
                           node->valuestring, &choices);
 }
 
+static int check_kind(const struct parser *parser, const cJSON *node)
+{
+    if (rules_kind(parser->rules, node->valuestring))
+        return 0;
+
+    _cleanup_(strings_free) struct strings choices = {0};
+    array_each(kind, &parser->rules->credentials)
+        strings_add(&choices, kind->kind);
+    return parser_unknown(parser, node, "kind", node->valuestring, &choices);
+}
+
+/* Whether the example starts a long prefix, or can be filled up to a token that has a prefix. */
+static bool starts_with_prefix(struct shape *shape, const char *example)
+{
+    const struct anchor *anchor = shape_anchor(shape);
+    if (!shape_has_group(shape) || anchor->first != *example)
+        return false;
+    if (!anchor->min_offset && text_starts_with(anchor->text, example))
+        return true;
+
+    char token[TOKEN_LEN_MAX];
+    memset(token, '2', sizeof(token));
+    memcpy(token, example, EXAMPLE_LEN);
+    struct shape_match match;
+    for (size_t len = EXAMPLE_LEN; len <= sizeof(token); len++) {
+        if (shape_match_at(shape, token, len, 0, &match))
+            return match.group.start > 0;
+    }
+    return false;
+}
+
+static int check_example(const struct parser *parser, const cJSON *node)
+{
+    array_each(kind, &parser->rules->credentials) {
+        array_each(shape, &kind->shapes) {
+            if (starts_with_prefix(*shape, node->valuestring))
+                return parser_error(parser, node,
+                                    "this starts with the prefix of the kind \"%s\": give the %d "
+                                    "characters that follow the prefix",
+                                    kind->kind, EXAMPLE_LEN);
+        }
+    }
+    return 0;
+}
+
+static int check_reference(const struct parser *parser, const struct reference *reference)
+{
+    switch (reference->type) {
+    case REFERENCE_KIND:
+        return check_kind(parser, reference->node);
+    case REFERENCE_NEW_KIND:
+        return check_new_kind(parser, reference->node);
+    case REFERENCE_EXAMPLE:
+        return check_example(parser, reference->node);
+    default:
+        return check_name(parser, reference);
+    }
+}
+
 int check_references(const struct parser *parser)
 {
     array_each(reference, &parser->references) {
-        int err = reference->field == FIELD_CREDENTIAL ? check_kind(parser, reference->node)
-                                                       : check_name(parser, reference);
+        int err = check_reference(parser, reference);
         if (err)
             return err;
     }

@@ -1,5 +1,7 @@
 #include "rules/rules.h"
 
+#include <ctype.h>
+
 #include <dirent.h>
 #include <sys/stat.h>
 
@@ -234,4 +236,24 @@ bool rules_expect_program(const struct rules *rules, const char *executable, con
             return true;
     }
     return false;
+}
+
+bool rules_host_is_vendors(const struct rules *rules, const char *name)
+{
+    array_each(kind, &rules->credentials) {
+        struct hosts builtin = {kind->homes.items, kind->builtin_homes, 0};
+        if (hosts_match(&builtin, name, NULL, 0) ||
+            (kind->builtin && hosts_match(&kind->tenants, name, NULL, 0)))
+            return true;
+    }
+    return false;
+}
+
+char *variable_kind_name(const char *variable)
+{
+    /* No built-in kind has a '_' in its name. JWT must not give a home to every "jwt". */
+    char *name = xformat("%s%s", variable, strchr(variable, '_') ? "" : "_env");
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return name;
 }

@@ -139,6 +139,10 @@ void rules_free(struct rules **rules);
 const struct credential_kind *rules_kind(const struct rules *rules, const char *kind);
 /* An unknown group is empty. */
 const struct hosts *rules_group(const struct rules *rules, const char *name);
+/* The name of the kind that --secret-env makes for a variable, to free. */
+char *variable_kind_name(const char *variable);
+/* Whether a name is among the built-in homes or tenants of any kind. */
+bool rules_host_is_vendors(const struct rules *rules, const char *name);
 /* The catalogue entry for a path, or NULL. Entries that name a variable are not considered. */
 const struct credential_file *rules_file(const struct rules *rules, const char *path,
                                          const struct credential_kind **kind);

@@ -9,15 +9,17 @@
 #include "secrets/matcher.h"
 
 #define REDACTED "<redacted>"
+/* Starts what stands for one hidden word in particular. A colon would read as a host's port. */
+#define STAND_IN "<redacted_"
 
 /* The engine decides on redacted text, so each kind of text keeps what those decisions need. */
 enum text_kind {
-    TEXT_FREE,   /* a request's path: loses all that could be a secret */
-    TEXT_NAME,   /* a file's path, or a variable's name: long random words get a stand-in */
-    TEXT_ID,     /* a cgroup's name: keeps hex and UUIDs, which ids are made of */
-    TEXT_PUBLIC, /* an id that is there to be shown: nothing goes for its looks */
-    TEXT_PLACE,  /* the name of a header, parameter or field: still fits the same `places` */
-    TEXT_HOST,   /* keeps random labels, which buckets and CDNs have. Comes out in lower case */
+    TEXT_FREE,        /* a request's path: loses all that could be a secret */
+    TEXT_NAME,        /* a file's path, or a variable's name: long random words get a stand-in */
+    TEXT_ID,          /* a cgroup's name: keeps hex and UUIDs, which ids are made of */
+    TEXT_PUBLIC,      /* an id that is there to be shown: nothing goes for its looks */
+    TEXT_PLACE,       /* the name of a header, parameter or field: still fits the same `places` */
+    TEXT_HOST,        /* long random labels get a stand-in. Comes out in lower case */
     TEXT_MARKED_HOST, /* one that a marked process named, whose labels may be a secret, encrypted */
 };
 
@@ -39,6 +41,15 @@ bool redactor_note_environment(struct redactor *redactor, const char *variables,
 void redactor_note_file(struct redactor *redactor, const char *text, size_t len);
 /* A host that was configured must stay recognisable, however random its name looks. */
 void redactor_spare_host(struct redactor *redactor, const char *host);
+/* Whether that call, a home or the allowlist spells this name in full. */
+bool redactor_knows_host(const struct redactor *redactor, const char *name);
+
+/* From now on, keeps the labels that are hidden for their looks alone. */
+void redactor_keep_labels(struct redactor *redactor);
+/* Wipes the kept labels that hold a known value. Call it before many values are removed. */
+void redactor_check_labels(struct redactor *redactor);
+/* A redacted host with its kept labels put back, to free. NULL if one is missing or secret. */
+char *redactor_reveal_host(const struct redactor *redactor, const char *host);
 
 /* Returns valid UTF-8, to free. */
 char *redact(const struct redactor *redactor, enum text_kind kind, const char *text, size_t len);

@@ -27,6 +27,7 @@ struct stage_options {
     /* Comes with is_leak: whether the host that a send names to a proxy is allowed. */
     bool (*allows_target)(const struct fact *send, void *context);
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
+    bool keeps_labels; /* for stage_reveal_host() */
     void *context;
 };
 
@@ -54,6 +55,12 @@ uint64_t stage_handle(struct stage *stage, const struct event *event);
 uint64_t stage_tick(struct stage *stage, uint64_t boottime);
 /* Reports everything that is still waiting. */
 void stage_finish(struct stage *stage);
+
+/*
+ * After that, for --learn: a host of a fact with its hidden labels put back, to free. NULL if they
+ * hold a secret that has been learned since, or were hidden for more than their looks.
+ */
+char *stage_reveal_host(const struct stage *stage, const char *host);
 
 fingerprint_t fingerprint_of(const uint8_t key[FINGERPRINT_KEY_SIZE], const char *value,
                              size_t len);

@@ -187,7 +187,7 @@ struct address rig_address(const char *text)
 
 void rig_name(const char *name, const char *address)
 {
-    rig_feed(0, (struct fact){FACT_NAME, .name = {name, rig_address(address)}});
+    rig_feed(0, (struct fact){FACT_NAME, .name = {.name = name, .address = rig_address(address)}});
 }
 
 void rig_learn(fingerprint_t fingerprint, const char *kind, const char *origin)

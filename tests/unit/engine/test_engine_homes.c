@@ -58,6 +58,29 @@ static void the_host_chooses_among_the_names_of_an_address(_unused_ void **state
     assert_alerts("secret-sent-elsewhere network 1");
 }
 
+static void answer_with_synonym(const char *name, const char *synonym, const char *address)
+{
+    rig_feed(0, (struct fact){FACT_NAME, .name = {name, rig_address(address), TEXTS(synonym)}});
+}
+
+static void the_forms_of_a_name_under_the_search_list_are_one_home(_unused_ void **state)
+{
+    answer_with_synonym("api", "api.hub.test", "192.0.2.50");
+    rig_send(1, "192.0.2.50", .host = "api", .sightings = SEEN(BEARER(TOKEN)));
+    rig_send(1, "192.0.2.50", .sightings = SEEN(BEARER(TOKEN)));
+    assert_quiet();
+
+    rig_name("neighbour.test", "192.0.2.50");
+    rig_send(2, "192.0.2.50", .host = "neighbour.test", .sightings = SEEN(BEARER(TOKEN)));
+    assert_alerts("secret-sent-elsewhere network 1");
+    rig_send(3, "192.0.2.50", .sni = "api", .host = "fronted.test",
+             .sightings = SEEN(BEARER(TOKEN)));
+    assert_alerts("secret-sent-elsewhere network 1");
+    rig_name("api", COLLECTOR);
+    rig_send(4, COLLECTOR, .host = "api", .sightings = SEEN(BEARER(TOKEN)));
+    assert_alerts("secret-sent-elsewhere network 1");
+}
+
 static void names_belong_to_their_sandbox(_unused_ void **state)
 {
     rig_name("evil.hub.test", "192.0.2.99");
@@ -215,6 +238,7 @@ int main(void)
         rig_test(a_signing_key_has_no_home_for_its_value),
         rig_test(a_forged_host_gives_no_home),
         rig_test(the_host_chooses_among_the_names_of_an_address),
+        rig_test(the_forms_of_a_name_under_the_search_list_are_one_home),
         rig_test(names_belong_to_their_sandbox),
         rig_test(homes_are_fixed_once_the_watch_has_begun),
         rig_test(only_a_configured_proxy_grants_a_home),

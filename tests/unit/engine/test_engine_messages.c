@@ -182,6 +182,38 @@ static void a_query_is_judged_by_the_domain_that_its_fact_states(_unused_ void *
     assert_alerts("credential-flow dns 10");
 }
 
+static void an_installed_clients_unread_login_with_no_known_home_is_a_doubt(_unused_ void **state)
+{
+    static const struct {
+        const char *executable, *script;
+        fingerprint_t secret;
+        enum verdict verdict;
+    } cases[] = {
+        {"/usr/bin/uv", NULL, BARE, VERDICT_INCONCLUSIVE},
+        {"/usr/bin/uv", NULL, SECRET, VERDICT_ALERTS},
+        {"/tmp/uv", NULL, BARE, VERDICT_ALERTS},
+        {"/usr/bin/node", "/srv/setup.js", BARE, VERDICT_ALERTS},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        start();
+        rig_exec(2, .executable = cases[i].executable, .script = cases[i].script);
+        rig_getenv(2, "KEY", cases[i].secret);
+        rig_put(2, 7, .type = HOP_FILE, .name = "/cache");
+        rig_take(2, 7);
+        rig_send(2, COLLECTOR, UNREAD);
+        rig_alerts();
+        assert_int_equal(rig_end()->summary.verdict, cases[i].verdict);
+    }
+
+    start();
+    rig_getenv(2, "KEY", BARE);
+    rig_put(2, 7, .type = HOP_FILE, .name = "/cache");
+    rig_exec(3, .executable = "/usr/bin/uv");
+    rig_take(3, 7);
+    rig_send(3, COLLECTOR, UNREAD);
+    assert_alerts("getenv-flow network 3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +225,7 @@ int main(void)
         rig_test(another_persons_key_is_reported_only_beside_the_users),
         rig_test(a_refreshed_token_is_the_users_in_the_process_that_got_it),
         rig_test(a_lookup_from_before_the_watch_leaves_a_home_in_doubt),
+        rig_test(an_installed_clients_unread_login_with_no_known_home_is_a_doubt),
         rig_test(a_query_is_judged_by_the_domain_that_its_fact_states),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,6 +112,16 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
         {"'neighbours': {'secret': 'A', 'host': 'B', 'domains': '*.c'}", "expected a domain"},
         {"'config_files': {'path': '~/a', 'format': 'ini', 'prefix': 'A'}", "a path from $HOME"},
         {"'folders': {'A': '.a/'}", "folders.A: expected a path from $HOME"},
+        {"'config_files': {'path': '../../a', 'format': 'ini', 'prefix': 'A'}",
+         "path: expected a path below"},
+        {"'homes': {'origin': 'env:A', 'hosts': 'a.test', 'kind': 'githbu'}", "is \"github\""},
+        {"'homes': {'origin': 'env:', 'hosts': 'a.test'}", "origin: a name must follow"},
+        {"'homes': {'origin': 'env:$A', 'hosts': 'a.test'}", "origin: expected one variable"},
+        {"'password_options': {'programs': ['/bin/a']}", "programs[0]: expected a program's name"},
+        {"'password_options': {'programs': 'a', 'input': 'S'}", "input: \"S\" is no option"},
+        {"'examples': {'a': 'Xk3f'}", "examples.a: expected the first 8"},
+        {"'examples': {'a': 'ghp_abcd'}", "the prefix of the kind \"github\""},
+        {"'examples': {'a': 'glpat-ab'}", "the prefix of the kind \"gitlab\""},
         {"'allow': ['10.0.0.0/33']", "allow[0]: not a destination"},
         {"'rules': [{'id': 'secret-prnted', 'enabled': false}]", "is \"secret-printed\""},
         {"'rules': [{'id': 'a', 'match': {'fact': 'exec'}}]", "rules[0]: \"severity\" is missing"},
@@ -127,7 +137,8 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         _cleanup_free_ char *text = xformat("{'version': 1, %s}", cases[i][0]);
-        assert_null(load(text));
+        if (load(text))
+            fail_msg("accepted: %s", text);
         assert_logged(cases[i][1]);
     }
     assert_null(load("{'novelty': 1, 'version': 2}"));

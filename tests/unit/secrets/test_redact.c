@@ -304,7 +304,7 @@ static void ids_stay_unless_they_are_secrets(_unused_ void **state)
     assert_true(glob_text("/job-<redacted_*>", shown(TEXT_ID, fill("/job-§", draw(32, ALNUM)))));
 }
 
-static void hosts_keep_their_random_labels(_unused_ void **state)
+static void hosts_lose_labels_that_could_be_secrets(_unused_ void **state)
 {
     const char *label = draw(32, HEX), *own = fill("§.cdn.test", label);
     const char *bucket = fill("§.s3.amazonaws.com", label);
@@ -313,10 +313,12 @@ static void hosts_keep_their_random_labels(_unused_ void **state)
     know("rabbit");
     know("shop-db");
     assert_string_equal(shown(TEXT_HOST, "shop-db:5432"), "shop-db:5432");
-    assert_string_equal(shown(TEXT_HOST, own), own);
     assert_string_equal(shown(TEXT_HOST, "rabbit.Default.svc:5672"), "rabbit.default.svc:5672");
-    assert_string_equal(shown(TEXT_MARKED_HOST, bucket), bucket);
 
+    assert_true(glob_text("<redacted_*>.s3.amazonaws.com", shown(TEXT_HOST, bucket)));
+    assert_true(glob_text("<redacted_*>-docker.pkg.dev",
+                          shown(TEXT_HOST, fill("§-docker.pkg.dev", label))));
+    assert_string_equal(shown(TEXT_HOST, own), shown(TEXT_MARKED_HOST, own));
     assert_true(glob_text("<redacted_*>.cdn.test", shown(TEXT_MARKED_HOST, own)));
     assert_true(
         glob_text("<redacted_*>.a.test", shown(TEXT_HOST, fill("§.a.test", draw(32, ALNUM)))));
@@ -324,6 +326,50 @@ static void hosts_keep_their_random_labels(_unused_ void **state)
     assert_string_equal(shown(TEXT_MARKED_HOST, own), own);
     know(label);
     assert_string_equal(shown(TEXT_HOST, bucket), REDACTED ".s3.amazonaws.com");
+}
+
+static void ordinary_hosts_stay_readable(_unused_ void **state)
+{
+    static const char *const hosts[] = {
+        "d3kq7x9zt2mfwb.cloudfront.net",
+        "482910375561.dkr.ecr.eu-west-1.amazonaws.com",
+        "acme-terraform-state-482910375561-eu-west-1.s3.amazonaws.com",
+        "cdk-hnb659fds-assets-482910375561-us-east-1.s3.amazonaws.com",
+        "mycompanybackups2024.blob.core.windows.net",
+        "productionresultssa12.blob.core.windows.net",
+        "pipelinesghubeus21.actions.githubusercontent.com",
+        "ec2-203-0-113-25.compute-1.amazonaws.com",
+        "ep-cool-darkness-a1b2c3d4-pooler.us-east-2.aws.neon.tech",
+        "shop-db.c9akciq32xyz.us-east-1.rds.amazonaws.com",
+        "checkout-7d9f8b6c5d-x2k4q.shop.svc.cluster.local",
+        "kube-prometheus-stack-alertmanager.monitoring.svc",
+        "k8s-ingressn-nginxctl-3f9a1c7e52-1402981733.us-east-1.elb.amazonaws.com",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
+        assert_string_equal(shown(TEXT_HOST, hosts[i]), hosts[i]);
+}
+
+static void a_label_is_given_back_unless_it_has_become_a_secret(_unused_ void **state)
+{
+    redactor_keep_labels(redactor);
+    const char *label = draw(32, HEX), *host = fill("§.a.test", label);
+    const char *hidden = shown(TEXT_HOST, host);
+    _cleanup_free_ char *revealed = redactor_reveal_host(redactor, hidden);
+    assert_string_equal(revealed, host);
+    know(label);
+    assert_null(redactor_reveal_host(redactor, hidden));
+    assert_null(
+        redactor_reveal_host(redactor, shown(TEXT_MARKED_HOST, fill("§.a.test", draw(32, HEX)))));
+}
+
+static void a_subcommand_takes_a_password_only_after_its_program(_unused_ void **state)
+{
+    static const char *const lines[] = {"mc\tcp\tsunshine\tstore", "gh\talias\tset\tsunshine",
+                                        "rabbitmqctl\tdelete_user\tsunshine",
+                                        "aws\tcloudwatch\tput-metric-data\t--value\tsunshine"};
+    for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+        assert_string_equal(shown_line(lines[i]), lines[i]);
+    assert_only_value_hidden("aws\tssm\tput-parameter\t--name\tdb\t--value\t§", "sunshine");
 }
 
 static void a_user_can_name_a_programs_password_option(_unused_ void **state)
@@ -385,7 +431,10 @@ int main(void)
         redact_test(the_name_of_a_place_survives_a_secret_that_overlaps_it),
         redact_test(paths_lose_secrets_and_keep_what_rules_match),
         redact_test(ids_stay_unless_they_are_secrets),
-        redact_test(hosts_keep_their_random_labels),
+        redact_test(hosts_lose_labels_that_could_be_secrets),
+        redact_test(ordinary_hosts_stay_readable),
+        redact_test(a_label_is_given_back_unless_it_has_become_a_secret),
+        redact_test(a_subcommand_takes_a_password_only_after_its_program),
         redact_test(a_user_can_name_a_programs_password_option),
         redact_test(a_secret_across_the_cut_of_a_long_line_is_hidden),
         redact_test(time_grows_with_the_text_and_no_faster),

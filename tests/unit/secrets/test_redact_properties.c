@@ -129,9 +129,7 @@ static void plant_in_names(struct stage_rig *rig, const char *text)
     if (text[strspn(text, ALNUM)])
         return;
 
-    /* A header's name loses its letter case, after which only its looks give base64 away. */
-    if (strlen(text) >= 20 || !strpbrk(text, UPPER))
-        send_request(rig, "GET / HTTP/1.1\r\nHost: a.test\r\nX-§: ", text);
+    send_request(rig, "GET / HTTP/1.1\r\nHost: a.test\r\nX-§: ", text);
     _cleanup_free_ char *name = fill("A_§_TOKEN", text), *value = draw(rig, 32, 32, ALNUM);
     _cleanup_free_ char *variables = xformat("%s=%s|", name, value);
     stage_rig_exec(rig, 4, "program|", variables);
@@ -139,10 +137,11 @@ static void plant_in_names(struct stage_rig *rig, const char *text)
 
 static void plant_in_hosts(struct stage_rig *rig, const char *text)
 {
-    if (strlen(text) > 63 || text[strspn(text, ALNUM)])
+    if (strlen(text) > 63 || text[strspn(text, ALNUM "-_")])
         return;
     _cleanup_free_ char *name = fill("§.a.test", text);
     stage_rig_feed(rig, (struct event){.type = EVENT_BLOCK}, name, "", 0);
+    run(rig, "curl|https://§.a.test/|", text);
     send_request(rig, "GET /?u=http://§.b.test/ HTTP/1.1\r\nHost: §.a.test\r\nX-Key: ", text);
 }
 
@@ -191,6 +190,9 @@ static void labelled_secrets_are_in_no_fact(void **state)
         {"redis-cli|-a|§|", "plain"},
         {"zip|-P|§|a.zip|", "plain"},
         {"mysql|-p§|", "plain"},
+        {"rabbitmqctl|-n|rabbit|add_user|bob|x§|", "plain"},
+        {"mc|--insecure|alias|set|store|https://a.test|admin|x§|", "plain"},
+        {"aws|ssm|put-parameter|--name|/db|--value|§|", "plain"},
         {"openssl|enc|-pass|pass:§|", "plain"},
         {"curl|-u|bob:§|-H|Cookie: id=§|-H|Authorization: Bearer §|", "plain"},
         {"tool|--db-password=§|API_TOKEN=§|", "plain"},
@@ -221,6 +223,7 @@ static void tokens_that_are_learned_later_are_in_no_fact(void **state)
         _cleanup_free_ char *text = encode(PICK(rig, encodings), secret);
         plant_in_arguments(rig, text);
         plant_in_names(rig, text);
+        plant_in_hosts(rig, text);
         learn(rig, secret);
         assert_hidden(rig, text, 16);
     }
@@ -239,6 +242,46 @@ static void few_short_random_words_are_shown(void **state)
         }
         if (shown > ROUNDS * 4 / 100)
             fail_msg("%d of %d from %s", shown, ROUNDS, alphabets[i]);
+    }
+}
+
+static void few_random_labels_are_shown(void **state)
+{
+    static const char *const label_alphabets[] = {
+        HEX, "0123456789", LOWER "0123456789", LOWER "234567", ALNUM, LOWER};
+    static const struct {
+        size_t len;
+        int shown_max; /* in a hundred, of small letters alone */
+    } sizes[] = {{16, 18}, {20, 7}, {32, 1}};
+    struct stage_rig *rig = start(state);
+    for (size_t i = 0; i < ARRAY_SIZE(label_alphabets) * ARRAY_SIZE(sizes); i++) {
+        const char *alphabet = label_alphabets[i / ARRAY_SIZE(sizes)];
+        size_t len = sizes[i % ARRAY_SIZE(sizes)].len;
+        int shown = 0;
+        for (int round = 0; round < 1000; round++) {
+            _cleanup_free_ char *label = draw(rig, len, len, alphabet),
+                                *name = fill("§.a.test", label);
+            stage_rig_feed(rig, (struct event){.type = EVENT_BLOCK}, name, "", 0);
+            shown += find_piece(stage_rig_facts(rig), label, PIECE) != NULL;
+        }
+        print_message("%d of 1000 labels of %zu from %s are shown\n", shown, len, alphabet);
+        int in_hundred = text_equal(alphabet, LOWER) ? sizes[i % ARRAY_SIZE(sizes)].shown_max
+                         : len == 16                 ? 4
+                                                     : 1;
+        assert_true(shown <= 10 * in_hundred);
+    }
+}
+
+static void a_uuid_in_a_host_is_in_no_fact(void **state)
+{
+    struct stage_rig *rig = start(state);
+    for (int round = 0; round < ROUNDS; round++) {
+        _cleanup_free_ char *uuid = draw(rig, 36, 36, HEX);
+        uuid[8] = uuid[13] = uuid[18] = uuid[23] = '-';
+        uuid[14] = '4';
+        uuid[19] = 'a';
+        plant_in_hosts(rig, uuid);
+        assert_hidden(rig, uuid, 16);
     }
 }
 
@@ -287,6 +330,8 @@ int main(void)
         stage_test(labelled_secrets_are_in_no_fact),
         stage_test(tokens_that_are_learned_later_are_in_no_fact),
         stage_test(few_short_random_words_are_shown),
+        stage_test(few_random_labels_are_shown),
+        stage_test(a_uuid_in_a_host_is_in_no_fact),
         stage_test(words_that_turn_out_to_be_a_password_are_taken_back),
         stage_test(a_timer_redacts_a_host_as_its_last_writer_would),
     };

@@ -352,6 +352,16 @@ static void a_users_rules_add_neighbours(_unused_ void **state)
     check(&setup, 1, QUIET, ACCUSED);
 }
 
+static void a_star_with_no_stem_fits_any_setting(_unused_ void **state)
+{
+    static const char json[] = "{\"version\": 1, \"neighbours\": {\"secret\": \"ACME_API_KEY\","
+                               " \"host\": \"SITE_*_URL\", \"certain\": true}}";
+    static const struct setup setup = {.variables = "ACME_API_KEY=@@|SITE_EU_URL=" URL "|"};
+    assert_int_equal(rules_add_text(stage_rig->rules, "acme.json", json, strlen(json)), 0);
+    assert_int_equal(rules_finish(stage_rig->rules), 0);
+    check(&setup, 1, QUIET, ACCUSED);
+}
+
 static void moved_files_are_found(_unused_ void **state)
 {
     static const struct setup setups[] = {
@@ -417,6 +427,7 @@ int main(void)
         homes_test(a_monitor_reads_a_new_sandboxs_configuration),
         homes_test(a_file_that_changed_in_the_watch_gives_no_neighbours),
         homes_test(a_users_rules_add_neighbours),
+        homes_test(a_star_with_no_stem_fits_any_setting),
         homes_test(moved_files_are_found),
         homes_test(watched_code_gives_no_home),
     };

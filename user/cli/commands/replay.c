@@ -150,7 +150,7 @@ static int replay_trace(int count, char **operands)
     if (err)
         return err;
 
-    err = replay_play(player.replay, on_fact, &player) ?: learner_write(player.learner);
+    err = replay_play(player.replay, on_fact, &player) ?: learner_write(player.learner, NULL);
     int unwritten = output_finish(player.output, settings.output.syslog ? SYSLOG_PATIENCE : NEVER);
     int status = err ?: unwritten ?: expect_path ? compare(&player) : 0;
     return !status && fail_on_is_met(&settings.fail_on, &player.findings) ? EXIT_FAIL_ON : status;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/rule_text.h"
 #include "observe/names/domain.h"
+#include "secrets/redact.h"
 
 #define MAX_HOSTS 4096
 #define MAX_TRIES ((size_t)8 * MAX_HOSTS)
@@ -17,6 +18,7 @@ static void free_needed(void *value)
     struct needed *needed = value;
     array_free(&needed->ports);
     strings_free(&needed->addresses);
+    free(needed->spelling);
     free(needed->unread);
     free(needed->alert);
     free(needed);
@@ -46,13 +48,21 @@ const char *listed_host(const char *name, const struct address *address,
     return address_is_set(address) ? address_format(address, text) : NULL;
 }
 
+bool host_can_be_listed(const char *host)
+{
+    _cleanup_free_ char *name = xstrdup(host);
+    for (char *start, *end; (start = strstr(name, STAND_IN)) && (end = strchr(start, '>'));)
+        *start = *end = 'x';
+    return host_is_literal(name);
+}
+
 /* Watched code chooses the names: one that spells a wildcard must not become one. */
 struct needed *needs_entry(struct needs *needs, const char *host)
 {
     struct needed *needed = host ? table_peek(needs->hosts, TEXT_KEY(host)) : NULL;
     if (needed || !host)
         return needed;
-    if (!host_is_literal(host)) {
+    if (!host_can_be_listed(host)) {
         if (needs->unusable.count < MAX_UNUSABLE)
             strings_add_once(&needs->unusable, host);
         return NULL;
@@ -192,9 +202,24 @@ void needs_resolve_tries(struct needs *needs)
         lend_ports(needs, table_key(entry), table_value(entry));
 }
 
-static void list_host(const char *host, const struct needed *needed, struct strings *allow,
-                      struct strings *notes)
+void needs_spell_hosts(struct needs *needs, const struct stage *stage)
 {
+    table_each(entry, needs->hosts) {
+        const char *host = table_key(entry);
+        struct needed *needed = table_value(entry);
+        if (host_is_literal(host))
+            needed->spelling = xstrdup(host);
+        else if (stage && find_reached(needs, host, strlen(host)))
+            needed->spelling = stage_reveal_host(stage, host);
+        /* A hidden label may spell a wildcard too. */
+        if (needed->spelling && !host_is_literal(needed->spelling))
+            free_pointer(&needed->spelling);
+    }
+}
+
+static void list_host(const struct needed *needed, struct strings *allow, struct strings *notes)
+{
+    const char *host = needed->spelling;
     if (needed->any_port || !needed->ports.count)
         strings_add(allow, host);
     for (size_t i = 0; !needed->any_port && i < needed->ports.count; i++)
@@ -242,8 +267,10 @@ void needs_list(const struct needs *needs, struct strings *allow, struct strings
             *array_push(notes) = xformat("leaves out %s: %s", host, needed->alert);
         else if (is_in_tunnel(needs, host))
             continue;
+        else if (!needed->spelling)
+            *array_push(notes) = xformat("leaves out %s: part of its name could be a secret", host);
         else if (needed->looked_up || needed->any_port || needed->ports.count)
-            list_host(host, needed, allow, notes);
+            list_host(needed, allow, notes);
         else if (needed->error)
             *array_push(notes) = xformat("leaves out %s: no connection to it succeeded (%s)", host,
                                          strerror(needed->error));

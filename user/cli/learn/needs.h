@@ -3,9 +3,11 @@
 
 #include "base/table.h"
 #include "engine/engine.h"
+#include "secrets/stage.h"
 
 struct needed {
     ARRAY(uint16_t) ports; /* none for a name that was only looked up */
+    char *spelling;        /* the host with no label hidden, or NULL; from needs_spell_hosts() */
     bool any_port;
     bool looked_up;
     int error;                /* of a connect that failed */
@@ -29,6 +31,8 @@ void needs_free(struct needs *needs);
 /* How the allowlist spells a peer, or NULL. */
 const char *listed_host(const char *name, const struct address *address,
                         char text[ADDRESS_TEXT_MAX]);
+/* Whether it is one name or address, once any hidden labels are put back. */
+bool host_can_be_listed(const char *host);
 /* Finds it, or makes it. NULL if the host is NULL or cannot be listed. */
 struct needed *needs_entry(struct needs *needs, const char *host);
 
@@ -37,5 +41,7 @@ void needs_add_fact(struct needs *needs, const struct engine *engine, const stru
 void needs_add_tunnel(struct needs *needs, const char *name, const char *alert);
 /* Call it once, after the last fact: lists the names that were tried under search domains. */
 void needs_resolve_tries(struct needs *needs);
+/* Call it next. It asks the stage, which may be NULL, for the hidden labels of hosts reached. */
+void needs_spell_hosts(struct needs *needs, const struct stage *stage);
 /* Adds the allowlist's entries, in order, and a note on each host that is not simply listed. */
 void needs_list(const struct needs *needs, struct strings *allow, struct strings *notes);

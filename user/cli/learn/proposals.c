@@ -144,7 +144,7 @@ static const char *objection_to(const struct sent_value *value, const char *host
     if (has_wildcard(text_starts_with(origin, "file:") ? path_basename(origin) : origin) ||
         strpbrk(origin, "*?") || has_wildcard(value->credential.location->name))
         return "no pattern would fit it alone";
-    if (!host_is_literal(host) || (claimed && !host_is_literal(claimed)))
+    if (!host_can_be_listed(host) || (claimed && !host_is_literal(claimed)))
         return "the host has no name that a rule could give";
     if (claimed && value->use == USE_CONTESTED)
         return "the request named another host, which nothing vouches for";
@@ -262,11 +262,18 @@ static void leave_out_hosts(struct proposals *proposals, struct needs *needs)
     }
 }
 
-static cJSON *entry_for(const struct visit *visit)
+static cJSON *entry_for(const struct visit *visit, const char *spelling)
 {
-    const char *title = visit->identity->title, *host = visit->endpoints.items[0];
+    _cleanup_(strings_free) struct strings hosts = {0};
+    array_each(endpoint, &visit->endpoints) {
+        *array_push(&hosts) = text_starts_with(*endpoint, visit->host)
+                                  ? xformat("%s%s", spelling, *endpoint + strlen(visit->host))
+                                  : xstrdup(*endpoint);
+    }
+    const char *title = visit->identity->title;
+    const char *host = hosts.count ? hosts.items[0] : spelling;
     cJSON *entry = cJSON_Duplicate(visit->identity->entry, true);
-    add_list(entry, "hosts", &visit->endpoints);
+    add_list(entry, "hosts", &hosts);
     add_list(entry, "places", &visit->places);
 
     _cleanup_free_ char *text =
@@ -286,15 +293,15 @@ static void propose(const struct visit *visit, const struct needs *needs, cJSON 
 {
     const struct needed *needed = table_peek(needs->hosts, TEXT_KEY(visit->host));
     const char *refusal = visit->refusal;
-    if (!refusal && (!needed || needed->left_out))
+    if (!refusal && (!needed || needed->left_out || !needed->spelling))
         refusal = "that host is left out";
     if (refusal)
         *array_push(notes) = xformat("proposes no home for %s at %s: %s", visit->identity->title,
                                      visit->host, refusal);
     else if (visit->contested)
-        cJSON_InsertItemInArray(homes, 0, entry_for(visit));
+        cJSON_InsertItemInArray(homes, 0, entry_for(visit, needed->spelling));
     else
-        cJSON_AddItemToArray(homes, entry_for(visit));
+        cJSON_AddItemToArray(homes, entry_for(visit, needed->spelling));
 }
 
 void proposals_decide(struct proposals *proposals, struct needs *needs, cJSON *homes,

@@ -153,7 +153,7 @@ int watch_finish(struct watch *watch, int status)
     do_chores(watch);
     watch_emit(&(struct fact){.type = FACT_END, .time = watch->time, .end = {status}}, watch);
     int unrecorded = watch->recorder ? trace_writer_finish(watch->recorder, LAST_FLUSH) : 0;
-    int unlearned = learner_write(watch->learner);
+    int unlearned = learner_write(watch->learner, watch->stage);
     rolling_free(&watch->rolling);
     int unwritten = output_finish(watch->output, LAST_FLUSH);
     return err ?: unrecorded ?: unlearned ?: unwritten;

@@ -137,6 +137,7 @@ static int open_stage(struct watch *watch)
         .sandbox_type = watch->plan.sandbox_type,
         .has_runner = watch->plan.job && watch->plan.sensor.scope == SCOPE_CHILDREN,
         .masks_output = watch->plan.masks_output,
+        .keeps_labels = settings.learn != NULL,
         .handler = on_stage_fact,
         .is_leak = settings.enforce ? is_leak : NULL,
         .allows_target = allows_target,

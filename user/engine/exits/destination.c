@@ -27,6 +27,10 @@ static bool address_is_among(const struct destination *to, const struct hosts *h
 
 static bool name_is_among(const struct destination *to, const struct hosts *hosts)
 {
+    for (size_t i = 0; i < to->synonym_count; i++) {
+        if (hosts_match(hosts, to->synonyms[i], NULL, to->send->port))
+            return true;
+    }
     if (to->chosen)
         return hosts_match(hosts, to->chosen, NULL, to->send->port);
     for (size_t i = 0; i < to->name_count; i++) {
@@ -62,6 +66,18 @@ static bool is_configured_proxy(const struct destination *to, const struct sandb
            (address_is_among(to, &sandbox->proxies) || name_is_among(to, &sandbox->proxies));
 }
 
+static void choose_name(struct destination *to, const struct sandbox *sandbox)
+{
+    to->chosen = find_name(to, to->claims[0]) ?: find_name(to, to->claims[1]);
+    for (size_t i = 0; sandbox && i < to->name_count; i++) {
+        if (to->chosen && to->chosen != to->names[i])
+            continue;
+        const struct strings *forms = sandbox_synonyms(sandbox, &to->send->address, to->names[i]);
+        for (size_t n = 0; forms && n < forms->count && to->synonym_count < MAX_SYNONYMS; n++)
+            to->synonyms[to->synonym_count++] = forms->items[n];
+    }
+}
+
 void destination_init(struct destination *to, const struct sandbox *sandbox,
                       const struct send_fact *send)
 {
@@ -88,7 +104,7 @@ void destination_init(struct destination *to, const struct sandbox *sandbox,
     if (to->presumed)
         to->names[to->name_count++] = claim;
     if (!to->target)
-        to->chosen = find_name(to, to->claims[0]) ?: find_name(to, to->claims[1]);
+        choose_name(to, sandbox);
     else
         to->relayed = to->via_container_engine || is_configured_proxy(to, sandbox);
 }
@@ -103,11 +119,22 @@ struct destination destination_peer(const struct destination *to)
     return peer;
 }
 
+static bool is_form_of_chosen(const struct destination *to, const char *name)
+{
+    for (size_t i = 0; to->chosen && i < to->synonym_count; i++) {
+        if (text_equal(to->synonyms[i], name))
+            return true;
+    }
+    return text_equal(to->chosen, name);
+}
+
 /* One address can serve many sites, so a request that names another is not for a home. */
 static bool claims_are_among(const struct destination *to, const struct hosts *hosts)
 {
     for (size_t i = 0; i < ARRAY_SIZE(to->claims); i++) {
-        if (to->claims[i] && !hosts_match(hosts, to->claims[i], NULL, destination_port(to)))
+        const char *claim = to->claims[i];
+        if (claim && !hosts_match(hosts, claim, NULL, destination_port(to)) &&
+            !(is_form_of_chosen(to, claim) && name_is_among(to, hosts)))
             return false;
     }
     return true;

@@ -9,7 +9,10 @@ struct destination {
     const struct send_fact *send;
     const char *names[MAX_NAMES + 1]; /* that the resolver gave for the peer, the latest first */
     size_t name_count;
-    const char *chosen;            /* the one of them that the request names */
+    const char *chosen; /* the one of them that the request names */
+    /* Other forms under the search list: of the chosen name, or else of any. */
+    const char *synonyms[MAX_SYNONYMS];
+    size_t synonym_count;
     const char *target;            /* named to a proxy; for an address, its name if it has one */
     struct address target_address; /* that was named, or that the sandbox knows for the name */
     const char *claims[2];         /* Host and SNI, where they are names */

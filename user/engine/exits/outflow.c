@@ -5,6 +5,7 @@
 #include "engine/flow/flow.h"
 #include "engine/incidents/incident.h"
 #include "engine/store/hash.h"
+#include "engine/store/homes.h"
 
 /* So many characters of data in names that were never contacted make a tunnel. */
 #define TUNNEL_PAYLOAD 24
@@ -115,6 +116,33 @@ static enum sender sender_by(const struct departure *departure, const struct str
                : SENDER_MARKED;
 }
 
+static bool stayed_in_process(const struct trail *trail, struct process_id id)
+{
+    for (; trail; trail = trail->before) {
+        if (trail->hop.process.pid && !process_id_equal(trail->hop.process, id))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * An installed client asks for its secret by name, and then sends TLS that cannot be read. If the
+ * secret has no known home, that is how a login looks, and a login that was read would be no leak.
+ */
+static bool may_be_unread_login(const struct departure *departure, const struct strand *strand,
+                                const struct credential *credential)
+{
+    const struct image *image = departure->scene->process->lineage->image;
+    const struct credential_kind *kind =
+        kind_named(departure->scene->engine->rules, credential->kind);
+    return strand->source->means == BY_GETENV &&
+           stayed_in_process(strand->trail, departure->scene->process->lineage->id) &&
+           departure->send->tls == TLS_UNREAD && departure->send->content == READING_UNREAD &&
+           image->executable && !image->script && !image->fresh &&
+           program_is_installed(image->executable, image->location) && !kind->signs &&
+           !credential_has_certain_home(credential, kind);
+}
+
 static void judge_strand(const struct departure *departure, const struct strand *strand)
 {
     const struct send_fact *send = departure->send;
@@ -125,7 +153,9 @@ static void judge_strand(const struct departure *departure, const struct strand 
     _cleanup_(credentials_free) struct credentials strays = {0};
     bool is_excused = judged.at_home.count && strand->source->means == BY_FILE && !is_suspect(send);
     array_each(credential, &judged.accused) {
-        if (!is_excused && !is_outdone(departure, strand, *credential))
+        if (may_be_unread_login(departure, strand, *credential))
+            judged.inconclusive = true;
+        else if (!is_excused && !is_outdone(departure, strand, *credential))
             *array_push(&strays) = credential_ref(*credential);
     }
     array_each(credential, &judged.at_home) {

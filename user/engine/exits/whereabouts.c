@@ -30,6 +30,8 @@ static void copy(struct whereabouts *where, const struct destination *to)
         keep(where, texts[i]);
     for (size_t i = 0; i < to->name_count; i++)
         keep(where, &where->to.names[i]);
+    for (size_t i = 0; i < to->synonym_count; i++)
+        keep(where, &where->to.synonyms[i]);
 }
 
 static const char *unvouched_claim(const struct destination *to)

@@ -28,6 +28,7 @@ struct sandbox *sandbox_new(const char *id, struct ledger *whole, uint64_t now)
     shelf_init(&sandbox->channels, "engine_channels", MAX_CHANNELS, channel_free);
     sandbox->names = table_named("engine_names", table_new(MAX_ADDRESSES, free_names));
     sandbox->addresses = table_new(MAX_ADDRESSES, free);
+    sandbox->synonyms = table_new(MAX_ADDRESSES, free_names);
     sandbox->progress = table_named("engine_sequences", table_new(MAX_PROGRESS, progress_free));
     sandbox->incidents = table_named("engine_incidents", table_new(MAX_INCIDENTS, incident_free));
     return sandbox;
@@ -39,6 +40,7 @@ void sandbox_free(void *value)
     table_free(&sandbox->incidents);
     table_free(&sandbox->progress);
     table_free(&sandbox->addresses);
+    table_free(&sandbox->synonyms);
     table_free(&sandbox->names);
     shelf_free(&sandbox->channels);
     shelf_free(&sandbox->credentials);
@@ -119,6 +121,32 @@ static struct strings *names_of(struct sandbox *sandbox, const struct address *a
     return table_put(sandbox->names, KEY(*address), xalloc(sizeof(*names)));
 }
 
+static void write_name_key(struct buffer *key, const struct address *address, const char *name)
+{
+    buffer_add(key, KEY(*address));
+    buffer_add_text(key, name);
+}
+
+static void learn_synonyms(struct sandbox *sandbox, const struct name_fact *fact)
+{
+    _cleanup_(buffer_free) struct buffer key = {0};
+    write_name_key(&key, &fact->address, fact->name);
+    struct strings *synonyms =
+        table_put(sandbox->synonyms, key.data, key.len, xalloc(sizeof(*synonyms)));
+    for (size_t i = 0; i < MIN(fact->synonyms.count, MAX_SYNONYMS); i++)
+        strings_add(synonyms, fact->synonyms.items[i]);
+}
+
+const struct strings *sandbox_synonyms(const struct sandbox *sandbox, const struct address *address,
+                                       const char *name)
+{
+    if (!table_count(sandbox->synonyms))
+        return NULL;
+    _cleanup_(buffer_free) struct buffer key = {0};
+    write_name_key(&key, address, name);
+    return table_peek(sandbox->synonyms, key.data, key.len);
+}
+
 /* An address that loses its oldest name can only lose a home by it, so that is no gap. */
 void sandbox_learn_name(struct sandbox *sandbox, const struct name_fact *fact)
 {
@@ -135,6 +163,8 @@ void sandbox_learn_name(struct sandbox *sandbox, const struct name_fact *fact)
     }
     strings_add(names, fact->name);
     table_put(sandbox->addresses, TEXT_KEY(fact->name), xmemdup(KEY(fact->address)));
+    if (fact->synonyms.count)
+        learn_synonyms(sandbox, fact);
 }
 
 const struct address *sandbox_address(const struct sandbox *sandbox, const char *name)

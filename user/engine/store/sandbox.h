@@ -15,6 +15,7 @@ struct sandbox {
     struct shelf channels;   /* the marked ones that it wrote to first */
     struct table *names;     /* address to struct strings, the latest name last */
     struct table *addresses; /* name to its latest address: a hint, which grants nothing */
+    struct table *synonyms;  /* from an address and one of its names to struct strings */
     struct table *progress;  /* of sequences and counts */
     struct table *incidents; /* by struct incident_key */
     struct allowance alerts[SEVERITIES];
@@ -34,6 +35,9 @@ void sandbox_learn_credential(struct sandbox *sandbox, const struct rules *rules
                               const struct credential_fact *fact);
 void sandbox_learn_name(struct sandbox *sandbox, const struct name_fact *fact);
 
+/* The other forms, under the search list, of a name that an address has. Or NULL. */
+const struct strings *sandbox_synonyms(const struct sandbox *sandbox, const struct address *address,
+                                       const char *name);
 /* The address that a name last had, or NULL. */
 const struct address *sandbox_address(const struct sandbox *sandbox, const char *name);
 /* A new reference. A fingerprint that the sandbox does not know gets a stand-in. */

@@ -7,11 +7,26 @@
 
 #define NAME_CHARS LOWER UPPER DIGITS "-_."
 
+/* Other words may stand between those of a program and its subcommands. */
+static const struct password_options *find_program(struct scan *scan, struct slice word)
+{
+    const struct redactor *redactor = scan->redactor;
+    _cleanup_(buffer_free) struct buffer longer = {0};
+    const struct password_options *program = NULL;
+    const char *phrase = table_peek(redactor->phrases, word.data, word.len);
+    if (scan->command.phrase) {
+        buffer_format(&longer, "%s %.*s", scan->command.phrase, (int)word.len, word.data);
+        phrase = table_peek(redactor->phrases, longer.data, longer.len) ?: phrase;
+        program = table_peek(redactor->programs, longer.data, longer.len);
+    }
+    scan->command.phrase = phrase ?: scan->command.phrase;
+    return program ?: table_peek(redactor->programs, word.data, word.len);
+}
+
 static bool note_program(struct scan *scan, struct slice word)
 {
     struct command *command = &scan->command;
-    const struct password_options *program =
-        table_peek(scan->redactor->programs, word.data, word.len);
+    const struct password_options *program = find_program(scan, word);
     if (!program)
         return false;
     command->takes_none = !program->options.count && !program->operands && !program->input.count;

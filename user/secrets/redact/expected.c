@@ -13,6 +13,7 @@
 #define DATE_FORMAT_CHARS "%YymdHMSNTZz-_.:/"
 
 struct blanker {
+    const struct redactor *redactor;
     struct slice text;
     char *copy;
 };
@@ -83,7 +84,7 @@ static void blank_labels(const struct blanker *blanker, struct slice host)
 {
     while (host.len) {
         struct slice label = slice_cut(&host, '.');
-        if (!could_be_data(label.data, label.len))
+        if (!could_be_data(label.data, label.len) && !label_is_random(blanker->redactor, label))
             blank(blanker, label);
     }
 }
@@ -93,9 +94,9 @@ static bool starts_date_format(struct slice text)
     return slice_skip(&text, "%y") && slice_starts(slice_from(text, slice_span(text, "-./")), "%m");
 }
 
-void blank_expected_randomness(struct slice text, char *copy)
+void blank_expected_randomness(const struct redactor *redactor, struct slice text, char *copy)
 {
-    const struct blanker blanker = {text, copy};
+    const struct blanker blanker = {redactor, text, copy};
     for (struct slice rest = text, name; rest.len; rest = slice_from(rest, name.len + 1)) {
         name = (struct slice){rest.data, slice_span(rest, NAME_CHARS)};
         if (!name.len && starts_date_format(rest))

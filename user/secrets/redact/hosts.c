@@ -1,21 +1,31 @@
 /*
- * Host names. Homes, allowlists and --learn need them whole, and buckets, accounts and CDNs have
- * random labels. So looks alone hide a label only if a marked process asked for it, or if it
- * mixes letter cases, as secrets do and host names do not.
+ * Host names. A label that could be a secret gets a stand-in, unless the configuration spells it.
+ * A stand-in is one label too, and the same each time, so wildcards and lookups still fit.
  */
 #include "base/text.h"
+#include "protocols/randomness.h"
 #include "secrets/discover.h"
 #include "secrets/redact/parts.h"
 
 /* A label that is this long, and no words, may be a secret that was encrypted. */
 #define DATA_LABEL_MIN 20
+/* An account's id, or the number that ends a load balancer's name. */
+#define ID_DIGITS_MIN 7
+#define ID_DIGITS_MAX 12
+#define UUID_LEN 36
 
 void redactor_spare_host(struct redactor *redactor, const char *host)
 {
     uint16_t port;
     _cleanup_free_ char *name = host_split(host, &port);
-    if (name)
-        table_put(redactor->hosts, TEXT_KEY(name), redactor);
+    if (!name)
+        return;
+    table_put(redactor->hosts, TEXT_KEY(name), redactor);
+    for (struct slice rest = slice_of(name); rest.len;) {
+        struct slice label = slice_cut(&rest, '.');
+        if (label.len >= MATCH_LEN)
+            table_put(redactor->hosts, label.data, label.len, redactor);
+    }
 }
 
 static bool spells_out(const struct hosts *hosts, const char *name)
@@ -33,18 +43,17 @@ static bool is_spelled_in_rules(const struct rules *rules, const char *name)
         if (spells_out(&kind->homes, name))
             return true;
     }
+    array_each(home, &rules->homes) {
+        if (spells_out(&home->hosts, name))
+            return true;
+    }
     return spells_out(&rules->allow, name);
 }
 
-/* What a name in a vendor's zone holds goes to the vendor's name servers, and not to a thief's. */
-static bool is_vendors(const struct rules *rules, const char *name)
+bool redactor_knows_host(const struct redactor *redactor, const char *name)
 {
-    array_each(kind, &rules->credentials) {
-        if (kind->builtin && (hosts_match(&kind->homes, name, NULL, 0) ||
-                              hosts_match(&kind->tenants, name, NULL, 0)))
-            return true;
-    }
-    return false;
+    return table_peek(redactor->hosts, TEXT_KEY(name)) ||
+           is_spelled_in_rules(redactor->rules, name);
 }
 
 bool could_be_data(const char *label, size_t len)
@@ -57,50 +66,80 @@ bool could_be_data(const char *label, size_t len)
     return len >= DATA_LABEL_MIN && ((digits >= 2 && !hyphens) || holds_opaque_blob(label, len));
 }
 
+/* Buckets, CDNs and load balancers have random parts too, but shorter ones. */
+bool label_is_random(const struct redactor *redactor, struct slice label)
+{
+    if (label.len < MATCH_LEN)
+        return false;
+    _cleanup_(redaction_free) struct redaction guess = {label.data, label.len, NULL};
+    hide_random_words(redactor, &guess, TEXT_NAME);
+    size_t random = 0;
+    for (struct slice run, rest = label; guess.hidden && (run = next_run(&rest)).len;) {
+        if (!guess.hidden[run.data - label.data + run.len / 2])
+            continue;
+        if (run.len >= MATCH_LEN ||
+            (run.len + rest.len >= UUID_LEN && looks_like_hash(run.data, UUID_LEN)))
+            return true;
+        if (run.len < ID_DIGITS_MIN || run.len > ID_DIGITS_MAX || !slice_has_only(run, DIGITS))
+            random += run.len;
+    }
+    return random >= DATA_LABEL_MIN;
+}
+
 /* Its length, and whether it differs from the last, still tell a tunnel from a lookup. */
 static void scramble(char *label, size_t len)
 {
     static const char opening[] = STAND_IN;
     uint64_t hash = keyed_hash(label, len);
     for (size_t i = 0; i < len; i++)
-        label[i] = "0123456789abcdef"[hash >> 4 * (i % 8) & 0xf];
+        label[i] = "0123456789abcdef"[hash >> 4 * (i % 16) & 0xf];
     memcpy(label, opening, sizeof(opening) - 1);
     label[len - 1] = '>';
 }
 
-static bool is_random_in_both_cases(const struct redactor *redactor, struct slice label)
+/* A pattern such as "+-docker.pkg.dev" must still fit, so the rules' words at either end stay. */
+static struct slice without_known_words(const struct redactor *redactor, struct slice label)
 {
-    _cleanup_(redaction_free) struct redaction guess = {label.data, label.len, NULL};
-    /* CloudFormation puts 12 such characters in a load balancer's name. */
-    struct slice run, rest = label;
-    while ((run = next_run(&rest)).len && run.len < MATCH_LEN)
-        continue;
-    if (slice_has_any(run, UPPER))
-        hide_random_words(redactor, &guess, TEXT_ID);
-    return guess.hidden;
+    for (const char *dash; (dash = memchr(label.data, '-', label.len));) {
+        struct slice rest = slice_between(dash + 1, slice_end(label));
+        if (rest.len < MATCH_LEN || !vocabulary_has(redactor, slice_between(label.data, dash)))
+            break;
+        label = rest;
+    }
+    for (const char *dash; (dash = memrchr(label.data, '-', label.len));) {
+        struct slice rest = slice_between(label.data, dash);
+        if (rest.len < MATCH_LEN ||
+            !vocabulary_has(redactor, slice_between(dash, slice_end(label))))
+            break;
+        label = rest;
+    }
+    return label;
 }
 
-/* The text is a name, and perhaps a port. name is the same without the port, and unredacted. */
-static void scramble_data(const struct redactor *redactor, char *text, const char *name,
-                          bool marked)
+static void lower_case(char *text, size_t len)
 {
-    bool unexpected = false;
-    for (char *label = text; *label; label += *label == '.') {
-        size_t len = strcspn(label, ".:");
-        bool is_data = !memchr(label, '<', len) &&
-                       ((marked && could_be_data(label, len)) ||
-                        is_random_in_both_cases(redactor, (struct slice){label, len}));
-        if (is_data && !unexpected && name &&
-            (table_peek(redactor->hosts, TEXT_KEY(name)) ||
-             is_spelled_in_rules(redactor->rules, name) || is_vendors(redactor->rules, name)))
-            return;
-        unexpected |= is_data;
-        for (size_t i = 0; i < len; i++)
-            label[i] = (char)tolower((uint8_t)label[i]);
-        if (is_data)
-            scramble(label, len);
-        label += strcspn(label, ".");
-    }
+    for (size_t i = 0; i < len; i++)
+        text[i] = (char)tolower((uint8_t)text[i]);
+}
+
+/* is_suspect says that a marked process named it, so that it may be a secret, encrypted. */
+static void hide_label(const struct redactor *redactor, char *text, size_t len, bool is_suspect)
+{
+    struct slice label = {text, len};
+    bool is_data = is_suspect && could_be_data(text, len);
+    if (memchr(text, '<', len) || (!is_data && !label_is_random(redactor, label)))
+        return;
+    bool has_capitals = slice_has_any(label, UPPER);
+    lower_case(text, len);
+    if (table_get(redactor->hosts, text, len) || vocabulary_has(redactor, label))
+        return;
+
+    struct slice part = without_known_words(redactor, label);
+    _cleanup_(buffer_free) struct buffer real = {0};
+    buffer_add(&real, part.data, part.len);
+    scramble(text + (part.data - text), part.len);
+    if (!is_data && !has_capitals)
+        hidden_label_keep(redactor, part, real.data);
 }
 
 char *redact_host(const struct redactor *redactor, struct slice text, bool marked)
@@ -118,9 +157,14 @@ char *redact_host(const struct redactor *redactor, struct slice text, bool marke
         is_spelled_in_rules(redactor->rules, name))
         redaction_free(&redaction);
     redaction_write(&redaction, text, false, &out);
-    if (out.len)
-        scramble_data(redactor, out.data, name, marked);
-    for (size_t i = 0; i < out.len; i++)
-        out.data[i] = (char)tolower((uint8_t)out.data[i]);
+
+    for (size_t at = 0, len; at < out.len; at += len + 1) {
+        len = strcspn(out.data + at, ".:/@");
+        /* A name in a vendor's zone goes to the vendor's name servers, and not to a thief's. */
+        if (len >= MATCH_LEN)
+            hide_label(redactor, out.data + at, len,
+                       marked && !(name && rules_host_is_vendors(redactor->rules, name)));
+    }
+    lower_case(out.data, out.len);
     return xstrdup(buffer_text(&out));
 }

@@ -17,9 +17,13 @@ static void free_program(void *value)
 void programs_index(struct redactor *redactor)
 {
     table_free(&redactor->programs);
+    table_free(&redactor->phrases);
+    redactor->phrases = table_new(PROGRAMS_MAX, free);
     struct table *table = redactor->programs = table_new(PROGRAMS_MAX, free_program);
     array_each(entry, &redactor->rules->password_options) {
         array_each(name, &entry->programs) {
+            for (const char *space = *name; (space = strchr(space, ' ')); space++)
+                table_put(redactor->phrases, *name, space - *name, xmemdup(*name, space - *name));
             struct password_options *program =
                 table_peek(table, TEXT_KEY(*name))
                     ?: table_put(table, TEXT_KEY(*name), xalloc(sizeof(*program)));

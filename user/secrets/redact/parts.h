@@ -8,8 +8,6 @@
 #include "secrets/redact.h"
 #include "secrets/redact/short_values.h"
 
-/* Starts what stands for one hidden word in particular. A colon would read as a host's port. */
-#define STAND_IN "<redacted_"
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -25,7 +23,9 @@ struct redactor {
     struct table *noted;          /* the same, from the least recently seen */
     struct table *vocabulary;     /* the words of the rule files, in lower case */
     struct table *programs;       /* a struct password_options for each that the rules name */
-    struct table *hosts;          /* the names that redactor_spare_host() was given */
+    struct table *hosts;          /* what redactor_spare_host() was given, and its long labels */
+    struct table *hidden_labels;  /* from a stand-in to its label; NULL unless they are kept */
+    struct table *phrases;        /* the first words of the "programs" that have several */
 };
 
 /* Why a byte is hidden. The greater reason wins. */
@@ -118,7 +118,7 @@ bool is_jumble(struct slice word);
 
 /* expected.c */
 /* Overwrites with spaces, in a copy of the text, the random parts that ordinary names have. */
-void blank_expected_randomness(struct slice text, char *copy);
+void blank_expected_randomness(const struct redactor *redactor, struct slice text, char *copy);
 
 /* vocabulary.c */
 void vocabulary_build(struct redactor *redactor);
@@ -127,6 +127,11 @@ bool vocabulary_has(const struct redactor *redactor, struct slice text);
 
 /* hosts.c */
 char *redact_host(const struct redactor *redactor, struct slice text, bool marked);
+/* Whether enough of a host's label looks random for it to be a secret. */
+bool label_is_random(const struct redactor *redactor, struct slice label);
+
+/* hidden_labels.c */
+void hidden_label_keep(const struct redactor *redactor, struct slice stand_in, const char *label);
 
 /* places.c */
 /* The name of a place, to free: what is hidden goes, but for the letters that rules test for. */

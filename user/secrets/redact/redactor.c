@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "secrets/redact/parts.h"
 
-#define HOSTS_MAX 4096
+#define HOSTS_MAX 16384
 #define SHOWN_ARGS 128
 #define SHOWN_BYTES 8192
 #define SHOWN_ARG_BYTES 2048
@@ -31,7 +31,9 @@ void redactor_free(struct redactor **redactor)
     short_values_free(&taken->short_values);
     table_free(&taken->vocabulary);
     table_free(&taken->programs);
+    table_free(&taken->phrases);
     table_free(&taken->hosts);
+    table_free(&taken->hidden_labels);
     free(taken);
 }
 

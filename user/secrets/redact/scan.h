@@ -23,6 +23,7 @@ struct command {
     bool sets_option;      /* with "set" or "config", so that a name is followed by its value */
     bool about_secret;     /* as in "gh secret set", so that its "--body" is one */
     bool reads_password;   /* from its input */
+    const char *phrase;    /* its words so far of a "programs" entry such as "mc alias set" */
     const char *printed;   /* where the operands of an echo start */
     struct slice piped_in; /* the operands of the echo before it */
 };

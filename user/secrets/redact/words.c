@@ -332,7 +332,7 @@ void hide_random_words(const struct redactor *redactor, struct redaction *redact
         return;
     _cleanup_(buffer_free) struct buffer copy = {0};
     buffer_add(&copy, redaction->text, redaction->len);
-    blank_expected_randomness(redaction_text(redaction), copy.data);
+    blank_expected_randomness(redactor, redaction_text(redaction), copy.data);
     for (size_t i = 0; redaction->hidden && i < copy.len; i++) {
         if (redaction->hidden[i] == HIDDEN_SECRET) /* or its neighbours would go with it */
             copy.data[i] = ' ';

@@ -220,8 +220,6 @@ void lookups_init(struct stage *stage);
 void lookup_ask(struct draft *draft, const char *name, size_t len);
 /* The name without the search domain at its end, redacted. NULL if it ends in none. */
 const char *lookup_stem(const struct actor *actor, const char *name, size_t len);
-void lookup_answer(const struct actor *actor, const char *asked, size_t len,
-                   const struct address *address);
 /* Returns false if the bytes are no DNS query. */
 bool on_dns_query(struct draft *draft, const struct event *event);
 void on_dns_answer(const struct actor *actor, struct connection *connection,

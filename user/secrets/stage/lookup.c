@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "observe/names/domain.h"
 #include "protocols/dns.h"
+#include "secrets/stage/answers.h"
 #include "secrets/stage/connection.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
@@ -170,20 +171,6 @@ bool on_dns_query(struct draft *draft, const struct event *event)
     return parsed && !stream->len;
 }
 
-void lookup_answer(const struct actor *actor, const char *asked, size_t len,
-                   const struct address *address)
-{
-    const char *name = safe_host(actor->stage, asked, len);
-    metadata_follow_name(actor->stage, name, address);
-    emit(actor, &(struct fact){.type = FACT_NAME, .name = {name, *address}});
-}
-
-static void name_addresses(const struct actor *actor, const struct dns_message *message, size_t len)
-{
-    array_each(address, &message->addresses)
-        lookup_answer(actor, message->question, len, address);
-}
-
 static void read_answer(const struct actor *actor, const char *data, size_t len)
 {
     _cleanup_(dns_message_free) struct dns_message message = {0};
@@ -192,16 +179,8 @@ static void read_answer(const struct actor *actor, const char *data, size_t len)
         return;
     if (message.no_such_name)
         search_list_note_missing(search, message.question, message.question_len);
-    if (!message.addresses.count)
-        return;
-
-    /* The address also has each name that the resolver could have completed to this one. */
-    for (size_t i = 0; i < search->domains.count; i++) {
-        size_t stem = search_list_stem(search, i, message.question, message.question_len);
-        if (stem && search_list_applies_to(search, message.question, stem))
-            name_addresses(actor, &message, stem);
-    }
-    name_addresses(actor, &message, message.question_len);
+    array_each(address, &message.addresses)
+        answer_by_dns(actor, message.question, message.question_len, address);
 }
 
 void on_dns_answer(const struct actor *actor, struct connection *connection,
@@ -243,6 +222,6 @@ void on_libc_answer(const struct actor *actor, const struct event *event)
     struct address address;
     for (size_t at = 0; at + sizeof(address) <= event->data_size; at += sizeof(address)) {
         memcpy(&address, event_data(event) + at, sizeof(address));
-        lookup_answer(actor, asked, strlen(asked) - text_ends_with(asked, "."), &address);
+        answer_by_library(actor, asked, &address);
     }
 }

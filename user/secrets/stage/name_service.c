@@ -99,6 +99,8 @@ static void read_resolv_conf(struct stage *stage, struct sandbox *sandbox, pid_t
     _cleanup_(buffer_free) struct buffer hostname = {0};
     read_hostname(pid, &hostname);
     search_list_read_file(&sandbox->search, buffer_text(text), buffer_text(&hostname));
+    array_each(domain, &sandbox->search.domains)
+        redactor_spare_host(stage->vault.redactor, *domain);
     if (stage->options.is_leak)
         open_search_domains(stage);
     read_resolvers(stage, sandbox, text);
@@ -144,7 +146,7 @@ static void free_host_entry(void *value)
     free(entry);
 }
 
-static void read_hosts(struct sandbox *sandbox, struct buffer *text)
+static void read_hosts(struct stage *stage, struct sandbox *sandbox, struct buffer *text)
 {
     const size_t names_max = 256;
     sandbox->hosts = table_new(HOSTS_MAX, free_host_entry);
@@ -156,8 +158,12 @@ static void read_hosts(struct sandbox *sandbox, struct buffer *text)
             table_peek(sandbox->hosts, KEY(address))
                 ?: table_put(sandbox->hosts, KEY(address), xalloc(sizeof(*entry)));
         entry->address = address;
-        while (entry->names.count < names_max && (word = strtok_r(NULL, SPACE, &words)))
+        while (entry->names.count < names_max && (word = strtok_r(NULL, SPACE, &words))) {
             strings_add(&entry->names, word);
+            /* A long file must not push the homes out. Its other names are spared once used. */
+            if (table_count(sandbox->hosts) + entry->names.count <= names_max)
+                redactor_spare_host(stage->vault.redactor, word);
+        }
     }
 }
 
@@ -171,7 +177,7 @@ void sandbox_name_address(const struct actor *actor, const struct address *addre
     /* Alerts show an address's newest name, which should be the file's first. */
     for (size_t i = entry->names.count; i-- > 0;) {
         const char *name = entry->names.items[i];
-        struct name_fact fact = {safe_host(actor->stage, name, strlen(name)), *address};
+        struct name_fact fact = {.name = safe_home(actor->stage, name), .address = *address};
         emit(actor, &(struct fact){.type = FACT_NAME, .name = fact});
     }
 }
@@ -221,6 +227,6 @@ void sandbox_read_name_service(struct stage *stage, struct sandbox *sandbox, pid
     read_system_file(pid, "/etc/resolv.conf", &resolvers);
     read_system_file(pid, "/etc/hosts", &hosts);
     read_resolv_conf(stage, sandbox, pid, &resolvers);
-    read_hosts(sandbox, &hosts);
+    read_hosts(stage, sandbox, &hosts);
     sandbox_open_hosts(stage, sandbox);
 }

@@ -42,3 +42,8 @@ const char *safe_home(struct stage *stage, const char *text)
         redactor_spare_host(stage->vault.redactor, text);
     return safe(stage, TEXT_HOST, text);
 }
+
+char *stage_reveal_host(const struct stage *stage, const char *host)
+{
+    return redactor_reveal_host(stage->vault.redactor, host);
+}

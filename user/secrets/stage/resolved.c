@@ -4,6 +4,7 @@
  */
 #include "base/json.h"
 #include "base/text.h"
+#include "secrets/stage/answers.h"
 #include "secrets/stage/connection.h"
 
 #define REPLY_MAX ((size_t)256 << 10)
@@ -29,7 +30,7 @@ bool on_resolved_query(struct draft *draft, const struct event *event)
     if (!name || !text_equal(json_get_text(call, "method"), "io.systemd.Resolve.ResolveHostname"))
         return false;
     if (!draft->connection->unanswered++)
-        buffer_add(asked, name, strlen(name) - text_ends_with(name, "."));
+        buffer_add_text(asked, name);
     lookup_ask(draft, name, strlen(name) - text_ends_with(name, "."));
     return true;
 }
@@ -61,7 +62,7 @@ static void read_reply(const struct actor *actor, const struct buffer *asked, co
     cJSON_ArrayForEach(entry, addresses) {
         struct address address;
         if (read_address(json_get(entry, "address"), &address))
-            lookup_answer(actor, asked->data, asked->len, &address);
+            answer_by_library(actor, asked->data, &address);
     }
 }
 

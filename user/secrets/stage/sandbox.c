@@ -207,6 +207,7 @@ void sandboxes_end_empty(struct stage *stage, uint64_t boottime)
         processes_follow_moves(stage, sandbox);
         if (sandbox->announced)
             emit(&(struct actor){stage, sandbox, {0}}, &(struct fact){.type = FACT_SANDBOX_END});
+        redactor_check_labels(stage->vault.redactor);
         table_remove_entry(stage->sandboxes, entry);
     }
 }

@@ -79,6 +79,8 @@ int stage_new(struct stage **out, const struct stage_options *options)
 
     vault_init(&stage->vault, options->sensor->filter, options->fingerprint_key);
     redactor_set_rules(stage->vault.redactor, options->rules);
+    if (options->keeps_labels)
+        redactor_keep_labels(stage->vault.redactor);
     sandboxes_init(stage);
     stage_processes_init(stage);
     files_init(stage);
