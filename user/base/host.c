@@ -5,6 +5,7 @@
 #include "base/glob.h"
 
 #define MAX_NAME_LEN 253
+#define MAX_LABEL_LEN 63
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_.*+"
 
 static bool parse_number(const char *text, unsigned max, unsigned *out)
@@ -154,6 +155,22 @@ bool host_is_literal(const char *text)
         return true;
     _cleanup_(hosts_free) struct hosts hosts = {0};
     return !text[strspn(text, NAME_CHARS)] && !strpbrk(text, "*+") && !hosts_add(&hosts, text);
+}
+
+bool host_is_well_formed(const char *text)
+{
+    struct address address;
+    if (address_parse(&address, text))
+        return true;
+    for (const char *label = text;; label++) {
+        size_t len = strcspn(label, ".");
+        if (!len || len > MAX_LABEL_LEN || !isalnum((unsigned char)*label) ||
+            !isalnum((unsigned char)label[len - 1]))
+            return false;
+        label += len;
+        if (!*label)
+            return !strstr(text, "__") && host_is_literal(text);
+    }
 }
 
 void hosts_free(struct hosts *hosts)

@@ -30,6 +30,8 @@ bool hosts_match(const struct hosts *hosts, const char *name, const struct addre
                  uint16_t port);
 /* Whether text is one name or address, with no wildcard, network or port in it. */
 bool host_is_literal(const char *text);
+/* The same, and it could be a host's name. Containers have names with a single '_' in them. */
+bool host_is_well_formed(const char *text);
 void hosts_free(struct hosts *hosts);
 
 /* Splits "host", "host:port", "[v6]:port" or a URL. Returns the host in lower case, or NULL. */

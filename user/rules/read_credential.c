@@ -16,6 +16,7 @@ const char *const file_format_names[FILE_FORMATS] = {
     [FORMAT_KEY] = "key",       [FORMAT_TOML] = "toml",
     [FORMAT_HCL] = "hcl",       [FORMAT_SHELL] = "shell",
     [FORMAT_RCLONE] = "rclone", [FORMAT_DIRECTIVES] = "directives",
+    [FORMAT_CSV] = "csv",
 };
 
 static int read_format(struct parser *parser, const cJSON *node, void *target)

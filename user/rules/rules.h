@@ -36,6 +36,7 @@ enum file_format {
     FORMAT_SHELL,
     FORMAT_RCLONE,
     FORMAT_DIRECTIVES,
+    FORMAT_CSV,
     FILE_FORMATS,
 };
 

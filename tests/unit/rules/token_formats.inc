@@ -91,6 +91,7 @@
 {"maxmind", "download.maxmind.com", {"{a6}_{a29}_mmk"}},
 {"mongodb-atlas", "cloud.mongodb.com", {"mdb_sa_sk_{u40}"}},
 {"neon", "console.neon.tech", {"napi_{l64}"}},
+{"neon-password", "ep-a-1.us-east-2.aws.neon.tech", {"npg_{a5}Q{a6}"}},
 {"netlify", "api.netlify.com", {"nfp_{a36}"}},
 {"new-relic", "api.eu.newrelic.com",
  {"NRAK-{L27}", "NRII-{u32}", "{h32}FFFFNRAL", "eu01xx{h26}FFFFNRAL"}},

@@ -16,7 +16,7 @@ static void random_values_under_these_names_are_secrets(_unused_ void **state)
         "SHOP_TOKEN_PROD",
         "JWT_SECRET_2",
         "PROXY_AUTH",
-        "FTP_CREDENTIALS",
+        "FTP_CREDENTIAL",
         "AZDO_PAT",
         "API_KEY_STAGING",
         "SYSTEM_ACCESSTOKEN",
@@ -37,7 +37,7 @@ static void random_values_under_these_names_are_secrets(_unused_ void **state)
                                       fake_text(20, ALNUM "!#%"),
                                       spell("base64:%s=", fake_text(43, ALNUM "+/"))};
         /* Under a name for a login, the last would be a user and a password. */
-        bool is_login = strstr(names[i], "_AUTH") || strstr(names[i], "_CREDENTIALS");
+        bool is_login = strstr(names[i], "_AUTH") || strstr(names[i], "_CREDENTIAL");
         for (size_t j = 0; j < ARRAY_SIZE(values) - is_login; j++) {
             const struct findings *findings = find_in_variable(names[i], values[j]);
             if (findings->count != 1 || strcmp(findings->items[0].random, values[j]) != 0)

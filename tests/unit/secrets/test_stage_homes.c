@@ -229,6 +229,10 @@ static void a_host_that_the_tool_reads_is_certain(_unused_ void **state)
         {.files = {{".bundle/config", "---\nBUNDLE_OWN___HOST__CORP__TEST: \"ci:@@\"\n"}}},
         {.variables = "BUNDLE_OWN___HOST__CORP__TEST=ci:@@|"},
         {.variables = "DENO_AUTH_TOKENS=f00df00d@other.test;@@@" OWN "|"},
+        {.files = {{".bundle/config", "---\nBUNDLE_HTTPS://OWN___HOST__CORP__TEST/: \"ci:@@\"\n"}}},
+        {.variables = "BUNDLE_HTTPS://OWN___HOST__CORP__TEST:443/A__B/=ci:@@|"},
+        {.variables = "GITLAB_TOKEN=@@|GL_HOST=" OWN "|"},
+        {.variables = "DENO_AUTH_TOKENS=@@@corp.test|"},
         {.variables = "DENO_AUTH_TOKENS=ci:@@@" OWN ":443|"},
         {.variables = "COMPOSER_AUTH={\"bearer\": {\"" OWN "\": \"@@\"}}|"},
         {.variables = "DOCKER_AUTH_CONFIG={\"auths\": {\"" OWN "\": {\"password\": \"@@\"}}}|"},
@@ -262,10 +266,32 @@ static void a_guessed_host_only_excuses(_unused_ void **state)
          {{".codex/config.toml", "[model_providers.corp]\nname = \"Corp\"\nbase_url = \"" URL
                                  "\"\nenv_key = \"GATEWAY_API_KEY\"\n"}}},
         {.files = {{"project/.env", "ACME_ENDPOINT=" URL "\nACME_TOKEN=@@\n"}}},
+        {"GITLAB_TOKEN=@@|", {{".config/glab-cli/config.yml", "host: " OWN "\n"}}},
+        {"GITLAB_TOKEN=@@|", {{".config/glab-cli/config.yml", "hosts:\n  " OWN ":\n"}}},
+        {"GITLAB_TOKEN=@@|",
+         {{".config/glab-cli/config.yml", "hosts:\n  git.test:\n    api_host: " OWN "\n"}}},
+        {"GH_ENTERPRISE_TOKEN=@@|", {{".config/gh/hosts.yml", OWN ":\n  user: dev\n"}}},
+        {"SENTRY_AUTH_TOKEN=@@|", {{".sentryclirc", "[defaults]\nurl=" URL "\n"}}},
+        {"DATABRICKS_TOKEN=@@|", {{".databrickscfg", "[DEFAULT]\nhost = " URL "\n"}}},
+        {.variables = "OTEL_EXPORTER_OTLP_HEADERS=api-key=@@|OTEL_EXPORTER_OTLP_ENDPOINT=" URL "|"},
+        {.variables = "GIT_CONFIG_VALUE_0=Authorization: Bearer @@|GIT_CONFIG_KEY_0=http." URL
+                      ".extraheader|"},
         {"ACME_SERVER=" OWN "|", {{"project/.env", "ACME_TOKEN=@@\n"}}},
         {.files = {{".gradle/gradle.properties", "nexusUrl=" URL "\nnexusPassword=@@\n"}}},
     };
     check(setups, ARRAY_SIZE(setups), QUIET, NOTED);
+}
+
+static void what_is_no_host_is_no_home(_unused_ void **state)
+{
+    static const struct setup setups[] = {
+        {.variables = "TF_TOKEN_PROD=@@|"},
+        {.variables = "BUNDLE_SIGNING_KEY=@@|"},
+        {.variables = "PGPASSWORD=@@|PGHOST=__DB_HOST__|"},
+        {.variables = "SHOP={\"host\": \"a..test\", \"token\": \"@@\"}|"},
+        {.variables = "SHOP={\"host\": \"-\", \"token\": \"@@\"}|"},
+    };
+    check(setups, ARRAY_SIZE(setups), NOTED, NOTED);
 }
 
 static void docker_hubs_password_in_a_variable_has_all_of_its_hosts(_unused_ void **state)
@@ -422,6 +448,7 @@ int main(void)
         homes_test(a_private_hosts_token_is_a_leak_at_the_issuer),
         homes_test(a_host_that_the_tool_reads_is_certain),
         homes_test(a_guessed_host_only_excuses),
+        homes_test(what_is_no_host_is_no_home),
         homes_test(docker_hubs_password_in_a_variable_has_all_of_its_hosts),
         homes_test(an_accounts_name_gives_its_hosts),
         homes_test(a_monitor_reads_a_new_sandboxs_configuration),

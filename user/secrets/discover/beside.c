@@ -50,11 +50,18 @@ bool lists_tokens_by_host(const cJSON *object)
     return name_is_any(object->string, TOKEN_LISTS);
 }
 
+/* BUNDLE_HTTPS://A__TEST/ is a variable's name, and spells its host in a way of its own. */
+static bool is_url(const char *key)
+{
+    const char *end = strstr(key, "://");
+    return end && !memchr(key, '_', end - key);
+}
+
 static bool key_is_host(const cJSON *parent, const cJSON *member, const char *key)
 {
     bool has_dot = strchr(key, '.') && isalnum((unsigned char)*key);
     if (cJSON_IsString(member))
-        return strstr(key, "://") || (has_dot && lists_tokens_by_host(parent));
+        return is_url(key) || (has_dot && lists_tokens_by_host(parent));
     return has_dot || strstr(key, "//") ||
            (name_is_any(parent->string, HOST_LISTS) && *key &&
             name_read(key).meaning <= NAME_NEUTRAL);

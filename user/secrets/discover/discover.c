@@ -143,8 +143,11 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
     size_t found = 0;
     struct search search = new_search(rules, handler, context, &found);
     search.decoded = true;
-    /* A kind that has neither homes nor places, as .env has not, says nothing of what is in it. */
-    if (!kind->ambient || kind->homes.count || kind->places.count)
+    /*
+     * A kind that has neither homes nor places, as .env has not, says nothing of what is in it,
+     * unless the file is one secret.
+     */
+    if (!kind->ambient || kind->homes.count || kind->places.count || file->format == FORMAT_TOKEN)
         search.owner = kind;
 
     size_t budget = OPENINGS * (len + 1);

@@ -17,6 +17,7 @@ static format_parser *const parsers[FILE_FORMATS] = {
     [FORMAT_SHELL] = parse_shell,
     [FORMAT_RCLONE] = parse_ini,
     [FORMAT_DIRECTIVES] = parse_directives,
+    [FORMAT_CSV] = parse_csv,
 };
 
 void flaw_note(struct flaw *flaw, const char *start, const char *at, const char *cause)

@@ -28,6 +28,7 @@ format_parser parse_npmrc;
 format_parser parse_netrc;
 format_parser parse_pgpass;
 format_parser parse_shadow;
+format_parser parse_csv;
 format_parser parse_shell;
 format_parser parse_directives;
 format_parser parse_fields; /* a connection string, which must not be empty */

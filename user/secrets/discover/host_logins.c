@@ -13,7 +13,7 @@ static void report_login(const struct search *search, struct slice login)
     search_report_plain(search, "url-password", secret, secret);
 }
 
-/* "LOGIN@HOST;LOGIN@HOST" */
+/* "LOGIN@HOST;LOGIN@HOST". Deno sends a login to the subdomains of its host too. */
 static void search_deno(const struct search *search, struct slice list)
 {
     while (list.len) {
@@ -21,6 +21,7 @@ static void search_deno(const struct search *search, struct slice list)
         const char *at = memrchr(item.data, '@', item.len);
         struct search inner = *search;
         inner.home_count = 0;
+        inner.with_subdomains = true;
         if (at)
             search_add_home(&inner, slice_between(at + 1, slice_end(item)));
         report_login(&inner, at ? slice_between(item.data, at) : item);
@@ -32,7 +33,7 @@ static bool is_bundler_login(const char *name, struct slice value)
 {
     static const char *const settings[] = {"BUNDLE_BUILD__*", "BUNDLE_LOCAL__*", "BUNDLE_MIRROR__*",
                                            "BUNDLE_PATH__*"};
-    if (!text_starts_with(name, "BUNDLE_") || !strstr(name, "__"))
+    if (!text_starts_with(name, "BUNDLE_") || (!strstr(name, "__") && !strstr(name, "://")))
         return false;
     for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
         if (glob_text(settings[i], name))

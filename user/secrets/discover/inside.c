@@ -1,6 +1,7 @@
 /* Opens up a value that is itself an encoding, a document or a connection string. */
 #include "base/glob.h"
 #include "secrets/discover/formats.h"
+#include "secrets/discover/lists.h"
 #include "secrets/discover/names.h"
 #include "secrets/discover/obscured.h"
 #include "secrets/discover/quoting.h"
@@ -72,9 +73,10 @@ static bool search_lines(struct search *search, const struct named *named, enum 
     return !search_parsed(search, format, slice_of_buffer(&text), &no_keys).cause;
 }
 
-/* "Name: value", as a header is given to curl or to an MCP server. */
+/* "Name: value", as a header is given to curl or to an MCP server. Git takes it as a setting. */
 static bool search_header(const struct search *search, struct slice text)
 {
+    slice_skip(&text, "http.extraheader=");
     size_t len = slice_span(text, LETTERS DIGITS "-");
     if (!len || !slice_starts(slice_from(text, len), ": "))
         return false;
@@ -140,15 +142,27 @@ static bool search_document(struct search *search, const struct named *named)
 {
     _cleanup_(buffer_free) struct buffer plain = {0};
     struct slice text = named->value;
+    enum file_format format = format_of(text);
+    if (format == FORMAT_TEXT && is_list_of_settings(text)) {
+        search_shell_words(search, text, true);
+        return false;
+    }
+    if (search_request_fields(search, named))
+        return true;
     if (unescape(text, &plain)) {
         search_named(search, named->name, slice_of_buffer(&plain), named->listed);
         return true;
     }
-    enum file_format format = format_of(text);
     if (format != FORMAT_TEXT)
         return search_lines(search, named, format);
-    return !memchr(text.data, '\n', text.len) &&
-           (search_dsn(search, text) || search_header(search, text) || search_fields(search, text));
+    if (memchr(text.data, '\n', text.len))
+        return false;
+    if (search_dsn(search, text) || search_header(search, text))
+        return true;
+    bool has_fields = search_fields(search, text);
+    if (slice_find(text, " "))
+        search_shell_words(search, text, !has_fields);
+    return has_fields;
 }
 
 enum opening search_inside(const struct search *search, const struct named *named)

@@ -4,6 +4,7 @@
 #include "protocols/randomness.h"
 #include "secrets/discover/guess.h"
 #include "secrets/discover/public.h"
+#include "secrets/discover/reference.h"
 #include "secrets/discover/search.h"
 
 /* Under a name such as *_TOKEN, anything shorter is more likely a setting. */
@@ -132,6 +133,10 @@ bool search_named(const struct search *search, const char *name, struct slice va
     size_t found = *search->found;
     bool is_certain = kind || listed, says_secret = is_certain || claim.name.meaning > NAME_NEUTRAL;
     bool insisted = kind && kind->any_shape;
+    if (!insisted && is_secret_reference(value)) {
+        search_text(&inner, value);
+        return false;
+    }
     if (search_host_logins(&inner, name, value))
         return false;
     if (!insisted && search_login(&inner, name, value, says_secret))

@@ -7,7 +7,7 @@
 
 #define PASSWORD_WORDS "password|passwd|passphrase|pass|pwd|pw|psw"
 #define LOGIN_WORDS "auth|oauth|authorization|credential|credentials|cred|creds"
-#define SECRET_WORDS "token|tokens|secret|secrets|passwords|bearer|jwt|psk|pepper"
+#define SECRET_WORDS "token|tokens|secret|secrets|passwords|bearer|jwt|psk|pepper|cookie|cookies"
 #define KEY_WORDS "key|keys|pat"
 /* These are also written as the end of a longer word, as in "apikey" and "dbpassword". */
 #define ENDINGS "password|passwd|pass|secret|token|key"
@@ -19,6 +19,10 @@
 #define PLAIN_QUALIFIERS                                                                      \
     "site|host|project|plan|build|job|step|pipeline|state|object|partition|sort|row|foreign|" \
     "lock|concurrency|dedup|idempotency|restore|artifact|kms|instrumentation|config|hash|verify"
+/* These say so only before "key". */
+#define KEYED_THINGS                                                                           \
+    "group|stage|task|workflow|run|issue|message|shard|index|lookup|unique|dedupe|mutex|flag|" \
+    "translation|record|item|correlation|experiment|trusted|recipient"
 #define PUBLIC_WORDS "public|pub|pubkey|publishable|anon|vite"
 /* After a word for a secret, or with none, these say what else the value is. */
 #define OTHER_THINGS                                                                            \
@@ -28,6 +32,18 @@
     "sha|md|checksum|digest|fingerprint|thumbprint|etag|integrity|nonce|commit|revision|"       \
     "release|tag|image|branch|serial|cert|certificate|expiry|expires|hint|cache|cached|"        \
     "approved|rejected"
+/* These say so only as the name's last noun. Before another, they may be part of whose it is. */
+#define HEAD_NOUNS                                                                               \
+    "address|addresses|addr|contract|mint|symbol|pod|node|container|instance|namespace|cluster|" \
+    "template|subject|label|title|options|opts|args|flags|pattern|regex|format|policy|scope|"    \
+    "scopes|role|realm|pool|table|topic|arns|refs|reference|location|folder|directory|"          \
+    "filename|mount|algorithm|alg|method|mode|length|ttl|timeout|range|env|var|variable|"        \
+    "variables|vars|identifier|selector|owner|slug"
+/* After a word for a secret, these say which one of several it is. */
+#define VARIANTS                                                                                \
+    "prod|production|prd|live|staging|stage|stg|dev|development|test|testing|qa|uat|sandbox|"   \
+    "preview|local|ci|old|new|next|previous|current|backup|primary|secondary|ro|rw|read|write|" \
+    "readonly|value|raw|v"
 
 struct words {
     struct slice items[WORDS_MAX];
@@ -79,13 +95,21 @@ static bool has_any(const struct words *words, size_t from, const char *wanted)
     return false;
 }
 
-static struct name read_key_name(const struct words *words, size_t at)
+/* The last word that is not one of the VARIANTS, or else the word at that place. */
+static size_t find_head(const struct words *words, size_t at)
+{
+    size_t head = words->count - 1;
+    while (head > at && slice_is_any(words->items[head], VARIANTS))
+        head--;
+    return head;
+}
+
+static struct name read_key_name(const struct words *words, size_t at, bool is_last)
 {
     struct slice before = at ? words->items[at - 1] : slice_of("");
-    bool is_last = at + 1 == words->count;
     if (slice_is_any(before, SECRET_QUALIFIERS))
         return (struct name){.meaning = NAME_SECRET, .is_last = is_last};
-    if (slice_is_any(before, PLAIN_QUALIFIERS) || has_any(words, 0, "cache"))
+    if (slice_is_any(before, PLAIN_QUALIFIERS "|" KEYED_THINGS) || has_any(words, 0, "cache"))
         return (struct name){.meaning = NAME_NOT_SECRET};
     /* A list of "keys" is as often a list of names. */
     bool is_sure = at && is_last && !slice_is(words->items[at], "keys");
@@ -95,18 +119,29 @@ static struct name read_key_name(const struct words *words, size_t at)
 static struct name read_secret_name(const struct words *words, size_t at)
 {
     struct slice word = words->items[at];
-    bool is_last = at + 1 == words->count;
+    size_t head = find_head(words, at);
+    bool is_last = head == at;
     /* Vault's AppRole calls its password a secret id. */
     bool is_secret_id = slice_is(word, "secret") && has_any(words, 0, "vault|approle|role") &&
                         has_any(words, at, "id");
     if (has_any(words, at + 1, OTHER_THINGS) && !is_secret_id)
         return (struct name){.meaning = NAME_NOT_SECRET};
-    if (slice_is_any(word, KEY_WORDS))
-        return read_key_name(words, at);
-    if (slice_is_any(word, LOGIN_WORDS))
-        return (struct name){is_last ? NAME_SECRET : NAME_AMBIGUOUS, is_last, .is_login = true};
-    bool is_password = is_last && slice_is_any(word, PASSWORD_WORDS);
-    return (struct name){.meaning = is_password ? NAME_PASSWORD : NAME_SECRET, .is_last = is_last};
+    if (slice_is_any(words->items[head], HEAD_NOUNS))
+        return (struct name){.meaning = NAME_NOT_SECRET};
+
+    struct name name = {.meaning = NAME_SECRET, .is_last = is_last};
+    if (slice_is_any(word, KEY_WORDS)) {
+        name = read_key_name(words, at, is_last);
+    } else if (slice_is_any(word, LOGIN_WORDS)) {
+        name.meaning = is_last ? NAME_SECRET : NAME_AMBIGUOUS;
+        name.is_login = true;
+        name.is_credentials = slice_is_any(word, "credentials|creds");
+    } else if (slice_is_any(word, PASSWORD_WORDS)) {
+        name.meaning = is_last ? NAME_PASSWORD : NAME_SECRET;
+        return name;
+    }
+    name.is_open_ended = !is_last;
+    return name;
 }
 
 struct name name_read(const char *name)
@@ -132,7 +167,9 @@ bool is_known_setting(const char *name)
     /* npm and Yarn export all of package.json, with the names of its scripts and dependencies. */
     if (slice_skip(&rest, "npm_package_"))
         return !slice_skip(&rest, "config_");
-    return slice_is_any(rest, "CI_RUNNER_SHORT_TOKEN|STARSHIP_SESSION_KEY|OLDPWD");
+    return slice_is_any(rest, "CI_RUNNER_SHORT_TOKEN|STARSHIP_SESSION_KEY|OLDPWD|"
+                              "JENKINS_SERVER_COOKIE|JENKINS_NODE_COOKIE|HUDSON_SERVER_COOKIE|"
+                              "HUDSON_COOKIE|XDG_SESSION_COOKIE");
 }
 
 bool name_is_any(const char *name, const char *words)

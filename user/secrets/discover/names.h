@@ -14,9 +14,12 @@ enum name_meaning {
 
 struct name {
     enum name_meaning meaning;
-    bool is_last;  /* the word for a secret ends the name, as in "secrets" but not "secret_ref" */
+    bool is_last; /* the word for a secret is its last noun: "secrets_prod", but not "secret_ref" */
     bool is_login; /* the value may be "user:password" */
     bool is_vague; /* it says no more than "key", so the value may be the key of a cache */
+    /* It ends in an unknown word: whose secret it is, or else a thing that has to do with one. */
+    bool is_open_ended;
+    bool is_credentials; /* Jenkins gives those a UUID, which jobs keep under such a name */
 };
 
 struct name name_read(const char *name);

@@ -6,10 +6,15 @@
 
 #define AWS_ID_MAX 21
 #define NAMED_MIN 12
+#define RANDOM_MIN 16
 #define BARE_MIN 20
 #define BARE_MAX 256
 #define SHA1_HEX 40
 #define UUID_LEN 36
+#define SHORT_COMMIT_HEX 7
+#define MINISIGN_LEN 56
+#define ED25519_BASE64 44
+#define BASE64 LETTERS DIGITS "+/="
 #define SEPARATORS "-_./:"
 
 static bool starts_with_any(struct slice value, const char *prefixes)
@@ -40,6 +45,40 @@ static bool is_long_public_der(struct slice value)
     return slice_starts(value, "MII") && starts_with_any(slice_from(value, 6), "CC|AN");
 }
 
+/* "COMMIT..COMMIT", with two dots or three. */
+static bool is_commit_range(struct slice value)
+{
+    size_t first = slice_span(value, HEX_DIGITS);
+    struct slice last = slice_from(value, first);
+    return first >= SHORT_COMMIT_HEX && (slice_skip(&last, "...") || slice_skip(&last, "..")) &&
+           (slice_span(last, HEX_DIGITS) == last.len || is_words(last));
+}
+
+/* An Ethereum account or contract. Its private key is longer, but hCaptcha's secrets look alike. */
+static bool is_account_address(const char *name, struct slice value)
+{
+    static const char *const sure_names[] = {"*SECRET*", "*PASS*", "*API*", "*AUTH*", "*CAPTCHA*"};
+    if (!slice_skip(&value, "0x") || value.len != SHA1_HEX ||
+        slice_span(value, HEX_DIGITS) < value.len)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(sure_names); i++) {
+        if (glob_text(sure_names[i], name))
+            return false;
+    }
+    return true;
+}
+
+/* Of minisign and signify, which starts with "Ed" in base64; or Nix's "HOST-1:KEY". */
+static bool is_verifying_key(const char *name, struct slice value)
+{
+    if (value.len == MINISIGN_LEN && slice_span(value, BASE64) == value.len)
+        return starts_with_any(value, glob_text("*SIGN*", name) ? "RW" : "RWQ|RWR|RWS|RWT");
+    struct slice signer = slice_cut(&value, ':');
+    struct slice number = slice_from(signer, signer.len - MIN(signer.len, 2));
+    return slice_find(signer, ".") && slice_skip(&number, "-") && slice_span(number, DIGITS) &&
+           slice_span(value, BASE64) == ED25519_BASE64 && value.data[ED25519_BASE64 - 1] == '=';
+}
+
 bool is_public(const char *name, struct slice value)
 {
     static const char *const prefixes[] = {
@@ -47,8 +86,6 @@ bool is_public(const char *name, struct slice value)
         "sha256:|SHA256:|-----BEGIN|ssh-|ecdsa-sha2-",
         /* In base64: PEM armour, SSH's public keys, and the DER of certificates and public keys. */
         "LS0tLS1CRUdJTi|c3NoL|AAAAB3Nza|AAAAC3Nza|AAAAE2VjZHNh|MIGfMA0|MFkwEw|MHYwEA|MCowBQ",
-        /* The keys that Azure's emulators of Storage and Cosmos DB are published with. */
-        "Eby8vdM02xNOcqFl|C2y6yDjf5/R+ob0N",
     };
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
         if (starts_with_any(value, prefixes[i]))
@@ -56,6 +93,8 @@ bool is_public(const char *name, struct slice value)
     }
     if (starts_with_any(value, "AKIA|ASIA|AROA|AIDA") && slice_span_not(value, "/") <= AWS_ID_MAX &&
         slice_span(value, UPPER DIGITS) >= NAMED_MIN)
+        return true;
+    if (is_commit_range(value) || is_account_address(name, value) || is_verifying_key(name, value))
         return true;
     return is_long_public_der(value) || is_pgp_id(name, value) || glob_text("*PUBLIC_*", name) ||
            glob_text("*PUBLISHABLE*", name);
@@ -94,11 +133,36 @@ static bool is_random_word(struct slice value)
            looks_random(value.data, value.len);
 }
 
+static bool is_uuid(struct slice value)
+{
+    return value.len == UUID_LEN && looks_like_hash(value.data, value.len);
+}
+
+/* Words and a few random characters, as Kubernetes and clouds name things: auth-7d9f8b6c5d-x2k9q.
+ */
+static bool is_generated_name(struct slice value)
+{
+    if (slice_span(value, LOWER DIGITS "-_") < value.len)
+        return false;
+    size_t words = 0, random = 0;
+    while (value.len) {
+        struct slice piece = {value.data, slice_span_not(value, "-_")};
+        bool is_word = piece.len > 2 && slice_span(piece, LOWER) == piece.len &&
+                       !looks_random(piece.data, piece.len);
+        words += is_word;
+        random += is_word ? 0 : piece.len;
+        value = slice_from(value, piece.len + 1);
+    }
+    return words && random < RANDOM_MIN;
+}
+
 bool fits_secret_name(struct name name, struct slice value)
 {
     if (name.meaning < NAME_AMBIGUOUS || value.len < NAMED_MIN || !is_random_word(value))
         return false;
     if (name.meaning == NAME_AMBIGUOUS && looks_like_hash(value.data, value.len))
+        return false;
+    if ((name.is_open_ended && is_generated_name(value)) || (name.is_credentials && is_uuid(value)))
         return false;
     return !name.is_vague || !is_cache_key(value);
 }
@@ -138,13 +202,12 @@ bool is_bare_secret(struct slice value)
 {
     if (is_resource_id(value))
         return false;
-    bool is_uuid = value.len == UUID_LEN && looks_like_hash(value.data, value.len);
     struct slice digits = value; /* of a wallet or a transaction */
     bool is_address = slice_skip(&digits, "0x") && slice_span(digits, HEX_DIGITS) == digits.len;
     /* Settings are full of patterns, and of versions that are pinned by a hash. */
     if (slice_span_not(value, "\\|()[]{}") < value.len || slice_find(value, "@sha") ||
         slice_find(value, "+sha"))
         return false;
-    return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid && is_random_word(value) &&
-           is_mostly_random(value) && !is_public("", value) && !is_address;
+    return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid(value) &&
+           is_random_word(value) && is_mostly_random(value) && !is_public("", value) && !is_address;
 }

@@ -8,6 +8,7 @@
 #define ESCAPES_C "abefnrtv\\\"'/xuU0" /* '0' stands for octal numbers */
 
 void add_unescaped(struct buffer *out, struct slice text, const char *escapes);
+void add_percent_decoded(struct buffer *out, struct slice text);
 
 /*
  * Takes what lies between a quote at the start of the text and the next one, and moves past both.

@@ -8,6 +8,7 @@
 #define MAX_SIBLINGS 256
 #define FILE_AROUND_MAX 8
 #define MAX_KEY_ID 128
+#define EXAMPLE_MAX 2048
 #define MIN_NEIGHBOURS 4
 
 void search_add_home(struct search *search, struct slice host)
@@ -17,7 +18,7 @@ void search_add_home(struct search *search, struct slice host)
 }
 
 /* Only "host" or "host:port" comes out: the text may hold a password, and must be no wildcard. */
-static void add_home(struct strings *homes, struct slice text)
+static void add_home(struct strings *homes, struct slice text, bool with_subdomains)
 {
     _cleanup_(buffer_free) struct buffer url = {0};
     slice_skip(&text, "//");
@@ -27,15 +28,18 @@ static void add_home(struct strings *homes, struct slice text)
 
     uint16_t port;
     _cleanup_free_ char *host = host_split(buffer_text(&url), &port);
-    if (!host || strpbrk(host, "*+"))
+    if (!host || !host_is_well_formed(host))
         return;
 
     _cleanup_(hosts_free) struct hosts valid = {0};
     _cleanup_free_ char *home = !port               ? xstrdup(host)
                                 : strchr(host, ':') ? xformat("[%s]:%u", host, port)
                                                     : xformat("%s:%u", host, port);
-    if (!hosts_add(&valid, home))
-        strings_add_once(homes, home);
+    if (hosts_add(&valid, home))
+        return;
+    strings_add_once(homes, home);
+    if (with_subdomains && valid.items[0].name && strchr(host, '.'))
+        *array_push(homes) = xformat("*.%s", home);
 }
 
 static const char *key_id_beside(const cJSON *siblings, const struct credential_kind *kind)
@@ -84,6 +88,19 @@ static void report_with_neighbours(const struct search *search, struct finding *
     search->handler(finding, search->context);
 }
 
+/* A token's prefix may come before what the rules know of it. A list may hold real ones too. */
+static bool is_example(const struct search *search, const struct candidate *candidate)
+{
+    struct slice random = candidate->random;
+    bool is_token = !text_equal(candidate->kind->kind, "private-key") &&
+                    slice_span_not(random, " \t\n,;\"") == random.len && random.len <= EXAMPLE_MAX;
+    for (size_t at = 0; at < (is_token ? random.len : 1); at++) {
+        if (rules_is_example(search->rules, random.data + at, random.len - at))
+            return true;
+    }
+    return false;
+}
+
 void search_report(const struct search *search, const struct candidate *candidate)
 {
     struct slice random = candidate->random;
@@ -96,6 +113,10 @@ void search_report(const struct search *search, const struct candidate *candidat
 
     const struct credential_kind *kind = choose_kind(search->owner, candidate->kind);
     bool insisted = kind->any_shape || (search->declared && search->declared->any_shape);
+    if (!insisted && is_example(search, candidate)) {
+        ++*search->found; /* so that what holds it is not taken for a secret in its place */
+        return;
+    }
     bool is_scanned = is_scannable(random) || (insisted && random.len >= MATCH_LEN) ||
                       (random.len == candidate->value.len && is_scannable_whole(random));
     bool is_reading = search->same_as.len && is_scannable(random);
@@ -123,7 +144,7 @@ void search_report(const struct search *search, const struct candidate *candidat
         .expires = jwt_time(claims, "exp"),
     };
     for (size_t i = 0; i < search->home_count; i++)
-        add_home(&finding.homes, search->homes[i]);
+        add_home(&finding.homes, search->homes[i], search->with_subdomains);
 
     ++*search->found;
     search->handler(&finding, search->context);

@@ -35,6 +35,7 @@ struct search {
     struct slice same_as;   /* the secret that the value is another reading of, if any */
     struct slice homes[MAX_HOMES];
     size_t home_count;
+    bool with_subdomains; /* those of the homes are homes too */
 };
 
 struct candidate {

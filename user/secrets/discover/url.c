@@ -1,8 +1,7 @@
 /* The password of a URL, and the secrets in its query. Its host is their home. */
-#include <sodium.h>
-
 #include "secrets/discover/guess.h"
 #include "secrets/discover/public.h"
+#include "secrets/discover/quoting.h"
 #include "secrets/discover/search.h"
 
 #define URL_ENDS " \t\r\n\"`<>\\"
@@ -74,23 +73,10 @@ static bool split_authority(struct slice text, struct authority *out)
     return true;
 }
 
-static void percent_decode(struct slice text, struct buffer *out)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char byte = text.data[i], decoded;
-        if (byte == '%' && i + 2 < text.len &&
-            sodium_hex2bin(&decoded, 1, text.data + i + 1, 2, NULL, NULL, NULL) == 0) {
-            byte = decoded;
-            i += 2;
-        }
-        buffer_add_char(out, (char)byte);
-    }
-}
-
 static void report_password(const struct search *search, struct slice raw)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    percent_decode(raw, &decoded);
+    add_percent_decoded(&decoded, raw);
     struct slice value = slice_of_buffer(&decoded);
     size_t found = *search->found;
     search_report_plain(search, "url-password", value, raw);
@@ -144,7 +130,7 @@ static bool is_secret_field(const char *field, struct slice raw)
         return false;
 
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    percent_decode(raw, &decoded);
+    add_percent_decoded(&decoded, raw);
     struct slice value = slice_of_buffer(&decoded);
     return name_is_any(field, "password|pwd") ||
            (fits_secret_name(name, value) && !is_public(field, value));

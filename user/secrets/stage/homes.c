@@ -164,7 +164,11 @@ static void use_host_in_name(struct home_search *search, const struct neighbour 
     if (!source_is_configured(search))
         return;
     _cleanup_free_ char *host = neighbour_spell_host(neighbour, stem);
-    _cleanup_free_ char *url = xformat("any://%s", host);
+    bool is_url = strstr(host, "://");
+    /* TF_TOKEN_PROD and BUNDLE_SIGNING_KEY spell no host. */
+    if (!is_url && !strpbrk(host, ".:/") && strcasecmp(host, "localhost") != 0)
+        return;
+    _cleanup_free_ char *url = xformat("%s%s", is_url ? "" : "any://", host);
     _cleanup_(setting_free) struct setting setting = {0};
     setting_read_hosts(&setting, url);
     use_setting(search, &(struct wanted){.neighbour = neighbour}, &setting);
@@ -210,6 +214,11 @@ void homes_find(struct found_homes *homes, const struct lesson *lesson,
     add_homes(&search, &finding->homes, true);
     homes->bound = finding->homes.count;
     search_by_name(&search, finding->label);
+    /* A secret inside a variable has that variable's neighbours too. */
+    const char *variable =
+        text_starts_with(lesson->origin, "env:") ? lesson->origin + strlen("env:") : NULL;
+    if (!text_equal(variable, finding->label))
+        search_by_name(&search, variable);
     search_by_other_names(&search, fingerprint);
 
     const struct credential_kind *kinds[] = {finding->kind, finding->declared};

@@ -52,7 +52,7 @@ static char *host_of(const char *text)
 static void add_host(struct setting *setting, const char *text)
 {
     _cleanup_free_ char *host = host_of(text);
-    if (host && host_is_literal(host) && setting->hosts.count < HOSTS_MAX)
+    if (host && host_is_well_formed(host) && setting->hosts.count < HOSTS_MAX)
         strings_add_once(&setting->hosts, host);
 }
 
@@ -169,6 +169,14 @@ static void add_named_member(struct setting_list *settings, const struct stage *
     add_setting(settings, stage, key, member->valuestring, true);
 }
 
+/* gh and glab list the servers that they are logged in to as keys. */
+static void add_host_key(struct setting_list *settings, const struct stage *stage,
+                         const struct buffer *table, const char *host)
+{
+    _cleanup_free_ char *key = xmemdup(table->data, table->len - 1); /* without its '_' */
+    add_setting(settings, stage, key, host, true);
+}
+
 /* key holds the prefix and the keys that lead to the node. */
 static void add_members(struct setting_list *settings, const struct stage *stage, const cJSON *node,
                         struct buffer *key)
@@ -180,6 +188,8 @@ static void add_members(struct setting_list *settings, const struct stage *stage
         bool is_setting = cJSON_IsString(member) && *name;
         if (is_setting && own_name)
             add_named_member(settings, stage, key->data, own_name, member);
+        if (len && strchr(name, '.') && !(is_setting && *member->valuestring))
+            add_host_key(settings, stage, key, name);
         buffer_add_text(key, name);
         if (is_setting) {
             add_setting(settings, stage, key->data, member->valuestring, true);

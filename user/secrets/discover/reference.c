@@ -1,0 +1,65 @@
+#include "secrets/discover/reference.h"
+
+#include "secrets/discover/guess.h"
+
+#define SCHEME_CHARS LOWER DIGITS "+-_"
+#define PATH_CHARS LETTERS DIGITS "-_./#@:~ "
+#define STORES                                                                               \
+    "vault|bao|openbao|ssm|aws-ssm|awsssm|sm|aws-sm|awssm|secretsmanager|gsm|gcpsm|gcp-sm|"  \
+    "berglas|akv|azurekv|keyvault|op|bw|bws|keeper|doppler|infisical|conjur|gopass|keyring|" \
+    "keychain|sops|secret|secrets|secretref|k8s|env|file"
+/* With any other word before it, a path of fewer names may be a user's password. */
+#define NAMES_MIN 3
+
+/* How many of a path's first components are names, and not random text. */
+static size_t count_names(struct slice path)
+{
+    size_t count = 0;
+    while (path.len) {
+        struct slice component = {path.data, slice_span_not(path, "/#")};
+        if (component.len && !is_words(component))
+            break;
+        count += component.len > 0;
+        path = slice_from(path, component.len + 1);
+    }
+    return count;
+}
+
+static bool is_path_in_store(struct slice value)
+{
+    struct slice scheme = {value.data, slice_span(value, SCHEME_CHARS)};
+    struct slice path = slice_from(value, scheme.len);
+    if (!scheme.len || !slice_skip(&path, ":") || slice_span(path, PATH_CHARS) < path.len)
+        return false;
+    if (!slice_is_any(scheme, STORES))
+        return !slice_starts(path, "//") && is_words(path) && count_names(path) >= NAMES_MIN;
+
+    bool is_variable = slice_span(path, UPPER DIGITS "_") == path.len && is_words(path);
+    return slice_starts(path, "//") || (slice_is(scheme, "env") && is_variable) ||
+           (slice_span_not(path, "/#") < path.len && count_names(path));
+}
+
+/* Google's "projects/ID/secrets/NAME", and Vault's "MOUNT/data/NAME#FIELD". */
+static bool is_resource_path(struct slice value)
+{
+    if (slice_span(value, PATH_CHARS) < value.len)
+        return false;
+    struct slice first = slice_cut(&value, '/'), second = slice_cut(&value, '/');
+    if (slice_is(first, "projects"))
+        return slice_is_any(slice_cut(&value, '/'), "secrets|locations");
+    return is_words(first) && slice_is(second, "data") && count_names(value);
+}
+
+bool is_secret_reference(struct slice value)
+{
+    static const char *const starts[] = {
+        "arn:aws", "@Microsoft.KeyVault(", "@Microsoft.AppConfiguration(", "{{resolve:", "<path:",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+        if (slice_starts(value, starts[i]))
+            return true;
+    }
+    bool is_for_vals = slice_starts(value, "ref+") || slice_starts(value, "secretref+");
+    return (is_for_vals && slice_find(value, "://")) || is_path_in_store(value) ||
+           is_resource_path(value);
+}
