@@ -27,7 +27,7 @@ static void a_reference_is_no_secret_under_any_name(_unused_ void **state)
         "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-FLDNqs",
         "ref+awsssm://prod/db?region=eu-west-1#/password",
         "<path:secret/data/app#token>",
-        "{{resolve:secretsmanager:prod/db-FLDNqs:SecretString:password::" UUID "}}",
+        ("{{resolve:secretsmanager:prod/db-FLDNqs:SecretString:password::" UUID "}}"),
         spell("@Microsoft.KeyVault(SecretUri=https://kv.test/secrets/db/%s)", fake_text(32, HEX)),
     };
     static const char *const names[] = {"API_TOKEN", "DB_PASSWORD", "GITHUB_TOKEN", "APP_KEY"};
