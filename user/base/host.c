@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/glob.h"
+#include "base/text.h"
 
 #define MAX_NAME_LEN 253
 #define MAX_LABEL_LEN 63
@@ -55,8 +56,7 @@ char *host_split(const char *text, uint16_t *port)
     size_t len = strlen(host);
     if (len && host[len - 1] == '.')
         len--;
-    for (size_t i = 0; i < len; i++)
-        host[i] = (char)tolower((unsigned char)host[i]);
+    text_to_lower(host, len);
     return len ? xmemdup(host, len) : NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <ctype.h>
+
 bool text_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
@@ -14,6 +16,12 @@ bool text_ends_with(const char *text, const char *suffix)
 {
     size_t len = strlen(text), suffix_len = strlen(suffix);
     return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+void text_to_lower(char *text, size_t len)
+{
+    for (size_t i = 0; i < len; i++)
+        text[i] = (char)tolower((unsigned char)text[i]);
 }
 
 const char *path_basename(const char *path)

@@ -8,6 +8,7 @@
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+void text_to_lower(char *text, size_t len);
 const char *path_basename(const char *path);
 
 /* The length of the well-formed UTF-8 character at text, or 0. */

@@ -20,8 +20,7 @@ void search_list_free(struct search_list *list)
 static char *lower_case(const char *text, size_t len)
 {
     char *copy = xmemdup(text, len);
-    for (size_t i = 0; i < len; i++)
-        copy[i] = (char)tolower((unsigned char)copy[i]);
+    text_to_lower(copy, len);
     return copy;
 }
 

@@ -9,7 +9,6 @@
 #define MAX_TITLE 40
 #define MAX_KEY_SIZE 16384
 #define HEAD_LEN 20 /* characters of base64 that show whether a key may follow */
-#define BASE64 LETTERS DIGITS "+/"
 
 /* Moves past "-----BEGIN ... PRIVATE KEY-----". */
 static bool skip_title(struct slice *text)

@@ -14,7 +14,6 @@
 #define SHORT_COMMIT_HEX 7
 #define MINISIGN_LEN 56
 #define ED25519_BASE64 44
-#define BASE64 LETTERS DIGITS "+/="
 #define SEPARATORS "-_./:"
 
 static bool starts_with_any(struct slice value, const char *prefixes)
@@ -71,12 +70,12 @@ static bool is_account_address(const char *name, struct slice value)
 /* Of minisign and signify, which starts with "Ed" in base64; or Nix's "HOST-1:KEY". */
 static bool is_verifying_key(const char *name, struct slice value)
 {
-    if (value.len == MINISIGN_LEN && slice_span(value, BASE64) == value.len)
+    if (value.len == MINISIGN_LEN && slice_span(value, BASE64 "=") == value.len)
         return starts_with_any(value, glob_text("*SIGN*", name) ? "RW" : "RWQ|RWR|RWS|RWT");
     struct slice signer = slice_cut(&value, ':');
     struct slice number = slice_from(signer, signer.len - MIN(signer.len, 2));
     return slice_find(signer, ".") && slice_skip(&number, "-") && slice_span(number, DIGITS) &&
-           slice_span(value, BASE64) == ED25519_BASE64 && value.data[ED25519_BASE64 - 1] == '=';
+           slice_span(value, BASE64 "=") == ED25519_BASE64 && value.data[ED25519_BASE64 - 1] == '=';
 }
 
 bool is_public(const char *name, struct slice value)

@@ -11,7 +11,6 @@
 #include "secrets/discover/unmistakable.h"
 
 #define ARMOUR "-----"
-#define BASE64 LETTERS DIGITS "+/"
 #define TITLE_MAX 48
 #define LINE_MIN 40
 /* No key is longer, even with a prefix on each line and every character escaped. */

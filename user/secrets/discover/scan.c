@@ -8,7 +8,6 @@
 #define MAX_NAME 128
 #define NEARBY 128
 #define ENCODED_PEM "LS0tLS1CRUdJTi" /* "-----BEGIN" in base64, as kubeconfigs and CI keep keys */
-#define BASE64 LETTERS DIGITS "+/="
 
 static bool is_word_char(char c)
 {
@@ -22,10 +21,7 @@ static bool token_at(const struct search *search, struct slice text, size_t at,
     if (!rules_token_at(search->rules, text.data, text.len, at, &token))
         return false;
 
-    out->kind = token.kind;
-    out->value = slice_between(text.data + token.value.start, text.data + token.value.end);
-    out->random = slice_between(text.data + token.random.start, text.data + token.random.end);
-    out->raw = out->value;
+    *out = candidate_of(&token, text.data);
     return true;
 }
 
@@ -36,7 +32,7 @@ bool scan_whole_token(const struct search *search, struct slice value, struct ca
 
 static size_t scan_encoded_key(const struct search *search, struct slice text)
 {
-    text.len = slice_span(text, BASE64);
+    text.len = slice_span(text, BASE64 "=");
     _cleanup_(buffer_free) struct buffer pem = {0};
     slice_decode_base64(text, &pem);
 

@@ -165,9 +165,8 @@ static bool find_token_around(const struct search *search, struct slice value,
         if (token.value.end - token.value.start != value.len ||
             memcmp(text + token.value.start, value.data, value.len) != 0)
             continue;
-        *out = (struct candidate){token.kind, value,
-                                  slice_between(text + token.random.start, text + token.random.end),
-                                  value};
+        *out = candidate_of(&token, text);
+        out->value = out->raw = value;
         return true;
     }
     return false;

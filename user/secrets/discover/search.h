@@ -59,6 +59,14 @@ enum opening {
     OPENED_DOCUMENT, /* it held secrets, and all of it has been searched */
 };
 
+/* A token that was found in this text. */
+static inline struct candidate candidate_of(const struct token *token, const char *text)
+{
+    struct slice value = slice_between(text + token->value.start, text + token->value.end);
+    struct slice random = slice_between(text + token->random.start, text + token->random.end);
+    return (struct candidate){token->kind, value, random, value};
+}
+
 /* Whether the kind says how a secret is written, and nothing of whose it is. */
 bool is_anonymous(const struct credential_kind *kind);
 /* Takes a host or a URL. What is neither is ignored when a finding is reported. */

@@ -59,11 +59,7 @@ static void search_tokens(const struct search *search, struct slice text)
     struct token token;
     for (size_t at = 0; rules_next_token(search->rules, text.data, text.len, at, &token);
          at = token.value.end) {
-        struct candidate candidate = {
-            .kind = token.kind,
-            .value = slice_between(text.data + token.value.start, text.data + token.value.end),
-            .random = slice_between(text.data + token.random.start, text.data + token.random.end),
-        };
+        struct candidate candidate = candidate_of(&token, text.data);
         if (!text_equal(token.kind->kind, "jwt") && !is_made_up(candidate.random))
             search_report(search, &candidate);
     }

@@ -116,12 +116,6 @@ static struct slice without_known_words(const struct redactor *redactor, struct 
     return label;
 }
 
-static void lower_case(char *text, size_t len)
-{
-    for (size_t i = 0; i < len; i++)
-        text[i] = (char)tolower((uint8_t)text[i]);
-}
-
 /* is_suspect says that a marked process named it, so that it may be a secret, encrypted. */
 static void hide_label(const struct redactor *redactor, char *text, size_t len, bool is_suspect)
 {
@@ -130,7 +124,7 @@ static void hide_label(const struct redactor *redactor, char *text, size_t len, 
     if (memchr(text, '<', len) || (!is_data && !label_is_random(redactor, label)))
         return;
     bool has_capitals = slice_has_any(label, UPPER);
-    lower_case(text, len);
+    text_to_lower(text, len);
     if (table_get(redactor->hosts, text, len) || vocabulary_has(redactor, label))
         return;
 
@@ -165,6 +159,6 @@ char *redact_host(const struct redactor *redactor, struct slice text, bool marke
             hide_label(redactor, out.data + at, len,
                        marked && !(name && rules_host_is_vendors(redactor->rules, name)));
     }
-    lower_case(out.data, out.len);
+    text_to_lower(out.data, out.len);
     return xstrdup(buffer_text(&out));
 }

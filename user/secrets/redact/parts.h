@@ -8,9 +8,6 @@
 #include "secrets/redact.h"
 #include "secrets/redact/short_values.h"
 
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
 /* What stands around a word in a command line, a script or JSON. */
 #define BORDERS " \t\r\n\"'`=:,;()[]{}<>|\\"
 

@@ -57,6 +57,8 @@ static void search_now(struct draft *draft, struct http_part part)
 /* A private key is longer than the context of a part, so its start is kept until its end comes. */
 static void follow_key(struct draft *draft, const struct http_part *part)
 {
+    if (part->place != PLACE_BODY && part->place != PLACE_RAW)
+        return;
     struct unfinished_key *key = draft->unfinished_key ?: &draft->connection->unfinished_key;
     if (key->text.len && text_equal(key->wrapping, part->wrapping)) {
         buffer_add(&key->text, part->data + part->context, part->len - part->context);
@@ -84,17 +86,11 @@ void unfinished_key_free(struct unfinished_key *key)
     *key = (struct unfinished_key){0};
 }
 
-static bool is_stream(const struct http_part *part)
-{
-    return part->place == PLACE_BODY || part->place == PLACE_RAW;
-}
-
 void draft_learn_shapes(struct draft *draft, const struct http_part *part)
 {
     if (!draft_leaves(draft))
         return;
-    if (is_stream(part))
-        follow_key(draft, part);
+    follow_key(draft, part);
 
     struct search search = {.draft = draft};
     struct slice login = slice_trim((struct slice){part->data, part->len});
@@ -111,7 +107,6 @@ void draft_search_unlearned(struct draft *draft, const struct http_part *part)
 {
     if (!draft_leaves(draft))
         return;
-    if (is_stream(part))
-        follow_key(draft, part);
+    follow_key(draft, part);
     search_now(draft, *part);
 }
