@@ -75,7 +75,8 @@ __noinline int adopt_current(void)
 SHARED_INLINE bool is_chosen_parent(void)
 {
     struct bpf_pidns_info ids;
-    return settings.scope == WATCH_CHILDREN &&
+    bool forks_own = shared.forking_own && bpf_get_current_pid_tgid() >> 32 == shared.self;
+    return settings.scope == WATCH_CHILDREN && !forks_own &&
            !bpf_get_ns_current_pid_tgid(settings.pidns_device, settings.pidns_inode, &ids,
                                         sizeof(ids)) &&
            ids.tgid == settings.parent;

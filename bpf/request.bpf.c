@@ -70,9 +70,9 @@ SHARED_INLINE void introduce(void)
 }
 
 SEC("raw_tp")
-int on_request(void *context __attribute__((unused)))
+int on_request(const u64 *slot)
 {
-    struct request *request = &shared.request;
+    struct request *request = &shared.requests[at_most(*slot, REQUEST_SLOTS - 1)];
     _released_ struct work *w = work_acquire();
     if (!w)
         return -1;

@@ -173,7 +173,7 @@ SHARED_INLINE bool found_no_room(void)
 {
     return settings.enforced_cgroup && shared.losses[LOSS_PROCESS_TABLE] &&
            bpf_current_task_under_cgroup(&watched_cgroup, 0) == 1 &&
-           bpf_get_current_pid_tgid() >> 32 != shared.self;
+           !is_own_process(bpf_get_current_pid_tgid() >> 32);
 }
 
 SEC("tp_btf/sys_enter")

@@ -7,14 +7,23 @@
 
 #define TICK_NS (NSEC_PER_SEC / 100) /* USER_HZ, the unit of /proc/PID/stat */
 
+/* A monitor can be inside its own scope. All of its children are credtrace's own processes. */
+SHARED_INLINE bool is_own_process(u32 key)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    return key == shared.self || (u32)BPF_CORE_READ(task, real_parent, tgid) == shared.self;
+}
+
 /* The one test that unwatched tasks pay for. */
 SHARED_INLINE struct process *watched_process(void)
 {
     u32 key = bpf_get_current_pid_tgid() >> 32;
     struct process *p = bpf_map_lookup_elem(&processes, &key);
-    if (p || settings.scope == WATCH_CHILDREN || key == shared.self)
+    if (p || settings.scope == WATCH_CHILDREN)
         return p;
     if (settings.scope == WATCH_CGROUP && bpf_current_task_under_cgroup(&watched_cgroup, 0) != 1)
+        return NULL;
+    if (is_own_process(key))
         return NULL;
     adopt_current();
     return bpf_map_lookup_elem(&processes, &key);

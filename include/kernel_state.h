@@ -143,6 +143,13 @@ struct request {
     u32 flags;
 };
 
+/* Two processes make requests, each in a slot of its own. */
+enum request_slot {
+    SLOT_SUPERVISOR,
+    SLOT_ANALYSER,
+    REQUEST_SLOTS,
+};
+
 enum inode_field {
     FIELD_BTRFS_SUBVOLUME,
     FIELD_BCACHEFS_SUBVOLUME,
@@ -164,11 +171,14 @@ struct field_path {
 #define NO_HEIR 0
 
 struct shared_state {
-    u64 began;     /* CLOCK_REALTIME */
-    u32 self;      /* credtrace's thread group id, in the initial namespace */
-    u32 pid_level; /* how deep its PID namespace is */
-    u32 self_pid;  /* its id there */
-    u32 padding;
+    u64 began;      /* CLOCK_REALTIME */
+    u32 self;       /* the supervisor's thread group id, in the initial namespace */
+    u32 pid_level;  /* how deep its PID namespace is */
+    u32 self_pid;   /* its id there */
+    u8 policy;      /* counts the allowlists that the enforcer has been given */
+    u8 forking_own; /* the supervisor is starting one of credtrace's own processes */
+    u8 in_event;    /* the analyser is handling the queue's first event */
+    u8 padding;
     u64 root[2]; /* its root directory: the addresses of a mount and a dentry */
     u64 wake_wanted;
     u64 any_marks;
@@ -180,7 +190,7 @@ struct shared_state {
     u64 losses[LOSSES];
     struct debt inspections; /* of executables and libraries */
     u64 inspection_time;     /* when the last was asked for */
-    struct request request;
+    struct request requests[REQUEST_SLOTS];
     struct field_path inode_fields[INODE_FIELDS];
     struct share shares[SHARES];
     struct name_filter names;

@@ -1,5 +1,5 @@
 /* The input is an executable or a library. */
-#include "sensor/binary.h"
+#include "inspect/binary.h"
 #include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)

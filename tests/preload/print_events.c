@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
 
 /* One line of JSON. The text and the data are in hex. */
 static void print_event(const struct event *event, void *file)
@@ -29,11 +29,11 @@ static int watch(struct sensor *sensor, pid_t child, FILE *file)
 {
     int status = 0;
     while (!waitpid(child, &status, WNOHANG)) {
-        if (sensor->ops->drain(sensor, print_event, file) <= 0)
+        if (sensor->source->drain(sensor, print_event, file) <= 0)
             poll(&(struct pollfd){.fd = sensor->fd, .events = POLLIN}, 1, 10);
     }
-    sensor->ops->finish(sensor);
-    while (sensor->ops->drain(sensor, print_event, file) > 0)
+    sensor->source->finish(sensor);
+    while (sensor->source->drain(sensor, print_event, file) > 0)
         ;
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_TROUBLE;
 }
@@ -45,13 +45,13 @@ int main(int argc, char **argv)
     for (char **entry = environ; *entry; entry++)
         strings_add(&environment, *entry);
     if (argc < 3 || preload_sensor_new(&sensor, &(struct sensor_options){.parent = getpid()}) ||
-        sensor->ops->start(sensor, NULL, &environment))
+        sensor->source->open(sensor) || sensor->loader->attach(sensor, NULL, &environment))
         return EXIT_TROUBLE;
     *array_push(&environment) = NULL;
 
     pid_t child = fork();
     if (!child) {
-        sensor->ops->enter(sensor);
+        sensor->loader->enter(sensor, NULL, NULL);
         execvpe(argv[2], argv + 2, environment.items);
         _exit(EXIT_TROUBLE);
     }

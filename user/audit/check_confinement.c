@@ -4,7 +4,7 @@
 #include "audit/checks.h"
 #include "base/glob.h"
 #include "base/text.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
 
 #define MAX_ANCESTORS 256
 #define MAX_PROC_FILE (1 << 20)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "enforce/enforcer.h"
 #include "facts/fact.h"
 #include "rules/rules.h"
 #include "sensor/sensor.h"
@@ -22,6 +23,7 @@ struct stage_options {
     const char *sandbox_type;
     bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see stage/step.h */
     fact_handler *handler;
+    struct enforcer *enforcer; /* or NULL */
     /* With enforcement: whether a send that the sensor holds back must not arrive. Else NULL. */
     bool (*is_leak)(const struct fact *send, void *context);
     /* Comes with is_leak: whether the host that a send names to a proxy is allowed. */

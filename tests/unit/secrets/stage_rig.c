@@ -4,14 +4,7 @@
 
 #include "base/clock.h"
 #include "facts/codec.h"
-
-static int identify(_unused_ struct sensor *sensor, _unused_ int fd, struct channel_id *id)
-{
-    *id = (struct channel_id){0};
-    return 0;
-}
-
-static const struct sensor_ops idle_ops = {.name = "idle", .identify = identify};
+#include "idle_sensor.h"
 
 static void keep_fact(const struct fact *fact, void *context)
 {
@@ -31,7 +24,7 @@ int stage_rig_enter(void **state)
 {
     struct stage_rig *rig = *state = xalloc(sizeof(*rig));
     rig->rng.state = 7;
-    rig->sensor = (struct sensor){.ops = &idle_ops, .filter = xalloc(sizeof(struct value_filter))};
+    rig->sensor = idle_sensor();
     stage_rig_new_token(rig);
     return rules_new(&rig->rules) ?: rules_finish(rig->rules);
 }

@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "secrets/matcher.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
 
 #define SECRET_LEN 32
 
@@ -52,7 +52,7 @@ static void watch(bool (*work)(void))
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
     forget_events();
-    while (sensor->ops->drain(sensor, keep_event, NULL) > 0)
+    while (sensor->source->drain(sensor, keep_event, NULL) > 0)
         continue;
 }
 
@@ -342,9 +342,9 @@ static void add_up_overflows(const char *cause, uint64_t lost, void *total)
 static bool has_room_for_a_file(uint64_t inode)
 {
     uint64_t lost = 0;
-    sensor->ops->watch_file(sensor, &(struct channel_id){.inode = inode});
+    sensor->interest->watch_file(sensor, &(struct channel_id){.inode = inode});
     if (inode % 1024 == 0)
-        sensor->ops->report_losses(sensor, add_up_overflows, &lost);
+        sensor->source->report_losses(sensor, add_up_overflows, &lost);
     return !lost;
 }
 
@@ -363,13 +363,14 @@ static int load(_unused_ void **state)
 {
     if (geteuid())
         return 0;
-    if (ebpf_sensor_new(&sensor, &(struct sensor_options){.parent = getpid()}))
+    if (ebpf_sensor_new(&sensor, &(struct sensor_options){.parent = getpid()}) ||
+        sensor->source->open(sensor))
         return -1;
     matcher = matcher_new(sensor->filter);
     matcher_add(matcher, rng_text(&(struct rng){5}, secret, SECRET_LEN, ALNUM), SECRET_LEN, secret);
     for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-        sensor->ops->watch_path(sensor, patterns[i]);
-    return sensor->ops->start(sensor, NULL, NULL);
+        sensor->interest->watch_path(sensor, patterns[i]);
+    return sensor->loader->attach(sensor, NULL, NULL);
 }
 
 static int unload(_unused_ void **state)

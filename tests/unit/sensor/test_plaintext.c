@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
 #include "value_filter.h"
 
 #define PEERS "/usr/bin/python3 -B " SOURCE_DIR "/tests/unit/sensor/tls_peers.py "
@@ -110,7 +110,7 @@ static void watch(const char *command)
     for (bool ended = false; !ended;) {
         poll(&(struct pollfd){sensor->fd, POLLIN, 0}, 1, 10);
         ended = waitpid(child, &status, WNOHANG) == child;
-        while (sensor->ops->drain(sensor, on_event, NULL) > 0)
+        while (sensor->source->drain(sensor, on_event, NULL) > 0)
             continue;
     }
     assert_int_equal(status, 0);
@@ -228,11 +228,12 @@ static int set_up(void **state)
     server = start("exec " PEERS "serve", ready[1]);
     close(ready[1]);
     struct sensor_options options = {.scope = SCOPE_CHILDREN, .parent = getpid()};
-    if (read(ready[0], word, sizeof(word)) <= 0 || ebpf_sensor_new(&sensor, &options))
+    if (read(ready[0], word, sizeof(word)) <= 0 || ebpf_sensor_new(&sensor, &options) ||
+        sensor->source->open(sensor))
         return -1;
     /* No value is known, so nothing may match. */
     sensor->filter->unused = ~0ULL;
-    return sensor->ops->start(sensor, NULL, NULL);
+    return sensor->loader->attach(sensor, NULL, NULL);
 }
 
 static int tear_down(void **state)

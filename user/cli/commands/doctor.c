@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/doctor/stacks.h"
 #include "cli/probe.h"
-#include "sensor/cgroup.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
+#include "system/cgroup.h"
 
 #define EXIT_NOT_FOUND 127
 

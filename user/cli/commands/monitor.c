@@ -10,7 +10,7 @@
 #include "cli/settings.h"
 #include "cli/watch/signals.h"
 #include "cli/watch/watch.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
 
 /*
  * Blocks this large go back to the kernel when freed. Left to itself glibc raises the size, and the

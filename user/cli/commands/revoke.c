@@ -5,9 +5,9 @@
 #include "cli/command.h"
 #include "cli/settings.h"
 #include "cli/watch/control.h"
-#include "sensor/cgroup.h"
-#include "sensor/seal.h"
-#include "sensor/sockets.h"
+#include "enforce/seal.h"
+#include "enforce/sockets.h"
+#include "system/cgroup.h"
 
 /* Two watches may know one sandbox, but one id must not stand for two cgroups. */
 static int find_sandbox(const char *id, cJSON **sandbox)

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/proc.h"
 #include "cli/run/child.h"
 #include "cli/run/handover.h"
 #include "cli/run/launch.h"
@@ -14,6 +13,7 @@
 #include "cli/settings.h"
 #include "cli/watch/unset.h"
 #include "cli/watch/watch.h"
+#include "system/proc.h"
 
 /* A wait for detached processes that is shorter than this needs no explanation. */
 #define QUIET_LINGER SECOND

@@ -6,7 +6,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "cli/doctor/parts.h"
-#include "sensor/binary.h"
+#include "inspect/binary.h"
 
 #define FILES_MAX 512
 #define CONFIGURATION_MAX (64 << 10)

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/doctor/parts.h"
-#include "sensor/binary.h"
+#include "inspect/binary.h"
 
 #define ROW "%-9s %-7s %-7s %s\n"
 /* The preload library stands in for these stacks' functions, if the loader knows them by name. */

@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/probe.h"
-#include "cli/proc.h"
 #include "cli/settings.h"
+#include "system/proc.h"
 
 #define BIT(capability) (UINT64_C(1) << (capability))
 

@@ -8,7 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/proc.h"
+#include "system/proc.h"
 
 static char **find_entry(const struct strings *environment, const char *name)
 {

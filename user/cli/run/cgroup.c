@@ -10,10 +10,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/proc.h"
 #include "cli/settings.h"
-#include "sensor/cgroup.h"
-#include "sensor/seal.h"
+#include "enforce/seal.h"
+#include "system/cgroup.h"
+#include "system/proc.h"
 
 #define PREFIX "credtrace-run-"
 /* Enforcement locks the directory itself. */

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/proc.h"
+#include "system/proc.h"
 
 /* The shell that waits for credtrace sees a job stop only if credtrace does. */
 static void stop_with(struct child *child, int number)

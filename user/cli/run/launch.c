@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "secrets/discover.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
 
 enum step {
     STEP_CGROUP,
@@ -75,14 +75,15 @@ static struct failure become_command(const struct launch *launch, struct sensor 
     err = relay_enter(&launch->relay);
     if (err)
         return (struct failure){STEP_STREAMS, err};
-    err = sensor->ops->enter ? sensor->ops->enter(sensor) : 0;
-    if (err)
-        return (struct failure){STEP_SENSOR, err};
     inheritance_restore(&launch->inheritance);
     err = caller_become(&launch->caller);
     if (err)
         return (struct failure){STEP_USER, err};
+    err = sensor->loader->enter(sensor, args[1], (const char **)&args[0]);
+    if (err)
+        return (struct failure){STEP_SENSOR, err};
     environ = environment;
+    args += args[0] ? 0 : 2;
     execvp(args[0], args);
     return (struct failure){STEP_EXEC, -errno};
 }
@@ -115,16 +116,15 @@ static pid_t explain_failure(const struct launch *launch, pid_t pid, struct fail
     return pid;
 }
 
-/* Returns a list to free, which borrows its strings. launcher may be NULL. */
-static char **arguments_through(const char *launcher, char *executable, char **args)
+/* A place for a sensor's launcher, the executable, then the arguments. The list borrows them. */
+static char **list_arguments(char *executable, char **args)
 {
-    size_t count = 0, first = launcher && executable ? 2 : 0;
+    size_t count = 0;
     while (args[count])
         count++;
     char **all = xalloc((count + 3) * sizeof(*all));
-    all[0] = (char *)launcher;
     all[1] = executable;
-    memcpy(all + first, args, (count + 1) * sizeof(*all));
+    memcpy(all + 2, args, (count + 1) * sizeof(*all));
     return all;
 }
 
@@ -135,7 +135,7 @@ pid_t launch_start(const struct launch *launch, struct sensor *sensor)
     for (size_t i = 0; i < variables->count; i++)
         environment[i] = variables->items[i];
     _cleanup_free_ char *executable = launch_find_executable(launch);
-    _cleanup_free_ char **args = arguments_through(sensor->launcher, executable, launch->args);
+    _cleanup_free_ char **args = list_arguments(executable, launch->args);
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))

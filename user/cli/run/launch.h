@@ -7,7 +7,7 @@
 #include "cli/run/caller.h"
 #include "cli/run/cgroup.h"
 #include "cli/run/relay.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
 
 /* What a process inherits, and credtrace or its libraries may change for themselves. */
 struct inheritance {

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/inode.h"
-#include "cli/proc.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
+#include "system/proc.h"
 
 #define INTERVAL (200 * MILLISECOND)
 /* A program gives the terminal its modes back before it stops. */

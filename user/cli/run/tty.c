@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "cli/proc.h"
+#include "system/proc.h"
 
 /* A shell with job control ignores ^Z. A full-screen program handles it, or stops. */
 static bool is_interactive_shell(pid_t pid)

@@ -21,9 +21,9 @@ static void on_event(const struct event *event, void *context)
     struct process_id process = {event->pid, event->start};
     if (event->mark && event->type != EVENT_EXIT &&
         !engine_process_is_marked(watch->engine, process))
-        sensor_tell(watch->sensor, unmark_process, event);
+        watch->sensor->interest->unmark_process(watch->sensor, event);
     if (channel && !engine_channel_is_marked(watch->engine, channel))
-        sensor_tell(watch->sensor, unmark_channel, event);
+        watch->sensor->interest->unmark_channel(watch->sensor, event);
 }
 
 static void emit_gap(struct watch *watch, struct gap_fact gap)
@@ -53,8 +53,7 @@ static void do_chores(struct watch *watch)
     report_drops(watch);
     struct table_use tables[TABLE_NAMES_MAX];
     size_t count = table_census(tables);
-    if (watch->sensor->ops->census)
-        count += watch->sensor->ops->census(watch->sensor, tables + count, TABLE_NAMES_MAX - count);
+    count += watch->sensor->source->census(watch->sensor, tables + count, TABLE_NAMES_MAX - count);
     struct health health = {watch->events, watch->lag, {tables, count}};
     output_tick(watch->output, &health);
     watch->lag = 0;
@@ -73,9 +72,9 @@ static void tick(struct watch *watch, uint64_t boottime)
 static int drain(struct watch *watch)
 {
     uint64_t before = clock_read(CLOCK_BOOTTIME), events = watch->events;
-    int more = watch->sensor->ops->drain(watch->sensor, on_event, watch);
+    int more = watch->sensor->source->drain(watch->sensor, on_event, watch);
     if (more < 0)
-        return log_errno(more, "cannot read from the %s sensor", watch->sensor->ops->name);
+        return log_errno(more, "cannot read from the %s sensor", watch->sensor->name);
     watch->backlog = more;
 
     uint64_t now = clock_read(CLOCK_BOOTTIME);
@@ -138,7 +137,7 @@ void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int mi
 
 int watch_finish(struct watch *watch, int status)
 {
-    sensor_tell(watch->sensor, finish);
+    watch->sensor->source->finish(watch->sensor);
     /* All that happened before the end is read, however long that takes: the queue is finite. */
     uint64_t ended = clock_read(CLOCK_BOOTTIME);
     int err;

@@ -6,8 +6,8 @@
 
 #include "base/table.h"
 #include "cli/watch/resolver.h"
-#include "sensor/cgroup.h"
-#include "sensor/descriptors.h"
+#include "system/cgroup.h"
+#include "system/descriptors.h"
 
 #define PEERS_MAX 8192
 

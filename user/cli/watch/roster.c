@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
 
 #define SANDBOXES_MAX 4096
 /* The first ones stay: those that were there before the watch matter most. */

@@ -129,7 +129,12 @@ static int open_stage(struct watch *watch)
     int keyed = key_load(key, true);
     if (keyed < 0)
         return keyed;
+    int opened = watch->sensor->source->open(watch->sensor);
+    if (opened)
+        return opened;
+    watch->enforcer = settings.enforce ? enforcer_new(watch->sensor) : NULL;
     struct stage_options options = {
+        .enforcer = watch->enforcer,
         .rules = watch->ruleset->rules,
         .sensor = watch->sensor,
         .fingerprint_key = keyed ? key : NULL,
@@ -175,7 +180,7 @@ static void emit_start(struct watch *watch)
         .type = FACT_START,
         .time = stage_tick(watch->stage, clock_read(CLOCK_BOOTTIME)),
         .start = {.mode = watch->plan.mode,
-                  .sensor = watch->sensor->ops->name,
+                  .sensor = watch->sensor->name,
                   .version = CREDTRACE_VERSION,
                   .host = buffer_text(&host),
                   .id = watch->id,
@@ -211,7 +216,7 @@ int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset 
     int err = overwrite_check(NULL, (struct named_path){0});
     err = err ?: open_outputs(watch) ?: open_sensor(watch) ?: open_stage(watch);
     for (size_t i = 0; !err && i < peers.count; i++)
-        sensor_tell(watch->sensor, keep_open, peers.items[i].name, &peers.items[i].address);
+        enforcer_keep_open(watch->enforcer, peers.items[i].name, &peers.items[i].address);
     array_free(&peers);
     if (err)
         return err;
@@ -225,7 +230,7 @@ int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset 
 
 bool watch_uses_ebpf(const struct watch *watch)
 {
-    return text_equal(watch->sensor->ops->name, "ebpf");
+    return text_equal(watch->sensor->name, "ebpf");
 }
 
 /* Only a job cannot do without it: nothing else could end one with a verdict. */
@@ -261,7 +266,9 @@ void watch_prepare(struct watch *watch, const struct caller *caller, char *const
 
 int watch_start(struct watch *watch, const char *command, struct strings *environment)
 {
-    return open_control(watch) ?: watch->sensor->ops->start(watch->sensor, command, environment);
+    int err =
+        open_control(watch) ?: watch->sensor->loader->attach(watch->sensor, command, environment);
+    return err || !watch->enforcer ? err : enforcer_start(watch->enforcer);
 }
 
 int watch_reload(struct watch *watch)
@@ -290,6 +297,7 @@ void watch_free(struct watch **watch)
         return;
     control_free(&taken->control);
     stage_free(&taken->stage);
+    enforcer_free(&taken->enforcer);
     sensor_free(&taken->sensor);
     engine_free(&taken->engine);
     learner_free(&taken->learner);

@@ -13,6 +13,7 @@
 #include "facts/rolling.h"
 #include "output/output.h"
 #include "secrets/stage.h"
+#include "sensor/loader.h"
 
 #define WATCH_ID_LEN 16
 /* How many descriptors watch_wait() takes. */
@@ -37,6 +38,7 @@ struct watch {
 
     struct ruleset *ruleset;
     struct sensor *sensor;
+    struct enforcer *enforcer;
     struct stage *stage;
     struct engine *engine;
     struct output *output;

@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "observe/tasks/blob_search.h"
-#include "sensor/reach.h"
 
 #define INPUTS_MAX 8192
 #define STORE_MAX ((size_t)32 << 20)
@@ -171,8 +170,9 @@ static struct blob_match find_in_input(const struct inputs *inputs, struct input
 
     search->allowance -= MIN(search->allowance, COST_OF_OPENING);
     _cleanup_close_ int fd =
-        search->allowance ? reach_file(inputs->store->sensor, inputs->pid, input->path, &input->id)
-                          : -1;
+        search->allowance
+            ? sensor_open_file(inputs->store->sensor, inputs->pid, input->path, &input->id)
+            : -1;
     struct blob_match match = {0};
     if (fd >= 0)
         match = blob_find_in_file(&search->forms, fd, &input->offset, &search->allowance);

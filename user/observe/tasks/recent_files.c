@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 #define READS_MAX 2048
 #define COMMANDS_MAX 256
@@ -116,7 +116,7 @@ static bool visit_file(struct search *search, const char *path, int fd)
 static bool visit_read(struct search *search, const struct entry *read)
 {
     _cleanup_close_ int fd =
-        reach_file(search->files->sensor, read->user.pid, read->path, &read->id);
+        sensor_open_file(search->files->sensor, read->user.pid, read->path, &read->id);
     return visit_file(search, read->path, fd);
 }
 

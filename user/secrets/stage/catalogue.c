@@ -33,7 +33,7 @@ void files_watch_catalogue(struct stage *stage)
     array_each(kind, &stage->rules->credentials) {
         array_each(entry, &kind->files) {
             if (entry->path)
-                sensor_tell(stage->sensor, watch_path, entry->path);
+                stage->sensor->interest->watch_path(stage->sensor, entry->path);
         }
     }
 }
@@ -142,8 +142,8 @@ static void follow_folder(const struct actor *actor, const struct folder_variabl
             /* A test suite moves a folder many times. "gh/hosts.yml" is one pattern for them all.
              */
             if (path && is_new)
-                sensor_tell(stage->sensor, watch_path,
-                            strchr(rest, '/') && !strchr(rest, '*') ? rest : path);
+                stage->sensor->interest->watch_path(
+                    stage->sensor, strchr(rest, '/') && !strchr(rest, '*') ? rest : path);
             if (path && !strpbrk(rest, "*?"))
                 catch_up(actor, path);
         }
@@ -168,7 +168,7 @@ void files_follow_variable(const struct actor *actor, const char *name, const ch
         if (!*item || strpbrk(path, "*?") || text_starts_with(path, "/dev/"))
             continue;
         if (point_at(actor, actor->stage->pointed, name, path))
-            sensor_tell(actor->stage->sensor, watch_path, path);
+            actor->stage->sensor->interest->watch_path(actor->stage->sensor, path);
         catch_up(actor, path);
     }
 }

@@ -1,12 +1,12 @@
 /* Tools' configuration files, such as ~/.cargo/config.toml, as they were before watched code ran.
  */
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "secrets/stage/files.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
+#include "system/user_files.h"
 
 #define CONFIG_FILE_MAX ((size_t)1 << 20)
 
@@ -45,8 +45,8 @@ static char *locate(const struct actor *actor, const struct program_start *start
 static int open_config_file(const struct actor *actor, const char *path, uid_t uid)
 {
     /* Before the watch there is no process, and nothing that could have laid a trap. */
-    _cleanup_close_ int fd =
-        actor->id.pid ? reach_path((pid_t)actor->id.pid, path) : open(path, O_PATH | O_CLOEXEC);
+    _cleanup_close_ int fd = actor->id.pid ? reach_path((pid_t)actor->id.pid, path)
+                                           : user_files_open((struct user_ids){0}, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
         return -1;

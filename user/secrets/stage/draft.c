@@ -173,7 +173,7 @@ static void cut_if_leaking(struct stage *stage, struct connection *connection)
 {
     if (!connection->leaks || connection->cut || !connection->held.write.hold)
         return;
-    sensor_tell(stage->sensor, cut, &connection->held);
+    enforcer_cut(stage->options.enforcer, &connection->held);
     connection->cut = true;
 }
 
@@ -240,6 +240,6 @@ void connection_release(struct stage *stage, struct connection *connection)
     if (!connection->held.write.hold || (stream_is_waiting(connection) && !connection->cut))
         return;
     if (!connection->cut)
-        sensor_tell(stage->sensor, release, &connection->held);
+        enforcer_release(stage->options.enforcer, &connection->held);
     connection->held.write.hold = 0;
 }

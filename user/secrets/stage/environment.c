@@ -93,7 +93,7 @@ static struct known_variable *learn_variable(const struct source *source, const 
     discover_variable(actor->stage->rules, name, value, vault_learn, &lesson);
     known->opaque = !known->credentials.count && holds_opaque_blob(value, strlen(value));
     if (known->credentials.count && !is_proxy_variable(name))
-        sensor_tell(actor->stage->sensor, watch_variable, name);
+        actor->stage->sensor->interest->watch_variable(actor->stage->sensor, name);
     files_follow_variable(actor, name, value, source->directory);
     return known;
 }

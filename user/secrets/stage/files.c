@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/proc.h"
+#include "system/reach.h"
 
 #define FILES_MAX 16384
 /* Of a larger file only this much is searched, and a stand-in speaks for the rest. */
@@ -104,10 +105,10 @@ void files_add(const struct actor *actor, const struct file_class *class, int pa
 {
     struct sensor *sensor = actor->stage->sensor;
     struct channel_id id;
-    if (sensor->ops->identify(sensor, path_fd, &id))
+    if (sensor->source->identify(sensor, path_fd, &id))
         return;
     struct file *file = add_file(actor->stage, &id, class->path);
-    sensor_tell(sensor, watch_file, &id);
+    sensor->interest->watch_file(sensor, &id);
     _cleanup_close_ int fd = reach_reopen(path_fd);
     if (fd >= 0)
         learn_fd(actor, class, file, fd);
@@ -134,7 +135,7 @@ static struct file *find_file(const struct actor *actor, const struct event *eve
     if (classify_event(actor, event, class))
         return add_file(stage, &event->file.id, class->path);
     if (!file && !is_pointed_at(stage, path))
-        sensor_tell(stage->sensor, ignore_file, &event->file.id);
+        stage->sensor->interest->ignore_file(stage->sensor, &event->file.id);
     return NULL;
 }
 
@@ -157,7 +158,7 @@ static void emit_access(const struct actor *actor, const struct event *event,
 
 static char *passed_path(const struct process *process, const char *path)
 {
-    _cleanup_free_ char *now = *path == '/' ? NULL : process_link((pid_t)process->id.pid, "cwd");
+    _cleanup_free_ char *now = *path == '/' ? NULL : proc_link((pid_t)process->id.pid, "cwd");
     return path_from(now ?: process->directory, path);
 }
 
@@ -191,8 +192,8 @@ static void learn_read(const struct actor *actor, const struct file_class *class
     bool whole = !event->file.offset && event->data_size >= event->file.size;
     _cleanup_close_ int fd = whole || event->flags & EVENT_REMOTE_FS
                                  ? -1
-                                 : reach_file(actor->stage->sensor, (pid_t)event->pid,
-                                              event_text(event, 0), &event->file.id);
+                                 : sensor_open_file(actor->stage->sensor, (pid_t)event->pid,
+                                                    event_text(event, 0), &event->file.id);
     if (fd >= 0)
         learn_fd(actor, class, file, fd);
     else if (!whole && !event->data_size && file->epoch == actor->sandbox->epoch)

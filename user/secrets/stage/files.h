@@ -42,5 +42,3 @@ bool file_is_older_than(int fd, uint64_t time);
 /* paths.c */
 /* A path made absolute, without its "." and ".." components. To free. */
 char *path_from(const char *directory, const char *path);
-/* Where /proc/PID/exe or /proc/PID/cwd leads (to free), or NULL. */
-char *process_link(pid_t pid, const char *name);

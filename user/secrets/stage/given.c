@@ -50,7 +50,7 @@ void given_start(const struct actor *actor, struct process *process, const struc
     process->given = xalloc(sizeof(*process->given));
     process->given->budget = budget_hold(actor->stage->budgets, actor->sandbox->serial);
     process->given->content = content_new(CODING_NONE, process->given->budget);
-    sensor_tell(actor->stage->sensor, copy_inputs, exec);
+    actor->stage->sensor->interest->copy_inputs(actor->stage->sensor, exec);
 }
 
 static struct draft draft_for(struct given *given)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 /* A deeper program is not taken for installed: each folder costs a few system calls. */
 #define DEPTH_MAX 24

@@ -16,7 +16,7 @@ void metadata_watch_services(struct stage *stage)
         struct address address = pattern->network;
         for (unsigned host = 0; host < 1U << host_bits; host++) {
             address.bytes[15] = (pattern->network.bytes[15] >> host_bits << host_bits) | host;
-            sensor_tell(stage->sensor, watch_replies, &address, pattern->port);
+            stage->sensor->interest->watch_replies(stage->sensor, &address, pattern->port);
         }
     }
 }
@@ -26,7 +26,7 @@ void metadata_follow_name(struct stage *stage, const char *name, const struct ad
     array_each(pattern, rules_group(stage->rules, "metadata")) {
         struct hosts one = {.items = pattern, .count = 1};
         if (pattern->name && hosts_match(&one, name, NULL, pattern->port))
-            sensor_tell(stage->sensor, watch_replies, address, pattern->port);
+            stage->sensor->interest->watch_replies(stage->sensor, address, pattern->port);
     }
 }
 

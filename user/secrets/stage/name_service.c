@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/inode.h"
 #include "base/text.h"
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/proc.h"
+#include "system/reach.h"
 
 #define HOSTS_FILE_MAX ((size_t)4 << 20)
 #define HOSTS_MAX 4096
@@ -55,7 +55,7 @@ static void add_resolver(struct stage *stage, struct sandbox *sandbox, char *tex
         return;
     *array_push(&sandbox->resolvers) = address;
     if (stage->options.is_leak)
-        sensor_tell(stage->sensor, trust_resolver, &address);
+        enforcer_trust_resolver(stage->options.enforcer, &address);
 }
 
 static void read_resolvers(struct stage *stage, struct sandbox *sandbox, struct buffer *text)
@@ -72,10 +72,10 @@ static void read_resolvers(struct stage *stage, struct sandbox *sandbox, struct 
 /* A container has a host name of its own, which its runtime also writes to a file. */
 static void read_hostname(pid_t pid, struct buffer *name)
 {
-    _cleanup_free_ char *path = xformat("/proc/%d/ns/uts", pid);
-    struct stat ours, theirs;
+    _cleanup_free_ char *ours = proc_link(getpid(), "ns/uts");
+    _cleanup_free_ char *theirs = proc_link(pid, "ns/uts");
     char own[HOST_NAME_MAX + 1] = "";
-    if (!stat("/proc/self/ns/uts", &ours) && !stat(path, &theirs) && !is_same_inode(&ours, &theirs))
+    if (ours && theirs && !text_equal(ours, theirs))
         read_system_file(pid, "/etc/hostname", name);
     else if (!gethostname(own, sizeof(own) - 1))
         buffer_add_text(name, own);
@@ -90,7 +90,7 @@ static void open_search_domains(struct stage *stage)
         array_each(domain, &sandbox->search.domains)
             table_put(domains, TEXT_KEY(*domain), *domain);
     }
-    sensor_tell(stage->sensor, search_domains, domains);
+    enforcer_search_domains(stage->options.enforcer, domains);
 }
 
 static void read_resolv_conf(struct stage *stage, struct sandbox *sandbox, pid_t pid,
@@ -201,7 +201,7 @@ static void open_host(struct stage *stage, const struct host_entry *entry, const
     array_each(pattern, &stage->rules->allow) {
         struct hosts one = {.items = pattern, .count = 1};
         if (pattern->name && hosts_match(&one, name, NULL, pattern->port))
-            sensor_tell(stage->sensor, open_address, &entry->address, pattern->port);
+            enforcer_open_address(stage->options.enforcer, &entry->address, pattern->port);
     }
 }
 

@@ -1,7 +1,4 @@
 /* Paths that a process passed, which may be relative. */
-#include <limits.h>
-#include <unistd.h>
-
 #include "secrets/stage/files.h"
 
 static void add_components(struct buffer *out, const char *path)
@@ -25,12 +22,4 @@ char *path_from(const char *directory, const char *path)
         add_components(&out, directory);
     add_components(&out, path);
     return out.len ? buffer_take(&out) : xstrdup("/");
-}
-
-char *process_link(pid_t pid, const char *name)
-{
-    char target[PATH_MAX];
-    _cleanup_free_ char *link = xformat("/proc/%d/%s", pid, name);
-    ssize_t len = readlink(link, target, sizeof(target));
-    return len > 0 ? xmemdup(target, len) : NULL;
 }

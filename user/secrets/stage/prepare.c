@@ -1,22 +1,18 @@
 /* What a command starts with: its environment, its arguments, and the catalogue's files near it. */
-#include <fcntl.h>
-#include <glob.h>
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "secrets/stage/files.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
+#include "system/user_files.h"
 
 #define TEMPLATE_MAX ((size_t)64 << 10)
 
 struct search {
     const struct actor *actor;
     const struct program_start *start; /* NULL in a directory that untrusted code may have filled */
+    struct user_ids user;
 };
 
 /* What stands between "${" and "}": a name, with a default in Yarn, or after "env." in Maven. */
@@ -57,46 +53,49 @@ static void learn_path(const struct search *search, const char *path)
 {
     const struct actor *actor = search->actor;
     struct file_class class;
-    struct stat status;
     _cleanup_close_ int fd =
-        classify_path(actor, path, &class) ? open(path, O_PATH | O_CLOEXEC) : -1;
-    if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
+        classify_path(actor, path, &class) ? user_files_open(search->user, path) : -1;
+    if (fd < 0)
         return;
     files_add(actor, &class, fd);
     if (search->start)
         learn_homes(search, &class, fd);
 }
 
-static void learn_pattern(const struct search *search, const char *directory, const char *pattern)
+static void add_pattern(struct strings *patterns, const char *directory, const char *pattern)
 {
-    _cleanup_(buffer_free) struct buffer whole = {0};
+    struct buffer whole = {0};
     for (const char *c = text_equal(directory, "/") ? "" : directory; *c; c++) {
         if (strchr("*?[\\", *c))
             buffer_add_char(&whole, '\\');
         buffer_add_char(&whole, *c);
     }
     buffer_format(&whole, "/%s", pattern);
+    *array_push(patterns) = buffer_take(&whole);
+}
 
-    glob_t found;
-    if (glob(whole.data, 0, NULL, &found))
-        return;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        learn_path(search, found.gl_pathv[i]);
-    globfree(&found);
+static void learn_patterns(const struct search *search, const struct strings *patterns)
+{
+    _cleanup_(strings_free) struct strings paths = {0};
+    user_files_find(search->user, patterns, &paths);
+    array_each(path, &paths)
+        learn_path(search, *path);
 }
 
 static void learn_directory(const struct search *search, const char *directory)
 {
     size_t len = strlen(directory);
+    _cleanup_(strings_free) struct strings patterns = {0};
     array_each(kind, &search->actor->stage->rules->credentials) {
         array_each(entry, &kind->files) {
             if (entry->path && *entry->path != '/')
-                learn_pattern(search, directory, entry->path);
+                add_pattern(&patterns, directory, entry->path);
             else if (entry->path && text_starts_with(entry->path, directory) &&
                      entry->path[len] == '/')
-                learn_pattern(search, directory, entry->path + len + 1);
+                add_pattern(&patterns, directory, entry->path + len + 1);
         }
     }
+    learn_patterns(search, &patterns);
 }
 
 static void learn_moved_folder(const struct search *search, const struct folder_variable *moved)
@@ -106,37 +105,25 @@ static void learn_moved_folder(const struct search *search, const struct folder_
     if (!value || !*value)
         return;
     _cleanup_free_ char *folder = path_from(start->directory, value);
+    _cleanup_(strings_free) struct strings patterns = {0};
     array_each(kind, &search->actor->stage->rules->credentials) {
         array_each(entry, &kind->files) {
             const char *rest = folder_variable_rest(moved, entry->path);
             if (rest)
-                learn_pattern(search, folder, rest);
+                add_pattern(&patterns, folder, rest);
         }
     }
+    learn_patterns(search, &patterns);
 }
 
-/* For this thread alone, which libc's setgroups() is not. Without privilege it changes nothing. */
-static void act_as(uid_t uid, gid_t gid, const gid_t *groups, int count)
-{
-    if (geteuid() == 0)
-        syscall(SYS_setgroups, count, groups);
-    setfsgid(gid);
-    setfsuid(uid);
-}
-
-static void learn_files(const struct search *own, const char *directory, uid_t uid, gid_t gid)
+static void learn_files(const struct search *own, const char *directory)
 {
     const struct actor *actor = own->actor;
-    int count = MAX(getgroups(0, NULL), 0);
-    _cleanup_free_ gid_t *groups = xrealloc(NULL, count + 1, sizeof(gid_t));
-    count = MAX(getgroups(count, groups), 0);
-    act_as(uid, gid, groups, uid == geteuid() ? count : 0);
-
     _cleanup_free_ char *home = actor->sandbox->home ? path_from("/", actor->sandbox->home) : NULL;
     if (home)
         learn_directory(own, home);
     if (!text_equal(directory, home))
-        learn_directory(&(struct search){.actor = actor}, directory);
+        learn_directory(&(struct search){.actor = actor, .user = own->user}, directory);
     _cleanup_(strings_free) struct strings pointed = {0};
     table_each(entry, actor->stage->pointed)
         strings_add(&pointed, table_key(entry));
@@ -144,10 +131,6 @@ static void learn_files(const struct search *own, const char *directory, uid_t u
         learn_path(own, *path);
     array_each(moved, &actor->stage->rules->neighbourhood.folders)
         learn_moved_folder(own, moved);
-
-    act_as(geteuid(), getegid(), groups, count);
-    /* A change of user lets the system's default back in. */
-    prctl(PR_SET_DUMPABLE, 0);
 }
 
 static void join(struct buffer *out, char *const *strings, size_t count)
@@ -175,7 +158,7 @@ void stage_prepare(struct stage *stage, const struct strings *environment, char 
     sandbox_read_config_files(&actor, &start);
     _unused_ _cleanup_(environment_free) struct environment *learned =
         environment_learn(&actor, text, variables.len, directory);
-    learn_files(&(struct search){&actor, &start}, directory, uid, gid);
+    learn_files(&(struct search){&actor, &start, {uid, gid}}, directory);
     discover_text(stage->rules, buffer_text(&arguments), arguments.len, vault_learn,
                   &(struct lesson){.actor = &actor, .origin = "argv", .found = &found});
     actor.sandbox->configured = true;

@@ -10,6 +10,7 @@
 #include "secrets/stage/redact.h"
 #include "secrets/stage/sandbox.h"
 #include "secrets/stage/step.h"
+#include "system/user_files.h"
 
 #define PROCESSES_MAX 65536
 /* Twice what a sensor sends for one exec: the rest of one whose end was lost may come first. */
@@ -146,7 +147,8 @@ void on_args(struct process *process, const struct event *event)
 static const char *user_name(struct stage *stage, uid_t uid)
 {
     char *name = table_get(stage->users, KEY(uid));
-    FILE *file = name ? NULL : fopen("/etc/passwd", "re");
+    _cleanup_close_ int fd = name ? -1 : user_files_open((struct user_ids){0}, "/etc/passwd");
+    FILE *file = fd < 0 ? NULL : fdopen(take_fd(fd), "r");
     if (file) {
         struct passwd *entry;
         while ((entry = fgetpwent(file)) && entry->pw_uid != uid)
@@ -253,7 +255,7 @@ void on_exec(const struct actor *actor, struct process *process, const struct ev
     if (actor->stage->options.has_runner && event->flags & EVENT_ROOT)
         step_begin(actor, environment, start.environment_len, start.directory);
     if (process_start(actor, process, &start))
-        sensor_tell(actor->stage->sensor, watch_inputs, event);
+        actor->stage->sensor->interest->watch_inputs(actor->stage->sensor, event);
     given_start(actor, process, event);
     if (text.len < total)
         emit_gap(actor, "exec_truncated", start.executable, 1);

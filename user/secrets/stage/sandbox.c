@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
-#include "sensor/cgroup.h"
+#include "system/cgroup.h"
 
 #define CGROUPS_MAX 8192
 /* An empty sandbox may still have events on their way, or be about to get its next process. */
@@ -94,9 +94,7 @@ static const char *safe_cgroup(struct stage *stage, const char *type, const char
 /* A cgroup that no pattern names is a sandbox of its own. */
 static struct sandbox *find_sandbox(struct stage *stage, uint64_t cgroup)
 {
-    const struct sensor_ops *sensor = stage->sensor->ops;
-    _cleanup_free_ char *path = sensor->cgroup_path ? sensor->cgroup_path(stage->sensor, cgroup)
-                                                    : cgroup_path_of_id(cgroup);
+    _cleanup_free_ char *path = stage->sensor->source->cgroup_path(stage->sensor, cgroup);
     _cleanup_free_ char *name = NULL;
     const struct sandbox_pattern *pattern = path ? rules_sandbox(stage->rules, path, &name) : NULL;
     bool host = !pattern && text_equal(path, "/");
@@ -143,10 +141,8 @@ struct sandbox *sandbox_of(struct stage *stage, uint64_t cgroup)
 
 struct sandbox *sandbox_of_process(struct stage *stage, pid_t pid)
 {
-    _cleanup_free_ char *path = cgroup_path_of_process(pid);
-    _cleanup_free_ char *directory = path ? cgroup_directory(path) : NULL;
-    uint64_t cgroup;
-    return !directory || cgroup_id(directory, &cgroup) ? NULL : sandbox_of(stage, cgroup);
+    uint64_t cgroup = cgroup_id_of_process(pid);
+    return cgroup ? sandbox_of(stage, cgroup) : NULL;
 }
 
 void sandbox_forget_set_up(struct stage *stage, struct sandbox *sandbox)
@@ -177,8 +173,8 @@ void sandbox_follow_rules(struct stage *stage, struct sandbox *sandbox)
 
 static bool is_populated(const struct sandbox *sandbox)
 {
-    _cleanup_free_ char *directory = sandbox->cgroup ? cgroup_directory(sandbox->cgroup) : NULL;
-    return text_equal(sandbox->type, "host") || (directory && cgroup_is_populated(directory));
+    return text_equal(sandbox->type, "host") ||
+           (sandbox->cgroup && cgroup_path_is_populated(sandbox->cgroup));
 }
 
 static bool has_ended(struct sandbox *sandbox, uint64_t boottime)

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "secrets/stage/files.h"
 #include "secrets/stage/process.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 struct interpreter {
     const char *name;

@@ -3,7 +3,6 @@
 
 #include "secrets/stage/connection.h"
 #include "secrets/stage/origins.h"
-#include "sensor/reach.h"
 
 #define COPY_MAX ((uint64_t)64 << 20)
 #define COPY_PIECE ((size_t)64 << 10)
@@ -44,8 +43,8 @@ void stream_feed_file(struct draft *draft, const struct event *event)
     const char *path = event_text(event, 0);
     _cleanup_close_ int fd = event->flags & EVENT_REMOTE_FS
                                  ? -1
-                                 : reach_file(draft->actor->stage->sensor, (pid_t)event->pid, path,
-                                              &event->write.source);
+                                 : sensor_open_file(draft->actor->stage->sensor, (pid_t)event->pid,
+                                                    path, &event->write.source);
     uint64_t at = first_new_byte(connection, event),
              end = event->write.offset + event->write.length;
     if (fd >= 0) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "secrets/stage/process.h"
 #include "secrets/stage/redact.h"
+#include "system/proc.h"
 
 #define ENVIRON_MAX ((size_t)2 << 20)
 /* With fewer variables than this, asking for them all cannot be told from asking for one. */
@@ -39,9 +40,8 @@ static void learn_from_piece(const struct lesson *lesson, struct process *proces
 /* The reader was let into the target's memory, so it could have read these itself. */
 static void learn_from_target(const struct lesson *lesson, pid_t target)
 {
-    _cleanup_free_ char *path = xformat("/proc/%d/environ", target);
     _cleanup_(buffer_free) struct buffer text = {0};
-    buffer_read_file(&text, path, ENVIRON_MAX);
+    proc_read(target, "environ", &text, ENVIRON_MAX);
     learn_variables(lesson, text.data, whole_strings(text.data, text.len));
 }
 

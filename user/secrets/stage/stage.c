@@ -96,13 +96,13 @@ void stage_set_rules(struct stage *stage, const struct rules *rules)
     stage->rules = rules;
     redactor_set_rules(stage->vault.redactor, rules);
     if (stage->options.is_leak)
-        stage->sensor->ops->allow(stage->sensor, &rules->allow, rules_group(rules, "internal"));
+        enforcer_allow(stage->options.enforcer, &rules->allow, rules_group(rules, "internal"));
     files_watch_catalogue(stage);
     metadata_watch_services(stage);
     table_each(entry, stage->sandboxes)
         sandbox_follow_rules(stage, table_value(entry));
     if (stage->options.is_leak)
-        sensor_tell(stage->sensor, close_rest);
+        enforcer_close_rest(stage->options.enforcer);
 }
 
 void stage_free(struct stage **stage)
@@ -215,7 +215,7 @@ static void on_loss(const char *cause, uint64_t count, void *context)
 
 static void report_losses(struct stage *stage)
 {
-    sensor_tell(stage->sensor, report_losses, on_loss, stage);
+    stage->sensor->source->report_losses(stage->sensor, on_loss, stage);
     uint64_t evictions = table_evictions(stage->processes) + table_evictions(stage->files);
     if (evictions > stage->reported_evictions)
         on_loss("stage_table_full", evictions - stage->reported_evictions, stage);
@@ -232,7 +232,7 @@ uint64_t stage_tick(struct stage *stage, uint64_t boottime)
     if (due)
         stage->chores_due = boottime + CHORES_EVERY;
     if (due && !stage->watching) {
-        sensor_tell(stage->sensor, report_losses, on_loss, stage);
+        stage->sensor->source->report_losses(stage->sensor, on_loss, stage);
     } else if (due) {
         connections_expire(stage, boottime);
         report_losses(stage);

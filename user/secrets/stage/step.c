@@ -7,7 +7,7 @@
 #include "secrets/stage/files.h"
 #include "secrets/stage/homes.h"
 #include "secrets/stage/sandbox.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 #define COMMAND_FILE_MAX ((size_t)16 << 20)
 #define VALUES_MAX 262144

@@ -200,7 +200,7 @@ static void on_block(const struct actor *actor, const struct event *event)
     connection->owes_result = false;
     /* TCP would send a dropped segment again and again. */
     if (event->write.channel.kind == CHANNEL_TCP && !event->write.error) {
-        sensor_tell(actor->stage->sensor, cut, event);
+        enforcer_cut(actor->stage->options.enforcer, event);
         connection->cut = true;
     }
 

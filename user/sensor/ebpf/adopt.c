@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "sensor/cgroup.h"
-#include "sensor/descriptors.h"
 #include "sensor/ebpf/ebpf.h"
+#include "system/cgroup.h"
+#include "system/descriptors.h"
 
 static bool is_in_scope(const struct ebpf *ebpf, const char *path)
 {

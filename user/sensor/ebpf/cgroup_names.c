@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cgroup_name.h"
-#include "sensor/cgroup.h"
 #include "sensor/ebpf/skeleton.h"
+#include "system/cgroup.h"
 
 #define NAMES_MAX 4096
 

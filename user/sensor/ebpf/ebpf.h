@@ -7,7 +7,7 @@
 #include "base/table.h"
 #include "kernel_state.h"
 #include "policy.h"
-#include "sensor/sensor.h"
+#include "sensor/loader.h"
 
 struct hooks; /* the skeleton */
 
@@ -22,22 +22,23 @@ struct kernel_table {
     uint64_t evictions;
 };
 
+typedef ARRAY(struct push) push_list;
+
 struct ebpf {
     struct sensor sensor;
     enum sensor_scope scope;
     char *cgroup; /* its directory, or NULL */
     int cgroup_fd;
-    int lock; /* held while enforcing on it */
     bool cgroup_replaced;
-    bool enforcing; /* the cgroup has its programs */
     bool finishing;
-    u8 policy;                              /* counts the allowlists that it has been given */
-    const struct hosts *allowed, *internal; /* the last one */
-    struct strings search_domains; /* in the order of their rows in the kernel's table of names */
     unsigned described_modules;
     uint64_t denials_due;
-    ARRAY(struct push) unpushed; /* one closed socket for each network namespace that has any */
-    uint64_t undestroyed; /* sockets that were cut, and may still hold what they would send */
+    enum request_slot request_slot;
+
+    /* Released sockets that wait for a push. An enforcer gets them after each batch of events. */
+    push_list pushes;
+    void (*send_pushes)(const struct push *pushes, size_t count, void *context);
+    void *push_context;
 
     struct hooks *hooks;
     struct shared_state *shared;
@@ -65,7 +66,8 @@ static inline struct ebpf *ebpf_of(struct sensor *sensor)
 /* load.c */
 int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options);
 int ebpf_attach(struct ebpf *ebpf);
-void ebpf_unload(struct ebpf *ebpf);
+/* Whether it is one of the programs that an enforcer puts on a cgroup. */
+bool ebpf_program_enforces(const struct bpf_program *program);
 /* Runs bpf/request.bpf.c, which may fill in the request. */
 int ebpf_request(struct ebpf *ebpf, struct request *request);
 
@@ -81,26 +83,6 @@ void probes_start(struct ebpf *ebpf, const char *command, const struct strings *
 void probes_inspect(struct ebpf *ebpf, const struct event *event);
 void probes_adopt(struct ebpf *ebpf, pid_t pid);
 void probes_stop(struct ebpf *ebpf);
-
-/* policy.c */
-void ebpf_allow(struct sensor *sensor, const struct hosts *allowed, const struct hosts *internal);
-void ebpf_close_rest(struct sensor *sensor);
-void ebpf_trust_resolver(struct sensor *sensor, const struct address *address);
-void ebpf_search_domains(struct sensor *sensor, const struct table *domains);
-void ebpf_keep_open(struct sensor *sensor, const char *name, const struct address *address);
-void ebpf_open_address(struct sensor *sensor, const struct address *address, uint16_t port);
-
-/* enforce.c */
-void enforce_configure(struct ebpf *ebpf, bool enforce);
-int enforce_start(struct ebpf *ebpf);
-void enforce_stop(struct ebpf *ebpf);
-
-/* holds.c */
-void holds_push(struct ebpf *ebpf, const struct push *push);
-/* Call it after a batch of events. */
-void holds_push_closed(struct ebpf *ebpf);
-void ebpf_release(struct sensor *sensor, const struct event *event);
-void ebpf_cut(struct sensor *sensor, const struct event *event);
 
 /* denials.c */
 void denials_report(struct ebpf *ebpf);

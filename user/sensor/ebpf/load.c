@@ -1,16 +1,16 @@
 /* Fits the BPF programs to this kernel and this watch, loads them, and says what is missing. */
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "sensor/cgroup.h"
+#include "base/text.h"
 #include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
+#include "system/cgroup.h"
 
 #define MIB (1U << 20)
 #define RUN_QUEUE (16 * MIB)
@@ -102,22 +102,34 @@ static void choose_programs(struct ebpf *ebpf)
     bpf_program__set_autoload(ebpf->hooks->progs.note_answer, ebpf->cgroup_fd >= 0);
 }
 
-static int map_filter(struct ebpf *ebpf)
+bool ebpf_program_enforces(const struct bpf_program *program)
 {
-    void *filter = mmap(NULL, sizeof(struct value_filter), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        bpf_map__fd(ebpf->hooks->maps.filter), 0);
-    if (filter == MAP_FAILED)
-        return log_errno(errno, "cannot map the value filter");
-    ebpf->sensor.filter = filter;
-    return 0;
+    return text_starts_with(bpf_program__name(program), "enforce_");
+}
+
+static void configure_enforcement(struct ebpf *ebpf, bool enforce)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, ebpf->hooks->obj)
+    {
+        if (ebpf_program_enforces(program))
+            bpf_program__set_autoload(program, enforce);
+    }
+    bpf_program__set_autoload(ebpf->hooks->progs.push_released, enforce);
+    struct bpf_map *maps[] = {ebpf->hooks->maps.allowed_names, ebpf->hooks->maps.opened,
+                              ebpf->hooks->maps.resolvers, ebpf->hooks->maps.holds,
+                              ebpf->hooks->maps.denials};
+    for (size_t i = 0; !enforce && i < ARRAY_SIZE(maps); i++)
+        bpf_map__set_max_entries(maps[i], 1);
 }
 
 int ebpf_request(struct ebpf *ebpf, struct request *request)
 {
-    LIBBPF_OPTS(bpf_test_run_opts, run);
-    ebpf->shared->request = *request;
+    u64 slot = ebpf->request_slot;
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &slot, .ctx_size_in = sizeof(slot));
+    ebpf->shared->requests[slot] = *request;
     int err = bpf_prog_test_run_opts(bpf_program__fd(ebpf->hooks->progs.on_request), &run);
-    *request = ebpf->shared->request;
+    *request = ebpf->shared->requests[slot];
     return err ?: run.retval ? -EBUSY : 0;
 }
 
@@ -135,7 +147,7 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
     cgroup_names_configure(ebpf);
     uprobe_prepare(hooks->progs.on_getenv);
     uprobe_prepare(hooks->progs.on_tls_write);
-    enforce_configure(ebpf, options->enforce);
+    configure_enforcement(ebpf, options->enforce);
 
     err = hooks__load(hooks);
     if (err)
@@ -147,7 +159,7 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
     if (!err && ebpf->cgroup_fd >= 0)
         err = bpf_map_update_elem(bpf_map__fd(hooks->maps.watched_cgroup), &(u32){0},
                                   &ebpf->cgroup_fd, BPF_ANY);
-    return err ? refuse(options, err) : map_filter(ebpf);
+    return err ? refuse(options, err) : 0;
 }
 
 int ebpf_attach(struct ebpf *ebpf)
@@ -170,11 +182,4 @@ int ebpf_attach(struct ebpf *ebpf)
     if (!hooks->links.hold_client_hello || !hooks->links.note_answer)
         log_line(LOG_LEVEL_DEBUG, errno, "cannot attach to cgroup %s", ebpf->cgroup);
     return 0;
-}
-
-void ebpf_unload(struct ebpf *ebpf)
-{
-    if (ebpf->sensor.filter)
-        munmap(ebpf->sensor.filter, sizeof(struct value_filter));
-    hooks__destroy(take_ptr(ebpf->hooks));
 }

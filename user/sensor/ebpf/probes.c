@@ -7,11 +7,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "sensor/binary.h"
+#include "inspect/binary.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 #define PROBED_FILES 256
 
@@ -56,7 +56,7 @@ static void probe_file(struct ebpf *ebpf, int fd)
 {
     struct stat status;
     struct channel_id id;
-    if (fstat(fd, &status) || ebpf->sensor.ops->identify(&ebpf->sensor, fd, &id))
+    if (fstat(fd, &status) || ebpf->sensor.source->identify(&ebpf->sensor, fd, &id))
         return;
     const struct probed_file *known = table_get(ebpf->probed, KEY(id));
     if (known && !memcmp(&known->changed, &status.st_ctim, sizeof(known->changed)))
@@ -140,7 +140,7 @@ void probes_inspect(struct ebpf *ebpf, const struct event *event)
     if (!event->file.size || event->flags & EVENT_REMOTE_FS)
         return;
     _cleanup_close_ int fd =
-        reach_file(&ebpf->sensor, (pid_t)event->pid, event_text(event, 0), &event->file.id);
+        sensor_open_file(&ebpf->sensor, (pid_t)event->pid, event_text(event, 0), &event->file.id);
     if (fd >= 0)
         probe_file(ebpf, fd);
     else

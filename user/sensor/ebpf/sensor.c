@@ -1,11 +1,12 @@
 /* The eBPF sensor's operations, and the reading of its queue. */
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "base/log.h"
 #include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
-#include "sensor/reach.h"
+#include "system/reach.h"
 
 /* libbpf reads for as long as events come, unless its callback fails. */
 #define BATCH 256
@@ -20,7 +21,7 @@ static int on_record(void *context, void *record, size_t size)
 {
     struct ebpf *ebpf = context;
     if (size == sizeof(struct push)) {
-        holds_push(ebpf, record);
+        *array_push(&ebpf->pushes) = *(const struct push *)record;
         return 0;
     }
     const struct event *event = record;
@@ -45,11 +46,13 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     ebpf->batch = BATCH;
     ebpf->shared->surveyed = true;
     int result = ring_buffer__consume(ebpf->queue);
-    holds_push_closed(ebpf);
+    if (ebpf->pushes.count)
+        ebpf->send_pushes(ebpf->pushes.items, ebpf->pushes.count, ebpf->push_context);
+    ebpf->pushes.count = 0;
     /* What comes between these two lines leaves the descriptor readable, so no poll() sleeps. */
     if (result != BATCH_DONE)
         __atomic_store_n(&ebpf->shared->wake_wanted, 1, __ATOMIC_SEQ_CST);
-    if (result != BATCH_DONE && ebpf->enforcing)
+    if (result != BATCH_DONE && ebpf->send_pushes)
         denials_report(ebpf);
     return result == BATCH_DONE ? 1 : MIN(result, 0);
 }
@@ -67,11 +70,11 @@ static pid_t find_heir(pid_t pid, void *context)
     return (pid_t)heir;
 }
 
-static int start(struct sensor *sensor, const char *command, struct strings *environment)
+static int attach(struct sensor *sensor, const char *command, struct strings *environment)
 {
     reach_follow_heirs(find_heir, ebpf_of(sensor));
     probes_start(ebpf_of(sensor), command, environment);
-    return ebpf_attach(ebpf_of(sensor)) ?: enforce_start(ebpf_of(sensor));
+    return ebpf_attach(ebpf_of(sensor));
 }
 
 static void flag_file(struct sensor *sensor, const struct channel_id *id, enum file_flag flag)
@@ -138,31 +141,61 @@ static void unmark_channel(struct sensor *sensor, const struct event *event)
     ebpf_request(ebpf_of(sensor), &request);
 }
 
+static int open_source(struct sensor *sensor)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    ebpf->request_slot = SLOT_ANALYSER;
+    void *filter = mmap(NULL, sizeof(struct value_filter), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        bpf_map__fd(ebpf->hooks->maps.filter), 0);
+    if (filter == MAP_FAILED)
+        return log_errno(errno, "cannot map the value filter");
+    sensor->filter = filter;
+    sensor->fd = bpf_map__fd(ebpf->hooks->maps.queue);
+    ebpf->queue = ring_buffer__new(sensor->fd, on_record, ebpf, NULL);
+    return ebpf->queue ? 0 : log_errno(errno, "cannot map the sensor's queue");
+}
+
+static void close_source(struct sensor *sensor)
+{
+    struct ebpf *ebpf = ebpf_of(sensor);
+    ring_buffer__free(take_ptr(ebpf->queue));
+    array_free(&ebpf->pushes);
+    if (sensor->filter)
+        munmap(take_ptr(sensor->filter), sizeof(struct value_filter));
+}
+
+/* The hooks see the command wherever it goes. */
+static int enter(_unused_ struct sensor *sensor, _unused_ const char *command,
+                 _unused_ const char **launcher)
+{
+    return 0;
+}
+
 static void free_ebpf(struct sensor *sensor)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
+    close_source(sensor);
     reach_follow_heirs(NULL, NULL);
-    enforce_stop(ebpf);
     probes_stop(ebpf);
-    ring_buffer__free(ebpf->queue);
     census_free(ebpf);
-    array_free(&ebpf->unpushed);
-    strings_free(&ebpf->search_domains);
-    ebpf_unload(ebpf);
+    hooks__destroy(ebpf->hooks);
     close_fd(&ebpf->cgroup_fd);
-    close_fd(&ebpf->lock);
     free(ebpf->cgroup);
     free(ebpf);
 }
 
-static const struct sensor_ops ebpf_ops = {
-    .name = "ebpf",
-    .start = start,
+static const struct source_ops source = {
+    .open = open_source,
     .drain = drain,
     .report_losses = ebpf_report_losses,
     .census = ebpf_census,
     .finish = finish,
-    .free = free_ebpf,
+    .close = close_source,
+    .identify = identify,
+    .cgroup_path = ebpf_cgroup_path,
+};
+
+static const struct interest_ops interest = {
     .watch_path = ebpf_watch_path,
     .watch_file = watch_file,
     .ignore_file = ignore_file,
@@ -170,28 +203,19 @@ static const struct sensor_ops ebpf_ops = {
     .watch_inputs = watch_inputs,
     .copy_inputs = copy_inputs,
     .watch_replies = watch_replies,
-    .identify = identify,
-    .cgroup_path = ebpf_cgroup_path,
     .adopt = ebpf_adopt,
     .unmark_process = unmark_process,
     .unmark_channel = unmark_channel,
-    .allow = ebpf_allow,
-    .trust_resolver = ebpf_trust_resolver,
-    .open_address = ebpf_open_address,
-    .search_domains = ebpf_search_domains,
-    .keep_open = ebpf_keep_open,
-    .close_rest = ebpf_close_rest,
-    .release = ebpf_release,
-    .cut = ebpf_cut,
 };
+
+static const struct loader_ops loader = {.attach = attach, .enter = enter, .free = free_ebpf};
 
 int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
 {
     struct ebpf *ebpf = xalloc(sizeof(*ebpf));
     _cleanup_(sensor_free) struct sensor *sensor = &ebpf->sensor;
-    sensor->ops = &ebpf_ops;
+    *sensor = (struct sensor){"ebpf", &source, &interest, &loader, .fd = -1};
     ebpf->scope = options->scope;
-    ebpf->lock = -1;
     ebpf->cgroup = xstrdup(options->cgroup);
     ebpf->cgroup_fd = ebpf->cgroup ? open(ebpf->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (ebpf->cgroup && ebpf->cgroup_fd < 0)
@@ -201,11 +225,6 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     if (err)
         return err;
     volumes_describe(ebpf, true);
-    sensor->fd = bpf_map__fd(ebpf->hooks->maps.queue);
-    ebpf->queue = ring_buffer__new(sensor->fd, on_record, ebpf, NULL);
-    if (!ebpf->queue)
-        return log_errno(errno, "cannot map the sensor's queue");
-
     *out = take_ptr(sensor);
     return 0;
 }

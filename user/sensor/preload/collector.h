@@ -11,10 +11,10 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "sensor/loader.h"
 #include "sensor/preload/boxes.h"
 #include "sensor/preload/message.h"
 #include "sensor/preload/post.h"
-#include "sensor/sensor.h"
 #include "wire.h"
 
 #define LOSS_CAUSES 6

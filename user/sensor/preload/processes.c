@@ -6,30 +6,21 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "inspect/binary.h"
 #include "preload/core/descriptor.h"
 #include "preload/core/program.h"
-#include "sensor/binary.h"
 #include "sensor/preload/collector.h"
+#include "system/proc.h"
 
 #define ANCESTORS_MAX 16
-#define STAT_PARENT 4
-#define STAT_START 22
 
 /* Leaves both alone if the process is gone already. */
 static void read_stat(pid_t pid, pid_t *parent, u64 *start)
 {
-    char path[FD_LINK_SIZE], line[1024];
-    _cleanup_close_ int fd = open(proc_path(path, "/proc/", pid, "/stat"), O_RDONLY | O_CLOEXEC);
-    ssize_t len = fd < 0 ? 0 : read(fd, line, sizeof(line) - 1);
-    line[MAX(len, 0)] = '\0';
-
-    const char *field = strrchr(line, ')'); /* ends the second */
-    for (int index = 3; field && index <= STAT_START && (field = strchr(field + 1, ' ')); index++) {
-        if (index == STAT_PARENT)
-            *parent = strtol(field, NULL, 10);
-        else if (index == STAT_START)
-            *start = strtoull(field, NULL, 10);
-    }
+    struct proc_stat stat = {*parent, *start};
+    proc_stat(pid, &stat);
+    *parent = stat.parent;
+    *start = stat.start;
 }
 
 static const struct process *find_ever(const struct collector *collector, pid_t pid)
@@ -51,7 +42,7 @@ static const struct process *find_parent(const struct collector *collector, pid_
     for (int i = 0; !parent && actual > 1 && actual != collector->parent && i < ANCESTORS_MAX;
          i++) {
         pid_t next = 0;
-        u64 start;
+        u64 start = 0;
         read_stat(actual, &next, &start);
         actual = next;
         parent = table_peek(collector->processes, KEY(actual));
@@ -103,7 +94,7 @@ void receive_forked(struct delivery *delivery)
 
     /* The sender is not to draw a stranger into the watch. */
     pid_t actual = parent;
-    u64 start;
+    u64 start = 0;
     read_stat(child, &actual, &start);
     if (actual == parent || actual == delivery->collector->parent)
         process_meet(delivery->collector, child, parent);

@@ -8,6 +8,7 @@
 #include "preload/core/descriptor.h"
 #include "preload/core/program.h"
 #include "sensor/preload/collector.h"
+#include "system/cgroup.h"
 
 #define BATCH 256
 #define SWEEP_INTERVAL (100 * MILLISECOND)
@@ -18,19 +19,19 @@ static struct collector *collector_of(struct sensor *sensor)
     return container_of(sensor, struct collector, sensor);
 }
 
-static int start(struct sensor *sensor, const char *command, struct strings *environment)
+static int attach(struct sensor *sensor, const char *command, struct strings *environment)
 {
     struct collector *collector = collector_of(sensor);
     collector->began = clock_read(CLOCK_REALTIME);
     collector->expects_root = command && !access(command, X_OK);
     post_announce(&collector->post, environment);
-    if (command && program_inspect(command, NULL) != PROGRAM_PLAIN)
-        sensor->launcher = collector->post.launcher;
     return 0;
 }
 
-static int enter(struct sensor *sensor)
+static int enter(struct sensor *sensor, const char *command, const char **launcher)
 {
+    if (command && program_inspect(command, NULL) != PROGRAM_PLAIN)
+        *launcher = collector_of(sensor)->post.launcher;
     struct channel_id outputs[2] = {0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         struct descriptor output;
@@ -173,6 +174,12 @@ static void forget_channel_mark(struct sensor *sensor, const struct event *event
     unmark_channel(collector_of(sensor), &event->write.channel);
 }
 
+static void close_source(struct sensor *sensor)
+{
+    if (sensor->filter)
+        munmap(take_ptr(sensor->filter), sizeof(*sensor->filter));
+}
+
 static void free_collector(struct sensor *sensor)
 {
     struct collector *collector = collector_of(sensor);
@@ -189,28 +196,68 @@ static void free_collector(struct sensor *sensor)
     tripwires_free(collector);
     buffer_free(&collector->event);
     boxes_free(&collector->boxes);
-    if (sensor->filter)
-        munmap(sensor->filter, sizeof(*sensor->filter));
+    close_source(sensor);
     free(collector);
 }
 
-static const struct sensor_ops preload_ops = {
-    .name = "preload",
-    .start = start,
-    .enter = enter,
+static int open_source(struct sensor *sensor)
+{
+    void *filter = mmap(NULL, sizeof(*sensor->filter), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (filter == MAP_FAILED)
+        return log_errno(errno, "cannot make room for the value filter");
+    sensor->filter = filter;
+    sensor->fd = collector_of(sensor)->post.bell;
+    return 0;
+}
+
+/* Its tables are counted with the analyser's own. */
+static size_t census(_unused_ struct sensor *sensor, _unused_ struct table_use *uses,
+                     _unused_ size_t room)
+{
+    return 0;
+}
+
+static char *cgroup_path(_unused_ struct sensor *sensor, uint64_t id)
+{
+    return cgroup_path_of_id(id);
+}
+
+/* The library decides for itself which inputs to report. */
+static void watch_inputs(_unused_ struct sensor *sensor, _unused_ const struct event *event)
+{
+}
+
+static int adopt(_unused_ struct sensor *sensor, _unused_ pid_t pid)
+{
+    return -ESRCH;
+}
+
+static const struct source_ops source = {
+    .open = open_source,
     .drain = drain,
     .report_losses = report_losses,
+    .census = census,
     .finish = finish,
-    .free = free_collector,
+    .close = close_source,
+    .identify = identify,
+    .cgroup_path = cgroup_path,
+};
+
+static const struct interest_ops interest = {
     .watch_path = watch_path,
     .watch_file = watch_file,
     .ignore_file = ignore_file,
     .watch_variable = watch_variable,
+    .watch_inputs = watch_inputs,
+    .copy_inputs = watch_inputs,
     .watch_replies = watch_replies,
-    .identify = identify,
+    .adopt = adopt,
     .unmark_process = forget_process_mark,
     .unmark_channel = forget_channel_mark,
 };
+
+static const struct loader_ops loader = {.attach = attach, .enter = enter, .free = free_collector};
 
 /* The library does not see close(), so most of these hold what is long dead until it is evicted. */
 static void make_tables(struct collector *collector)
@@ -238,21 +285,13 @@ int preload_sensor_new(struct sensor **out, const struct sensor_options *options
 
     struct collector *collector = xalloc(sizeof(*collector));
     _cleanup_(sensor_free) struct sensor *sensor = &collector->sensor;
-    sensor->ops = &preload_ops;
+    *sensor = (struct sensor){"preload", &source, &interest, &loader, .fd = -1};
     collector->parent = options->parent;
     make_tables(collector);
     int err = post_open(&collector->post);
     if (err)
         return err;
     boxes_init(&collector->boxes, collector->post.boxes, collector->post.token);
-    sensor->fd = collector->post.bell;
-
-    void *filter = mmap(NULL, sizeof(*sensor->filter), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (filter == MAP_FAILED)
-        return log_errno(errno, "cannot make room for the value filter");
-    sensor->filter = filter;
-
     files_watch_path(collector, "/proc/**/environ");
     files_watch_path(collector, "/proc/**/mem");
     *out = take_ptr(sensor);

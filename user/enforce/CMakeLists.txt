@@ -1,0 +1,1 @@
+credtrace_module(enforce credtrace_sensor credtrace_system PkgConfig::bpf)

@@ -1,0 +1,260 @@
+/* Writes the allowlist into the kernel's maps. See include/policy.h. */
+#include "base/log.h"
+#include "enforce/state.h"
+#include "policy.h"
+#include "wire.h"
+
+#define IDLE_ROWS_MAX 64
+
+/* Whatever the rules call internal, no public name may lead to this machine itself. */
+static const char *const own_networks[] = {"127.0.0.0/8", "0.0.0.0/8", "::/127"};
+
+/* Each entry holds the number of the policy that last listed it. */
+static void add_network(const struct ebpf *ebpf, const struct bpf_map *map,
+                        const struct address *network, unsigned bits, uint16_t port)
+{
+    struct network_key key = {.bits = PORT_BITS + bits, .port = port};
+    memcpy(key.address, network->bytes, sizeof(key.address));
+    if (bpf_map_update_elem(bpf_map__fd(map), &key, &ebpf->shared->policy, BPF_ANY))
+        log_line(LOG_LEVEL_WARNING, errno, "cannot add a network to the allowlist's tables");
+}
+
+static void add_networks(const struct ebpf *ebpf, const struct bpf_map *map,
+                         const struct hosts *hosts, bool with_ports)
+{
+    array_each(pattern, hosts) {
+        if (!pattern->name)
+            add_network(ebpf, map, &pattern->network, pattern->bits,
+                        with_ports ? pattern->port : 0);
+    }
+}
+
+static void drop_old_networks(const struct ebpf *ebpf, const struct bpf_map *map)
+{
+    int fd = bpf_map__fd(map);
+    ARRAY(struct network_key) old = {0};
+    struct network_key key;
+    u8 policy;
+    for (void *last = NULL; !bpf_map_get_next_key(fd, last, &key); last = &key) {
+        if (!bpf_map_lookup_elem(fd, &key, &policy) && policy != ebpf->shared->policy)
+            *array_push(&old) = key;
+    }
+    array_each(item, &old)
+        bpf_map_delete_elem(fd, item);
+    array_free(&old);
+}
+
+static void set_internal(const struct ebpf *ebpf, const struct hosts *internal)
+{
+    const struct bpf_map *map = ebpf->hooks->maps.internal_networks;
+    _cleanup_(hosts_free) struct hosts own = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(own_networks); i++)
+        hosts_add(&own, own_networks[i]);
+    add_networks(ebpf, map, internal, false);
+    add_networks(ebpf, map, &own, false);
+    drop_old_networks(ebpf, map);
+}
+
+/* The kernel has no '+'. With the number of labels fixed, '*' does as well. */
+static struct allowed_name describe_name(const struct host_pattern *pattern,
+                                         const struct hosts *internal)
+{
+    const char *text = pattern->name;
+    struct allowed_name name = {.port = pattern->port};
+    for (size_t i = 0; text[i] && i < sizeof(name.pattern) - 1; i++) {
+        name.pattern[i] = (char)(text[i] == '+' ? '*' : text[i]);
+        name.literal_len += name.pattern[i] != '*';
+        name.dots += text[i] == '.';
+    }
+    name.internal =
+        (!name.dots && *text != '*') || hosts_match(internal, text, NULL, pattern->port);
+    if (!strchr(text, '+') || *text == '*')
+        name.dots = 0;
+    name.id = keyed_hash(&name, sizeof(name));
+    return name;
+}
+
+/* Connections that the new rules still allow must not notice the change. */
+static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
+{
+    const struct bpf_map *opened = ebpf->hooks->maps.opened;
+    int fd = bpf_map__fd(opened);
+    ARRAY(struct opening) closed = {0};
+    struct opening opening;
+    u64 id;
+    for (void *last = NULL; !bpf_map_get_next_key(fd, last, &opening); last = &opening) {
+        if (!bpf_map_lookup_elem(fd, &opening, &id) && !table_peek(listed, KEY(id)))
+            *array_push(&closed) = opening;
+    }
+    array_each(item, &closed)
+        census_remove(ebpf, opened, item);
+    array_free(&closed);
+}
+
+/* What a resolver makes of an allowed name by appending a domain. It opens what the name does. */
+static struct allowed_name describe_try(const struct host_pattern *pattern, const char *domain,
+                                        const struct hosts *internal)
+{
+    _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain);
+    if (strlen(text) >= DNS_NAME_MAX)
+        return (struct allowed_name){.dots = UINT16_MAX}; /* no name has that many */
+
+    struct allowed_name name = describe_name(pattern, internal);
+    struct allowed_name try =
+        describe_name(&(struct host_pattern){.name = text, .port = pattern->port}, internal);
+    try.internal |= name.internal;
+    try.id = name.id;
+    return try;
+}
+
+static int names_fd(const struct enforcer *enforcer)
+{
+    return bpf_map__fd(enforcer->ebpf->hooks->maps.allowed_names);
+}
+
+static u32 count_names(const struct hosts *allowed)
+{
+    u32 count = 0;
+    array_each(pattern, allowed)
+        count += pattern->name != NULL;
+    return MIN(count, ALLOWED_NAMES_MAX);
+}
+
+/*
+ * The kernel's table has a row of patterns for the allowed names, and then one for each search
+ * domain. A row never moves, so a query that is being judged cannot miss it.
+ */
+static void set_search_row(struct enforcer *enforcer, size_t row)
+{
+    const char *domain = enforcer->search_domains.items[row];
+    size_t width = count_names(enforcer->allowed), end = (row + 2) * width;
+    if (end > NAME_PATTERNS_MAX) {
+        log_warning("--enforce takes %d names, counting each once more for each search "
+                    "domain: lookups under %s are denied",
+                    NAME_PATTERNS_MAX, domain);
+        return;
+    }
+    u32 at = end - width;
+    array_each(pattern, enforcer->allowed) {
+        if (!pattern->name || at == end)
+            continue;
+        struct allowed_name try = describe_try(pattern, domain, enforcer->internal);
+        bpf_map_update_elem(names_fd(enforcer), &at, &try, BPF_ANY);
+        at++;
+    }
+}
+
+static void publish_rows(struct enforcer *enforcer)
+{
+    size_t width = count_names(enforcer->allowed), rows = 1 + enforcer->search_domains.count;
+    enforcer->ebpf->shared->allowed_names =
+        width ? MIN(rows, NAME_PATTERNS_MAX / width) * width : 0;
+}
+
+/* A domain that no sandbox uses keeps its row until room is short: the next one may bring it back.
+ */
+static size_t choose_row(struct enforcer *enforcer, const struct table *in_use)
+{
+    struct strings *rows = &enforcer->search_domains;
+    bool has_room = rows->count < IDLE_ROWS_MAX &&
+                    (rows->count + 2) * count_names(enforcer->allowed) <= NAME_PATTERNS_MAX;
+    for (size_t row = 0; !has_room && row < rows->count; row++) {
+        if (!table_peek(in_use, TEXT_KEY(rows->items[row])))
+            return row;
+    }
+    array_push(rows);
+    return rows->count - 1;
+}
+
+void enforcer_search_domains(struct enforcer *enforcer, const struct table *domains)
+{
+    table_each(entry, domains) {
+        if (strings_contain(&enforcer->search_domains, table_key(entry)))
+            continue;
+        size_t row = choose_row(enforcer, domains);
+        free(enforcer->search_domains.items[row]);
+        enforcer->search_domains.items[row] = xstrdup(table_key(entry));
+        set_search_row(enforcer, row);
+    }
+    publish_rows(enforcer);
+}
+
+static void set_names(struct enforcer *enforcer, const struct hosts *allowed,
+                      const struct hosts *internal)
+{
+    _cleanup_(table_free) struct table *listed = table_new(ALLOWED_NAMES_MAX, NULL);
+    u32 count = 0;
+    array_each(pattern, allowed) {
+        if (!pattern->name)
+            continue;
+        if (count == ALLOWED_NAMES_MAX) {
+            log_warning("--enforce takes %d names: %s and those after it are denied",
+                        ALLOWED_NAMES_MAX, pattern->name);
+            break;
+        }
+        struct allowed_name name = describe_name(pattern, internal);
+        bpf_map_update_elem(names_fd(enforcer), &count, &name, BPF_ANY);
+        table_put(listed, KEY(name.id), pattern);
+        count++;
+    }
+    for (size_t row = 0; row < enforcer->search_domains.count; row++)
+        set_search_row(enforcer, row);
+    publish_rows(enforcer);
+    close_unlisted(enforcer->ebpf, listed);
+}
+
+void enforcer_allow(struct enforcer *enforcer, const struct hosts *allowed,
+                    const struct hosts *internal)
+{
+    struct ebpf *ebpf = enforcer->ebpf;
+    ebpf->shared->policy++;
+    enforcer->allowed = allowed;
+    enforcer->internal = internal;
+    set_internal(ebpf, internal);
+    add_networks(ebpf, ebpf->hooks->maps.allowed_networks, allowed, true);
+    set_names(enforcer, allowed, internal);
+}
+
+void enforcer_close_rest(struct enforcer *enforcer)
+{
+    struct ebpf *ebpf = enforcer->ebpf;
+    drop_old_networks(ebpf, ebpf->hooks->maps.allowed_networks);
+}
+
+void enforcer_trust_resolver(struct enforcer *enforcer, const struct address *address)
+{
+    struct endpoint resolver = {.port = DNS_PORT};
+    memcpy(resolver.address, address->bytes, sizeof(resolver.address));
+    if (bpf_map_update_elem(bpf_map__fd(enforcer->ebpf->hooks->maps.resolvers), &resolver, &(u8){1},
+                            BPF_ANY))
+        log_line(LOG_LEVEL_WARNING, errno, "cannot allow another resolver");
+}
+
+static bool is_internal(const struct ebpf *ebpf, const struct address *address)
+{
+    struct network_key key = {.bits = PORT_BITS + 128};
+    memcpy(key.address, address->bytes, sizeof(key.address));
+    return !bpf_map_lookup_elem(bpf_map__fd(ebpf->hooks->maps.internal_networks), &key, &(u8){0});
+}
+
+/* It opens what the same answer would have, had the kernel seen it. */
+void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struct address *address)
+{
+    struct ebpf *ebpf = enforcer->ebpf;
+    array_each(pattern, enforcer->allowed) {
+        struct hosts one = {.items = pattern, .count = 1};
+        if (!pattern->name || !hosts_match(&one, name, NULL, pattern->port))
+            continue;
+        struct allowed_name allowed = describe_name(pattern, enforcer->internal);
+        struct opening opening = {.peer.port = pattern->port};
+        memcpy(opening.peer.address, address->bytes, sizeof(opening.peer.address));
+        if (allowed.internal || !is_internal(ebpf, address))
+            census_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);
+    }
+}
+
+void enforcer_open_address(struct enforcer *enforcer, const struct address *address, uint16_t port)
+{
+    struct ebpf *ebpf = enforcer->ebpf;
+    add_network(ebpf, ebpf->hooks->maps.allowed_networks, address, 128, port);
+}

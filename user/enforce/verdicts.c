@@ -1,0 +1,167 @@
+/*
+ * Carries out the analyser's verdicts on held sockets. A released socket whose packet was dropped
+ * would wait for TCP's timer, so the supervisor gives it a push. One that is cut, it destroys.
+ */
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "enforce/sockets.h"
+#include "enforce/state.h"
+#include "privsep/service.h"
+#include "system/cgroup.h"
+
+/* A process in the network namespace with this inode, once one is found. */
+struct resident {
+    u32 netns;
+    pid_t pid;
+};
+
+static int open_netns(pid_t pid, u32 netns)
+{
+    _cleanup_free_ char *path = xformat("/proc/%d/ns/net", pid);
+    _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    return fd >= 0 && !fstat(fd, &status) && status.st_ino == netns ? take_fd(fd) : -1;
+}
+
+static void try_resident(pid_t pid, void *context)
+{
+    struct resident *resident = context;
+    _cleanup_close_ int fd = resident->pid ? -1 : open_netns(pid, resident->netns);
+    if (fd >= 0)
+        resident->pid = pid;
+}
+
+/* A socket's writer may be gone, or in another namespace. Returns 0 if no process is in that one.
+ */
+static pid_t find_resident(const struct ebpf *ebpf, u32 netns, pid_t writer)
+{
+    struct resident resident = {netns, 0};
+    try_resident(getpid(), &resident);
+    try_resident(writer, &resident);
+    if (!resident.pid)
+        cgroup_each_process(ebpf->cgroup, try_resident, &resident);
+    return resident.pid;
+}
+
+/* Uncorking a socket makes it send. Returns false if the descriptor is no longer that socket's. */
+static bool uncork(const struct push *push)
+{
+    _cleanup_close_ int process = (int)syscall(SYS_pidfd_open, push->pid, 0);
+    _cleanup_close_ int fd = (int)syscall(SYS_pidfd_getfd, process, push->fd, 0);
+    uint64_t cookie;
+    int corked;
+    return fd >= 0 &&
+           !getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof(cookie)}) &&
+           cookie == push->cookie &&
+           !getsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, &(socklen_t){sizeof(corked)}) &&
+           !corked && !setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked));
+}
+
+/* An iterator goes over the sockets of the network namespace that it was made in. */
+static int open_iterator(const struct ebpf *ebpf, const struct push *push)
+{
+    int link = bpf_link__fd(ebpf->hooks->links.push_released);
+    pid_t resident = find_resident(ebpf, push->netns, (pid_t)push->pid);
+    if (resident == getpid())
+        return bpf_iter_create(link);
+
+    _cleanup_close_ int own = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+    _cleanup_close_ int theirs = open_netns(resident, push->netns);
+    if (own < 0 || theirs < 0 || setns(theirs, CLONE_NEWNET))
+        return -1;
+    int iterator = bpf_iter_create(link);
+    if (setns(own, CLONE_NEWNET))
+        abort(); /* it cannot go on in a sandbox's network */
+    return iterator;
+}
+
+/* A closed socket has no descriptor to uncork. This pushes all that are released in its namespace.
+ */
+static void push_closed(const struct ebpf *ebpf, const struct push *push)
+{
+    _cleanup_close_ int iterator = open_iterator(ebpf, push);
+    /* The program writes nothing, so the first read that succeeds has seen every socket. */
+    char nothing;
+    while (iterator >= 0 && read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
+        continue;
+}
+
+static bool has_namespace(const push_list *pushes, u32 netns)
+{
+    array_each(push, pushes) {
+        if (push->netns == netns)
+            return true;
+    }
+    return false;
+}
+
+/* The request is an array of struct push. */
+static int serve_pushes(const struct ipc_message *request, _unused_ struct ipc_message *reply,
+                        void *context)
+{
+    const struct enforcer *enforcer = context;
+    push_list closed = {0};
+    for (size_t at = 0; at + sizeof(struct push) <= request->data.len; at += sizeof(struct push)) {
+        struct push push;
+        memcpy(&push, request->data.data + at, sizeof(push));
+        if (!uncork(&push) && !has_namespace(&closed, push.netns))
+            *array_push(&closed) = push;
+    }
+    array_each(push, &closed)
+        push_closed(enforcer->ebpf, push);
+    array_free(&closed);
+    return 0;
+}
+
+static void send_pushes(const struct push *pushes, size_t count, void *enforcer)
+{
+    struct ipc_message request = {.data = ipc_bytes(pushes, count * sizeof(*pushes))};
+    service_post(serve_pushes, enforcer, &request);
+}
+
+void enforcer_release(struct enforcer *enforcer, const struct event *event)
+{
+    const struct write_event *write = &event->write;
+    struct request request = {.type = REQUEST_RELEASE, .cookie = write->cookie, .key = write->hold};
+    if (!ebpf_request(enforcer->ebpf, &request) && request.flags)
+        *array_push(&enforcer->ebpf->pushes) =
+            (struct push){write->cookie, event->pid, write->fd, write->channel.netns, 0};
+}
+
+static int serve_destroy(const struct ipc_message *request, _unused_ struct ipc_message *reply,
+                         void *context)
+{
+    struct enforcer *enforcer = context;
+    u32 netns = request->numbers[1];
+    pid_t resident = find_resident(enforcer->ebpf, netns, (pid_t)request->numbers[0]);
+    int err = sockets_destroy_one(resident, netns, request->numbers[2]);
+    enforcer->undestroyed += err != 0;
+    return err;
+}
+
+/* Destroying the socket fails its caller at once, and leaves nothing to be sent again. */
+void enforcer_cut(struct enforcer *enforcer, const struct event *event)
+{
+    const struct write_event *write = &event->write;
+    ebpf_request(enforcer->ebpf, &(struct request){.type = REQUEST_CUT, .cookie = write->cookie});
+    if (write->channel.kind != CHANNEL_TCP)
+        return;
+    struct ipc_message request = {.numbers = {event->pid, write->channel.netns, write->cookie}};
+    int err = service_call(serve_destroy, enforcer, &request, NULL);
+    if (err)
+        log_line(LOG_LEVEL_DEBUG, -err, "cannot destroy a socket, which stays held");
+}
+
+void verdicts_init(struct enforcer *enforcer)
+{
+    enforcer->ebpf->send_pushes = send_pushes;
+    enforcer->ebpf->push_context = enforcer;
+    service_offer(serve_pushes, enforcer);
+    service_offer(serve_destroy, enforcer);
+}

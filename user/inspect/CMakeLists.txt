@@ -1,0 +1,1 @@
+credtrace_module(inspect credtrace_base credtrace_privsep PkgConfig::elf)

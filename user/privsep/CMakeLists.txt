@@ -1,0 +1,1 @@
+credtrace_module(privsep credtrace_base PkgConfig::cap PkgConfig::seccomp)

@@ -1,0 +1,1 @@
+credtrace_module(system credtrace_base credtrace_privsep)

@@ -1,0 +1,193 @@
+#include "system/reach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "privsep/service.h"
+
+#define PROC_PATH_SIZE 64
+/* A lookup in the cache also fails when a rename or a mount elsewhere crosses it. */
+#define ATTEMPTS 3
+#define HEIRS_MAX 32
+#define DESCRIPTORS_SEARCHED 64
+
+enum look_up_flag {
+    REGULAR_ONLY = 1 << 0,
+    ANY_ROOT = 1 << 1, /* for a caller that can tell whether it got the right file */
+};
+
+static struct {
+    reach_heir_finder *find;
+    void *context;
+} heirs;
+
+static int open_how(int root, const char *path, uint64_t resolve)
+{
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | resolve,
+    };
+    int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    return fd < 0 ? -errno : fd;
+}
+
+/* Only a lookup that the kernel's cache answers is sure not to wait for a filesystem's server. */
+static int look_up(int root, const char *path)
+{
+    int fd = -EAGAIN;
+    for (int i = 0; i < ATTEMPTS && fd == -EAGAIN; i++)
+        fd = open_how(root, path, RESOLVE_CACHED);
+    /* The root's own filesystem is the sandbox's maker's choice, not the watched code's. */
+    if (fd == -EAGAIN)
+        fd = open_how(root, path, RESOLVE_NO_XDEV);
+    /* Old kernels and gVisor, where only the preload sensor runs. */
+    if (fd == -ENOSYS || fd == -EINVAL || fd == -EPERM) {
+        fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+        return fd < 0 ? -errno : fd;
+    }
+    return fd;
+}
+
+void reach_follow_heirs(reach_heir_finder *find, void *context)
+{
+    heirs.find = find;
+    heirs.context = context;
+}
+
+static int open_own_root(void)
+{
+    int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return root < 0 ? -errno : root;
+}
+
+static int open_root(pid_t pid)
+{
+    for (int i = 0; pid && i < HEIRS_MAX; i++) {
+        char path[PROC_PATH_SIZE];
+        snprintf(path, sizeof(path), "/proc/%d/root", pid);
+        int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (root >= 0)
+            return root;
+        if (!heirs.find)
+            return open_own_root();
+        pid = heirs.find(pid, heirs.context);
+    }
+    return -ESRCH;
+}
+
+static bool is_regular(int fd)
+{
+    struct statx status;
+    return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) &&
+           S_ISREG(status.stx_mode);
+}
+
+static int serve_look_up(const struct ipc_message *request, struct ipc_message *reply,
+                         _unused_ void *context)
+{
+    uint64_t flags = request->numbers[1];
+    _cleanup_close_ int root = open_root((pid_t)request->numbers[0]);
+    if (root < 0 && flags & ANY_ROOT)
+        root = open_own_root();
+    _cleanup_close_ int fd = root < 0 ? root : look_up(root, buffer_text(&request->data));
+    if (fd >= 0 && flags & REGULAR_ONLY && !is_regular(fd))
+        return -EINVAL;
+    return service_reply_fd(reply, take_fd(fd));
+}
+
+static int call_look_up(pid_t pid, const char *path, unsigned flags)
+{
+    struct ipc_message request = {.numbers = {pid, flags}, .data = ipc_text(path)};
+    return service_call_for_fd(serve_look_up, NULL, &request);
+}
+
+int reach_path(pid_t pid, const char *path)
+{
+    return call_look_up(pid, path, REGULAR_ONLY);
+}
+
+int reach_entry(pid_t pid, const char *path)
+{
+    return call_look_up(pid, path, 0);
+}
+
+static int serve_reopen(const struct ipc_message *request, struct ipc_message *reply,
+                        _unused_ void *context)
+{
+    if (request->fd <= 0 || !is_regular(request->fd))
+        return -EINVAL;
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", request->fd);
+    /* Without O_NONBLOCK, a lease on the file would keep this waiting. */
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return service_reply_fd(reply, fd < 0 ? -errno : fd);
+}
+
+int reach_reopen(int path_fd)
+{
+    return service_call_for_fd(serve_reopen, NULL, &(struct ipc_message){.fd = path_fd});
+}
+
+char *reach_name(int fd)
+{
+    char link[PROC_PATH_SIZE], path[PATH_MAX];
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+    ssize_t len = readlink(link, path, sizeof(path));
+    return len > 0 ? xmemdup(path, len) : NULL;
+}
+
+/*
+ * Gives a process's next open regular file from a position on, and returns the position after it.
+ * Position 0 is the executable, and position N is descriptor N - 1.
+ */
+static int serve_next_open_file(const struct ipc_message *request, struct ipc_message *reply,
+                                _unused_ void *context)
+{
+    pid_t pid = (pid_t)request->numbers[0];
+    for (int at = (int)MIN(request->numbers[1], INT_MAX); at <= DESCRIPTORS_SEARCHED; at++) {
+        char path[PROC_PATH_SIZE];
+        if (at)
+            snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, at - 1);
+        else
+            snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+        _cleanup_close_ int fd = open(path, O_PATH | O_CLOEXEC);
+        if (fd < 0 && !at)
+            break;
+        if (fd >= 0 && is_regular(fd)) {
+            reply->fd = take_fd(fd);
+            return at + 1;
+        }
+    }
+    return -ENOENT;
+}
+
+int reach_known_file(pid_t pid, const char *path, bool (*is_wanted)(int fd, const void *context),
+                     const void *context)
+{
+    _cleanup_close_ int fd = call_look_up(pid, path, REGULAR_ONLY | ANY_ROOT);
+    if (fd >= 0 && is_wanted(fd, context))
+        return reach_reopen(fd);
+
+    /* A file that has lost its name, or never had one, is still among the process's own. */
+    for (int at = 0; at >= 0;) {
+        _cleanup_(ipc_message_free) struct ipc_message reply = {0};
+        struct ipc_message request = {.numbers = {pid, at}};
+        at = service_call(serve_next_open_file, NULL, &request, &reply);
+        if (reply.fd > 0 && is_wanted(reply.fd, context))
+            return reach_reopen(reply.fd);
+    }
+    return -ENOENT;
+}
+
+void reach_offer_services(void)
+{
+    service_offer(serve_look_up, NULL);
+    service_offer(serve_reopen, NULL);
+    service_offer(serve_next_open_file, NULL);
+}
