@@ -1,6 +1,6 @@
 #include "secrets/stage/vault.h"
 
-#include "secrets/matcher/guarded.h"
+#include "secrets/match/guarded.h"
 #include "secrets/stage/sandbox.h"
 #include "secrets/stage/secret.h"
 

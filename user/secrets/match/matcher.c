@@ -1,9 +1,9 @@
 #include "secrets/matcher.h"
 
 #include "base/table.h"
-#include "secrets/matcher/decoder.h"
-#include "secrets/matcher/filter.h"
-#include "secrets/matcher/short_filter.h"
+#include "secrets/match/decoder.h"
+#include "secrets/match/filter.h"
+#include "secrets/match/short_filter.h"
 
 /* How far around a hit to decode: room for MATCH_LEN characters in the longest form. */
 #define MARGIN 256

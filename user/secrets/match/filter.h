@@ -1,7 +1,7 @@
 /* Writes the pre-filter while the kernel reads it. */
 #pragma once
 
-#include "secrets/matcher/values.h"
+#include "secrets/match/values.h"
 #include "value_filter.h"
 
 struct filter {

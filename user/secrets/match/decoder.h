@@ -1,7 +1,7 @@
 /* Peels encodings off a text, layer by layer, and looks for plain values beneath each. */
 #pragma once
 
-#include "secrets/matcher/values.h"
+#include "secrets/match/values.h"
 
 #define DECODER_INPUT_MAX 16384
 #define ENCODING_SIZE 48

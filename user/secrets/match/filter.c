@@ -1,9 +1,9 @@
-#include "secrets/matcher/filter.h"
+#include "secrets/match/filter.h"
 
 #include <sodium.h>
 
-#include "secrets/matcher/forms.h"
-#include "secrets/matcher/gram.h"
+#include "secrets/match/forms.h"
+#include "secrets/match/gram.h"
 
 #define WORDS_MIN 8192
 /* A gram sets one bit in each quarter of its word. */

@@ -1,10 +1,10 @@
-#include "secrets/matcher/values.h"
+#include "secrets/match/values.h"
 
 #include <ctype.h>
 
 #include "secrets/matcher.h"
-#include "secrets/matcher/gram.h"
-#include "secrets/matcher/guarded.h"
+#include "secrets/match/gram.h"
+#include "secrets/match/guarded.h"
 
 #define BLOCK_MIN 2048
 #define THIN_SHARE 12

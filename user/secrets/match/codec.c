@@ -1,4 +1,4 @@
-#include "secrets/matcher/codec.h"
+#include "secrets/match/codec.h"
 
 #include <string.h>
 

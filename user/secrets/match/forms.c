@@ -1,4 +1,4 @@
-#include "secrets/matcher/forms.h"
+#include "secrets/match/forms.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
-#include "secrets/matcher/short_filter.h"
+#include "secrets/match/short_filter.h"
 
 #include <sodium.h>
 
-#include "secrets/matcher/forms.h"
-#include "secrets/matcher/gram.h"
+#include "secrets/match/forms.h"
+#include "secrets/match/gram.h"
 
 #define BITS_LOG 18
 /* The forms of removed values only cost time, so they stay until they outnumber the rest. */

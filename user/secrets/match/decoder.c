@@ -1,11 +1,11 @@
-#include "secrets/matcher/decoder.h"
+#include "secrets/match/decoder.h"
 
 #include <stdio.h>
 #include <strings.h>
 
 #include "secrets/matcher.h"
-#include "secrets/matcher/codec.h"
-#include "secrets/matcher/guarded.h"
+#include "secrets/match/codec.h"
+#include "secrets/match/guarded.h"
 
 /* Three encodings, and the escaping of whatever carries them. */
 #define DEPTH_MAX 4

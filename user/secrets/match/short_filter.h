@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "secrets/matcher/values.h"
+#include "secrets/match/values.h"
 
 struct short_filter {
     struct table *heads; /* keyed hashes of the first gram of each form; NULL while there is none */
