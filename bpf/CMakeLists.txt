@@ -1,4 +1,4 @@
-# Compiles each hook family, links them, and makes the skeleton that embeds the result.
+# Compiles every *.bpf.c below this folder, links them, and makes the skeleton that embeds the result.
 find_program(BPF_CLANG NAMES clang REQUIRED)
 # Ubuntu's bpftool on PATH is a wrapper that insists on the running kernel's own package.
 file(GLOB ubuntu_tools /usr/lib/linux-tools/* /usr/lib/linux-tools-*)
@@ -12,7 +12,7 @@ endif()
 set(BPF_ARCH ${native_arch} CACHE STRING "The processor that the BPF programs are for: x86 or arm64")
 
 set(flags -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -Wall -Wextra -Wno-unused-parameter
-  -D__TARGET_ARCH_${BPF_ARCH} -I${PROJECT_SOURCE_DIR}/include
+  -D__TARGET_ARCH_${BPF_ARCH} -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
   -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CREDTRACE_WERROR)
   list(APPEND flags -Werror)
@@ -21,9 +21,10 @@ endif()
 string(REPLACE ";" "\n" flag_lines "${flags}")
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compile_flags.txt "${flag_lines}\n")
 
-file(GLOB sources CONFIGURE_DEPENDS *.bpf.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.bpf.c)
 foreach(source ${sources})
-  get_filename_component(name ${source} NAME_WE)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+  string(REPLACE / - name ${name})
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${BPF_CLANG} ${flags} -MD -MF ${name}.d -c ${source} -o ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
     DEPENDS ${source} DEPFILE ${name}.d VERBATIM)

@@ -91,7 +91,7 @@ struct debt {
     u64 settled;  /* by user space */
 };
 
-/* See bpf/table.h. */
+/* See bpf/lib/table.h. */
 struct table_count {
     u64 added;
     u64 removed;

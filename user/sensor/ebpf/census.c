@@ -1,4 +1,4 @@
-/* How full the kernel's tables are, and how many entries they have evicted. See bpf/table.h. */
+/* How full the kernel's tables are, and how many entries they have evicted. See bpf/lib/table.h. */
 #include "base/log.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"

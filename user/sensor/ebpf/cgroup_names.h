@@ -1,4 +1,4 @@
-/* The paths of cgroups that have been removed, from what bpf/cgroup.bpf.c keeps. */
+/* The paths of cgroups that have been removed, from what bpf/hooks/cgroup.bpf.c keeps. */
 #pragma once
 
 #include "sensor/ebpf/ebpf.h"

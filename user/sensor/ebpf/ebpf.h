@@ -68,7 +68,7 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options);
 int ebpf_attach(struct ebpf *ebpf);
 /* Whether it is one of the programs that an enforcer puts on a cgroup. */
 bool ebpf_program_enforces(const struct bpf_program *program);
-/* Runs bpf/request.bpf.c, which may fill in the request. */
+/* Runs bpf/hooks/request.bpf.c, which may fill in the request. */
 int ebpf_request(struct ebpf *ebpf, struct request *request);
 
 /* calls.c */

@@ -1,6 +1,7 @@
 /*
- * Tells bpf/volume.bpf.c where some filesystems keep a file's volume. They are often modules, whose
- * types CO-RE finds only with CAP_SYS_ADMIN, and only if the module was loaded before the sensor.
+ * Tells bpf/lib/volume.bpf.c where some filesystems keep a file's volume. They are often modules,
+ * whose types CO-RE finds only with CAP_SYS_ADMIN, and only if the module was loaded before the
+ * sensor.
  */
 #include <bpf/btf.h>
 #include <unistd.h>

@@ -1,0 +1,275 @@
+/* The programs that sit on an enforced cgroup. They outlive credtrace, and then deny everything. */
+#include "enforce/enforce.h"
+
+#define CGROUP_DEPTH 32
+#define LOOPBACK_IFINDEX 1
+#define SYN_ACK 0x12
+#define LAST_WIRE_PROTOCOL 255
+#define IPV6_HEADER 40
+#define TCP_SEQUENCE_AT 4
+#define SEND_BUFFER_MAX (1 << 30) /* sequence numbers wrap, and TCP's window is never wider */
+
+/* Present for an accepted socket that found no room among the holds, and so must never send. */
+struct {
+    __uint(type, BPF_MAP_TYPE_SK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, u32);
+} refused_sockets SEC(".maps");
+
+/* Fills w->netns from w->sock. */
+__noinline int find_netns(struct work *w)
+{
+    const struct sock *sock = w ? (const void *)w->sock : NULL;
+    if (w)
+        w->netns = BPF_CORE_READ(sock, __sk_common.skc_net.net, net_cookie);
+    return 0;
+}
+
+SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
+{
+    struct opening exact = {*peer, netns}, any_port = exact;
+    any_port.peer.port = 0;
+    return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact);
+}
+
+SHARED_INLINE bool is_allowed(struct work *w, const struct bpf_sock *sock,
+                              const struct endpoint *peer)
+{
+    w->sock = (u64)sock;
+    find_netns(w);
+    return is_opened(peer, w->netns) || in_networks(&allowed_networks, peer, 0) ||
+           in_networks(&allowed_networks, peer, peer->port) ||
+           bpf_map_lookup_elem(&resolvers, peer);
+}
+
+/* Whether w->sock was made in the enforced cgroup. */
+__noinline int is_member(struct work *w)
+{
+    const struct sock *sock = w ? (const void *)w->sock : NULL;
+    const struct cgroup *cgroup = BPF_CORE_READ(sock, sk_cgrp_data.cgroup);
+    for (int i = 0; cgroup && i < CGROUP_DEPTH; i++) {
+        if (BPF_CORE_READ(cgroup, kn, id) == settings.enforced_cgroup)
+            return true;
+        cgroup = (const void *)BPF_CORE_READ(cgroup, self.parent);
+    }
+    return false;
+}
+
+/* Traffic between two sockets of the cgroup leaves nothing, and nor does a knock on a shut port. */
+SHARED_INLINE bool stays_inside(void *context, struct work *w, const struct packet *packet)
+{
+    const struct endpoint *from = &packet->source, *to = &packet->destination;
+    struct bpf_sock_tuple tuple = {};
+    u32 size = sizeof(tuple.ipv6);
+    if (is_v4(to)) {
+        size = sizeof(tuple.ipv4);
+        __builtin_memcpy(&tuple.ipv4.saddr, from->address + 12, 4);
+        __builtin_memcpy(&tuple.ipv4.daddr, to->address + 12, 4);
+        tuple.ipv4.sport = bpf_htons(from->port);
+        tuple.ipv4.dport = bpf_htons(to->port);
+    } else {
+        __builtin_memcpy(tuple.ipv6.saddr, from->address, 16);
+        __builtin_memcpy(tuple.ipv6.daddr, to->address, 16);
+        tuple.ipv6.sport = bpf_htons(from->port);
+        tuple.ipv6.dport = bpf_htons(to->port);
+    }
+
+    struct bpf_sock *peer = packet->protocol == IPPROTO_TCP
+                                ? bpf_sk_lookup_tcp(context, &tuple, size, BPF_F_CURRENT_NETNS, 0)
+                                : bpf_sk_lookup_udp(context, &tuple, size, BPF_F_CURRENT_NETNS, 0);
+    if (!peer)
+        return true;
+    w->sock = (u64)peer;
+    bool member = is_member(w);
+    bpf_sk_release(peer);
+    return member;
+}
+
+/* The name, if any, is in w->slack. */
+SHARED_INLINE int deny(struct work *w, u64 cookie, u64 cgroup, const struct packet *packet)
+{
+    struct denial *denial = (void *)w->data;
+    denial->peer = packet->destination;
+    denial->time = bpf_ktime_get_boot_ns();
+    denial->cgroup = cgroup;
+    denial->start = denial->pid = denial->netns = 0;
+    denial->kind = packet->protocol == IPPROTO_TCP ? CHANNEL_TCP : CHANNEL_UDP;
+    denial->flags = (packet->tcp_flags & SYN_ACK) == SYN_ACK ? EVENT_ACCEPTED : 0;
+    __builtin_memcpy((u64 *)denial->name, (const u64 *)w->slack, sizeof(denial->name));
+    add_denial(cookie, denial);
+    return PACKET_DROP;
+}
+
+/* A dropped SYN would leave its caller waiting. Connecting a datagram socket sends nothing. */
+SHARED_INLINE int judge_connect(struct bpf_sock_addr *call, struct packet *packet)
+{
+    struct endpoint *peer = &packet->destination;
+    u64 cookie = bpf_get_socket_cookie(call);
+    peer->port = bpf_ntohs(call->user_port);
+    packet->protocol = IPPROTO_TCP;
+    if (shared.orphaned)
+        return PACKET_DROP;
+    if (call->type != SOCK_STREAM)
+        return PACKET_PASS;
+
+    _released_ struct work *w = work_acquire();
+    if (!w)
+        return PACKET_DROP;
+    if (is_allowed(w, call->sk, peer) ||
+        ((is_loopback(peer) || is_wildcard(peer)) && stays_inside(call, w, packet)))
+        return PACKET_PASS;
+    w->slack[0] = '\0';
+    return deny(w, cookie, bpf_get_current_cgroup_id(), packet);
+}
+
+SEC("cgroup/connect4")
+int enforce_connect4(struct bpf_sock_addr *call)
+{
+    struct packet packet = {};
+    set_v4(&packet.destination, call->user_ip4);
+    return judge_connect(call, &packet);
+}
+
+SEC("cgroup/connect6")
+int enforce_connect6(struct bpf_sock_addr *call)
+{
+    struct packet packet = {};
+    u32 *address = (u32 *)packet.destination.address;
+    address[0] = call->user_ip6[0];
+    address[1] = call->user_ip6[1];
+    address[2] = call->user_ip6[2];
+    address[3] = call->user_ip6[3];
+    return judge_connect(call, &packet);
+}
+
+/* Addresses prove nothing by themselves: anyone may bind an IPv6 socket to its peer's. */
+SHARED_INLINE bool reaches_own_socket(struct __sk_buff *skb, struct work *w,
+                                      const struct packet *packet)
+{
+    const struct endpoint *peer = &packet->destination;
+    struct bpf_sock *sock = skb->sk ? bpf_sk_fullsock(skb->sk) : NULL;
+    return peer->port && !(sock && sock->type == SOCK_RAW) && skb->ifindex == LOOPBACK_IFINDEX &&
+           (is_loopback(peer) || same_address(peer, &packet->source)) &&
+           stays_inside(skb, w, packet);
+}
+
+/* NULL if the socket found no room. One that is older than the watch gets its entry here. */
+SHARED_INLINE struct hold *hold_of(struct __sk_buff *skb, u64 cookie)
+{
+    struct bpf_sock *sock = skb->sk ? bpf_sk_fullsock(skb->sk) : NULL;
+    if (!sock || bpf_sk_storage_get(&refused_sockets, sock, NULL, 0))
+        return NULL;
+    return add_hold(cookie, (u64)sock, true);
+}
+
+/* Whether a TCP segment ends before the socket's last checkpoint that has been released. */
+SHARED_INLINE bool was_judged(struct __sk_buff *skb, const struct packet *packet,
+                              const volatile struct hold *hold)
+{
+    union checkpoint limit = {hold->next.word};
+    if (limit.hold > hold->released)
+        limit.word = hold->reached.word;
+    u8 version;
+    u32 sequence;
+    if (packet->protocol != IPPROTO_TCP || !limit.word || limit.hold > hold->released ||
+        bpf_skb_load_bytes(skb, 0, &version, 1))
+        return false;
+    u32 header = version >> 4 == 4 ? (version & 0xf) * 4 : IPV6_HEADER;
+    if (bpf_skb_load_bytes(skb, header + TCP_SEQUENCE_AT, &sequence, sizeof(sequence)))
+        return false;
+    return limit.sequence - (bpf_ntohl(sequence) + skb->len - packet->payload) < SEND_BUFFER_MAX;
+}
+
+/* A query is refused by its name, so mere doubt holds back only one with room for a secret. */
+SHARED_INLINE bool is_held(const volatile struct hold *hold, bool only_if_firm)
+{
+    u64 until = hold->unscanned_until;
+    return (only_if_firm ? hold->firm : hold->taken) > hold->released ||
+           (until && bpf_ktime_get_boot_ns() < until);
+}
+
+SHARED_INLINE bool must_wait(struct __sk_buff *skb, const struct packet *packet, struct hold *hold,
+                             bool only_if_firm)
+{
+    if (hold->cut || !is_held(hold, only_if_firm))
+        return hold->cut;
+    if (packet->protocol != IPPROTO_TCP)
+        return true;
+    /* The stall is noted before the last look, or a release in between would push nothing. */
+    __sync_lock_test_and_set(&hold->stall, STALL_HELD);
+    return is_held(hold, only_if_firm) && !was_judged(skb, packet, hold);
+}
+
+SEC("cgroup_skb/egress")
+int enforce_egress(struct __sk_buff *skb)
+{
+    struct packet packet;
+    _released_ struct work *w = work_acquire();
+    if (!w || shared.orphaned || !parse_packet(skb, &packet))
+        return PACKET_DROP;
+    u64 cookie = bpf_get_socket_cookie(skb);
+    struct hold *hold = hold_of(skb, cookie);
+    bool older = hold && hold->older;
+    const struct endpoint *peer = &packet.destination;
+    w->slack[0] = '\0';
+    if (!is_allowed(w, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
+        !reaches_own_socket(skb, w, &packet)) {
+        /* Until the survey has read each hosts file, the allowlist is not complete. */
+        if (older && !shared.surveyed)
+            return PACKET_DROP;
+        return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
+    }
+    bool stream = packet.protocol == IPPROTO_TCP;
+    if (stream && skb->len <= packet.payload)
+        return PACKET_PASS;
+
+    enum query_verdict query = QUERY_ROOMY;
+    if (peer->port == DNS_PORT) {
+        /* A segmented datagram is several queries that look like one. */
+        bool whole = (stream || !skb->gso_size) && skb->len - packet.payload <= CHUNK;
+        query = whole && load_payload(skb, &packet, w) ? judge_queries(w, stream) : QUERY_DENIED;
+    }
+    if (query == QUERY_DENIED || !hold)
+        return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
+    return must_wait(skb, &packet, hold, query == QUERY_ALLOWED) ? PACKET_DROP : PACKET_PASS;
+}
+
+/* Addresses open here, so they are open by the time that the client has the answer. */
+SEC("cgroup_skb/ingress")
+int enforce_ingress(struct __sk_buff *skb)
+{
+    struct packet packet;
+    if (!parse_packet(skb, &packet) || packet.source.port != DNS_PORT ||
+        !bpf_map_lookup_elem(&resolvers, &packet.source))
+        return PACKET_PASS;
+    _released_ struct work *w = work_acquire();
+    if (!w || !load_payload(skb, &packet, w))
+        return PACKET_PASS;
+    w->sock = (u64)skb->sk;
+    find_netns(w);
+    open_answers(w, packet.protocol == IPPROTO_TCP);
+    return PACKET_PASS;
+}
+
+/*
+ * MPTCP and SMC send through inner sockets, which a hold would miss. Programs fall back to TCP
+ * without them.
+ */
+SEC("cgroup/sock_create")
+int enforce_create(struct bpf_sock *sock)
+{
+    if (sock->protocol > LAST_WIRE_PROTOCOL)
+        return PACKET_DROP;
+    return add_hold(bpf_get_socket_cookie(sock), (u64)sock, false) ? PACKET_PASS : PACKET_DROP;
+}
+
+SEC("sockops")
+int enforce_accept(struct bpf_sock_ops *call)
+{
+    struct bpf_sock *sock = call->sk;
+    if (call->op == BPF_SOCK_OPS_PASSIVE_ESTABLISHED_CB && sock &&
+        !add_hold(bpf_get_socket_cookie(call), (u64)sock, false))
+        bpf_sk_storage_get(&refused_sockets, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+    return PACKET_PASS;
+}

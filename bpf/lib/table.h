@@ -1,0 +1,62 @@
+/*
+ * How the sensor's tables are declared and changed.
+ *
+ * The kernel does not say when a table of type LRU_HASH pushes an entry out. So every file's calls
+ * of the two helpers that change a table come here, where additions and removals are counted. User
+ * space takes the entries that are missing from that balance for evictions.
+ */
+#pragma once
+
+#include "kernel_state.h"
+#include "lib/kernel.h"
+
+/* Weak, since every file of the sensor defines them and the linker keeps one. */
+#define MAP(name, map_type, entries, key_type, value_type)        \
+    struct {                                                      \
+        __uint(type, BPF_MAP_TYPE_##map_type);                    \
+        __uint(max_entries, entries);                             \
+        __type(key, key_type);     /* NOLINT(bugprone-macro-*) */ \
+        __type(value, value_type); /* NOLINT(bugprone-macro-*) */ \
+    } name __weak SEC(".maps")     /* NOLINT(bugprone-macro-parentheses) */
+
+/* By a table's id. User space makes an entry for each table that it wants counted. */
+MAP(table_counts, HASH, 64, u32, struct table_count);
+
+SHARED_INLINE struct table_count *count_of(const void *table)
+{
+    u32 id = ((const struct bpf_map *)table)->id;
+    return bpf_map_lookup_elem(&table_counts, &id);
+}
+
+SHARED_INLINE long update_counted(void *table, const void *key, const void *value, u64 flags)
+{
+    /* An LRU table evicts to make room before it looks for the key, so look first. */
+    long err = bpf_map_lookup_elem(table, key)
+                   ? -EEXIST
+                   : bpf_map_update_elem(table, key, value, flags ?: BPF_NOEXIST);
+    if (err == -EEXIST && flags != BPF_NOEXIST)
+        return bpf_map_update_elem(table, key, value, flags);
+    struct table_count *count = err ? NULL : count_of(table);
+    if (count)
+        __sync_fetch_and_add(&count->added, 1);
+    return err;
+}
+
+SHARED_INLINE long delete_counted(void *table, const void *key)
+{
+    long err = bpf_map_delete_elem(table, key);
+    struct table_count *count = err ? NULL : count_of(table);
+    if (count)
+        __sync_fetch_and_add(&count->removed, 1);
+    return err;
+}
+
+#define bpf_map_update_elem update_counted
+#define bpf_map_delete_elem delete_counted
+
+/* Whether more entries were added to a table than it can hold. */
+SHARED_INLINE bool has_overflowed(const void *table)
+{
+    const struct table_count *count = count_of(table);
+    return count && count->added - count->removed > ((const struct bpf_map *)table)->max_entries;
+}
