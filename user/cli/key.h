@@ -1,7 +1,8 @@
 /* The key that fingerprints are made with. */
 #pragma once
 
-#include "secrets/stage.h"
+#include "base/buffer.h"
+#include "secrets/vault.h"
 
 /*
  * Derives the key from --fingerprint-key, or else from the key file in --state-dir, which with

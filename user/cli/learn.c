@@ -152,14 +152,14 @@ static void log_outcome(const char *path, const cJSON *homes, const struct strin
     }
 }
 
-int learner_write(struct learner *learner, const struct stage *stage)
+int learner_write(struct learner *learner, const struct observer *observer)
 {
     if (!learner)
         return 0;
     _cleanup_(json_free) cJSON *homes = cJSON_CreateArray();
     _cleanup_(strings_free) struct strings allow = {0}, notes = {0}, refusals = {0};
     needs_resolve_tries(&learner->needs);
-    needs_spell_hosts(&learner->needs, stage);
+    needs_spell_hosts(&learner->needs, observer);
     proposals_decide(learner->proposals, &learner->needs, homes, &refusals);
     needs_list(&learner->needs, &allow, &notes);
     array_each(refusal, &refusals)

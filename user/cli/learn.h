@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "secrets/stage.h"
+#include "observe/observer.h"
 
 struct learner;
 
@@ -18,5 +18,5 @@ void learner_free(struct learner **learner);
 void learner_add_fact(struct learner *learner, const struct engine *engine,
                       const struct fact *fact);
 void learner_add_alert(struct learner *learner, const struct alert *alert);
-/* Also logs what the file proposes, and what it leaves out. A replay has no stage. */
-int learner_write(struct learner *learner, const struct stage *stage);
+/* Also logs what the file proposes, and what it leaves out. A replay has no observer. */
+int learner_write(struct learner *learner, const struct observer *observer);

@@ -1,1 +1,2 @@
-credtrace_module(enforce credtrace_sensor credtrace_system PkgConfig::bpf)
+credtrace_module(enforce credtrace_sensor credtrace_system credtrace_observe credtrace_engine
+  PkgConfig::bpf)

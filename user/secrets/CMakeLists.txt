@@ -1,2 +1,2 @@
 credtrace_module(secrets credtrace_base credtrace_rules credtrace_facts credtrace_protocols
-  credtrace_sensor credtrace_observe credtrace_enforce PkgConfig::sodium PkgConfig::yaml)
+  PkgConfig::sodium PkgConfig::yaml)

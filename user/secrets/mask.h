@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 struct masker;
-struct stage;
+struct vault;
 
 enum mask_step {
     MASK_MORE,  /* more bytes may follow at once */
@@ -19,7 +19,7 @@ struct mask_damage {
 };
 
 /* On a terminal everything counts as text. */
-struct masker *masker_new(struct stage *stage, bool terminal);
+struct masker *masker_new(const struct vault *vault, bool terminal);
 void masker_free(struct masker **masker);
 
 /*

@@ -1,20 +1,20 @@
 /* Masking does not depend on how writes divide the output. */
 #include <zlib.h>
 
+#include "observe/observer_rig.h"
 #include "secrets/mask.h"
-#include "stage_rig.h"
 
-static void start_with_token(struct stage_rig *rig)
+static void start_with_token(struct observer_rig *rig)
 {
     _cleanup_free_ char *variables = xformat("GITHUB_TOKEN=%s|", rig->token);
-    stage_rig_start(rig, "run");
-    stage_rig_exec(rig, 1, "program|", variables);
+    observer_rig_start(rig, "run");
+    observer_rig_exec(rig, 1, "program|", variables);
 }
 
-static struct mask_damage mask_in_pieces(struct stage_rig *rig, const char *data, size_t size,
+static struct mask_damage mask_in_pieces(struct observer_rig *rig, const char *data, size_t size,
                                          struct buffer *out)
 {
-    _cleanup_(masker_free) struct masker *masker = masker_new(rig->stage, false);
+    _cleanup_(masker_free) struct masker *masker = masker_new(observer_vault(rig->observer), false);
     for (size_t at = 0, len; at < size; at += len) {
         len = 4 + rng_below(&rig->rng, 30);
         len = MIN(len, size - at);
@@ -26,7 +26,7 @@ static struct mask_damage mask_in_pieces(struct stage_rig *rig, const char *data
 
 static void text_is_masked(void **state)
 {
-    struct stage_rig *rig = *state;
+    struct observer_rig *rig = *state;
     start_with_token(rig);
     _cleanup_free_ char *text = xformat("token: %s, and\nagain %s\nend", rig->token, rig->token);
     for (int round = 0; round < 200; round++) {
@@ -38,7 +38,7 @@ static void text_is_masked(void **state)
 
 static void other_data_keeps_its_length(void **state)
 {
-    struct stage_rig *rig = *state;
+    struct observer_rig *rig = *state;
     start_with_token(rig);
     char data[1024] = "";
     memcpy(data + 512, rig->token, strlen(rig->token));
@@ -52,7 +52,7 @@ static void other_data_keeps_its_length(void **state)
 
 static void no_piece_of_a_compressed_value_can_be_unpacked(void **state)
 {
-    struct stage_rig *rig = *state;
+    struct observer_rig *rig = *state;
     start_with_token(rig);
     _cleanup_(buffer_free) struct buffer text = {0};
     for (int line = 0; line < 2000; line++)
@@ -74,9 +74,9 @@ static void no_piece_of_a_compressed_value_can_be_unpacked(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        stage_test(text_is_masked),
-        stage_test(other_data_keeps_its_length),
-        stage_test(no_piece_of_a_compressed_value_can_be_unpacked),
+        observer_test(text_is_masked),
+        observer_test(other_data_keeps_its_length),
+        observer_test(no_piece_of_a_compressed_value_can_be_unpacked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,7 +101,7 @@ static int attach(struct monitor *monitor)
     err = watch_start(monitor->watch, NULL, &(struct strings){0});
     if (err)
         return err;
-    stage_survey(monitor->watch->stage);
+    observer_survey(monitor->watch->observer);
     return privilege_verify(kept);
 }
 

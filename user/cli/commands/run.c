@@ -109,7 +109,7 @@ static int start_command(struct run *run)
     unset_secrets_find(&run->watch->unset_secrets, &launch->caller.environment);
     int err = watch_start(run->watch, executable, &launch->caller.environment);
     if (!err && settings.enforce)
-        err = relay_open(&launch->relay, run->watch->stage, launch->caller.uid);
+        err = relay_open(&launch->relay, observer_vault(run->watch->observer), launch->caller.uid);
     if (err)
         return err;
     /* Older versions of gVisor refuse it. The preload sensor then admits to those that are left. */

@@ -202,15 +202,15 @@ void needs_resolve_tries(struct needs *needs)
         lend_ports(needs, table_key(entry), table_value(entry));
 }
 
-void needs_spell_hosts(struct needs *needs, const struct stage *stage)
+void needs_spell_hosts(struct needs *needs, const struct observer *observer)
 {
     table_each(entry, needs->hosts) {
         const char *host = table_key(entry);
         struct needed *needed = table_value(entry);
         if (host_is_literal(host))
             needed->spelling = xstrdup(host);
-        else if (stage && find_reached(needs, host, strlen(host)))
-            needed->spelling = stage_reveal_host(stage, host);
+        else if (observer && find_reached(needs, host, strlen(host)))
+            needed->spelling = observer_reveal_host(observer, host);
         /* A hidden label may spell a wildcard too. */
         if (needed->spelling && !host_is_literal(needed->spelling))
             free_pointer(&needed->spelling);

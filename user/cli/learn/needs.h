@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "engine/engine.h"
-#include "secrets/stage.h"
+#include "observe/observer.h"
 
 struct needed {
     ARRAY(uint16_t) ports; /* none for a name that was only looked up */
@@ -41,7 +41,7 @@ void needs_add_fact(struct needs *needs, const struct engine *engine, const stru
 void needs_add_tunnel(struct needs *needs, const char *name, const char *alert);
 /* Call it once, after the last fact: lists the names that were tried under search domains. */
 void needs_resolve_tries(struct needs *needs);
-/* Call it next. It asks the stage, which may be NULL, for the hidden labels of hosts reached. */
-void needs_spell_hosts(struct needs *needs, const struct stage *stage);
+/* Call it next. It asks the observer, which may be NULL, for the hidden labels of hosts reached. */
+void needs_spell_hosts(struct needs *needs, const struct observer *observer);
 /* Adds the allowlist's entries, in order, and a note on each host that is not simply listed. */
 void needs_list(const struct needs *needs, struct strings *allow, struct strings *notes);

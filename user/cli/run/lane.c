@@ -16,10 +16,10 @@
 /* The most that a pipe holds. A process that outlives the command could write for ever. */
 #define LAST_BYTES ((size_t)1 << 20)
 
-int lane_open(struct lane *lane, struct stage *stage, int source, int destination)
+int lane_open(struct lane *lane, const struct vault *vault, int source, int destination)
 {
     *lane = (struct lane){
-        .source = source, .feed = -1, .masker = masker_new(stage, isatty(destination))};
+        .source = source, .feed = -1, .masker = masker_new(vault, isatty(destination))};
     int ends[2];
     if (fcntl(source, F_SETFL, O_NONBLOCK) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends))

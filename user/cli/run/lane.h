@@ -7,7 +7,8 @@
 #include <poll.h>
 
 #include "secrets/mask.h"
-#include "secrets/stage.h"
+#include "secrets/vault.h"
+#include "sensor/sensor.h"
 
 struct lane {
     int source; /* or -1 once it has ended; neither this nor the feed blocks */
@@ -23,7 +24,7 @@ struct lane {
 };
 
 /* Takes the source over, also on failure. */
-int lane_open(struct lane *lane, struct stage *stage, int source, int destination);
+int lane_open(struct lane *lane, const struct vault *vault, int source, int destination);
 void lane_free(struct lane *lane);
 
 /* Fills in what to wait for. Returns for how many milliseconds at most. */

@@ -23,7 +23,7 @@ static bool are_one_file(int first, int second)
     return !fstat(first, &a) && !fstat(second, &b) && is_same_inode(&a, &b);
 }
 
-static int add_route(struct relay *relay, struct stage *stage, int destination, uid_t owner)
+static int add_route(struct relay *relay, const struct vault *vault, int destination, uid_t owner)
 {
     int ends[2] = {-1, -1};
     bool is_terminal = isatty(destination);
@@ -40,16 +40,16 @@ static int add_route(struct relay *relay, struct stage *stage, int destination, 
     route->entrance = take_fd(entrance);
     route->destination = destination;
     route->is_terminal = is_terminal;
-    return lane_open(&route->lane, stage, take_fd(source), destination);
+    return lane_open(&route->lane, vault, take_fd(source), destination);
 }
 
-int relay_open(struct relay *relay, struct stage *stage, uid_t owner)
+int relay_open(struct relay *relay, const struct vault *vault, uid_t owner)
 {
     relay->interactive = tty_is_ours() && tcgetattr(STDIN_FILENO, &relay->modes) == 0;
     relay->shared = relay->interactive || are_one_file(STDOUT_FILENO, STDERR_FILENO);
-    int err = is_shown(STDOUT_FILENO) ? add_route(relay, stage, STDOUT_FILENO, owner) : 0;
+    int err = is_shown(STDOUT_FILENO) ? add_route(relay, vault, STDOUT_FILENO, owner) : 0;
     if (!err && !relay->shared && is_shown(STDERR_FILENO))
-        err = add_route(relay, stage, STDERR_FILENO, owner);
+        err = add_route(relay, vault, STDERR_FILENO, owner);
     return err;
 }
 

@@ -26,7 +26,7 @@ struct relay {
 };
 
 /* owner is the command's user, who may open /dev/stdout anew. Block signals first. */
-int relay_open(struct relay *relay, struct stage *stage, uid_t owner);
+int relay_open(struct relay *relay, const struct vault *vault, uid_t owner);
 /* In the child, between fork and exec. If it is interactive, this forks: see leader.h. */
 int relay_enter(const struct relay *relay);
 /* In the parent, once the command runs. */

@@ -15,7 +15,7 @@ static void on_event(const struct event *event, void *context)
     struct watch *watch = context;
     watch->events++;
     watch->event_time = event->time;
-    uint64_t channel = stage_handle(watch->stage, event);
+    uint64_t channel = observer_handle(watch->observer, event);
 
     /* The sensor marks generously, and is told what the engine found to carry nothing. */
     struct process_id process = {event->pid, event->start};
@@ -63,7 +63,7 @@ static void do_chores(struct watch *watch)
 
 static void tick(struct watch *watch, uint64_t boottime)
 {
-    uint64_t time = stage_tick(watch->stage, boottime);
+    uint64_t time = observer_tick(watch->observer, boottime);
     watch->caught_up = boottime;
     watch->time = MAX(watch->time, time);
     engine_advance(watch->engine, watch->time);
@@ -145,14 +145,14 @@ int watch_finish(struct watch *watch, int status)
         err = drain(watch);
     while (!err && watch->backlog &&
            (watch->event_time < ended || watch->ticked < ended + LAST_DRAIN));
-    stage_finish(watch->stage);
+    observer_finish(watch->observer);
     if (err || watch->backlog)
         watch_add_gap(watch, "events_unread", "the watch ended with events still waiting");
 
     do_chores(watch);
     watch_emit(&(struct fact){.type = FACT_END, .time = watch->time, .end = {status}}, watch);
     int unrecorded = watch->recorder ? trace_writer_finish(watch->recorder, LAST_FLUSH) : 0;
-    int unlearned = learner_write(watch->learner, watch->stage);
+    int unlearned = learner_write(watch->learner, watch->observer);
     rolling_free(&watch->rolling);
     int unwritten = output_finish(watch->output, LAST_FLUSH);
     return err ?: unrecorded ?: unlearned ?: unwritten;

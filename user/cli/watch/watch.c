@@ -101,20 +101,8 @@ static int open_sensor(struct watch *watch)
     return preload_sensor_new(&watch->sensor, &options);
 }
 
-static bool is_leak(const struct fact *send, void *context)
-{
-    const struct watch *watch = context;
-    return engine_send_is_leak(watch->engine, send);
-}
-
-static bool allows_target(const struct fact *send, void *context)
-{
-    const struct watch *watch = context;
-    return engine_allows_target(watch->engine, send);
-}
-
 /* `credtrace stop` runs inside the job that it ends. To ask a watch hands no work to anyone. */
-static void on_stage_fact(const struct fact *fact, void *context)
+static void on_observer_fact(const struct fact *fact, void *context)
 {
     const struct gap_fact *gap = &fact->gap;
     bool asks_a_watch = fact->type == FACT_GAP && text_equal(gap->cause, "handoff") &&
@@ -123,7 +111,7 @@ static void on_stage_fact(const struct fact *fact, void *context)
         watch_emit(fact, context);
 }
 
-static int open_stage(struct watch *watch)
+static int open_observer(struct watch *watch)
 {
     uint8_t key[FINGERPRINT_KEY_SIZE];
     int keyed = key_load(key, true);
@@ -133,8 +121,11 @@ static int open_stage(struct watch *watch)
     if (opened)
         return opened;
     watch->enforcer = settings.enforce ? enforcer_new(watch->sensor) : NULL;
-    struct stage_options options = {
-        .enforcer = watch->enforcer,
+    struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = watch};
+    watch->engine = engine_new(watch->ruleset->rules, &handler);
+    if (watch->enforcer)
+        watch->gate = gate_new(watch->enforcer, watch->engine, watch->ruleset->rules);
+    struct observer_options options = {
         .rules = watch->ruleset->rules,
         .sensor = watch->sensor,
         .fingerprint_key = keyed ? key : NULL,
@@ -143,12 +134,11 @@ static int open_stage(struct watch *watch)
         .has_runner = watch->plan.job && watch->plan.sensor.scope == SCOPE_CHILDREN,
         .masks_output = watch->plan.masks_output,
         .keeps_labels = settings.learn != NULL,
-        .handler = on_stage_fact,
-        .is_leak = settings.enforce ? is_leak : NULL,
-        .allows_target = allows_target,
+        .handler = on_observer_fact,
+        .egress = watch->gate ? gate_egress_control(watch->gate) : NULL,
         .context = watch,
     };
-    int err = stage_new(&watch->stage, &options);
+    int err = observer_new(&watch->observer, &options);
     sodium_memzero(key, sizeof(key));
     return err;
 }
@@ -178,7 +168,7 @@ static void emit_start(struct watch *watch)
 
     struct fact fact = {
         .type = FACT_START,
-        .time = stage_tick(watch->stage, clock_read(CLOCK_BOOTTIME)),
+        .time = observer_tick(watch->observer, clock_read(CLOCK_BOOTTIME)),
         .start = {.mode = watch->plan.mode,
                   .sensor = watch->sensor->name,
                   .version = CREDTRACE_VERSION,
@@ -214,14 +204,12 @@ int watch_new(struct watch **out, const struct watch_plan *plan, struct ruleset 
         peers_find_allowed(plan->sensor.cgroup, watch->ruleset->rules, &peers);
 
     int err = overwrite_check(NULL, (struct named_path){0});
-    err = err ?: open_outputs(watch) ?: open_sensor(watch) ?: open_stage(watch);
+    err = err ?: open_outputs(watch) ?: open_sensor(watch) ?: open_observer(watch);
     for (size_t i = 0; !err && i < peers.count; i++)
         enforcer_keep_open(watch->enforcer, peers.items[i].name, &peers.items[i].address);
     array_free(&peers);
     if (err)
         return err;
-    struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = watch};
-    watch->engine = engine_new(watch->ruleset->rules, &handler);
     emit_start(watch);
     repeat_warnings(watch->ruleset->rules);
     *out = take_ptr(watch);
@@ -257,8 +245,8 @@ void watch_raise_priority(void)
 void watch_prepare(struct watch *watch, const struct caller *caller, char *const *args)
 {
     _cleanup_free_ char *directory = getcwd(NULL, 0);
-    stage_prepare(watch->stage, &caller->environment, args, directory ?: "/", caller->uid,
-                  caller->gid);
+    observer_prepare(watch->observer, &caller->environment, args, directory ?: "/", caller->uid,
+                     caller->gid);
     if (caller->environment_lost)
         watch_add_gap(watch, "environment_lost",
                       "sudo replaced itself, and with it the variables that its caller exported");
@@ -283,7 +271,9 @@ int watch_reload(struct watch *watch)
     /* In the order of a replay, which changes rules once the engine has had the fact. */
     emit_rules(watch, next);
     engine_set_rules(watch->engine, next->rules);
-    stage_set_rules(watch->stage, next->rules);
+    observer_set_rules(watch->observer, next->rules);
+    if (watch->gate)
+        gate_set_rules(watch->gate, next->rules, watch->observer);
     ruleset_free(&watch->ruleset);
     watch->ruleset = next;
     log_note("reloaded the rules");
@@ -296,7 +286,8 @@ void watch_free(struct watch **watch)
     if (!taken)
         return;
     control_free(&taken->control);
-    stage_free(&taken->stage);
+    observer_free(&taken->observer);
+    gate_free(&taken->gate);
     enforcer_free(&taken->enforcer);
     sensor_free(&taken->sensor);
     engine_free(&taken->engine);

@@ -1,4 +1,4 @@
-/* The live pipeline of `run` and `monitor`: sensor, secrets stage, engine and outputs. */
+/* The live pipeline of `run` and `monitor`: sensor, observer, engine and outputs. */
 #pragma once
 
 #include <poll.h>
@@ -9,10 +9,11 @@
 #include "cli/run/caller.h"
 #include "cli/watch/control.h"
 #include "cli/watch/roster.h"
+#include "enforce/gate.h"
 #include "engine/engine.h"
 #include "facts/rolling.h"
+#include "observe/observer.h"
 #include "output/output.h"
-#include "secrets/stage.h"
 #include "sensor/loader.h"
 
 #define WATCH_ID_LEN 16
@@ -39,7 +40,8 @@ struct watch {
     struct ruleset *ruleset;
     struct sensor *sensor;
     struct enforcer *enforcer;
-    struct stage *stage;
+    struct observer *observer;
+    struct gate *gate; /* or NULL */
     struct engine *engine;
     struct output *output;
     struct trace_writer *recorder; /* these four may be NULL */

@@ -112,7 +112,7 @@ static void release(struct compressed_layer *layer, enum mask_step step, struct 
 bool compressed_feed(struct compressed_layer *layer, const char *data, size_t len,
                      enum mask_step step, struct buffer *out)
 {
-    /* The secrets stage reads the same bytes, and reports those that cannot be unpacked. */
+    /* The observer reads the same bytes, and reports those that cannot be unpacked. */
     const struct content_handler handler = {.unpacked = search, .context = layer};
     /* The command waits for its output to be read, so only one call's work needs a bound. */
     layer->budget.spent_until = 0;

@@ -1,5 +1,5 @@
 #include "secrets/mask/layers.h"
-#include "secrets/stage/state.h"
+#include "secrets/vault.h"
 
 struct masker {
     struct compressed_layer compressed;
@@ -7,10 +7,10 @@ struct masker {
     struct plain_layer plain;
 };
 
-struct masker *masker_new(struct stage *stage, bool terminal)
+struct masker *masker_new(const struct vault *vault, bool terminal)
 {
     struct masker *masker = xalloc(sizeof(*masker));
-    masker->compressed.redactor = masker->plain.redactor = stage->vault.redactor;
+    masker->compressed.redactor = masker->plain.redactor = vault->redactor;
     masker->compressed.content = content_new(CODING_NONE, &masker->compressed.budget);
     masker->compressed.plain_run = SIZE_MAX / 2;
     masker->plain.terminal = terminal;

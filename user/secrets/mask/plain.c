@@ -66,7 +66,7 @@ static size_t settled_end(const struct plain_layer *layer)
     while (end > layer->shown && len - end < CONTEXT &&
            (isgraph((unsigned char)text[end - 1]) || end == len))
         end--;
-    /* The secrets stage learns a private key only once all of it has been printed. */
+    /* The observer learns a private key only once all of it has been printed. */
     size_t key = discover_unfinished_key(text, len);
     if (key >= layer->shown && key < len)
         return MIN(key, end);

@@ -1,0 +1,44 @@
+/*
+ * How enforcement takes part in observing. The observer decides nothing about what may leave: it
+ * says here what it has seen, and records the answers in its facts. enforce/gate.h implements this.
+ */
+#pragma once
+
+#include "events.h"
+#include "facts/fact.h"
+
+struct table;
+
+/* What enforcement knows of one connection. The observer stores it, and sets only write. */
+struct socket_hold {
+    struct event write; /* write.write.hold is 0 unless the sensor holds the socket for it */
+    bool is_cut;        /* the socket will never send again */
+    bool leaks;         /* the socket is cut, or will be as soon as the sensor holds it */
+};
+
+struct send_ruling {
+    bool blocked;       /* the bytes do not arrive */
+    bool target_denied; /* they ask a proxy for a host that is not allowed */
+};
+
+struct egress_control {
+    /*
+     * A FACT_SEND is about to be reported. With is_tls_plaintext its bytes may have been seen
+     * before the write that holds the socket.
+     */
+    struct send_ruling (*judge_send)(void *context, struct socket_hold *hold,
+                                     const struct fact *send, bool is_tls_plaintext);
+    /* All that can be read of a write has been. With expects_more, some of it awaits its end. */
+    void (*write_read)(void *context, struct socket_hold *hold, bool expects_more);
+    /* The kernel has refused a connection or dropped a packet. */
+    void (*blocked)(void *context, struct socket_hold *hold, const struct event *block);
+
+    /* A sandbox's resolv.conf names this server. */
+    void (*resolver_found)(void *context, const struct address *address);
+    /* The table's keys are the search domains of all sandboxes. */
+    void (*search_domains_found)(void *context, const struct table *domains);
+    /* A sandbox's hosts file gives a name this address. */
+    void (*host_found)(void *context, const char *name, const struct address *address);
+
+    void *context;
+};

@@ -1,0 +1,65 @@
+/*
+ * The observer turns events into facts. It is the only part of credtrace that keeps values:
+ * it learns them, confirms matches, and redacts all text, so that nothing after it can leak one.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "facts/fact.h"
+#include "observe/egress.h"
+#include "rules/rules.h"
+#include "secrets/vault.h"
+#include "sensor/sensor.h"
+
+struct observer;
+
+struct observer_options {
+    const struct rules *rules;
+    struct sensor *sensor;
+    const uint8_t *fingerprint_key; /* or NULL for a random one */
+    /* The one sandbox of `run` or a CI job. NULL takes sandboxes from cgroups. */
+    const char *sandbox;
+    const char *sandbox_type;
+    bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see observer/step.h */
+    fact_handler *handler;
+    const struct egress_control *egress; /* NULL unless the watch enforces */
+    bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
+    bool keeps_labels; /* for observer_reveal_host() */
+    void *context;
+};
+
+/* Tells the sensor what to look out for. Keeps this process out of core dumps. */
+int observer_new(struct observer **out, const struct observer_options *options);
+void observer_free(struct observer **observer);
+/* The old rules may be freed once this returns. */
+void observer_set_rules(struct observer *observer, const struct rules *rules);
+
+/*
+ * Before the watch: learns a command's environment and arguments, and the catalogue's files under
+ * its $HOME and directory. Reads no file that the given user could not.
+ */
+void observer_prepare(struct observer *observer, const struct strings *environment,
+                      char *const *args, const char *directory, uid_t uid, gid_t gid);
+/* Once the sensor has started: learns the processes, environments and sockets already there. */
+void observer_survey(struct observer *observer);
+
+/* Returns the channel that the event put something in, as facts name it, or 0. */
+uint64_t observer_handle(struct observer *observer, const struct event *event);
+/*
+ * Call when the sensor is drained, with the CLOCK_BOOTTIME read before the drain. Reports losses
+ * and whatever has waited long enough. Returns the time that no later fact will precede.
+ */
+uint64_t observer_tick(struct observer *observer, uint64_t boottime);
+/* Reports everything that is still waiting. */
+void observer_finish(struct observer *observer);
+
+/*
+ * After that, for --learn: a host of a fact with its hidden labels put back, to free. NULL if they
+ * hold a secret that has been learned since, or were hidden for more than their looks.
+ */
+char *observer_reveal_host(const struct observer *observer, const char *host);
+
+/* For a masker. It lasts as long as the observer. */
+const struct vault *observer_vault(const struct observer *observer);
+/* Tells options.egress again of each entry in the sandboxes' hosts files. */
+void observer_repeat_hosts(struct observer *observer);
