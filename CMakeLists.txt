@@ -16,6 +16,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(GNUInstallDirs)
 include(cmake/libraries.cmake)
 include(cmake/module.cmake)
+include(cmake/layers.cmake)
+
+add_custom_target(check_layers ALL
+  COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
+  COMMENT "Checking that includes point one way" VERBATIM)
 
 foreach(part bpf user packaging)
   add_subdirectory(${part})

@@ -1,0 +1,7 @@
+# The order of the source tree, which every build checks: see check_layers.cmake.
+#
+# Each list has the parts of one folder, from the bottom up. A file may include files of its own
+# part, and of the parts before it. Parts that are joined by "|" may not include each other. "*"
+# stands for the files directly in the folder that the list does not name.
+
+set(layers_of_. include bpf|user)
