@@ -7,8 +7,11 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wpadded"
 
-/* System calls that take the same arguments and need the same handling. */
-enum call {
+/*
+ * Groups of system calls that take the same arguments and need the same handling. User space maps
+ * each number to a group, and bpf/hooks/ decodes each group's arguments.
+ */
+enum syscall_group {
     CALL_NONE,
     CALL_WRITE,
     CALL_WRITEV,
@@ -54,19 +57,21 @@ enum watch_scope {
 };
 
 /* Fixed before the programs load. */
-struct settings {
+struct kernel_settings {
     u64 pidns_device; /* credtrace's PID namespace */
     u64 pidns_inode;
     u64 enforced_cgroup; /* its id, or 0 */
     u64 queue_size;
-    u64 share_size; /* how much of the queue one cgroup may fill */
+    u64 quota_size; /* how many bytes of the queue one cgroup may fill */
     u32 scope;      /* enum watch_scope */
-    u32 parent;     /* WATCH_CHILDREN */
+    u32 parent;     /* WATCH_CHILDREN: the process whose children are watched */
+    /* An enum syscall_group for each number. */
     u8 native_calls[CALL_NUMBERS];
     u8 compat_calls[CALL_NUMBERS];
     u8 socketcalls[SOCKETCALL_NUMBERS];
 };
 
+/* Why the hooks dropped something. user/sensor/ebpf/losses.c has the names that users see. */
 enum loss {
     LOSS_MINOR_EVENT,
     LOSS_EVENT,
@@ -85,38 +90,38 @@ enum loss {
     LOSSES,
 };
 
-/* Two counters, each with one writer: something is owed while they differ. */
-struct debt {
-    u64 incurred; /* by the kernel */
-    u64 settled;  /* by user space */
+/* How much the kernel has queued that user space has yet to handle. Each side writes one half. */
+struct pending_count {
+    u64 produced; /* by the kernel */
+    u64 consumed; /* by user space */
 };
 
-/* See bpf/lib/table.h. */
+/* The changes to an LRU table, from which its evictions follow. See bpf/lib/table.h. */
 struct table_count {
     u64 added;
     u64 removed;
 };
 
-#define SHARES 256
+#define QUEUE_QUOTAS 256
 
-/* Cgroups are hashed into shares, so that a noisy one cannot crowd out the rest. */
-struct share {
-    struct debt bytes;   /* in the queue */
-    struct debt lessons; /* events that may teach a secret */
+/* Each cgroup is hashed to one quota, so that a noisy cgroup cannot crowd out the rest. */
+struct queue_quota {
+    struct pending_count bytes;           /* in the queue */
+    struct pending_count unlearned_reads; /* queued events that may reveal a new secret */
 };
 
 enum file_flag {
     FILE_CREDENTIAL = 1 << 0,
     FILE_IGNORED = 1 << 1, /* its name passes the filter, but fits no pattern */
-    FILE_PROBED = 1 << 2,
+    FILE_PROBED = 1 << 2,  /* it is code that has uprobes attached */
 };
 
-/* A mark is the time of the newest news that reached its bearer, or 0. */
 struct file_state {
-    u64 mark;
+    u64 mark;  /* see bpf/observe/mark.bpf.c; 0 is none */
     u64 flags; /* enum file_flag */
 };
 
+/* Each comment names the fields of struct request that the type uses. */
 enum request_type {
     REQUEST_INTRODUCE,      /* the caller is credtrace */
     REQUEST_IDENTIFY,       /* fills id from fd */
@@ -167,11 +172,15 @@ struct field_path {
     u32 steps; /* 0 if this kernel has no such field */
 };
 
-/* In the table of root heirs: no other process is known to have had the same root. */
+/*
+ * The map root_heirs gives, for a process that has exited, another process that had the same root
+ * directory. This value says that none is known.
+ */
 #define NO_HEIR 0
 
+/* Memory that the hooks and user space both have mapped. */
 struct shared_state {
-    u64 began;      /* CLOCK_REALTIME */
+    u64 began;      /* when the watch began, in CLOCK_REALTIME */
     u32 self;       /* the supervisor's thread group id, in the initial namespace */
     u32 pid_level;  /* how deep its PID namespace is */
     u32 self_pid;   /* its id there */
@@ -179,20 +188,20 @@ struct shared_state {
     u8 forking_own; /* the supervisor is starting one of credtrace's own processes */
     u8 in_event;    /* the analyser is handling the queue's first event */
     u8 padding;
-    u64 root[2]; /* its root directory: the addresses of a mount and a dentry */
-    u64 wake_wanted;
-    u64 any_marks;
+    u64 root[2];       /* the supervisor's root directory: the addresses of a mount and a dentry */
+    u64 wake_wanted;   /* the reader of the queue may be asleep */
+    u64 any_marks;     /* a channel has been marked, so reads must look for marks */
     u64 answer_key;    /* random, or 0 if no cgroup's DNS answers are seen as packets */
-    u32 allowed_names; /* how many there are */
-    u32 orphaned;      /* credtrace is gone, and nobody judges what an enforced cgroup sends */
-    u64 surveyed;      /* user space has looked at what was there before the watch */
-    u64 unswept;       /* entries that were added since the last sweep */
+    u32 allowed_names; /* how many entries of the map allowed_names are in use */
+    u32 unsupervised;  /* credtrace is gone, and nobody judges what an enforced cgroup sends */
+    u64 survey_done;   /* user space has looked at what was there before the watch */
+    u64 added_since_sweep; /* entries of the swept tables; see bpf/lib/owner.h */
     u64 losses[LOSSES];
-    struct debt inspections; /* of executables and libraries */
-    u64 inspection_time;     /* when the last was asked for */
+    struct pending_count inspections; /* of executables and libraries */
+    u64 inspection_time;              /* when the last inspection was asked for */
     struct request requests[REQUEST_SLOTS];
     struct field_path inode_fields[INODE_FIELDS];
-    struct share shares[SHARES];
+    struct queue_quota quotas[QUEUE_QUOTAS];
     struct name_filter names;
 };
 

@@ -20,7 +20,6 @@ struct name_words {
 
 /* A shape is a mask over the words: the bytes that some pattern spells out. */
 struct name_filter {
-    u64 shape_count;
     struct name_words shapes[NAME_SHAPES];
     /* For each value of a few telling bytes, the shapes that have a pattern which allows it. */
     u32 sieves[NAME_SIEVES][256];

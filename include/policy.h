@@ -20,32 +20,37 @@ struct network_key {
 #define PORT_BITS 32
 
 /*
- * An answer counts only where it was given: watched code can play the resolver in a namespace. What
- * credtrace looked up at its start has no namespace, and counts only for sockets that are older.
+ * An address that a DNS answer for an allowed name has opened. The address is open only in the
+ * network namespace that received the answer, because watched code can run a false resolver in a
+ * namespace of its own. Addresses that credtrace looked up when it started have no namespace, and
+ * are open only to sockets that are older than the watch.
  */
-struct opening {
+struct opened_address {
     struct endpoint peer;
     u64 netns; /* its cookie, or 0 */
 };
 
+/* A pattern of host names that the cgroup may look up. */
 struct allowed_name {
     char pattern[DNS_NAME_MAX]; /* in lower case; '*' and '?' are wildcards */
     u64 id;                     /* kept with each address that it opens */
     u16 port;
     u16 literal_len; /* how many of its characters are no wildcard */
-    u16 dots;        /* if not 0, a name has exactly this many */
+    u16 dots;        /* if not 0, only a name with exactly this many dots matches */
     u16 internal;    /* it may lead to internal addresses */
 };
 
 /*
- * A cgroup's program cannot tell whose call it refused, so the call's return reports it. User space
- * reports those that no call claims: an answer to a client outside, or the work of io_uring.
+ * A packet or a connection that enforcement refused. A cgroup's program cannot tell which process
+ * was sending, so it leaves this record, and the hook on the system call's return reports it. User
+ * space reports the records that no call picks up, such as those of a reply to a client outside or
+ * of a send through io_uring.
  */
 struct denial {
     struct endpoint peer;
     u64 time;
     u64 cgroup;
-    u64 start; /* these three only where a hook denied a write that had found no room */
+    u64 start; /* start, pid and netns are set only if a hook denied the write itself */
     u32 pid;
     u32 netns;
     u32 kind;  /* enum channel_kind */
@@ -54,8 +59,9 @@ struct denial {
 };
 
 /*
- * A socket that may send what was dropped while it was held. Unless it is pushed, TCP waits 200 ms
- * before it tries again. In the queue, this is the only record that is shorter than an event.
+ * Asks user space to make a released socket send again the packets that were dropped while it was
+ * held. Otherwise TCP would wait 200 ms before it tries again. In the queue, this is the only
+ * record that is shorter than an event.
  */
 struct push {
     u64 cookie;

@@ -28,7 +28,7 @@ __noinline int find_netns(struct work *w)
 
 SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
 {
-    struct opening exact = {*peer, netns}, any_port = exact;
+    struct opened_address exact = {*peer, netns}, any_port = exact;
     any_port.peer.port = 0;
     return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact);
 }
@@ -108,7 +108,7 @@ SHARED_INLINE int judge_connect(struct bpf_sock_addr *call, struct packet *packe
     u64 cookie = bpf_get_socket_cookie(call);
     peer->port = bpf_ntohs(call->user_port);
     packet->protocol = IPPROTO_TCP;
-    if (shared.orphaned)
+    if (shared.unsupervised)
         return PACKET_DROP;
     if (call->type != SOCK_STREAM)
         return PACKET_PASS;
@@ -206,7 +206,7 @@ int enforce_egress(struct __sk_buff *skb)
 {
     struct packet packet;
     _released_ struct work *w = work_acquire();
-    if (!w || shared.orphaned || !parse_packet(skb, &packet))
+    if (!w || shared.unsupervised || !parse_packet(skb, &packet))
         return PACKET_DROP;
     u64 cookie = bpf_get_socket_cookie(skb);
     struct hold *hold = hold_of(skb, cookie);
@@ -216,7 +216,7 @@ int enforce_egress(struct __sk_buff *skb)
     if (!is_allowed(w, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
         !reaches_own_socket(skb, w, &packet)) {
         /* Until the survey has read each hosts file, the allowlist is not complete. */
-        if (older && !shared.surveyed)
+        if (older && !shared.survey_done)
             return PACKET_DROP;
         return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
     }

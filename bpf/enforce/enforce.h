@@ -17,7 +17,7 @@
 PREFIX_MAP(allowed_networks, 65536);
 PREFIX_MAP(internal_networks, 4096);
 MAP(allowed_names, ARRAY, NAME_PATTERNS_MAX, u32, struct allowed_name);
-MAP(opened, LRU_HASH, 8192, struct opening, u64);
+MAP(opened, LRU_HASH, 8192, struct opened_address, u64);
 MAP(resolvers, HASH, 256, struct endpoint, u8);
 MAP(denials, HASH, 512, u64, struct denial); /* by a socket's cookie */
 

@@ -166,7 +166,7 @@ static long open_record(u32 index __attribute__((unused)), struct glob *glob)
     if (lookup->at > lookup->end)
         return LOOP_DONE;
 
-    struct opening opening = {.peer.port = glob->allowed->port, .netns = w->netns};
+    struct opened_address opening = {.peer.port = glob->allowed->port, .netns = w->netns};
     if (type == TYPE_A && size == 4)
         set_v4(&opening.peer, *(const u32 *)data);
     else if (type == TYPE_AAAA && size == 16)

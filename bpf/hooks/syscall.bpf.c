@@ -8,7 +8,7 @@
 #include <bpf/bpf_tracing.h>
 
 /* Most calls are of no interest in either ABI, and end here with two loads. */
-SHARED_INLINE enum call classify(u64 number)
+SHARED_INLINE enum syscall_group classify(u64 number)
 {
     barrier_var(number);
     if (number >= CALL_NUMBERS)
@@ -29,7 +29,7 @@ SHARED_INLINE void unpack_socketcall(struct work *w)
         w->args[i] = args[i];
 }
 
-SHARED_INLINE void load_call(struct work *w, const struct pt_regs *regs, enum call call)
+SHARED_INLINE void load_call(struct work *w, const struct pt_regs *regs, enum syscall_group call)
 {
     w->call = call;
     w->compat = in_compat_syscall(bpf_get_current_task_btf());
@@ -179,7 +179,7 @@ SHARED_INLINE bool found_no_room(void)
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_syscall_entry, struct pt_regs *regs, long number)
 {
-    enum call call = classify((u32)number);
+    enum syscall_group call = classify((u32)number);
     if (call == CALL_NONE || call > CALL_LAST_ON_ENTRY)
         return 0;
     struct process *p = watched_process();
@@ -203,7 +203,7 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(on_syscall_return, struct pt_regs *regs, long result)
 {
     u32 number = syscall_number(regs);
-    enum call call = classify(number);
+    enum syscall_group call = classify(number);
     if (call == CALL_NONE && (!is_foreign_syscall(number) || result == -ENOSYS))
         return 0;
     struct process *p = watched_process();
@@ -219,7 +219,7 @@ int BPF_PROG(on_syscall_return, struct pt_regs *regs, long result)
         emit_blind_spot(w, p, BLIND_ABI);
     else if (!handle_write(w, p) && !handle_attempt(w, p) && result >= 0)
         handle_success(w, p);
-    if (shared.unswept >= SWEEP_AFTER)
+    if (shared.added_since_sweep >= SWEEP_AFTER)
         sweep_tables();
     return 0;
 }

@@ -65,7 +65,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } queue __weak SEC(".maps");
 
-extern const volatile struct settings settings;
+extern const volatile struct kernel_settings settings;
 extern struct shared_state shared;
 
 SHARED_INLINE void count_loss(enum loss loss)
@@ -73,7 +73,7 @@ SHARED_INLINE void count_loss(enum loss loss)
     __sync_fetch_and_add(&shared.losses[at_most(loss, LOSSES - 1)], 1);
 }
 
-SHARED_INLINE bool is_owed(const struct debt *debt)
+SHARED_INLINE bool is_owed(const struct pending_count *count)
 {
-    return *(const volatile u64 *)&debt->incurred != *(const volatile u64 *)&debt->settled;
+    return *(const volatile u64 *)&count->produced != *(const volatile u64 *)&count->consumed;
 }

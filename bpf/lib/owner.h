@@ -28,7 +28,7 @@ MAP(owners, HASH, 16384, struct channel_id, struct owner);
 
 SHARED_INLINE void hasten_sweep(u64 entries)
 {
-    __sync_fetch_and_add(&shared.unswept, entries);
+    __sync_fetch_and_add(&shared.added_since_sweep, entries);
 }
 
 /* A TCP socket keeps both of these after its connection has closed. */

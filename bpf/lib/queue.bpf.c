@@ -9,12 +9,12 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-const volatile struct settings settings = {};
+const volatile struct kernel_settings settings = {};
 struct shared_state shared = {};
 
 SHARED_INLINE u64 share_index(u64 cgroup)
 {
-    return settings.scope == WATCH_CHILDREN ? 0 : mix(0, cgroup) % SHARES;
+    return settings.scope == WATCH_CHILDREN ? 0 : mix(0, cgroup) % QUEUE_QUOTAS;
 }
 
 /* Sets w->racing and w->suspect. Returns whether the process's own lesson is among those owed. */
@@ -22,10 +22,10 @@ __noinline int find_race(struct work *w, struct process *p)
 {
     if (!w || !p)
         return false;
-    u64 index = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
-    const struct debt *lessons = &shared.shares[index].lessons;
+    u64 index = at_most(share_index(bpf_get_current_cgroup_id()), QUEUE_QUOTAS - 1);
+    const struct pending_count *lessons = &shared.quotas[index].unlearned_reads;
     w->racing = is_owed(lessons);
-    bool own = w->racing && p->last_lesson > lessons->settled;
+    bool own = w->racing && p->last_lesson > lessons->consumed;
     w->suspect = own || (w->racing && p->mark);
     return own;
 }
@@ -52,10 +52,10 @@ SHARED_INLINE u64 sixteenths_for(u64 priority, bool flooding)
     return flooding ? flood[priority] : calm[priority];
 }
 
-SHARED_INLINE bool has_room(const struct share *share, u64 queued, u64 sixteenths)
+SHARED_INLINE bool has_room(const struct queue_quota *quota, u64 queued, u64 sixteenths)
 {
     return queued < settings.queue_size / 16 * sixteenths &&
-           share->bytes.incurred - share->bytes.settled < settings.share_size / 16 * sixteenths;
+           quota->bytes.produced - quota->bytes.consumed < settings.quota_size / 16 * sixteenths;
 }
 
 struct wait {
@@ -65,9 +65,9 @@ struct wait {
 
 static long poll_for_room(u32 index __attribute__((unused)), struct wait *wait)
 {
-    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
+    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), QUEUE_QUOTAS - 1);
     u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
-    if (!has_room(&shared.shares[slot], queued, wait->sixteenths))
+    if (!has_room(&shared.quotas[slot], queued, wait->sixteenths))
         return bpf_ktime_get_boot_ns() < wait->deadline ? LOOP_ON : LOOP_DONE;
     wait->deadline = 0;
     return LOOP_DONE;
@@ -82,7 +82,7 @@ static long poll_for_room(u32 index __attribute__((unused)), struct wait *wait)
 __noinline int wait_for_room(struct work *w, struct process *p, enum priority priority)
 {
     u64 now = bpf_ktime_get_boot_ns();
-    if (!w || !p || now < p->no_wait_until || shared.orphaned)
+    if (!w || !p || now < p->no_wait_until || shared.unsupervised)
         return 0;
     w->wait_until = w->wait_until ?: now + WAIT_IN_ONE_CALL;
     struct wait wait = {min(now + WAIT_FOR_ONE_CHUNK, w->wait_until),
@@ -100,8 +100,8 @@ struct set_up_wait {
 
 static long poll_for_set_up(u32 index __attribute__((unused)), struct set_up_wait *wait)
 {
-    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), SHARES - 1);
-    if (wait->lesson > *(const volatile u64 *)&shared.shares[slot].lessons.settled)
+    u64 slot = at_most(share_index(bpf_get_current_cgroup_id()), QUEUE_QUOTAS - 1);
+    if (wait->lesson > *(const volatile u64 *)&shared.quotas[slot].unlearned_reads.consumed)
         return bpf_ktime_get_boot_ns() < wait->deadline ? LOOP_ON : LOOP_DONE;
     wait->deadline = 0;
     return LOOP_DONE;
@@ -114,7 +114,7 @@ static long poll_for_set_up(u32 index __attribute__((unused)), struct set_up_wai
 __noinline int wait_for_set_up(struct process *p)
 {
     u64 now = bpf_ktime_get_boot_ns();
-    if (!p || now < p->no_wait_until || shared.orphaned)
+    if (!p || now < p->no_wait_until || shared.unsupervised)
         return 0;
     struct set_up_wait wait = {now + WAIT_FOR_SET_UP, p->last_lesson};
     bpf_loop(LOOP_MAX, poll_for_set_up, &wait, 0);
@@ -156,10 +156,10 @@ SHARED_INLINE bool enqueue(struct work *w, struct process *p, enum priority prio
     event->uid = (u32)bpf_get_current_uid_gid();
     event->slot = share_index(event->cgroup);
 
-    struct share *share = &shared.shares[at_most(event->slot, SHARES - 1)];
+    struct queue_quota *quota = &shared.quotas[at_most(event->slot, QUEUE_QUOTAS - 1)];
     u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
     count_burst(p, event);
-    if (!has_room(share, queued, sixteenths_for(priority, is_flooding(p))))
+    if (!has_room(quota, queued, sixteenths_for(priority, is_flooding(p))))
         return false;
 
     u64 text_size = at_most(event->text_size, TEXT_MAX);
@@ -169,16 +169,16 @@ SHARED_INLINE bool enqueue(struct work *w, struct process *p, enum priority prio
 
     /* Debts come first, since user space may settle them before this returns. */
     u64 lesson = (event->flags & EVENT_LESSON) != 0;
-    __sync_fetch_and_add(&share->bytes.incurred, size);
-    __sync_fetch_and_add(&share->lessons.incurred, lesson);
+    __sync_fetch_and_add(&quota->bytes.produced, size);
+    __sync_fetch_and_add(&quota->unlearned_reads.produced, lesson);
     if (bpf_ringbuf_output(&queue, start, at_most(size, EVENT_MAX),
                            wake_flag(event->type, queued))) {
-        __sync_fetch_and_add(&share->bytes.incurred, -size);
-        __sync_fetch_and_add(&share->lessons.incurred, -lesson);
+        __sync_fetch_and_add(&quota->bytes.produced, -size);
+        __sync_fetch_and_add(&quota->unlearned_reads.produced, -lesson);
         return false;
     }
     if (lesson)
-        p->last_lesson = share->lessons.incurred;
+        p->last_lesson = quota->unlearned_reads.produced;
     return true;
 }
 

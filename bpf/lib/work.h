@@ -60,7 +60,7 @@ struct lookup {
 struct work {
     u64 busy; /* 0, or the number of its slot plus one */
 
-    u64 call; /* enum call */
+    u64 call; /* enum syscall_group */
     u64 args[6];
     s64 result;
     u64 goroutine;

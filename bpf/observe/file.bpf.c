@@ -53,11 +53,11 @@ __noinline int inspect_code(struct work *w, struct process *p)
 
     begin_file_event(w, EVENT_CODE, 0);
     shared.inspection_time = bpf_ktime_get_boot_ns();
-    __sync_fetch_and_add(&shared.inspections.incurred, 1);
+    __sync_fetch_and_add(&shared.inspections.produced, 1);
     if (emit(w, p, PRIORITY_NORMAL))
         bpf_map_update_elem(&inspected, &id, &changed, BPF_ANY);
     else
-        __sync_fetch_and_add(&shared.inspections.incurred, -1);
+        __sync_fetch_and_add(&shared.inspections.produced, -1);
     return 0;
 }
 

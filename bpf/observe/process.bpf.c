@@ -202,7 +202,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 {
     u32 key = bpf_get_current_pid_tgid() >> 32;
     if (key == shared.self && !task->signal->live.counter)
-        shared.orphaned = true;
+        shared.unsupervised = true;
     struct process *p = bpf_map_lookup_elem(&processes, &key);
     if (p && task->pid == task->tgid)
         note_root_heir(p->pid);

@@ -79,8 +79,8 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
 {
     const struct bpf_map *opened = ebpf->hooks->maps.opened;
     int fd = bpf_map__fd(opened);
-    ARRAY(struct opening) closed = {0};
-    struct opening opening;
+    ARRAY(struct opened_address) closed = {0};
+    struct opened_address opening;
     u64 id;
     for (void *last = NULL; !bpf_map_get_next_key(fd, last, &opening); last = &opening) {
         if (!bpf_map_lookup_elem(fd, &opening, &id) && !table_peek(listed, KEY(id)))
@@ -246,7 +246,7 @@ void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struc
         if (!pattern->name || !hosts_match(&one, name, NULL, pattern->port))
             continue;
         struct allowed_name allowed = describe_name(pattern, enforcer->internal);
-        struct opening opening = {.peer.port = pattern->port};
+        struct opened_address opening = {.peer.port = pattern->port};
         memcpy(opening.peer.address, address->bytes, sizeof(opening.peer.address));
         if (allowed.internal || !is_internal(ebpf, address))
             census_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);

@@ -95,7 +95,7 @@ static const u8 socketcalls[SOCKETCALL_NUMBERS] = {
     [SYS_SENDMMSG] = CALL_SENDMMSG,
 };
 
-void fill_call_tables(struct settings *settings)
+void fill_call_tables(struct kernel_settings *settings)
 {
     memcpy(settings->native_calls, native_calls, sizeof(native_calls));
     memcpy(settings->compat_calls, compat_calls, sizeof(compat_calls));

@@ -32,6 +32,7 @@ struct ebpf {
     bool cgroup_replaced;
     bool finishing;
     unsigned described_modules;
+    unsigned shape_count; /* how many shapes of the name filter are in use */
     uint64_t denials_due;
     enum request_slot request_slot;
 
@@ -72,7 +73,7 @@ bool ebpf_program_enforces(const struct bpf_program *program);
 int ebpf_request(struct ebpf *ebpf, struct request *request);
 
 /* calls.c */
-void fill_call_tables(struct settings *settings);
+void fill_call_tables(struct kernel_settings *settings);
 
 /* names.c */
 void ebpf_watch_path(struct sensor *sensor, const char *pattern);

@@ -52,7 +52,7 @@ static int refuse(const struct sensor_options *options, int err)
     return err;
 }
 
-static int fill_settings(struct settings *settings, const struct sensor_options *options)
+static int fill_settings(struct kernel_settings *settings, const struct sensor_options *options)
 {
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace))
@@ -62,7 +62,7 @@ static int fill_settings(struct settings *settings, const struct sensor_options 
 
     bool monitor = options->scope != SCOPE_CHILDREN;
     settings->queue_size = monitor ? MONITOR_QUEUE : RUN_QUEUE;
-    settings->share_size = RUN_QUEUE;
+    settings->quota_size = RUN_QUEUE;
     settings->parent = options->parent;
     settings->scope = WATCH_CHILDREN;
     if (monitor)

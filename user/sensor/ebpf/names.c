@@ -63,21 +63,22 @@ static bool covers(const struct name_words *shape, const struct name_words *part
 }
 
 /* With no room for another, a shape that asks for less will do. The last asks for nothing. */
-static u64 find_shape(struct name_filter *names, const struct name_words *shape)
+static u64 find_shape(struct ebpf *ebpf, const struct name_words *shape)
 {
-    for (u64 i = 0; i < names->shape_count; i++) {
+    struct name_filter *names = &ebpf->shared->names;
+    for (u64 i = 0; i < ebpf->shape_count; i++) {
         if (!memcmp(&names->shapes[i], shape, sizeof(*shape)))
             return i;
     }
-    if (names->shape_count < NAME_SHAPES - 1) {
-        names->shapes[names->shape_count] = *shape;
-        return __atomic_fetch_add(&names->shape_count, 1, __ATOMIC_RELEASE);
+    if (ebpf->shape_count < NAME_SHAPES - 1) {
+        names->shapes[ebpf->shape_count] = *shape;
+        return ebpf->shape_count++;
     }
     for (u64 i = 0; i < NAME_SHAPES - 1; i++) {
         if (covers(shape, &names->shapes[i]))
             return i;
     }
-    names->shape_count = NAME_SHAPES;
+    ebpf->shape_count = NAME_SHAPES;
     return NAME_SHAPES - 1;
 }
 
@@ -113,7 +114,7 @@ static void add_pattern(struct ebpf *ebpf, const char *pattern)
         shape.grandparent = 0;
 
     struct name_filter *names = &ebpf->shared->names;
-    u64 index = find_shape(names, &shape);
+    u64 index = find_shape(ebpf, &shape);
     add_key(ebpf, name_key(&name, &names->shapes[index], index));
     open_sieves(names, &name, &shape, index);
 }

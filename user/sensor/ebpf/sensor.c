@@ -12,9 +12,9 @@
 #define BATCH 256
 #define BATCH_DONE (-EAGAIN)
 
-static void settle(struct debt *debt, u64 amount)
+static void count_consumed(struct pending_count *count, u64 amount)
 {
-    __atomic_store_n(&debt->settled, debt->settled + amount, __ATOMIC_RELEASE);
+    __atomic_store_n(&count->consumed, count->consumed + amount, __ATOMIC_RELEASE);
 }
 
 static int on_record(void *context, void *record, size_t size)
@@ -27,14 +27,14 @@ static int on_record(void *context, void *record, size_t size)
     const struct event *event = record;
     if (event->type == EVENT_CODE) {
         probes_inspect(ebpf, event);
-        settle(&ebpf->shared->inspections, 1);
+        count_consumed(&ebpf->shared->inspections, 1);
     }
     ebpf->handler(event, ebpf->context);
 
-    struct share *share = &ebpf->shared->shares[event->slot % SHARES];
-    settle(&share->bytes, size);
+    struct queue_quota *quota = &ebpf->shared->quotas[event->slot % QUEUE_QUOTAS];
+    count_consumed(&quota->bytes, size);
     if (event->flags & EVENT_LESSON)
-        settle(&share->lessons, 1);
+        count_consumed(&quota->unlearned_reads, 1);
     return --ebpf->batch ? 0 : BATCH_DONE;
 }
 
@@ -44,7 +44,7 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     ebpf->handler = handler;
     ebpf->context = context;
     ebpf->batch = BATCH;
-    ebpf->shared->surveyed = true;
+    ebpf->shared->survey_done = true;
     int result = ring_buffer__consume(ebpf->queue);
     if (ebpf->pushes.count)
         ebpf->send_pushes(ebpf->pushes.items, ebpf->pushes.count, ebpf->push_context);
