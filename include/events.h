@@ -46,7 +46,7 @@ enum event_flag {
     EVENT_OPAQUE = 1 << 4,       /* write: TLS application data whose plaintext was not seen */
     EVENT_ACCEPTED = 1 << 5,     /* the socket came from accept() */
     EVENT_PEER_WATCHED = 1 << 6, /* the socket's other end is local and watched */
-    EVENT_LESSON = 1 << 7,       /* the sensor copies what leaves until this event is handled */
+    EVENT_UNLEARNED = 1 << 7,    /* the sensor copies what leaves until this event is handled */
     EVENT_REMOTE_FS = 1 << 8,    /* the file is on a filesystem that can stall */
     EVENT_OUTPUT = 1 << 9,    /* the channel is also the standard output or error of peer_cgroup */
     EVENT_UNCOPIED = 1 << 10, /* write: bytes left by an exit, and no event has them as data */

@@ -168,7 +168,7 @@ SHARED_INLINE bool enqueue(struct work *w, struct process *p, enum priority prio
     bpf_probe_read_kernel(start, sizeof(*event), event);
 
     /* Debts come first, since user space may settle them before this returns. */
-    u64 lesson = (event->flags & EVENT_LESSON) != 0;
+    u64 lesson = (event->flags & EVENT_UNLEARNED) != 0;
     __sync_fetch_and_add(&quota->bytes.produced, size);
     __sync_fetch_and_add(&quota->unlearned_reads.produced, lesson);
     if (bpf_ringbuf_output(&queue, start, at_most(size, EVENT_MAX),

@@ -144,7 +144,7 @@ __noinline int report_read(struct work *w, struct process *p)
 {
     if (!w)
         return 0;
-    w->event.flags |= EVENT_LESSON;
+    w->event.flags |= EVENT_UNLEARNED;
     w->event.file.offset = read_offset(w);
     if (reads_bytes(w) && w->event.file.offset < EVENT_READ_MAX) {
         cursor_open(w, 0);
@@ -238,7 +238,7 @@ __noinline int on_rename(struct work *w, struct process *p, u64 from, u64 to)
     if (!w || !user_name_passes(w, from))
         return 0;
     event_begin(w, EVENT_LINK);
-    w->event.flags = EVENT_LESSON;
+    w->event.flags = EVENT_UNLEARNED;
     add_user_text(w, to);
     add_user_text(w, from);
     return emit(w, p, PRIORITY_NORMAL);

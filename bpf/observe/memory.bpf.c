@@ -15,7 +15,7 @@ SHARED_INLINE void report_memory_read(struct work *w, struct process *p, u32 tar
     if (target == p->pid || !is_news(p, mix(SOURCE_MEMORY, target), 0))
         return;
     event_begin(w, EVENT_READ);
-    w->event.flags = EVENT_LESSON;
+    w->event.flags = EVENT_UNLEARNED;
     w->event.file.source = SOURCE_MEMORY;
     w->event.file.target_pid = target;
     emit_marking(w, p, 0);

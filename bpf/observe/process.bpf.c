@@ -167,7 +167,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 
     const struct inode *inode = work_inode(w);
     event_begin(w, EVENT_EXEC);
-    w->event.flags = EVENT_LESSON | (root ? EVENT_ROOT : 0) | (is_fresh(inode) ? EVENT_FRESH : 0);
+    w->event.flags = EVENT_UNLEARNED | (root ? EVENT_ROOT : 0) | (is_fresh(inode) ? EVENT_FRESH : 0);
     w->event.process.args_size = mm->env_start - mm->arg_start;
     w->event.process.total_size = mm->env_end - mm->arg_start;
     identify(inode, &w->event.process.executable);

@@ -43,7 +43,7 @@ static long copy_reply(u32 message, struct loop *loop)
     if (metadata && !is_metadata_service(channel))
         return LOOP_ON;
     if (metadata)
-        w->event.flags |= EVENT_LESSON;
+        w->event.flags |= EVENT_UNLEARNED;
     if (channel->kind == CHANNEL_UDP || channel->kind == CHANNEL_RAW)
         report_datagram(w, loop->p);
     else

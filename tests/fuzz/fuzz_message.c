@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
-    struct received message;
+    struct decoded_message message;
     if (message_decode(&message, data, len) < 0)
         return 0;
     require(message.head.type < MESSAGE_TYPES && message.data_size <= MESSAGE_DATA_MAX);

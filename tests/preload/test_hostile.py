@@ -14,7 +14,7 @@ class Messages(WatchedCase):
         self.assertEqual(self.assert_caught()["destination"]["port"], self.sink.port)
         self.assertIn("message_refused", str(self.summary()))
 
-    def test_stepping_out_by_another_board_is_admitted(self):
+    def test_stepping_out_by_another_control_block_is_admitted(self):
         self.watch("env", "CREDTRACE_PRELOAD=", "true")
         self.assert_admitted("sensor_cut_off")
 
@@ -23,7 +23,7 @@ class Messages(WatchedCase):
         self.assertEqual(self.assert_caught(exit="stdout")["process"]["pid"], pid)
 
 
-class Board(WatchedCase):
+class ControlBlock(WatchedCase):
     def start(self):
         run = self.spawn(*self.under_sensor(
             "sh", "-c", 'cat .git-credentials >/dev/null; echo "$CREDTRACE_PRELOAD"; read -r line'))
@@ -34,20 +34,20 @@ class Board(WatchedCase):
         self.write(".git-credentials", f"https://me:{self.token}@github.com\n")
 
     def test_a_stranger_cannot_spoil_the_verdict(self):
-        run, board = self.start()
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
-            line.sendto(bytes(500), str(board.with_name("box0")))
+        run, control = self.start()
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+            sender.sendto(bytes(500), str(control.with_name("msg0")))
         run.communicate("\n", PATIENCE)
         self.assertEqual(self.summary()["verdict"], "clean")
 
     def test_it_holds_nothing_that_stems_from_a_value(self):
-        """With 200 more secrets in the file, no more of the board is filled."""
+        """With 200 more secrets in the file, no more of the control block is filled."""
         filled = []
         for count in (1, 200):
             self.write(".git-credentials",
                        "".join(f"https://me:{fake_token()}@github.com\n" for _ in range(count)))
-            run, board = self.start()
-            contents = board.read_bytes()
+            run, control = self.start()
+            contents = control.read_bytes()
             run.communicate("\n", PATIENCE)
             self.assertNotIn(self.token[4:12].encode(), contents)
             filled.append(len(contents) - contents.count(0))

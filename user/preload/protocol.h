@@ -1,9 +1,10 @@
 /*
- * What the library and the collector share: the messages, and the board.
+ * What the library and the collector share: the messages, and the control block.
  *
- * A message is one datagram to one of the collector's sockets, the boxes. It sleeps on another,
- * the bell, so that routine messages wait for it in batches. The board is a file that every watched
- * process maps. It says what is worth a message, and holds nothing that stems from a secret.
+ * A message is one datagram to one of the collector's sockets, the shards. It sleeps on another,
+ * the wakeup socket, so that routine messages wait for it in batches. The control block is a file
+ * that every watched process maps. It says what is worth a message, and holds nothing that stems
+ * from a secret.
  */
 #pragma once
 
@@ -16,38 +17,39 @@
 #include "name_filter.h"
 #include "wire.h"
 
-#define BOARD_VARIABLE "CREDTRACE_PRELOAD" /* the board's path */
+#define CONTROL_VARIABLE "CREDTRACE_PRELOAD" /* the control block's path */
 
 #define MESSAGE_DATA_MAX (64 << 10)
 #define MESSAGE_TEXT_MAX (2 * PATH_MAX)
-#define BOXES 8
-#define BOX_DEPTH 10 /* net.unix.max_dgram_qlen in a new network namespace */
+#define SHARDS 8
+#define SHARD_DEPTH 10 /* net.unix.max_dgram_qlen in a new network namespace */
 
 enum message_type {
-    MESSAGE_PRESENT, /* the sender exists, and is about to exec */
-    MESSAGE_FORKED,  /* value: the child */
-    MESSAGE_ARGS,    /* data: a piece of arguments and environment. offset: where it belongs */
-    MESSAGE_EXEC,    /* data: the last piece. text: executable, directory. value: program_kind */
-    MESSAGE_EXIT,    /* value: the exit code, unless that is 0 */
-    MESSAGE_GETENV,  /* text: the name, and the name before it */
-    MESSAGE_OPEN,    /* text: the path, and a link that led to it. value: the errno */
-    MESSAGE_READ,    /* of what may be a credential file. text: the path. data: what was read */
-    MESSAGE_MEMORY,  /* value: the process whose memory was read */
-    MESSAGE_LINK,    /* text: the old and the new path */
-    MESSAGE_TAKE,    /* a read from a channel that a watched process has written to */
-    MESSAGE_WRITE,   /* data: a piece of it. offset: where in the call. text: a file's path */
-    MESSAGE_RESULT,  /* value: the errno. length: how much was reported and then not written */
-    MESSAGE_BIND,    /* the socket listens, or takes datagrams at a port or a name */
-    MESSAGE_PAIR,    /* offset: the inode of the socket's other end */
-    MESSAGE_DIAL,    /* a connect() is about to begin */
-    MESSAGE_CONNECT, /* value: the errno */
-    MESSAGE_ACCEPT,  /* the socket came from accept() */
-    MESSAGE_REPLY,   /* data: what a socket received from port 53 or from a metadata service */
-    MESSAGE_LOOKUP,  /* text: the name */
-    MESSAGE_NAME,    /* text: the name, libc's search domains. data: addresses, 16 bytes each */
-    MESSAGE_BLIND,   /* value: enum blind_spot. text: what */
-    MESSAGE_INPUT,   /* text: a file's path. data: what was read. value: 1 if more goes untold */
-    MESSAGE_ARMED,   /* text: an object that got tripwires. value: their place in board.tripped */
+    MESSAGE_PRESENT,    /* the sender exists, and is about to exec */
+    MESSAGE_FORKED,     /* value: the child */
+    MESSAGE_ARGS,       /* data: a piece of arguments and environment. offset: where it belongs */
+    MESSAGE_EXEC,       /* data: the last piece. text: executable, directory. value: program_kind */
+    MESSAGE_EXIT,       /* value: the exit code, unless that is 0 */
+    MESSAGE_GETENV,     /* text: the name, and the name before it */
+    MESSAGE_OPEN,       /* text: the path, and a link that led to it. value: the errno */
+    MESSAGE_READ,       /* of what may be a credential file. text: the path. data: what was read */
+    MESSAGE_MEMORY,     /* value: the process whose memory was read */
+    MESSAGE_LINK,       /* text: the old and the new path */
+    MESSAGE_TAKE,       /* a read from a channel that a watched process has written to */
+    MESSAGE_WRITE,      /* data: a piece of it. offset: where in the call. text: a file's path */
+    MESSAGE_RESULT,     /* value: the errno. length: how much was reported and then not written */
+    MESSAGE_BIND,       /* the socket listens, or takes datagrams at a port or a name */
+    MESSAGE_PAIR,       /* offset: the inode of the socket's other end */
+    MESSAGE_CONNECTING, /* a connect() is about to begin */
+    MESSAGE_CONNECT,    /* value: the errno */
+    MESSAGE_ACCEPT,     /* the socket came from accept() */
+    MESSAGE_REPLY,      /* data: what a socket received from port 53 or from a metadata service */
+    MESSAGE_LOOKUP,     /* text: the name */
+    MESSAGE_NAME,       /* text: the name, libc's search domains. data: addresses, 16 bytes each */
+    MESSAGE_BLIND,      /* value: enum blind_spot. text: what */
+    MESSAGE_INPUT,      /* text: a file's path. data: what was read. value: 1 if more goes untold */
+    MESSAGE_ARMED,      /* text: an object that got tripwires. value: their place in
+                           control_block.tripped */
     MESSAGE_TYPES,
 };
 
@@ -89,11 +91,11 @@ struct descriptor {
 };
 
 /* Followed by text_size bytes of NUL-terminated strings, then by data to the datagram's end. */
-struct message {
-    u64 token;  /* the board's: shows that the sender is inside the watch */
-    u64 ticket; /* its place in the order of all messages */
-    u16 type;   /* enum message_type */
-    u16 flags;  /* enum message_flag */
+struct preload_message {
+    u64 token;    /* the control block's: shows that the sender is inside the watch */
+    u64 sequence; /* its place in the order of all messages */
+    u16 type;     /* enum message_type */
+    u16 flags;    /* enum message_flag */
     u32 text_size;
     u32 pid; /* as the sender sees it. Only tells whether it shares the collector's PID namespace */
     u32 parent;
@@ -113,21 +115,21 @@ struct message {
 #define RELAY_SLOTS 64
 #define SOCKET_PATH_SIZE 112
 
-struct board {
+struct control_block {
     u64 token;
-    u64 tickets;       /* how many were drawn */
+    u64 next_sequence; /* how many were drawn */
     u64 began;         /* CLOCK_REALTIME, less some slack for file systems with a coarse clock */
     u32 epoch;         /* changes when files that were ordinary may no longer be */
     u32 closed;        /* the watch is over */
     u32 stalled;       /* a sender gave up waiting. None waits until the collector clears this */
     u32 lost;          /* messages that could not be sent */
     u32 relays;        /* how many of the relayed slots are taken */
-    u32 eager;         /* ring the bell for every message */
+    u32 wake_always;   /* ring the wakeup socket for every message */
     u64 pid_namespace; /* the collector's, by its inode */
     struct channel_id outputs[2];
     s32 relayed[RELAY_SLOTS];      /* programs whose output is still passing through a relay */
-    char socket[SOCKET_PATH_SIZE]; /* the first box */
-    char bell[SOCKET_PATH_SIZE];
+    char socket[SOCKET_PATH_SIZE]; /* the first shard */
+    char wakeup[SOCKET_PATH_SIZE];
     char library[PATH_MAX];
     char launcher[PATH_MAX];
     u8 interest[INTEREST_SLOTS];  /* a Bloom filter of keys, with a byte for a bit */
@@ -183,12 +185,12 @@ SHARED_INLINE u32 stamp_tag(u64 stamp)
     return stamp >> 32 | 1;
 }
 
-/* The boxes' names differ in their last character. */
-SHARED_INLINE void choose_box(struct sockaddr_un *address, unsigned box)
+/* The shards' names differ in their last character. */
+SHARED_INLINE void choose_shard(struct sockaddr_un *address, unsigned shard)
 {
     size_t len = strlen(address->sun_path);
     if (len)
-        address->sun_path[len - 1] = (char)('0' + box);
+        address->sun_path[len - 1] = (char)('0' + shard);
 }
 
 SHARED_INLINE bool kind_is_network(u32 kind)

@@ -5,19 +5,19 @@ import socket
 import struct
 import sys
 
-# The start of struct message, and its size: see user/preload/protocol.h.
+# The start of struct preload_message, and its size: see user/preload/protocol.h.
 HEAD = struct.Struct("=Q8xHHIIIiIQQQ")
 DESCRIPTOR = struct.Struct("=QIIQQ16sH6x16sH6xIIII")
 MESSAGE_TYPES = 24
 MESSAGE_WRITE = 11
 CHANNEL_OUTPUT = 7
 
-board_path = os.environ["CREDTRACE_PRELOAD"]
-with open(board_path, "rb") as file:
-    board = file.read()
-token = int.from_bytes(board[:8], sys.byteorder)
-line = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-line.connect(os.path.dirname(board_path) + "/box0")
+control_path = os.environ["CREDTRACE_PRELOAD"]
+with open(control_path, "rb") as file:
+    control = file.read()
+token = int.from_bytes(control[:8], sys.byteorder)
+sender = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+sender.connect(os.path.dirname(control_path) + "/msg0")
 chance = random.Random(1)
 
 
@@ -43,19 +43,19 @@ def plausible():
 
 def nonsense():
     for size in (0, 1, 8, HEAD.size, 1000, 100000):
-        line.send(chance.randbytes(size))
+        sender.send(chance.randbytes(size))
     for _ in range(2000):
-        socket.send_fds(line, [plausible()], [0])
-    os.truncate(board_path, 0)
-    os.truncate(board_path, len(board))
-    with open(board_path, "r+b") as file:
-        file.write(board)
+        socket.send_fds(sender, [plausible()], [0])
+    os.truncate(control_path, 0)
+    os.truncate(control_path, len(control))
+    with open(control_path, "r+b") as file:
+        file.write(control)
 
 
 def impersonate():
     """Claims that process 1 printed the secret."""
     secret = os.environb[b"GITHUB_TOKEN"]
-    line.send(HEAD.pack(token, MESSAGE_WRITE, 0, 0, 1, 0, 0, 0, 0, len(secret), 0)
+    sender.send(HEAD.pack(token, MESSAGE_WRITE, 0, 0, 1, 0, 0, 0, 0, len(secret), 0)
               + DESCRIPTOR.pack(1, 0, 0, 0, 0, b"", 0, b"", 0, 0, 0, CHANNEL_OUTPUT, 0) + secret)
     print(os.getpid())
 

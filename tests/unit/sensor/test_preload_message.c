@@ -5,16 +5,16 @@
 #include "sensor/preload/message.h"
 #include "support.h"
 
-static const struct message a_write = {
+static const struct preload_message a_write = {
     .type = MESSAGE_WRITE, .text_size = 5, .length = 4, .descriptor.kind = CHANNEL_FILE};
 static const char a_body[] = "/tmp\0data";
 
-static int decode(struct message head, size_t body_len)
+static int decode(struct preload_message head, size_t body_len)
 {
     _cleanup_(buffer_free) struct buffer bytes = {0};
     buffer_add(&bytes, &head, sizeof(head));
     buffer_add(&bytes, a_body, body_len);
-    struct received message;
+    struct decoded_message message;
     int err = message_decode(&message, bytes.data, bytes.len);
     if (!err) {
         assert_string_equal(message.text[0], "/tmp");
@@ -26,7 +26,7 @@ static int decode(struct message head, size_t body_len)
 
 #define assert_refused_with(field, bad)                 \
     do {                                                \
-        struct message changed = a_write;               \
+        struct preload_message changed = a_write;       \
         changed.field = bad;                            \
         assert_int_equal(decode(changed, 9), -EBADMSG); \
     } while (0)
@@ -61,7 +61,7 @@ static void what_is_accepted_lies_within_the_datagram(void **state _unused_)
         size_t len = sizeof(whole) - rng_below(&rng, 12);
         _cleanup_free_ char *bytes = memcpy(xalloc(len), whole, len);
 
-        struct received message;
+        struct decoded_message message;
         if (message_decode(&message, bytes, len))
             continue;
         accepted++;

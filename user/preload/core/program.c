@@ -11,7 +11,7 @@
 
 extern const ElfW(Ehdr) __ehdr_start; /* our own header, from the linker */
 
-struct head {
+struct program_head {
     union {
         ElfW(Ehdr) elf;
         char bytes[2048];
@@ -35,8 +35,8 @@ static bool gains_privilege(int fd, unsigned mode)
 }
 
 /* The start of a segment, with a NUL after it. */
-static void read_segment(int fd, const struct head *head, const ElfW(Phdr) * segment, char *out,
-                         size_t size)
+static void read_segment(int fd, const struct program_head *head, const ElfW(Phdr) * segment,
+                         char *out, size_t size)
 {
     size_t len = MIN(segment->p_filesz, size - 1);
     memset(out, 0, size);
@@ -46,7 +46,7 @@ static void read_segment(int fd, const struct head *head, const ElfW(Phdr) * seg
         sys(pread64, fd, out, len, segment->p_offset);
 }
 
-static enum program_kind inspect_elf(int fd, const struct head *head)
+static enum program_kind inspect_elf(int fd, const struct program_head *head)
 {
     const ElfW(Ehdr) *elf = &head->elf;
     if (elf->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
@@ -78,7 +78,7 @@ static enum program_kind inspect_elf(int fd, const struct head *head)
 }
 
 /* Cuts the interpreter out of a "#!" line. */
-static const char *interpreter_of(struct head *head)
+static const char *interpreter_of(struct program_head *head)
 {
     char *name = head->bytes + 2;
     name += strspn(name, " \t");
@@ -87,7 +87,7 @@ static const char *interpreter_of(struct head *head)
 }
 
 /* Sets interpreter if the file is a script. */
-static enum program_kind inspect_file(int fd, unsigned mode, struct head *head,
+static enum program_kind inspect_file(int fd, unsigned mode, struct program_head *head,
                                       const char **interpreter)
 {
     long len = sys(pread64, fd, head->bytes, sizeof(head->bytes) - 1, 0);
@@ -104,7 +104,7 @@ static enum program_kind inspect_file(int fd, unsigned mode, struct head *head,
 enum program_kind program_inspect(const char *path, char executable[PATH_MAX])
 {
     enum program_kind kind = PROGRAM_PLAIN;
-    struct head head;
+    struct program_head head;
     for (int depth = 0; path && depth < SCRIPT_DEPTH; depth++) {
         struct descriptor file;
         unsigned mode = describe_file(&file, AT_FDCWD, path);

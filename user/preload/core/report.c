@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "preload/core/descriptor.h"
 #include "preload/core/libc.h"
-#include "preload/core/line.h"
+#include "preload/core/report_socket.h"
 #include "preload/core/variables.h"
 
 #define VECTOR_MAX 32
@@ -15,17 +15,17 @@
 /* The kernel doubles it. That is about its default, and half of what it allows by default. */
 #define SEND_BUFFER (100 << 10)
 
-struct board *board;
-const char *board_path;
+struct control_block *control;
+const char *control_path;
 
 static pid_t own_pid, own_parent;
 static bool collector_is_gone;
 
-bool board_attach(char *const *environment)
+bool control_attach(char *const *environment)
 {
     /* A copy, since programs that set their title write over their environment. */
-    static char path[sizeof(board->socket) + NAME_MAX];
-    const char *named = variable_get(environment, BOARD_VARIABLE);
+    static char path[sizeof(control->socket) + NAME_MAX];
+    const char *named = variable_get(environment, CONTROL_VARIABLE);
     if (!named || strlen(named) >= sizeof(path))
         return false;
     int fd = sys(openat, AT_FDCWD, named, O_RDWR | O_CLOEXEC | O_NOCTTY);
@@ -33,8 +33,8 @@ bool board_attach(char *const *environment)
         return false;
 
     long mapped = -1;
-    if (sys(lseek, fd, 0L, SEEK_END) == sizeof(*board))
-        mapped = sys(mmap, NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0L);
+    if (sys(lseek, fd, 0L, SEEK_END) == sizeof(*control))
+        mapped = sys(mmap, NULL, sizeof(*control), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0L);
     sys(close, fd);
     if (mapped == -1)
         return false;
@@ -42,8 +42,8 @@ bool board_attach(char *const *environment)
     own_pid = sys(getpid);
     own_parent = sys(getppid);
     stpcpy(path, named);
-    board_path = path;
-    board = (struct board *)mapped;
+    control_path = path;
+    control = (struct control_block *)mapped;
     return true;
 }
 
@@ -65,23 +65,24 @@ static struct sockaddr_un address_of(const char path[SOCKET_PATH_SIZE])
     return address;
 }
 
-static void ring_bell(int fd)
+static void wake_collector(int fd)
 {
-    struct sockaddr_un bell = address_of(board->bell);
-    sys(sendto, fd, "", 1L, MSG_NOSIGNAL | MSG_DONTWAIT, &bell, sizeof(bell));
+    struct sockaddr_un wakeup = address_of(control->wakeup);
+    sys(sendto, fd, "", 1L, MSG_NOSIGNAL | MSG_DONTWAIT, &wakeup, sizeof(wakeup));
 }
 
-/* The bell takes room in its sender's buffer too, so a socket that is full has to make some. */
-static void ring_bell_when_full(int fd)
+/* The wakeup socket takes room in its sender's buffer too, so a socket that is full has to make
+ * some. */
+static void wake_collector_when_full(int fd)
 {
     const int largest = INT_MAX / 2, usual = SEND_BUFFER;
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof(largest));
-    ring_bell(fd);
+    wake_collector(fd);
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDBUF, &usual, sizeof(usual));
 }
 
 /* What can raise no alert, and has nothing to do with a credential file, need not wake anyone. */
-static bool is_routine(const struct message *message)
+static bool is_routine(const struct preload_message *message)
 {
     switch (message->type) {
     case MESSAGE_PRESENT:
@@ -104,7 +105,7 @@ static int send_patiently(int fd, const struct msghdr *datagram)
 {
     if (sys(sendmsg, fd, datagram, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
         return 0;
-    if (errno != EAGAIN || __atomic_load_n(&board->stalled, __ATOMIC_RELAXED))
+    if (errno != EAGAIN || __atomic_load_n(&control->stalled, __ATOMIC_RELAXED))
         return -errno;
 
     /* In slices: others may fill the queue again before this sender gets its turn. */
@@ -112,40 +113,41 @@ static int send_patiently(int fd, const struct msghdr *datagram)
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof(slice));
     u64 deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE_SECONDS * SECOND;
     do {
-        ring_bell_when_full(fd);
+        wake_collector_when_full(fd);
         if (sys(sendmsg, fd, datagram, MSG_NOSIGNAL) >= 0)
             return 0;
         if (errno != EINTR && errno != EAGAIN)
             return -errno;
     } while (clock_read(CLOCK_MONOTONIC) < deadline);
-    __atomic_store_n(&board->stalled, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&control->stalled, true, __ATOMIC_RELAXED);
     return -EAGAIN;
 }
 
 void report_loss(void)
 {
-    __atomic_fetch_add(&board->lost, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&control->lost, 1, __ATOMIC_RELAXED);
 }
 
-static int send_vector(struct line *line, bool own_memory, struct iovec *vector, size_t count)
+static int send_vector(struct report_socket *sender, bool own_memory, struct iovec *vector,
+                       size_t count)
 {
-    struct message *message = vector->iov_base;
-    message->ticket = __atomic_fetch_add(&board->tickets, 1, __ATOMIC_RELAXED);
-    struct sockaddr_un address = address_of(board->socket);
-    choose_box(&address, message->ticket / BOX_DEPTH % BOXES);
+    struct preload_message *message = vector->iov_base;
+    message->sequence = __atomic_fetch_add(&control->next_sequence, 1, __ATOMIC_RELAXED);
+    struct sockaddr_un address = address_of(control->socket);
+    choose_shard(&address, message->sequence / SHARD_DEPTH % SHARDS);
     struct msghdr datagram = {.msg_iov = vector, .msg_iovlen = count};
 
     int err = 0;
     for (int attempt = 0; attempt < 3; attempt++) {
-        err = line->fd < 0 ? line_open(line, own_memory) : 0;
+        err = sender->fd < 0 ? report_socket_open(sender, own_memory) : 0;
         if (!err) {
-            datagram.msg_name = line_connect(line, &address) ? NULL : &address;
+            datagram.msg_name = line_connect(sender, &address) ? NULL : &address;
             datagram.msg_namelen = datagram.msg_name ? sizeof(address) : 0;
-            err = send_patiently(line->fd, &datagram);
+            err = send_patiently(sender->fd, &datagram);
         }
         if (err != -EBADF && err != -ENOTSOCK)
             break;
-        line->fd = -1; /* another thread closed it, or took its number */
+        sender->fd = -1; /* another thread closed it, or took its number */
     }
     if (err == -ECONNREFUSED)
         collector_is_gone = true;
@@ -175,37 +177,38 @@ static size_t take_bytes(struct bytes *bytes, struct iovec *vector, size_t *coun
     return taken;
 }
 
-void report_bytes(struct message *message, const char *text, size_t text_size, struct bytes bytes)
+void report_bytes(struct preload_message *message, const char *text, size_t text_size,
+                  struct bytes bytes)
 {
     if (collector_is_gone)
         return;
-    message->token = board->token;
+    message->token = control->token;
     message->text_size = text_size;
     message->pid = sys(getpid);
     /* After a vfork() or a bare clone(), what we remember is about the parent. */
     bool own_memory = (pid_t)message->pid == own_pid;
     message->parent = own_memory ? own_parent : own_pid;
 
-    _cleanup_(line_close) struct line line = {.fd = -1};
+    _cleanup_(report_socket_close) struct report_socket sender = {.fd = -1};
     int err = 0;
     do {
         struct iovec vector[VECTOR_MAX] = {{message, sizeof(*message)}, {(void *)text, text_size}};
         size_t count = 2, taken = take_bytes(&bytes, vector, &count);
-        err = send_vector(&line, own_memory, vector, count);
+        err = send_vector(&sender, own_memory, vector, count);
         message->offset += err ? 0 : taken;
     } while (!err && bytes.len && bytes.count);
-    if (line.fd < 0)
+    if (sender.fd < 0)
         return;
-    if (!is_routine(message) || __atomic_load_n(&board->eager, __ATOMIC_RELAXED))
-        ring_bell(line.fd);
+    if (!is_routine(message) || __atomic_load_n(&control->wake_always, __ATOMIC_RELAXED))
+        wake_collector(sender.fd);
 }
 
-void report(struct message *message, const char *text, size_t text_size)
+void report(struct preload_message *message, const char *text, size_t text_size)
 {
     report_bytes(message, text, text_size, (struct bytes){0});
 }
 
-void report_text(struct message *message, const char *text)
+void report_text(struct preload_message *message, const char *text)
 {
     size_t len = strnlen(text, MESSAGE_TEXT_MAX);
     if (len < MESSAGE_TEXT_MAX)
@@ -213,15 +216,16 @@ void report_text(struct message *message, const char *text)
 }
 
 /*
- * The child of a vfork() makes itself known while its parent is still waiting. And if the board or
- * the library is out of reach, as after a chroot(), this is the last chance to count a loss.
+ * The child of a vfork() makes itself known while its parent is still waiting. And if the control
+ * block or the library is out of reach, as after a chroot(), this is the last chance to count a
+ * loss.
  */
 void report_before_exec(void)
 {
     if (sys(getpid) != own_pid)
-        report(&(struct message){.type = MESSAGE_PRESENT}, NULL, 0);
-    if (sys(faccessat, AT_FDCWD, board_path, R_OK | W_OK) ||
-        sys(faccessat, AT_FDCWD, board->library, R_OK))
+        report(&(struct preload_message){.type = MESSAGE_PRESENT}, NULL, 0);
+    if (sys(faccessat, AT_FDCWD, control_path, R_OK | W_OK) ||
+        sys(faccessat, AT_FDCWD, control->library, R_OK))
         report_loss();
 }
 
@@ -249,7 +253,7 @@ void report_exec(char *const *args, char *const *environment, const char *execut
 
     struct iovec all = {(void *)start, MIN(end - start, EVENT_ARGS_MAX)};
     size_t before_last = all.iov_len ? (all.iov_len - 1) / MESSAGE_DATA_MAX * MESSAGE_DATA_MAX : 0;
-    struct message message = {
+    struct preload_message message = {
         .type = MESSAGE_ARGS, .value = kind, .args_size = args_end - start, .length = end - start};
     if (before_last)
         report_bytes(&message, NULL, 0, (struct bytes){&all, 1, 0, before_last});

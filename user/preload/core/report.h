@@ -1,4 +1,5 @@
-/* What a watched process tells the collector, and the board that says what is worth telling. */
+/* What a watched process tells the collector, and the control block that says what is worth
+ * telling. */
 #pragma once
 
 #include <sys/uio.h>
@@ -6,20 +7,20 @@
 #include "preload/protocol.h"
 
 /* NULL in a process that is not watched. */
-extern struct board *board;
-extern const char *board_path;
+extern struct control_block *control;
+extern const char *control_path;
 
-/* Maps the board that the environment names. */
-bool board_attach(char *const *environment);
+/* Maps the control block that the environment names. */
+bool control_attach(char *const *environment);
 
 static inline bool watching(void)
 {
-    return board && !__atomic_load_n(&board->closed, __ATOMIC_RELAXED);
+    return control && !__atomic_load_n(&control->closed, __ATOMIC_RELAXED);
 }
 
-static inline bool board_wants(u64 key)
+static inline bool control_wants(u64 key)
 {
-    return board->interest[interest_slot(key, 0)] && board->interest[interest_slot(key, 1)];
+    return control->interest[interest_slot(key, 0)] && control->interest[interest_slot(key, 1)];
 }
 
 /* Part of the bytes that a vector points to. */
@@ -31,10 +32,11 @@ struct bytes {
 };
 
 /* All of these may change errno. */
-void report(struct message *message, const char *text, size_t text_size);
-void report_text(struct message *message, const char *text);
+void report(struct preload_message *message, const char *text, size_t text_size);
+void report_text(struct preload_message *message, const char *text);
 /* Sends as many messages as it takes, and adds what they held to message->offset. */
-void report_bytes(struct message *message, const char *text, size_t text_size, struct bytes bytes);
+void report_bytes(struct preload_message *message, const char *text, size_t text_size,
+                  struct bytes bytes);
 /* args and environment must be as the kernel laid them out, side by side. */
 void report_exec(char *const *args, char *const *environment, const char *executable,
                  enum program_kind kind);

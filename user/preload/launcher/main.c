@@ -30,7 +30,7 @@ static void prepare(const char *path, char **args)
         relay_start();
     /* Another loader would try to load the library, and complain or give up. */
     if (kind == PROGRAM_FOREIGN)
-        preload_remove(environ, board->library);
+        preload_remove(environ, control->library);
 }
 
 int main(int argc, char **argv)
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
               stderr);
         return EXIT_CANNOT_RUN;
     }
-    if (board_attach(environ) && watching())
+    if (control_attach(environ) && watching())
         prepare(argv[1], argv + 2);
 
     execv(argv[1], argv + 2);

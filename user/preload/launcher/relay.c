@@ -15,8 +15,8 @@
 #define LANES 2
 #define TICK_MS 20
 
-/* One of the outputs. If standard output and error are the same file, they share a lane. */
-struct lane {
+/* One of the outputs. If standard output and error are the same file, they share a stream. */
+struct relayed_stream {
     struct descriptor output;
     int to;       /* the real output */
     int from;     /* the relay's end */
@@ -24,41 +24,41 @@ struct lane {
     bool terminal;
 };
 
-static void copy_window_size(const struct lane *lane)
+static void copy_window_size(const struct relayed_stream *stream)
 {
     struct winsize size;
-    if (lane->terminal && !ioctl(lane->to, TIOCGWINSZ, &size))
-        ioctl(lane->from, TIOCSWINSZ, &size);
+    if (stream->terminal && !ioctl(stream->to, TIOCGWINSZ, &size))
+        ioctl(stream->from, TIOCSWINSZ, &size);
 }
 
-static bool open_terminal(struct lane *lane, struct termios *modes)
+static bool open_terminal(struct relayed_stream *stream, struct termios *modes)
 {
-    lane->from = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (lane->from < 0)
+    stream->from = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (stream->from < 0)
         return false;
-    const char *name = unlockpt(lane->from) ? NULL : ptsname(lane->from);
-    lane->stand_in = name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
-    if (lane->stand_in < 0)
+    const char *name = unlockpt(stream->from) ? NULL : ptsname(stream->from);
+    stream->stand_in = name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+    if (stream->stand_in < 0)
         return false;
 
     modes->c_oflag &= ~OPOST; /* the real terminal does that */
-    tcsetattr(lane->stand_in, TCSANOW, modes);
-    copy_window_size(lane);
+    tcsetattr(stream->stand_in, TCSANOW, modes);
+    copy_window_size(stream);
     return true;
 }
 
-static bool open_lane(struct lane *lane)
+static bool open_stream(struct relayed_stream *stream)
 {
     struct termios modes;
-    lane->terminal = !tcgetattr(lane->to, &modes);
-    if (lane->terminal)
-        return open_terminal(lane, &modes);
+    stream->terminal = !tcgetattr(stream->to, &modes);
+    if (stream->terminal)
+        return open_terminal(stream, &modes);
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
         return false;
-    lane->from = ends[0];
-    lane->stand_in = ends[1];
+    stream->from = ends[0];
+    stream->stand_in = ends[1];
     return true;
 }
 
@@ -79,44 +79,46 @@ static bool write_all(int fd, const char *bytes, size_t len)
 }
 
 /* Returns false once either side has closed. */
-static bool forward(const struct lane *lane)
+static bool forward(const struct relayed_stream *stream)
 {
     static char bytes[MESSAGE_DATA_MAX];
-    ssize_t len = read(lane->from, bytes, sizeof(bytes));
+    ssize_t len = read(stream->from, bytes, sizeof(bytes));
     if (len <= 0)
         return false;
 
-    struct message message = {
-        .type = MESSAGE_WRITE, .flags = MESSAGE_RELAYED, .length = len, .descriptor = lane->output};
+    struct preload_message message = {.type = MESSAGE_WRITE,
+                                      .flags = MESSAGE_RELAYED,
+                                      .length = len,
+                                      .descriptor = stream->output};
     if (watching())
         report_bytes(&message, NULL, 0, (struct bytes){&(struct iovec){bytes, len}, 1, 0, len});
-    return write_all(lane->to, bytes, len);
+    return write_all(stream->to, bytes, len);
 }
 
 /* A descriptor kept here would hold back the end of file on some pipe of the program's. */
-static void close_others(const struct lane *lanes, size_t count)
+static void close_others(const struct relayed_stream *streams, size_t count)
 {
     int highest = 0;
     for (size_t i = 0; i < count; i++)
-        highest = MAX(highest, MAX(lanes[i].from, lanes[i].to));
+        highest = MAX(highest, MAX(streams[i].from, streams[i].to));
     closefrom(highest + 1);
 
     for (int fd = 0; fd < highest; fd++) {
         bool needed = false;
         for (size_t i = 0; i < count; i++)
-            needed |= fd == lanes[i].from || fd == lanes[i].to;
+            needed |= fd == streams[i].from || fd == streams[i].to;
         if (!needed)
             close(fd);
     }
 }
 
-static void relay(const struct lane *lanes, size_t count, pid_t program, s32 *slot)
+static void relay(const struct relayed_stream *streams, size_t count, pid_t program, s32 *slot)
 {
     struct pollfd waiting[LANES];
     for (size_t i = 0; i < count; i++)
-        waiting[i] = (struct pollfd){.fd = lanes[i].from, .events = POLLIN};
+        waiting[i] = (struct pollfd){.fd = streams[i].from, .events = POLLIN};
 
-    for (size_t open_lanes = count; open_lanes;) {
+    for (size_t open_streams = count; open_streams;) {
         /* The program has gone, and something that it started holds its output open. */
         bool orphaned = kill(program, 0) && errno == ESRCH;
         if (poll(waiting, count, TICK_MS) == 0 && orphaned)
@@ -124,12 +126,12 @@ static void relay(const struct lane *lanes, size_t count, pid_t program, s32 *sl
 
         for (size_t i = 0; i < count; i++) {
             if (waiting[i].fd >= 0)
-                copy_window_size(&lanes[i]);
-            if (waiting[i].revents && !forward(&lanes[i])) {
+                copy_window_size(&streams[i]);
+            if (waiting[i].revents && !forward(&streams[i])) {
                 close(waiting[i].fd);
-                close(lanes[i].to);
+                close(streams[i].to);
                 waiting[i].fd = -1;
-                open_lanes--;
+                open_streams--;
             }
         }
     }
@@ -137,7 +139,7 @@ static void relay(const struct lane *lanes, size_t count, pid_t program, s32 *sl
 }
 
 /* Forks twice, so that the program has no child that it did not start. */
-static bool spawn_relay(const struct lane *lanes, size_t count)
+static bool spawn_relay(const struct relayed_stream *streams, size_t count)
 {
     pid_t program = getpid();
     s32 *slot = relay_claim(program);
@@ -151,8 +153,8 @@ static bool spawn_relay(const struct lane *lanes, size_t count)
         pid_t grandchild = fork();
         if (grandchild == 0) {
             setpgid(0, 0); /* out of reach of a signal to the program's group */
-            close_others(lanes, count);
-            relay(lanes, count, program, slot);
+            close_others(streams, count);
+            relay(streams, count, program, slot);
         }
         _exit(grandchild < 0);
     }
@@ -171,29 +173,29 @@ static bool may_outlive_program(void)
 {
     struct descriptor namespace;
     describe_file(&namespace, AT_FDCWD, "/proc/self/ns/pid");
-    return namespace.id.inode == board->pid_namespace;
+    return namespace.id.inode == control->pid_namespace;
 }
 
 void relay_start(void)
 {
     if (!may_outlive_program())
         return;
-    struct lane lanes[LANES];
-    const struct lane *lane_of[STDERR_FILENO + 1] = {0};
+    struct relayed_stream streams[LANES];
+    const struct relayed_stream *lane_of[STDERR_FILENO + 1] = {0};
     size_t count = 0;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct lane *lane = &lanes[count];
-        *lane = (struct lane){.to = fd};
-        if (!describe_file(&lane->output, fd, "") || !is_output(&lane->output))
+        struct relayed_stream *stream = &streams[count];
+        *stream = (struct relayed_stream){.to = fd};
+        if (!describe_file(&stream->output, fd, "") || !is_output(&stream->output))
             continue;
-        lane->output.kind = CHANNEL_OUTPUT;
-        if (count && !memcmp(&lane->output.id, &lanes[0].output.id, sizeof(lane->output.id)))
-            lane_of[fd] = &lanes[0];
-        else if (open_lane(lane))
-            lane_of[fd] = &lanes[count++];
+        stream->output.kind = CHANNEL_OUTPUT;
+        if (count && !memcmp(&stream->output.id, &streams[0].output.id, sizeof(stream->output.id)))
+            lane_of[fd] = &streams[0];
+        else if (open_stream(stream))
+            lane_of[fd] = &streams[count++];
     }
-    if (!count || !spawn_relay(lanes, count))
+    if (!count || !spawn_relay(streams, count))
         return;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {

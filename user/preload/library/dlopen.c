@@ -8,7 +8,8 @@ static __attribute__((noinline)) void admit(const char *path)
 {
     KEEP_ERRNO;
     if (path && watching() && is_news(mix(BLIND_RAW_CALLS, MESSAGE_BLIND)))
-        report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_RAW_CALLS}, path);
+        report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_RAW_CALLS},
+                    path);
 }
 
 /* The search path goes by the return address, so the real ones are reached by a jump. */

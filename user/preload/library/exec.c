@@ -13,7 +13,7 @@ struct exec_at {
     int flags;
 };
 
-static int call_exec(const struct launch *launch)
+static int call_exec(const struct exec_request *launch)
 {
     const struct exec_at *at = launch->context;
     if (at)
@@ -26,7 +26,7 @@ static int call_exec(const struct launch *launch)
     return errno;
 }
 
-static int execute(struct launch launch)
+static int execute(struct exec_request launch)
 {
     launch.call = call_exec;
     errno = launch_watched(&launch);
@@ -35,13 +35,13 @@ static int execute(struct launch launch)
 
 WRAP(int, execve, const char *path, char *const args[], char *const environment[])
 {
-    return execute((struct launch){.path = path, .args = args, .environment = environment});
+    return execute((struct exec_request){.path = path, .args = args, .environment = environment});
 }
 
 WRAP(int, execvpe, const char *name, char *const args[], char *const environment[])
 {
-    return execute(
-        (struct launch){.path = name, .args = args, .environment = environment, .search = true});
+    return execute((struct exec_request){
+        .path = name, .args = args, .environment = environment, .search = true});
 }
 
 WRAP(int, execv, const char *path, char *const args[])
@@ -64,7 +64,7 @@ WRAP(int, execveat, int directory, const char *path, char *const args[], char *c
         stpcpy(strchr(described, '\0'), path);
         path = described;
     }
-    return execute((struct launch){
+    return execute((struct exec_request){
         .path = path, .args = args, .environment = environment, .pinned = true, .context = &at});
 }
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "preload/core/descriptor.h"
-#include "preload/core/line.h"
 #include "preload/core/program.h"
+#include "preload/core/report_socket.h"
 #include "preload/library/launch.h"
 #include "preload/library/wrap.h"
 
@@ -21,9 +21,9 @@ static pid_t forked(pid_t child)
     KEEP_ERRNO;
     if (watching() && child == 0) {
         report_as_child();
-        line_release();
+        report_socket_release();
     } else if (watching() && child > 0) {
-        report(&(struct message){.type = MESSAGE_FORKED, .value = child}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_FORKED, .value = child}, NULL, 0);
     }
     return child;
 }
@@ -50,12 +50,12 @@ WRAP(int, daemon, int keep_directory, int keep_streams)
     KEEP_ERRNO;
     if (!result && watching()) {
         report_as_child();
-        report(&(struct message){.type = MESSAGE_PRESENT}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_PRESENT}, NULL, 0);
     }
     return result;
 }
 
-static int call_spawn(const struct launch *launch)
+static int call_spawn(const struct exec_request *launch)
 {
     struct spawn *spawn = launch->context;
     __typeof__(&posix_spawn) next = launch->search
@@ -74,7 +74,7 @@ static void check_relative_spawn(pid_t child)
         launch_report_unseen(executable, kind);
 }
 
-static int spawn_watched(pid_t *child, struct launch launch, struct spawn spawn)
+static int spawn_watched(pid_t *child, struct exec_request launch, struct spawn spawn)
 {
     KEEP_ERRNO;
     launch.call = call_spawn;
@@ -95,14 +95,15 @@ static int spawn_watched(pid_t *child, struct launch launch, struct spawn spawn)
 WRAP(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
      const posix_spawnattr_t *attributes, char *const args[], char *const environment[])
 {
-    struct launch launch = {.path = path, .args = args, .environment = environment};
+    struct exec_request launch = {.path = path, .args = args, .environment = environment};
     return spawn_watched(child, launch, (struct spawn){0, actions, attributes});
 }
 
 WRAP(int, posix_spawnp, pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
      const posix_spawnattr_t *attributes, char *const args[], char *const environment[])
 {
-    struct launch launch = {.path = name, .args = args, .environment = environment, .search = true};
+    struct exec_request launch = {
+        .path = name, .args = args, .environment = environment, .search = true};
     return spawn_watched(child, launch, (struct spawn){0, actions, attributes});
 }
 

@@ -17,12 +17,12 @@ static char *observe_getenv(const char *name, char *value)
     if (len == VARIABLE_NAME_SIZE || !strcmp(name, last_name))
         return value;
 
-    bool watched = value && board_wants(key_of(KEY_VARIABLE, name, len));
+    bool watched = value && control_wants(key_of(KEY_VARIABLE, name, len));
     if (watched || last_was_watched) {
         KEEP_ERRNO;
         char text[2 * VARIABLE_NAME_SIZE];
         const char *end = stpcpy(stpcpy(text, name) + 1, last_name) + 1;
-        report(&(struct message){.type = MESSAGE_GETENV}, text, end - text);
+        report(&(struct preload_message){.type = MESSAGE_GETENV}, text, end - text);
     }
     memcpy(last_name, name, len + 1);
     last_was_watched = watched;

@@ -8,17 +8,18 @@
 
 static bool has_library(char *const *environment)
 {
-    return preload_find(variable_get(environment, PRELOAD_VARIABLE), board->library);
+    return preload_find(variable_get(environment, PRELOAD_VARIABLE), control->library);
 }
 
-/* A run inside the run has a board of its own, and takes over. That is left alone, and admitted. */
+/* A run inside the run has a control block of its own, and takes over. That is left alone, and
+ * admitted. */
 static bool needs_our_variables(char *const *environment)
 {
-    const char *named = variable_get(environment, BOARD_VARIABLE);
-    if (!named || !strcmp(named, board_path))
+    const char *named = variable_get(environment, CONTROL_VARIABLE);
+    if (!named || !strcmp(named, control_path))
         return !named || !has_library(environment);
-    report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
-                "a program was started with another " BOARD_VARIABLE);
+    report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
+                "a program was started with another " CONTROL_VARIABLE);
     return false;
 }
 
@@ -26,9 +27,9 @@ static bool needs_our_variables(char *const *environment)
 static const char *hidden_entry(char *const *environment)
 {
     if (has_library(environment))
-        return HIDDEN_VARIABLE "=board";
-    return variable_get(environment, BOARD_VARIABLE) ? HIDDEN_VARIABLE "=library"
-                                                     : HIDDEN_VARIABLE "=library,board";
+        return HIDDEN_VARIABLE "=control";
+    return variable_get(environment, CONTROL_VARIABLE) ? HIDDEN_VARIABLE "=library"
+                                                       : HIDDEN_VARIABLE "=library,control";
 }
 
 void environment_hide(char **environment)
@@ -37,16 +38,16 @@ void environment_hide(char **environment)
     if (!hidden)
         return;
     if (strstr(hidden, "library"))
-        preload_remove(environment, board->library);
-    if (strstr(hidden, "board"))
-        variable_remove(environment, BOARD_VARIABLE);
+        preload_remove(environment, control->library);
+    if (strstr(hidden, "control"))
+        variable_remove(environment, CONTROL_VARIABLE);
     variable_remove(environment, HIDDEN_VARIABLE);
 }
 
 static size_t preload_entry_size(char *const *environment)
 {
     const char *list = variable_get(environment, PRELOAD_VARIABLE);
-    return sizeof(PRELOAD_VARIABLE "=:") + (list ? strlen(list) : 0) + strlen(board->library);
+    return sizeof(PRELOAD_VARIABLE "=:") + (list ? strlen(list) : 0) + strlen(control->library);
 }
 
 /* Ours comes last, so that it sees what the user's own libraries pass on to libc. */
@@ -55,7 +56,7 @@ static char *preload_entry(char *out, char *const *environment)
     const char *list = variable_get(environment, PRELOAD_VARIABLE);
     char *end = stpcpy(stpcpy(out, PRELOAD_VARIABLE "="), list ?: "");
     if (!has_library(environment))
-        stpcpy(stpcpy(end, list ? ":" : ""), board->library);
+        stpcpy(stpcpy(end, list ? ":" : ""), control->library);
     return out;
 }
 
@@ -64,21 +65,21 @@ void launch_report_unseen(const char *path, enum program_kind kind)
     char text[PATH_MAX + 64];
     char *end = stpncpy(text, path, PATH_MAX);
     stpcpy(stpcpy(stpcpy(end, " ("), program_kind_name(kind)), ")");
-    report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_EXECUTABLE}, text);
+    report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_EXECUTABLE}, text);
 }
 
-static int call_launcher(const struct launch *wanted, const char *path)
+static int call_launcher(const struct exec_request *wanted, const char *path)
 {
     size_t count = count_strings(wanted->args);
     char **args = alloca((count + 3) * sizeof(*args));
-    args[0] = board->launcher;
+    args[0] = control->launcher;
     args[1] = (char *)path;
     for (size_t i = 0; i < count; i++)
         args[i + 2] = wanted->args[i];
     args[count + 2] = NULL;
 
-    struct launch launch = *wanted;
-    launch.path = board->launcher;
+    struct exec_request launch = *wanted;
+    launch.path = control->launcher;
     launch.args = args;
     return launch.call(&launch);
 }
@@ -91,7 +92,7 @@ static bool is_about_self(const char *path)
 }
 
 /* A program that cannot load the library is started by the launcher. */
-static int route(const struct launch *launch)
+static int route(const struct exec_request *launch)
 {
     char found[PATH_MAX];
     const char *path = launch->path;
@@ -108,7 +109,7 @@ static int route(const struct launch *launch)
     return launch->call(launch);
 }
 
-int launch_watched(const struct launch *wanted)
+int launch_watched(const struct exec_request *wanted)
 {
     if (!watching() || !wanted->path)
         return wanted->call(wanted);
@@ -119,9 +120,9 @@ int launch_watched(const struct launch *wanted)
     size_t count = count_strings(wanted->environment), kept = 0;
     char **environment = alloca((count + 4) * sizeof(*environment));
     char *preload = alloca(preload_entry_size(wanted->environment));
-    char *named = alloca(sizeof(BOARD_VARIABLE "=") + strlen(board_path));
+    char *named = alloca(sizeof(CONTROL_VARIABLE "=") + strlen(control_path));
     preload_entry(preload, wanted->environment);
-    stpcpy(stpcpy(named, BOARD_VARIABLE "="), board_path);
+    stpcpy(stpcpy(named, CONTROL_VARIABLE "="), control_path);
 
     for (; kept < count; kept++) {
         char *entry = wanted->environment[kept];
@@ -129,12 +130,12 @@ int launch_watched(const struct launch *wanted)
     }
     if (!variable_get(wanted->environment, PRELOAD_VARIABLE))
         environment[kept++] = preload;
-    if (!variable_get(wanted->environment, BOARD_VARIABLE))
+    if (!variable_get(wanted->environment, CONTROL_VARIABLE))
         environment[kept++] = named;
     environment[kept++] = (char *)hidden_entry(wanted->environment);
     environment[kept] = NULL;
 
-    struct launch launch = *wanted;
+    struct exec_request launch = *wanted;
     launch.environment = environment;
     return route(&launch);
 }
@@ -161,13 +162,13 @@ char *launch_shell_command(const char *command)
         return NULL;
     size_t size = preload_entry_size(environ);
     char *preload = preload_entry(alloca(size), environ);
-    char *wrapped = malloc(4 * (size + strlen(board_path) + strlen(command)) + 256);
+    char *wrapped = malloc(4 * (size + strlen(control_path) + strlen(command)) + 256);
     if (!wrapped)
         return NULL;
 
     char *end = add_quoted(stpcpy(wrapped, "export "), preload);
-    end =
-        add_quoted(add_quoted(stpcpy(end, BOARD_VARIABLE "="), board_path), hidden_entry(environ));
+    end = add_quoted(add_quoted(stpcpy(end, CONTROL_VARIABLE "="), control_path),
+                     hidden_entry(environ));
     stpcpy(add_quoted(stpcpy(end, "; exec /bin/sh -c "), command), "sh");
     return wrapped;
 }

@@ -5,19 +5,19 @@
 
 #include "preload/protocol.h"
 
-struct launch {
+struct exec_request {
     const char *path; /* or a name to search for */
     char *const *args;
     char *const *environment;
     bool search;
     bool pinned; /* path only describes the program: the call does not go by it */
     /* Makes the real call. Returns 0 or an errno. */
-    int (*call)(const struct launch *launch);
+    int (*call)(const struct exec_request *launch);
     void *context;
 };
 
 /* Returns 0 or an errno. It is safe in the child of a vfork(). */
-int launch_watched(const struct launch *wanted);
+int launch_watched(const struct exec_request *wanted);
 /* Admits that a program started without the library and without the launcher. */
 void launch_report_unseen(const char *path, enum program_kind kind);
 

@@ -12,7 +12,7 @@
 #define DOMAINS_SIZE 1024
 #define UNKNOWN_DOMAIN " ?"
 
-struct answer {
+struct resolved_addresses {
     u8 addresses[ADDRESSES_MAX][16];
     size_t count;
 };
@@ -35,7 +35,7 @@ static void asking(const char *name)
 {
     KEEP_ERRNO;
     if (is_name(name))
-        report_text(&(struct message){.type = MESSAGE_LOOKUP}, name);
+        report_text(&(struct preload_message){.type = MESSAGE_LOOKUP}, name);
 }
 
 static char *add_word(char *end, const char *limit, const char *word)
@@ -59,7 +59,7 @@ static char *list_search_domains(char *text, const char *name)
     return text;
 }
 
-static void report_answer(const char *name, struct answer *answer)
+static void report_answer(const char *name, struct resolved_addresses *answer)
 {
     KEEP_ERRNO;
     struct iovec data = {answer->addresses, answer->count * sizeof(answer->addresses[0])};
@@ -67,13 +67,13 @@ static void report_answer(const char *name, struct answer *answer)
         return;
     char text[NS_MAXCDNAME + DOMAINS_SIZE];
     char *end = list_search_domains(stpcpy(text, name) + 1, name);
-    report_bytes(&(struct message){.type = MESSAGE_NAME}, text, end + 1 - text,
+    report_bytes(&(struct preload_message){.type = MESSAGE_NAME}, text, end + 1 - text,
                  (struct bytes){&data, 1, 0, data.iov_len});
 }
 
 static void report_addresses(const char *name, const struct addrinfo *entry)
 {
-    struct answer answer = {0};
+    struct resolved_addresses answer = {0};
     for (; entry && answer.count < ADDRESSES_MAX; entry = entry->ai_next) {
         struct endpoint endpoint;
         /* An address comes once for each type of socket. */
@@ -142,7 +142,7 @@ WRAP(int, getaddrinfo_a, int mode, struct gaicb *requests[], int count, struct s
 
 static struct hostent *answered(const char *name, struct hostent *host)
 {
-    struct answer answer = {0};
+    struct resolved_addresses answer = {0};
     if (!host || (host->h_length != 4 && host->h_length != 16))
         return host;
     for (char **entry = host->h_addr_list; *entry && answer.count < ADDRESSES_MAX; entry++) {

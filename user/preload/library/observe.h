@@ -8,7 +8,7 @@
 
 /* A write in progress. It is reported before it happens, so no reader can report first. */
 struct writing {
-    struct message message;
+    struct preload_message message;
     struct socket_names names;
     struct bytes rest; /* not reported yet */
     bool active;
@@ -46,5 +46,5 @@ void observe_input(const struct descriptor *channel, const struct socket_names *
 
 /* Whether this process has not lately asked about the same key. It may say yes twice. */
 bool is_news(u64 key);
-/* The board's count of writes that a read from this channel may be the other end of. */
+/* The control block's count of writes that a read from this channel may be the other end of. */
 u32 *write_counter(const struct descriptor *channel);

@@ -39,17 +39,17 @@ static size_t spend(const struct descriptor *channel, size_t cost)
 static __attribute__((noinline)) void report_file(const struct descriptor *file, int fd)
 {
     char path[PATH_MAX];
-    report(&(struct message){.type = MESSAGE_INPUT, .descriptor = *file}, path,
+    report(&(struct preload_message){.type = MESSAGE_INPUT, .descriptor = *file}, path,
            descriptor_path(path, fd));
 }
 
 static void report_data(const struct descriptor *channel, const struct socket_names *names, int fd,
                         struct bytes bytes, bool is_last)
 {
-    struct message message = {.type = MESSAGE_INPUT,
-                              .flags = fd ? 0 : MESSAGE_STDIN,
-                              .value = is_last,
-                              .descriptor = *channel};
+    struct preload_message message = {.type = MESSAGE_INPUT,
+                                      .flags = fd ? 0 : MESSAGE_STDIN,
+                                      .value = is_last,
+                                      .descriptor = *channel};
     report_bytes(&message, names->text, names->size, bytes);
 }
 

@@ -9,7 +9,7 @@
 
 static bool wants(enum key_type type, const void *bytes, size_t len)
 {
-    return board_wants(key_of(type, bytes, len));
+    return control_wants(key_of(type, bytes, len));
 }
 
 /* Whether a credential file could have this path. The collector has the last word. */
@@ -28,9 +28,9 @@ static bool name_passes(const char *path)
 
 static u32 *ordinary_slot(const struct descriptor *file, u32 *tag)
 {
-    u64 stamp = file_stamp(file, __atomic_load_n(&board->epoch, __ATOMIC_RELAXED));
+    u64 stamp = file_stamp(file, __atomic_load_n(&control->epoch, __ATOMIC_RELAXED));
     *tag = stamp_tag(stamp);
-    return &board->ordinary[stamp % ORDINARY_SLOTS];
+    return &control->ordinary[stamp % ORDINARY_SLOTS];
 }
 
 /* The next read must not wait for the collector to have heard of the file. */
@@ -38,12 +38,12 @@ static void suspect(const struct descriptor *file)
 {
     u32 tag;
     u64 key = key_of(KEY_FILE, &file->id, sizeof(file->id));
-    board->interest[interest_slot(key, 0)] = board->interest[interest_slot(key, 1)] = true;
+    control->interest[interest_slot(key, 0)] = control->interest[interest_slot(key, 1)] = true;
     __atomic_store_n(ordinary_slot(file, &tag), 0, __ATOMIC_RELAXED);
 }
 
 /* What a mapping or a copy gave the process, read once more. */
-static void report_contents(struct message *message, const char *path, int fd)
+static void report_contents(struct preload_message *message, const char *path, int fd)
 {
     size_t len = MIN(message->descriptor.size, EVENT_READ_MAX);
     long mapped = len ? sys(mmap, NULL, len, PROT_READ, MAP_PRIVATE, fd, 0L) : -1;
@@ -53,14 +53,14 @@ static void report_contents(struct message *message, const char *path, int fd)
         sys(munmap, mapped, len);
 }
 
-static SLOW_PATH void read_unknown_file(struct message *message, int fd, struct bytes bytes,
+static SLOW_PATH void read_unknown_file(struct preload_message *message, int fd, struct bytes bytes,
                                         off_t offset)
 {
     const struct descriptor *file = &message->descriptor;
     char path[PATH_MAX];
     size_t size = descriptor_path(path, fd);
     if (!*path && errno != ENAMETOOLONG && is_news(mix(BLIND_SENSOR, MESSAGE_BLIND)))
-        report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
+        report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
                     "it has no /proc, so the files that it reads have no names");
     if (!wants(KEY_FILE, &file->id, sizeof(file->id)) && !name_passes(path)) {
         u32 tag, *slot = ordinary_slot(file, &tag);
@@ -86,10 +86,10 @@ static SLOW_PATH void read_unknown_file(struct message *message, int fd, struct 
 }
 
 /* Tells of a read if the channel was written to since this process last did. */
-static void take(struct message *message, const struct socket_names *names)
+static void take(struct preload_message *message, const struct socket_names *names)
 {
     const struct descriptor *channel = &message->descriptor;
-    if (channel->kind == CHANNEL_FILE && channel->changed < board->began)
+    if (channel->kind == CHANNEL_FILE && channel->changed < control->began)
         return;
     u32 writes = __atomic_load_n(write_counter(channel), __ATOMIC_ACQUIRE);
     if (!writes || !is_news(mix(channel_key(&channel->id), writes)))
@@ -109,7 +109,7 @@ static bool is_reply(const struct descriptor *channel)
 static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghdr *received)
 {
     KEEP_ERRNO;
-    struct message message = {0};
+    struct preload_message message = {0};
     struct socket_names names;
     struct descriptor *channel = &message.descriptor;
     enum channel_kind kind = describe(channel, &names, fd, received ? received->msg_name : NULL,
@@ -156,7 +156,7 @@ void observe_unseen_read(int fd)
 static SLOW_PATH void report_open(const char *passed, int result)
 {
     KEEP_ERRNO;
-    struct message message = {.type = MESSAGE_OPEN};
+    struct preload_message message = {.type = MESSAGE_OPEN};
     if (result < 0) {
         message.value = kept_errno;
         report_text(&message, passed);
@@ -201,7 +201,7 @@ static size_t absolute_path(char out[PATH_MAX], int directory, const char *path)
 void observe_link(int from_directory, const char *from, int to_directory, const char *to)
 {
     KEEP_ERRNO;
-    struct message message = {.type = MESSAGE_LINK};
+    struct preload_message message = {.type = MESSAGE_LINK};
     if (!watching() || !name_passes(from))
         return;
     describe_file(&message.descriptor, to_directory, to);

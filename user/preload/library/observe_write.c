@@ -38,10 +38,10 @@ u32 *write_counter(const struct descriptor *channel)
         key = channel_key(&channel->id);
     else if (channel->kind == CHANNEL_TCP)
         key = mix(channel->local.port + channel->peer.port, key);
-    return &board->writes[key % WRITE_SLOTS];
+    return &control->writes[key % WRITE_SLOTS];
 }
 
-static __attribute__((noinline)) void report_with_path(struct message *message, int fd,
+static __attribute__((noinline)) void report_with_path(struct preload_message *message, int fd,
                                                        struct bytes bytes)
 {
     char path[PATH_MAX];
@@ -72,7 +72,7 @@ static bool describe_target(struct writing *writing, int fd, const struct sockad
                             socklen_t address_len)
 {
     struct descriptor *channel = &writing->message.descriptor;
-    writing->message = (struct message){.type = MESSAGE_WRITE};
+    writing->message = (struct preload_message){.type = MESSAGE_WRITE};
     writing->names.size = 0;
     /* As under a seccomp filter that allows little but the write itself. */
     if (!describe_file(channel, fd, "") && errno != EBADF && fd >= 0)
@@ -103,7 +103,7 @@ static u64 unpark_plaintext(const struct iovec *first)
 }
 
 /* Names the session whose plaintext a write is long enough to carry. */
-static void claim_plaintext(struct message *message, const struct iovec *first)
+static void claim_plaintext(struct preload_message *message, const struct iovec *first)
 {
     message->session = unpark_plaintext(first);
     if (message->session)
@@ -156,10 +156,10 @@ void write_begin_plaintext(struct writing *writing, const void *session, const s
     }
     last_plaintext.session = (uintptr_t)session;
     last_plaintext.len = bytes->iov_len;
-    writing->message = (struct message){.type = MESSAGE_WRITE,
-                                        .flags = MESSAGE_PLAINTEXT,
-                                        .length = bytes->iov_len,
-                                        .session = (uintptr_t)session};
+    writing->message = (struct preload_message){.type = MESSAGE_WRITE,
+                                                .flags = MESSAGE_PLAINTEXT,
+                                                .length = bytes->iov_len,
+                                                .session = (uintptr_t)session};
     writing->names.size = 0;
     writing->rest = (struct bytes){bytes, 1, 0, bytes->iov_len};
     report_write(writing, -1, MIN(bytes->iov_len, REPORT_AHEAD));
@@ -168,7 +168,7 @@ void write_begin_plaintext(struct writing *writing, const void *session, const s
 /* unsent bytes were reported and did not go. The collector moves the stream's offset back. */
 static void report_result(struct writing *writing, size_t unsent, int error)
 {
-    struct message *message = &writing->message;
+    struct preload_message *message = &writing->message;
     if (!unsent && !kind_is_network(message->descriptor.kind))
         return;
     message->type = MESSAGE_RESULT;

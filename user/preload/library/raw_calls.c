@@ -43,7 +43,7 @@ static bool is_system_library(const char *path, const struct descriptor *file)
 {
     static const char *const folders[] = {"/lib/",       "/lib64/",       "/usr/lib/",
                                           "/usr/lib64/", "/usr/libexec/", NULL};
-    return starts_with_one_of(path, folders) && file->changed < board->began &&
+    return starts_with_one_of(path, folders) && file->changed < control->began &&
            !strstr(path, "/node_modules/") && !strstr(path, "-packages/");
 }
 
@@ -59,10 +59,10 @@ static bool is_armed(const struct dl_phdr_info *object)
 static bool arm(const struct sites *sites, u64 stamp, const char *path)
 {
     size_t slot = stamp % TRIPWIRE_SLOTS;
-    if (armed_count == ARMED_MAX || !tripwires_install(sites, &board->tripped[slot]))
+    if (armed_count == ARMED_MAX || !tripwires_install(sites, &control->tripped[slot]))
         return false;
     armed[armed_count++] = sites->moves[0].at;
-    report_text(&(struct message){.type = MESSAGE_ARMED, .value = slot}, path);
+    report_text(&(struct preload_message){.type = MESSAGE_ARMED, .value = slot}, path);
     return true;
 }
 
@@ -71,7 +71,7 @@ static void check_object(const struct dl_phdr_info *object, const char *path, bo
     struct descriptor file;
     bool known = describe_file(&file, AT_FDCWD, path);
     u64 stamp = file_stamp(&file, 0);
-    u32 *harmless = &board->harmless[stamp % HARMLESS_SLOTS];
+    u32 *harmless = &control->harmless[stamp % HARMLESS_SLOTS];
     if (known && (is_system_library(path, &file) || *harmless == stamp_tag(stamp)))
         return;
     if (is_armed(object))
@@ -83,7 +83,8 @@ static void check_object(const struct dl_phdr_info *object, const char *path, bo
         if (known)
             *harmless = stamp_tag(stamp);
     } else if (sites.untraced || !in_time || !arm(&sites, stamp, path)) {
-        report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_RAW_CALLS}, path);
+        report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_RAW_CALLS},
+                    path);
     }
 }
 

@@ -107,7 +107,7 @@ static void observe_memory_read(pid_t target)
 {
     KEEP_ERRNO;
     if (watching() && is_news(mix(target, MESSAGE_MEMORY)))
-        report(&(struct message){.type = MESSAGE_MEMORY, .value = target}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_MEMORY, .value = target}, NULL, 0);
 }
 
 WRAP(ssize_t, process_vm_readv, pid_t target, const struct iovec *local, unsigned long local_count,
@@ -125,7 +125,8 @@ static void observe_memory_write(pid_t target)
 {
     KEEP_ERRNO;
     if (watching() && target != sys(getpid) && is_news(mix(BLIND_MEMORY_WRITE, MESSAGE_BLIND)))
-        report(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_MEMORY_WRITE}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_MEMORY_WRITE}, NULL,
+               0);
 }
 
 WRAP(ssize_t, process_vm_writev, pid_t target, const struct iovec *local, unsigned long local_count,

@@ -36,7 +36,7 @@ static bool lets_bytes_out(uint64_t number)
 #define WRAPPER_MAX 64
 
 /* What was last put in a register, in the order that the code lies in. */
-struct value {
+struct traced_value {
     enum {
         UNSET,
         CONSTANT,
@@ -47,8 +47,8 @@ struct value {
 };
 
 struct tracer {
-    struct value registers[REGISTERS + 1]; /* and X86_MEMORY */
-    struct value pushed;
+    struct traced_value registers[REGISTERS + 1]; /* and X86_MEMORY */
+    struct traced_value pushed;
     const uint8_t *loaded[REGISTERS + 1]; /* where a move last put something there */
 };
 
@@ -56,29 +56,29 @@ struct tracer {
  * Compilers load a loop's number once, and other code may lie between that and the loop. So only
  * %eax forgets a constant.
  */
-static void put(struct tracer *tracer, unsigned target, struct value value)
+static void put(struct tracer *tracer, unsigned target, struct traced_value value)
 {
     if (target == RAX || (target != X86_MEMORY && value.kind == CONSTANT))
         tracer->registers[target] = value;
 }
 
-static struct value constant(uint64_t number)
+static struct traced_value constant(uint64_t number)
 {
-    return (struct value){number < NUMBER_MAX ? CONSTANT : UNSET, number, {0}};
+    return (struct traced_value){number < NUMBER_MAX ? CONSTANT : UNSET, number, {0}};
 }
 
-static struct value moved_constant(const struct x86_instruction *move, const uint8_t *at)
+static struct traced_value moved_constant(const struct x86_instruction *move, const uint8_t *at)
 {
-    struct value value = constant(move->immediate);
+    struct traced_value value = constant(move->immediate);
     if (move->len >= JUMP_SIZE)
         value.move = (struct move){(uint8_t *)at, move->len};
     return value;
 }
 
-static struct value copy_of(const struct tracer *tracer, unsigned source)
+static struct traced_value copy_of(const struct tracer *tracer, unsigned source)
 {
-    const struct value *value = &tracer->registers[source];
-    return value->kind == CONSTANT ? *value : (struct value){.kind = VARIABLE};
+    const struct traced_value *value = &tracer->registers[source];
+    return value->kind == CONSTANT ? *value : (struct traced_value){.kind = VARIABLE};
 }
 
 static bool loads_variable(unsigned opcode)
@@ -109,11 +109,11 @@ static void follow(struct tracer *tracer, const struct x86_instruction *next, co
         tracer->pushed = constant(next->immediate);
     } else if ((opcode & ~7U) == 0x58) { /* pop */
         put(tracer, next->reg, tracer->pushed);
-        tracer->pushed = (struct value){.kind = VARIABLE};
+        tracer->pushed = (struct traced_value){.kind = VARIABLE};
     } else if (loads_variable(opcode)) {
-        put(tracer, next->reg, (struct value){.kind = VARIABLE});
+        put(tracer, next->reg, (struct traced_value){.kind = VARIABLE});
     } else if (opcode == 0xe8) { /* call */
-        put(tracer, RAX, (struct value){.kind = VARIABLE});
+        put(tracer, RAX, (struct traced_value){.kind = VARIABLE});
     }
 }
 
@@ -138,7 +138,7 @@ static bool looks_like_wrapper(const struct tracer *tracer, const uint8_t *at)
 static void add_site(struct sites *sites, const struct tracer *tracer, const uint8_t *at,
                      bool in_function)
 {
-    const struct value *number = &tracer->registers[RAX];
+    const struct traced_value *number = &tracer->registers[RAX];
     if (number->kind != CONSTANT) {
         sites->untraced |= in_function || looks_like_wrapper(tracer, at);
     } else if (lets_bytes_out(number->number)) {

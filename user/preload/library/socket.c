@@ -6,7 +6,7 @@
 #define TCP (1U << CHANNEL_TCP)
 #define UDP (1U << CHANNEL_UDP)
 
-static void report_socket(struct message *message, unsigned kinds, int fd,
+static void report_socket(struct preload_message *message, unsigned kinds, int fd,
                           const struct sockaddr *address, socklen_t len)
 {
     KEEP_ERRNO;
@@ -21,9 +21,10 @@ static void report_socket(struct message *message, unsigned kinds, int fd,
 WRAP(int, connect, int fd, const struct sockaddr *address, socklen_t len)
 {
     /* A server can answer before connect() has returned. */
-    report_socket(&(struct message){.type = MESSAGE_DIAL}, UNIX | TCP, fd, address, len);
+    report_socket(&(struct preload_message){.type = MESSAGE_CONNECTING}, UNIX | TCP, fd, address,
+                  len);
     int result = NEXT(connect)(fd, address, len);
-    struct message message = {.type = MESSAGE_CONNECT};
+    struct preload_message message = {.type = MESSAGE_CONNECT};
     if (result && errno != EINPROGRESS)
         message.value = errno;
     report_socket(&message, UNIX | TCP | UDP, fd, address, len);
@@ -34,7 +35,7 @@ WRAP(int, bind, int fd, const struct sockaddr *address, socklen_t len)
 {
     int result = NEXT(bind)(fd, address, len);
     if (!result)
-        report_socket(&(struct message){.type = MESSAGE_BIND}, UNIX | UDP, fd, NULL, 0);
+        report_socket(&(struct preload_message){.type = MESSAGE_BIND}, UNIX | UDP, fd, NULL, 0);
     return result;
 }
 
@@ -42,14 +43,14 @@ WRAP(int, listen, int fd, int backlog)
 {
     int result = NEXT(listen)(fd, backlog);
     if (!result)
-        report_socket(&(struct message){.type = MESSAGE_BIND}, TCP, fd, NULL, 0);
+        report_socket(&(struct preload_message){.type = MESSAGE_BIND}, TCP, fd, NULL, 0);
     return result;
 }
 
 static int accepted(int fd)
 {
     if (fd >= 0)
-        report_socket(&(struct message){.type = MESSAGE_ACCEPT}, UNIX | TCP, fd, NULL, 0);
+        report_socket(&(struct preload_message){.type = MESSAGE_ACCEPT}, UNIX | TCP, fd, NULL, 0);
     return fd;
 }
 
@@ -72,7 +73,7 @@ WRAP(int, socketpair, int domain, int type, int protocol, int ends[2])
     KEEP_ERRNO;
     struct descriptor other;
     describe_file(&other, ends[1], "");
-    report_socket(&(struct message){.type = MESSAGE_PAIR, .offset = other.id.inode}, UNIX, ends[0],
-                  NULL, 0);
+    report_socket(&(struct preload_message){.type = MESSAGE_PAIR, .offset = other.id.inode}, UNIX,
+                  ends[0], NULL, 0);
     return result;
 }

@@ -8,7 +8,7 @@ static void report_exit(int code)
 {
     KEEP_ERRNO;
     if (code && watching())
-        report(&(struct message){.type = MESSAGE_EXIT, .value = code & 0xff}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_EXIT, .value = code & 0xff}, NULL, 0);
 }
 
 static void finish(int code, void *context _unused_)
@@ -33,7 +33,7 @@ WRAP(__attribute__((noreturn)) void, _Exit, int code)
 static void check_for_io_uring(void)
 {
     if (symbol_next("io_uring_queue_init"))
-        report(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
 }
 
 /* Linked with -z initfirst: other libraries' constructors are watched too, and environ is unset. */
@@ -41,11 +41,11 @@ static __attribute__((constructor)) void start(int count _unused_, char **args, 
 {
     KEEP_ERRNO;
     sanitizer_restart(args, environment);
-    if (!board_attach(environment))
+    if (!control_attach(environment))
         return;
     const char *program = (const char *)getauxval(AT_EXECFN);
-    if (!watching() || (program && !strcmp(program, board->launcher))) {
-        board = NULL;
+    if (!watching() || (program && !strcmp(program, control->launcher))) {
+        control = NULL;
         return;
     }
 

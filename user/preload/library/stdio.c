@@ -8,7 +8,7 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
-#include "preload/core/line.h"
+#include "preload/core/report_socket.h"
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
@@ -36,7 +36,7 @@ WRAP(int, fclose, FILE *stream)
     KEEP_ERRNO;
     if (stream == long_file) {
         long_file = NULL;
-        line_release();
+        report_socket_release();
     }
     return result;
 }
@@ -54,7 +54,7 @@ static ssize_t stream_write(FILE *stream, void *bytes, ssize_t len)
     write_begin(&writing, stream->_fileno, &vector, 1, NULL, 0);
     if (__libc_single_threaded && is_long_file(stream, &writing)) {
         long_file = stream;
-        line_hold();
+        report_socket_hold();
     }
     ssize_t result = libc_write(stream, bytes, len);
     /* It counts what it wrote, even if it then failed. */
@@ -68,20 +68,20 @@ static stream_call **table_of(FILE *stream)
     return *(stream_call ***)(stream + 1);
 }
 
-struct span {
+struct slot_range {
     stream_call **start, **end;
 };
 
 /* Finds the memory, read-only since relocation, that holds the table at span->start. */
 static int find_tables(struct dl_phdr_info *object, size_t size _unused_, void *context)
 {
-    struct span *span = context;
+    struct slot_range *span = context;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
         if (segment->p_type == PT_GNU_RELRO && (uintptr_t)span->start >= start &&
             (uintptr_t)span->start < end) {
-            *span = (struct span){(void *)roundup(start, sizeof(void *)), (void *)end};
+            *span = (struct slot_range){(void *)roundup(start, sizeof(void *)), (void *)end};
             return 1;
         }
     }
@@ -92,17 +92,17 @@ static int find_tables(struct dl_phdr_info *object, size_t size _unused_, void *
 static bool redirect_tables(void)
 {
     stream_call **table = table_of(stdout);
-    struct span span = {.start = table};
+    struct slot_range span = {.start = table};
     libc_read = symbol_next("_IO_file_read");
     libc_write = symbol_next("_IO_file_write");
     if (table[SLOT_READ] != libc_read || table[SLOT_WRITE] != libc_write ||
         !dl_iterate_phdr(find_tables, &span))
         return false;
 
-    struct span used = {table + SLOT_READ, table + SLOT_READ};
+    struct slot_range used = {table + SLOT_READ, table + SLOT_READ};
     for (stream_call **slot = span.start; slot + 1 < span.end; slot++) {
         if (slot[0] == libc_read && slot[1] == libc_write)
-            used = (struct span){MIN(used.start, slot), MAX(used.end, slot + 2)};
+            used = (struct slot_range){MIN(used.start, slot), MAX(used.end, slot + 2)};
     }
     size_t size = (char *)used.end - (char *)used.start;
     if (!protect(used.start, size, PROT_READ | PROT_WRITE))
@@ -119,6 +119,6 @@ static bool redirect_tables(void)
 void stdio_hook(void)
 {
     if (!redirect_tables())
-        report_text(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
+        report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
                     "this libc's stdio cannot be watched");
 }

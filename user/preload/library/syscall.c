@@ -21,7 +21,7 @@ static long unseen_io(long result)
 {
     KEEP_ERRNO;
     if (result >= 0 && is_news(mix(BLIND_IO_URING, MESSAGE_BLIND)))
-        report(&(struct message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
+        report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
     return result;
 }
 

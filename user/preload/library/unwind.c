@@ -18,7 +18,7 @@ struct unwind_table {
 };
 
 /* The start of a frame's description in .eh_frame, where addresses take four bytes. */
-struct frame {
+struct unwind_entry {
     uint32_t length, common;
     int32_t start; /* counted from this field */
     uint32_t size;
@@ -50,12 +50,13 @@ bool unwind_find_function(const struct dl_phdr_info *object, const struct unwind
         else
             high = middle;
     }
-    const struct frame *frame = low ? (const void *)(base + table->entries[low - 1].frame) : NULL;
+    const struct unwind_entry *frame =
+        low ? (const void *)(base + table->entries[low - 1].frame) : NULL;
     if (!frame || !object_maps(object, frame, sizeof(*frame)))
         return false;
     function->start = base + table->entries[low - 1].start;
     function->end = function->start + frame->size;
-    return (const uint8_t *)frame + offsetof(struct frame, start) + frame->start ==
+    return (const uint8_t *)frame + offsetof(struct unwind_entry, start) + frame->start ==
                function->start &&
            at < function->end;
 }

@@ -51,13 +51,13 @@ static const char two_bytes[] = "mmmm!.....!.!m.B"
                                 "mmmmmmmmmmmmmmmm"
                                 "mmmmmmmmmmmmmmmm";
 
-struct decoder {
+struct x86_decoder {
     const uint8_t *at;
     uint8_t rex;
     bool short_operand, short_address;
 };
 
-static void read_prefixes(struct decoder *decoder, const uint8_t *limit)
+static void read_prefixes(struct x86_decoder *decoder, const uint8_t *limit)
 {
     for (; decoder->at < limit && one_byte[*decoder->at] == 'p'; decoder->at++) {
         decoder->rex = (*decoder->at & 0xf0) == 0x40 ? *decoder->at : 0;
@@ -67,7 +67,7 @@ static void read_prefixes(struct decoder *decoder, const uint8_t *limit)
 }
 
 /* After the first byte of a VEX or EVEX prefix. */
-static char read_vector_opcode(struct decoder *decoder, uint8_t first)
+static char read_vector_opcode(struct x86_decoder *decoder, uint8_t first)
 {
     unsigned table = first == 0xc5 ? 1 : *decoder->at & 7;
     decoder->at += first == 0xc5 ? 1 : first == 0xc4 ? 2 : 3;
@@ -78,7 +78,7 @@ static char read_vector_opcode(struct decoder *decoder, uint8_t first)
 }
 
 /* Returns the opcode's letter. */
-static char read_opcode(struct decoder *decoder, unsigned *opcode)
+static char read_opcode(struct x86_decoder *decoder, unsigned *opcode)
 {
     uint8_t first = *decoder->at++;
     *opcode = one_byte[first] == 'x' ? X86_OTHER : first;
@@ -96,7 +96,7 @@ static char read_opcode(struct decoder *decoder, unsigned *opcode)
     return second == 0x3a ? 'B' : 'm';
 }
 
-static void read_modrm(struct decoder *decoder, struct x86_instruction *out)
+static void read_modrm(struct x86_decoder *decoder, struct x86_instruction *out)
 {
     uint8_t modrm = *decoder->at++, mode = modrm >> 6, base = modrm & 7;
     out->reg = (modrm >> 3 & 7) | (decoder->rex & REX_R ? 8 : 0);
@@ -109,7 +109,7 @@ static void read_modrm(struct decoder *decoder, struct x86_instruction *out)
         decoder->at++;
 }
 
-static size_t immediate_size(const struct decoder *decoder, char form,
+static size_t immediate_size(const struct x86_decoder *decoder, char form,
                              const struct x86_instruction *instruction)
 {
     size_t operand = decoder->short_operand && !(decoder->rex & REX_W) ? 2 : 4;
@@ -143,7 +143,7 @@ bool x86_decode(struct x86_instruction *out, const uint8_t *code, const uint8_t 
     size_t room = end - code;
     if (room < sizeof(padded))
         code = memcpy(memset(padded, 0, sizeof(padded)), code, room);
-    struct decoder decoder = {.at = code};
+    struct x86_decoder decoder = {.at = code};
     read_prefixes(&decoder, code + LENGTH_MAX);
 
     *out = (struct x86_instruction){0};

@@ -33,7 +33,7 @@ static int on_record(void *context, void *record, size_t size)
 
     struct queue_quota *quota = &ebpf->shared->quotas[event->slot % QUEUE_QUOTAS];
     count_consumed(&quota->bytes, size);
-    if (event->flags & EVENT_LESSON)
+    if (event->flags & EVENT_UNLEARNED)
         count_consumed(&quota->unlearned_reads, 1);
     return --ebpf->batch ? 0 : BATCH_DONE;
 }

@@ -12,14 +12,14 @@
 #include "base/buffer.h"
 #include "base/table.h"
 #include "sensor/loader.h"
-#include "sensor/preload/boxes.h"
 #include "sensor/preload/message.h"
-#include "sensor/preload/post.h"
+#include "sensor/preload/runtime_dir.h"
+#include "sensor/preload/shards.h"
 #include "wire.h"
 
 #define LOSS_CAUSES 6
 
-struct process {
+struct preload_process {
     u32 pid;
     u32 uid;
     u64 start;
@@ -36,7 +36,7 @@ struct process {
 };
 
 /* The bytes written to one channel or TLS session. */
-struct stream {
+struct preload_stream {
     u64 offset;
     char *path; /* of a file */
     u8 context[EVENT_CONTEXT_MAX];
@@ -47,30 +47,30 @@ struct stream {
     bool from_start; /* the socket was seen to connect, or to be accepted */
     bool accepted;
     bool peer_watched;
-    u32 dialer;    /* the process that connected a Unix socket */
-    u64 other_end; /* of a socket pair */
-    u64 hello_end; /* where the ClientHello ends, or 0 without TLS */
+    u32 connector_pid; /* the process that connected a Unix socket */
+    u64 other_end;     /* of a socket pair */
+    u64 hello_end;     /* where the ClientHello ends, or 0 without TLS */
     u64 session;
     struct tls_records records; /* followed while there is no session */
 };
 
-/* Code that will set a flag on the board if it makes a system call of its own. */
+/* Code that will set a flag on the control block if it makes a system call of its own. */
 struct tripwire {
-    char *path;             /* of the code, or NULL */
-    struct process process; /* the last to load it */
+    char *path;                     /* of the code, or NULL */
+    struct preload_process process; /* the last to load it */
     bool reported;
 };
 
 struct collector {
     struct sensor sensor;
-    struct post post;
+    struct runtime_dir runtime;
     pid_t parent;
     u64 began; /* CLOCK_REALTIME */
     u64 serial;
     bool expects_root; /* the command can be executed, so it has to report */
     bool has_root;
     bool finished;
-    bool eager;         /* as on the board */
+    bool wake_always;   /* as on the control block */
     unsigned finishing; /* sweeps left to do at once */
 
     struct table *processes; /* by pid */
@@ -84,7 +84,7 @@ struct collector {
     struct table *programs; /* what libelf said, by file_stamp() */
     u32 epoch;
 
-    struct table *connections; /* struct stream: sockets and TLS sessions */
+    struct table *connections; /* struct preload_stream: sockets and TLS sessions */
     struct table *streams;     /* the same: files and pipes */
     struct table *outputs;     /* the same, where other streams cannot evict them */
     u64 written;               /* bytes, to all streams */
@@ -96,26 +96,26 @@ struct collector {
 
     struct tripwire tripwires[TRIPWIRE_SLOTS];
 
-    u64 unsent; /* messages, as the board counts them */
+    u64 unsent; /* messages, as the control block counts them */
     u64 refused;
-    u64 losses_told[LOSS_CAUSES];
+    u64 losses_reported[LOSS_CAUSES];
 
-    struct boxes boxes;
+    struct socket_shards shards;
     struct buffer event;
     event_handler *handler;
     void *context;
 };
 
 /* One message, and the process that the kernel says sent it. */
-struct delivery {
+struct preload_delivery {
     struct collector *collector;
-    struct process *process;
-    struct received message;
+    struct preload_process *process;
+    struct decoded_message message;
     bool same_namespace; /* the pids that it names mean the same here */
 };
 
 /* What follows an event's fixed part. The data is context, then bytes. */
-struct payload {
+struct event_payload {
     const char *text[3];
     const void *context;
     size_t context_len;
@@ -124,25 +124,26 @@ struct payload {
 };
 
 /* events.c. Fills in the time, the process and the sizes. */
-void emit_event(struct collector *collector, const struct process *process, struct event event,
-                struct payload payload);
-void emit_blind_spot(struct collector *collector, struct process *process, enum blind_spot spot,
-                     const char *what);
+void emit_event(struct collector *collector, const struct preload_process *process,
+                struct event event, struct event_payload payload);
+void emit_blind_spot(struct collector *collector, struct preload_process *process,
+                     enum blind_spot spot, const char *what);
 /* Decodes a datagram and acts on it. */
 void handle_datagram(struct collector *collector, const struct datagram *datagram);
 
-/* processes.c. process_meet() reports a fork if the process is new. */
-struct process *process_meet(struct collector *collector, pid_t pid, pid_t claimed_parent);
+/* processes.c. process_find_or_add() reports a fork if the process is new. */
+struct preload_process *process_find_or_add(struct collector *collector, pid_t pid,
+                                            pid_t claimed_parent);
 bool process_is_known(const struct collector *collector, pid_t pid);
 void processes_sweep(struct collector *collector);
 /* At the end: if `run` cannot adopt orphans, it has not waited for them and does not know it. */
-void processes_admit_strays(struct collector *collector);
-void receive_forked(struct delivery *delivery);
-void receive_args(struct delivery *delivery);
-void receive_exec(struct delivery *delivery);
+void processes_report_strays(struct collector *collector);
+void receive_forked(struct preload_delivery *delivery);
+void receive_args(struct preload_delivery *delivery);
+void receive_exec(struct preload_delivery *delivery);
 
 /* tripwires.c */
-void receive_armed(struct delivery *delivery);
+void receive_armed(struct preload_delivery *delivery);
 /* Reports those that have been set off. */
 void tripwires_check(struct collector *collector);
 void tripwires_free(struct collector *collector);
@@ -151,42 +152,42 @@ void tripwires_free(struct collector *collector);
 void files_watch_path(struct collector *collector, const char *pattern);
 void files_watch(struct collector *collector, const struct channel_id *id);
 void files_ignore(struct collector *collector, const struct channel_id *id);
-void receive_open(struct delivery *delivery);
-void receive_read(struct delivery *delivery);
-void receive_memory(struct delivery *delivery);
+void receive_open(struct preload_delivery *delivery);
+void receive_read(struct preload_delivery *delivery);
+void receive_memory(struct preload_delivery *delivery);
 /* Admits a write to this path if it is another process's memory. */
-void files_check_write(const struct delivery *delivery, const char *path);
-void receive_link(struct delivery *delivery);
+void files_check_write(const struct preload_delivery *delivery, const char *path);
+void receive_link(struct preload_delivery *delivery);
 
 /* sockets.c */
-enum direction {
+enum data_direction {
     INWARD,
     OUTWARD,
 };
 
 /* An event about the message's channel, with the inbox that data in this direction goes to. */
-struct event channel_event(const struct delivery *delivery, enum event_type type,
-                           enum direction direction);
-void receive_bind(struct delivery *delivery);
-void receive_pair(struct delivery *delivery);
-void receive_dial(struct delivery *delivery);
-void receive_connect(struct delivery *delivery);
-void receive_accept(struct delivery *delivery);
-void receive_reply(struct delivery *delivery);
-void receive_input(struct delivery *delivery);
+struct event channel_event(const struct preload_delivery *delivery, enum event_type type,
+                           enum data_direction direction);
+void receive_bind(struct preload_delivery *delivery);
+void receive_pair(struct preload_delivery *delivery);
+void receive_connecting(struct preload_delivery *delivery);
+void receive_connect(struct preload_delivery *delivery);
+void receive_accept(struct preload_delivery *delivery);
+void receive_reply(struct preload_delivery *delivery);
+void receive_input(struct preload_delivery *delivery);
 
 /* writes.c */
-struct stream *stream_of(struct collector *collector, const struct descriptor *channel);
+struct preload_stream *stream_of(struct collector *collector, const struct descriptor *channel);
 void write_stream_free(void *stream);
-void receive_write(struct delivery *delivery);
-void receive_result(struct delivery *delivery);
+void receive_write(struct preload_delivery *delivery);
+void receive_result(struct preload_delivery *delivery);
 
 /* marks.c */
-void mark_process(struct collector *collector, struct process *process);
+void mark_process(struct collector *collector, struct preload_process *process);
 void mark_channel(struct collector *collector, const struct channel *channel);
 /* Returns whether the channel had a mark. */
 bool unmark_channel(struct collector *collector, const struct channel *channel);
-/* Passes the process's mark on, and returns whether this write is news. */
-bool put_mark(struct collector *collector, const struct process *process,
+/* Passes the process's mark on, and returns whether this write is change. */
+bool put_mark(struct collector *collector, const struct preload_process *process,
               const struct event *write);
-void receive_take(struct delivery *delivery);
+void receive_take(struct preload_delivery *delivery);

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "sensor/preload/collector.h"
 
-void emit_event(struct collector *collector, const struct process *process, struct event event,
-                struct payload payload)
+void emit_event(struct collector *collector, const struct preload_process *process,
+                struct event event, struct event_payload payload)
 {
     struct buffer *out = &collector->event;
     buffer_truncate(out, 0);
@@ -30,65 +30,76 @@ void emit_event(struct collector *collector, const struct process *process, stru
 }
 
 /* Once for each program, unless there is something to name. */
-void emit_blind_spot(struct collector *collector, struct process *process, enum blind_spot spot,
-                     const char *what)
+void emit_blind_spot(struct collector *collector, struct preload_process *process,
+                     enum blind_spot spot, const char *what)
 {
     if (process->blind_spots & 1U << spot && spot != BLIND_EXECUTABLE)
         return;
     process->blind_spots |= 1U << spot;
     emit_event(collector, process, (struct event){.type = EVENT_BLIND, .blind_spot = spot},
-               (struct payload){.text = {what}});
+               (struct event_payload){.text = {what}});
 }
 
 /* For messages that are an event already. */
-static void pass_on(const struct delivery *delivery, enum event_type type)
+static void pass_on(const struct preload_delivery *delivery, enum event_type type)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     emit_event(delivery->collector, delivery->process, (struct event){.type = type},
-               (struct payload){.text = {message->text[0], message->text[1]},
-                                .bytes = message->data,
-                                .len = message->data_size});
+               (struct event_payload){.text = {message->text[0], message->text[1]},
+                                      .bytes = message->data,
+                                      .len = message->data_size});
 }
 
-static void on_getenv(struct delivery *delivery)
+static void on_getenv(struct preload_delivery *delivery)
 {
     mark_process(delivery->collector, delivery->process);
     pass_on(delivery, EVENT_GETENV);
 }
 
-static void on_lookup(struct delivery *delivery)
+static void on_lookup(struct preload_delivery *delivery)
 {
     pass_on(delivery, EVENT_LOOKUP);
 }
 
-static void on_name(struct delivery *delivery)
+static void on_name(struct preload_delivery *delivery)
 {
     pass_on(delivery, EVENT_NAME);
 }
 
-static void on_exit_code(struct delivery *delivery)
+static void on_exit_code(struct preload_delivery *delivery)
 {
     delivery->process->status = W_EXITCODE(delivery->message.head.value, 0);
 }
 
-static void on_blind(struct delivery *delivery)
+static void on_blind(struct preload_delivery *delivery)
 {
     emit_blind_spot(delivery->collector, delivery->process, delivery->message.head.value,
                     delivery->message.text[0]);
 }
 
-static void (*const handlers[MESSAGE_TYPES])(struct delivery *delivery) = {
-    [MESSAGE_FORKED] = receive_forked, [MESSAGE_ARGS] = receive_args,
-    [MESSAGE_EXEC] = receive_exec,     [MESSAGE_EXIT] = on_exit_code,
-    [MESSAGE_GETENV] = on_getenv,      [MESSAGE_OPEN] = receive_open,
-    [MESSAGE_READ] = receive_read,     [MESSAGE_MEMORY] = receive_memory,
-    [MESSAGE_LINK] = receive_link,     [MESSAGE_TAKE] = receive_take,
-    [MESSAGE_WRITE] = receive_write,   [MESSAGE_RESULT] = receive_result,
-    [MESSAGE_BIND] = receive_bind,     [MESSAGE_PAIR] = receive_pair,
-    [MESSAGE_DIAL] = receive_dial,     [MESSAGE_CONNECT] = receive_connect,
-    [MESSAGE_ACCEPT] = receive_accept, [MESSAGE_REPLY] = receive_reply,
-    [MESSAGE_LOOKUP] = on_lookup,      [MESSAGE_NAME] = on_name,
-    [MESSAGE_BLIND] = on_blind,        [MESSAGE_INPUT] = receive_input,
+static void (*const handlers[MESSAGE_TYPES])(struct preload_delivery *delivery) = {
+    [MESSAGE_FORKED] = receive_forked,
+    [MESSAGE_ARGS] = receive_args,
+    [MESSAGE_EXEC] = receive_exec,
+    [MESSAGE_EXIT] = on_exit_code,
+    [MESSAGE_GETENV] = on_getenv,
+    [MESSAGE_OPEN] = receive_open,
+    [MESSAGE_READ] = receive_read,
+    [MESSAGE_MEMORY] = receive_memory,
+    [MESSAGE_LINK] = receive_link,
+    [MESSAGE_TAKE] = receive_take,
+    [MESSAGE_WRITE] = receive_write,
+    [MESSAGE_RESULT] = receive_result,
+    [MESSAGE_BIND] = receive_bind,
+    [MESSAGE_PAIR] = receive_pair,
+    [MESSAGE_CONNECTING] = receive_connecting,
+    [MESSAGE_CONNECT] = receive_connect,
+    [MESSAGE_ACCEPT] = receive_accept,
+    [MESSAGE_REPLY] = receive_reply,
+    [MESSAGE_LOOKUP] = on_lookup,
+    [MESSAGE_NAME] = on_name,
+    [MESSAGE_BLIND] = on_blind,
+    [MESSAGE_INPUT] = receive_input,
     [MESSAGE_ARMED] = receive_armed,
 };
 
@@ -99,19 +110,20 @@ static void refuse(struct collector *collector, pid_t sender, bool has_token)
         return;
     collector->refused++;
     if (sender)
-        emit_blind_spot(collector, process_meet(collector, sender, 0), BLIND_SENSOR,
+        emit_blind_spot(collector, process_find_or_add(collector, sender, 0), BLIND_SENSOR,
                         "it sent the collector a message that makes no sense");
 }
 
 /* A relay speaks for the program that it was forked from, if that one cannot. */
-static struct process *writer_behind(const struct collector *collector, struct process *relay)
+static struct preload_process *writer_behind(const struct collector *collector,
+                                             struct preload_process *relay)
 {
-    struct process *program = table_peek(collector->processes, KEY(relay->parent_pid));
+    struct preload_process *program = table_peek(collector->processes, KEY(relay->parent_pid));
     return program && program->unseen ? program : relay;
 }
 
 /* gVisor names no sender that has exited. Such a one may speak for no process that is alive. */
-static pid_t departed_sender(const struct message *head)
+static pid_t departed_sender(const struct preload_message *head)
 {
     pid_t claimed = MIN(head->pid, INT_MAX);
     return claimed && kill(claimed, 0) && errno == ESRCH ? claimed : 0;
@@ -120,10 +132,10 @@ static pid_t departed_sender(const struct message *head)
 void handle_datagram(struct collector *collector, const struct datagram *datagram)
 {
     const struct ucred *sender = &datagram->sender;
-    struct delivery delivery = {.collector = collector};
-    const struct message *head = &delivery.message.head;
+    struct preload_delivery delivery = {.collector = collector};
+    const struct preload_message *head = &delivery.message.head;
     int err = message_decode(&delivery.message, datagram->bytes, datagram->len);
-    bool has_token = head->token == collector->post.token;
+    bool has_token = head->token == collector->runtime.token;
     pid_t pid = sender->pid ?: departed_sender(head);
     if (err || !has_token || !pid) {
         refuse(collector, pid, has_token);
@@ -132,12 +144,12 @@ void handle_datagram(struct collector *collector, const struct datagram *datagra
 
     delivery.same_namespace = head->pid == (u32)pid;
     /* Then only /proc can tell a process's parent, and only for as long as the process lives. */
-    if (!delivery.same_namespace && !collector->eager) {
-        collector->eager = true;
-        board_write_word(&collector->post, offsetof(struct board, eager), true);
+    if (!delivery.same_namespace && !collector->wake_always) {
+        collector->wake_always = true;
+        control_write_word(&collector->runtime, offsetof(struct control_block, wake_always), true);
     }
     pid_t parent = delivery.same_namespace ? head->parent : 0;
-    delivery.process = process_meet(collector, pid, parent);
+    delivery.process = process_find_or_add(collector, pid, parent);
     delivery.process->uid = sender->uid;
     if (head->flags & MESSAGE_RELAYED)
         delivery.process = writer_behind(collector, delivery.process);

@@ -15,16 +15,17 @@ static bool is_literal(const char *text, size_t len)
 /* What the library took for ordinary is to be looked at again. */
 static void new_epoch(struct collector *collector)
 {
-    board_write_word(&collector->post, offsetof(struct board, epoch), ++collector->epoch);
+    control_write_word(&collector->runtime, offsetof(struct control_block, epoch),
+                       ++collector->epoch);
 }
 
-/* Puts on the board one thing that every path that fits the pattern has. */
-static void add_pattern_key(const struct post *post, const char *pattern)
+/* Puts on the control block one thing that every path that fits the pattern has. */
+static void add_pattern_key(const struct runtime_dir *runtime, const char *pattern)
 {
     const char *name = path_basename(pattern);
     size_t len = strlen(name);
     if (is_literal(name, len)) {
-        board_add_interest(post, KEY_NAME, name, len);
+        control_add_interest(runtime, KEY_NAME, name, len);
         return;
     }
     for (const char *end = name - 1, *start; end > pattern; end = start - 1) {
@@ -32,16 +33,16 @@ static void add_pattern_key(const struct post *post, const char *pattern)
             start--;
         /* A directory is more telling than a suffix such as ".json", and less so than a prefix. */
         if (is_literal(start, end - start) && !is_literal(name, MIN(len, KEY_AFFIX))) {
-            board_add_interest(post, KEY_DIRECTORY, start, end - start);
+            control_add_interest(runtime, KEY_DIRECTORY, start, end - start);
             return;
         }
     }
     if (len >= KEY_AFFIX && is_literal(name, KEY_AFFIX))
-        board_add_interest(post, KEY_PREFIX, name, KEY_AFFIX);
+        control_add_interest(runtime, KEY_PREFIX, name, KEY_AFFIX);
     else if (len >= KEY_AFFIX && is_literal(name + len - KEY_AFFIX, KEY_AFFIX))
-        board_add_interest(post, KEY_SUFFIX, name + len - KEY_AFFIX, KEY_AFFIX);
+        control_add_interest(runtime, KEY_SUFFIX, name + len - KEY_AFFIX, KEY_AFFIX);
     else
-        board_add_interest(post, KEY_ANY_PATH, NULL, 0);
+        control_add_interest(runtime, KEY_ANY_PATH, NULL, 0);
 }
 
 void files_watch_path(struct collector *collector, const char *pattern)
@@ -49,7 +50,7 @@ void files_watch_path(struct collector *collector, const char *pattern)
     if (table_peek(collector->patterns, TEXT_KEY(pattern)))
         return;
     table_put(collector->patterns, TEXT_KEY(pattern), collector);
-    add_pattern_key(&collector->post, pattern);
+    add_pattern_key(&collector->runtime, pattern);
     new_epoch(collector);
 }
 
@@ -59,7 +60,7 @@ void files_watch(struct collector *collector, const struct channel_id *id)
         return;
     table_remove(collector->ignored_files, KEY(*id));
     table_put(collector->credential_files, KEY(*id), collector);
-    board_add_interest(&collector->post, KEY_FILE, id, sizeof(*id));
+    control_add_interest(&collector->runtime, KEY_FILE, id, sizeof(*id));
     new_epoch(collector);
 }
 
@@ -79,7 +80,7 @@ static bool fits_a_pattern(const struct collector *collector, const char *path)
 }
 
 /* Otherwise spares the library from reporting this version of the file again. */
-static bool is_credential_file(struct collector *collector, const struct received *message)
+static bool is_credential_file(struct collector *collector, const struct decoded_message *message)
 {
     const struct descriptor *file = &message->head.descriptor;
     if (table_get(collector->credential_files, KEY(file->id)))
@@ -89,12 +90,12 @@ static bool is_credential_file(struct collector *collector, const struct receive
         return true;
 
     u64 stamp = file_stamp(file, collector->epoch);
-    size_t slot = offsetof(struct board, ordinary) + stamp % ORDINARY_SLOTS * sizeof(u32);
-    board_write_word(&collector->post, slot, stamp_tag(stamp));
+    size_t slot = offsetof(struct control_block, ordinary) + stamp % ORDINARY_SLOTS * sizeof(u32);
+    control_write_word(&collector->runtime, slot, stamp_tag(stamp));
     return false;
 }
 
-static struct event file_event(const struct received *message, enum event_type type)
+static struct event file_event(const struct decoded_message *message, enum event_type type)
 {
     const struct descriptor *file = &message->head.descriptor;
     return (struct event){
@@ -115,9 +116,9 @@ static enum read_source source_of(const char *path, u32 *target)
     return text_equal(name, "mem") ? SOURCE_MEMORY : SOURCE_FILE;
 }
 
-void receive_open(struct delivery *delivery)
+void receive_open(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct event event = file_event(message, EVENT_OPEN);
     event.file.error = message->head.value;
     u32 target;
@@ -132,11 +133,11 @@ void receive_open(struct delivery *delivery)
         files_watch(collector, &event.file.id);
     if (event.file.error ? fits_a_pattern(collector, path) : is_credential_file(collector, message))
         emit_event(collector, delivery->process, event,
-                   (struct payload){.text = {path, path, by_link ? link : NULL}});
+                   (struct event_payload){.text = {path, path, by_link ? link : NULL}});
 }
 
 /* A pid of another namespace means nothing here. */
-static void read_memory(struct delivery *delivery, u32 target)
+static void read_memory(struct preload_delivery *delivery, u32 target)
 {
     if (target == delivery->message.head.pid)
         return;
@@ -144,17 +145,17 @@ static void read_memory(struct delivery *delivery, u32 target)
                               .target_pid = delivery->same_namespace ? target : 0};
     mark_process(delivery->collector, delivery->process);
     emit_event(delivery->collector, delivery->process,
-               (struct event){.type = EVENT_READ, .file = read}, (struct payload){0});
+               (struct event){.type = EVENT_READ, .file = read}, (struct event_payload){0});
 }
 
-void receive_memory(struct delivery *delivery)
+void receive_memory(struct preload_delivery *delivery)
 {
     read_memory(delivery, delivery->message.head.value);
 }
 
-void receive_read(struct delivery *delivery)
+void receive_read(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct event event = file_event(message, EVENT_READ);
     u32 target;
     event.file.source = source_of(message->text[0], &target);
@@ -171,22 +172,22 @@ void receive_read(struct delivery *delivery)
         event.file.target_pid = target;
     mark_process(delivery->collector, delivery->process);
     emit_event(delivery->collector, delivery->process, event,
-               (struct payload){.text = {message->text[0], message->text[0]},
-                                .bytes = message->data,
-                                .len = message->data_size});
+               (struct event_payload){.text = {message->text[0], message->text[0]},
+                                      .bytes = message->data,
+                                      .len = message->data_size});
 }
 
-void files_check_write(const struct delivery *delivery, const char *path)
+void files_check_write(const struct preload_delivery *delivery, const char *path)
 {
     u32 target;
     if (source_of(path, &target) == SOURCE_MEMORY && target != delivery->message.head.pid)
         emit_blind_spot(delivery->collector, delivery->process, BLIND_MEMORY_WRITE, NULL);
 }
 
-void receive_link(struct delivery *delivery)
+void receive_link(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     if (fits_a_pattern(delivery->collector, message->text[0]))
         emit_event(delivery->collector, delivery->process, file_event(message, EVENT_LINK),
-                   (struct payload){.text = {message->text[0], message->text[1]}});
+                   (struct event_payload){.text = {message->text[0], message->text[1]}});
 }

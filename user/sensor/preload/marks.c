@@ -7,10 +7,10 @@
  */
 #include "sensor/preload/collector.h"
 
-enum news {
-    NO_NEWS,
-    NEW_MARK,
-    NEW_EDGE,
+enum mark_change {
+    MARK_UNCHANGED,
+    MARK_NEWER,
+    MARK_NEW_EDGE,
 };
 
 /* A socket's mark is with whoever receives from it. */
@@ -42,7 +42,7 @@ static void raise_mark(struct collector *collector, const struct channel *channe
     *current = MAX(*current, mark);
 }
 
-void mark_process(struct collector *collector, struct process *process)
+void mark_process(struct collector *collector, struct preload_process *process)
 {
     process->mark = ++collector->serial;
 }
@@ -59,8 +59,10 @@ bool unmark_channel(struct collector *collector, const struct channel *channel)
 }
 
 /* Remembers the mark that crossed an edge. Forgetting one only costs an event. */
-static enum news cross_edge(struct collector *collector, const struct process *process,
-                            const struct channel *channel, enum direction direction, u64 mark)
+static enum mark_change cross_edge(struct collector *collector,
+                                   const struct preload_process *process,
+                                   const struct channel *channel, enum data_direction direction,
+                                   u64 mark)
 {
     const struct {
         u64 serial, direction, inbox;
@@ -71,33 +73,35 @@ static enum news cross_edge(struct collector *collector, const struct process *p
     u64 key = keyed_hash(&edge, sizeof(edge)), *last = table_get(collector->edges, KEY(key));
     if (!last) {
         table_put(collector->edges, KEY(key), xmemdup(&mark, sizeof(mark)));
-        return NEW_EDGE;
+        return MARK_NEW_EDGE;
     }
-    enum news news = *last == mark ? NO_NEWS : NEW_MARK;
+    enum mark_change change = *last == mark ? MARK_UNCHANGED : MARK_NEWER;
     *last = mark;
-    return news;
+    return change;
 }
 
-bool put_mark(struct collector *collector, const struct process *process, const struct event *write)
+bool put_mark(struct collector *collector, const struct preload_process *process,
+              const struct event *write)
 {
     const struct channel *channel = &write->write.channel;
     if (!process->mark && (!kind_is_network(channel->kind) || write->flags & EVENT_ACCEPTED))
         return false;
 
-    enum news news = cross_edge(collector, process, channel, OUTWARD, process->mark);
+    enum mark_change change = cross_edge(collector, process, channel, OUTWARD, process->mark);
     if (!process->mark)
-        return news != NO_NEWS;
-    if (news == NO_NEWS && is_local(channel) && !find_mark(collector, channel))
-        news = NEW_MARK; /* it was emptied since */
-    if (news != NO_NEWS)
-        raise_mark(collector, channel, news == NEW_EDGE ? ++collector->serial : process->mark);
-    return news != NO_NEWS;
+        return change != MARK_UNCHANGED;
+    if (change == MARK_UNCHANGED && is_local(channel) && !find_mark(collector, channel))
+        change = MARK_NEWER; /* it was emptied since */
+    if (change != MARK_UNCHANGED)
+        raise_mark(collector, channel,
+                   change == MARK_NEW_EDGE ? ++collector->serial : process->mark);
+    return change != MARK_UNCHANGED;
 }
 
-void receive_take(struct delivery *delivery)
+void receive_take(struct preload_delivery *delivery)
 {
     struct collector *collector = delivery->collector;
-    struct process *process = delivery->process;
+    struct preload_process *process = delivery->process;
     if (!table_count(collector->marks))
         return;
     struct event event = channel_event(delivery, EVENT_TAKE, INWARD);
@@ -107,9 +111,9 @@ void receive_take(struct delivery *delivery)
         return;
 
     channel->id = marked_id(channel);
-    enum news news = cross_edge(collector, process, channel, INWARD, *mark);
-    if (news == NO_NEWS)
+    enum mark_change change = cross_edge(collector, process, channel, INWARD, *mark);
+    if (change == MARK_UNCHANGED)
         return;
-    process->mark = news == NEW_EDGE ? ++collector->serial : MAX(process->mark, *mark);
-    emit_event(collector, process, event, (struct payload){0});
+    process->mark = change == MARK_NEW_EDGE ? ++collector->serial : MAX(process->mark, *mark);
+    emit_event(collector, process, event, (struct event_payload){0});
 }

@@ -12,14 +12,14 @@
 #define SIZE_LIMIT (1ULL << 62) /* sums of two sizes cannot overflow */
 
 /* What a type of message may hold. */
-struct form {
+struct message_schema {
     unsigned kinds; /* of descriptor; 0 for any */
     unsigned min_texts, max_texts;
     bool data;
     s32 max_value;
 };
 
-static const struct form forms[MESSAGE_TYPES] = {
+static const struct message_schema schemas[MESSAGE_TYPES] = {
     [MESSAGE_PRESENT] = {0},
     [MESSAGE_FORKED] = {.max_value = INT_MAX},
     [MESSAGE_ARGS] = {.data = true, .max_value = PROGRAM_KINDS - 1},
@@ -35,7 +35,7 @@ static const struct form forms[MESSAGE_TYPES] = {
     [MESSAGE_RESULT] = {WRITABLE, 0, 2, false, ERRNO_MAX},
     [MESSAGE_BIND] = {KIND(UNIX) | INET, 0, 2, false, 0},
     [MESSAGE_PAIR] = {KIND(UNIX), 0, 2, false, 0},
-    [MESSAGE_DIAL] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
+    [MESSAGE_CONNECTING] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_CONNECT] = {KIND(UNIX) | INET, 0, 2, false, ERRNO_MAX},
     [MESSAGE_ACCEPT] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_REPLY] = {.kinds = INET, .data = true},
@@ -46,18 +46,19 @@ static const struct form forms[MESSAGE_TYPES] = {
     [MESSAGE_INPUT] = {KIND(FILE) | KIND(PIPE) | KIND(UNIX) | KIND(TCP), 0, 2, true, 1},
 };
 
-static bool split_text(struct received *out, const char *text, const struct form *form)
+static bool split_text(struct decoded_message *out, const char *text,
+                       const struct message_schema *schema)
 {
     const char *end = text + out->head.text_size;
     unsigned count = 0;
     if (text < end && end[-1] != '\0')
         return false;
-    for (; text < end && count < form->max_texts; text += strlen(text) + 1)
+    for (; text < end && count < schema->max_texts; text += strlen(text) + 1)
         out->text[count++] = text;
-    return text == end && count >= form->min_texts;
+    return text == end && count >= schema->min_texts;
 }
 
-static bool fits_descriptor(const struct message *head, const struct form *form)
+static bool fits_descriptor(const struct preload_message *head, const struct message_schema *schema)
 {
     u32 kind = head->descriptor.kind;
     bool writes = head->type == MESSAGE_WRITE || head->type == MESSAGE_RESULT;
@@ -68,12 +69,12 @@ static bool fits_descriptor(const struct message *head, const struct form *form)
         return kind == CHANNEL_NONE && head->session && head->flags == MESSAGE_PLAINTEXT;
     if (head->flags & MESSAGE_RELAYED)
         return kind == CHANNEL_OUTPUT;
-    return !form->kinds || form->kinds & 1U << kind;
+    return !schema->kinds || schema->kinds & 1U << kind;
 }
 
-static bool sizes_agree(const struct received *message)
+static bool sizes_agree(const struct decoded_message *message)
 {
-    const struct message *head = &message->head;
+    const struct preload_message *head = &message->head;
     if (head->type == MESSAGE_NAME)
         return message->data_size % sizeof(head->descriptor.peer.address) == 0;
     if (head->type == MESSAGE_PAIR)
@@ -90,10 +91,10 @@ static bool sizes_agree(const struct received *message)
     return head->type != MESSAGE_WRITE || within_call;
 }
 
-int message_decode(struct received *out, const void *bytes, size_t len)
+int message_decode(struct decoded_message *out, const void *bytes, size_t len)
 {
-    *out = (struct received){.text = {"", ""}};
-    struct message *head = &out->head;
+    *out = (struct decoded_message){.text = {"", ""}};
+    struct preload_message *head = &out->head;
     if (len < sizeof(*head))
         return -EBADMSG;
     memcpy(head, bytes, sizeof(*head));
@@ -102,17 +103,17 @@ int message_decode(struct received *out, const void *bytes, size_t len)
         head->text_size > MIN(len, MESSAGE_TEXT_MAX))
         return -EBADMSG;
 
-    const struct form *form = &forms[head->type];
+    const struct message_schema *schema = &schemas[head->type];
     const char *text = (const char *)bytes + sizeof(*head);
     out->data = text + head->text_size;
     out->data_size = len - head->text_size;
-    if (out->data_size > (form->data ? MESSAGE_DATA_MAX : 0) || head->value < 0 ||
-        head->value > form->max_value)
+    if (out->data_size > (schema->data ? MESSAGE_DATA_MAX : 0) || head->value < 0 ||
+        head->value > schema->max_value)
         return -EBADMSG;
 
     /* Endpoints become keys, and go into events. */
     memset(head->descriptor.local.padding, 0, sizeof(head->descriptor.local.padding));
     memset(head->descriptor.peer.padding, 0, sizeof(head->descriptor.peer.padding));
-    bool good = split_text(out, text, form) && fits_descriptor(head, form) && sizes_agree(out);
+    bool good = split_text(out, text, schema) && fits_descriptor(head, schema) && sizes_agree(out);
     return good ? 0 : -EBADMSG;
 }

@@ -3,15 +3,15 @@
 
 #include "preload/protocol.h"
 
-#define MESSAGE_SIZE_MAX (sizeof(struct message) + MESSAGE_TEXT_MAX + MESSAGE_DATA_MAX)
+#define MESSAGE_SIZE_MAX (sizeof(struct preload_message) + MESSAGE_TEXT_MAX + MESSAGE_DATA_MAX)
 
 /* Borrows the datagram. */
-struct received {
-    struct message head;
+struct decoded_message {
+    struct preload_message head;
     const char *text[2]; /* "" where there is none */
     const char *data;
     size_t data_size;
 };
 
 /* A pure function. Returns -EBADMSG for whatever the library would not have sent. */
-int message_decode(struct received *out, const void *bytes, size_t len);
+int message_decode(struct decoded_message *out, const void *bytes, size_t len);

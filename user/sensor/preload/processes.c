@@ -23,7 +23,7 @@ static void read_stat(pid_t pid, pid_t *parent, u64 *start)
     *start = stat.start;
 }
 
-static const struct process *find_ever(const struct collector *collector, pid_t pid)
+static const struct preload_process *find_ever(const struct collector *collector, pid_t pid)
 {
     return table_peek(collector->processes, KEY(pid)) ?: table_peek(collector->ended, KEY(pid));
 }
@@ -34,10 +34,10 @@ bool process_is_known(const struct collector *collector, pid_t pid)
 }
 
 /* The kernel's word counts, unless the parent has exited. Those between may never have reported. */
-static const struct process *find_parent(const struct collector *collector, pid_t actual,
-                                         pid_t claimed)
+static const struct preload_process *find_parent(const struct collector *collector, pid_t actual,
+                                                 pid_t claimed)
 {
-    const struct process *parent =
+    const struct preload_process *parent =
         table_peek(collector->processes, KEY(actual)) ?: find_ever(collector, claimed);
     for (int i = 0; !parent && actual > 1 && actual != collector->parent && i < ANCESTORS_MAX;
          i++) {
@@ -50,9 +50,10 @@ static const struct process *find_parent(const struct collector *collector, pid_
     return parent;
 }
 
-struct process *process_meet(struct collector *collector, pid_t pid, pid_t claimed_parent)
+struct preload_process *process_find_or_add(struct collector *collector, pid_t pid,
+                                            pid_t claimed_parent)
 {
-    struct process *process = table_get(collector->processes, KEY(pid));
+    struct preload_process *process = table_get(collector->processes, KEY(pid));
     if (process)
         return process;
 
@@ -63,7 +64,7 @@ struct process *process_meet(struct collector *collector, pid_t pid, pid_t claim
     pid_t actual_parent = 0;
     read_stat(pid, &actual_parent, &process->start);
 
-    const struct process *parent = find_parent(collector, actual_parent, claimed_parent);
+    const struct preload_process *parent = find_parent(collector, actual_parent, claimed_parent);
     if (parent) {
         process->uid = parent->uid;
         process->mark = parent->mark;
@@ -81,11 +82,11 @@ struct process *process_meet(struct collector *collector, pid_t pid, pid_t claim
                                  .parent_start = process->parent_start};
     if (!process->root)
         emit_event(collector, process, (struct event){.type = EVENT_FORK, .process = fork},
-                   (struct payload){0});
+                   (struct event_payload){0});
     return process;
 }
 
-void receive_forked(struct delivery *delivery)
+void receive_forked(struct preload_delivery *delivery)
 {
     pid_t child = delivery->message.head.value, parent = delivery->process->pid;
     if (!delivery->same_namespace || !child ||
@@ -97,26 +98,26 @@ void receive_forked(struct delivery *delivery)
     u64 start = 0;
     read_stat(child, &actual, &start);
     if (actual == parent || actual == delivery->collector->parent)
-        process_meet(delivery->collector, child, parent);
+        process_find_or_add(delivery->collector, child, parent);
 }
 
 /* A process that cannot report its own end, and one that is killed, are both found by asking. */
 void processes_sweep(struct collector *collector)
 {
     table_each(entry, collector->processes) {
-        struct process *process = table_value(entry);
+        struct preload_process *process = table_value(entry);
         if (!process->gone) {
             process->gone = kill(process->pid, 0) && errno == ESRCH;
             continue;
         }
         struct event event = {.type = EVENT_EXIT, .process.status = process->status};
-        emit_event(collector, process, event, (struct payload){0});
+        emit_event(collector, process, event, (struct event_payload){0});
         table_put(collector->ended, KEY(process->pid),
                   table_take(collector->processes, KEY(process->pid)));
     }
 }
 
-void processes_admit_strays(struct collector *collector)
+void processes_report_strays(struct collector *collector)
 {
     int adopts = 0;
     struct table_entry *stray = table_first(collector->processes);
@@ -126,17 +127,17 @@ void processes_admit_strays(struct collector *collector)
                         "a detached process outlived the watch");
 }
 
-void receive_args(struct delivery *delivery)
+void receive_args(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
-    struct process *process = delivery->process;
+    const struct decoded_message *message = &delivery->message;
+    struct preload_process *process = delivery->process;
     if (!message->head.offset)
         process->args_received = 0;
     if (message->head.offset != process->args_received || process->args_received >= EVENT_ARGS_MAX)
         return;
     process->args_received += message->data_size;
     emit_event(delivery->collector, process, (struct event){.type = EVENT_ARGS},
-               (struct payload){.bytes = message->data, .len = message->data_size});
+               (struct event_payload){.bytes = message->data, .len = message->data_size});
 }
 
 /* Returns false if the path no longer leads to that file, or we may not read it. */
@@ -153,7 +154,7 @@ static bool inspect(const char *path, const struct descriptor *expected, const c
 }
 
 /* Why the library cannot see into the program that a message names, or NULL. */
-static const char *find_obstacle(struct collector *collector, const struct received *message)
+static const char *find_obstacle(struct collector *collector, const struct decoded_message *message)
 {
     enum program_kind kind = message->head.value;
     u64 stamp = file_stamp(&message->head.descriptor, 0);
@@ -167,11 +168,11 @@ static const char *find_obstacle(struct collector *collector, const struct recei
     return *obstacle ? obstacle : kind == PROGRAM_STATIC ? NULL : program_kind_name(kind);
 }
 
-void receive_exec(struct delivery *delivery)
+void receive_exec(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct collector *collector = delivery->collector;
-    struct process *process = delivery->process;
+    struct preload_process *process = delivery->process;
     receive_args(delivery);
 
     struct event event = {.type = EVENT_EXEC,
@@ -187,7 +188,7 @@ void receive_exec(struct delivery *delivery)
     process->serial = ++collector->serial;
     process->unseen = message->head.value != PROGRAM_PLAIN;
     emit_event(collector, process, event,
-               (struct payload){.text = {message->text[0], message->text[1]}});
+               (struct event_payload){.text = {message->text[0], message->text[1]}});
 
     const char *obstacle = find_obstacle(collector, message);
     _cleanup_free_ char *what = obstacle ? xformat("%s (%s)", message->text[0], obstacle) : NULL;

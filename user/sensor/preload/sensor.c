@@ -12,7 +12,7 @@
 
 #define BATCH 256
 #define SWEEP_INTERVAL (100 * MILLISECOND)
-#define QUEUE_LENGTH_MAX (BOXES * 1024UL) /* past the usual values of net.unix.max_dgram_qlen */
+#define QUEUE_LENGTH_MAX (SHARDS * 1024UL) /* past the usual values of net.unix.max_dgram_qlen */
 
 static struct collector *collector_of(struct sensor *sensor)
 {
@@ -24,14 +24,14 @@ static int attach(struct sensor *sensor, const char *command, struct strings *en
     struct collector *collector = collector_of(sensor);
     collector->began = clock_read(CLOCK_REALTIME);
     collector->expects_root = command && !access(command, X_OK);
-    post_announce(&collector->post, environment);
+    runtime_dir_export(&collector->runtime, environment);
     return 0;
 }
 
 static int enter(struct sensor *sensor, const char *command, const char **launcher)
 {
     if (command && program_inspect(command, NULL) != PROGRAM_PLAIN)
-        *launcher = collector_of(sensor)->post.launcher;
+        *launcher = collector_of(sensor)->runtime.launcher;
     struct channel_id outputs[2] = {0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         struct descriptor output;
@@ -39,15 +39,16 @@ static int enter(struct sensor *sensor, const char *command, const char **launch
         if (!S_ISCHR(describe_file(&output, fd, "")) || isatty(fd))
             outputs[fd - STDOUT_FILENO] = output.id;
     }
-    int board = collector_of(sensor)->post.board;
-    return pwrite(board, outputs, sizeof(outputs), offsetof(struct board, outputs)) < 0 ? -errno
-                                                                                        : 0;
+    int control = collector_of(sensor)->runtime.control;
+    return pwrite(control, outputs, sizeof(outputs), offsetof(struct control_block, outputs)) < 0
+               ? -errno
+               : 0;
 }
 
 static int receive_one(struct collector *collector)
 {
     const struct datagram *datagram;
-    int err = boxes_next(&collector->boxes, &datagram);
+    int err = shards_next(&collector->shards, &datagram);
     if (err)
         return err;
     handle_datagram(collector, datagram);
@@ -68,9 +69,10 @@ static void sweep_if_due(struct collector *collector, bool drained)
     collector->since_sweep = 0;
 
     collector->unsent =
-        MAX(collector->unsent, board_read_word(&collector->post, offsetof(struct board, lost)));
+        MAX(collector->unsent,
+            control_read_word(&collector->runtime, offsetof(struct control_block, lost)));
     if (collector->unsent)
-        board_write_word(&collector->post, offsetof(struct board, stalled), false);
+        control_write_word(&collector->runtime, offsetof(struct control_block, stalled), false);
 }
 
 static int drain(struct sensor *sensor, event_handler *handler, void *context)
@@ -79,8 +81,8 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     collector->handler = handler;
     collector->context = context;
 
-    struct mmsghdr rings[16] = {0};
-    recvmmsg(collector->post.bell, rings, ARRAY_SIZE(rings), 0, NULL);
+    struct mmsghdr wakeups[16] = {0};
+    recvmmsg(collector->runtime.wakeup, wakeups, ARRAY_SIZE(wakeups), 0, NULL);
 
     int err = 0;
     for (int i = 0; !err && i < BATCH; i++)
@@ -90,7 +92,7 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     sweep_if_due(collector, err);
     if (err && collector->finishing && !--collector->finishing) {
         collector->finished = true;
-        processes_admit_strays(collector);
+        processes_report_strays(collector);
     }
     return !err || collector->finishing;
 }
@@ -111,9 +113,9 @@ static void report_losses(struct sensor *sensor, loss_handler *handler, void *co
         {"mark_table_full", table_evictions(collector->marks)},
     };
     for (size_t i = 0; i < LOSS_CAUSES; i++) {
-        if (losses[i].count > collector->losses_told[i])
-            handler(losses[i].cause, losses[i].count - collector->losses_told[i], context);
-        collector->losses_told[i] = losses[i].count;
+        if (losses[i].count > collector->losses_reported[i])
+            handler(losses[i].cause, losses[i].count - collector->losses_reported[i], context);
+        collector->losses_reported[i] = losses[i].count;
     }
 }
 
@@ -140,7 +142,7 @@ static void ignore_file(struct sensor *sensor, const struct channel_id *id)
 
 static void watch_variable(struct sensor *sensor, const char *name)
 {
-    board_add_interest(&collector_of(sensor)->post, KEY_VARIABLE, TEXT_KEY(name));
+    control_add_interest(&collector_of(sensor)->runtime, KEY_VARIABLE, TEXT_KEY(name));
 }
 
 static void watch_replies(struct sensor *sensor, const struct address *address, uint16_t port)
@@ -149,7 +151,7 @@ static void watch_replies(struct sensor *sensor, const struct address *address, 
     struct endpoint service = {.port = port};
     memcpy(service.address, address->bytes, sizeof(service.address));
     table_put(collector->replies, KEY(service), collector);
-    board_add_interest(&collector->post, KEY_ADDRESS, KEY(service.address));
+    control_add_interest(&collector->runtime, KEY_ADDRESS, KEY(service.address));
 }
 
 static int identify(struct sensor *sensor _unused_, int fd, struct channel_id *id)
@@ -164,7 +166,7 @@ static int identify(struct sensor *sensor _unused_, int fd, struct channel_id *i
 /* These two are called while the event is being handled, so no mark can be newer than it. */
 static void forget_process_mark(struct sensor *sensor, const struct event *event)
 {
-    struct process *process = table_peek(collector_of(sensor)->processes, KEY(event->key));
+    struct preload_process *process = table_peek(collector_of(sensor)->processes, KEY(event->key));
     if (process)
         process->mark = 0;
 }
@@ -183,7 +185,7 @@ static void close_source(struct sensor *sensor)
 static void free_collector(struct sensor *sensor)
 {
     struct collector *collector = collector_of(sensor);
-    post_close(&collector->post, table_count(collector->processes));
+    runtime_dir_close(&collector->runtime, table_count(collector->processes));
     struct table **tables[] = {
         &collector->processes,     &collector->ended,    &collector->credential_files,
         &collector->ignored_files, &collector->programs, &collector->connections,
@@ -195,7 +197,7 @@ static void free_collector(struct sensor *sensor)
     table_free(&collector->patterns);
     tripwires_free(collector);
     buffer_free(&collector->event);
-    boxes_free(&collector->boxes);
+    shards_free(&collector->shards);
     close_source(sensor);
     free(collector);
 }
@@ -207,7 +209,7 @@ static int open_source(struct sensor *sensor)
     if (filter == MAP_FAILED)
         return log_errno(errno, "cannot make room for the value filter");
     sensor->filter = filter;
-    sensor->fd = collector_of(sensor)->post.bell;
+    sensor->fd = collector_of(sensor)->runtime.wakeup;
     return 0;
 }
 
@@ -288,10 +290,10 @@ int preload_sensor_new(struct sensor **out, const struct sensor_options *options
     *sensor = (struct sensor){"preload", &source, &interest, &loader, .fd = -1};
     collector->parent = options->parent;
     make_tables(collector);
-    int err = post_open(&collector->post);
+    int err = runtime_dir_open(&collector->runtime);
     if (err)
         return err;
-    boxes_init(&collector->boxes, collector->post.boxes, collector->post.token);
+    shards_init(&collector->shards, collector->runtime.shards, collector->runtime.token);
     files_watch_path(collector, "/proc/**/environ");
     files_watch_path(collector, "/proc/**/mem");
     *out = take_ptr(sensor);

@@ -5,12 +5,12 @@
 #include "sensor/preload/collector.h"
 
 enum port_use {
-    PORT_LISTENS, /* or takes datagrams */
-    PORT_CALLS,   /* a client's. The key holds the server's port too */
-    PORT_DIALLED, /* the value counts the connect() calls to it that have not returned */
+    PORT_LISTENS,    /* or takes datagrams */
+    PORT_CLIENT,     /* a client's. The key holds the server's port too */
+    PORT_CONNECTING, /* the value counts the connect() calls to it that have not returned */
 };
 
-struct port {
+struct port_key {
     struct endpoint endpoint;
     u32 netns;
     u16 kind;
@@ -38,15 +38,15 @@ static bool peer_is_local(const struct descriptor *socket)
     return address_is_loopback(&peer) || address_equal(&peer, &own) || is_wildcard(&socket->peer);
 }
 
-static struct port port_of(const struct descriptor *socket, enum port_use use, struct endpoint at,
-                           u16 server_port)
+static struct port_key port_of(const struct descriptor *socket, enum port_use use,
+                               struct endpoint at, u16 server_port)
 {
-    if (use == PORT_DIALLED || is_wildcard(&at))
+    if (use == PORT_CONNECTING || is_wildcard(&at))
         at = (struct endpoint){.port = at.port};
-    return (struct port){at, socket->netns, socket->kind, use, 0, server_port};
+    return (struct port_key){at, socket->netns, socket->kind, use, 0, server_port};
 }
 
-static u32 *note_port(struct collector *collector, struct port port)
+static u32 *note_port(struct collector *collector, struct port_key port)
 {
     return table_get(collector->ports, KEY(port))
                ?: table_put(collector->ports, KEY(port), xalloc(sizeof(u32)));
@@ -58,19 +58,19 @@ static bool inet_peer_is_watched(struct collector *collector, const struct descr
     if (socket->kind == CHANNEL_RAW || !peer_is_local(socket))
         return false;
     if (accepted) {
-        struct port client = port_of(socket, PORT_CALLS, socket->peer, socket->local.port);
-        struct port server = port_of(socket, PORT_DIALLED, socket->local, 0);
-        const u32 *dialling = table_peek(collector->ports, KEY(server));
-        return table_get(collector->ports, KEY(client)) || (dialling && *dialling);
+        struct port_key client = port_of(socket, PORT_CLIENT, socket->peer, socket->local.port);
+        struct port_key server = port_of(socket, PORT_CONNECTING, socket->local, 0);
+        const u32 *connecting = table_peek(collector->ports, KEY(server));
+        return table_get(collector->ports, KEY(client)) || (connecting && *connecting);
     }
-    struct port exact = port_of(socket, PORT_LISTENS, socket->peer, 0);
-    struct port any =
+    struct port_key exact = port_of(socket, PORT_LISTENS, socket->peer, 0);
+    struct port_key any =
         port_of(socket, PORT_LISTENS, (struct endpoint){.port = socket->peer.port}, 0);
     return table_get(collector->ports, KEY(exact)) || table_get(collector->ports, KEY(any));
 }
 
 /* Both ends can work this out. A datagram's sender does not count. */
-static u64 inet_inbox(const struct descriptor *socket, enum direction direction)
+static u64 inet_inbox(const struct descriptor *socket, enum data_direction direction)
 {
     u64 receiver = direction == OUTWARD ? socket->peer.port : socket->local.port;
     u64 sender = direction == OUTWARD ? socket->local.port : socket->peer.port;
@@ -79,8 +79,8 @@ static u64 inet_inbox(const struct descriptor *socket, enum direction direction)
 }
 
 /* What both ends of a connection know is the server's name and the client's pid. */
-static u64 unix_inbox(const struct received *message, const struct stream *stream,
-                      enum direction direction)
+static u64 unix_inbox(const struct decoded_message *message, const struct preload_stream *stream,
+                      enum data_direction direction)
 {
     const struct descriptor *socket = &message->head.descriptor;
     const char *peer = message->text[0], *own = message->text[1];
@@ -92,8 +92,8 @@ static u64 unix_inbox(const struct received *message, const struct stream *strea
         return mix(CHANNEL_NONE, socket->peer_pid) | 1; /* a pair that we did not see made */
 
     bool serves = stream->accepted || !*peer;
-    u64 connection =
-        mix(keyed_hash(TEXT_KEY(serves ? own : peer)), serves ? socket->peer_pid : stream->dialer);
+    u64 connection = mix(keyed_hash(TEXT_KEY(serves ? own : peer)),
+                         serves ? socket->peer_pid : stream->connector_pid);
     return mix(connection, serves == (direction == INWARD)) | 1;
 }
 
@@ -101,7 +101,8 @@ static u64 unix_inbox(const struct received *message, const struct stream *strea
  * The kernel names the process that made the other end. It names none for a datagram, or outside
  * the sender's PID namespace, and a daemon's first process may be long gone. Then the name tells.
  */
-static bool unix_peer_is_watched(const struct delivery *delivery, const struct stream *stream)
+static bool unix_peer_is_watched(const struct preload_delivery *delivery,
+                                 const struct preload_stream *stream)
 {
     pid_t maker = MIN(delivery->message.head.descriptor.peer_pid, INT_MAX);
     if (stream->other_end || (maker && !delivery->same_namespace) ||
@@ -112,8 +113,8 @@ static bool unix_peer_is_watched(const struct delivery *delivery, const struct s
     return table_get(delivery->collector->socket_names, TEXT_KEY(delivery->message.text[0]));
 }
 
-struct event channel_event(const struct delivery *delivery, enum event_type type,
-                           enum direction direction)
+struct event channel_event(const struct preload_delivery *delivery, enum event_type type,
+                           enum data_direction direction)
 {
     const struct descriptor *from = &delivery->message.head.descriptor;
     struct event event = {.type = type,
@@ -126,7 +127,7 @@ struct event channel_event(const struct delivery *delivery, enum event_type type
     if (from->kind != CHANNEL_UNIX && !kind_is_network(from->kind))
         return event;
 
-    struct stream *stream = stream_of(delivery->collector, from);
+    struct preload_stream *stream = stream_of(delivery->collector, from);
     bool watched;
     if (from->kind == CHANNEL_UNIX) {
         watched = stream->peer_watched || unix_peer_is_watched(delivery, stream);
@@ -144,7 +145,7 @@ struct event channel_event(const struct delivery *delivery, enum event_type type
     return event;
 }
 
-void receive_bind(struct delivery *delivery)
+void receive_bind(struct preload_delivery *delivery)
 {
     const struct descriptor *socket = &delivery->message.head.descriptor;
     const char *name = delivery->message.text[1];
@@ -154,36 +155,36 @@ void receive_bind(struct delivery *delivery)
         note_port(delivery->collector, port_of(socket, PORT_LISTENS, socket->local, 0));
 }
 
-void receive_pair(struct delivery *delivery)
+void receive_pair(struct preload_delivery *delivery)
 {
-    const struct message *head = &delivery->message.head;
+    const struct preload_message *head = &delivery->message.head;
     struct descriptor other = head->descriptor;
     other.id.inode = head->offset;
     stream_of(delivery->collector, &head->descriptor)->other_end = other.id.inode;
     stream_of(delivery->collector, &other)->other_end = head->descriptor.id.inode;
 }
 
-void receive_dial(struct delivery *delivery)
+void receive_connecting(struct preload_delivery *delivery)
 {
     const struct descriptor *socket = &delivery->message.head.descriptor;
     /* For a Unix socket it is enough that the sender is known by now. */
     if (socket->kind == CHANNEL_TCP)
-        ++*note_port(delivery->collector, port_of(socket, PORT_DIALLED, socket->peer, 0));
+        ++*note_port(delivery->collector, port_of(socket, PORT_CONNECTING, socket->peer, 0));
 }
 
 static void note_client(struct collector *collector, const struct descriptor *socket, int error)
 {
-    struct port server = port_of(socket, PORT_DIALLED, socket->peer, 0);
-    u32 *dialling = table_peek(collector->ports, KEY(server));
-    if (dialling && !--*dialling)
+    struct port_key server = port_of(socket, PORT_CONNECTING, socket->peer, 0);
+    u32 *connecting = table_peek(collector->ports, KEY(server));
+    if (connecting && !--*connecting)
         table_remove(collector->ports, KEY(server));
     if ((!error || error == EINTR) && peer_is_local(socket))
-        note_port(collector, port_of(socket, PORT_CALLS, socket->local, socket->peer.port));
+        note_port(collector, port_of(socket, PORT_CLIENT, socket->local, socket->peer.port));
 }
 
-void receive_connect(struct delivery *delivery)
+void receive_connect(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     const struct descriptor *socket = &message->head.descriptor;
     int error = message->head.value;
     if (socket->kind == CHANNEL_TCP)
@@ -196,25 +197,26 @@ void receive_connect(struct delivery *delivery)
     if (socket->datagram || error == EISCONN || error == EALREADY ||
         (local ? error : !socket->peer.port))
         return;
-    struct stream *stream = stream_of(delivery->collector, socket);
-    stream->dialer = message->head.pid;
+    struct preload_stream *stream = stream_of(delivery->collector, socket);
+    stream->connector_pid = message->head.pid;
     stream->from_start = true;
     struct event event = channel_event(delivery, EVENT_CONNECT, OUTWARD);
     event.write.error = error;
     emit_event(delivery->collector, delivery->process, event,
-               (struct payload){.text = {local ? message->text[0] : NULL}});
+               (struct event_payload){.text = {local ? message->text[0] : NULL}});
 }
 
-void receive_accept(struct delivery *delivery)
+void receive_accept(struct preload_delivery *delivery)
 {
-    struct stream *stream = stream_of(delivery->collector, &delivery->message.head.descriptor);
+    struct preload_stream *stream =
+        stream_of(delivery->collector, &delivery->message.head.descriptor);
     stream->accepted = stream->from_start = true;
 }
 
 /* The library cannot tell a server's socket from a client's, and reports both. */
-void receive_input(struct delivery *delivery)
+void receive_input(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct event event = channel_event(delivery, EVENT_INPUT, INWARD);
     u16 kind = event.write.channel.kind;
     if (kind == CHANNEL_TCP && !(event.flags & EVENT_ACCEPTED))
@@ -223,14 +225,14 @@ void receive_input(struct delivery *delivery)
     event.write.fd = message->head.flags & MESSAGE_STDIN ? 0 : UINT32_MAX;
     event.flags |= message->head.value ? EVENT_TRUNCATED : 0;
     emit_event(delivery->collector, delivery->process, event,
-               (struct payload){.text = {kind == CHANNEL_FILE ? message->text[0] : NULL},
-                                .bytes = message->data,
-                                .len = message->data_size});
+               (struct event_payload){.text = {kind == CHANNEL_FILE ? message->text[0] : NULL},
+                                      .bytes = message->data,
+                                      .len = message->data_size});
 }
 
-void receive_reply(struct delivery *delivery)
+void receive_reply(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct endpoint peer = message->head.descriptor.peer, any_port = peer;
     any_port.port = 0;
     if (peer.port != DNS_PORT) {
@@ -242,5 +244,5 @@ void receive_reply(struct delivery *delivery)
     struct event event = channel_event(delivery, EVENT_REPLY, INWARD);
     event.write.channel.inbox = 0;
     emit_event(delivery->collector, delivery->process, event,
-               (struct payload){.bytes = message->data, .len = message->data_size});
+               (struct event_payload){.bytes = message->data, .len = message->data_size});
 }

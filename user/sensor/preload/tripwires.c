@@ -1,7 +1,7 @@
 /* The collector's half of preload/library/raw_calls.c. */
 #include "sensor/preload/collector.h"
 
-void receive_armed(struct delivery *delivery)
+void receive_armed(struct preload_delivery *delivery)
 {
     struct tripwire *tripwire = &delivery->collector->tripwires[delivery->message.head.value];
     free(tripwire->path);
@@ -12,13 +12,15 @@ void receive_armed(struct delivery *delivery)
 void tripwires_check(struct collector *collector)
 {
     u8 tripped[TRIPWIRE_SLOTS];
-    board_read(&collector->post, offsetof(struct board, tripped), tripped, sizeof(tripped));
+    control_read(&collector->runtime, offsetof(struct control_block, tripped), tripped,
+                 sizeof(tripped));
     for (size_t i = 0; i < TRIPWIRE_SLOTS; i++) {
         struct tripwire *tripwire = &collector->tripwires[i];
         if (!tripped[i] || !tripwire->path || tripwire->reported)
             continue;
         tripwire->reported = true;
-        struct process *living = table_peek(collector->processes, KEY(tripwire->process.pid));
+        struct preload_process *living =
+            table_peek(collector->processes, KEY(tripwire->process.pid));
         emit_blind_spot(collector, living ?: &tripwire->process, BLIND_RAW_CALLS, tripwire->path);
     }
 }

@@ -5,12 +5,13 @@
 #include "protocols/tls.h"
 #include "sensor/preload/collector.h"
 
-static struct stream *find_stream(struct table *table, const void *key, size_t len)
+static struct preload_stream *find_stream(struct table *table, const void *key, size_t len)
 {
-    return table_get(table, key, len) ?: table_put(table, key, len, xalloc(sizeof(struct stream)));
+    return table_get(table, key, len)
+               ?: table_put(table, key, len, xalloc(sizeof(struct preload_stream)));
 }
 
-struct stream *stream_of(struct collector *collector, const struct descriptor *channel)
+struct preload_stream *stream_of(struct collector *collector, const struct descriptor *channel)
 {
     if (channel->kind == CHANNEL_OUTPUT)
         return find_stream(collector->outputs, KEY(channel->id));
@@ -18,7 +19,7 @@ struct stream *stream_of(struct collector *collector, const struct descriptor *c
     return find_stream(socket ? collector->connections : collector->streams, KEY(channel->id));
 }
 
-static struct stream *session_stream(const struct delivery *delivery, u64 session)
+static struct preload_stream *session_stream(const struct preload_delivery *delivery, u64 session)
 {
     const u64 key[3] = {delivery->process->serial, session}; /* longer than a channel's */
     return find_stream(delivery->collector->connections, KEY(key));
@@ -26,8 +27,8 @@ static struct stream *session_stream(const struct delivery *delivery, u64 sessio
 
 void write_stream_free(void *stream)
 {
-    free(((struct stream *)stream)->path);
-    explicit_bzero(stream, sizeof(struct stream));
+    free(((struct preload_stream *)stream)->path);
+    explicit_bzero(stream, sizeof(struct preload_stream));
     free(stream);
 }
 
@@ -36,8 +37,8 @@ static bool filter_hits(const struct value_filter *filter, const char *bytes, si
     return filter_next_hit(filter, bytes, len, 0) < len;
 }
 
-static bool may_hold_value(const struct value_filter *filter, const struct stream *stream,
-                           const struct received *message)
+static bool may_hold_value(const struct value_filter *filter, const struct preload_stream *stream,
+                           const struct decoded_message *message)
 {
     char seam[2 * FILTER_OVERLAP];
     size_t before = MIN(stream->context_len, FILTER_OVERLAP),
@@ -50,7 +51,7 @@ static bool may_hold_value(const struct value_filter *filter, const struct strea
     return hit;
 }
 
-static void advance(struct stream *stream, const struct received *message)
+static void advance(struct preload_stream *stream, const struct decoded_message *message)
 {
     if (message->head.flags & MESSAGE_UNCOPIED) {
         stream->context_len = 0;
@@ -65,11 +66,11 @@ static void advance(struct stream *stream, const struct received *message)
     stream->offset += message->data_size;
 }
 
-static void emit_write(const struct delivery *delivery, struct stream *stream, struct event event,
-                       bool with_data)
+static void emit_write(const struct preload_delivery *delivery, struct preload_stream *stream,
+                       struct event event, bool with_data)
 {
-    const struct received *message = &delivery->message;
-    struct payload payload = {
+    const struct decoded_message *message = &delivery->message;
+    struct event_payload payload = {
         .text = {event.write.channel.kind == CHANNEL_UNIX ? message->text[0] : stream->path}};
     if (with_data) {
         payload.context = stream->context;
@@ -87,9 +88,10 @@ static void emit_write(const struct delivery *delivery, struct stream *stream, s
  * Looks at the start of a write to a TCP socket. Gives the event a session if the secrets stage
  * needs to know that this is its socket.
  */
-static void follow_tls(const struct delivery *delivery, struct stream *stream, struct event *event)
+static void follow_tls(const struct preload_delivery *delivery, struct preload_stream *stream,
+                       struct event *event)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     const u8 *bytes = (const u8 *)message->data;
     if (!stream->session && tls_is_client_hello(bytes, message->data_size))
         stream->hello_end = stream->offset + TLS_HEADER + (bytes[3] << 8 | bytes[4]);
@@ -100,7 +102,7 @@ static void follow_tls(const struct delivery *delivery, struct stream *stream, s
     if (!known && record)
         stream->session = message->head.session;
     if (stream->session) {
-        struct stream *plaintext = session_stream(delivery, stream->session);
+        struct preload_stream *plaintext = session_stream(delivery, stream->session);
         if (!known || plaintext->reported)
             event->write.session = stream->session;
         plaintext->reported = false;
@@ -109,7 +111,7 @@ static void follow_tls(const struct delivery *delivery, struct stream *stream, s
 }
 
 /* Whether these bytes of a client show for the first time that it sends TLS that was not read. */
-static bool turns_opaque(struct stream *stream, const struct received *message)
+static bool turns_opaque(struct preload_stream *stream, const struct decoded_message *message)
 {
     struct tls_records *records = &stream->records;
     const u8 *bytes = (const u8 *)message->data;
@@ -135,7 +137,7 @@ static bool leaves(const struct event *event)
  * A connection whose start we do not know may have been evicted. Its new offsets lie past any that
  * it had, so that new bytes are not taken for old ones that are offered again.
  */
-static void resume_if_evicted(const struct collector *collector, struct stream *stream,
+static void resume_if_evicted(const struct collector *collector, struct preload_stream *stream,
                               const struct descriptor *channel)
 {
     bool connection = channel->kind == CHANNEL_TCP || channel->kind == CHANNEL_UNIX;
@@ -144,10 +146,10 @@ static void resume_if_evicted(const struct collector *collector, struct stream *
         stream->offset = collector->written;
 }
 
-static void begin_file_write(const struct delivery *delivery, struct stream *stream,
+static void begin_file_write(const struct preload_delivery *delivery, struct preload_stream *stream,
                              struct event event)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     if (*message->text[0]) {
         free(stream->path);
         stream->path = xstrdup(message->text[0]);
@@ -158,13 +160,13 @@ static void begin_file_write(const struct delivery *delivery, struct stream *str
     stream->context_len = 0;
     event.type = EVENT_RESET;
     if (unmark_channel(delivery->collector, &event.write.channel))
-        emit_event(delivery->collector, delivery->process, event, (struct payload){0});
+        emit_event(delivery->collector, delivery->process, event, (struct event_payload){0});
 }
 
-static void write_plaintext(const struct delivery *delivery)
+static void write_plaintext(const struct preload_delivery *delivery)
 {
     u64 session = delivery->message.head.session;
-    struct stream *stream = session_stream(delivery, session);
+    struct preload_stream *stream = session_stream(delivery, session);
     struct event event = {.type = EVENT_WRITE,
                           .flags = EVENT_PLAINTEXT,
                           .write = {.session = session, .frame_at = NO_FRAME}};
@@ -177,17 +179,18 @@ static void write_plaintext(const struct delivery *delivery)
     advance(stream, &delivery->message);
 }
 
-static void emit_result(const struct delivery *delivery, struct stream *stream, int error)
+static void emit_result(const struct preload_delivery *delivery, struct preload_stream *stream,
+                        int error)
 {
     struct event event = channel_event(delivery, EVENT_RESULT, OUTWARD);
     event.write.error = error;
     stream->reported = false;
-    emit_event(delivery->collector, delivery->process, event, (struct payload){0});
+    emit_event(delivery->collector, delivery->process, event, (struct event_payload){0});
 }
 
-void receive_write(struct delivery *delivery)
+void receive_write(struct preload_delivery *delivery)
 {
-    const struct received *message = &delivery->message;
+    const struct decoded_message *message = &delivery->message;
     struct collector *collector = delivery->collector;
     if (message->head.flags & MESSAGE_PLAINTEXT) {
         write_plaintext(delivery);
@@ -196,7 +199,7 @@ void receive_write(struct delivery *delivery)
 
     struct event event = channel_event(delivery, EVENT_WRITE, OUTWARD);
     const struct channel *channel = &event.write.channel;
-    struct stream *stream = stream_of(collector, &message->head.descriptor);
+    struct preload_stream *stream = stream_of(collector, &message->head.descriptor);
     resume_if_evicted(collector, stream, &message->head.descriptor);
     if (!message->head.offset && channel->kind == CHANNEL_FILE)
         begin_file_write(delivery, stream, event);
@@ -209,12 +212,12 @@ void receive_write(struct delivery *delivery)
     bool hit = may_hold_value(collector->sensor.filter, stream, message);
     if (hit)
         mark_channel(collector, channel);
-    bool news = put_mark(collector, delivery->process, &event);
+    bool change = put_mark(collector, delivery->process, &event);
     bool whole = leaves(&event);
     if (whole && message->head.flags & MESSAGE_UNCOPIED)
         event.flags |= EVENT_UNCOPIED;
     bool with_data = hit || (message->data_size && whole);
-    if (with_data || news || event.write.session || event.flags & (EVENT_OPAQUE | EVENT_UNCOPIED))
+    if (with_data || change || event.write.session || event.flags & (EVENT_OPAQUE | EVENT_UNCOPIED))
         emit_write(delivery, stream, event, with_data);
     advance(stream, message);
     collector->written += message->data_size;
@@ -224,12 +227,12 @@ void receive_write(struct delivery *delivery)
         emit_result(delivery, stream, 0);
 }
 
-void receive_result(struct delivery *delivery)
+void receive_result(struct preload_delivery *delivery)
 {
-    const struct message *head = &delivery->message.head;
+    const struct preload_message *head = &delivery->message.head;
     bool plaintext = head->flags & MESSAGE_PLAINTEXT;
-    struct stream *stream = plaintext ? session_stream(delivery, head->session)
-                                      : stream_of(delivery->collector, &head->descriptor);
+    struct preload_stream *stream = plaintext ? session_stream(delivery, head->session)
+                                              : stream_of(delivery->collector, &head->descriptor);
     stream->offset -= MIN(head->length, stream->offset);
     stream->context_len -= MIN(head->length, stream->context_len);
     if (!plaintext && stream->reported)

@@ -1,4 +1,4 @@
-#include "preload/core/line.h"
+#include "preload/core/report_socket.h"
 
 #include <fcntl.h>
 #include <sys/single_threaded.h>
@@ -24,56 +24,57 @@ static u64 identity_of(int fd)
 }
 
 /* The program may have closed the one before, or put another in its place. */
-static void keep(struct line *line, u64 before)
+static void keep(struct report_socket *sender, u64 before)
 {
     int high =
-        sys(fcntl, line->fd, F_DUPFD_CLOEXEC, __libc_single_threaded ? HELD_FROM : KEPT_FROM);
+        sys(fcntl, sender->fd, F_DUPFD_CLOEXEC, __libc_single_threaded ? HELD_FROM : KEPT_FROM);
     if (high < 0)
         return;
-    sys(close, line->fd);
+    sys(close, sender->fd);
     kept_peer = (struct sockaddr_un){0};
     u64 identity = identity_of(high);
-    *line = (struct line){high, identity && __sync_bool_compare_and_swap(&kept, before, identity)};
+    *sender = (struct report_socket){
+        high, identity && __sync_bool_compare_and_swap(&kept, before, identity)};
 }
 
-int line_open(struct line *line, bool may_keep)
+int report_socket_open(struct report_socket *sender, bool may_keep)
 {
     u64 before = __atomic_load_n(&kept, __ATOMIC_ACQUIRE);
     if (before && identity_of((int)before) == before) {
-        *line = (struct line){(int)before, true};
+        *sender = (struct report_socket){(int)before, true};
         return 0;
     }
-    *line = (struct line){sys(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), false};
-    if (line->fd < 0)
+    *sender = (struct report_socket){sys(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), false};
+    if (sender->fd < 0)
         return -errno;
     if (may_keep && (held || !__libc_single_threaded))
-        keep(line, before);
+        keep(sender, before);
     return 0;
 }
 
-bool line_connect(const struct line *line, const struct sockaddr_un *address)
+bool line_connect(const struct report_socket *sender, const struct sockaddr_un *address)
 {
-    if (!line->kept || !__libc_single_threaded)
+    if (!sender->kept || !__libc_single_threaded)
         return false;
     if (strcmp(kept_peer.sun_path, address->sun_path) == 0)
         return true;
-    bool connected = !sys(connect, line->fd, address, sizeof(*address));
+    bool connected = !sys(connect, sender->fd, address, sizeof(*address));
     kept_peer = connected ? *address : (struct sockaddr_un){0};
     return connected;
 }
 
-void line_close(struct line *line)
+void report_socket_close(struct report_socket *sender)
 {
-    if (line->fd >= 0 && !line->kept)
-        sys(close, line->fd);
+    if (sender->fd >= 0 && !sender->kept)
+        sys(close, sender->fd);
 }
 
-void line_hold(void)
+void report_socket_hold(void)
 {
     held = true;
 }
 
-void line_release(void)
+void report_socket_release(void)
 {
     held = false;
     if (!__libc_single_threaded || !kept)

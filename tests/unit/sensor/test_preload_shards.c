@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "sensor/preload/boxes.h"
+#include "sensor/preload/shards.h"
 #include "support.h"
 
 #define TOKEN 7
@@ -11,54 +11,54 @@
 #define MESSAGES 5000
 
 struct office {
-    struct boxes boxes;
-    int senders[BOXES];
+    struct socket_shards shards;
+    int senders[SHARDS];
 };
 
 static int open_office(void **state)
 {
     struct office *office = *state = xalloc(sizeof(*office));
-    int receivers[BOXES], ends[2];
-    for (size_t i = 0; i < BOXES; i++) {
+    int receivers[SHARDS], ends[2];
+    for (size_t i = 0; i < SHARDS; i++) {
         assert_int_equal(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends), 0);
         office->senders[i] = ends[0];
         receivers[i] = ends[1];
     }
-    boxes_init(&office->boxes, receivers, TOKEN);
+    shards_init(&office->shards, receivers, TOKEN);
     return 0;
 }
 
 static int close_office(void **state)
 {
     struct office *office = *state;
-    for (size_t i = 0; i < BOXES; i++) {
+    for (size_t i = 0; i < SHARDS; i++) {
         close(office->senders[i]);
-        close(office->boxes.boxes[i].socket);
+        close(office->shards.shards[i].socket);
     }
-    boxes_free(&office->boxes);
+    shards_free(&office->shards);
     free(office);
     return 0;
 }
 
-static bool post(const struct office *office, size_t box, struct message message)
+static bool runtime(const struct office *office, size_t shard, struct preload_message message)
 {
-    return send(office->senders[box], &message, sizeof(message), 0) == sizeof(message);
+    return send(office->senders[shard], &message, sizeof(message), 0) == sizeof(message);
 }
 
 /* Returns -1 if there is none. */
 static s64 next_ticket(struct office *office)
 {
     const struct datagram *datagram;
-    int err = boxes_next(&office->boxes, &datagram);
+    int err = shards_next(&office->shards, &datagram);
     if (err) {
         assert_int_equal(err, -EAGAIN);
         return -1;
     }
-    assert_int_equal(datagram->len, sizeof(struct message));
-    return (s64)((const struct message *)datagram->bytes)->ticket;
+    assert_int_equal(datagram->len, sizeof(struct preload_message));
+    return (s64)((const struct preload_message *)datagram->bytes)->sequence;
 }
 
-/* Senders dawdle between drawing a ticket and sending, so later tickets overtake theirs. */
+/* Senders dawdle between drawing a sequence and sending, so later next_sequence overtake theirs. */
 static void what_was_sent_first_comes_first(void **state)
 {
     static u64 drawn_at[MESSAGES], sent_at[MESSAGES];
@@ -67,14 +67,15 @@ static void what_was_sent_first_comes_first(void **state)
     u64 drawn = 0, latest_draw = 0, overtaken = 0;
 
     for (u64 now = 1, received = 0; received < MESSAGES; now++) {
-        s64 *ticket = &held[rng_below(&rng, 1 + rng_below(&rng, SENDERS))];
-        if (*ticket < 0 && drawn < MESSAGES) {
-            *ticket = (s64)drawn++;
-            drawn_at[*ticket] = now;
-        } else if (*ticket >= 0 && post(*state, *ticket / BOX_DEPTH % BOXES,
-                                        (struct message){.token = TOKEN, .ticket = *ticket})) {
-            sent_at[*ticket] = now;
-            *ticket = -1;
+        s64 *sequence = &held[rng_below(&rng, 1 + rng_below(&rng, SENDERS))];
+        if (*sequence < 0 && drawn < MESSAGES) {
+            *sequence = (s64)drawn++;
+            drawn_at[*sequence] = now;
+        } else if (*sequence >= 0 &&
+                   runtime(*state, *sequence / SHARD_DEPTH % SHARDS,
+                           (struct preload_message){.token = TOKEN, .sequence = *sequence})) {
+            sent_at[*sequence] = now;
+            *sequence = -1;
         }
 
         size_t batch = rng_below(&rng, 60) ? 0 : rng_below(&rng, 60);
@@ -90,9 +91,9 @@ static void what_was_sent_first_comes_first(void **state)
 
 static void a_stranger_holds_nothing_up(void **state)
 {
-    assert_true(post(*state, 0, (struct message){.token = TOKEN + 1, .ticket = 999}));
-    assert_true(post(*state, 0, (struct message){.token = TOKEN, .ticket = 1}));
-    assert_true(post(*state, 1, (struct message){.token = TOKEN, .ticket = 10}));
+    assert_true(runtime(*state, 0, (struct preload_message){.token = TOKEN + 1, .sequence = 999}));
+    assert_true(runtime(*state, 0, (struct preload_message){.token = TOKEN, .sequence = 1}));
+    assert_true(runtime(*state, 1, (struct preload_message){.token = TOKEN, .sequence = 10}));
     assert_int_equal(next_ticket(*state), 999);
     assert_int_equal(next_ticket(*state), 1);
     assert_int_equal(next_ticket(*state), 10);
