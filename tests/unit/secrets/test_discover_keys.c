@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 #include "secrets/matcher.h"
 
 #define PIECE 10 /* bytes: less than MATCH_LEN characters of base64 stand for */

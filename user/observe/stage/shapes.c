@@ -1,10 +1,10 @@
 /* Secrets that were never learned, and show by their shape as they leave. */
 #include "base/clock.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "observe/stage/connection.h"
 #include "observe/stage/origins.h"
 #include "observe/stage/sandbox.h"
-#include "secrets/discover/slice.h"
 #include "secrets/discover/unmistakable.h"
 
 /* To learn a secret takes far longer than to send one. A sandbox gets so many at once, then more.

@@ -15,15 +15,15 @@ struct body {
     struct payload payload, extra;
 };
 
-static enum content_coding coding_named(struct span name)
+static enum content_coding coding_named(struct slice name)
 {
-    if (span_is(name, "gzip") || span_is(name, "x-gzip"))
+    if (slice_is(name, "gzip") || slice_is(name, "x-gzip"))
         return CODING_GZIP;
-    if (span_is(name, "deflate"))
+    if (slice_is(name, "deflate"))
         return CODING_DEFLATE;
-    if (span_is(name, "br"))
+    if (slice_is(name, "br"))
         return CODING_BROTLI;
-    return span_is(name, "zstd") ? CODING_ZSTD : CODING_NONE;
+    return slice_is(name, "zstd") ? CODING_ZSTD : CODING_NONE;
 }
 
 /* Of too many codings, the innermost are left for the content reader to recognise or report. */
@@ -39,9 +39,9 @@ static void read_codings(struct body *body, struct codings *codings, const struc
                          const char *header)
 {
     array_each(field, &head->fields) {
-        for (struct span list = field->value; span_is(field->name, header) && list.len;) {
-            struct span name = span_trim(span_split(&list, ','));
-            body->is_aws_chunked |= span_is(name, "aws-chunked");
+        for (struct slice list = field->value; slice_is(field->name, header) && list.len;) {
+            struct slice name = slice_trim_ascii(slice_cut(&list, ','));
+            body->is_aws_chunked |= slice_is(name, "aws-chunked");
             if (coding_named(name) != CODING_NONE)
                 add_coding(codings, coding_named(name));
         }
@@ -50,13 +50,13 @@ static void read_codings(struct body *body, struct codings *codings, const struc
 
 static void read_type(struct body *body, const struct head *head)
 {
-    struct span type = head_find(head, "content-type"), boundary = multipart_boundary(type);
+    struct slice type = head_find(head, "content-type"), boundary = multipart_boundary(type);
     if (boundary.len)
         body->multipart = multipart_new(boundary);
-    body->payload.is_form = span_skip(&type, "application/x-www-form-urlencoded");
+    body->payload.is_form = slice_skip(&type, "application/x-www-form-urlencoded");
     /* The Connect protocol frames its streams as gRPC does. */
     body->is_grpc =
-        span_skip(&type, "application/grpc") || span_skip(&type, "application/connect+");
+        slice_skip(&type, "application/grpc") || slice_skip(&type, "application/connect+");
     read_codings(body, &body->grpc.codings, head, "grpc-encoding");
     read_codings(body, &body->grpc.codings, head, "connect-content-encoding");
 }
@@ -88,7 +88,7 @@ void body_free(struct body **body)
     free(take_ptr(*body));
 }
 
-static void read_content(struct body *body, struct span bytes, struct parts *parts)
+static void read_content(struct body *body, struct slice bytes, struct parts *parts)
 {
     if (body->is_login && bytes.len)
         buffer_add(&body->login, bytes.data, MIN(bytes.len, DOCKER_LOGIN_MAX - body->login.len));
@@ -100,7 +100,7 @@ static void read_content(struct body *body, struct span bytes, struct parts *par
         payload_add(&body->payload, bytes, parts);
 }
 
-void body_feed(struct body *body, struct span bytes, struct parts *parts)
+void body_feed(struct body *body, struct slice bytes, struct parts *parts)
 {
     while (body->is_aws_chunked && bytes.len) {
         struct chunk_piece piece = chunks_take(&body->aws_chunks, &bytes);
@@ -110,7 +110,7 @@ void body_feed(struct body *body, struct span bytes, struct parts *parts)
     read_content(body, bytes, parts);
 }
 
-void body_feed_extra(struct body *body, struct span bytes, struct parts *parts)
+void body_feed_extra(struct body *body, struct slice bytes, struct parts *parts)
 {
     payload_add(&body->extra, bytes, parts);
 }
@@ -134,6 +134,6 @@ void body_end(struct body **body, struct parts *parts)
         multipart_end((*body)->multipart, parts);
     payload_end(&(*body)->payload, parts);
     payload_end(&(*body)->extra, parts);
-    docker_hand_over_login(span_of(&(*body)->login), parts);
+    docker_hand_over_login(slice_of_buffer(&(*body)->login), parts);
     body_free(body);
 }

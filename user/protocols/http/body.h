@@ -15,9 +15,9 @@ void body_expect_login(struct body *body);
 /* Only for when the whole connection is freed: nothing is handed over. */
 void body_free(struct body **body);
 
-void body_feed(struct body *body, struct span bytes, struct parts *parts);
+void body_feed(struct body *body, struct slice bytes, struct parts *parts);
 /* Takes bytes that stand beside the body's own, such as a chunk's extension. */
-void body_feed_extra(struct body *body, struct span bytes, struct parts *parts);
+void body_feed_extra(struct body *body, struct slice bytes, struct parts *parts);
 void body_skip(struct body *body, uint64_t len, struct parts *parts);
 /* Hands over what is left, and frees the body. NULL is allowed. */
 void body_end(struct body **body, struct parts *parts);

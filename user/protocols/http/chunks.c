@@ -7,7 +7,7 @@ static void end_size_line(struct chunks *chunks)
 }
 
 /* Digits that turn out to be no size are given back, since they may be the start of a value. */
-static struct span take_size(struct chunks *chunks, struct span *bytes)
+static struct slice take_size(struct chunks *chunks, struct slice *bytes)
 {
     char c = bytes->data[0];
     int digit = hex_digit_value(c);
@@ -20,24 +20,24 @@ static struct span take_size(struct chunks *chunks, struct span *bytes)
         end_size_line(chunks);
     } else if (c != '\r') {
         chunks->state = CHUNKS_BROKEN;
-        return (struct span){chunks->digits, chunks->digit_count};
+        return (struct slice){chunks->digits, chunks->digit_count};
     }
-    span_take(bytes, 1);
-    return (struct span){0};
+    slice_take(bytes, 1);
+    return (struct slice){0};
 }
 
-static void take_line_break(struct chunks *chunks, struct span *bytes, enum chunks_state after,
+static void take_line_break(struct chunks *chunks, struct slice *bytes, enum chunks_state after,
                             enum chunks_state otherwise)
 {
-    if (span_skip(bytes, "\n"))
+    if (slice_skip(bytes, "\n"))
         chunks->state = after;
-    else if (!span_skip(bytes, "\r"))
+    else if (!slice_skip(bytes, "\r"))
         chunks->state = otherwise;
 }
 
-static struct span take_extra(struct chunks *chunks, struct span *bytes)
+static struct slice take_extra(struct chunks *chunks, struct slice *bytes)
 {
-    struct span line = span_take_line(bytes);
+    struct slice line = slice_take_line(bytes);
     if (line.data[line.len - 1] != '\n')
         return line;
     if (chunks->state == CHUNKS_EXTENSION)
@@ -47,7 +47,7 @@ static struct span take_extra(struct chunks *chunks, struct span *bytes)
     return line;
 }
 
-struct chunk_piece chunks_take(struct chunks *chunks, struct span *bytes)
+struct chunk_piece chunks_take(struct chunks *chunks, struct slice *bytes)
 {
     struct chunk_piece piece = {0};
     switch (chunks->state) {
@@ -55,7 +55,7 @@ struct chunk_piece chunks_take(struct chunks *chunks, struct span *bytes)
         piece.data = take_size(chunks, bytes);
         break;
     case CHUNKS_DATA:
-        piece.data = span_take(bytes, chunks->left);
+        piece.data = slice_take(bytes, chunks->left);
         chunks_skip(chunks, piece.data.len);
         break;
     case CHUNKS_DATA_END:
@@ -70,7 +70,7 @@ struct chunk_piece chunks_take(struct chunks *chunks, struct span *bytes)
         break;
     case CHUNKS_DONE:
     case CHUNKS_BROKEN:
-        piece.data = span_take(bytes, bytes->len);
+        piece.data = slice_take(bytes, bytes->len);
         break;
     }
     return piece;

@@ -1,7 +1,7 @@
 /* Takes apart chunked framing: HTTP/1's own, and the aws-chunked coding inside a body. */
 #pragma once
 
-#include "protocols/http/span.h"
+#include "base/slice.h"
 
 #define CHUNK_DIGITS_MAX 12
 
@@ -25,10 +25,10 @@ struct chunks {
 };
 
 struct chunk_piece {
-    struct span data;
-    struct span extra; /* of a chunk's extension, or of the trailers */
+    struct slice data;
+    struct slice extra; /* of a chunk's extension, or of the trailers */
 };
 
-/* Consumes some of the bytes, which must not be empty. Both spans are empty for mere framing. */
-struct chunk_piece chunks_take(struct chunks *chunks, struct span *bytes);
+/* Consumes some of the bytes, which must not be empty. Both slices are empty for mere framing. */
+struct chunk_piece chunks_take(struct chunks *chunks, struct slice *bytes);
 void chunks_skip(struct chunks *chunks, uint64_t len);

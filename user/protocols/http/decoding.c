@@ -71,7 +71,7 @@ static void on_unpacked(const struct unpacked *bytes, void *context)
         decoding->inner_wrapping =
             xformat("%s%s%s", outer ?: "", outer ? "+" : "", bytes->wrapping);
     struct findings findings = inner_findings(decoding, relay->findings);
-    struct span output = {bytes->data + bytes->context, bytes->len - bytes->context};
+    struct slice output = {bytes->data + bytes->context, bytes->len - bytes->context};
     decoding_feed(decoding->inner, output, &findings);
 }
 
@@ -82,7 +82,7 @@ static struct content_handler relay_handler(struct relay *relay)
     return handler;
 }
 
-static void feed(struct decoding *decoding, struct span bytes, const struct findings *findings)
+static void feed(struct decoding *decoding, struct slice bytes, const struct findings *findings)
 {
     struct relay relay = {*findings, decoding};
     struct content_handler handler = relay_handler(&relay);
@@ -92,11 +92,11 @@ static void feed(struct decoding *decoding, struct span bytes, const struct find
 
 static void give_up_escape(struct decoding *decoding, const struct findings *findings)
 {
-    feed(decoding, (struct span){decoding->escape, decoding->escape_len}, findings);
+    feed(decoding, (struct slice){decoding->escape, decoding->escape_len}, findings);
     decoding->escape_len = 0;
 }
 
-static size_t graphic_len(struct span bytes)
+static size_t graphic_len(struct slice bytes)
 {
     size_t len = 0;
     while (len < bytes.len && bytes.data[len] > ' ' && bytes.data[len] <= '~')
@@ -104,14 +104,14 @@ static size_t graphic_len(struct span bytes)
     return len;
 }
 
-static size_t open_escape_len(struct span text)
+static size_t open_escape_len(struct slice text)
 {
     if (text.len >= 1 && text.data[text.len - 1] == '%')
         return 1;
     return text.len >= 2 && text.data[text.len - 2] == '%' ? 2 : 0;
 }
 
-static void feed_form(struct decoding *decoding, struct span text, const struct findings *findings)
+static void feed_form(struct decoding *decoding, struct slice text, const struct findings *findings)
 {
     if (!decoding->escape_len && !memchr(text.data, '%', text.len)) {
         feed(decoding, text, findings);
@@ -120,18 +120,18 @@ static void feed_form(struct decoding *decoding, struct span text, const struct 
     _cleanup_(buffer_free) struct buffer joined = {0}, decoded = {0};
     buffer_add(&joined, decoding->escape, decoding->escape_len);
     buffer_add(&joined, text.data, text.len);
-    text = span_of(&joined);
+    text = slice_of_buffer(&joined);
     decoding->escape_len = open_escape_len(text);
     text.len -= decoding->escape_len;
     memcpy(decoding->escape, text.data + text.len, decoding->escape_len);
-    feed(decoding, span_percent_decode(text, &decoded), findings);
+    feed(decoding, slice_percent_decode(text, &decoded), findings);
 }
 
 /* curl calls any body a form, so the first byte that no form holds ends the percent-decoding. */
-void decoding_feed(struct decoding *decoding, struct span bytes, struct findings *findings)
+void decoding_feed(struct decoding *decoding, struct slice bytes, struct findings *findings)
 {
     if (decoding->is_form) {
-        feed_form(decoding, span_take(&bytes, graphic_len(bytes)), findings);
+        feed_form(decoding, slice_take(&bytes, graphic_len(bytes)), findings);
         decoding->is_form = !bytes.len;
         if (!decoding->is_form)
             give_up_escape(decoding, findings);

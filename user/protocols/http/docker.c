@@ -1,9 +1,11 @@
 #include "protocols/http/docker.h"
 
 #include <ctype.h>
+#include <sodium.h>
 #include <strings.h>
 
 #include "base/json.h"
+#include "protocols/http/parameters.h"
 
 /* The name under which clients store their login for Docker Hub. */
 #define HUB "index.docker.io"
@@ -37,28 +39,45 @@ struct forwarding {
     bool announced;
 };
 
-static struct span span_of_text(const char *text)
+static struct slice slice_of_nullable(const char *text)
 {
-    return (struct span){text, text ? strlen(text) : 0};
+    return (struct slice){text, text ? strlen(text) : 0};
+}
+
+/* Appends what base64 of either alphabet stands for, up to the first character that is no digit. */
+static void decode_base64_prefix(struct slice text, struct buffer *out)
+{
+    _cleanup_(buffer_free) struct buffer digits = {0};
+    for (size_t i = 0; i < text.len; i++)
+        buffer_add_char(&digits, text.data[i] == '-'   ? '+'
+                                 : text.data[i] == '_' ? '/'
+                                                       : text.data[i]);
+
+    const char *end;
+    size_t start = out->len, len = 0;
+    if (sodium_base642bin((uint8_t *)buffer_extend(out, text.len), text.len, buffer_text(&digits),
+                          digits.len, NULL, &len, &end, sodium_base64_VARIANT_ORIGINAL_NO_PADDING))
+        len = 0;
+    buffer_truncate(out, start + len);
 }
 
 /* The path without its "/v1.47/", and without the query. */
-static struct span route_of(const struct head *head)
+static struct slice route_of(const struct head *head)
 {
-    struct span target = head->target, path = span_split(&target, '?');
-    if (!span_skip(&path, "/"))
-        return (struct span){0};
-    struct span rest = path, version = span_split(&rest, '/');
-    bool is_version = span_skip(&version, "v") && version.len && isdigit((uint8_t)*version.data) &&
+    struct slice target = head->target, path = slice_cut(&target, '?');
+    if (!slice_skip(&path, "/"))
+        return (struct slice){0};
+    struct slice rest = path, version = slice_cut(&rest, '/');
+    bool is_version = slice_skip(&version, "v") && version.len && isdigit((uint8_t)*version.data) &&
                       memchr(version.data, '.', version.len);
     return is_version ? rest : path;
 }
 
 bool docker_is_request(const struct head *head)
 {
-    struct span route = route_of(head), first = span_split(&route, '/');
+    struct slice route = route_of(head), first = slice_cut(&route, '/');
     for (size_t i = 0; i < ARRAY_SIZE(collections); i++) {
-        if (span_is(first, collections[i]))
+        if (slice_is(first, collections[i]))
             return true;
     }
     return false;
@@ -66,50 +85,50 @@ bool docker_is_request(const struct head *head)
 
 bool docker_is_login(const struct head *head)
 {
-    return span_is(route_of(head), "auth");
+    return slice_is(route_of(head), "auth");
 }
 
-static struct span find_image(const struct head *head, struct span route, struct buffer *decoded)
+static struct slice find_image(const struct head *head, struct slice route, struct buffer *decoded)
 {
-    struct span query = head->target;
-    span_split(&query, '?');
+    struct slice query = head->target;
+    slice_cut(&query, '?');
     for (const struct transfer *known = transfers; known < transfers + ARRAY_SIZE(transfers);
          known++) {
-        struct span image = route;
+        struct slice image = route;
         size_t end = strlen(known->end);
-        if (!span_skip(&image, known->start) || !span_is(span_tail(image, end), known->end) ||
+        if (!slice_skip(&image, known->start) || !slice_is(slice_tail(image, end), known->end) ||
             (!end && image.len))
             continue;
         image.len -= end;
-        struct span given =
-            known->parameter ? span_parameter(query, '&', known->parameter) : (struct span){0};
-        image = span_percent_decode(given.len ? given : image, decoded);
-        span_skip(&image, "docker://");
+        struct slice given =
+            known->parameter ? parameter_value(query, '&', known->parameter) : (struct slice){0};
+        image = slice_percent_decode(given.len ? given : image, decoded);
+        slice_skip(&image, "docker://");
         return image;
     }
-    return (struct span){0};
+    return (struct slice){0};
 }
 
 /* The first component of an image's name is a registry only if it cannot be a user of the Hub. */
-static struct span registry_in(struct span image)
+static struct slice registry_in(struct slice image)
 {
     size_t whole = image.len;
-    struct span first = span_split(&image, '/');
+    struct slice first = slice_cut(&image, '/');
     bool is_host =
         first.len < whole && (memchr(first.data, '.', first.len) ||
-                              memchr(first.data, ':', first.len) || span_is(first, "localhost"));
-    return is_host ? first : (struct span){0};
+                              memchr(first.data, ':', first.len) || slice_is(first, "localhost"));
+    return is_host ? first : (struct slice){0};
 }
 
 /* A registry is a host, with an optional port, scheme and path. */
-static void announce(struct forwarding *forwarding, struct span registry)
+static void announce(struct forwarding *forwarding, struct slice registry)
 {
     _cleanup_(buffer_free) struct buffer target = {0};
-    bool is_plain = span_skip(&registry, "http://");
-    span_skip(&registry, "https://");
-    struct span host = span_split(&registry, '/');
-    if (!host.len || span_is(host, "docker.io"))
-        host = span_of_text(HUB);
+    bool is_plain = slice_skip(&registry, "http://");
+    slice_skip(&registry, "https://");
+    struct slice host = slice_cut(&registry, '/');
+    if (!host.len || slice_is(host, "docker.io"))
+        host = slice_of_nullable(HUB);
     /* A NUL would cut the name short, and the rest could pass for another host. */
     for (size_t i = 0; i < host.len; i++)
         buffer_add_char(&target, host.data[i] ?: '?');
@@ -127,18 +146,18 @@ static void announce(struct forwarding *forwarding, struct span registry)
 }
 
 /* Go's decoder takes a key in any letter case, and the last of several. */
-static struct span member(const cJSON *login, const char *key)
+static struct slice member(const cJSON *login, const char *key)
 {
     const char *found = NULL;
     for (const cJSON *item = cJSON_IsObject(login) ? login->child : NULL; item; item = item->next) {
         if (cJSON_IsString(item) && !strcasecmp(item->string, key))
             found = item->valuestring;
     }
-    return span_of_text(found);
+    return slice_of_nullable(found);
 }
 
-static void forward_secret(struct forwarding *forwarding, struct span registry, struct span secret,
-                           bool *announced)
+static void forward_secret(struct forwarding *forwarding, struct slice registry,
+                           struct slice secret, bool *announced)
 {
     if (!secret.len)
         return;
@@ -148,34 +167,34 @@ static void forward_secret(struct forwarding *forwarding, struct span registry, 
     parts_text(forwarding->parts, (struct label){PLACE_HEADER, "authorization", NULL}, secret);
 }
 
-static void forward_login(struct forwarding *forwarding, struct span registry, const cJSON *login)
+static void forward_login(struct forwarding *forwarding, struct slice registry, const cJSON *login)
 {
     bool announced = false;
     for (size_t i = 0; i < ARRAY_SIZE(secret_keys); i++)
         forward_secret(forwarding, registry, member(login, secret_keys[i]), &announced);
 
     _cleanup_(buffer_free) struct buffer pair = {0};
-    span_base64_decode(member(login, "auth"), &pair);
-    forward_secret(forwarding, registry, span_of(&pair), &announced);
+    decode_base64_prefix(member(login, "auth"), &pair);
+    forward_secret(forwarding, registry, slice_of_buffer(&pair), &announced);
 }
 
 /*
  * A header holds one login, or an object with one for each registry. A single login goes to the
  * image's registry, whichever server it names itself.
  */
-static void forward_header(struct forwarding *forwarding, struct span value, struct span registry)
+static void forward_header(struct forwarding *forwarding, struct slice value, struct slice registry)
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     _cleanup_(json_wipe) cJSON *json = NULL;
-    span_base64_decode(value, &text);
+    decode_base64_prefix(value, &text);
     if (json_parse(&json, buffer_text(&text), text.len, NULL) || !cJSON_IsObject(json))
         return;
 
-    struct span named = registry.len ? registry : member(json, "serveraddress");
+    struct slice named = registry.len ? registry : member(json, "serveraddress");
     if (named.len)
         forward_login(forwarding, named, json);
     for (const cJSON *login = json->child; login; login = login->next) {
-        named = *login->string ? span_of_text(login->string) : registry;
+        named = *login->string ? slice_of_nullable(login->string) : registry;
         if (named.len)
             forward_login(forwarding, named, login);
     }
@@ -184,29 +203,29 @@ static void forward_header(struct forwarding *forwarding, struct span value, str
 bool docker_hand_over_head(const struct head *head, struct parts *parts)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0}, method = {0}, path = {0};
-    struct span target = head->target, whole_path = span_split(&target, '?');
+    struct slice target = head->target, whole_path = slice_cut(&target, '?');
     buffer_add(&method, head->method.data, head->method.len);
     buffer_add(&path, whole_path.data, whole_path.len);
     struct forwarding forwarding = {parts, buffer_text(&method), buffer_text(&path), false};
 
-    struct span route = route_of(head);
-    struct span image = find_image(head, route, &decoded), registry = registry_in(image);
+    struct slice route = route_of(head);
+    struct slice image = find_image(head, route, &decoded), registry = registry_in(image);
     /* Where Podman looks for a short name is a setting of its own. */
-    if (image.len && !registry.len && !span_skip(&route, "libpod/"))
-        registry = span_of_text(HUB);
+    if (image.len && !registry.len && !slice_skip(&route, "libpod/"))
+        registry = slice_of_nullable(HUB);
     if (registry.len) {
         announce(&forwarding, registry);
         parts_text(parts, (struct label){.place = PLACE_URL}, image);
-        parts_text(parts, (struct label){.place = PLACE_URL}, span_parameter(target, '&', "tag"));
+        parts_text(parts, (struct label){.place = PLACE_URL}, parameter_value(target, '&', "tag"));
     }
     array_each(field, &head->fields) {
-        if (span_is(field->name, "x-registry-auth") || span_is(field->name, "x-registry-config"))
+        if (slice_is(field->name, "x-registry-auth") || slice_is(field->name, "x-registry-config"))
             forward_header(&forwarding, field->value, registry);
     }
     return forwarding.announced;
 }
 
-void docker_hand_over_login(struct span body, struct parts *parts)
+void docker_hand_over_login(struct slice body, struct parts *parts)
 {
     _cleanup_(json_wipe) cJSON *login = NULL;
     if (body.len && !json_parse(&login, body.data, body.len, NULL))

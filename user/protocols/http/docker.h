@@ -15,4 +15,4 @@ bool docker_is_login(const struct head *head);
 
 /* Announces and hands over what a head sends to registries. Returns false if there is nothing. */
 bool docker_hand_over_head(const struct head *head, struct parts *parts);
-void docker_hand_over_login(struct span body, struct parts *parts);
+void docker_hand_over_login(struct slice body, struct parts *parts);

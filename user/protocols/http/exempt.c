@@ -69,48 +69,48 @@ static bool is_exempt_header(struct exemptions *exemptions, const char *name, si
     return false;
 }
 
-/* These three give the piece of a value that is exempt, or no span. */
-static struct span exempt_boundary(struct exemptions *exemptions, struct span content_type)
+/* These three give the piece of a value that is exempt, or no slice. */
+static struct slice exempt_boundary(struct exemptions *exemptions, struct slice content_type)
 {
-    struct span boundary = multipart_boundary(content_type);
-    return boundary.len && claim(exemptions, KIND_BOUNDARY) ? boundary : (struct span){0};
+    struct slice boundary = multipart_boundary(content_type);
+    return boundary.len && claim(exemptions, KIND_BOUNDARY) ? boundary : (struct slice){0};
 }
 
-static struct span exempt_key_id(struct exemptions *exemptions, struct span scope)
+static struct slice exempt_key_id(struct exemptions *exemptions, struct slice scope)
 {
-    struct span id = span_split(&scope, '/');
+    struct slice id = slice_cut(&scope, '/');
     bool usual = scope.len && id.len <= KEY_ID_MAX;
-    return usual && claim(exemptions, KIND_KEY_ID) ? id : (struct span){0};
+    return usual && claim(exemptions, KIND_KEY_ID) ? id : (struct slice){0};
 }
 
-static struct span exempt_signature(struct exemptions *exemptions, struct span signature)
+static struct slice exempt_signature(struct exemptions *exemptions, struct slice signature)
 {
     bool usual = signature.len == SIGNATURE_SIZE ||
                  (signature.len >= ECDSA_SIGNATURE_MIN && signature.len <= ECDSA_SIGNATURE_MAX);
     for (size_t i = 0; usual && i < signature.len; i++)
         usual = hex_digit_value(signature.data[i]) >= 0;
-    return usual && claim(exemptions, KIND_SIGNATURE) ? signature : (struct span){0};
+    return usual && claim(exemptions, KIND_SIGNATURE) ? signature : (struct slice){0};
 }
 
-static void inspect_around(struct label label, struct span text, struct span exempt,
+static void inspect_around(struct label label, struct slice text, struct slice exempt,
                            struct parts *parts)
 {
     if (exempt.len) {
-        parts_inspect(parts, label, span_take(&text, exempt.data - text.data));
-        span_take(&text, exempt.len);
+        parts_inspect(parts, label, slice_take(&text, exempt.data - text.data));
+        slice_take(&text, exempt.len);
     }
     parts_inspect(parts, label, text);
 }
 
-static void inspect_sigv4(struct exemptions *exemptions, struct label label, struct span parameters,
-                          struct parts *parts)
+static void inspect_sigv4(struct exemptions *exemptions, struct label label,
+                          struct slice parameters, struct parts *parts)
 {
     while (parameters.len) {
-        struct span parameter = span_trim(span_split(&parameters, ','));
-        struct span value = parameter, exempt = {0};
-        if (span_skip(&value, "Credential="))
+        struct slice parameter = slice_trim_ascii(slice_cut(&parameters, ','));
+        struct slice value = parameter, exempt = {0};
+        if (slice_skip(&value, "Credential="))
             exempt = exempt_key_id(exemptions, value);
-        else if (span_skip(&value, "Signature="))
+        else if (slice_skip(&value, "Signature="))
             exempt = exempt_signature(exemptions, value);
         inspect_around(label, parameter, exempt, parts);
     }
@@ -121,7 +121,7 @@ static bool is_named(struct label label, enum place place, const char *name)
     return label.place == place && label.name && strcasecmp(label.name, name) == 0;
 }
 
-void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct span value,
+void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct slice value,
                            struct parts *parts)
 {
     if (is_named(label, PLACE_HEADER, "authorization") && login_sigv4_parameters(value).data)

@@ -12,5 +12,5 @@ struct exemptions {
 };
 
 /* Calls parts_inspect() for all of a header's or parameter's value but what is exempt. */
-void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct span value,
+void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct slice value,
                            struct parts *parts);

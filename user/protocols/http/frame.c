@@ -61,13 +61,13 @@ static bool is_likely(const struct frame *frame)
     return frame_is_usual_control(frame);
 }
 
-bool frames_start(struct span bytes)
+bool frames_start(struct slice bytes)
 {
     bool likely = bytes.len >= FRAME_HEADER_SIZE;
     while (likely && bytes.len >= FRAME_HEADER_SIZE) {
         struct frame frame = frame_parse(bytes.data);
         likely = is_likely(&frame);
-        span_take(&bytes, FRAME_HEADER_SIZE + frame.length);
+        slice_take(&bytes, FRAME_HEADER_SIZE + frame.length);
     }
     return likely;
 }

@@ -1,7 +1,7 @@
 /* The header of an HTTP/2 frame (RFC 9113). */
 #pragma once
 
-#include "protocols/http/span.h"
+#include "base/slice.h"
 
 #define FRAME_HEADER_SIZE 9
 
@@ -16,4 +16,4 @@ bool frame_is_padded(const struct frame *frame);
 /* Whether it is a ping, settings or the like, of the size that the protocol gives it. */
 bool frame_is_usual_control(const struct frame *frame);
 /* Whether the bytes look like the start of a client's frames, and not like the middle of one. */
-bool frames_start(struct span bytes);
+bool frames_start(struct slice bytes);

@@ -13,13 +13,13 @@ static void advance(struct grpc *grpc, struct payload *payload, uint64_t len, st
     payload->codings.count = 0;
 }
 
-static void read_prefix(struct grpc *grpc, struct payload *payload, struct span *bytes)
+static void read_prefix(struct grpc *grpc, struct payload *payload, struct slice *bytes)
 {
     if (!grpc->prefix_len && (uint8_t)bytes->data[0] > FLAG_COMPRESSED) {
         grpc->adrift = true;
         return;
     }
-    grpc->prefix[grpc->prefix_len++] = span_take(bytes, 1).data[0];
+    grpc->prefix[grpc->prefix_len++] = slice_take(bytes, 1).data[0];
     if (grpc->prefix_len < GRPC_PREFIX_SIZE)
         return;
 
@@ -31,10 +31,10 @@ static void read_prefix(struct grpc *grpc, struct payload *payload, struct span 
         payload->codings = grpc->codings;
 }
 
-void grpc_feed(struct grpc *grpc, struct payload *payload, struct span bytes, struct parts *parts)
+void grpc_feed(struct grpc *grpc, struct payload *payload, struct slice bytes, struct parts *parts)
 {
     while (bytes.len && !grpc->adrift) {
-        struct span piece = span_take(&bytes, grpc->left);
+        struct slice piece = slice_take(&bytes, grpc->left);
         payload_add(payload, piece, parts);
         if (piece.len)
             advance(grpc, payload, piece.len, parts);

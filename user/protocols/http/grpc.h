@@ -14,5 +14,5 @@ struct grpc {
     bool adrift;   /* where messages start is unknown, so the rest is read as it is */
 };
 
-void grpc_feed(struct grpc *grpc, struct payload *payload, struct span bytes, struct parts *parts);
+void grpc_feed(struct grpc *grpc, struct payload *payload, struct slice bytes, struct parts *parts);
 void grpc_skip(struct grpc *grpc, struct payload *payload, uint64_t len, struct parts *parts);

@@ -6,22 +6,22 @@
 #define LENGTH_DIGITS_MAX 18
 
 struct request_line {
-    struct span method, target, version;
+    struct slice method, target, version;
 };
 
 /* Careless code puts spaces in a target, so the version is the last word. */
-static struct request_line take_request_line(struct span *head)
+static struct request_line take_request_line(struct slice *head)
 {
-    struct span line = span_trim(span_split(head, '\n'));
-    struct request_line parsed = {.method = span_split(&line, ' ')};
+    struct slice line = slice_trim_ascii(slice_cut(head, '\n'));
+    struct request_line parsed = {.method = slice_cut(&line, ' ')};
     const char *space = line.len ? memrchr(line.data, ' ', line.len) : NULL;
-    parsed.target = span_take(&line, space ? (size_t)(space - line.data) : line.len);
-    parsed.version = span_trim(line);
+    parsed.target = slice_take(&line, space ? (size_t)(space - line.data) : line.len);
+    parsed.version = slice_trim_ascii(line);
     return parsed;
 }
 
 /* Bytes are held back only for these, or any word in capitals would delay a raw stream. */
-static bool may_be_common_method(struct span bytes)
+static bool may_be_common_method(struct slice bytes)
 {
     static const char *const methods[] = {"GET ",     "POST ",    "PUT ",   "HEAD ", "DELETE ",
                                           "OPTIONS ", "CONNECT ", "PATCH ", "PRI "};
@@ -32,7 +32,7 @@ static bool may_be_common_method(struct span bytes)
     return false;
 }
 
-enum head_start head_starts(struct span bytes)
+enum head_start head_starts(struct slice bytes)
 {
     size_t method = 0;
     while (method < MIN(bytes.len, METHOD_MAX) && isupper((uint8_t)bytes.data[method]))
@@ -42,26 +42,27 @@ enum head_start head_starts(struct span bytes)
     if (!memchr(bytes.data, '\n', bytes.len))
         return may_be_common_method(bytes) ? HEAD_MAYBE : HEAD_NO;
 
-    struct span version = take_request_line(&bytes).version;
-    bool known = span_is(version, "HTTP/1.1") || span_is(version, "HTTP/1.0") ||
-                 span_is(version, "HTTP/2.0");
+    struct slice version = take_request_line(&bytes).version;
+    bool known = slice_is(version, "HTTP/1.1") || slice_is(version, "HTTP/1.0") ||
+                 slice_is(version, "HTTP/2.0");
     return known ? HEAD_YES : HEAD_NO;
 }
 
-struct head head_parse(struct span text)
+struct head head_parse(struct slice text)
 {
     struct head head = {.text = text, .has_line = true};
     struct request_line line = take_request_line(&text);
     head.method = line.method;
     head.target = line.target;
     while (text.len) {
-        struct span value = span_split(&text, '\n'), name = span_trim(span_split(&value, ':'));
-        *array_push(&head.fields) = (struct field){name, span_trim(value)};
+        struct slice value = slice_cut(&text, '\n'),
+                     name = slice_trim_ascii(slice_cut(&value, ':'));
+        *array_push(&head.fields) = (struct field){name, slice_trim_ascii(value)};
     }
     return head;
 }
 
-static uint64_t parse_length(struct span value)
+static uint64_t parse_length(struct slice value)
 {
     uint64_t length = 0;
     for (size_t i = 0; i < MIN(value.len, LENGTH_DIGITS_MAX) && isdigit((uint8_t)value.data[i]);
@@ -74,10 +75,10 @@ struct framing head_framing(const struct head *head)
 {
     struct framing framing = {0};
     array_each(field, &head->fields) {
-        if (span_is(field->name, "content-length"))
+        if (slice_is(field->name, "content-length"))
             framing.length = parse_length(field->value);
-        else if (span_is(field->name, "transfer-encoding"))
-            framing.chunked = !span_is(field->value, "identity");
+        else if (slice_is(field->name, "transfer-encoding"))
+            framing.chunked = !slice_is(field->value, "identity");
     }
     return framing;
 }

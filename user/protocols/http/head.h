@@ -15,7 +15,7 @@ struct framing {
     bool chunked;
 };
 
-enum head_start head_starts(struct span bytes);
+enum head_start head_starts(struct slice bytes);
 /* The text may be cut short. Free the result with head_free(). */
-struct head head_parse(struct span text);
+struct head head_parse(struct slice text);
 struct framing head_framing(const struct head *head);

@@ -64,7 +64,7 @@ static void keep(struct hpack *hpack, const nghttp2_nv *field)
 }
 
 /* Consumes as much of the fragment as can be decoded. */
-static bool inflate(struct hpack *hpack, struct span *fragment, bool last)
+static bool inflate(struct hpack *hpack, struct slice *fragment, bool last)
 {
     int flags;
     do {
@@ -73,7 +73,7 @@ static bool inflate(struct hpack *hpack, struct span *fragment, bool last)
                                               (const uint8_t *)fragment->data, fragment->len, last);
         if (used < 0)
             return false;
-        span_take(fragment, used);
+        slice_take(fragment, used);
         hpack->undecoded |= used > 0;
         hpack->debt -= MIN(hpack->debt, (size_t)used * RATIO_MAX);
         if (flags & NGHTTP2_HD_INFLATE_EMIT)
@@ -88,7 +88,7 @@ static bool inflate(struct hpack *hpack, struct span *fragment, bool last)
     return true;
 }
 
-void hpack_feed(struct hpack *hpack, struct span *fragment, bool last)
+void hpack_feed(struct hpack *hpack, struct slice *fragment, bool last)
 {
     if (!hpack->broken && have_inflater(hpack) && inflate(hpack, fragment, last))
         return;
@@ -99,7 +99,7 @@ void hpack_feed(struct hpack *hpack, struct span *fragment, bool last)
 
 struct head hpack_head(const struct hpack *hpack)
 {
-    struct head head = {.text = span_of(&hpack->text)};
+    struct head head = {.text = slice_of_buffer(&hpack->text)};
     array_each(field, &hpack->fields) {
         const char *name = hpack->text.data + field->at;
         *array_push(&head.fields) =

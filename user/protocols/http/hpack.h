@@ -24,7 +24,7 @@ struct hpack {
 };
 
 /* Consumes the next fragment of a block, as far as it can be decoded. */
-void hpack_feed(struct hpack *hpack, struct span *fragment, bool last);
+void hpack_feed(struct hpack *hpack, struct slice *fragment, bool last);
 /* The block's fields so far. Free the result with head_free(), before the next fragment. */
 struct head hpack_head(const struct hpack *hpack);
 void hpack_end_block(struct hpack *hpack);

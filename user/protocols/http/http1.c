@@ -9,9 +9,9 @@
 #define PREFACE_HEAD "PRI * HTTP/2.0\r\n\r\n"
 #define BLANK_LINE "\n\r\n"
 
-static bool ends_with_blank_line(struct span text)
+static bool ends_with_blank_line(struct slice text)
 {
-    return span_is(span_tail(text, 2), "\n\n") || span_is(span_tail(text, 3), BLANK_LINE);
+    return slice_is(slice_tail(text, 2), "\n\n") || slice_is(slice_tail(text, 3), BLANK_LINE);
 }
 
 static void drop_head(struct http1 *http, enum http1_state next)
@@ -49,16 +49,16 @@ static enum http1_state begin_body(struct http1 *http, const struct head *head)
     if (http->websocket)
         return HTTP1_WEBSOCKET;
     http->socks.state = SOCKS_START;
-    return span_is(head->method, "CONNECT") ? HTTP1_START : HTTP1_IDLE;
+    return slice_is(head->method, "CONNECT") ? HTTP1_START : HTTP1_IDLE;
 }
 
 static void end_head(struct http1 *http, struct parts *parts)
 {
-    if (span_is(span_of(&http->head), PREFACE_HEAD)) {
+    if (slice_is(slice_of_buffer(&http->head), PREFACE_HEAD)) {
         drop_head(http, HTTP1_PREFACE);
         return;
     }
-    _cleanup_(head_free) struct head head = head_parse(span_of(&http->head));
+    _cleanup_(head_free) struct head head = head_parse(slice_of_buffer(&http->head));
     request_hand_over(&head, &http->progress, parts);
     enum http1_state next = begin_body(http, &head);
     if (http->body && request_is_for_container_engine(&head, parts) && docker_is_login(&head))
@@ -69,16 +69,16 @@ static void end_head(struct http1 *http, struct parts *parts)
 static void flush_head(struct http1 *http, struct parts *parts)
 {
     if (!http->has_line) {
-        payload_add(&http->raw, span_of(&http->head), parts);
+        payload_add(&http->raw, slice_of_buffer(&http->head), parts);
         drop_head(http, HTTP1_IDLE);
         return;
     }
     /* The preface's line is a constant, and no request. */
-    if (span_is(span_trim(span_of(&http->head)), "PRI * HTTP/2.0")) {
+    if (slice_is(slice_trim_ascii(slice_of_buffer(&http->head)), "PRI * HTTP/2.0")) {
         http->progress.handed_over = http->head.len;
         return;
     }
-    _cleanup_(head_free) struct head head = head_parse(span_of(&http->head));
+    _cleanup_(head_free) struct head head = head_parse(slice_of_buffer(&http->head));
     request_hand_over(&head, &http->progress, parts);
 }
 
@@ -101,8 +101,8 @@ static void abandon_head(struct http1 *http, struct parts *parts)
 
 static void judge_first_line(struct http1 *http, bool is_whole, struct parts *parts)
 {
-    struct span start = span_of(&http->head);
-    enum head_start verdict = head_starts(is_whole ? start : span_take(&start, LINE_START));
+    struct slice start = slice_of_buffer(&http->head);
+    enum head_start verdict = head_starts(is_whole ? start : slice_take(&start, LINE_START));
     http->has_line = verdict == HEAD_YES;
     if (verdict == HEAD_YES)
         payload_end(&http->raw, parts);
@@ -110,14 +110,14 @@ static void judge_first_line(struct http1 *http, bool is_whole, struct parts *pa
         flush_head(http, parts);
 }
 
-static void read_head_line(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_head_line(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
-    struct span line = span_take_line(bytes);
+    struct slice line = slice_take_line(bytes);
     buffer_add(&http->head, line.data, line.len);
     if (!http->has_line)
         judge_first_line(http, line.data[line.len - 1] == '\n', parts);
 
-    if (http->has_line && ends_with_blank_line(span_of(&http->head))) {
+    if (http->has_line && ends_with_blank_line(slice_of_buffer(&http->head))) {
         end_head(http, parts);
     } else if (http->head.len > HEAD_MAX) {
         abandon_head(http, parts);
@@ -126,31 +126,31 @@ static void read_head_line(struct http1 *http, struct span *bytes, struct parts 
     }
 }
 
-static void read_idle(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_idle(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
     if (head_starts(*bytes) != HEAD_NO)
         http->state = HTTP1_HEAD;
     else
-        payload_add(&http->raw, span_take(bytes, bytes->len), parts);
+        payload_add(&http->raw, slice_take(bytes, bytes->len), parts);
 }
 
-static void read_start(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_start(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
     socks_feed(&http->socks, bytes, &http->raw, parts);
     if (http->socks.state == SOCKS_OVER)
         http->state = HTTP1_IDLE;
 }
 
-static void read_body(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_body(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
-    struct span piece = span_take(bytes, http->left);
+    struct slice piece = slice_take(bytes, http->left);
     body_feed(http->body, piece, parts);
     http->left -= piece.len;
     if (!http->left)
         end_body(http, parts);
 }
 
-static void read_chunks(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_chunks(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
     struct chunk_piece piece = chunks_take(&http->chunks, bytes);
     body_feed(http->body, piece.data, parts);
@@ -162,22 +162,22 @@ static void read_chunks(struct http1 *http, struct span *bytes, struct parts *pa
 }
 
 /* A body that only quotes a request must not pass for one: a home would excuse its headers. */
-static void read_adrift(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_adrift(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
     size_t size = sizeof(http->last);
-    if (ends_with_blank_line((struct span){http->last, size}) && head_starts(*bytes) == HEAD_YES) {
+    if (ends_with_blank_line((struct slice){http->last, size}) && head_starts(*bytes) == HEAD_YES) {
         body_end(&http->body, parts);
         end_websocket(http, parts);
         return;
     }
-    struct span tail = span_tail(*bytes, size);
+    struct slice tail = slice_tail(*bytes, size);
     memmove(http->last, http->last + tail.len, size - tail.len);
     memcpy(http->last + size - tail.len, tail.data, tail.len);
-    body_feed(http->body, span_take(bytes, bytes->len), parts);
+    body_feed(http->body, slice_take(bytes, bytes->len), parts);
 }
 
 /* If the server refused the upgrade, the client may go on with HTTP. */
-static void read_websocket(struct http1 *http, struct span *bytes, struct parts *parts)
+static void read_websocket(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
     struct websocket *websocket = http->websocket;
     bool recovers = websocket_is_adrift(websocket) && head_starts(*bytes) == HEAD_YES;
@@ -186,7 +186,7 @@ static void read_websocket(struct http1 *http, struct span *bytes, struct parts 
     if (websocket_is_open(websocket) && head_starts(*bytes) == HEAD_NO)
         parts_unread(parts, "bad_framing");
 
-    struct span held = websocket_held(websocket);
+    struct slice held = websocket_held(websocket);
     if (held.len)
         buffer_add(&http->head, held.data, held.len);
     end_websocket(http, parts);
@@ -194,9 +194,9 @@ static void read_websocket(struct http1 *http, struct span *bytes, struct parts 
         http->state = HTTP1_HEAD;
 }
 
-void http1_feed(struct http1 *http, struct span *bytes, struct parts *parts)
+void http1_feed(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
-    static void (*const readers[])(struct http1 *, struct span *, struct parts *) = {
+    static void (*const readers[])(struct http1 *, struct slice *, struct parts *) = {
         [HTTP1_START] = read_start,         [HTTP1_IDLE] = read_idle,
         [HTTP1_HEAD] = read_head_line,      [HTTP1_BODY] = read_body,
         [HTTP1_CHUNKS] = read_chunks,       [HTTP1_ADRIFT] = read_adrift,
@@ -222,7 +222,7 @@ static void skip_in_body(struct http1 *http, uint64_t len, struct parts *parts)
         return;
     /* The sensor may still have the last of the lost bytes. If not, they may have ended the body.
      */
-    struct span last = span_tail(parts->after_gap, sizeof(http->last));
+    struct slice last = slice_tail(parts->after_gap, sizeof(http->last));
     set_adrift(http, last.len == sizeof(http->last) ? last.data : BLANK_LINE);
 }
 

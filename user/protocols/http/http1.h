@@ -36,7 +36,7 @@ struct http1 {
 };
 
 /* Consumes bytes until they end, or HTTP/2 begins. */
-void http1_feed(struct http1 *http, struct span *bytes, struct parts *parts);
+void http1_feed(struct http1 *http, struct slice *bytes, struct parts *parts);
 void http1_skip(struct http1 *http, uint64_t len, struct parts *parts);
 void http1_flush(struct http1 *http, struct parts *parts);
 void http1_end(struct http1 *http, struct parts *parts);

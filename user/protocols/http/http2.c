@@ -50,7 +50,7 @@ static void end_block(struct http2 *http, struct parts *parts)
     http->in_block = false;
 }
 
-static void read_fragment(struct http2 *http, struct span fragment, bool last, struct parts *parts)
+static void read_fragment(struct http2 *http, struct slice fragment, bool last, struct parts *parts)
 {
     hpack_feed(&http->hpack, &fragment, last);
     payload_add(&http->other, fragment, parts);
@@ -63,34 +63,34 @@ static void begin_frame(struct http2 *http, struct parts *parts)
     struct frame *frame = &http->frame;
     *frame = frame_parse(http->header);
     if (http->in_block && frame->type == NGHTTP2_HEADERS)
-        read_fragment(http, (struct span){"", 0}, true, parts);
+        read_fragment(http, (struct slice){"", 0}, true, parts);
     if (!http->in_block && frame_holds_headers(frame)) {
         http->in_block = true;
         http->block_start = *frame;
     }
     /* Text that follows the preface would otherwise lose its first bytes as a frame's header. */
     if (frame->type > NGHTTP2_CONTINUATION)
-        payload_add(&http->other, (struct span){http->header, FRAME_HEADER_SIZE}, parts);
+        payload_add(&http->other, (struct slice){http->header, FRAME_HEADER_SIZE}, parts);
 }
 
-static void read_header(struct http2 *http, struct span *bytes, struct parts *parts)
+static void read_header(struct http2 *http, struct slice *bytes, struct parts *parts)
 {
-    struct span piece = span_take(bytes, FRAME_HEADER_SIZE - http->header_len);
+    struct slice piece = slice_take(bytes, FRAME_HEADER_SIZE - http->header_len);
     memcpy(http->header + http->header_len, piece.data, piece.len);
     http->header_len += piece.len;
     if (http->header_len == FRAME_HEADER_SIZE)
         begin_frame(http, parts);
 }
 
-static struct span take_until(struct http2 *http, struct span *bytes, uint32_t end)
+static struct slice take_until(struct http2 *http, struct slice *bytes, uint32_t end)
 {
-    struct span piece = span_take(bytes, MIN(end, http->frame.length) - http->at);
+    struct slice piece = slice_take(bytes, MIN(end, http->frame.length) - http->at);
     http->at += piece.len;
     return piece;
 }
 
 /* A payload is a prefix of padding length and priority, then content, then padding. */
-static void read_payload(struct http2 *http, struct span *bytes, struct parts *parts)
+static void read_payload(struct http2 *http, struct slice *bytes, struct parts *parts)
 {
     const struct frame *frame = &http->frame;
     bool has_priority = frame->type == NGHTTP2_HEADERS && frame->flags & NGHTTP2_FLAG_PRIORITY;
@@ -122,29 +122,29 @@ static void end_frame_if_whole(struct http2 *http, struct parts *parts)
     if (http->header_len < FRAME_HEADER_SIZE || http->at < frame->length)
         return;
     if (frame_holds_headers(frame) && frame->flags & NGHTTP2_FLAG_END_HEADERS)
-        read_fragment(http, (struct span){"", 0}, true, parts);
+        read_fragment(http, (struct slice){"", 0}, true, parts);
     else if (frame->type == NGHTTP2_RST_STREAM ||
              (frame->type == NGHTTP2_DATA && frame->flags & NGHTTP2_FLAG_END_STREAM))
         uploads_close(&http->uploads, frame->stream, parts);
     leave_frame(http);
 }
 
-static void read_preface(struct http2 *http, struct span *bytes)
+static void read_preface(struct http2 *http, struct slice *bytes)
 {
     for (; bytes->len && http->preface_len < strlen(PREFACE_REST); http->preface_len++) {
         if (bytes->data[0] == PREFACE_REST[http->preface_len])
-            span_take(bytes, 1);
+            slice_take(bytes, 1);
     }
 }
 
 /* Most of a connection's bytes are bodies, so those that cannot be placed count as one. */
-static void read_adrift(struct http2 *http, struct span *bytes, uint32_t frame_at,
+static void read_adrift(struct http2 *http, struct slice *bytes, uint32_t frame_at,
                         struct parts *parts)
 {
     if (frame_at == NO_FRAME && frames_start(*bytes))
         frame_at = 0;
     http->adrift = frame_at > bytes->len;
-    struct span unplaced = span_take(bytes, frame_at);
+    struct slice unplaced = slice_take(bytes, frame_at);
     if (unplaced.len)
         parts_unread(parts, "bytes_lost");
     payload_add(&http->other, unplaced, parts);
@@ -154,7 +154,7 @@ static void read_adrift(struct http2 *http, struct span *bytes, uint32_t frame_a
     http->other.label.place = PLACE_RAW;
 }
 
-void http2_feed(struct http2 *http, struct span bytes, uint32_t frame_at, struct parts *parts)
+void http2_feed(struct http2 *http, struct slice bytes, uint32_t frame_at, struct parts *parts)
 {
     if (http->adrift)
         read_adrift(http, &bytes, frame_at, parts);

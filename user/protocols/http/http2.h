@@ -31,7 +31,7 @@ struct http2 *http2_new(void);
 void http2_free(struct http2 **http);
 
 /* frame_at, which may be NO_FRAME, is where a frame is known to start within the bytes. */
-void http2_feed(struct http2 *http, struct span bytes, uint32_t frame_at, struct parts *parts);
+void http2_feed(struct http2 *http, struct slice bytes, uint32_t frame_at, struct parts *parts);
 void http2_skip(struct http2 *http, uint64_t len, struct parts *parts);
 void http2_flush(struct http2 *http, struct parts *parts);
 void http2_end(struct http2 *http, struct parts *parts);

@@ -1,32 +1,34 @@
 #include "protocols/http/login.h"
 
+#include "protocols/http/parameters.h"
+
 #define KEY_MIN 16
 
-static struct span query_of(const struct head *head)
+static struct slice query_of(const struct head *head)
 {
-    struct span target = head->target;
-    span_split(&target, '?');
+    struct slice target = head->target;
+    slice_cut(&target, '?');
     return target;
 }
 
-static bool names_a_key(struct span word)
+static bool names_a_key(struct slice word)
 {
-    return span_is(span_tail(word, 3), "key") || span_is(span_tail(word, 5), "token") ||
-           span_is(span_tail(word, 6), "bearer");
+    return slice_is(slice_tail(word, 3), "key") || slice_is(slice_tail(word, 5), "token") ||
+           slice_is(slice_tail(word, 6), "bearer");
 }
 
 /*
  * A browser cannot set a WebSocket's headers, so APIs take a key among its subprotocols, as
  * "some-api-key.KEY" or as "token, KEY". An ordinary subprotocol's name can be as long as a key.
  */
-static bool subprotocols_hold_key(struct span list)
+static bool subprotocols_hold_key(struct slice list)
 {
     for (bool follows_name = false; list.len;) {
-        struct span rest = span_trim(span_split(&list, ','));
+        struct slice rest = slice_trim_ascii(slice_cut(&list, ','));
         while (rest.len) {
             if (follows_name && rest.len >= KEY_MIN)
                 return true;
-            follows_name = names_a_key(span_split(&rest, '.'));
+            follows_name = names_a_key(slice_cut(&rest, '.'));
         }
     }
     return false;
@@ -34,13 +36,13 @@ static bool subprotocols_hold_key(struct span list)
 
 static bool field_holds_key(struct field field)
 {
-    if (span_is(field.name, "authorization"))
-        return span_skip(&field.value, "bearer") && span_trim(field.value).len >= KEY_MIN;
-    if (span_is(field.name, "sec-websocket-protocol"))
+    if (slice_is(field.name, "authorization"))
+        return slice_skip(&field.value, "bearer") && slice_trim_ascii(field.value).len >= KEY_MIN;
+    if (slice_is(field.name, "sec-websocket-protocol"))
         return subprotocols_hold_key(field.value);
     return field.value.len >= KEY_MIN &&
-           (span_is(field.name, "x-api-key") || span_is(field.name, "api-key") ||
-            span_is(field.name, "x-goog-api-key"));
+           (slice_is(field.name, "x-api-key") || slice_is(field.name, "api-key") ||
+            slice_is(field.name, "x-goog-api-key"));
 }
 
 bool login_has_key(const struct head *head)
@@ -49,30 +51,30 @@ bool login_has_key(const struct head *head)
         if (field_holds_key(*field))
             return true;
     }
-    for (struct span query = query_of(head); query.len;) {
-        if (span_parameter(span_split(&query, '&'), '&', "key").len >= KEY_MIN)
+    for (struct slice query = query_of(head); query.len;) {
+        if (parameter_value(slice_cut(&query, '&'), '&', "key").len >= KEY_MIN)
             return true;
     }
     return false;
 }
 
-struct span login_sigv4_parameters(struct span authorization)
+struct slice login_sigv4_parameters(struct slice authorization)
 {
-    bool is_sigv4 = span_skip(&authorization, "AWS4-HMAC-SHA256 ") ||
-                    span_skip(&authorization, "AWS4-ECDSA-P256-SHA256 ");
-    return is_sigv4 ? authorization : (struct span){0};
+    bool is_sigv4 = slice_skip(&authorization, "AWS4-HMAC-SHA256 ") ||
+                    slice_skip(&authorization, "AWS4-ECDSA-P256-SHA256 ");
+    return is_sigv4 ? authorization : (struct slice){0};
 }
 
 void login_find_signer(const struct head *head, struct buffer *out)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    struct span parameters = login_sigv4_parameters(head_find(head, "authorization"));
-    struct span scope = parameters.data ? span_parameter(parameters, ',', "Credential")
-                                        : span_parameter(query_of(head), '&', "X-Amz-Credential");
+    struct slice parameters = login_sigv4_parameters(head_find(head, "authorization"));
+    struct slice scope = parameters.data ? parameter_value(parameters, ',', "Credential")
+                                         : parameter_value(query_of(head), '&', "X-Amz-Credential");
     if (!scope.len)
         return;
-    scope = span_percent_decode(scope, &decoded);
-    struct span id = span_split(&scope, '/');
-    if (span_is(span_tail(scope, strlen("/aws4_request")), "/aws4_request"))
+    scope = slice_percent_decode(scope, &decoded);
+    struct slice id = slice_cut(&scope, '/');
+    if (slice_is(slice_tail(scope, strlen("/aws4_request")), "/aws4_request"))
         buffer_add(out, id.data, id.len);
 }

@@ -7,5 +7,5 @@
 bool login_has_key(const struct head *head);
 /* Adds the key id of an AWS SigV4 signature to out, if the request has one. */
 void login_find_signer(const struct head *head, struct buffer *out);
-/* The "Credential=..., Signature=..." list in the value of a SigV4 Authorization, or no span. */
-struct span login_sigv4_parameters(struct span authorization);
+/* The "Credential=..., Signature=..." list in the value of a SigV4 Authorization, or no slice. */
+struct slice login_sigv4_parameters(struct slice authorization);

@@ -1,8 +1,8 @@
 /* What can be told from a piece of a body: the field that a value stands in, and the URLs. */
 #include <ctype.h>
 
+#include "base/slice.h"
 #include "protocols/http.h"
-#include "protocols/http/span.h"
 
 #define VALUE_MAX 8192
 #define KEY_MAX 64
@@ -108,28 +108,28 @@ char *http_field_at(const char *body, size_t len, size_t start, size_t end)
 }
 
 /* Takes one character, undoing percent-encoding or a JSON escape. Gives NUL at the end. */
-static char take_char(struct span *text)
+static char take_char(struct slice *text)
 {
-    struct span rest = *text;
+    struct slice rest = *text;
     char digits[3] = "";
-    if (span_is(span_take(&rest, 2), "\\/")) {
+    if (slice_is(slice_take(&rest, 2), "\\/")) {
         *text = rest;
         return '/';
     }
     rest = *text;
-    size_t prefix = span_is(span_take(&rest, 4), "\\u00") ? 4 : text->len && text->data[0] == '%';
+    size_t prefix = slice_is(slice_take(&rest, 4), "\\u00") ? 4 : text->len && text->data[0] == '%';
     if (prefix && text->len >= prefix + 2)
         memcpy(digits, text->data + prefix, 2);
     if (isxdigit((uint8_t)digits[0]) && isxdigit((uint8_t)digits[1])) {
-        span_take(text, prefix + 2);
+        slice_take(text, prefix + 2);
         return (char)strtoul(digits, NULL, 16);
     }
-    return text->len ? span_take(text, 1).data[0] : '\0';
+    return text->len ? slice_take(text, 1).data[0] : '\0';
 }
 
-static bool take_word(struct span *text, const char *word)
+static bool take_word(struct slice *text, const char *word)
 {
-    struct span rest = *text;
+    struct slice rest = *text;
     for (; *word; word++) {
         if (tolower((uint8_t)take_char(&rest)) != *word)
             return false;
@@ -139,11 +139,11 @@ static bool take_word(struct span *text, const char *word)
 }
 
 /* It keeps its letter case, without which redaction would miss a secret in base64. */
-static void take_host(struct span *text, struct strings *hosts)
+static void take_host(struct slice *text, struct strings *hosts)
 {
     char host[HOST_MAX + 1];
     size_t len = 0;
-    struct span ahead = *text;
+    struct slice ahead = *text;
     bool ended = false; /* unless an '@' follows, which makes all of this a login */
     for (size_t taken = 0; taken < 2 * HOST_MAX && len < HOST_MAX; taken++) {
         char c = take_char(&ahead);
@@ -172,9 +172,9 @@ static void take_host(struct span *text, struct strings *hosts)
 
 void http_find_urls(const char *text, size_t len, struct strings *hosts)
 {
-    struct span rest = {text, len};
+    struct slice rest = {text, len};
     while (rest.len && hosts->count < URLS_MAX) {
-        if (tolower((uint8_t)span_take(&rest, 1).data[0]) == 'h' &&
+        if (tolower((uint8_t)slice_take(&rest, 1).data[0]) == 'h' &&
             (take_word(&rest, "ttp://") || take_word(&rest, "ttps://")))
             take_host(&rest, hosts);
     }

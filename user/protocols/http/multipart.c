@@ -1,5 +1,6 @@
 #include "protocols/http/multipart.h"
 
+#include "protocols/http/parameters.h"
 #include "protocols/http/payload.h"
 
 #define BOUNDARY_MAX 70
@@ -20,15 +21,15 @@ struct multipart {
     struct payload payload; /* the current part's head or content */
 };
 
-struct span multipart_boundary(struct span content_type)
+struct slice multipart_boundary(struct slice content_type)
 {
-    struct span boundary = span_parameter(content_type, ';', "boundary");
-    bool valid = span_skip(&content_type, "multipart/") && boundary.len &&
+    struct slice boundary = parameter_value(content_type, ';', "boundary");
+    bool valid = slice_skip(&content_type, "multipart/") && boundary.len &&
                  boundary.len <= BOUNDARY_MAX && !memchr(boundary.data, '\r', boundary.len);
-    return valid ? boundary : (struct span){0};
+    return valid ? boundary : (struct slice){0};
 }
 
-struct multipart *multipart_new(struct span boundary)
+struct multipart *multipart_new(struct slice boundary)
 {
     struct multipart *multipart = xalloc(sizeof(*multipart));
     buffer_add_text(&multipart->delimiter, DELIMITER_START);
@@ -52,8 +53,8 @@ void multipart_free(struct multipart **multipart)
 /* The bytes that were held back are no delimiter after all. */
 static void release_match(struct multipart *multipart, struct parts *parts)
 {
-    struct span held = {multipart->delimiter.data, multipart->matched};
-    span_take(&held, multipart->unsent);
+    struct slice held = {multipart->delimiter.data, multipart->matched};
+    slice_take(&held, multipart->unsent);
     payload_add(&multipart->payload, held, parts);
     multipart->matched = multipart->unsent = 0;
 }
@@ -68,11 +69,11 @@ void multipart_end(struct multipart *multipart, struct parts *parts)
     multipart->in_head = multipart->past_first_line = false;
 }
 
-static void read_disposition(struct multipart *multipart, struct span value)
+static void read_disposition(struct multipart *multipart, struct slice value)
 {
-    struct span name = span_parameter(value, ';', "name");
-    bool is_file =
-        span_parameter(value, ';', "filename").data || span_parameter(value, ';', "filename*").data;
+    struct slice name = parameter_value(value, ';', "name");
+    bool is_file = parameter_value(value, ';', "filename").data ||
+                   parameter_value(value, ';', "filename*").data;
     explicit_bzero(multipart->name, sizeof(multipart->name));
     if (!is_file && name.len && name.len < sizeof(multipart->name))
         memcpy(multipart->name, name.data, name.len);
@@ -80,11 +81,11 @@ static void read_disposition(struct multipart *multipart, struct span value)
 
 static void end_head_line(struct multipart *multipart, struct parts *parts)
 {
-    struct span line = span_trim(span_of(&multipart->line));
+    struct slice line = slice_trim_ascii(slice_of_buffer(&multipart->line));
     if (!multipart->past_first_line) {
         /* Anything else here, such as the two dashes after the last part, starts no part. */
         multipart->in_head = multipart->past_first_line = !line.len;
-    } else if (span_skip(&line, "content-disposition:")) {
+    } else if (slice_skip(&line, "content-disposition:")) {
         read_disposition(multipart, line);
     } else if (!line.len) {
         payload_end(&multipart->payload, parts);
@@ -96,9 +97,9 @@ static void end_head_line(struct multipart *multipart, struct parts *parts)
     buffer_free(&multipart->line);
 }
 
-static void read_head(struct multipart *multipart, struct span *bytes, struct parts *parts)
+static void read_head(struct multipart *multipart, struct slice *bytes, struct parts *parts)
 {
-    struct span piece = span_take_line(bytes);
+    struct slice piece = slice_take_line(bytes);
     payload_add(&multipart->payload, piece, parts);
     buffer_add(&multipart->line, piece.data, MIN(piece.len, HEAD_LINE_MAX - multipart->line.len));
     if (piece.data[piece.len - 1] == '\n')
@@ -106,28 +107,28 @@ static void read_head(struct multipart *multipart, struct span *bytes, struct pa
 }
 
 /* How many bytes come before a delimiter, or before an end that may be the start of one. */
-static size_t content_len(const struct multipart *multipart, struct span bytes)
+static size_t content_len(const struct multipart *multipart, struct slice bytes)
 {
     const struct buffer *delimiter = &multipart->delimiter;
     const char *found = memmem(bytes.data, bytes.len, delimiter->data, delimiter->len);
     if (found)
         return found - bytes.data;
-    struct span tail = span_tail(bytes, delimiter->len);
+    struct slice tail = slice_tail(bytes, delimiter->len);
     found = memrchr(tail.data, '\r', tail.len);
     bool may_start = found && memcmp(found, delimiter->data, tail.data + tail.len - found) == 0;
     return may_start ? (size_t)(found - bytes.data) : bytes.len;
 }
 
-static void read_content(struct multipart *multipart, struct span *bytes, struct parts *parts)
+static void read_content(struct multipart *multipart, struct slice *bytes, struct parts *parts)
 {
     const struct buffer *delimiter = &multipart->delimiter;
     size_t len = MIN(bytes->len, delimiter->len - multipart->matched);
     if (memcmp(bytes->data, delimiter->data + multipart->matched, len) != 0) {
         release_match(multipart, parts);
-        payload_add(&multipart->payload, span_take(bytes, content_len(multipart, *bytes)), parts);
+        payload_add(&multipart->payload, slice_take(bytes, content_len(multipart, *bytes)), parts);
         return;
     }
-    multipart->matched += span_take(bytes, len).len;
+    multipart->matched += slice_take(bytes, len).len;
     if (multipart->matched < delimiter->len)
         return;
     multipart->matched = multipart->unsent = 0;
@@ -135,7 +136,7 @@ static void read_content(struct multipart *multipart, struct span *bytes, struct
     multipart->in_head = true;
 }
 
-void multipart_feed(struct multipart *multipart, struct span bytes, struct parts *parts)
+void multipart_feed(struct multipart *multipart, struct slice bytes, struct parts *parts)
 {
     while (bytes.len) {
         if (multipart->in_head)

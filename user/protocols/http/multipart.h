@@ -5,11 +5,11 @@
 
 struct multipart;
 
-/* The boundary in a Content-Type's value, or no span if the type is another or it is not valid. */
-struct span multipart_boundary(struct span content_type);
+/* The boundary in a Content-Type's value, or no slice if the type is another or it is not valid. */
+struct slice multipart_boundary(struct slice content_type);
 
-struct multipart *multipart_new(struct span boundary);
+struct multipart *multipart_new(struct slice boundary);
 void multipart_free(struct multipart **multipart);
-void multipart_feed(struct multipart *multipart, struct span bytes, struct parts *parts);
+void multipart_feed(struct multipart *multipart, struct slice bytes, struct parts *parts);
 /* The body ends, or some of it is missing. What follows has no name until the next boundary. */
 void multipart_end(struct multipart *multipart, struct parts *parts);

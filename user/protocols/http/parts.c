@@ -1,6 +1,6 @@
 #include "protocols/http/parts.h"
 
-void parts_emit(struct parts *parts, struct label label, struct span bytes, size_t context)
+void parts_emit(struct parts *parts, struct label label, struct slice bytes, size_t context)
 {
     struct http_part part = {label.place, label.name, bytes.data,
                              bytes.len,   context,    label.wrapping};
@@ -8,7 +8,7 @@ void parts_emit(struct parts *parts, struct label label, struct span bytes, size
         parts->handler->part(&part, parts->handler->context);
 }
 
-bool parts_piece(struct parts *parts, struct label label, struct span piece)
+bool parts_piece(struct parts *parts, struct label label, struct slice piece)
 {
     size_t context = 0;
     if (piece.len && parts->fresh && parts->fresh > piece.data)
@@ -17,7 +17,7 @@ bool parts_piece(struct parts *parts, struct label label, struct span piece)
     return context < piece.len;
 }
 
-void parts_inspect(struct parts *parts, struct label label, struct span text)
+void parts_inspect(struct parts *parts, struct label label, struct slice text)
 {
     struct findings findings = {parts, label};
     struct content_handler handler = findings_handler(&findings);
@@ -25,7 +25,7 @@ void parts_inspect(struct parts *parts, struct label label, struct span text)
         content_read_text(text.data, text.len, parts->handler->budget, &handler);
 }
 
-void parts_text(struct parts *parts, struct label label, struct span text)
+void parts_text(struct parts *parts, struct label label, struct slice text)
 {
     if (parts_piece(parts, label, text))
         parts_inspect(parts, label, text);

@@ -1,8 +1,8 @@
 /* The way out to the handler, which all the readers of one connection share. */
 #pragma once
 
+#include "base/slice.h"
 #include "protocols/http.h"
-#include "protocols/http/span.h"
 
 /* A longer name of a header, parameter or field is not given as a part's name. */
 #define PART_NAME_SIZE 128
@@ -12,7 +12,7 @@ struct payload;
 struct parts {
     const struct http_handler *handler;
     struct payload *active; /* a list of those that got bytes in this feed */
-    struct span after_gap;  /* the input's context, if it follows a gap */
+    struct slice after_gap; /* the input's context, if it follows a gap */
     const char *fresh;      /* within a head that is handed over again: what is new starts here */
 };
 
@@ -23,14 +23,14 @@ struct label {
     const char *wrapping;
 };
 
-void parts_emit(struct parts *parts, struct label label, struct span bytes, size_t context);
+void parts_emit(struct parts *parts, struct label label, struct slice bytes, size_t context);
 /* Hands over a short piece that is whole. Returns false if it is empty or was handed over before.
  */
-bool parts_piece(struct parts *parts, struct label label, struct span piece);
+bool parts_piece(struct parts *parts, struct label label, struct slice piece);
 /* Shows a short text to a content reader, which finds its blobs and unpacks it. */
-void parts_inspect(struct parts *parts, struct label label, struct span text);
+void parts_inspect(struct parts *parts, struct label label, struct slice text);
 /* Both of these. */
-void parts_text(struct parts *parts, struct label label, struct span text);
+void parts_text(struct parts *parts, struct label label, struct slice text);
 void parts_unread(struct parts *parts, const char *cause);
 
 /* What passes a content reader's findings on. It must last while the reader is called. */

@@ -8,7 +8,7 @@
 #define LARGE_PIECE 4096
 #define GATHERED_MAX 16384
 
-static void decode(struct payload *payload, struct span bytes, struct parts *parts)
+static void decode(struct payload *payload, struct slice bytes, struct parts *parts)
 {
     if (payload->search_only)
         return;
@@ -22,11 +22,11 @@ static void decode(struct payload *payload, struct span bytes, struct parts *par
     decoding_feed(payload->decoding, bytes, &(struct findings){parts, payload->label});
 }
 
-static void hand_over(struct payload *payload, struct span bytes, size_t context,
+static void hand_over(struct payload *payload, struct slice bytes, size_t context,
                       struct parts *parts)
 {
     parts_emit(parts, payload->label, bytes, context);
-    span_take(&bytes, context);
+    slice_take(&bytes, context);
     payload->total += bytes.len;
     decode(payload, bytes, parts);
 }
@@ -42,13 +42,13 @@ static void deliver(struct payload *payload, struct parts *parts)
     struct buffer *run = &payload->run;
     if (run->len == payload->context)
         return;
-    hand_over(payload, span_of(run), payload->context, parts);
+    hand_over(payload, slice_of_buffer(run), payload->context, parts);
     payload->context = run->len;
     if (payload->label.place != PLACE_BODY || payload->total > SHORT_BODY)
         shorten_context(payload);
 }
 
-static void set_context(struct payload *payload, struct span context)
+static void set_context(struct payload *payload, struct slice context)
 {
     struct buffer kept = {0};
     if (context.len)
@@ -59,7 +59,7 @@ static void set_context(struct payload *payload, struct span context)
 }
 
 /* Only the start of a large piece is copied, to join it to what came before. */
-static void add_large(struct payload *payload, struct span bytes, struct parts *parts)
+static void add_large(struct payload *payload, struct slice bytes, struct parts *parts)
 {
     size_t joined = payload->run.len ? CONTEXT : 0;
     if (joined) {
@@ -67,7 +67,7 @@ static void add_large(struct payload *payload, struct span bytes, struct parts *
         deliver(payload, parts);
     }
     hand_over(payload, bytes, joined, parts);
-    set_context(payload, span_tail(bytes, CONTEXT));
+    set_context(payload, slice_tail(bytes, CONTEXT));
 }
 
 static void activate(struct payload *payload, struct parts *parts)
@@ -91,9 +91,9 @@ static void deactivate(struct payload *payload, struct parts *parts)
     payload->is_active = false;
 }
 
-void payload_add(struct payload *payload, struct span bytes, struct parts *parts)
+void payload_add(struct payload *payload, struct slice bytes, struct parts *parts)
 {
-    struct span before = parts->after_gap;
+    struct slice before = parts->after_gap;
     if (!bytes.len)
         return;
     activate(payload, parts);
@@ -109,7 +109,7 @@ void payload_add(struct payload *payload, struct span bytes, struct parts *parts
         deliver(payload, parts);
 }
 
-void payload_imply(struct payload *payload, struct span bytes, struct parts *parts)
+void payload_imply(struct payload *payload, struct slice bytes, struct parts *parts)
 {
     activate(payload, parts);
     deliver(payload, parts);
@@ -154,7 +154,7 @@ static void pause_payload(struct payload *payload, struct parts *parts)
         decoding_pause(payload->decoding, &(struct findings){parts, payload->label});
     /* The connection may now stay idle for long, so the buffer shrinks to its contents. */
     if (payload->run.capacity > 2 * payload->run.len + CONTEXT)
-        set_context(payload, span_of(&payload->run));
+        set_context(payload, slice_of_buffer(&payload->run));
     payload->is_fed = false;
 }
 

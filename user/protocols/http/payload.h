@@ -22,10 +22,10 @@ struct payload {
     struct payload *next_active;
 };
 
-void payload_add(struct payload *payload, struct span bytes, struct parts *parts);
+void payload_add(struct payload *payload, struct slice bytes, struct parts *parts);
 /* Gives the decompressor bytes that the protocol leaves out of what is sent. */
-void payload_imply(struct payload *payload, struct span bytes, struct parts *parts);
-/* One message ends and another may follow. A value that spans both is still found. */
+void payload_imply(struct payload *payload, struct slice bytes, struct parts *parts);
+/* One message ends and another may follow. A value that slices both is still found. */
 void payload_end_message(struct payload *payload, struct parts *parts);
 /* Some bytes are missing here. */
 void payload_skip(struct payload *payload, struct parts *parts);

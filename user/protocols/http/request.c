@@ -12,50 +12,50 @@ void head_free(struct head *head)
     array_free(&head->fields);
 }
 
-struct span head_find(const struct head *head, const char *name)
+struct slice head_find(const struct head *head, const char *name)
 {
     array_each(field, &head->fields) {
-        if (span_is(field->name, name))
+        if (slice_is(field->name, name))
             return field->value;
     }
-    return (struct span){0};
+    return (struct slice){0};
 }
 
-static const char *as_text(struct buffer *buffer, struct span span)
+static const char *as_text(struct buffer *buffer, struct slice slice)
 {
-    buffer_add(buffer, span.data, span.len);
-    return span.data ? buffer->data : NULL;
+    buffer_add(buffer, slice.data, slice.len);
+    return slice.data ? buffer->data : NULL;
 }
 
 /* Takes "scheme://user@host:port" off an absolute URL, and gives its host and port. */
-static void take_authority(struct span *target, struct buffer *out)
+static void take_authority(struct slice *target, struct buffer *out)
 {
-    struct span rest = *target, scheme = span_split(&rest, ':');
-    if (!span_skip(&rest, "//") || memchr(scheme.data, '/', scheme.len))
+    struct slice rest = *target, scheme = slice_cut(&rest, ':');
+    if (!slice_skip(&rest, "//") || memchr(scheme.data, '/', scheme.len))
         return;
 
-    struct span scan = rest, authority = span_split(&scan, '/');
-    *target = (struct span){rest.data + authority.len, rest.len - authority.len};
-    authority = span_split(&authority, '#');
+    struct slice scan = rest, authority = slice_cut(&scan, '/');
+    *target = (struct slice){rest.data + authority.len, rest.len - authority.len};
+    authority = slice_cut(&authority, '#');
     const char *user_end = memrchr(authority.data, '@', authority.len);
     if (user_end)
-        span_take(&authority, user_end + 1 - authority.data);
+        slice_take(&authority, user_end + 1 - authority.data);
 
     const char *colon = strrchr(as_text(out, authority), ':');
     if (!colon || strchr(colon, ']'))
-        buffer_add_text(out, span_is(scheme, "https") ? ":443" : ":80");
+        buffer_add_text(out, slice_is(scheme, "https") ? ":443" : ":80");
 }
 
-static struct span host_of(const struct head *head)
+static struct slice host_of(const struct head *head)
 {
-    struct span authority = head_find(head, ":authority");
+    struct slice authority = head_find(head, ":authority");
     return authority.data ? authority : head_find(head, "host");
 }
 
 /* With :protocol, HTTP/2's CONNECT opens a WebSocket at the server itself. */
 static bool asks_for_tunnel(const struct head *head)
 {
-    return span_is(head->method, "CONNECT") && !head_find(head, ":protocol").data;
+    return slice_is(head->method, "CONNECT") && !head_find(head, ":protocol").data;
 }
 
 void request_announce(const struct http_request *request, struct parts *parts)
@@ -73,13 +73,13 @@ static void announce(const struct head *head, const struct buffer *signer, bool 
                      struct parts *parts)
 {
     _cleanup_(buffer_free) struct buffer method = {0}, path = {0}, host = {0}, proxy_for = {0};
-    struct span target = head->target;
+    struct slice target = head->target;
     if (asks_for_tunnel(head)) {
         as_text(&proxy_for, target.len ? target : host_of(head));
     } else {
-        target = span_split(&target, '?');
+        target = slice_cut(&target, '?');
         take_authority(&target, &proxy_for);
-        as_text(&path, target.len ? target : (struct span){"/", 1});
+        as_text(&path, target.len ? target : (struct slice){"/", 1});
     }
 
     struct http_request request = {
@@ -109,14 +109,14 @@ static void announce_if_changed(const struct head *head, struct head_progress *p
 }
 
 /* The part is handed over as it was sent, and inspected without its percent-encoding. */
-static void hand_over(struct label label, struct span text, struct exemptions *exemptions,
+static void hand_over(struct label label, struct slice text, struct exemptions *exemptions,
                       struct parts *parts)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
     if (!parts_piece(parts, label, text))
         return;
     if (memchr(text.data, '%', text.len))
-        text = span_percent_decode(text, &decoded);
+        text = slice_percent_decode(text, &decoded);
     inspect_unless_exempt(exemptions, label, text, parts);
 }
 
@@ -132,20 +132,21 @@ static void hand_over_named(enum place place, struct field field, struct exempti
     explicit_bzero(name, sizeof(name));
 }
 
-static void hand_over_target(struct span target, struct exemptions *exemptions, struct parts *parts)
+static void hand_over_target(struct slice target, struct exemptions *exemptions,
+                             struct parts *parts)
 {
-    hand_over((struct label){.place = PLACE_URL}, span_split(&target, '?'), exemptions, parts);
+    hand_over((struct label){.place = PLACE_URL}, slice_cut(&target, '?'), exemptions, parts);
     while (target.len) {
-        struct span value = span_split(&target, '&'), name = span_split(&value, '=');
+        struct slice value = slice_cut(&target, '&'), name = slice_cut(&value, '=');
         hand_over_named(PLACE_QUERY, (struct field){name, value}, exemptions, parts);
     }
 }
 
 static void hand_over_field(struct field field, struct exemptions *exemptions, struct parts *parts)
 {
-    if (span_is(field.name, ":path"))
+    if (slice_is(field.name, ":path"))
         hand_over_target(field.value, exemptions, parts);
-    else if (span_is(field.name, "host") || span_is(field.name, ":authority"))
+    else if (slice_is(field.name, "host") || slice_is(field.name, ":authority"))
         parts_text(parts, (struct label){.place = PLACE_URL}, field.value);
     else
         hand_over_named(PLACE_HEADER, field, exemptions, parts);

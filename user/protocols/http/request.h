@@ -4,14 +4,14 @@
 #include "protocols/http/parts.h"
 
 struct field {
-    struct span name, value;
+    struct slice name, value;
 };
 
-/* The spans point into one text. */
+/* The slices point into one text. */
 struct head {
-    struct span text;
-    struct span method, target; /* trailers have neither */
-    bool has_line;              /* they stood in a request line, and not among the fields */
+    struct slice text;
+    struct slice method, target; /* trailers have neither */
+    bool has_line;               /* they stood in a request line, and not among the fields */
     ARRAY(struct field) fields;
 };
 
@@ -25,7 +25,7 @@ struct head_progress {
 
 void head_free(struct head *head);
 /* The value of the first field of this name. */
-struct span head_find(const struct head *head, const char *name);
+struct slice head_find(const struct head *head, const char *name);
 
 /* Hands over what is new in a head. Announces it again if the new bytes change the request. */
 void request_hand_over(const struct head *head, struct head_progress *progress,

@@ -20,15 +20,15 @@ enum address_type {
 };
 
 struct message {
-    struct span methods, user, password;
+    struct slice methods, user, password;
     enum address_type type; /* 0 if the message is no request */
-    struct span address;
+    struct slice address;
     uint16_t port;
 };
 
-static struct span span_of_wire(struct wire wire)
+static struct slice slice_of_wire(struct wire wire)
 {
-    return (struct span){(const char *)wire.data, wire.len};
+    return (struct slice){(const char *)wire.data, wire.len};
 }
 
 /* In each of these, a field that has not come yet counts as valid. The wire notes the overrun. */
@@ -37,10 +37,10 @@ static bool expect(struct wire *wire, uint8_t value)
     return wire_number(wire, 1) == value || wire->overrun;
 }
 
-static struct span take_string(struct wire *wire)
+static struct slice take_string(struct wire *wire)
 {
     const char *start = (const char *)wire->data + wire->at;
-    struct span string = {start, strnlen(start, wire->len - wire->at)};
+    struct slice string = {start, strnlen(start, wire->len - wire->at)};
     wire_take(wire, string.len + 1);
     return string;
 }
@@ -53,7 +53,7 @@ static bool parse_request_4(struct wire *wire, struct message *message)
     if (!message->port && !wire->overrun)
         return false;
     message->type = ADDRESS_IPV4;
-    message->address = span_of_wire(wire_take(wire, sizeof(struct in_addr)));
+    message->address = slice_of_wire(wire_take(wire, sizeof(struct in_addr)));
     message->user = take_string(wire);
     /* In version 4a, the address 0.0.0.x says that a name follows. */
     if (!wire->overrun && memcmp(message->address.data, "\0\0\0", 3) == 0) {
@@ -68,14 +68,14 @@ static bool parse_greeting(struct wire *wire, struct message *message)
     size_t count = wire_number(wire, 1);
     if (!wire->overrun && (!count || count > METHODS_MAX))
         return false;
-    message->methods = span_of_wire(wire_take(wire, count));
+    message->methods = slice_of_wire(wire_take(wire, count));
     return true;
 }
 
 static bool parse_login(struct wire *wire, struct message *message)
 {
-    message->user = span_of_wire(wire_vector(wire, 1));
-    message->password = span_of_wire(wire_vector(wire, 1));
+    message->user = slice_of_wire(wire_vector(wire, 1));
+    message->password = slice_of_wire(wire_vector(wire, 1));
     return true;
 }
 
@@ -85,11 +85,11 @@ static bool parse_request_5(struct wire *wire, struct message *message)
         return false;
     message->type = wire_number(wire, 1);
     if (message->type == ADDRESS_IPV4)
-        message->address = span_of_wire(wire_take(wire, sizeof(struct in_addr)));
+        message->address = slice_of_wire(wire_take(wire, sizeof(struct in_addr)));
     else if (message->type == ADDRESS_IPV6)
-        message->address = span_of_wire(wire_take(wire, sizeof(struct in6_addr)));
+        message->address = slice_of_wire(wire_take(wire, sizeof(struct in6_addr)));
     else if (message->type == ADDRESS_NAME)
-        message->address = span_of_wire(wire_vector(wire, 1));
+        message->address = slice_of_wire(wire_vector(wire, 1));
     else
         return wire->overrun;
     message->port = wire_number(wire, 2);
@@ -111,11 +111,11 @@ static bool parse(enum socks_state state, struct wire *wire, struct message *mes
 static void format_target(const struct message *message, struct buffer *out)
 {
     char text[INET6_ADDRSTRLEN];
-    struct span host = message->address;
+    struct slice host = message->address;
     if (message->type != ADDRESS_NAME) {
         inet_ntop(message->type == ADDRESS_IPV4 ? AF_INET : AF_INET6, host.data, text,
                   sizeof(text));
-        host = (struct span){text, strlen(text)};
+        host = (struct slice){text, strlen(text)};
     }
     bool needs_brackets = memchr(host.data, ':', host.len) && host.data[0] != '[';
     buffer_add_text(out, needs_brackets ? "[" : "");
@@ -149,7 +149,7 @@ static void hand_over(const struct message *message, struct parts *parts)
     parts_text(parts, login, message->password);
 }
 
-static void read_message(struct socks *socks, struct span *bytes, struct payload *raw,
+static void read_message(struct socks *socks, struct slice *bytes, struct payload *raw,
                          struct parts *parts)
 {
     size_t before = socks->held.len;
@@ -161,7 +161,7 @@ static void read_message(struct socks *socks, struct span *bytes, struct payload
         socks_end(socks, raw, parts);
         return;
     }
-    span_take(bytes, wire.at - before);
+    slice_take(bytes, wire.at - before);
     if (wire.overrun)
         return;
     hand_over(&message, parts);
@@ -169,7 +169,7 @@ static void read_message(struct socks *socks, struct span *bytes, struct payload
     socks->state = message.type ? SOCKS_START : SOCKS_GREETED;
 }
 
-void socks_feed(struct socks *socks, struct span *bytes, struct payload *raw, struct parts *parts)
+void socks_feed(struct socks *socks, struct slice *bytes, struct payload *raw, struct parts *parts)
 {
     while (bytes->len && socks->state != SOCKS_OVER)
         read_message(socks, bytes, raw, parts);
@@ -177,8 +177,8 @@ void socks_feed(struct socks *socks, struct span *bytes, struct payload *raw, st
 
 void socks_flush(struct socks *socks, struct payload *raw, struct parts *parts)
 {
-    struct span held = span_of(&socks->held);
-    span_take(&held, socks->flushed);
+    struct slice held = slice_of_buffer(&socks->held);
+    slice_take(&held, socks->flushed);
     payload_add(raw, held, parts);
     socks->flushed = socks->held.len;
 }

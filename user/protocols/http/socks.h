@@ -17,7 +17,7 @@ struct socks {
 };
 
 /* Consumes the bytes that are a handshake. Those that only began like one go to raw. */
-void socks_feed(struct socks *socks, struct span *bytes, struct payload *raw, struct parts *parts);
+void socks_feed(struct socks *socks, struct slice *bytes, struct payload *raw, struct parts *parts);
 /* Hands what is held to raw. The message is still understood if its end comes. */
 void socks_flush(struct socks *socks, struct payload *raw, struct parts *parts);
 /* The same, and nothing more is read as a handshake. */

@@ -33,7 +33,7 @@ static void skip(struct http_stream *stream, uint64_t len)
         http1_skip(&stream->http1, len, &stream->parts);
 }
 
-static void parse(struct http_stream *stream, struct span bytes, uint32_t frame_at)
+static void parse(struct http_stream *stream, struct slice bytes, uint32_t frame_at)
 {
     /*
      * A TLS session's address may serve for a new connection. Read as a frame's length, an HTTP/1
@@ -57,7 +57,7 @@ static void parse(struct http_stream *stream, struct span bytes, uint32_t frame_
 void http_stream_feed(struct http_stream *stream, const struct http_input *input,
                       const struct http_handler *handler)
 {
-    struct span bytes = {input->data, input->len}, context = span_take(&bytes, input->context);
+    struct slice bytes = {input->data, input->len}, context = slice_take(&bytes, input->context);
     stream->parts.handler = handler;
     if (input->offset != stream->offset) {
         stream->parts.after_gap = context;
@@ -66,7 +66,7 @@ void http_stream_feed(struct http_stream *stream, const struct http_input *input
     stream->offset = input->offset + bytes.len;
     if (bytes.len)
         parse(stream, bytes, input->frame_at);
-    stream->parts.after_gap = (struct span){0};
+    stream->parts.after_gap = (struct slice){0};
     payloads_pause(&stream->parts);
 }
 
@@ -94,5 +94,5 @@ bool http_stream_is_waiting(const struct http_stream *stream)
 
 bool http_starts_request(const char *data, size_t len)
 {
-    return head_starts((struct span){data, len}) != HEAD_NO;
+    return head_starts((struct slice){data, len}) != HEAD_NO;
 }

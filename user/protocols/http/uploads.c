@@ -55,7 +55,7 @@ static struct upload *use(struct uploads *uploads, uint32_t stream, struct parts
     return &uploads->items[uploads->count - 1];
 }
 
-void uploads_feed(struct uploads *uploads, uint32_t stream, struct span bytes, struct parts *parts)
+void uploads_feed(struct uploads *uploads, uint32_t stream, struct slice bytes, struct parts *parts)
 {
     struct upload *upload = use(uploads, stream, parts);
     if (upload->websocket && !websocket_feed(upload->websocket, &bytes, parts)) {

@@ -19,7 +19,8 @@ struct uploads {
 
 void uploads_open(struct uploads *uploads, uint32_t stream, const struct head *head,
                   struct parts *parts);
-void uploads_feed(struct uploads *uploads, uint32_t stream, struct span bytes, struct parts *parts);
+void uploads_feed(struct uploads *uploads, uint32_t stream, struct slice bytes,
+                  struct parts *parts);
 void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct parts *parts);
 /* A gap may have taken bytes of any stream. */
 void uploads_skip_all(struct uploads *uploads, struct parts *parts);

@@ -1,5 +1,6 @@
 #include "protocols/http/websocket.h"
 
+#include "protocols/http/parameters.h"
 #include "protocols/http/payload.h"
 
 /* In a frame's first byte. */
@@ -46,10 +47,10 @@ static bool may_keep_window(const struct head *head)
 {
     bool keeps = true;
     array_each(field, &head->fields) {
-        struct span offers = field->value;
-        while (span_is(field->name, "sec-websocket-extensions") && offers.len) {
+        struct slice offers = field->value;
+        while (slice_is(field->name, "sec-websocket-extensions") && offers.len) {
             keeps =
-                !span_parameter(span_split(&offers, ','), ';', "client_no_context_takeover").data;
+                !parameter_value(slice_cut(&offers, ','), ';', "client_no_context_takeover").data;
             if (keeps)
                 return true;
         }
@@ -59,8 +60,8 @@ static bool may_keep_window(const struct head *head)
 
 static bool asks_for_websocket(const struct head *head)
 {
-    struct span protocols = head_find(head, head->has_line ? "upgrade" : ":protocol");
-    return span_parameter(protocols, ',', "websocket").data;
+    struct slice protocols = head_find(head, head->has_line ? "upgrade" : ":protocol");
+    return parameter_value(protocols, ',', "websocket").data;
 }
 
 struct websocket *websocket_new(const struct head *head)
@@ -128,7 +129,7 @@ static void end_message(struct websocket *websocket, struct parts *parts)
 {
     struct payload *message = take_ptr(websocket->message);
     if (message == &websocket->deflated)
-        payload_imply(message, (struct span){"\0\0\xff\xff", 4}, parts);
+        payload_imply(message, (struct slice){"\0\0\xff\xff", 4}, parts);
     if (message != &websocket->deflated || !websocket->keeps_window)
         payload_end_message(message, parts);
 }
@@ -159,16 +160,17 @@ static void begin_frame(struct websocket *websocket, struct parts *parts)
     advance(websocket, 0, parts);
 }
 
-static bool read_header(struct websocket *websocket, struct span *bytes, struct parts *parts)
+static bool read_header(struct websocket *websocket, struct slice *bytes, struct parts *parts)
 {
     uint8_t *header = websocket->header, next = bytes->data[0];
     if ((websocket->header_len == 0 && !is_valid_first(next)) ||
         (websocket->header_len == 1 && !is_valid_second(header[0], next)))
         return false;
-    span_take(bytes, 1);
+    slice_take(bytes, 1);
     header[websocket->header_len++] = next;
     if (websocket->header_len > HEADER_MIN && websocket->header_len == header_size(header)) {
-        payload_add(&websocket->as_sent, (struct span){(char *)header, header_size(header)}, parts);
+        payload_add(&websocket->as_sent, (struct slice){(char *)header, header_size(header)},
+                    parts);
         begin_frame(websocket, parts);
     }
     return true;
@@ -186,7 +188,7 @@ static uint64_t current_mask(const struct websocket *websocket)
     return mask;
 }
 
-static void add_unmasked(struct payload *target, struct span piece, uint64_t mask,
+static void add_unmasked(struct payload *target, struct slice piece, uint64_t mask,
                          struct parts *parts)
 {
     uint64_t words[UNMASKED_MAX / sizeof(uint64_t)];
@@ -195,13 +197,13 @@ static void add_unmasked(struct payload *target, struct span piece, uint64_t mas
     memcpy(words, piece.data, piece.len);
     for (size_t i = 0; i < count; i++)
         words[i] ^= mask;
-    payload_add(target, (struct span){(char *)words, piece.len}, parts);
+    payload_add(target, (struct slice){(char *)words, piece.len}, parts);
     explicit_bzero(words, piece.len);
 }
 
-static void read_payload(struct websocket *websocket, struct span *bytes, struct parts *parts)
+static void read_payload(struct websocket *websocket, struct slice *bytes, struct parts *parts)
 {
-    struct span piece = span_take(bytes, MIN(websocket->length - websocket->at, UNMASKED_MAX));
+    struct slice piece = slice_take(bytes, MIN(websocket->length - websocket->at, UNMASKED_MAX));
     uint64_t mask = current_mask(websocket);
     if (mask) {
         payload_add(&websocket->as_sent, piece, parts);
@@ -213,26 +215,26 @@ static void read_payload(struct websocket *websocket, struct span *bytes, struct
 }
 
 /* Clients write whole frames, so after a gap a write that is nothing but frames is trusted. */
-static bool is_whole_frames(struct span bytes)
+static bool is_whole_frames(struct slice bytes)
 {
     while (bytes.len >= HEADER_MIN) {
         const uint8_t *header = (const uint8_t *)bytes.data;
         if (!is_valid_first(header[0]) || !is_valid_second(header[0], header[1]) ||
-            span_take(&bytes, header_size(header)).len < header_size(header) ||
+            slice_take(&bytes, header_size(header)).len < header_size(header) ||
             payload_length(header) > bytes.len)
             return false;
-        span_take(&bytes, payload_length(header));
+        slice_take(&bytes, payload_length(header));
     }
     return !bytes.len;
 }
 
-bool websocket_feed(struct websocket *websocket, struct span *bytes, struct parts *parts)
+bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct parts *parts)
 {
     if (websocket->adrift && bytes->len && is_whole_frames(*bytes))
         websocket->adrift = false;
     if (websocket->adrift) {
         parts_unread(parts, "bytes_lost");
-        payload_add(&websocket->as_sent, span_take(bytes, bytes->len), parts);
+        payload_add(&websocket->as_sent, slice_take(bytes, bytes->len), parts);
     }
     while (bytes->len) {
         if (websocket->target)
@@ -243,9 +245,9 @@ bool websocket_feed(struct websocket *websocket, struct span *bytes, struct part
     return true;
 }
 
-struct span websocket_held(const struct websocket *websocket)
+struct slice websocket_held(const struct websocket *websocket)
 {
-    return (struct span){(const char *)websocket->header, websocket->header_len == 1};
+    return (struct slice){(const char *)websocket->header, websocket->header_len == 1};
 }
 
 bool websocket_is_open(const struct websocket *websocket)

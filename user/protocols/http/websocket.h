@@ -13,9 +13,9 @@ void websocket_free(struct websocket **websocket);
  * Consumes frames. Returns false where the bytes stop being frames, as they do if the server
  * refused. The rest is then left in bytes, and comes after the one that websocket_held() gives.
  */
-bool websocket_feed(struct websocket *websocket, struct span *bytes, struct parts *parts);
+bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct parts *parts);
 /* The first byte of a frame's header, if no more of it has come. */
-struct span websocket_held(const struct websocket *websocket);
+struct slice websocket_held(const struct websocket *websocket);
 /* Whether frames have come, and no Close frame. */
 bool websocket_is_open(const struct websocket *websocket);
 /* Whether a gap took a frame's header, so that the bytes cannot be unmasked. */

@@ -33,7 +33,7 @@ void discover_text(const struct rules *rules, const char *text, size_t len,
 
 static bool is_one_word(struct slice text)
 {
-    return slice_span_not(text, " \t\n") == text.len;
+    return !slice_has_any(text, " \t\n");
 }
 
 static enum file_format guess_format(struct slice text)

@@ -124,7 +124,7 @@ static bool read_expression(struct reader *reader, cJSON *parent, struct slice k
     if (!text.len)
         return fail(reader, "expected a value");
     /* People leave the quotes out, and the secret is in the file all the same. */
-    if (slice_span_not(text, " .(\"") == text.len && !slice_is(text, "null"))
+    if (!slice_has_any(text, " .(\"") && !slice_is(text, "null"))
         tree_add_text(parent, key, text);
     else
         tree_add_remark(parent, text);

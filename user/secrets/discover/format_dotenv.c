@@ -139,7 +139,7 @@ static void read_line(struct reader *reader, struct slice line)
     } else if (key_len < line.len && key.len) {
         read_value(reader, key, slice_from(line, key_len + 1));
     } else if (!slice_is_any(line, "set -a|set +a") &&
-               !(is_exported && slice_span(line, UPPER DIGITS "_ ") == line.len)) {
+               !(is_exported && slice_has_only(line, UPPER DIGITS "_ "))) {
         tree_add_remark(reader->root, line);
         flaw_note(&reader->flaw, reader->start, line.data, "expected NAME=value");
     }

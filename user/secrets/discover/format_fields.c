@@ -84,7 +84,7 @@ static void add_servers(cJSON *root, struct slice list)
         server = slice_cut(&server, '\\');
         if (slice_is(server, ".") || slice_is(server, "(local)"))
             server = slice_of("localhost");
-        if (slice_span(server, DIGITS) < server.len)
+        if (!slice_has_only(server, DIGITS))
             tree_add_text(root, slice_of("host"), server);
     }
 }
@@ -117,7 +117,7 @@ static void add_storage_hosts(cJSON *root)
 static bool is_leading_host(struct slice field, char separator)
 {
     if (separator == ',')
-        return slice_span(field, KEY_CHARS) == field.len;
+        return slice_has_only(field, KEY_CHARS);
     return separator == ';' && slice_find(field, "://");
 }
 

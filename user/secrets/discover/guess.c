@@ -63,8 +63,8 @@ static bool names_a_variable(struct slice value)
 {
     if (!slice_skip(&value, "$"))
         return false;
-    return slice_span(value, UPPER DIGITS "_") == value.len ||
-           (slice_span(value, LOWER "_") == value.len && is_words(value));
+    return slice_has_only(value, UPPER DIGITS "_") ||
+           (slice_has_only(value, LOWER "_") && is_words(value));
 }
 
 /* Words around a blank, as in "ghp_****", "sk-xxxxxxxx", "sk-..." and "prod-${TOKEN}". */
@@ -86,9 +86,8 @@ static bool is_instruction(struct slice value)
 {
     if (!is_words(value))
         return false;
-    return slice_is_any(slice_from(value, value.len - MIN(value.len, 5)), "-here|_here| here") ||
-           slice_skip(&value, "your") || slice_skip(&value, "replace") ||
-           slice_skip(&value, "insert");
+    return slice_is_any(slice_tail(value, 5), "-here|_here| here") || slice_skip(&value, "your") ||
+           slice_skip(&value, "replace") || slice_skip(&value, "insert");
 }
 
 bool is_placeholder(struct slice value)
@@ -131,7 +130,7 @@ bool is_path(struct slice value)
     size_t folder = slice_span(value, LOWER "_-.");
     if (folder < 3 || (folder < value.len && value.data[folder] != '/'))
         return false;
-    return !changes_case_often(value) || slice_span(value, LOWER UPPER DIGITS "+/=") < value.len;
+    return !changes_case_often(value) || !slice_has_only(value, LOWER UPPER DIGITS "+/=");
 }
 
 bool is_words(struct slice value)
@@ -186,20 +185,18 @@ bool is_scannable_whole(struct slice value)
         return false;
     /* A word or a name, such as "sunshine" or "myapp_dev", turns up in ordinary output. */
     struct slice rest = slice_from(value, 1);
-    bool is_name =
-        isalpha((unsigned char)*value.data) &&
-        (slice_span(rest, LOWER "-_. ") == rest.len || slice_span(rest, UPPER "-_. ") == rest.len);
+    bool is_name = isalpha((unsigned char)*value.data) &&
+                   (slice_has_only(rest, LOWER "-_. ") || slice_has_only(rest, UPPER "-_. "));
     return !is_name || looks_random(value.data, value.len);
 }
 
 static bool is_blob(struct slice run)
 {
-    if (slice_span(run, HEX_DIGITS) == run.len) {
+    if (slice_has_only(run, HEX_DIGITS)) {
         bool is_hash = run.len == 32 || run.len == 40 || run.len == 64 || run.len == 128;
-        return run.len > 32 && !is_hash && slice_span(run, DIGITS) < run.len;
+        return run.len > 32 && !is_hash && !slice_has_only(run, DIGITS);
     }
-    bool one_case =
-        slice_span(run, LOWER DIGITS) == run.len || slice_span(run, UPPER DIGITS) == run.len;
+    bool one_case = slice_has_only(run, LOWER DIGITS) || slice_has_only(run, UPPER DIGITS);
     if (!one_case)
         return changes_case_often(run);
 

@@ -1,7 +1,7 @@
 /* Tells values that could be secrets from those that only stand where one would. */
 #pragma once
 
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 /* Such as "${TOKEN}", "<your key>", "changeme", "true" or "xxxxxxxx". */
 bool is_placeholder(struct slice value);

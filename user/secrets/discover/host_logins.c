@@ -39,7 +39,7 @@ static bool is_bundler_login(const char *name, struct slice value)
         if (glob_text(settings[i], name))
             return false;
     }
-    if (slice_span_not(value, " \t") < value.len || slice_find(value, "://"))
+    if (slice_has_any(value, " \t") || slice_find(value, "://"))
         return false;
     return slice_find(value, ":") || (is_scannable(value) && !is_words(value));
 }

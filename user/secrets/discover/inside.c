@@ -105,7 +105,7 @@ static bool unescape(struct slice text, struct buffer *out)
     bool is_quoted = content.len < text.len;
     struct slice first = {text.data, slice_span_not(text, "\\")};
     bool has_lines = slice_starts(slice_from(text, first.len), "\\n") &&
-                     slice_span_not(text, ";\n") == text.len &&
+                     !slice_has_any(text, ";\n") &&
                      (looks_like_yaml(first) || format_of(first) == FORMAT_DOTENV);
     if (!is_quoted && !has_lines && !slice_starts(text, "{\\\""))
         return false;

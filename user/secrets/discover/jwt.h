@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 struct jwt {
     struct slice header;

@@ -39,7 +39,7 @@ static void search_assignment(const struct search *search, struct slice word)
 
 static bool is_option(struct slice word)
 {
-    return slice_starts(word, "-") && slice_span(word, NAME_CHARS) == word.len;
+    return slice_starts(word, "-") && slice_has_only(word, NAME_CHARS);
 }
 
 bool is_list_of_settings(struct slice text)
@@ -85,8 +85,7 @@ void search_shell_words(const struct search *search, struct slice text, bool ass
 static void search_header_value(const struct search *search, struct slice name, struct slice value)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    add_percent_decoded(&decoded, value);
-    value = slice_of_buffer(&decoded);
+    value = slice_percent_decode(value, &decoded);
     _cleanup_free_ char *text = xmemdup(name.data, name.len);
     size_t found = *search->found;
     search_named(search, text, value, false);

@@ -10,7 +10,7 @@ bool split_login(struct slice login, struct slice *user, struct slice *password)
     *password = login;
     *user = slice_cut(password, ':');
     return user->len < login.len && slice_span(*user, LETTERS DIGITS "._-@+$\\|") == user->len &&
-           !slice_starts(*password, "//") && slice_span_not(login, " \t\n") == login.len;
+           !slice_starts(*password, "//") && !slice_has_any(login, " \t\n");
 }
 
 /* Some servers take a token as the user's name, with any password or none. */
@@ -49,7 +49,7 @@ static bool report_scheme(const struct search *search, struct slice value, bool 
     if (is_placeholder(credentials) ||
         (slice_is(scheme, "basic") && report_encoded(search, credentials, true)))
         return true;
-    if (is_words(credentials) || slice_span_not(credentials, " ") < credentials.len)
+    if (is_words(credentials) || slice_has_any(credentials, " "))
         return is_header; /* a passphrase may start with such a word */
     search_report_plain(search, "generic", credentials, credentials);
     return true;

@@ -29,7 +29,7 @@ static bool fits_generic_name(const char *name, struct slice value)
         return false;
     if (glob_text("*PASSW*", name) || glob_text("*PASSPHRASE", name))
         return true;
-    bool is_number = slice_span(value, "0123456789.") == value.len && !is_scannable(value);
+    bool is_number = slice_has_only(value, "0123456789.") && !is_scannable(value);
     return !is_number && !is_words(value);
 }
 
@@ -45,7 +45,7 @@ static bool is_secret(const struct search *search, const struct claim *claim, st
     if (claim->kind)
         return !is_generic(claim->kind) || fits_generic_name(claim->text, value);
     if (claim->name.meaning == NAME_PASSWORD)
-        return slice_span_not(value, " \t\n") == value.len && fits_generic_name(claim->text, value);
+        return !slice_has_any(value, " \t\n") && fits_generic_name(claim->text, value);
     if (claim->name.meaning == NAME_NEUTRAL)
         return search->among_secrets && is_bare_secret(value);
     return fits_secret_name(claim->name, value) && !is_public(claim->text, value);

@@ -1,7 +1,7 @@
 /* What the name of a variable or key says about its value, in any spelling and letter case. */
 #pragma once
 
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 /* From the weakest claim to the strongest. */
 enum name_meaning {

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 /* Takes OpenSSH's, OpenPGP's and the DER formats. Of a key that it cannot read, all is private. */
 struct slice private_half(struct slice key);

@@ -50,15 +50,14 @@ static bool is_commit_range(struct slice value)
     size_t first = slice_span(value, HEX_DIGITS);
     struct slice last = slice_from(value, first);
     return first >= SHORT_COMMIT_HEX && (slice_skip(&last, "...") || slice_skip(&last, "..")) &&
-           (slice_span(last, HEX_DIGITS) == last.len || is_words(last));
+           (slice_has_only(last, HEX_DIGITS) || is_words(last));
 }
 
 /* An Ethereum account or contract. Its private key is longer, but hCaptcha's secrets look alike. */
 static bool is_account_address(const char *name, struct slice value)
 {
     static const char *const sure_names[] = {"*SECRET*", "*PASS*", "*API*", "*AUTH*", "*CAPTCHA*"};
-    if (!slice_skip(&value, "0x") || value.len != SHA1_HEX ||
-        slice_span(value, HEX_DIGITS) < value.len)
+    if (!slice_skip(&value, "0x") || value.len != SHA1_HEX || !slice_has_only(value, HEX_DIGITS))
         return false;
     for (size_t i = 0; i < ARRAY_SIZE(sure_names); i++) {
         if (glob_text(sure_names[i], name))
@@ -70,10 +69,10 @@ static bool is_account_address(const char *name, struct slice value)
 /* Of minisign and signify, which starts with "Ed" in base64; or Nix's "HOST-1:KEY". */
 static bool is_verifying_key(const char *name, struct slice value)
 {
-    if (value.len == MINISIGN_LEN && slice_span(value, BASE64 "=") == value.len)
+    if (value.len == MINISIGN_LEN && slice_has_only(value, BASE64 "="))
         return starts_with_any(value, glob_text("*SIGN*", name) ? "RW" : "RWQ|RWR|RWS|RWT");
     struct slice signer = slice_cut(&value, ':');
-    struct slice number = slice_from(signer, signer.len - MIN(signer.len, 2));
+    struct slice number = slice_tail(signer, 2);
     return slice_find(signer, ".") && slice_skip(&number, "-") && slice_span(number, DIGITS) &&
            slice_span(value, BASE64 "=") == ED25519_BASE64 && value.data[ED25519_BASE64 - 1] == '=';
 }
@@ -117,18 +116,18 @@ static bool is_location(struct slice value)
 {
     const char *dot = memrchr(value.data, '.', value.len);
     struct slice ending = slice_between(dot ? dot + 1 : slice_end(value), slice_end(value));
-    if (slice_span(value, LETTERS DIGITS SEPARATORS "@") < value.len)
+    if (!slice_has_only(value, LETTERS DIGITS SEPARATORS "@"))
         return is_path(value) || slice_find(value, "://");
-    return is_path(value) || (ending.len > 1 && slice_span(ending, LOWER) == ending.len) ||
+    return is_path(value) || (ending.len > 1 && slice_has_only(ending, LOWER)) ||
            slice_find(value, "://") ||
-           (memchr(value.data, '/', value.len) && slice_span_not(value, "-_") < value.len &&
+           (memchr(value.data, '/', value.len) && slice_has_any(value, "-_") &&
             is_words((struct slice){value.data, slice_span_not(slice_from(value, 1), "/") + 1}));
 }
 
 static bool is_random_word(struct slice value)
 {
     bool is_json = starts_with_any(value, "{\"|[\"|[{");
-    return !is_json && slice_span_not(value, " \t\n") == value.len && !is_location(value) &&
+    return !is_json && !slice_has_any(value, " \t\n") && !is_location(value) &&
            looks_random(value.data, value.len);
 }
 
@@ -141,13 +140,13 @@ static bool is_uuid(struct slice value)
  */
 static bool is_generated_name(struct slice value)
 {
-    if (slice_span(value, LOWER DIGITS "-_") < value.len)
+    if (!slice_has_only(value, LOWER DIGITS "-_"))
         return false;
     size_t words = 0, random = 0;
     while (value.len) {
         struct slice piece = {value.data, slice_span_not(value, "-_")};
-        bool is_word = piece.len > 2 && slice_span(piece, LOWER) == piece.len &&
-                       !looks_random(piece.data, piece.len);
+        bool is_word =
+            piece.len > 2 && slice_has_only(piece, LOWER) && !looks_random(piece.data, piece.len);
         words += is_word;
         random += is_word ? 0 : piece.len;
         value = slice_from(value, piece.len + 1);
@@ -169,7 +168,7 @@ bool fits_secret_name(struct name name, struct slice value)
 /* A number, or a word that may start with a capital. */
 static bool is_name(struct slice piece)
 {
-    return slice_span(piece, DIGITS) == piece.len || is_words(piece) ||
+    return slice_has_only(piece, DIGITS) || is_words(piece) ||
            slice_span(slice_from(piece, 1), LOWER) == piece.len - 1;
 }
 
@@ -194,7 +193,7 @@ static bool is_resource_id(struct slice value)
     size_t words = slice_span(value, LOWER "-");
     struct slice number = slice_from(value, words);
     return memchr(value.data, '-', words) && number.len < BARE_MIN &&
-           slice_span(number, HEX_DIGITS) == number.len;
+           slice_has_only(number, HEX_DIGITS);
 }
 
 bool is_bare_secret(struct slice value)
@@ -202,10 +201,9 @@ bool is_bare_secret(struct slice value)
     if (is_resource_id(value))
         return false;
     struct slice digits = value; /* of a wallet or a transaction */
-    bool is_address = slice_skip(&digits, "0x") && slice_span(digits, HEX_DIGITS) == digits.len;
+    bool is_address = slice_skip(&digits, "0x") && slice_has_only(digits, HEX_DIGITS);
     /* Settings are full of patterns, and of versions that are pinned by a hash. */
-    if (slice_span_not(value, "\\|()[]{}") < value.len || slice_find(value, "@sha") ||
-        slice_find(value, "+sha"))
+    if (slice_has_any(value, "\\|()[]{}") || slice_find(value, "@sha") || slice_find(value, "+sha"))
         return false;
     return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid(value) &&
            is_random_word(value) && is_mostly_random(value) && !is_public("", value) && !is_address;

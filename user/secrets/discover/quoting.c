@@ -1,7 +1,5 @@
 #include "secrets/discover/quoting.h"
 
-#include <sodium.h>
-
 #define WORD_ENDS " \t\n;&|<>()"
 #define LAST_CODE_POINT 0x10ffff
 
@@ -136,17 +134,4 @@ bool cut_shell_word(struct slice *text, struct buffer *out)
     }
     *text = rest;
     return true;
-}
-
-void add_percent_decoded(struct buffer *out, struct slice text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char byte = text.data[i], decoded;
-        if (byte == '%' && i + 2 < text.len &&
-            sodium_hex2bin(&decoded, 1, text.data + i + 1, 2, NULL, NULL, NULL) == 0) {
-            byte = decoded;
-            i += 2;
-        }
-        buffer_add_char(out, (char)byte);
-    }
 }

@@ -1,14 +1,13 @@
 /* Undoes quotes and backslash escapes, as shells and configuration formats write them. */
 #pragma once
 
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 /* The letters that may follow a backslash. Any other keeps its backslash. */
 #define ESCAPES_NONE ""
 #define ESCAPES_C "abefnrtv\\\"'/xuU0" /* '0' stands for octal numbers */
 
 void add_unescaped(struct buffer *out, struct slice text, const char *escapes);
-void add_percent_decoded(struct buffer *out, struct slice text);
 
 /*
  * Takes what lies between a quote at the start of the text and the next one, and moves past both.

@@ -29,20 +29,20 @@ static bool is_path_in_store(struct slice value)
 {
     struct slice scheme = {value.data, slice_span(value, SCHEME_CHARS)};
     struct slice path = slice_from(value, scheme.len);
-    if (!scheme.len || !slice_skip(&path, ":") || slice_span(path, PATH_CHARS) < path.len)
+    if (!scheme.len || !slice_skip(&path, ":") || !slice_has_only(path, PATH_CHARS))
         return false;
     if (!slice_is_any(scheme, STORES))
         return !slice_starts(path, "//") && is_words(path) && count_names(path) >= NAMES_MIN;
 
-    bool is_variable = slice_span(path, UPPER DIGITS "_") == path.len && is_words(path);
+    bool is_variable = slice_has_only(path, UPPER DIGITS "_") && is_words(path);
     return slice_starts(path, "//") || (slice_is(scheme, "env") && is_variable) ||
-           (slice_span_not(path, "/#") < path.len && count_names(path));
+           (slice_has_any(path, "/#") && count_names(path));
 }
 
 /* Google's "projects/ID/secrets/NAME", and Vault's "MOUNT/data/NAME#FIELD". */
 static bool is_resource_path(struct slice value)
 {
-    if (slice_span(value, PATH_CHARS) < value.len)
+    if (!slice_has_only(value, PATH_CHARS))
         return false;
     struct slice first = slice_cut(&value, '/'), second = slice_cut(&value, '/');
     if (slice_is(first, "projects"))

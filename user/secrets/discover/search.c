@@ -93,7 +93,7 @@ static bool is_example(const struct search *search, const struct candidate *cand
 {
     struct slice random = candidate->random;
     bool is_token = !text_equal(candidate->kind->kind, "private-key") &&
-                    slice_span_not(random, " \t\n,;\"") == random.len && random.len <= EXAMPLE_MAX;
+                    !slice_has_any(random, " \t\n,;\"") && random.len <= EXAMPLE_MAX;
     for (size_t at = 0; at < (is_token ? random.len : 1); at++) {
         if (rules_is_example(search->rules, random.data + at, random.len - at))
             return true;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/slice.h"
 #include "secrets/discover.h"
-#include "secrets/discover/slice.h"
 
 #define MAX_HOMES 16
 #define MAX_HOST_TEXT 512

@@ -26,11 +26,6 @@ struct slice url_extent(struct slice text)
     return (struct slice){text.data, len};
 }
 
-static bool holds_any(struct slice text, const char *set)
-{
-    return slice_span_not(text, set) < text.len;
-}
-
 /* Whether the '@' after this text is in a query, or past the quote that closes the URL. */
 static bool runs_past_authority(struct slice text)
 {
@@ -38,10 +33,10 @@ static bool runs_past_authority(struct slice text)
     struct slice quote = slice_from(text, slice_span_not(text, "'"));
     if (!query.len && !quote.len)
         return false;
-    if (holds_any(text, "/") || holds_any(query, "="))
+    if (slice_has_any(text, "/") || slice_has_any(query, "="))
         return true;
     return quote.len > 1 &&
-           (strchr(AFTER_STRING, quote.data[1]) || holds_any(slice_from(quote, 1), "'"));
+           (strchr(AFTER_STRING, quote.data[1]) || slice_has_any(slice_from(quote, 1), "'"));
 }
 
 /* People leave a '/', '?', '#' or quote in a password unescaped, and many clients accept that. */
@@ -53,7 +48,7 @@ static const char *find_at_sign(struct slice url)
         return at;
 
     struct slice port = slice_between(colon + 1, url.data + len);
-    if (slice_span(port, "0123456789") == port.len || *port.data == '$')
+    if (slice_has_only(port, "0123456789") || *port.data == '$')
         return NULL;
     at = memchr(url.data, '@', url.len);
     return at && !runs_past_authority(slice_between(url.data, at)) ? at : NULL;
@@ -76,8 +71,7 @@ static bool split_authority(struct slice text, struct authority *out)
 static void report_password(const struct search *search, struct slice raw)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    add_percent_decoded(&decoded, raw);
-    struct slice value = slice_of_buffer(&decoded);
+    struct slice value = slice_percent_decode(raw, &decoded);
     size_t found = *search->found;
     search_report_plain(search, "url-password", value, raw);
 
@@ -130,8 +124,7 @@ static bool is_secret_field(const char *field, struct slice raw)
         return false;
 
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    add_percent_decoded(&decoded, raw);
-    struct slice value = slice_of_buffer(&decoded);
+    struct slice value = slice_percent_decode(raw, &decoded);
     return name_is_any(field, "password|pwd") ||
            (fits_secret_name(name, value) && !is_public(field, value));
 }

@@ -77,7 +77,7 @@ enum secrecy name_secrecy(struct slice name)
     bool is_option = slice_starts(name, "-");
     if (slice_starts(name, "-D")) /* a property of Java's */
         name = slice_from(name, 2);
-    name = slice_from(name, name.len - MIN(name.len, NAME_LEN_MAX));
+    name = slice_tail(name, NAME_LEN_MAX);
     enum secrecy last = SECRET_NOT, earlier = SECRET_NOT;
     struct slice previous = {name.data, 0};
     for (struct slice word; (word = next_word(&name)).len; previous = word) {

@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
+#include "base/slice.h"
 #include "base/table.h"
-#include "secrets/discover/slice.h"
 #include "secrets/redact.h"
 #include "secrets/redact/short_values.h"
 
@@ -40,16 +40,6 @@ static inline bool is_letter_or_digit(char c)
 static inline bool is_nul_or(char c, const char *set)
 {
     return strchr(set, c) != NULL;
-}
-
-static inline bool slice_has_only(struct slice text, const char *set)
-{
-    return slice_span(text, set) == text.len;
-}
-
-static inline bool slice_has_any(struct slice text, const char *set)
-{
-    return slice_span_not(text, set) < text.len;
 }
 
 /* flags.c */

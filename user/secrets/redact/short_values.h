@@ -1,8 +1,8 @@
 /* Finds values that are too short or too ordinary for the matcher, by their keyed hashes. */
 #pragma once
 
+#include "base/slice.h"
 #include "base/table.h"
-#include "secrets/discover/slice.h"
 
 #define SHORT_HEAD 4 /* a shorter value is found only as a word of its own */
 #define SHORT_HEAD_BITS (1 << 16)

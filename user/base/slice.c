@@ -1,4 +1,4 @@
-#include "secrets/discover/slice.h"
+#include "base/slice.h"
 
 #include <ctype.h>
 #include <sodium.h>
@@ -84,12 +84,31 @@ struct slice slice_trim(struct slice text)
     return text;
 }
 
+struct slice slice_trim_ascii(struct slice text)
+{
+    while (text.len && isspace((uint8_t)text.data[0]))
+        slice_take(&text, 1);
+    while (text.len && isspace((uint8_t)text.data[text.len - 1]))
+        text.len--;
+    return text;
+}
+
+static size_t len_before(struct slice text, char separator)
+{
+    const char *found = text.len ? memchr(text.data, separator, text.len) : NULL;
+    return found ? (size_t)(found - text.data) : text.len;
+}
+
 struct slice slice_cut(struct slice *text, char separator)
 {
-    const char *at = memchr(text->data, separator, text->len);
-    struct slice head = at ? slice_between(text->data, at) : *text;
+    struct slice head = {text->data, len_before(*text, separator)};
     *text = slice_from(*text, head.len + 1);
     return head;
+}
+
+struct slice slice_take_line(struct slice *text)
+{
+    return slice_take(text, len_before(*text, '\n') + 1);
 }
 
 struct slice slice_cut_at(struct slice *text, const char *separator)
@@ -129,4 +148,26 @@ struct slice slice_unquote(struct slice text)
     bool quoted = text.len > 2 && (*text.data == '"' || *text.data == '\'') &&
                   text.data[text.len - 1] == *text.data;
     return quoted ? (struct slice){text.data + 1, text.len - 2} : text;
+}
+
+int hex_digit_value(char digit)
+{
+    if (!isxdigit((uint8_t)digit))
+        return -1;
+    return isdigit((uint8_t)digit) ? digit - '0' : tolower((uint8_t)digit) - 'a' + 10;
+}
+
+struct slice slice_percent_decode(struct slice text, struct buffer *out)
+{
+    size_t len = out->len;
+    buffer_extend(out, text.len);
+    for (size_t i = 0; i < text.len; i++) {
+        bool escapes = text.data[i] == '%' && i + 2 < text.len;
+        int high = escapes ? hex_digit_value(text.data[i + 1]) : -1;
+        int low = high < 0 ? -1 : hex_digit_value(text.data[i + 2]);
+        out->data[len++] = low < 0 ? text.data[i] : (char)(high << 4 | low);
+        i += low < 0 ? 0 : 2;
+    }
+    buffer_truncate(out, len);
+    return slice_of_buffer(out);
 }
