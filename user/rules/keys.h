@@ -26,6 +26,7 @@ value_reader read_home_rules;
 value_reader read_neighbours;
 value_reader read_config_files;
 value_reader read_folders;
+value_reader read_lists;
 value_reader read_rules;
 value_reader read_exceptions;
 

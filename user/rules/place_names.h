@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "rules/lists.h"
+
 /* Whatever a client might call a key. */
 extern const char *const key_names[];
 /* The names that say no more than "this is a credential". They log in at any built-in home. */
@@ -12,6 +14,5 @@ extern const char *const login_names[];
 /* The same, outside a body. There, a "key" is often what something is stored under. */
 extern const char *const head_login_names[];
 
-#define PROXY_LOGIN_HEADER "proxy-authorization"
 /* Object stores keep these with the object, for anyone to read. */
 #define METADATA_HEADERS "x-*-meta-*"

@@ -184,6 +184,10 @@ static void free_entries(struct rules *rules)
         free(pattern->type);
         shape_free(&pattern->cgroup);
     }
+    for (enum list_id id = 0; id < LISTS; id++) {
+        strings_free(&rules->lists[id].texts);
+        array_free(&rules->lists[id].ports);
+    }
 }
 
 void rules_free(struct rules **rules)

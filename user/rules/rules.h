@@ -5,6 +5,7 @@
 #include "rules/certainty.h"
 #include "rules/detection.h"
 #include "rules/home_rule.h"
+#include "rules/lists.h"
 #include "rules/neighbours.h"
 #include "rules/program.h"
 #include "rules/shape.h"
@@ -107,6 +108,7 @@ struct rules {
     ARRAY(struct sandbox_pattern) sandboxes; /* the user's come first */
     ARRAY(struct password_options) password_options;
     struct neighbourhood neighbourhood;
+    struct rule_list lists[LISTS];
     struct hosts allow;
     struct strings allow_text;       /* the same, as written */
     struct programs shared_services; /* pass marks on only by value */

@@ -65,6 +65,20 @@ static void the_schema_has_the_loaders_fields_and_formats(_unused_ void **state)
         assert_true(lists(json_get(format, "enum"), file_format_names[i]));
 }
 
+static void the_schema_describes_each_list(_unused_ void **state)
+{
+    const cJSON *properties = json_get(definition("lists"), "properties");
+    assert_int_equal(cJSON_GetArraySize(properties), LISTS);
+    for (int id = 0; id < LISTS; id++) {
+        const struct list_definition *list = &list_definitions[id];
+        const cJSON *property = json_get(properties, list->name);
+        if (!json_get_text(property, "description"))
+            fail_msg("the schema does not describe the list \"%s\"", list->name);
+        assert_int_equal(text_equal(json_get_text(property, "$ref"), "#/$defs/ports"),
+                         list->type == LIST_OF_PORTS);
+    }
+}
+
 static void assert_word(enum field field, const char *word)
 {
     const char *const *known = field_words(field);
@@ -93,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_schema_has_the_loaders_keys),
         cmocka_unit_test(the_schema_has_the_loaders_fields_and_formats),
+        cmocka_unit_test(the_schema_describes_each_list),
         cmocka_unit_test(the_loader_takes_the_engines_words),
     };
     _cleanup_(buffer_free) struct buffer text = {0};

@@ -5,7 +5,6 @@
  */
 #include "base/glob.h"
 #include "facts/fact.h"
-#include "rules/place_names.h"
 #include "secrets/redact/parts.h"
 
 /* Whether a pattern's part without stars, in which '?' is any character, is at an offset. */
@@ -37,10 +36,10 @@ static void show_pattern(struct redaction *name, const char *field, const char *
     }
 }
 
-static void show_patterns(struct redaction *name, const char *field, const char *const *patterns)
+static void show_patterns(struct redaction *name, const char *field, const struct rule_list *list)
 {
-    for (; *patterns; patterns++)
-        show_pattern(name, field, *patterns);
+    array_each(pattern, &list->texts)
+        show_pattern(name, field, *pattern);
 }
 
 char *place_write(const struct rules *rules, struct redaction *whole)
@@ -52,11 +51,11 @@ char *place_write(const struct rules *rules, struct redaction *whole)
     buffer_add(&field, name.text, name.len);
     const char *text = buffer_text(&field);
 
-    show_patterns(&name, text, key_names);
-    show_patterns(&name, text, login_names);
-    show_patterns(&name, text, head_login_names);
+    show_patterns(&name, text, &rules->lists[LIST_KEY_PLACES]);
+    show_patterns(&name, text, &rules->lists[LIST_LOGIN_PLACES]);
+    show_patterns(&name, text, &rules->lists[LIST_HEAD_LOGIN_PLACES]);
     show_pattern(&name, text, PROXY_LOGIN_HEADER);
-    show_pattern(&name, text, METADATA_HEADERS);
+    show_patterns(&name, text, &rules->lists[LIST_METADATA_HEADERS]);
     array_each(kind, &rules->credentials) {
         array_each(place, &kind->places) {
             if (strchr(*place, ':'))

@@ -34,8 +34,11 @@ void vocabulary_build(struct redactor *redactor)
 {
     table_free(&redactor->vocabulary);
     redactor->vocabulary = table_new(WORDS_MAX, NULL);
-    for (const struct builtin_file *file = builtin_files; file->name; file++)
-        add_words(redactor, file->json);
+    /* The built-in lists are left out. They spell common passwords, such as "changeme". */
+    for (const struct builtin_file *file = builtin_files; file->name; file++) {
+        if (!strstr(file->name, "lists-"))
+            add_words(redactor, file->json);
+    }
     array_each(document, &redactor->rules->documents)
         add_words(redactor, *document);
 }
