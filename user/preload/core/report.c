@@ -135,16 +135,16 @@ static int send_vector(struct report_socket *sender, bool own_memory, struct iov
     message->sequence = __atomic_fetch_add(&control->next_sequence, 1, __ATOMIC_RELAXED);
     struct sockaddr_un address = address_of(control->socket);
     choose_shard(&address, message->sequence / SHARD_DEPTH % SHARDS);
-    struct msghdr datagram = {.msg_iov = vector, .msg_iovlen = count};
+    struct msghdr datagram = {.msg_name = &address,
+                              .msg_namelen = sizeof(address),
+                              .msg_iov = vector,
+                              .msg_iovlen = count};
 
     int err = 0;
     for (int attempt = 0; attempt < 3; attempt++) {
         err = sender->fd < 0 ? report_socket_open(sender, own_memory) : 0;
-        if (!err) {
-            datagram.msg_name = line_connect(sender, &address) ? NULL : &address;
-            datagram.msg_namelen = datagram.msg_name ? sizeof(address) : 0;
+        if (!err)
             err = send_patiently(sender->fd, &datagram);
-        }
         if (err != -EBADF && err != -ENOTSOCK)
             break;
         sender->fd = -1; /* another thread closed it, or took its number */

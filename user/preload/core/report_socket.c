@@ -7,15 +7,15 @@
 #include "preload/core/descriptor.h"
 #include "preload/core/libc.h"
 
-/* The last number of the kernel's first table. To grow that makes every thread wait. */
+/* The last number in the kernel's initial descriptor table. Growing it stalls every thread. */
 #define KEPT_FROM 63
-/* Shells hand out the numbers from 63 downwards. */
+/* For a program with one thread. It may be a shell, and those use the numbers from 63 down. */
 #define HELD_FROM 127
 
-/* The socket's inode in the upper half, and its number in the lower. */
+/* The kept socket, or 0: its inode in the upper half, and its descriptor in the lower. */
 static u64 kept;
-static bool held;
-static struct sockaddr_un kept_peer;
+/* Who has asked a program with one thread to keep its socket, or NULL. */
+static const void *holder;
 
 static u64 identity_of(int fd)
 {
@@ -23,7 +23,7 @@ static u64 identity_of(int fd)
     return S_ISSOCK(describe_file(&socket, fd, "")) ? socket.id.inode << 32 | (u32)fd : 0;
 }
 
-/* The program may have closed the one before, or put another in its place. */
+/* Moves a new socket to a high number. It replaces the kept one, which the program has closed. */
 static void keep(struct report_socket *sender, u64 before)
 {
     int high =
@@ -31,7 +31,6 @@ static void keep(struct report_socket *sender, u64 before)
     if (high < 0)
         return;
     sys(close, sender->fd);
-    kept_peer = (struct sockaddr_un){0};
     u64 identity = identity_of(high);
     *sender = (struct report_socket){
         high, identity && __sync_bool_compare_and_swap(&kept, before, identity)};
@@ -47,20 +46,9 @@ int report_socket_open(struct report_socket *sender, bool may_keep)
     *sender = (struct report_socket){sys(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), false};
     if (sender->fd < 0)
         return -errno;
-    if (may_keep && (held || !__libc_single_threaded))
+    if (may_keep && (holder || !__libc_single_threaded))
         keep(sender, before);
     return 0;
-}
-
-bool line_connect(const struct report_socket *sender, const struct sockaddr_un *address)
-{
-    if (!sender->kept || !__libc_single_threaded)
-        return false;
-    if (strcmp(kept_peer.sun_path, address->sun_path) == 0)
-        return true;
-    bool connected = !sys(connect, sender->fd, address, sizeof(*address));
-    kept_peer = connected ? *address : (struct sockaddr_un){0};
-    return connected;
 }
 
 void report_socket_close(struct report_socket *sender)
@@ -69,14 +57,20 @@ void report_socket_close(struct report_socket *sender)
         sys(close, sender->fd);
 }
 
-void report_socket_hold(void)
+void report_socket_hold(const void *new_holder)
 {
-    held = true;
+    holder = new_holder;
 }
 
-void report_socket_release(void)
+void report_socket_release(const void *old_holder)
 {
-    held = false;
+    if (old_holder == holder)
+        report_socket_reset();
+}
+
+void report_socket_reset(void)
+{
+    holder = NULL;
     if (!__libc_single_threaded || !kept)
         return;
     u64 before = __atomic_exchange_n(&kept, 0, __ATOMIC_RELAXED);

@@ -1,28 +1,29 @@
 /*
- * The socket that a report goes through.
+ * The socket through which a watched process sends its messages.
  *
- * With one thread, each report opens a socket and closes it again, so the program finds its
- * descriptors as it left them. Another thread would notice the lowest number coming and going, so
- * there one socket is kept at a high number, and is checked before each use. So it is for a burst
- * of reports, which report_socket_hold() announces.
+ * In a program with one thread, each report opens a socket and closes it again, so the program
+ * finds its descriptors as it left them. A second thread would notice the lowest free number coming
+ * and going. So a program with threads keeps one socket at a high number, and the library checks
+ * before each use that the program has not closed or replaced it.
  */
 #pragma once
 
 #include <stdbool.h>
-#include <sys/un.h>
 
 struct report_socket {
     int fd; /* -1 until it is opened */
     bool kept;
 };
 
-/*
- * The child of a vfork() has our memory but not our descriptors, and must say that it may not keep.
- */
+/* may_keep must be false in the child of a vfork(), which shares memory but not descriptors. */
 int report_socket_open(struct report_socket *sender, bool may_keep);
-/* Saves looking the path up for each message. If this fails, the message must name it. */
-bool line_connect(const struct report_socket *sender, const struct sockaddr_un *address);
 void report_socket_close(struct report_socket *sender);
-/* Between these two, a program with one thread keeps its socket as well. */
-void report_socket_hold(void);
-void report_socket_release(void);
+
+/*
+ * Makes a program with one thread keep its socket too, for a burst of reports. The hold lasts until
+ * the latest holder, which may be any address, releases it.
+ */
+void report_socket_hold(const void *new_holder);
+void report_socket_release(const void *old_holder);
+/* Ends any hold, and closes the kept socket if there is only one thread. For a new child. */
+void report_socket_reset(void);

@@ -21,7 +21,7 @@ static pid_t forked(pid_t child)
     KEEP_ERRNO;
     if (watching() && child == 0) {
         report_as_child();
-        report_socket_release();
+        report_socket_reset();
     } else if (watching() && child > 0) {
         report(&(struct preload_message){.type = MESSAGE_FORKED, .value = child}, NULL, 0);
     }

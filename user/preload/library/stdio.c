@@ -21,9 +21,8 @@ typedef ssize_t stream_call(FILE *stream, void *bytes, ssize_t len);
 
 static stream_call *libc_read, *libc_write;
 
-/* A long file is written a page at a time, and a new socket for each would cost more than that. */
-static const FILE *long_file;
-
+/* stdio writes a long file a page at a time. A new socket for each would cost more than the write.
+ */
 static bool is_long_file(const FILE *stream, const struct writing *writing)
 {
     return writing->active && writing->message.descriptor.kind == CHANNEL_FILE &&
@@ -34,10 +33,7 @@ WRAP(int, fclose, FILE *stream)
 {
     int result = NEXT(fclose)(stream);
     KEEP_ERRNO;
-    if (stream == long_file) {
-        long_file = NULL;
-        report_socket_release();
-    }
+    report_socket_release(stream);
     return result;
 }
 
@@ -52,10 +48,8 @@ static ssize_t stream_write(FILE *stream, void *bytes, ssize_t len)
     struct writing writing;
     struct iovec vector = {bytes, len};
     write_begin(&writing, stream->_fileno, &vector, 1, NULL, 0);
-    if (__libc_single_threaded && is_long_file(stream, &writing)) {
-        long_file = stream;
-        report_socket_hold();
-    }
+    if (__libc_single_threaded && is_long_file(stream, &writing))
+        report_socket_hold(stream);
     ssize_t result = libc_write(stream, bytes, len);
     /* It counts what it wrote, even if it then failed. */
     write_end(&writing, result ?: -1);

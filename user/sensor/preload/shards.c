@@ -81,12 +81,24 @@ static int receive_heads(struct socket_shards *shards)
     return count;
 }
 
+/*
+ * A datagram is known to be the earliest only if every other shard has a head, or was seen to be
+ * empty after that datagram arrived. So this looks again until a round brings nothing new.
+ */
+static int settle_heads(struct socket_shards *shards)
+{
+    int count;
+    do
+        count = receive_heads(shards);
+    while (count > 0);
+    return count;
+}
+
 int shards_next(struct socket_shards *shards, const struct datagram **out)
 {
     int err = shards->last ? receive(take_ptr(shards->last), shards->token) : 0;
-    /* A head is the first only if the other shards were seen to be empty after it had come. */
-    for (int count = 1; !err && count; err = MIN(count, 0))
-        count = receive_heads(shards);
+    if (!err)
+        err = settle_heads(shards);
     if (err)
         return err;
 
