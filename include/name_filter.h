@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "types.h"
+#include "hash.h"
 
 #define NAME_SHAPES 32
 #define NAME_SIEVES 8
@@ -24,12 +24,6 @@ struct name_filter {
     /* For each value of a few telling bytes, the shapes that have a pattern which allows it. */
     u32 sieves[NAME_SIEVES][256];
 };
-
-SHARED_INLINE u64 mix(u64 hash, u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
-}
 
 SHARED_INLINE u64 name_key(const struct name_words *name, const struct name_words *shape, u64 index)
 {

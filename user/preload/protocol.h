@@ -13,8 +13,8 @@
 #include <string.h>
 #include <sys/un.h>
 
-#include "events.h"
-#include "name_filter.h"
+#include "channels.h"
+#include "copy_limits.h"
 #include "wire.h"
 
 #define CONTROL_VARIABLE "CREDTRACE_PRELOAD" /* the control block's path */
@@ -163,11 +163,6 @@ SHARED_INLINE u64 key_of(enum key_type type, const void *bytes, size_t len)
     return mix(mix(0, key), len << 8 | type);
 }
 
-SHARED_INLINE u64 channel_key(const struct channel_id *id)
-{
-    return mix(mix(id->inode, 0), (u64)id->device << 32 | id->generation);
-}
-
 /* A key is present if both of its slots are set. */
 SHARED_INLINE size_t interest_slot(u64 key, unsigned which)
 {
@@ -177,7 +172,7 @@ SHARED_INLINE size_t interest_slot(u64 key, unsigned which)
 /* Changes when the file is written, renamed or linked. */
 SHARED_INLINE u64 file_stamp(const struct descriptor *file, u32 epoch)
 {
-    return mix(mix(channel_key(&file->id), file->changed), epoch);
+    return mix(mix(channel_hash(&file->id), file->changed), epoch);
 }
 
 SHARED_INLINE u32 stamp_tag(u64 stamp)
@@ -191,9 +186,4 @@ SHARED_INLINE void choose_shard(struct sockaddr_un *address, unsigned shard)
     size_t len = strlen(address->sun_path);
     if (len)
         address->sun_path[len - 1] = (char)('0' + shard);
-}
-
-SHARED_INLINE bool kind_is_network(u32 kind)
-{
-    return kind == CHANNEL_TCP || kind == CHANNEL_UDP || kind == CHANNEL_RAW;
 }

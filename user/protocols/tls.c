@@ -4,20 +4,9 @@
 
 #include "protocols/wire.h"
 
-#define RECORD_HANDSHAKE 22
-#define RECORD_HEADER 5
-#define VERSION_MAJOR 3
-#define CLIENT_HELLO 1
 #define VERSION_SIZE 2
 #define EXTENSION_SERVER_NAME 0
 #define NAME_TYPE_HOST 0
-
-bool tls_is_client_hello(const void *data, size_t len)
-{
-    const uint8_t *bytes = data;
-    return len > RECORD_HEADER && bytes[0] == RECORD_HANDSHAKE && bytes[1] == VERSION_MAJOR &&
-           bytes[RECORD_HEADER] == CLIENT_HELLO;
-}
 
 static char *host_name(struct wire *extension)
 {
@@ -34,7 +23,7 @@ static char *host_name(struct wire *extension)
 /* What follows the version in a ClientHello, as far as the first record holds it. */
 static struct wire hello_fields(const void *data, size_t len)
 {
-    struct wire stream = {.data = data, .len = len, .at = RECORD_HEADER - 2};
+    struct wire stream = {.data = data, .len = len, .at = TLS_HEADER - 2};
     struct wire record = wire_vector(&stream, 2);
     wire_take(&record, 1);
     struct wire hello = wire_vector(&record, 3);

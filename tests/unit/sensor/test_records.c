@@ -24,10 +24,7 @@ static void make_records(struct buffer *out, const char *records)
 static int write_bytes(struct tls_records *records, const char *bytes, size_t len, u64 offset)
 {
     tls_records_begin(records, (const u8 *)bytes, len, offset);
-    while (records->following && records->next - offset < len) {
-        if (tls_records_take(records, bytes[records->next - offset]) == TLS_CONTENT_DATA)
-            tls_records_count_unread(records);
-    }
+    tls_records_follow_unread(records, (const u8 *)bytes, len, offset);
     return tls_records_turn_opaque(records);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
+#include "endpoints.h"
 #include "preload/core/libc.h"
 
 #define TTY_MAJOR 5 /* with minor 0: /dev/tty */
@@ -85,8 +86,8 @@ bool endpoint_from(struct endpoint *out, const struct sockaddr *address, socklen
     /* IPv4 sockets take AF_UNSPEC for AF_INET. */
     if (address->sa_family != AF_INET && address->sa_family != AF_UNSPEC)
         return false;
-    *out = (struct endpoint){.address = {[10] = 0xff, [11] = 0xff}, .port = ntohs(v4->sin_port)};
-    memcpy(out->address + 12, &v4->sin_addr, sizeof(v4->sin_addr));
+    *out = (struct endpoint){.port = ntohs(v4->sin_port)};
+    endpoint_set_v4(out, v4->sin_addr.s_addr);
     return true;
 }
 

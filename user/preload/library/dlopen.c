@@ -7,7 +7,7 @@
 static __attribute__((noinline)) void admit(const char *path)
 {
     KEEP_ERRNO;
-    if (path && watching() && is_news(mix(BLIND_RAW_CALLS, MESSAGE_BLIND)))
+    if (path && watching() && is_new_key(mix(BLIND_RAW_CALLS, MESSAGE_BLIND)))
         report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_RAW_CALLS},
                     path);
 }

@@ -45,6 +45,6 @@ void observe_input(const struct descriptor *channel, const struct socket_names *
                    struct bytes bytes);
 
 /* Whether this process has not lately asked about the same key. It may say yes twice. */
-bool is_news(u64 key);
+bool is_new_key(u64 key);
 /* The control block's count of writes that a read from this channel may be the other end of. */
 u32 *write_counter(const struct descriptor *channel);

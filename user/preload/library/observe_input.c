@@ -6,12 +6,9 @@
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
-/* A shorter read, as of a signal's byte, is not reported. */
-#define READ_MIN 16
-/* How much of one channel is reported. Each read counts as READ_COST at least. */
-#define BUDGET MESSAGE_DATA_MAX
-#define READ_COST 512
 #define SPENT_BITS 20
+
+_Static_assert(INPUT_BUDGET <= MESSAGE_DATA_MAX, "an input that is cut short must fit one message");
 
 static bool reports_inputs;
 static bool reports_all; /* that it reads from pipes and Unix sockets */
@@ -29,10 +26,11 @@ void inputs_start(const char *executable)
 static size_t spend(const struct descriptor *channel, size_t cost)
 {
     static u64 words[1024];
-    u64 key = mix(channel_key(&channel->id), reporting_pid()), tag = key >> SPENT_BITS;
+    u64 key = mix(channel_hash(&channel->id), reporting_pid()), tag = key >> SPENT_BITS;
     u64 *word = &words[key % ARRAY_SIZE(words)], old = __atomic_load_n(word, __ATOMIC_RELAXED);
     size_t spent = old >> SPENT_BITS == tag ? old & ((1 << SPENT_BITS) - 1) : 0;
-    __atomic_store_n(word, tag << SPENT_BITS | MIN(spent + cost, BUDGET + 1), __ATOMIC_RELAXED);
+    __atomic_store_n(word, tag << SPENT_BITS | MIN(spent + cost, INPUT_BUDGET + 1),
+                     __ATOMIC_RELAXED);
     return spent;
 }
 
@@ -63,16 +61,16 @@ void observe_input(const struct descriptor *channel, const struct socket_names *
         return;
     }
     if ((!reports_inputs && fd) || kind == CHANNEL_UDP || kind == CHANNEL_RAW ||
-        (with_data && bytes.len < READ_MIN))
+        (with_data && bytes.len < INPUT_READ_MIN))
         return;
-    size_t cost = with_data ? MAX(bytes.len, READ_COST) : BUDGET + 1;
+    size_t cost = with_data ? input_cost(bytes.len) : INPUT_BUDGET + 1;
     size_t spent = spend(channel, cost);
-    if (spent > BUDGET)
+    if (input_budget_exhausted(spent))
         return;
 
-    bytes.len = with_data ? MIN(bytes.len, BUDGET - spent) : 0;
+    bytes.len = with_data ? MIN(bytes.len, INPUT_BUDGET - spent) : 0;
     if (kind == CHANNEL_FILE)
         report_file(channel, fd);
     else
-        report_data(channel, names, fd, bytes, spent + cost > BUDGET);
+        report_data(channel, names, fd, bytes, input_budget_exhausted(spent + cost));
 }

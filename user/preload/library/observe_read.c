@@ -59,7 +59,7 @@ static SLOW_PATH void read_unknown_file(struct preload_message *message, int fd,
     const struct descriptor *file = &message->descriptor;
     char path[PATH_MAX];
     size_t size = descriptor_path(path, fd);
-    if (!*path && errno != ENAMETOOLONG && is_news(mix(BLIND_SENSOR, MESSAGE_BLIND)))
+    if (!*path && errno != ENAMETOOLONG && is_new_key(mix(BLIND_SENSOR, MESSAGE_BLIND)))
         report_text(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_SENSOR},
                     "it has no /proc, so the files that it reads have no names");
     if (!wants(KEY_FILE, &file->id, sizeof(file->id)) && !name_passes(path)) {
@@ -70,7 +70,7 @@ static SLOW_PATH void read_unknown_file(struct preload_message *message, int fd,
 
     message->type = MESSAGE_READ;
     if (!bytes.vector) {
-        if (is_news(mix(file_stamp(file, 0), MESSAGE_READ)))
+        if (is_new_key(mix(file_stamp(file, 0), MESSAGE_READ)))
             report_contents(message, path, fd);
         return;
     }
@@ -79,7 +79,7 @@ static SLOW_PATH void read_unknown_file(struct preload_message *message, int fd,
     if (message->offset < EVENT_READ_MAX && !is_memory) {
         bytes.len = MIN(bytes.len, EVENT_READ_MAX - message->offset);
         report_bytes(message, path, size, bytes);
-    } else if (is_news(mix(channel_key(&file->id), MESSAGE_READ))) {
+    } else if (is_new_key(mix(channel_hash(&file->id), MESSAGE_READ))) {
         message->offset = 0;
         report(message, path, size);
     }
@@ -92,7 +92,7 @@ static void take(struct preload_message *message, const struct socket_names *nam
     if (channel->kind == CHANNEL_FILE && channel->changed < control->began)
         return;
     u32 writes = __atomic_load_n(write_counter(channel), __ATOMIC_ACQUIRE);
-    if (!writes || !is_news(mix(channel_key(&channel->id), writes)))
+    if (!writes || !is_new_key(mix(channel_hash(&channel->id), writes)))
         return;
     message->type = MESSAGE_TAKE;
     report(message, names->text, names->size);
@@ -126,7 +126,7 @@ static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghd
 
     if (kind_is_network(kind) && bytes.vector && is_reply(channel)) {
         message.type = MESSAGE_REPLY;
-        bytes.len = MIN(bytes.len, MESSAGE_DATA_MAX);
+        bytes.len = MIN(bytes.len, REPLY_COPY_MAX);
         report_bytes(&message, NULL, 0, bytes);
     }
 }

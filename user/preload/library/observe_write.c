@@ -5,11 +5,6 @@
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
-/*
- * The rest of a longer write that may fall short is reported on return, when it is known how much
- * was taken: a non-blocking writer offers the same megabytes over and over.
- */
-#define REPORT_AHEAD (128 << 10)
 #define PARKED_MAX 32
 
 /*
@@ -25,7 +20,7 @@ PER_THREAD struct plaintext {
 PER_THREAD struct plaintext parked[PARKED_MAX];
 PER_THREAD size_t next_parked;
 
-bool is_news(u64 key)
+bool is_new_key(u64 key)
 {
     static u64 seen[256];
     return __atomic_exchange_n(&seen[key % ARRAY_SIZE(seen)], key, __ATOMIC_RELAXED) != key;
@@ -35,7 +30,7 @@ u32 *write_counter(const struct descriptor *channel)
 {
     u64 key = channel->kind;
     if (channel->kind == CHANNEL_FILE || channel->kind == CHANNEL_PIPE)
-        key = channel_key(&channel->id);
+        key = channel_hash(&channel->id);
     else if (channel->kind == CHANNEL_TCP)
         key = mix(channel->local.port + channel->peer.port, key);
     return &control->writes[key % WRITE_SLOTS];
@@ -55,7 +50,7 @@ static void report_write(struct writing *writing, int fd, size_t len)
     struct bytes bytes = writing->rest;
     u64 before = writing->message.offset;
     bytes.len = len;
-    if (channel->kind == CHANNEL_FILE && fd >= 0 && is_news(channel_key(&channel->id)))
+    if (channel->kind == CHANNEL_FILE && fd >= 0 && is_new_key(channel_hash(&channel->id)))
         report_with_path(&writing->message, fd, bytes);
     else
         report_bytes(&writing->message, writing->names.text, writing->names.size, bytes);
@@ -92,11 +87,11 @@ static u64 unpark_plaintext(const struct iovec *first)
     const u8 *record = first->iov_base;
     if (!next_parked || !record || first->iov_len < TLS_HEADER || record[0] != TLS_RECORD_DATA)
         return 0;
-    size_t size = record[3] << 8 | record[4];
+    size_t size = tls_size_in_header(record);
     for (size_t i = 0; i < PARKED_MAX; i++) {
         struct plaintext *one = &parked[(next_parked + i) % PARKED_MAX];
-        bool fits = size == one->len + TLS13_OVERHEAD || size == one->len + TLS12_OVERHEAD;
-        if (one->session && fits && one->time + TLS_PARKED_FOR > clock_read(CLOCK_MONOTONIC))
+        if (one->session && tls_record_fits_plaintext(size, one->len) &&
+            !tls_parking_expired(one->time, clock_read(CLOCK_MONOTONIC)))
             return __atomic_exchange_n(&one->session, 0, __ATOMIC_RELAXED);
     }
     return 0;
@@ -109,10 +104,8 @@ static void claim_plaintext(struct preload_message *message, const struct iovec 
     if (message->session)
         return;
     if (!last_plaintext.session || !first->iov_base || !first->iov_len ||
-        message->length < MIN(last_plaintext.len, TLS_SMALLEST_FULL_RECORD))
-        return;
-    u8 record = *(const u8 *)first->iov_base;
-    if (record != TLS_RECORD_DATA && record != TLS_RECORD_CHANGE_CIPHER)
+        !tls_write_may_carry(message->length, last_plaintext.len) ||
+        !tls_starts_encrypted_records(*(const u8 *)first->iov_base))
         return;
     message->session = last_plaintext.session;
     last_plaintext.session = 0;
@@ -138,8 +131,8 @@ void write_begin(struct writing *writing, int fd, const struct iovec *vector, si
     writing->message.length = len;
     if (writing->message.descriptor.kind == CHANNEL_TCP)
         claim_plaintext(&writing->message, vector);
-    if (len > REPORT_AHEAD && sys(fcntl, fd, F_GETFL) & O_NONBLOCK)
-        len = REPORT_AHEAD;
+    if (len > WRITE_AHEAD_MAX && sys(fcntl, fd, F_GETFL) & O_NONBLOCK)
+        len = WRITE_AHEAD_MAX;
     report_write(writing, fd, len);
 }
 
@@ -162,7 +155,7 @@ void write_begin_plaintext(struct writing *writing, const void *session, const s
                                                 .session = (uintptr_t)session};
     writing->names.size = 0;
     writing->rest = (struct bytes){bytes, 1, 0, bytes->iov_len};
-    report_write(writing, -1, MIN(bytes->iov_len, REPORT_AHEAD));
+    report_write(writing, -1, MIN(bytes->iov_len, WRITE_AHEAD_MAX));
 }
 
 /* unsent bytes were reported and did not go. The collector moves the stream's offset back. */

@@ -106,7 +106,7 @@ WRAP(int, recvmmsg, int fd, struct mmsghdr *received, unsigned count, int flags,
 static void observe_memory_read(pid_t target)
 {
     KEEP_ERRNO;
-    if (watching() && is_news(mix(target, MESSAGE_MEMORY)))
+    if (watching() && is_new_key(mix(target, MESSAGE_MEMORY)))
         report(&(struct preload_message){.type = MESSAGE_MEMORY, .value = target}, NULL, 0);
 }
 
@@ -124,7 +124,7 @@ WRAP(ssize_t, process_vm_readv, pid_t target, const struct iovec *local, unsigne
 static void observe_memory_write(pid_t target)
 {
     KEEP_ERRNO;
-    if (watching() && target != sys(getpid) && is_news(mix(BLIND_MEMORY_WRITE, MESSAGE_BLIND)))
+    if (watching() && target != sys(getpid) && is_new_key(mix(BLIND_MEMORY_WRITE, MESSAGE_BLIND)))
         report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_MEMORY_WRITE}, NULL,
                0);
 }

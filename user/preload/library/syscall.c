@@ -20,7 +20,7 @@ static bool ring_moves_data(const struct io_uring_params *parameters)
 static long unseen_io(long result)
 {
     KEEP_ERRNO;
-    if (result >= 0 && is_news(mix(BLIND_IO_URING, MESSAGE_BLIND)))
+    if (result >= 0 && is_new_key(mix(BLIND_IO_URING, MESSAGE_BLIND)))
         report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
     return result;
 }

@@ -49,7 +49,6 @@ struct preload_stream {
     bool peer_watched;
     u32 connector_pid; /* the process that connected a Unix socket */
     u64 other_end;     /* of a socket pair */
-    u64 hello_end;     /* where the ClientHello ends, or 0 without TLS */
     u64 session;
     struct tls_records records; /* followed while there is no session */
 };
@@ -160,11 +159,6 @@ void files_check_write(const struct preload_delivery *delivery, const char *path
 void receive_link(struct preload_delivery *delivery);
 
 /* sockets.c */
-enum data_direction {
-    INWARD,
-    OUTWARD,
-};
-
 /* An event about the message's channel, with the inbox that data in this direction goes to. */
 struct event channel_event(const struct preload_delivery *delivery, enum event_type type,
                            enum data_direction direction);

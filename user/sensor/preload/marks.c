@@ -1,82 +1,60 @@
 /*
- * Marks, kept as generously as the eBPF sensor keeps them (bpf/mark.bpf.c).
+ * The collector's tables of marks. include/marks.h decides when a mark moves.
  *
- * The first edge between a process and a channel makes a new mark, and a repeated one passes the
- * old mark on. Unlike there, a mark is set before its event goes out, since the handler of that
- * event may take it back.
+ * The collector sets a mark before it emits the event, because the event's handler may clear the
+ * mark again. Its marks are numbers from a counter.
  */
+#include "marks.h"
+
 #include "sensor/preload/collector.h"
 
-enum mark_change {
-    MARK_UNCHANGED,
-    MARK_NEWER,
-    MARK_NEW_EDGE,
-};
-
-/* A socket's mark is with whoever receives from it. */
-static struct channel_id marked_id(const struct channel *channel)
+static u64 fresh_mark(struct collector *collector)
 {
-    return channel->inbox ? (struct channel_id){.inode = channel->inbox} : channel->id;
-}
-
-/* Whether a watched process could read what is written there. */
-static bool is_local(const struct channel *channel)
-{
-    return channel->kind == CHANNEL_FILE || channel->kind == CHANNEL_PIPE || channel->inbox;
+    return ++collector->serial;
 }
 
 static u64 *find_mark(const struct collector *collector, const struct channel *channel)
 {
-    struct channel_id id = marked_id(channel);
+    struct channel_id id = channel_mark_id(channel);
     return table_get(collector->marks, KEY(id));
 }
 
-static void raise_mark(struct collector *collector, const struct channel *channel, u64 mark)
+static void raise_channel_mark(struct collector *collector, const struct channel *channel, u64 mark)
 {
-    if (!is_local(channel))
+    if (!channel_is_local(channel))
         return;
-    struct channel_id id = marked_id(channel);
-    u64 *current = find_mark(collector, channel);
-    if (!current)
-        current = table_put(collector->marks, KEY(id), xalloc(sizeof(*current)));
-    *current = MAX(*current, mark);
+    struct channel_id id = channel_mark_id(channel);
+    u64 *held = find_mark(collector, channel);
+    mark_raise(held ?: table_put(collector->marks, KEY(id), xalloc(sizeof(*held))), mark);
 }
 
 void mark_process(struct collector *collector, struct preload_process *process)
 {
-    process->mark = ++collector->serial;
+    process->mark = fresh_mark(collector);
 }
 
 void mark_channel(struct collector *collector, const struct channel *channel)
 {
-    raise_mark(collector, channel, ++collector->serial);
+    raise_channel_mark(collector, channel, fresh_mark(collector));
 }
 
 bool unmark_channel(struct collector *collector, const struct channel *channel)
 {
-    struct channel_id id = marked_id(channel);
+    struct channel_id id = channel_mark_id(channel);
     return table_remove(collector->marks, KEY(id));
 }
 
-/* Remembers the mark that crossed an edge. Forgetting one only costs an event. */
+/* Remembers the mark that crossed an edge. An edge that is evicted is only reported once more. */
 static enum mark_change cross_edge(struct collector *collector,
-                                   const struct preload_process *process,
-                                   const struct channel *channel, enum data_direction direction,
-                                   u64 mark)
+                                   const struct preload_process *process, u64 edge, u64 mark)
 {
-    const struct {
-        u64 serial, direction, inbox;
-        struct channel_id id;
-        struct endpoint peer;
-    } edge = {process->serial, direction, channel->inbox, channel->id, channel->peer};
-
-    u64 key = keyed_hash(&edge, sizeof(edge)), *last = table_get(collector->edges, KEY(key));
-    if (!last) {
+    const u64 key[] = {process->serial, edge};
+    u64 *last = table_get(collector->edges, KEY(key));
+    enum mark_change change = mark_change_on_edge(last, mark);
+    if (last)
+        *last = mark;
+    else
         table_put(collector->edges, KEY(key), xmemdup(&mark, sizeof(mark)));
-        return MARK_NEW_EDGE;
-    }
-    enum mark_change change = *last == mark ? MARK_UNCHANGED : MARK_NEWER;
-    *last = mark;
     return change;
 }
 
@@ -84,18 +62,18 @@ bool put_mark(struct collector *collector, const struct preload_process *process
               const struct event *write)
 {
     const struct channel *channel = &write->write.channel;
-    if (!process->mark && (!kind_is_network(channel->kind) || write->flags & EVENT_ACCEPTED))
+    u64 mark = process->mark;
+    if (!write_crosses_edge(write, mark))
         return false;
 
-    enum mark_change change = cross_edge(collector, process, channel, OUTWARD, process->mark);
-    if (!process->mark)
-        return change != MARK_UNCHANGED;
-    if (change == MARK_UNCHANGED && is_local(channel) && !find_mark(collector, channel))
-        change = MARK_NEWER; /* it was emptied since */
-    if (change != MARK_UNCHANGED)
-        raise_mark(collector, channel,
-                   change == MARK_NEW_EDGE ? ++collector->serial : process->mark);
-    return change != MARK_UNCHANGED;
+    enum mark_change change = cross_edge(collector, process, write_edge(channel), mark);
+    if (write_must_check_channel(change, channel, mark) && !find_mark(collector, channel))
+        change = MARK_NEWER;
+    if (change == MARK_UNCHANGED)
+        return false;
+    if (mark)
+        raise_channel_mark(collector, channel, mark_passed_on(change, mark, fresh_mark(collector)));
+    return true;
 }
 
 void receive_take(struct preload_delivery *delivery)
@@ -110,10 +88,10 @@ void receive_take(struct preload_delivery *delivery)
     if (!mark)
         return;
 
-    channel->id = marked_id(channel);
-    enum mark_change change = cross_edge(collector, process, channel, INWARD, *mark);
+    enum mark_change change = cross_edge(collector, process, read_edge(channel), *mark);
     if (change == MARK_UNCHANGED)
         return;
-    process->mark = change == MARK_NEW_EDGE ? ++collector->serial : MAX(process->mark, *mark);
+    mark_raise(&process->mark, mark_passed_on(change, *mark, fresh_mark(collector)));
+    channel->id = channel_mark_id(channel);
     emit_event(collector, process, event, (struct event_payload){0});
 }

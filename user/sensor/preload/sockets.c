@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "endpoints.h"
 #include "sensor/preload/collector.h"
 
 enum port_use {
@@ -19,29 +20,17 @@ struct port_key {
     u64 server_port;
 };
 
-static struct address address_of(const struct endpoint *endpoint)
-{
-    struct address address;
-    memcpy(address.bytes, endpoint->address, sizeof(address.bytes));
-    return address;
-}
-
-static bool is_wildcard(const struct endpoint *endpoint)
-{
-    struct address address = address_of(endpoint), any_v4 = address_from_v4("\0\0\0");
-    return !address_is_set(&address) || address_equal(&address, &any_v4);
-}
-
+/* The library has the address that the call named, and the kernel reads a wildcard as loopback. */
 static bool peer_is_local(const struct descriptor *socket)
 {
-    struct address peer = address_of(&socket->peer), own = address_of(&socket->local);
-    return address_is_loopback(&peer) || address_equal(&peer, &own) || is_wildcard(&socket->peer);
+    return endpoint_is_local_peer(&socket->local, &socket->peer) ||
+           endpoint_is_wildcard(&socket->peer);
 }
 
 static struct port_key port_of(const struct descriptor *socket, enum port_use use,
                                struct endpoint at, u16 server_port)
 {
-    if (use == PORT_CONNECTING || is_wildcard(&at))
+    if (use == PORT_CONNECTING || endpoint_is_wildcard(&at))
         at = (struct endpoint){.port = at.port};
     return (struct port_key){at, socket->netns, socket->kind, use, 0, server_port};
 }
@@ -67,15 +56,6 @@ static bool inet_peer_is_watched(struct collector *collector, const struct descr
     struct port_key any =
         port_of(socket, PORT_LISTENS, (struct endpoint){.port = socket->peer.port}, 0);
     return table_get(collector->ports, KEY(exact)) || table_get(collector->ports, KEY(any));
-}
-
-/* Both ends can work this out. A datagram's sender does not count. */
-static u64 inet_inbox(const struct descriptor *socket, enum data_direction direction)
-{
-    u64 receiver = direction == OUTWARD ? socket->peer.port : socket->local.port;
-    u64 sender = direction == OUTWARD ? socket->local.port : socket->peer.port;
-    u64 ports = receiver << 16 | (socket->kind == CHANNEL_TCP ? sender : 0);
-    return mix(mix(socket->netns, socket->kind), ports) | 1;
 }
 
 /* What both ends of a connection know is the server's name and the client's pid. */
@@ -124,7 +104,7 @@ struct event channel_event(const struct preload_delivery *delivery, enum event_t
                                                 .local_port = from->local.port,
                                                 .kind = from->kind,
                                                 .netns = from->netns}}};
-    if (from->kind != CHANNEL_UNIX && !kind_is_network(from->kind))
+    if (!kind_is_socket(from->kind))
         return event;
 
     struct preload_stream *stream = stream_of(delivery->collector, from);
@@ -138,7 +118,7 @@ struct event channel_event(const struct preload_delivery *delivery, enum event_t
                   inet_peer_is_watched(delivery->collector, from, stream->accepted);
         stream->peer_watched = watched && from->kind == CHANNEL_TCP;
         if (watched || direction == INWARD)
-            event.write.channel.inbox = inet_inbox(from, direction);
+            event.write.channel.inbox = network_inbox(&event.write.channel, direction);
     }
     event.flags = (watched ? EVENT_PEER_WATCHED : 0) |
                   (stream->accepted && from->kind == CHANNEL_TCP ? EVENT_ACCEPTED : 0);

@@ -2,7 +2,6 @@
  * Writes. The library sends every byte, since it may not have the filter. What leaves the watch
  * is passed on whole, and the rest only where the filter hits or a mark moves.
  */
-#include "protocols/tls.h"
 #include "sensor/preload/collector.h"
 
 static struct preload_stream *find_stream(struct table *table, const void *key, size_t len)
@@ -15,7 +14,7 @@ struct preload_stream *stream_of(struct collector *collector, const struct descr
 {
     if (channel->kind == CHANNEL_OUTPUT)
         return find_stream(collector->outputs, KEY(channel->id));
-    bool socket = channel->kind == CHANNEL_UNIX || kind_is_network(channel->kind);
+    bool socket = kind_is_socket(channel->kind);
     return find_stream(socket ? collector->connections : collector->streams, KEY(channel->id));
 }
 
@@ -93,10 +92,8 @@ static void follow_tls(const struct preload_delivery *delivery, struct preload_s
 {
     const struct decoded_message *message = &delivery->message;
     const u8 *bytes = (const u8 *)message->data;
-    if (!stream->session && tls_is_client_hello(bytes, message->data_size))
-        stream->hello_end = stream->offset + TLS_HEADER + (bytes[3] << 8 | bytes[4]);
-    bool record = message->data_size > TLS_HEADER && bytes[1] == 3 &&
-                  (bytes[0] == TLS_RECORD_DATA || bytes[0] == TLS_RECORD_CHANGE_CIPHER);
+    bool record = message->data_size > TLS_HEADER && bytes[1] == TLS_VERSION_MAJOR &&
+                  tls_starts_encrypted_records(bytes[0]);
 
     bool known = stream->session;
     if (!known && record)
@@ -117,10 +114,7 @@ static bool turns_opaque(struct preload_stream *stream, const struct decoded_mes
     const u8 *bytes = (const u8 *)message->data;
     if (!message->head.offset)
         tls_records_begin(records, bytes, message->data_size, stream->offset);
-    while (records->following && records->next - stream->offset < message->data_size) {
-        if (tls_records_take(records, bytes[records->next - stream->offset]) == TLS_CONTENT_DATA)
-            tls_records_count_unread(records);
-    }
+    tls_records_follow_unread(records, bytes, message->data_size, stream->offset);
     return tls_records_turn_opaque(records);
 }
 
