@@ -5,3 +5,7 @@
 # stands for the files directly in the folder that the list does not name.
 
 set(layers_of_. include bpf|user)
+
+# engine.h says what each of these is for.
+set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinations standing marks
+  processes sandbox flow detect incidents exits *)

@@ -179,3 +179,11 @@ void hosts_free(struct hosts *hosts)
         free(pattern->name);
     array_free(hosts);
 }
+
+void format_endpoint(struct buffer *out, const char *host, uint16_t port)
+{
+    if (!port)
+        buffer_add_text(out, host);
+    else
+        buffer_format(out, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}

@@ -3,6 +3,7 @@
 
 #include "base/address.h"
 #include "base/array.h"
+#include "base/buffer.h"
 
 /*
  * A name ("api.example.com", "*.example.com"), an address or a network ("192.0.2.0/24"), each
@@ -36,3 +37,5 @@ void hosts_free(struct hosts *hosts);
 
 /* Splits "host", "host:port", "[v6]:port" or a URL. Returns the host in lower case, or NULL. */
 char *host_split(const char *text, uint16_t *port);
+/* Appends "host:port", with brackets for IPv6. Port 0 is left out. */
+void format_endpoint(struct buffer *out, const char *host, uint16_t port);

@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "engine/exits/whereabouts.h"
 
 #define PATTERN_MAX 1000
 

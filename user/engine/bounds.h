@@ -14,11 +14,11 @@
 #define MAX_PROGRESS 16384
 #define MAX_INCIDENTS 2048
 
-#define MAX_NAMES 16     /* of one address */
-#define MAX_STRANDS 128  /* on one process or channel */
-#define MAX_CARRIED 2048 /* credentials in all of them */
-#define MAX_SYNONYMS 32  /* of one name */
-#define MAX_NAMED 1024   /* credentials in one source, alert or summary */
+#define MAX_NAMES 16         /* of one address */
+#define MAX_MARK_ENTRIES 128 /* on one process or channel */
+#define MAX_CARRIED 2048     /* credentials in all of them */
+#define MAX_SYNONYMS 32      /* of one name */
+#define MAX_NAMED 1024       /* credentials in one source, alert or summary */
 #define MAX_HOPS 32
 #define MAX_ANCESTORS 16
 #define MAX_ARGS 128
@@ -30,4 +30,4 @@
 #define GROUP_DELAY (15 * MILLISECOND) /* for the rest of a dump */
 #define FLOW_DELAY (40 * MILLISECOND)  /* for the value to follow a request's head */
 #define TRICKLE_DELAY SECOND           /* for the rest of a dump that comes bit by bit */
-#define DOUBT_DELAY (3 * SECOND)       /* for a secret to be used at its home after all */
+#define DEFERRED_DELAY (3 * SECOND)    /* for a secret to be used at its home after all */

@@ -1,24 +1,46 @@
+/* Puts the engine's parts together, and hands each fact to the parts that it concerns. */
 #include "engine/engine.h"
 
 #include "base/text.h"
-#include "engine/detect/detector.h"
+#include "engine/common/hash.h"
 #include "engine/exits/exits.h"
-#include "engine/flow/channel.h"
 #include "engine/flow/flow.h"
-#include "engine/flow/passage.h"
-#include "engine/incidents/incident.h"
-#include "engine/incidents/summary.h"
-#include "engine/store/hash.h"
+#include "engine/flow/propagation.h"
+#include "engine/summary.h"
+
+static struct engine_sandbox *engine_sandbox_new(struct engine *engine, const char *id)
+{
+    struct engine_sandbox *sandbox = xalloc(sizeof(*sandbox));
+    sandbox_init(&sandbox->known, id, &engine->totals, engine->env.now);
+    channels_init(&sandbox->channels, &engine->channels, &sandbox->known.totals);
+    detector_init(&sandbox->detector, &engine->env, &engine->rule_index,
+                  (struct match_handler){incident_add_alert, &sandbox->incidents});
+    incidents_init(&sandbox->incidents, &engine->queue, &sandbox->known, &sandbox->detector);
+    return sandbox;
+}
+
+static void engine_sandbox_free(void *value)
+{
+    struct engine_sandbox *sandbox = value;
+    incidents_free(&sandbox->incidents);
+    detector_free(&sandbox->detector);
+    channels_free(&sandbox->channels);
+    sandbox_free(&sandbox->known);
+    free(sandbox);
+}
 
 struct engine *engine_new(const struct rules *rules, const struct engine_handler *handler)
 {
     struct engine *engine = xalloc(sizeof(*engine));
-    engine->rules = rules;
-    engine->detector = detector_new(rules);
+    engine->env.rules = rules;
     engine->handler = *handler;
-    engine->sandboxes = table_named("engine_sandboxes", table_new(MAX_SANDBOXES, sandbox_free));
-    engine->channels = table_new(SIZE_MAX, NULL);
-    engine->outside = sandbox_new(NULL, &engine->ledger, 0);
+    engine->queue = (struct incident_queue){
+        .env = &engine->env, .processes = &engine->processes, .handler = &engine->handler};
+    rule_index_init(&engine->rule_index, rules);
+    channel_index_init(&engine->channels, &engine->processes);
+    engine->sandboxes =
+        table_named("engine_sandboxes", table_new(MAX_SANDBOXES, engine_sandbox_free));
+    engine->outside = engine_sandbox_new(engine, NULL);
     processes_init(&engine->processes);
     return engine;
 }
@@ -29,34 +51,39 @@ void engine_free(struct engine **engine)
     if (!taken)
         return;
     table_free(&taken->sandboxes);
-    sandbox_free(taken->outside);
-    table_free(&taken->channels);
+    engine_sandbox_free(taken->outside);
+    channel_index_free(&taken->channels);
     processes_free(&taken->processes);
-    timers_free(&taken->timers);
-    detector_free(&taken->detector);
-    ledger_free(&taken->ledger);
+    incident_queue_free(&taken->queue);
+    rule_index_free(&taken->rule_index);
+    totals_free(&taken->totals);
     free(taken);
 }
 
-/* Raises what is due by a time. The clock moves to each deadline on the way if it runs. */
+/* Raises what is due by a time. With clock_runs, the clock moves to each deadline on the way. */
 static void flush_until(struct engine *engine, uint64_t time, bool clock_runs)
 {
-    for (struct timer *timer; (timer = timers_first(&engine->timers)) && timer->due <= time;) {
+    for (uint64_t due; (due = engine_deadline(engine)) != NEVER && due <= time;) {
         if (clock_runs)
-            engine->now = MAX(engine->now, timer->due);
-        incident_flush(engine, container_of(timer, struct incident, timer), timer->due);
+            engine->env.now = MAX(engine->env.now, due);
+        incident_queue_flush_first(&engine->queue);
     }
 }
 
-/* A flow that is still in doubt holds no rule, and is left to the new ones. */
+/*
+ * Pending alerts point into the old rules, so they are raised first. Leaks with a longer delay
+ * point to no rule yet, and the new rules will judge them.
+ */
 void engine_set_rules(struct engine *engine, const struct rules *rules)
 {
-    flush_until(engine, engine->now + FLOW_DELAY, false);
-    detector_free(&engine->detector);
-    engine->rules = rules;
-    engine->detector = detector_new(rules);
-    table_each(entry, engine->sandboxes)
-        sandbox_give_homes(table_value(entry), rules);
+    flush_until(engine, engine->env.now + FLOW_DELAY, false);
+    engine->env.rules = rules;
+    rule_index_free(&engine->rule_index);
+    rule_index_init(&engine->rule_index, rules);
+    table_each(entry, engine->sandboxes) {
+        struct engine_sandbox *sandbox = table_value(entry);
+        credential_store_give_homes(&sandbox->known.credentials, rules);
+    }
 }
 
 void engine_advance(struct engine *engine, uint64_t time)
@@ -66,144 +93,154 @@ void engine_advance(struct engine *engine, uint64_t time)
 
 uint64_t engine_deadline(const struct engine *engine)
 {
-    const struct timer *timer = timers_first(&engine->timers);
-    return timer ? timer->due : NEVER;
+    return incident_queue_deadline(&engine->queue);
 }
 
-static void end_sandbox(struct engine *engine, struct sandbox *sandbox)
+static void end_sandbox(struct engine *engine, struct engine_sandbox *sandbox)
 {
-    incidents_close(engine, sandbox);
+    incidents_close(&sandbox->incidents);
     if (sandbox == engine->outside)
         return;
-    emit_sandbox_summary(engine, sandbox);
-    channels_bequeath(sandbox, engine->outside);
+    emit_sandbox_summary(engine, &sandbox->known);
+    channels_hand_over_files(&sandbox->channels, &engine->outside->channels);
     engine->latest = NULL;
-    table_remove(engine->sandboxes, TEXT_KEY(sandbox->id));
+    table_remove(engine->sandboxes, TEXT_KEY(sandbox->known.id));
 }
 
-static struct sandbox *enter_sandbox(struct engine *engine, const char *id)
+static struct engine_sandbox *add_sandbox(struct engine *engine, const char *id)
+{
+    if (table_count(engine->sandboxes) == MAX_SANDBOXES) {
+        struct engine_sandbox *idlest = table_value(table_first(engine->sandboxes));
+        totals_add_loss(&idlest->known.totals, "sandboxes_evicted", 1);
+        end_sandbox(engine, idlest);
+    }
+    struct engine_sandbox *sandbox = engine_sandbox_new(engine, id);
+    sandbox->serial = ++engine->sandboxes_seen;
+    /* A blind spot that named no sandbox still holds, so it applies to later sandboxes too. */
+    array_each(reason, &engine->outside->known.totals.blind_spots)
+        strings_add(&sandbox->known.totals.blind_spots, *reason);
+    return table_put(engine->sandboxes, TEXT_KEY(id), sandbox);
+}
+
+static struct engine_sandbox *enter_sandbox(struct engine *engine, const char *id)
 {
     if (!id)
         return engine->outside;
-    if (engine->latest && text_equal(engine->latest->id, id))
-        return engine->latest;
-
-    struct sandbox *sandbox = table_get(engine->sandboxes, TEXT_KEY(id));
-    if (sandbox)
-        return engine->latest = sandbox;
-    if (table_count(engine->sandboxes) == MAX_SANDBOXES) {
-        struct sandbox *idlest = table_value(table_first(engine->sandboxes));
-        ledger_add_loss(&idlest->ledger, "sandboxes_evicted", 1);
-        end_sandbox(engine, idlest);
-    }
-    engine->sandboxes_seen++;
-    sandbox = sandbox_new(id, &engine->ledger, engine->now);
-    sandbox->serial = engine->sandboxes_seen;
-    array_each(reason, &engine->outside->ledger.blind_spots)
-        strings_add(&sandbox->ledger.blind_spots, *reason);
-    return engine->latest = table_put(engine->sandboxes, TEXT_KEY(id), sandbox);
+    if (!engine->latest || !text_equal(engine->latest->known.id, id))
+        engine->latest = table_get(engine->sandboxes, TEXT_KEY(id)) ?: add_sandbox(engine, id);
+    return engine->latest;
 }
 
-static struct process *enter_process(struct engine *engine, struct sandbox *sandbox,
+static struct process *enter_process(struct engine *engine, struct engine_sandbox *sandbox,
                                      struct process_id id)
 {
+    struct totals *totals = &sandbox->known.totals;
     uint64_t evictions = table_evictions(engine->processes.table);
     bool is_new;
     struct process *process = processes_get(&engine->processes, id, &is_new);
     if (is_new && id.pid)
-        ledger_count(&sandbox->ledger, processes, 1);
+        totals_count(totals, processes, 1);
     else if (id.pid && sandbox != engine->outside && process->sandbox != sandbox->serial)
-        sandbox->ledger.processes++; /* it has moved, and the whole watch has counted it */
+        totals->processes++; /* it moved here, so the whole watch has counted it already */
     if (sandbox != engine->outside)
         process->sandbox = sandbox->serial;
     if (table_evictions(engine->processes.table) != evictions)
-        ledger_add_loss(&sandbox->ledger, "processes_evicted", 1);
-    mark_prune(&process->mark, engine->now);
+        totals_add_loss(totals, "processes_evicted", 1);
+    mark_prune(&process->mark, engine->env.now);
     return process;
 }
 
-static void add_gap(struct engine *engine, struct sandbox *sandbox, const struct gap_fact *gap)
+/* A gap that names no sandbox concerns all of them. */
+static void add_gap(struct engine *engine, struct engine_sandbox *sandbox,
+                    const struct gap_fact *gap)
 {
-    ledger_add_gap(&engine->ledger, gap);
-    ledger_add_gap(&sandbox->ledger, gap);
+    totals_add_gap(&engine->totals, gap);
+    totals_add_gap(&sandbox->known.totals, gap);
     if (sandbox != engine->outside)
         return;
-    table_each(entry, engine->sandboxes)
-        ledger_add_gap(&((struct sandbox *)table_value(entry))->ledger, gap);
+    table_each(entry, engine->sandboxes) {
+        struct engine_sandbox *each = table_value(entry);
+        totals_add_gap(&each->known.totals, gap);
+    }
 }
 
 static void end_watch(struct engine *engine, int32_t status)
 {
     flush_until(engine, NEVER, false);
     if (engine->sandboxes_seen > 1) {
-        table_each(entry, engine->sandboxes)
-            emit_sandbox_summary(engine, table_value(entry));
+        table_each(entry, engine->sandboxes) {
+            const struct engine_sandbox *sandbox = table_value(entry);
+            emit_sandbox_summary(engine, &sandbox->known);
+        }
     }
     emit_final_summary(engine, status);
 }
 
-static void apply(const struct scene *scene, const struct fact *fact)
+/* Updates what the engine knows, before the rules look at the fact. */
+static void apply(struct engine *engine, struct engine_sandbox *sandbox,
+                  const struct fact_context *context, const struct fact *fact)
 {
-    struct engine *engine = scene->engine;
     switch (fact->type) {
     case FACT_START:
-        engine->watch = hash_text(0, fact->start.id);
-        engine->ledger.started = fact->time;
+        engine->env.watch_id = hash_text(0, fact->start.id);
+        engine->totals.started = fact->time;
         break;
     case FACT_SANDBOX:
-        sandbox_describe(scene->sandbox, &fact->new_sandbox);
+        sandbox_describe(&sandbox->known, &fact->new_sandbox);
         break;
     case FACT_CREDENTIAL:
-        sandbox_learn_credential(scene->sandbox, engine->rules, &fact->credential);
+        credential_store_learn(&sandbox->known.credentials, context->rules, &fact->credential);
         break;
     case FACT_NAME:
-        sandbox_learn_name(scene->sandbox, &fact->name);
+        resolved_names_learn(&sandbox->known.names, &fact->name);
         break;
     case FACT_FORK:
-        process_fork(scene->process, &engine->processes, &fact->fork);
+        process_fork(context->process, &engine->processes, &fact->fork);
         break;
     case FACT_EXEC:
-        sandbox_note_start(scene->sandbox, engine->rules, fact->exec.directory);
-        passage_exec(scene, &fact->exec);
-        process_exec(scene->process, &engine->processes, &fact->exec);
+        sandbox_note_start(&sandbox->known, context->rules, fact->exec.directory);
+        propagate_exec(context, &fact->exec);
+        process_exec(context->process, &engine->processes, &fact->exec);
         break;
     case FACT_ARGS:
-        lineage_replace_args(scene->process->lineage, &fact->new_args.args);
+        lineage_replace_args(context->process->lineage, &fact->new_args.args);
         break;
     case FACT_READ:
-        flow_read(scene, &fact->read);
+        flow_read(&engine->channels, context, &fact->read);
         break;
     case FACT_GETENV:
-        flow_getenv(scene, &fact->getenv);
+        flow_getenv(context, &fact->getenv);
         break;
     case FACT_PUT:
-        passage_put(scene, &fact->channel);
+        propagate_put(&sandbox->channels, context, &fact->channel);
         break;
     case FACT_TAKE:
-        passage_take(scene, &fact->channel);
+        propagate_take(&engine->channels, context, &fact->channel);
         break;
     case FACT_RESET:
-        channel_remove(engine->channels, fact->channel.channel);
+        channel_remove(&engine->channels, fact->channel.channel);
         break;
     case FACT_GAP:
-        add_gap(engine, scene->sandbox, &fact->gap);
+        add_gap(engine, sandbox, &fact->gap);
         break;
     default:
         break;
     }
 }
 
-/* What a fact ends is still there while the rules look at it. */
-static void conclude(const struct scene *scene, const struct fact *fact)
+/* Ends a process, a sandbox or the watch. This comes after the rules, which still need to see it.
+ */
+static void conclude(struct engine *engine, struct engine_sandbox *sandbox,
+                     const struct fact_context *context, const struct fact *fact)
 {
     if (fact->type == FACT_EXIT) {
-        incidents_end_doubt(scene);
-        detect_exit(scene);
-        processes_retire(&scene->engine->processes, fact->process);
+        incidents_end_deferral(&sandbox->incidents, context);
+        detector_forget_process(&sandbox->detector, context->process);
+        processes_retire(&engine->processes, fact->process);
     } else if (fact->type == FACT_SANDBOX_END) {
-        end_sandbox(scene->engine, scene->sandbox);
+        end_sandbox(engine, sandbox);
     } else if (fact->type == FACT_END) {
-        end_watch(scene->engine, fact->end.status);
+        end_watch(engine, fact->end.status);
     }
 }
 
@@ -215,18 +252,19 @@ static bool is_about_exit(enum fact_type type)
 void engine_feed(struct engine *engine, const struct fact *fact)
 {
     flush_until(engine, fact->time, true);
-    engine->now = MAX(engine->now, fact->time);
+    engine->env.now = MAX(engine->env.now, fact->time);
 
-    struct scene scene = {engine, enter_sandbox(engine, fact->sandbox), NULL};
-    incidents_make_room(engine, scene.sandbox);
-    scene.process = enter_process(engine, scene.sandbox, fact->process);
-    ledger_count(&scene.sandbox->ledger, facts, 1);
+    struct engine_sandbox *sandbox = enter_sandbox(engine, fact->sandbox);
+    incidents_make_room(&sandbox->incidents);
+    struct fact_context context =
+        engine_context(engine, sandbox, enter_process(engine, sandbox, fact->process));
+    totals_count(&sandbox->known.totals, facts, 1);
 
     if (is_about_exit(fact->type)) {
-        exits_handle(&scene, fact);
+        exits_handle(&sandbox->detector, &sandbox->incidents, &context, fact);
         return;
     }
-    apply(&scene, fact);
-    detect_fact(&scene, fact);
-    conclude(&scene, fact);
+    apply(engine, sandbox, &context, fact);
+    detect_fact(&sandbox->detector, &context, fact);
+    conclude(engine, sandbox, &context, fact);
 }

@@ -1,32 +1,37 @@
-/* What the engine's parts share. */
+/*
+ * How the engine's parts are put together. Only the files directly in engine/ see these structs:
+ * each subfolder is handed its own part, and pointers to the parts below it that it needs.
+ */
 #pragma once
 
-#include "engine/engine.h"
-#include "engine/store/process.h"
-#include "engine/store/sandbox.h"
-#include "engine/store/timer.h"
+#include "engine/flow/channel.h"
+#include "engine/incidents/incident.h"
 
-struct detector;
+struct engine_sandbox {
+    uint64_t serial; /* counted from 1 in the order of appearance; 0 for engine.outside */
+    struct sandbox known;
+    struct sandbox_channels channels;
+    struct detector detector;
+    struct incidents incidents;
+};
 
 struct engine {
-    const struct rules *rules;
-    struct detector *detector;
+    struct engine_env env;
     struct engine_handler handler;
-    uint64_t now;
-    uint64_t watch; /* a hash of the watch's id, from which each record's id follows */
-    struct table *sandboxes;
-    uint64_t sandboxes_seen;
-    struct sandbox *outside; /* takes the facts that name no sandbox */
-    struct sandbox *latest;  /* saves most facts a lookup */
+    struct totals totals;
     struct processes processes;
-    struct table *channels; /* an index: their sandboxes own them */
-    struct timers timers;   /* of incidents */
-    struct ledger ledger;
+    struct channel_index channels;
+    struct rule_index rule_index;
+    struct incident_queue queue;
+
+    struct table *sandboxes; /* id to struct engine_sandbox */
+    uint64_t sandboxes_seen;
+    struct engine_sandbox *outside; /* takes the facts that name no sandbox */
+    struct engine_sandbox *latest;  /* of the last fact, which saves most facts a lookup */
 };
 
-/* Where a fact took place. */
-struct scene {
-    struct engine *engine;
-    struct sandbox *sandbox;
-    struct process *process;
-};
+static inline struct fact_context
+engine_context(const struct engine *engine, struct engine_sandbox *sandbox, struct process *process)
+{
+    return (struct fact_context){engine->env.rules, engine->env.now, &sandbox->known, process};
+}

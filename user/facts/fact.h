@@ -35,6 +35,11 @@ struct process_id {
     uint64_t start; /* clock ticks after boot */
 };
 
+static inline bool process_id_equal(struct process_id a, struct process_id b)
+{
+    return a.pid == b.pid && a.start == b.start;
+}
+
 enum fact_type {
     FACT_START,       /* the first fact */
     FACT_RULES,       /* the user's rules: after FACT_START, and at each reload */

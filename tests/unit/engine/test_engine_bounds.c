@@ -85,7 +85,8 @@ static void fake_secrets_do_not_push_out_real_ones(_unused_ void **state)
     assert_quiet();
     rig_send(1, COLLECTOR, .sightings = SEEN(IN_BODY(MAX_CREDENTIALS)));
     assert_alerts("unknown-home-secret-leaked network 4096");
-    assert_int_equal(shelf_count(&rig.engine->latest->credentials), MAX_CREDENTIALS);
+    assert_int_equal(credential_store_count(&rig.engine->latest->known.credentials),
+                     MAX_CREDENTIALS);
     assert_string_equal(rig_end()->reasons, "credentials_evicted: 8197 lost");
 }
 
@@ -112,7 +113,7 @@ static void a_mark_that_carries_too_much_keeps_its_ends(_unused_ void **state)
 {
     static fingerprint_t fakes[MAX_NAMED];
     rig_read(1, "cloud", "/first", SIGNER);
-    for (size_t file = 0; file < MAX_STRANDS; file++) {
+    for (size_t file = 0; file < MAX_MARK_ENTRIES; file++) {
         for (size_t i = 0; i < MAX_NAMED; i++)
             fakes[i] = 100 + file + i;
         rig_feed(1, (struct fact){FACT_READ,
@@ -135,7 +136,8 @@ static void short_processes_leave_nothing_behind(_unused_ void **state)
         rig_wait(SECOND);
     }
     assert_in_range(table_count(rig.engine->processes.table), 1, MAX_EXITED + 2);
-    assert_in_range(shelf_count(&rig.engine->latest->channels), 1, 2 * MARK_LIFETIME / SECOND);
+    assert_in_range(pinned_lru_count(&rig.engine->latest->channels.owned), 1,
+                    2 * MARK_LIFETIME / SECOND);
     assert_int_equal(rig_end()->summary.verdict, VERDICT_CLEAN);
 }
 
@@ -150,7 +152,7 @@ static void pipes_that_are_done_with_make_room(_unused_ void **state)
         rig_exit(pid);
     }
     assert_true(engine_channel_is_marked(rig.engine, 1));
-    assert_in_range(shelf_count(&rig.engine->latest->channels), 1, 1000);
+    assert_in_range(pinned_lru_count(&rig.engine->latest->channels.owned), 1, 1000);
     assert_int_equal(rig_end()->summary.verdict, VERDICT_CLEAN);
 }
 

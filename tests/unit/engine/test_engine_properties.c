@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/table.h"
+#include "engine/common/timer.h"
 #include "engine/rig.h"
-#include "engine/store/timer.h"
 
 #define SEEDS 12
 #define STEPS 1500

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "engine/alert.h"
-#include "engine/exits/standing.h"
+#include "engine/standing/standing.h"
 #include "facts/names.h"
 #include "rules/keys.h"
 

@@ -10,7 +10,7 @@
 #include "cli/replay/remedy.h"
 #include "cli/replay/replay.h"
 #include "cli/settings.h"
-#include "engine/incidents/wording.h"
+#include "engine/explain.h"
 #include "output/terminal.h"
 
 #define MAX_ALERTS 1000000

@@ -1,104 +1,55 @@
 #include "engine/detect/detector.h"
 
-#include "engine/detect/progress.h"
-#include "engine/incidents/incident.h"
-
 /* Rules can build on each other's alerts, but not in a circle. */
 #define MAX_DEPTH 4
 
-/* A rule, for one topic. */
-struct candidate {
-    const struct rule *rule;
-    uint32_t steps; /* a bit for each that can match the topic */
-};
-
-struct detector {
-    ARRAY(struct candidate) by_topic[TOPICS];
-    ARRAY(const struct rule *) along_process;
-};
-
-/* A match sees alerts only if it asks for them, or each alert would match again. */
-static bool can_match(const struct match *match, unsigned topic)
+void detector_init(struct detector *detector, const struct engine_env *env,
+                   const struct rule_index *index, struct match_handler handler)
 {
-    bool asks = false;
-    array_each(condition, match) {
-        if (condition->field == FIELD_FACT && !condition_admits(condition, topic_name(topic)))
-            return false;
-        if (condition->field == FIELD_FACT || condition->field == FIELD_RULE)
-            asks |= !condition->negated;
-    }
-    return asks || topic != TOPIC_ALERT;
+    *detector = (struct detector){env, index, handler, progress_table_new()};
 }
 
-static void add_rule(struct detector *detector, const struct rule *rule)
+void detector_free(struct detector *detector)
 {
-    for (unsigned topic = 0; topic < TOPICS; topic++) {
-        uint32_t steps = 0;
-        for (size_t step = 0; step < rule->steps.count; step++)
-            steps |= (uint32_t)can_match(&rule->steps.items[step], topic) << step;
-        if (steps)
-            *array_push(&detector->by_topic[topic]) = (struct candidate){rule, steps};
-    }
-    if (rule->form != RULE_MATCH && rule->scope == ALONG_PROCESS)
-        *array_push(&detector->along_process) = rule;
-}
-
-struct detector *detector_new(const struct rules *rules)
-{
-    struct detector *detector = xalloc(sizeof(*detector));
-    array_each(rule, &rules->rules) {
-        if (rule->enabled)
-            add_rule(detector, rule);
-    }
-    return detector;
-}
-
-void detector_free(struct detector **detector)
-{
-    if (!*detector)
-        return;
-    for (unsigned topic = 0; topic < TOPICS; topic++)
-        array_free(&(*detector)->by_topic[topic]);
-    array_free(&(*detector)->along_process);
-    free_pointer(detector);
+    table_free(&detector->progress);
 }
 
 bool detector_wants(const struct detector *detector, unsigned topic)
 {
-    return detector->by_topic[topic].count;
+    return detector->index->by_topic[topic].count;
 }
 
-static uint32_t matching_steps(const struct engine *engine, const struct candidate *candidate,
-                               const struct observation *seen)
+static uint32_t matching_steps(const struct detector *detector,
+                               const struct indexed_rule *candidate, const struct observation *seen)
 {
     const struct rule *rule = candidate->rule;
     uint32_t steps = 0;
     for (size_t step = 0; step < rule->steps.count; step++) {
         if (candidate->steps & 1U << step &&
-            observation_matches(seen, engine->rules, &rule->steps.items[step]))
+            observation_matches(seen, detector->env->rules, &rule->steps.items[step]))
             steps |= 1U << step;
     }
     return steps;
 }
 
 /* Returns false if an exception quiets it. */
-static bool raise_alert(struct engine *engine, const struct rule *rule,
-                        const struct observation *seen, const struct history *history)
+static bool raise_alert(struct detector *detector, const struct rule *rule,
+                        const struct observation *seen, const struct rule_history *history)
 {
-    const struct exception *exception = observation_exception(seen, engine->rules, rule);
+    const struct exception *exception = observation_exception(seen, detector->env->rules, rule);
     if (exception)
-        ledger_add_exception(&seen->sandbox->ledger, exception->reason,
+        totals_add_exception(&seen->sandbox->totals, exception->reason,
                              seen->leak ? seen->leak->count : 1);
     else
-        incident_add_alert(engine, rule, seen, history);
+        detector->handler.matched(rule, seen, history, detector->handler.context);
     return !exception;
 }
 
 /* An exception quiets one rule. Those that build on it still learn that it fired. */
-static void announce(struct engine *engine, const struct rule *rule, const struct observation *seen,
-                     const struct history *history)
+static void announce(struct detector *detector, const struct rule *rule,
+                     const struct observation *seen, const struct rule_history *history)
 {
-    if (!detector_wants(engine->detector, TOPIC_ALERT) || seen->depth == MAX_DEPTH)
+    if (!detector_wants(detector, TOPIC_ALERT) || seen->depth == MAX_DEPTH)
         return;
     _cleanup_(credentials_free) struct credentials credentials = {0};
     array_each(credential, history ? &history->credentials : &seen->credentials)
@@ -109,57 +60,58 @@ static void announce(struct engine *engine, const struct rule *rule, const struc
     fired.rule = rule;
     fired.credentials = credentials;
     fired.depth++;
-    detect(engine, &fired);
+    detect(detector, &fired);
 }
 
-static void apply(struct engine *engine, const struct rule *rule, const struct observation *seen,
-                  uint32_t steps)
+static void apply(struct detector *detector, const struct rule *rule,
+                  const struct observation *seen, uint32_t steps)
 {
     if (rule->form == RULE_MATCH) {
-        raise_alert(engine, rule, seen, NULL);
-        announce(engine, rule, seen, NULL);
+        raise_alert(detector, rule, seen, NULL);
+        announce(detector, rule, seen, NULL);
         return;
     }
 
-    struct progress *progress;
-    enum advance advance = progress_advance(engine, rule, seen, steps, &progress);
+    struct rule_progress *progress;
+    enum advance advance =
+        progress_advance(detector->progress, detector->env, rule, seen, steps, &progress);
     if (advance == ADVANCE_PARTIAL)
         return;
     if (advance == ADVANCE_REPEAT)
-        ledger_count(&seen->sandbox->ledger, repeats, 1);
-    else if (raise_alert(engine, rule, seen, progress_history(progress)))
+        totals_count(&seen->sandbox->totals, repeats, 1);
+    else if (raise_alert(detector, rule, seen, progress_history(progress)))
         progress_set_reported(progress);
-    announce(engine, rule, seen, progress_history(progress));
+    announce(detector, rule, seen, progress_history(progress));
 }
 
-void detect(struct engine *engine, const struct observation *observation)
+void detect(struct detector *detector, const struct observation *observation)
 {
-    array_each(candidate, &engine->detector->by_topic[observation->topic]) {
+    array_each(candidate, &detector->index->by_topic[observation->topic]) {
         if (candidate->rule == observation->rule)
             continue;
-        uint32_t steps = matching_steps(engine, candidate, observation);
+        uint32_t steps = matching_steps(detector, candidate, observation);
         if (steps)
-            apply(engine, candidate->rule, observation, steps);
+            apply(detector, candidate->rule, observation, steps);
     }
 }
 
-bool detect_would_alert(const struct engine *engine, const struct observation *observation,
+bool detect_would_alert(const struct detector *detector, const struct observation *observation,
                         enum severity severity)
 {
-    array_each(candidate, &engine->detector->by_topic[observation->topic]) {
+    array_each(candidate, &detector->index->by_topic[observation->topic]) {
         const struct rule *rule = candidate->rule;
         if (rule->form == RULE_MATCH && rule->severity >= severity &&
-            matching_steps(engine, candidate, observation) &&
-            !observation_exception(observation, engine->rules, rule))
+            matching_steps(detector, candidate, observation) &&
+            !observation_exception(observation, detector->env->rules, rule))
             return true;
     }
     return false;
 }
 
-void detect_exit(const struct scene *scene)
+void detector_forget_process(struct detector *detector, const struct process *process)
 {
-    if (!scene->process->has_progress)
+    if (!process->has_progress)
         return;
-    array_each(rule, &scene->engine->detector->along_process)
-        progress_forget(scene->sandbox, *rule, scene->process->lineage->id);
+    array_each(rule, &detector->index->along_process)
+        progress_forget(detector->progress, *rule, process->lineage->id);
 }

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool show(const struct visitor *visitor, const char *value)
+static bool show(const struct field_visitor *visitor, const char *value)
 {
     return value && visitor->visit(value, visitor->context);
 }
 
-static bool show_number(const struct visitor *visitor, unsigned number)
+static bool show_number(const struct field_visitor *visitor, unsigned number)
 {
     char text[16];
     snprintf(text, sizeof(text), "%u", number);
@@ -21,7 +21,7 @@ const char *topic_name(unsigned topic)
     return topic < FACT_TYPES ? fact_type_name(topic) : names[topic - FACT_TYPES];
 }
 
-static bool show_ancestors(const struct visitor *visitor, const struct lineage *lineage)
+static bool show_ancestors(const struct field_visitor *visitor, const struct lineage *lineage)
 {
     while ((lineage = lineage->parent)) {
         if (show(visitor, lineage->image->executable) || show(visitor, lineage->image->script))
@@ -31,7 +31,7 @@ static bool show_ancestors(const struct visitor *visitor, const struct lineage *
 }
 
 /* The whole line first, then each argument. */
-static bool show_args(const struct visitor *visitor, const struct strings *args)
+static bool show_args(const struct field_visitor *visitor, const struct strings *args)
 {
     _cleanup_(buffer_free) struct buffer line = {0};
     array_each(arg, args)
@@ -45,8 +45,8 @@ static bool show_args(const struct visitor *visitor, const struct strings *args)
     return false;
 }
 
-static bool show_credentials(const struct visitor *visitor, const struct credentials *credentials,
-                             enum field field)
+static bool show_credentials(const struct field_visitor *visitor,
+                             const struct credentials *credentials, enum field field)
 {
     array_each(credential, credentials) {
         char fingerprint[17];
@@ -61,7 +61,7 @@ static bool show_credentials(const struct visitor *visitor, const struct credent
     return false;
 }
 
-static bool show_groups(const struct visitor *visitor, const struct rules *rules,
+static bool show_groups(const struct field_visitor *visitor, const struct rules *rules,
                         const struct destination *to)
 {
     array_each(group, &rules->groups) {
@@ -72,7 +72,7 @@ static bool show_groups(const struct visitor *visitor, const struct rules *rules
 }
 
 /* Each host that the request names in a URL, and the groups that it is in. */
-static bool show_fetches(const struct visitor *visitor, const struct rules *rules,
+static bool show_fetches(const struct field_visitor *visitor, const struct rules *rules,
                          const struct observation *seen)
 {
     array_each(url, &seen->to->send->urls) {
@@ -82,7 +82,7 @@ static bool show_fetches(const struct visitor *visitor, const struct rules *rule
             continue;
         if (show(visitor, host))
             return true;
-        const struct address *address = sandbox_address(seen->sandbox, host);
+        const struct address *address = resolved_address(&seen->sandbox->names, host);
         array_each(group, &rules->groups) {
             if (hosts_match(&group->hosts, host, address, port) && show(visitor, group->name))
                 return true;
@@ -91,7 +91,7 @@ static bool show_fetches(const struct visitor *visitor, const struct rules *rule
     return false;
 }
 
-static bool show_host(const struct visitor *visitor, const struct destination *to)
+static bool show_host(const struct field_visitor *visitor, const struct destination *to)
 {
     char address[ADDRESS_TEXT_MAX];
     if (destination_name(to))
@@ -101,7 +101,7 @@ static bool show_host(const struct visitor *visitor, const struct destination *t
     return show(visitor, to->send->socket_path);
 }
 
-static bool show_of_destination(const struct visitor *visitor, const struct rules *rules,
+static bool show_of_destination(const struct field_visitor *visitor, const struct rules *rules,
                                 const struct destination *to, enum field field)
 {
     switch (field) {
@@ -124,11 +124,11 @@ static bool show_of_destination(const struct visitor *visitor, const struct rule
     }
 }
 
-bool field_visit(const struct visitor *visitor, const struct rules *rules,
+bool field_visit(const struct field_visitor *visitor, const struct rules *rules,
                  const struct observation *seen, enum field field)
 {
     static const char *const outcomes[] = {NULL, "success", "failure"};
-    const struct image *image = seen->lineage->image;
+    const struct process_image *image = seen->lineage->image;
     const struct leak *leak = seen->leak;
     switch (field) {
     case FIELD_FACT:

@@ -4,11 +4,11 @@
 #include "engine/detect/observation.h"
 
 /* Is shown each value of a field, until it returns true. */
-struct visitor {
+struct field_visitor {
     bool (*visit)(const char *value, void *context);
     void *context;
 };
 
 /* Returns whether the visitor ended the visit. */
-bool field_visit(const struct visitor *visitor, const struct rules *rules,
+bool field_visit(const struct field_visitor *visitor, const struct rules *rules,
                  const struct observation *seen, enum field field);

@@ -3,14 +3,14 @@
 #include "base/glob.h"
 #include "engine/detect/field.h"
 
-struct test {
+struct condition_test {
     const struct condition *condition;
     const struct folders *folders;
 };
 
 static bool fits(const char *value, void *context)
 {
-    const struct test *test = context;
+    const struct condition_test *test = context;
     const struct condition *condition = test->condition;
     enum field field = condition->field;
     bool is_path = field == FIELD_EXECUTABLE || field == FIELD_SCRIPT || field == FIELD_ANCESTOR;
@@ -25,7 +25,8 @@ static bool fits(const char *value, void *context)
 
 bool condition_admits(const struct condition *condition, const char *value)
 {
-    return fits(value, &(struct test){condition, &(struct folders){0}}) != condition->negated;
+    return fits(value, &(struct condition_test){condition, &(struct folders){0}}) !=
+           condition->negated;
 }
 
 /* Tests a group's name before its hosts, which cost far more. */
@@ -33,7 +34,7 @@ static bool is_in_group(const struct destination *to, const struct rules *rules,
                         const struct condition *condition)
 {
     array_each(group, &rules->groups) {
-        if (fits(group->name, &(struct test){.condition = condition}) &&
+        if (fits(group->name, &(struct condition_test){.condition = condition}) &&
             destination_aims_at(to, &group->hosts))
             return true;
     }
@@ -47,8 +48,8 @@ static bool any_value_fits(const struct observation *seen, const struct rules *r
         return seen->to && destination_is_among(seen->to, &condition->hosts);
     if (condition->field == FIELD_GROUP)
         return seen->to && is_in_group(seen->to, rules, condition);
-    struct test test = {condition, &seen->sandbox->folders};
-    return field_visit(&(struct visitor){fits, &test}, rules, seen, condition->field);
+    struct condition_test test = {condition, &seen->sandbox->folders};
+    return field_visit(&(struct field_visitor){fits, &test}, rules, seen, condition->field);
 }
 
 bool observation_matches(const struct observation *observation, const struct rules *rules,
@@ -75,7 +76,7 @@ void observation_format(const struct observation *observation, const struct rule
 {
     for (int field = 0; field < FIELDS; field++) {
         if (fields & 1U << field)
-            field_visit(&(struct visitor){append_word, out}, rules, observation, field);
+            field_visit(&(struct field_visitor){append_word, out}, rules, observation, field);
     }
 }
 
@@ -108,13 +109,13 @@ struct observation observation_of_leak(struct leak *leak, struct sandbox *sandbo
     };
 }
 
-struct observation observation_in(const struct scene *scene, unsigned topic)
+struct observation observation_in(const struct fact_context *context, unsigned topic)
 {
     return (struct observation){
         .topic = topic,
-        .time = scene->engine->now,
-        .sandbox = scene->sandbox,
-        .lineage = scene->process->lineage,
-        .process = scene->process,
+        .time = context->now,
+        .sandbox = context->sandbox,
+        .lineage = context->process->lineage,
+        .process = context->process,
     };
 }

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "engine/exits/leak.h"
-#include "engine/state.h"
+#include "engine/detect/leak.h"
+#include "engine/sandbox/context.h"
 
 /* The values below these are the types of fact. */
 enum topic {
@@ -14,8 +14,6 @@ enum topic {
     TOPIC_ALERT, /* a rule fired */
     TOPICS,
 };
-
-struct incident;
 
 /* It borrows everything. What does not apply is zero. */
 struct observation {
@@ -33,9 +31,8 @@ struct observation {
     const char *content; /* these two are of a send */
     const char *login;
     const struct leak *leak;
-    const struct rule *rule;   /* that fired, or that an exception is tested for */
-    struct incident *incident; /* of this process and destination, if that is at hand */
-    unsigned depth;            /* of alerts that led to it */
+    const struct rule *rule; /* that fired, or that an exception is tested for */
+    unsigned depth;          /* of alerts that led to it */
 };
 
 const char *topic_name(unsigned topic);
@@ -54,4 +51,4 @@ const struct exception *observation_exception(const struct observation *observat
 struct observation observation_of_leak(struct leak *leak, struct sandbox *sandbox,
                                        struct lineage *lineage, const struct destination *to);
 /* Of a fact, or of a use: what the caller knows beyond the scene is for it to add. */
-struct observation observation_in(const struct scene *scene, unsigned topic);
+struct observation observation_in(const struct fact_context *context, unsigned topic);

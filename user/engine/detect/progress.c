@@ -1,9 +1,9 @@
 #include "engine/detect/progress.h"
 
-#include "engine/store/hash.h"
+#include "engine/common/hash.h"
 
 #define MAX_EXAMPLES 8
-#define MAX_CANDIDATES 64
+#define MAX_UPSTREAM 64
 
 struct progress_key {
     uint64_t rule; /* a hash of its id, so that a reload loses nothing, and of its "per" values */
@@ -16,9 +16,9 @@ struct occurrence {
     uint64_t time;
 };
 
-struct progress {
+struct rule_progress {
     uint64_t expires;
-    struct history history;
+    struct rule_history history;
     uint64_t started[RULE_MAX_STEPS]; /* sequence: the latest start of a run through each step */
     ARRAY(struct occurrence) occurrences; /* count: the oldest first */
     size_t expired;                       /* how many of those are only waiting to be dropped */
@@ -27,14 +27,14 @@ struct progress {
 };
 
 /* The records of the processes that an observation's data may have come through. */
-struct candidates {
-    const struct progress *items[MAX_CANDIDATES];
+struct upstream {
+    const struct rule_progress *items[MAX_UPSTREAM];
     size_t count;
 };
 
-void progress_free(void *value)
+static void progress_free(void *value)
 {
-    struct progress *progress = value;
+    struct rule_progress *progress = value;
     credentials_free(&progress->history.credentials);
     free(progress->history.origin);
     strings_free(&progress->history.values);
@@ -42,7 +42,12 @@ void progress_free(void *value)
     free(progress);
 }
 
-static struct progress_key key_of(const struct engine *engine, const struct rule *rule,
+struct table *progress_table_new(void)
+{
+    return table_named("engine_sequences", table_new(MAX_PROGRESS, progress_free));
+}
+
+static struct progress_key key_of(const struct engine_env *env, const struct rule *rule,
                                   const struct observation *seen)
 {
     struct progress_key key = {hash_text(rule->form, rule->id), {0}};
@@ -50,78 +55,76 @@ static struct progress_key key_of(const struct engine *engine, const struct rule
         key.process = seen->lineage->id;
     if (rule->per) {
         _cleanup_(buffer_free) struct buffer values = {0};
-        observation_format(seen, engine->rules, rule->per, &values);
+        observation_format(seen, env->rules, rule->per, &values);
         key.rule = hash_text(key.rule, values.data);
     }
     return key;
 }
 
-static struct progress *obtain(const struct engine *engine, const struct observation *seen,
-                               struct progress_key key)
+static struct rule_progress *find_or_add(struct table *table, const struct engine_env *env,
+                                         const struct observation *seen, struct progress_key key)
 {
-    struct table *table = seen->sandbox->progress;
-    struct progress *progress = table_get(table, KEY(key));
-    if (progress && progress->expires >= engine->now)
+    struct rule_progress *progress = table_get(table, KEY(key));
+    if (progress && progress->expires >= env->now)
         return progress;
 
     table_remove(table, KEY(key));
     table_each(entry, table) {
-        if (((struct progress *)table_value(entry))->expires >= engine->now)
+        if (((struct rule_progress *)table_value(entry))->expires >= env->now)
             break;
         table_remove_entry(table, entry);
     }
     if (table_count(table) == table_limit(table))
-        ledger_add_loss(&seen->sandbox->ledger, "sequences_evicted", 1);
+        totals_add_loss(&seen->sandbox->totals, "sequences_evicted", 1);
     if (seen->process)
         seen->process->has_progress = true;
     return table_put(table, KEY(key), xalloc(sizeof(*progress)));
 }
 
-static void consider(struct candidates *candidates, const struct engine *engine,
+static void consider(struct upstream *upstream, const struct engine_env *env,
                      const struct table *table, struct progress_key key)
 {
-    const struct progress *progress = table_peek(table, KEY(key));
-    if (!progress || progress->expires < engine->now || candidates->count == MAX_CANDIDATES)
+    const struct rule_progress *progress = table_peek(table, KEY(key));
+    if (!progress || progress->expires < env->now || upstream->count == MAX_UPSTREAM)
         return;
-    for (size_t i = 0; i < candidates->count; i++) {
-        if (candidates->items[i] == progress)
+    for (size_t i = 0; i < upstream->count; i++) {
+        if (upstream->items[i] == progress)
             return;
     }
-    candidates->items[candidates->count++] = progress;
+    upstream->items[upstream->count++] = progress;
 }
 
-static void consider_trail(struct candidates *candidates, const struct engine *engine,
-                           const struct table *table, uint64_t rule, const struct trail *trail)
+static void consider_hops(struct upstream *upstream, const struct engine_env *env,
+                          const struct table *table, uint64_t rule, const struct hop_chain *chain)
 {
-    for (; trail; trail = trail->before) {
-        if (trail->hop.process.pid)
-            consider(candidates, engine, table, (struct progress_key){rule, trail->hop.process});
+    for (; chain; chain = chain->before) {
+        if (chain->hop.process.pid)
+            consider(upstream, env, table, (struct progress_key){rule, chain->hop.process});
     }
 }
 
-static void find_candidates(struct candidates *candidates, const struct engine *engine,
-                            const struct rule *rule, const struct observation *seen,
-                            struct progress_key key)
+static void find_upstream(struct upstream *upstream, const struct engine_env *env,
+                          const struct table *table, const struct rule *rule,
+                          const struct observation *seen, struct progress_key key)
 {
-    const struct table *table = seen->sandbox->progress;
-    candidates->count = 0;
-    consider(candidates, engine, table, key);
+    upstream->count = 0;
+    consider(upstream, env, table, key);
     if (rule->scope != ALONG_FLOW)
         return;
 
     /* A child that has not called exec has all of its parent's memory. */
     for (const struct lineage *above = seen->lineage->parent;
          above && above->image == seen->lineage->image; above = above->parent)
-        consider(candidates, engine, table, (struct progress_key){key.rule, above->id});
+        consider(upstream, env, table, (struct progress_key){key.rule, above->id});
     if (seen->leak) {
-        consider_trail(candidates, engine, table, key.rule, seen->leak->trail);
+        consider_hops(upstream, env, table, key.rule, seen->leak->chain);
     } else if (seen->process) {
-        array_each(strand, &seen->process->mark)
-            consider_trail(candidates, engine, table, key.rule, strand->trail);
+        array_each(entry, &seen->process->mark)
+            consider_hops(upstream, env, table, key.rule, entry->chain);
     }
 }
 
-static void remember(struct history *history, const struct credentials *credentials,
+static void remember(struct rule_history *history, const struct credentials *credentials,
                      const char *origin)
 {
     array_each(credential, credentials)
@@ -131,34 +134,34 @@ static void remember(struct history *history, const struct credentials *credenti
 }
 
 /* Of the candidates that have come through a step, the one whose run began last. */
-static const struct progress *furthest(const struct candidates *candidates, size_t step)
+static const struct rule_progress *furthest(const struct upstream *upstream, size_t step)
 {
-    const struct progress *best = NULL;
-    for (size_t i = 0; i < candidates->count; i++) {
-        if (candidates->items[i]->started[step] > (best ? best->started[step] : 0))
-            best = candidates->items[i];
+    const struct rule_progress *best = NULL;
+    for (size_t i = 0; i < upstream->count; i++) {
+        if (upstream->items[i]->started[step] > (best ? best->started[step] : 0))
+            best = upstream->items[i];
     }
     return best;
 }
 
 /* From the last step back, so that one observation takes a run only one step further. */
-static enum advance advance_sequence(const struct engine *engine, const struct rule *rule,
-                                     const struct observation *seen, uint32_t steps,
-                                     struct progress **out)
+static enum advance advance_sequence(struct table *table, const struct engine_env *env,
+                                     const struct rule *rule, const struct observation *seen,
+                                     uint32_t steps, struct rule_progress **out)
 {
-    struct progress_key key = key_of(engine, rule, seen);
+    struct progress_key key = key_of(env, rule, seen);
     enum advance advance = ADVANCE_PARTIAL;
     for (size_t step = rule->steps.count; step-- > 0;) {
         if (!(steps & 1U << step))
             continue;
-        uint64_t started = engine->now;
+        uint64_t started = env->now;
         _cleanup_(credentials_free) struct credentials credentials = {0};
         _cleanup_free_ char *origin = NULL;
         if (step) {
-            struct candidates candidates;
-            find_candidates(&candidates, engine, rule, seen, key);
-            const struct progress *before = furthest(&candidates, step - 1);
-            if (!before || before->started[step - 1] + rule->window < engine->now)
+            struct upstream upstream;
+            find_upstream(&upstream, env, table, rule, seen, key);
+            const struct rule_progress *before = furthest(&upstream, step - 1);
+            if (!before || before->started[step - 1] + rule->window < env->now)
                 continue;
             /* Copied, since making this process's record may evict that one. */
             started = before->started[step - 1];
@@ -166,7 +169,7 @@ static enum advance advance_sequence(const struct engine *engine, const struct r
             array_each(credential, &before->history.credentials)
                 *array_push(&credentials) = credential_ref(*credential);
         }
-        struct progress *progress = *out = obtain(engine, seen, key);
+        struct rule_progress *progress = *out = find_or_add(table, env, seen, key);
         remember(&progress->history, &credentials, origin);
         remember(&progress->history, &seen->credentials, seen->origin);
         progress->started[step] = MAX(progress->started[step], started);
@@ -177,7 +180,7 @@ static enum advance advance_sequence(const struct engine *engine, const struct r
     return advance;
 }
 
-static void drop_before(struct progress *progress, uint64_t time)
+static void drop_before(struct rule_progress *progress, uint64_t time)
 {
     __auto_type list = &progress->occurrences;
     while (progress->expired < list->count && list->items[progress->expired].time < time)
@@ -189,7 +192,7 @@ static void drop_before(struct progress *progress, uint64_t time)
     }
 }
 
-static struct occurrence *find_value(const struct progress *progress, uint64_t value)
+static struct occurrence *find_value(const struct rule_progress *progress, uint64_t value)
 {
     for (size_t i = progress->expired; i < progress->occurrences.count; i++) {
         if (progress->occurrences.items[i].value == value)
@@ -198,7 +201,7 @@ static struct occurrence *find_value(const struct progress *progress, uint64_t v
     return NULL;
 }
 
-static void add_occurrence(struct progress *progress, const struct rule *rule,
+static void add_occurrence(struct rule_progress *progress, const struct rule *rule,
                            struct occurrence occurrence)
 {
     struct occurrence *earlier = rule->distinct ? find_value(progress, occurrence.value) : NULL;
@@ -208,14 +211,14 @@ static void add_occurrence(struct progress *progress, const struct rule *rule,
 }
 
 /* Along a flow, what the processes upstream have counted counts too. */
-static size_t count_upstream(const struct candidates *candidates, const struct progress *own,
+static size_t count_upstream(const struct upstream *upstream, const struct rule_progress *own,
                              const struct rule *rule, uint64_t since)
 {
-    struct progress merged = {0};
-    for (size_t i = 0; i < candidates->count; i++) {
-        if (candidates->items[i] == own)
+    struct rule_progress merged = {0};
+    for (size_t i = 0; i < upstream->count; i++) {
+        if (upstream->items[i] == own)
             continue;
-        array_each(occurrence, &candidates->items[i]->occurrences) {
+        array_each(occurrence, &upstream->items[i]->occurrences) {
             if (occurrence->time >= since &&
                 !(rule->distinct && find_value(own, occurrence->value)))
                 add_occurrence(&merged, rule, *occurrence);
@@ -225,55 +228,56 @@ static size_t count_upstream(const struct candidates *candidates, const struct p
     return merged.occurrences.count;
 }
 
-static enum advance advance_count(const struct engine *engine, const struct rule *rule,
-                                  const struct observation *seen, struct progress **out)
+static enum advance advance_count(struct table *table, const struct engine_env *env,
+                                  const struct rule *rule, const struct observation *seen,
+                                  struct rule_progress **out)
 {
-    struct progress_key key = key_of(engine, rule, seen);
-    struct progress *progress = *out = obtain(engine, seen, key);
+    struct progress_key key = key_of(env, rule, seen);
+    struct rule_progress *progress = *out = find_or_add(table, env, seen, key);
     remember(&progress->history, &seen->credentials, seen->origin);
     if (progress->complete)
         return progress->reported ? ADVANCE_REPEAT : ADVANCE_COMPLETE;
 
     _cleanup_(buffer_free) struct buffer value = {0};
-    observation_format(seen, engine->rules, rule->distinct, &value);
+    observation_format(seen, env->rules, rule->distinct, &value);
     if (value.len && progress->history.values.count < MAX_EXAMPLES)
         strings_add_once(&progress->history.values, value.data);
 
-    uint64_t since = engine->now - MIN(rule->window, engine->now);
+    uint64_t since = env->now - MIN(rule->window, env->now);
     drop_before(progress, since);
-    add_occurrence(progress, rule, (struct occurrence){hash_text(0, value.data), engine->now});
-    progress->expires = engine->now + rule->window;
+    add_occurrence(progress, rule, (struct occurrence){hash_text(0, value.data), env->now});
+    progress->expires = env->now + rule->window;
 
     size_t count = progress->occurrences.count - progress->expired;
     if (rule->scope == ALONG_FLOW) {
-        struct candidates candidates;
-        find_candidates(&candidates, engine, rule, seen, key);
-        count += count_upstream(&candidates, progress, rule, since);
+        struct upstream upstream;
+        find_upstream(&upstream, env, table, rule, seen, key);
+        count += count_upstream(&upstream, progress, rule, since);
     }
     progress->complete = count >= rule->at_least;
     return progress->complete ? ADVANCE_COMPLETE : ADVANCE_PARTIAL;
 }
 
-enum advance progress_advance(const struct engine *engine, const struct rule *rule,
-                              const struct observation *observation, uint32_t steps,
-                              struct progress **out)
+enum advance progress_advance(struct table *table, const struct engine_env *env,
+                              const struct rule *rule, const struct observation *observation,
+                              uint32_t steps, struct rule_progress **out)
 {
-    return rule->form == RULE_COUNT ? advance_count(engine, rule, observation, out)
-                                    : advance_sequence(engine, rule, observation, steps, out);
+    return rule->form == RULE_COUNT ? advance_count(table, env, rule, observation, out)
+                                    : advance_sequence(table, env, rule, observation, steps, out);
 }
 
-const struct history *progress_history(const struct progress *progress)
+const struct rule_history *progress_history(const struct rule_progress *progress)
 {
     return &progress->history;
 }
 
-void progress_set_reported(struct progress *progress)
+void progress_set_reported(struct rule_progress *progress)
 {
     progress->reported = true;
 }
 
-void progress_forget(struct sandbox *sandbox, const struct rule *rule, struct process_id process)
+void progress_forget(struct table *table, const struct rule *rule, struct process_id process)
 {
     struct progress_key key = {hash_text(rule->form, rule->id), process};
-    table_remove(sandbox->progress, KEY(key));
+    table_remove(table, KEY(key));
 }

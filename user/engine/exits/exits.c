@@ -1,127 +1,131 @@
 #include "engine/exits/exits.h"
 
-#include "engine/detect/detector.h"
+#include "engine/exits/flow_evidence.h"
 #include "engine/exits/login.h"
 #include "engine/exits/message.h"
-#include "engine/exits/outflow.h"
-#include "engine/exits/site.h"
 #include "engine/flow/flow.h"
-#include "engine/incidents/incident.h"
+#include "engine/standing/related_hosts.h"
 
-static void observe_use(const struct departure *departure, struct leak *value)
+static void observe_use(struct detector *detector, struct incidents *incidents,
+                        const struct send_judgement *judgement, struct leak *value)
 {
-    const struct scene *scene = departure->scene;
-    struct observation use = observation_in(scene, TOPIC_USE);
+    const struct fact_context *context = judgement->context;
+    struct observation use = observation_in(context, TOPIC_USE);
     use.credentials = (struct credentials){&value->credential, 1, 0};
-    use.to = departure_addressee(departure, &value->sighting);
-    if (scene->process->mark.count)
-        incident_add_use(scene, use.to, value->credential->fingerprint);
-    login_note_use(departure, value);
+    use.to = send_recipient(judgement, &value->sighting);
+    if (context->process->mark.count)
+        incident_add_use(incidents, context, use.to, value->credential->fingerprint);
+    login_note_use(judgement, value);
     if (use.to->presumed)
-        message_doubt(departure, "lookup_unseen",
-                      "which may be a home: its name was not looked up during the watch");
-    detect(scene->engine, &use);
+        message_add_blind_spot(judgement, "lookup_unseen",
+                               "which may be a home: its name was not looked up during the watch");
+    detect(detector, &use);
 }
 
-static void judge_values(const struct departure *departure)
+static void judge_values(struct detector *detector, struct incidents *incidents,
+                         const struct send_judgement *judgement)
 {
-    const struct scene *scene = departure->scene;
-    array_each(value, &departure->values) {
+    const struct fact_context *context = judgement->context;
+    array_each(value, &judgement->values) {
         if (value->standing == STANDING_HOME) {
-            observe_use(departure, value);
+            observe_use(detector, incidents, judgement, value);
         } else {
             struct leak leak = *value;
-            _cleanup_(trail_unref) struct trail *trail =
-                trail_through(value->trail, scene->process->lineage);
-            leak.trail = trail;
-            incident_add_value(scene, departure_addressee(departure, &value->sighting), &leak);
+            _cleanup_(hop_chain_unref) struct hop_chain *chain =
+                lineage_add_hop(value->chain, context->process->lineage);
+            leak.chain = chain;
+            incident_add_value(incidents, context, send_recipient(judgement, &value->sighting),
+                               &leak);
         }
         if (value->standing == STANDING_HOME || value->standing == STANDING_UNKNOWN_HOME) {
-            flow_use(scene, value->credential->fingerprint);
-            site_note_login(scene->engine->rules, value->credential,
-                            departure_addressee(departure, &value->sighting),
-                            value->standing == STANDING_HOME);
+            flow_use(context, value->credential->fingerprint);
+            first_login_note(context->rules, value->credential,
+                             send_recipient(judgement, &value->sighting),
+                             value->standing == STANDING_HOME);
         } else {
-            flow_leak(scene, value->credential->fingerprint);
+            flow_leak(context, value->credential->fingerprint);
         }
     }
 }
 
 /* What lies past a bound may be any secret of the sandbox, as from an archive made earlier. */
-static void note_unread(const struct departure *departure)
+static void note_unread(const struct send_judgement *judgement)
 {
-    const struct send_fact *send = departure->send;
-    struct sandbox *sandbox = departure->scene->sandbox;
+    const struct send_fact *send = judgement->send;
+    struct sandbox *sandbox = judgement->context->sandbox;
     if (send->tls == TLS_UNREAD) {
         _cleanup_(buffer_free) struct buffer text = {0};
-        message_describe(&text, departure);
-        ledger_add_unread(&sandbox->ledger, text.data);
-    } else if (send->content == READING_UNREAD && shelf_count(&sandbox->credentials)) {
-        message_raise_doubt(departure);
+        message_describe(&text, judgement);
+        totals_add_unread(&sandbox->totals, text.data);
+    } else if (send->content == READING_UNREAD && credential_store_count(&sandbox->credentials)) {
+        message_add_inconclusive(judgement);
     }
 }
 
 /* The stage has reported a connection to an engine's Unix socket as a gap, but no other. */
-static void note_handoff(const struct departure *departure)
+static void note_handoff(const struct send_judgement *judgement)
 {
-    const struct send_fact *send = departure->send;
+    const struct send_fact *send = judgement->send;
     if (send->sightings.count)
-        message_doubt(departure, "handoff", "with a secret for a container engine");
+        message_add_blind_spot(judgement, "handoff", "with a secret for a container engine");
     else if (send->transport != TRANSPORT_UNIX)
-        message_doubt(departure, "handoff", "a container engine");
+        message_add_blind_spot(judgement, "handoff", "a container engine");
 }
 
-static void observe(const struct departure *departure, enum fact_type type)
+static void observe(struct detector *detector, const struct send_judgement *judgement,
+                    enum fact_type type)
 {
-    const struct scene *scene = departure->scene;
-    if (!detector_wants(scene->engine->detector, type))
+    const struct fact_context *context = judgement->context;
+    if (!detector_wants(detector, type))
         return;
     _cleanup_(credentials_free) struct credentials sighted = {0};
-    array_each(value, &departure->values)
+    array_each(value, &judgement->values)
         credentials_add_once(&sighted, value->credential);
 
-    struct observation observation = observation_in(scene, type);
+    struct observation observation = observation_in(context, type);
     observation.credentials = sighted;
-    observation.to = &departure->to;
-    observation.delivery = departure->delivery;
-    observation.content = message_content(departure);
-    observation.login = departure->send->method ? login_name(departure->login) : NULL;
-    detect(scene->engine, &observation);
+    observation.to = &judgement->to;
+    observation.delivery = judgement->delivery;
+    observation.content = message_content(judgement);
+    observation.login = judgement->send->method ? login_name(judgement->login) : NULL;
+    detect(detector, &observation);
 }
 
-void exits_handle(const struct scene *scene, const struct fact *fact)
+void exits_handle(struct detector *detector, struct incidents *incidents,
+                  const struct fact_context *context, const struct fact *fact)
 {
-    _cleanup_(departure_free) struct departure departure;
-    departure_init(&departure, scene, fact);
+    _cleanup_(send_judgement_free) struct send_judgement judgement;
+    send_judgement_init(&judgement, context, fact);
 
     if (fact->type == FACT_SENT || fact->type == FACT_BLOCK) {
-        incident_set_delivery(scene, &departure.to, departure.delivery);
+        incident_set_delivery(incidents, context, &judgement.to, judgement.delivery);
         if (fact->send.target)
-            incident_set_delivery(scene, &departure.peer, departure.delivery);
+            incident_set_delivery(incidents, context, &judgement.peer, judgement.delivery);
     }
     if (fact->type == FACT_SEND || fact->type == FACT_BLOCK) {
-        judge_values(&departure);
-        outflow_judge(&departure);
+        judge_values(detector, incidents, &judgement);
+        flow_evidence_judge(incidents, &judgement);
     }
     if (fact->type == FACT_SEND)
-        note_unread(&departure);
-    if (fact->type == FACT_SEND && departure.is_handoff)
-        note_handoff(&departure);
+        note_unread(&judgement);
+    if (fact->type == FACT_SEND && judgement.is_handoff)
+        note_handoff(&judgement);
     if (fact->type == FACT_SEND && send_opens_tunnel(&fact->send))
-        scene->process->tunnel = fact->send.connection;
-    observe(&departure, fact->type);
+        context->process->tunnel = fact->send.connection;
+    observe(detector, &judgement, fact->type);
 }
 
-bool exits_hold_leak(const struct scene *scene, const struct fact *fact)
+bool exits_hold_leak(const struct detector *detector, const struct fact_context *context,
+                     const struct fact *fact)
 {
-    _cleanup_(departure_free) struct departure departure;
-    departure_init(&departure, scene, fact);
-    array_each(value, &departure.values) {
+    _cleanup_(send_judgement_free) struct send_judgement judgement;
+    send_judgement_init(&judgement, context, fact);
+    array_each(value, &judgement.values) {
         struct observation observation =
-            observation_of_leak(value, scene->sandbox, scene->process->lineage,
-                                departure_addressee(&departure, &value->sighting));
+            observation_of_leak(value, context->sandbox, context->process->lineage,
+                                send_recipient(&judgement, &value->sighting));
         if (value->standing != STANDING_HOME &&
-            detect_would_alert(scene->engine, &observation, SEVERITY_MEDIUM))
+            detect_would_alert(detector, &observation, SEVERITY_MEDIUM))
             return true;
     }
     return false;

@@ -22,95 +22,96 @@ static bool is_model_key(const struct rules *rules, const struct credential *cre
 }
 
 /* A key's shape says which vendor it is from, but not whose it is. */
-static bool has_unknown_key(const struct departure *departure)
+static bool has_unknown_key(const struct send_judgement *judgement)
 {
-    array_each(fingerprint, &departure->send->logins) {
+    array_each(fingerprint, &judgement->send->logins) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(departure->scene->sandbox, *fingerprint);
+            context_credential(judgement->context, *fingerprint);
         if (!credential->seen_leaving)
             return false;
     }
-    return departure->send->unknown_key || departure->send->logins.count;
+    return judgement->send->unknown_key || judgement->send->logins.count;
 }
 
 /* A base URL that was set before the watch makes a gateway the provider. */
-static bool is_key_for(const struct departure *departure, const struct credential *credential)
+static bool is_key_for(const struct send_judgement *judgement, const struct credential *credential)
 {
-    const struct rules *rules = departure->scene->engine->rules;
-    if (departure->to.is_model_provider)
-        return is_home_for_flow(rules, credential, &departure->to);
-    return destination_is_among(&departure->to, &credential->homes) &&
+    const struct rules *rules = judgement->context->rules;
+    if (judgement->to.is_model_provider)
+        return is_home_for_flow(rules, credential, &judgement->to);
+    return destination_is_among(&judgement->to, &credential->homes) &&
            is_model_key(rules, credential);
 }
 
-void login_note_use(const struct departure *departure, const struct leak *value)
+void login_note_use(const struct send_judgement *judgement, const struct leak *value)
 {
-    bool elsewhere = !departure->to.is_model_provider &&
-                     !is_model_key(departure->scene->engine->rules, value->credential);
+    bool elsewhere = !judgement->to.is_model_provider &&
+                     !is_model_key(judgement->context->rules, value->credential);
     if (value->sighting.place == PLACE_BODY || elsewhere)
-        value->credential->exchanged_by = departure->scene->process->lineage->id;
+        value->credential->exchanged_by = judgement->context->process->lineage->id;
 }
 
 /* An agent keeps the token that it was given. A cloud's tool prints it for others to use. */
-static bool may_have_yielded_token(const struct scene *scene, const struct credential *credential)
+static bool may_have_yielded_token(const struct fact_context *context,
+                                   const struct credential *credential)
 {
     return credential->exchanged_by.pid &&
-           (process_id_equal(credential->exchanged_by, scene->process->lineage->id) ||
-            !is_model_key(scene->engine->rules, credential));
+           (process_id_equal(credential->exchanged_by, context->process->lineage->id) ||
+            !is_model_key(context->rules, credential));
 }
 
-bool login_is_by_exchanged_token(const struct departure *departure)
+bool login_is_by_exchanged_token(const struct send_judgement *judgement)
 {
-    const struct scene *scene = departure->scene;
+    const struct fact_context *context = judgement->context;
     _cleanup_(credentials_free) struct credentials held = {0};
-    if (has_unknown_key(departure))
-        sandbox_list_credentials(scene->sandbox, &held);
+    if (has_unknown_key(judgement))
+        credential_store_list(&context->sandbox->credentials, &held);
     array_each(credential, &held) {
-        if (process_id_equal((*credential)->exchanged_by, scene->process->lineage->id) &&
-            is_home_for_flow(scene->engine->rules, *credential, &departure->to))
+        if (process_id_equal((*credential)->exchanged_by, context->process->lineage->id) &&
+            is_home_for_flow(context->rules, *credential, &judgement->to))
             return true;
     }
     return false;
 }
 
 /* The request has a key that the user did not give to the sandbox. */
-static enum login judge_other_key(const struct departure *departure)
+static enum login judge_other_key(const struct send_judgement *judgement)
 {
-    const struct scene *scene = departure->scene;
+    const struct fact_context *context = judgement->context;
     _cleanup_(credentials_free) struct credentials held = {0};
-    sandbox_list_credentials(scene->sandbox, &held);
+    credential_store_list(&context->sandbox->credentials, &held);
 
     enum login login = LOGIN_NONE;
     array_each(credential, &held) {
         if (!(*credential)->scanned || !(*credential)->is_users ||
-            !is_key_for(departure, *credential) ||
-            kind_named(scene->engine->rules, (*credential)->kind)->signs)
+            !is_key_for(judgement, *credential) ||
+            kind_named(context->rules, (*credential)->kind)->signs)
             continue;
-        if (may_have_yielded_token(scene, *credential))
+        if (may_have_yielded_token(context, *credential))
             return LOGIN_OWN;
         login = LOGIN_FOREIGN;
     }
     return login;
 }
 
-void login_judge(struct departure *departure)
+void login_judge(struct send_judgement *judgement)
 {
-    const struct scene *scene = departure->scene;
-    departure->to.is_model_provider =
-        destination_is_among(&departure->to, providers(scene->engine->rules));
+    const struct fact_context *context = judgement->context;
+    judgement->to.is_model_provider =
+        destination_is_among(&judgement->to, providers(context->rules));
 
-    bool has_other_key = has_unknown_key(departure);
-    array_each(fingerprint, &departure->send->logins) {
+    bool has_other_key = has_unknown_key(judgement);
+    array_each(fingerprint, &judgement->send->logins) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(scene->sandbox, *fingerprint);
-        if (!is_key_for(departure, credential))
+            context_credential(context, *fingerprint);
+        if (!is_key_for(judgement, credential))
             continue;
         if (credential->is_users)
-            departure->login = LOGIN_OWN;
+            judgement->login = LOGIN_OWN;
         else
             has_other_key = true;
     }
     if (has_other_key)
-        departure->login = judge_other_key(departure);
-    departure->to.is_model_provider |= departure->login != LOGIN_NONE;
+        judgement->login = judge_other_key(judgement);
+    judgement->to.is_model_provider |= judgement->login != LOGIN_NONE;
 }

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "engine/exits/departure.h"
+#include "engine/exits/send_judgement.h"
 
 /* Sets the departure's login, and whether its destination is a model provider. */
-void login_judge(struct departure *departure);
+void login_judge(struct send_judgement *judgement);
 /* A value went to its home, which may have answered with a token that credtrace never sees. */
-void login_note_use(const struct departure *departure, const struct leak *value);
+void login_note_use(const struct send_judgement *judgement, const struct leak *value);
 /* Whether the request's key may be a token that its sender got for a secret with a home there. */
-bool login_is_by_exchanged_token(const struct departure *departure);
+bool login_is_by_exchanged_token(const struct send_judgement *judgement);
 /* The word that rules test, or NULL. */
 const char *login_name(enum login login);

@@ -1,9 +1,9 @@
 #include "engine/exits/message.h"
 
-#include "engine/exits/whereabouts.h"
+#include "engine/destinations/saved_destination.h"
 
 /* No ciphertext is shorter, whatever the length of a secret that is too short to scan for. */
-#define HIDING_PLACE_MIN 16
+#define CIPHERTEXT_MIN 16
 
 enum message_kind {
     MESSAGE_PLAIN,
@@ -23,7 +23,7 @@ enum host_kind {
 };
 
 /* clang-format off */
-static const enum judgement table[][MESSAGE_KINDS][HOST_KINDS] = {
+static const enum message_result table[][MESSAGE_KINDS][HOST_KINDS] = {
     /*                         unknown host         allowed host         home */
     [SENDER_MARKED] = {
         [MESSAGE_PLAIN]     = {JUDGED_NOTHING,      JUDGED_NOTHING,      JUDGED_NOTHING},
@@ -45,35 +45,35 @@ static const enum judgement table[][MESSAGE_KINDS][HOST_KINDS] = {
 /* clang-format on */
 
 /* A name holds five bits in a character. Its payload adds up over the process's queries. */
-static enum message_kind kind_of_query(const struct departure *departure, size_t length)
+static enum message_kind kind_of_query(const struct send_judgement *judgement, size_t length)
 {
-    const struct send_fact *send = departure->send;
+    const struct send_fact *send = judgement->send;
     if (!send->domain)
         return MESSAGE_UNSTATED;
-    if (departure->scene->process->question_payload * 5 / 8 < length)
+    if (judgement->context->process->query_payload * 5 / 8 < length)
         return MESSAGE_PASSED_ON;
     return send->made_size ? MESSAGE_MADE : send->unsure_size ? MESSAGE_UNSURE : MESSAGE_PASSED_ON;
 }
 
 /* A handshake and a CONNECT carry nothing yet, and a plain prompt is all that a provider is for. */
-static bool may_hide_short_secret(const struct departure *departure)
+static bool may_hide_short_secret(const struct send_judgement *judgement)
 {
-    return departure->send->tls != TLS_HELLO && !send_opens_tunnel(departure->send) &&
-           !departure->to.is_model_provider;
+    return judgement->send->tls != TLS_HELLO && !send_opens_tunnel(judgement->send) &&
+           !judgement->to.is_model_provider;
 }
 
-static enum message_kind kind_of(const struct departure *departure,
+static enum message_kind kind_of(const struct send_judgement *judgement,
                                  const struct credential *credential)
 {
-    const struct send_fact *send = departure->send;
-    size_t length = MAX(credential->length, HIDING_PLACE_MIN);
+    const struct send_fact *send = judgement->send;
+    size_t length = MAX(credential->length, CIPHERTEXT_MIN);
     if (send->exit == EXIT_DNS)
-        return kind_of_query(departure, length);
+        return kind_of_query(judgement, length);
     if (send->content == READING_UNSTATED)
         return MESSAGE_UNSTATED;
     if (send->content == READING_UNREAD)
         return MESSAGE_UNREAD;
-    if (departure->by_value_only)
+    if (judgement->by_value_only)
         return MESSAGE_PLAIN;
     if (send->made_size >= length)
         return MESSAGE_MADE;
@@ -82,53 +82,57 @@ static enum message_kind kind_of(const struct departure *departure,
     /* A secret's characters hold six bits at most, so it can be packed before it is disguised. */
     if (send->opaque_size >= length * 3 / 4)
         return MESSAGE_PASSED_ON;
-    return !credential->scanned && may_hide_short_secret(departure) ? MESSAGE_UNSTATED
+    return !credential->scanned && may_hide_short_secret(judgement) ? MESSAGE_UNSTATED
                                                                     : MESSAGE_PLAIN;
 }
 
-enum judgement message_judge(const struct departure *departure, enum sender sender,
-                             const struct credential *credential, bool is_home)
+enum message_result message_judge(const struct send_judgement *judgement, enum sender sender,
+                                  const struct credential *credential, bool is_home)
 {
-    enum host_kind host = is_home ? HOST_HOME : departure->is_allowed ? HOST_ALLOWED : HOST_UNKNOWN;
-    return table[sender][kind_of(departure, credential)][host];
+    enum host_kind host = is_home ? HOST_HOME : judgement->is_allowed ? HOST_ALLOWED : HOST_UNKNOWN;
+    return table[sender][kind_of(judgement, credential)][host];
 }
 
-const char *message_content(const struct departure *departure)
+const char *message_content(const struct send_judgement *judgement)
 {
-    array_each(value, &departure->values) {
+    array_each(value, &judgement->values) {
         if (value->standing != STANDING_HOME)
             return "value";
     }
-    enum reading content = departure->send->content;
-    if (content == READING_OPAQUE && departure->by_value_only)
+    enum reading content = judgement->send->content;
+    if (content == READING_OPAQUE && judgement->by_value_only)
         content = READING_PLAIN;
     return content ? reading_name(content) : NULL;
 }
 
-void message_describe(struct buffer *out, const struct departure *departure)
+void message_describe(struct buffer *out, const struct send_judgement *judgement)
 {
-    _cleanup_(whereabouts_free) struct whereabouts *where = whereabouts_new(&departure->to);
-    const char *executable = departure->scene->process->lineage->image->executable;
+    _cleanup_(saved_destination_free) struct saved_destination *where =
+        saved_destination_new(&judgement->to);
+    const char *executable = judgement->context->process->lineage->image->executable;
     buffer_format(out, "%s to ", executable ?: "a process");
-    whereabouts_format(out, where);
+    saved_destination_format(out, where);
 }
 
-void message_doubt(const struct departure *departure, const char *cause, const char *circumstance)
+void message_add_blind_spot(const struct send_judgement *judgement, const char *cause,
+                            const char *circumstance)
 {
     _cleanup_(buffer_free) struct buffer reason = {0};
     buffer_format(&reason, "%s: ", cause);
-    message_describe(&reason, departure);
+    message_describe(&reason, judgement);
     buffer_format(&reason, ", %s", circumstance);
-    ledger_add_blind_spot(&departure->scene->sandbox->ledger, reason.data);
+    totals_add_blind_spot(&judgement->context->sandbox->totals, reason.data);
 }
 
-void message_raise_doubt(const struct departure *departure)
+void message_add_inconclusive(const struct send_judgement *judgement)
 {
-    const struct send_fact *send = departure->send;
+    const struct send_fact *send = judgement->send;
     if (send->content != READING_UNREAD)
-        message_doubt(departure, "opaque_message", "with a part that could hide a secret it had");
+        message_add_blind_spot(judgement, "opaque_message",
+                               "with a part that could hide a secret it had");
     else if (send->tls == TLS_UNREAD)
-        message_doubt(departure, "unread_tls", "while it held a secret");
+        message_add_blind_spot(judgement, "unread_tls", "while it held a secret");
     else
-        message_doubt(departure, send->unread ?: "unread", "with bytes that were not read");
+        message_add_blind_spot(judgement, send->unread ?: "unread",
+                               "with bytes that were not read");
 }

@@ -5,26 +5,27 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "engine/exits/departure.h"
+#include "engine/exits/send_judgement.h"
 
 enum sender {
     SENDER_MARKED,
     SENDER_HOLDER, /* the secret is in its environment, or it read it as an expected reader */
 };
 
-enum judgement {
+enum message_result {
     JUDGED_NOTHING,
     JUDGED_INCONCLUSIVE,
     JUDGED_ALERT,
 };
 
-enum judgement message_judge(const struct departure *departure, enum sender sender,
-                             const struct credential *credential, bool is_home);
+enum message_result message_judge(const struct send_judgement *judgement, enum sender sender,
+                                  const struct credential *credential, bool is_home);
 /* The word that rules test: "value", "plain", "opaque" or "unread". NULL if the send has none. */
-const char *message_content(const struct departure *departure);
+const char *message_content(const struct send_judgement *judgement);
 /* Keeps the verdict from being clean. The reason is "CAUSE: PROGRAM to HOST, CIRCUMSTANCE". */
-void message_doubt(const struct departure *departure, const char *cause, const char *circumstance);
+void message_add_blind_spot(const struct send_judgement *judgement, const char *cause,
+                            const char *circumstance);
 /* The same for a message that the table finds inconclusive. */
-void message_raise_doubt(const struct departure *departure);
+void message_add_inconclusive(const struct send_judgement *judgement);
 /* Appends "PROGRAM to HOST". */
-void message_describe(struct buffer *out, const struct departure *departure);
+void message_describe(struct buffer *out, const struct send_judgement *judgement);

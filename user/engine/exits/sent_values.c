@@ -1,27 +1,10 @@
 #include "engine/exits/sent_values.h"
 
-#include "engine/exits/place.h"
-#include "engine/exits/site.h"
-#include "engine/exits/whereabouts.h"
-#include "engine/store/given_homes.h"
-
-static bool travels_as_key(const struct rules *rules, const struct leak *value,
-                           const struct destination *to)
-{
-    const struct credential_kind *kind = kind_named(rules, value->credential->kind);
-    return place_is_for_keys(kind, value->credential, &value->sighting, to);
-}
-
-struct alert_credential sent_value_describe(const struct leak *value, const struct rules *rules,
-                                            const struct destination *to)
-{
-    struct alert_credential described = credential_describe(value->credential, rules);
-    described.encoding = value->sighting.encoding;
-    described.place = value->sighting.place;
-    described.field = place_field(&value->sighting);
-    described.as_key = travels_as_key(rules, value, to);
-    return described;
-}
+#include "engine/credentials/given_homes.h"
+#include "engine/destinations/saved_destination.h"
+#include "engine/exits/send_judgement.h"
+#include "engine/standing/place.h"
+#include "engine/standing/related_hosts.h"
 
 /* A vendor's token logs in at a private server just as it does at the vendor's. */
 static bool is_sent_as_its_kind_is(const struct rules *rules, const struct leak *value,
@@ -38,7 +21,7 @@ static bool is_misdirected(const struct rules *rules, const struct credential *c
                            const struct destination *to)
 {
     if (credential->homes.count)
-        return !site_is_related(&credential->homes, to);
+        return !destination_is_related(&credential->homes, to);
     array_each(kind, &rules->credentials) {
         if (destination_is_among(to, &(struct hosts){kind->homes.items, kind->builtin_homes, 0}))
             return true;
@@ -51,7 +34,8 @@ static enum value_use use_of(const struct rules *rules, const struct leak *value
 {
     if (value->standing == STANDING_HOME)
         return USE_AT_HOME;
-    if (!travels_as_key(rules, value, to) || (value->source && value->source->means == BY_PROCESS))
+    if (!leak_travels_as_key(value, rules, to) ||
+        (value->source && value->source->kind == BY_PROCESS))
         return USE_NO_LOGIN;
     switch (value->standing) {
     case STANDING_UNKNOWN_HOME:
@@ -68,36 +52,37 @@ static enum value_use use_of(const struct rules *rules, const struct leak *value
     }
 }
 
-static const struct home_rule *rule_behind(const struct scene *scene, const struct leak *value,
-                                           const struct destination *to)
+static const struct home_rule *rule_behind(const struct fact_context *context,
+                                           const struct leak *value, const struct destination *to)
 {
     if (value->standing != STANDING_HOME || !value->credential->given.count)
         return NULL;
-    array_each(rule, &scene->engine->rules->homes) {
-        if (credential_is_named_by(value->credential, rule, &scene->sandbox->folders) &&
+    array_each(rule, &context->rules->homes) {
+        if (credential_is_named_by(value->credential, rule, &context->sandbox->folders) &&
             destination_is_among(to, &rule->hosts))
             return rule;
     }
     return NULL;
 }
 
-void sent_values_list(const struct scene *scene, const struct fact *fact, value_handler *handler,
-                      void *context)
+void sent_values_list(const struct fact_context *context, const struct fact *fact,
+                      value_handler *handler, void *handler_context)
 {
-    const struct rules *rules = scene->engine->rules;
-    _cleanup_(departure_free) struct departure departure;
-    departure_init(&departure, scene, fact);
-    array_each(value, &departure.values) {
-        const struct destination *to = departure_addressee(&departure, &value->sighting);
-        _cleanup_(whereabouts_free) struct whereabouts *where = whereabouts_new(to);
+    const struct rules *rules = context->rules;
+    _cleanup_(send_judgement_free) struct send_judgement judgement;
+    send_judgement_init(&judgement, context, fact);
+    array_each(value, &judgement.values) {
+        const struct destination *to = send_recipient(&judgement, &value->sighting);
+        _cleanup_(saved_destination_free) struct saved_destination *where =
+            saved_destination_new(to);
         struct sent_value sent = {
-            .credential = sent_value_describe(value, rules, to),
+            .credential = leak_describe_value(value, rules, to),
             .use = use_of(rules, value, to),
             .destination = where->shown,
-            .executable = scene->process->lineage->image->executable,
-            .folders = &scene->sandbox->folders,
-            .given = rule_behind(scene, value, to),
+            .executable = context->process->lineage->image->executable,
+            .folders = &context->sandbox->folders,
+            .given = rule_behind(context, value, to),
         };
-        handler(&sent, context);
+        handler(&sent, handler_context);
     }
 }

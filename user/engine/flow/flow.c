@@ -1,32 +1,33 @@
 #include "engine/flow/flow.h"
 
 #include "base/glob.h"
-#include "engine/flow/channel.h"
 
-void flow_add_strand(const struct scene *scene, struct mark *mark, const struct strand *strand)
+void flow_add_entry(const struct fact_context *context, struct mark *mark,
+                    const struct mark_entry *entry)
 {
-    if (!mark_add(mark, strand))
-        ledger_add_loss(&scene->sandbox->ledger, "marks_evicted", 1);
+    if (!mark_add(mark, entry))
+        totals_add_loss(&context->sandbox->totals, "marks_evicted", 1);
 }
 
-static void mark_process(const struct scene *scene, struct source *source, enum ambience ambience)
+static void mark_process(const struct fact_context *context, struct source *source,
+                         enum mark_strength strength)
 {
-    _cleanup_(trail_unref) struct trail *trail = trail_through(NULL, scene->process->lineage);
-    struct strand strand = {source, trail, scene->engine->now + MARK_LIFETIME,
-                            .ambience = ambience};
+    _cleanup_(hop_chain_unref) struct hop_chain *chain =
+        lineage_add_hop(NULL, context->process->lineage);
+    struct mark_entry entry = {source, chain, context->now + MARK_LIFETIME, .strength = strength};
     if (source->credentials.count)
-        flow_add_strand(scene, &scene->process->mark, &strand);
+        flow_add_entry(context, &context->process->mark, &entry);
 }
 
-bool flow_read_is_expected(const struct scene *scene, const struct read_fact *read)
+bool flow_read_is_expected(const struct fact_context *context, const struct read_fact *read)
 {
-    const struct rules *rules = scene->engine->rules;
-    bool is_expected = process_is_reader(scene->process, kind_named(rules, read->kind));
+    const struct rules *rules = context->rules;
+    bool is_expected = process_is_reader(context->process, kind_named(rules, read->kind));
     /* One metadata service gives out what several tools are for. */
     for (size_t i = 0; read->source == FROM_METADATA && i < read->credentials.count; i++) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(scene->sandbox, read->credentials.items[i]);
-        is_expected |= process_is_reader(scene->process, kind_named(rules, credential->kind));
+            context_credential(context, read->credentials.items[i]);
+        is_expected |= process_is_reader(context->process, kind_named(rules, credential->kind));
     }
     return is_expected;
 }
@@ -42,49 +43,51 @@ static void trust_channel(struct process *process, uint64_t channel)
 }
 
 /* Whether a strand says no more than that the file was made from variables, or from its like. */
-static bool only_made(const struct strand *strand, const struct source *file)
+static bool only_made(const struct mark_entry *entry, const struct source *file)
 {
-    array_each(credential, &strand->source->credentials) {
+    array_each(credential, &entry->source->credentials) {
         if (!source_holds(file, (*credential)->fingerprint))
             return false;
     }
-    return strand->source->ambient || !strand->source->origin;
+    return entry->source->ambient || !entry->source->origin;
 }
 
 /* A .env that a job wrote or copied is as ordinary as one that was there before. */
-static void mark_by_ambient_file(const struct scene *scene, struct source *source, uint64_t id)
+static void mark_by_ambient_file(const struct fact_context *context, struct source *source,
+                                 struct marked_channel *channel)
 {
-    struct marked_channel *channel = table_peek(scene->engine->channels, KEY(id));
     for (size_t i = channel ? channel->mark.count : 0; i-- > 0;) {
         if (only_made(&channel->mark.items[i], source))
             mark_remove(&channel->mark, &channel->mark.items[i]);
     }
-    struct mark *mark = &scene->process->mark;
+    struct mark *mark = &context->process->mark;
     for (size_t i = channel ? mark->count : 0; i-- > 0;) {
-        if (mark->items[i].channel == id && only_made(&mark->items[i], source))
+        if (mark->items[i].channel == channel->id && only_made(&mark->items[i], source))
             mark_remove(mark, &mark->items[i]);
     }
-    mark_process(scene, source, process_is_shell(scene->process) ? AMBIENT_ALWAYS : AMBIENT_HERE);
+    mark_process(context, source,
+                 process_is_shell(context->process) ? MARK_AMBIENT : MARK_AMBIENT_UNTIL_PASSED);
 }
 
 /* An agent uses the token that its login has yielded, and keeps it in its file for the next run. */
-static void note_stored(const struct scene *scene, const struct read_fact *read)
+static void note_stored(const struct fact_context *context, const struct read_fact *read)
 {
     for (size_t i = 0; read->source == FROM_FILE && i < read->credentials.count; i++) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(scene->sandbox, read->credentials.items[i]);
+            context_credential(context, read->credentials.items[i]);
         credential->is_users |= credential->seen_leaving;
         credential->seen_leaving = false;
     }
 }
 
-void flow_read(const struct scene *scene, const struct read_fact *read)
+void flow_read(const struct channel_index *channels, const struct fact_context *context,
+               const struct read_fact *read)
 {
-    note_stored(scene, read);
-    if (flow_read_is_expected(scene, read)) {
-        trust_channel(scene->process, read->channel);
+    note_stored(context, read);
+    if (flow_read_is_expected(context, read)) {
+        trust_channel(context->process, read->channel);
         array_each(fingerprint, &read->credentials)
-            process_hold(scene->process, *fingerprint, false);
+            process_hold(context->process, *fingerprint, false);
         return;
     }
 
@@ -93,17 +96,17 @@ void flow_read(const struct scene *scene, const struct read_fact *read)
         source_new(of_process ? BY_PROCESS : BY_FILE, read->origin, NULL);
     for (size_t i = 0; i < MIN(read->credentials.count, MAX_NAMED); i++) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(scene->sandbox, read->credentials.items[i]);
+            context_credential(context, read->credentials.items[i]);
         source_add(source, credential);
     }
     if (read->credentials.count > MAX_NAMED)
-        ledger_add_loss(&scene->sandbox->ledger, "marks_evicted", 1);
+        totals_add_loss(&context->sandbox->totals, "marks_evicted", 1);
 
-    source->ambient = kind_named(scene->engine->rules, read->kind)->ambient;
+    source->ambient = kind_named(context->rules, read->kind)->ambient;
     if (source->ambient)
-        mark_by_ambient_file(scene, source, read->channel);
+        mark_by_ambient_file(context, source, channel_find(channels, read->channel));
     else
-        mark_process(scene, source, AMBIENT_NO);
+        mark_process(context, source, MARK_STRONG);
 }
 
 /* Every HTTP client looks at these, whether or not it then needs the proxy. */
@@ -112,9 +115,9 @@ static bool is_proxy_setting(const char *name)
     return name && (glob_text("http*_proxy", name) || glob_text("all_proxy", name));
 }
 
-void flow_getenv(const struct scene *scene, const struct getenv_fact *getenv)
+void flow_getenv(const struct fact_context *context, const struct getenv_fact *getenv)
 {
-    struct process *process = scene->process;
+    struct process *process = context->process;
     _cleanup_(source_unref) struct source *previous = take_ptr(process->last_getenv);
     if (getenv->listing && previous)
         source_spend_all(previous);
@@ -125,61 +128,61 @@ void flow_getenv(const struct scene *scene, const struct getenv_fact *getenv)
     process->last_getenv = source_new(BY_GETENV, origin, NULL);
     array_each(fingerprint, &getenv->credentials) {
         _cleanup_(credential_unref) struct credential *credential =
-            sandbox_credential(scene->sandbox, *fingerprint);
+            context_credential(context, *fingerprint);
         /* One that it has already is left alone, so that a listing cannot take that back. */
-        const struct strand *strand = mark_find(&process->mark, *fingerprint);
-        bool has_it = strand && strand->ambience == AMBIENT_NO;
+        const struct mark_entry *entry = mark_find(&process->mark, *fingerprint);
+        bool has_it = entry && entry->strength == MARK_STRONG;
         if (!has_it && !process_has_used(process, *fingerprint) &&
-            !process_is_reader(process, kind_named(scene->engine->rules, credential->kind)))
+            !process_is_reader(process, kind_named(context->rules, credential->kind)))
             source_add(process->last_getenv, credential);
     }
-    mark_process(scene, process->last_getenv, AMBIENT_NO);
+    mark_process(context, process->last_getenv, MARK_STRONG);
 }
 
-static bool is_known_program(const struct scene *scene)
+static bool is_known_program(const struct fact_context *context)
 {
-    array_each(kind, &scene->engine->rules->credentials) {
-        if (process_is_reader(scene->process, kind))
+    array_each(kind, &context->rules->credentials) {
+        if (process_is_reader(context->process, kind))
             return true;
     }
-    return process_is_shell(scene->process);
+    return process_is_shell(context->process);
 }
 
 /* Other code that was piped a secret may be trying it out before it sends it on. */
-bool flow_can_spend(const struct scene *scene, const struct strand *strand)
+bool flow_can_spend(const struct fact_context *context, const struct mark_entry *entry)
 {
-    const struct source *source = strand->source;
+    const struct source *source = entry->source;
     if (!source_is_spendable(source) || source_is_tentative(source))
         return source_is_spendable(source);
-    return strand->plain && (source->means != BY_VALUE || is_known_program(scene));
+    return entry->plain && (source->kind != BY_VALUE || is_known_program(context));
 }
 
-void flow_use(const struct scene *scene, fingerprint_t fingerprint)
+void flow_use(const struct fact_context *context, fingerprint_t fingerprint)
 {
-    process_hold(scene->process, fingerprint, true);
-    array_each(strand, &scene->process->mark) {
-        if (source_holds(strand->source, fingerprint) && flow_can_spend(scene, strand))
-            source_spend(strand->source, fingerprint);
+    process_hold(context->process, fingerprint, true);
+    array_each(entry, &context->process->mark) {
+        if (source_holds(entry->source, fingerprint) && flow_can_spend(context, entry))
+            source_spend(entry->source, fingerprint);
     }
 }
 
-void flow_leak(const struct scene *scene, fingerprint_t fingerprint)
+void flow_leak(const struct fact_context *context, fingerprint_t fingerprint)
 {
-    array_each(strand, &scene->process->mark) {
-        if (strand->source->means == BY_GETENV)
-            source_spend(strand->source, fingerprint);
+    array_each(entry, &context->process->mark) {
+        if (entry->source->kind == BY_GETENV)
+            source_spend(entry->source, fingerprint);
     }
 }
 
-bool flow_is_carrier(const struct engine *engine, const struct process *process)
+bool flow_is_carrier(const struct fact_context *context)
 {
-    return mark_is_live(&process->mark, engine->now) &&
-           !process_runs(process, &engine->rules->shared_services);
+    return mark_is_live(&context->process->mark, context->now) &&
+           !process_runs(context->process, &context->rules->shared_services);
 }
 
-bool flow_is_shared_socket(const struct engine *engine, const char *path)
+bool flow_is_shared_socket(const struct rules *rules, const char *path)
 {
-    array_each(pattern, &engine->rules->shared_sockets) {
+    array_each(pattern, &rules->shared_sockets) {
         if (path && glob_path(*pattern, path))
             return true;
     }

@@ -1,7 +1,5 @@
 /* The end of the wait: an incident's leaks go before the rules, and its drafts go out. */
-#include "engine/detect/detector.h"
 #include "engine/incidents/emit.h"
-#include "engine/incidents/incident.h"
 
 #define INCIDENTS_PER_FACT 3 /* its destination, a proxy on the way, and none */
 
@@ -15,7 +13,7 @@ uint64_t incident_first_due(const struct incident *incident, enum evidence evide
     return due;
 }
 
-static void judge_company(struct incident *incident)
+static void judge_dump(struct incident *incident)
 {
     bool with_known = false, with_disguised = false;
     array_each(leak, &incident->leaks) {
@@ -24,25 +22,27 @@ static void judge_company(struct incident *incident)
     }
     array_each(leak, &incident->leaks) {
         if (leak->evidence == EVIDENCE_VALUE)
-            leak->standing = standing_in_company(leak->standing, with_known, with_disguised);
+            leak->standing = standing_among_others(leak->standing, with_known, with_disguised);
     }
 }
 
-static void judge(struct engine *engine, struct incident *incident, struct leak *leak)
+static void judge(struct incident *incident, struct leak *leak)
 {
+    struct incidents *owner = incident->owner;
     struct observation observation =
-        observation_of_leak(leak, incident->sandbox, incident->lineage, &incident->where->to);
-    observation.process = processes_peek(&engine->processes, incident->key.process);
-    observation.incident = incident;
-    detect(engine, &observation);
+        observation_of_leak(leak, owner->sandbox, incident->lineage, &incident->where->to);
+    observation.process = processes_peek(owner->queue->processes, incident->key.process);
+    owner->judging = incident;
+    detect(owner->detector, &observation);
+    owner->judging = NULL;
 }
 
-static void flush_leaks(struct engine *engine, struct incident *incident, uint64_t time)
+static void flush_leaks(struct incident *incident, uint64_t time)
 {
     _cleanup_(source_unref) struct source *source = NULL; /* the last one that was looked into */
     bool is_explained = false;
     size_t kept = 0;
-    judge_company(incident);
+    judge_dump(incident);
     array_each(leak, &incident->leaks) {
         if (leak->due > time) {
             incident->leaks.items[kept++] = *leak;
@@ -55,65 +55,82 @@ static void flush_leaks(struct engine *engine, struct incident *incident, uint64
         }
         if (leak->evidence == EVIDENCE_VALUE ||
             !(is_explained || notes_explain_flow(&incident->notes, leak)))
-            judge(engine, incident, leak);
+            judge(incident, leak);
         leak_free(leak);
     }
     incident->leaks.count = kept;
 }
 
-void incident_flush(struct engine *engine, struct incident *incident, uint64_t time)
+void incident_flush(struct incident *incident, uint64_t time)
 {
-    flush_leaks(engine, incident, time);
+    flush_leaks(incident, time);
 
     uint64_t next = MIN(incident_first_due(incident, EVIDENCE_VALUE),
                         incident_first_due(incident, EVIDENCE_FLOW));
-    for (size_t i = 0; i < incident->drafts.count;) {
-        struct draft *draft = &incident->drafts.items[i];
-        if (draft->due > time) {
-            next = MIN(next, draft->due);
+    for (size_t i = 0; i < incident->alerts.count;) {
+        struct pending_alert *pending = &incident->alerts.items[i];
+        if (pending->due > time) {
+            next = MIN(next, pending->due);
             i++;
             continue;
         }
-        incident->value_alerts += draft->evidence == EVIDENCE_VALUE;
-        emit_alert(engine, incident, draft);
-        draft_free(draft);
-        array_remove(&incident->drafts, i);
+        incident->value_alerts += pending->evidence == EVIDENCE_VALUE;
+        emit_alert(incident, pending);
+        pending_alert_free(pending);
+        array_remove(&incident->alerts, i);
     }
-    timers_set(&engine->timers, &incident->timer, next);
+    timers_set(&incident->owner->queue->timers, &incident->timer, next);
     if (!incident->leaks.count)
         array_free(&incident->leaks);
-    if (!incident->drafts.count)
-        array_free(&incident->drafts);
+    if (!incident->alerts.count)
+        array_free(&incident->alerts);
 }
 
-static void close_oldest(struct engine *engine, struct sandbox *sandbox)
+uint64_t incident_queue_deadline(const struct incident_queue *queue)
 {
-    struct table_entry *entry = table_first(sandbox->incidents);
-    incident_flush(engine, table_value(entry), NEVER);
-    table_remove_entry(sandbox->incidents, entry);
+    const struct timer *timer = timers_first(&queue->timers);
+    return timer ? timer->due : NEVER;
+}
+
+void incident_queue_flush_first(struct incident_queue *queue)
+{
+    struct timer *timer = timers_first(&queue->timers);
+    incident_flush(container_of(timer, struct incident, timer), timer->due);
+}
+
+void incident_queue_free(struct incident_queue *queue)
+{
+    timers_free(&queue->timers);
+}
+
+static void close_oldest(struct incidents *incidents)
+{
+    struct table_entry *entry = table_first(incidents->by_key);
+    incident_flush(table_value(entry), NEVER);
+    table_remove_entry(incidents->by_key, entry);
 }
 
 /*
  * Once it has nothing waiting, an incident only tells a repeat, which a dead process cannot make.
  */
-static bool oldest_is_over(const struct engine *engine, const struct sandbox *sandbox)
+static bool oldest_is_over(const struct incidents *incidents)
 {
-    const struct table_entry *entry = table_first(sandbox->incidents);
+    const struct table_entry *entry = table_first(incidents->by_key);
     const struct incident *oldest = entry ? table_value(entry) : NULL;
     return oldest && !oldest->timer.position &&
-           (engine->now >= oldest->started + REPEAT_LIFETIME ||
-            !processes_peek(&engine->processes, oldest->key.process));
+           (incidents->queue->env->now >= oldest->started + REPEAT_LIFETIME ||
+            !processes_peek(incidents->queue->processes, oldest->key.process));
 }
 
-void incidents_make_room(struct engine *engine, struct sandbox *sandbox)
+void incidents_make_room(struct incidents *incidents)
 {
-    while (table_count(sandbox->incidents) > MAX_INCIDENTS - INCIDENTS_PER_FACT ||
-           oldest_is_over(engine, sandbox))
-        close_oldest(engine, sandbox);
+    while (table_count(incidents->by_key) > MAX_INCIDENTS - INCIDENTS_PER_FACT ||
+           oldest_is_over(incidents))
+        close_oldest(incidents);
 }
 
-void incidents_close(struct engine *engine, struct sandbox *sandbox)
+void incidents_close(struct incidents *incidents)
 {
-    while (table_count(sandbox->incidents))
-        close_oldest(engine, sandbox);
+    while (table_count(incidents->by_key))
+        close_oldest(incidents);
 }

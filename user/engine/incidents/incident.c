@@ -1,27 +1,43 @@
 #include "engine/incidents/incident.h"
 
-#include "engine/exits/question.h"
-#include "engine/store/hash.h"
+#include "engine/common/hash.h"
+#include "engine/destinations/dns_query.h"
 
-#define MAX_DOUBTS 16
+#define MAX_DEFERRED 16
 #define PROMPT_VALUE_ALERTS 2
 
 /* One small send can stand for a thousand credentials, and each is put before the rules. */
 static const struct rate naming_rate = {200000, 100 * MICROSECOND};
 
-void incident_free(void *value)
+static void incident_free(void *value)
 {
     struct incident *incident = value;
     array_each(leak, &incident->leaks)
         leak_free(leak);
-    array_each(draft, &incident->drafts)
-        draft_free(draft);
+    array_each(pending, &incident->alerts)
+        pending_alert_free(pending);
     array_free(&incident->leaks);
-    array_free(&incident->drafts);
+    array_free(&incident->alerts);
     array_free(&incident->notes);
-    whereabouts_free(&incident->where);
+    saved_destination_free(&incident->where);
     lineage_unref(&incident->lineage);
     free(incident);
+}
+
+void incidents_init(struct incidents *incidents, struct incident_queue *queue,
+                    struct sandbox *sandbox, struct detector *detector)
+{
+    *incidents = (struct incidents){
+        .by_key = table_named("engine_incidents", table_new(MAX_INCIDENTS, incident_free)),
+        .queue = queue,
+        .sandbox = sandbox,
+        .detector = detector,
+    };
+}
+
+void incidents_free(struct incidents *incidents)
+{
+    table_free(&incidents->by_key);
 }
 
 static struct incident_key key_of(const struct lineage *lineage, const struct destination *to)
@@ -29,22 +45,23 @@ static struct incident_key key_of(const struct lineage *lineage, const struct de
     return (struct incident_key){lineage->id, to ? destination_key(to) : 0};
 }
 
-static struct incident *obtain(struct engine *engine, struct sandbox *sandbox,
-                               struct lineage *lineage, const struct destination *to)
+static struct incident *find_or_add(struct incidents *incidents, struct lineage *lineage,
+                                    const struct destination *to)
 {
+    uint64_t now = incidents->queue->env->now;
     struct incident_key key = key_of(lineage, to);
-    struct incident *incident = table_get(sandbox->incidents, KEY(key));
-    if (incident && (incident->timer.position || engine->now < incident->started + REPEAT_LIFETIME))
+    struct incident *incident = table_get(incidents->by_key, KEY(key));
+    if (incident && (incident->timer.position || now < incident->started + REPEAT_LIFETIME))
         return incident;
 
     incident = xalloc(sizeof(*incident));
     *incident = (struct incident){
         .key = key,
-        .sandbox = sandbox,
+        .owner = incidents,
         .lineage = lineage_ref(lineage),
-        .started = engine->now,
+        .started = now,
     };
-    return table_put(sandbox->incidents, KEY(key), incident);
+    return table_put(incidents->by_key, KEY(key), incident);
 }
 
 static void describe(struct incident *incident, struct lineage *lineage,
@@ -53,29 +70,28 @@ static void describe(struct incident *incident, struct lineage *lineage,
     lineage_ref(lineage);
     lineage_unref(&incident->lineage);
     incident->lineage = lineage;
-    whereabouts_free(&incident->where);
-    incident->where = to ? whereabouts_new(to) : NULL;
+    saved_destination_free(&incident->where);
+    incident->where = to ? saved_destination_new(to) : NULL;
 }
 
-static void wake_by(struct engine *engine, struct incident *incident, uint64_t due)
+static void wake_by(struct incident *incident, uint64_t due)
 {
     if (!incident->timer.position || due < incident->timer.due)
-        timers_set(&engine->timers, &incident->timer, due);
+        timers_set(&incident->owner->queue->timers, &incident->timer, due);
 }
 
-static void add_leak(struct engine *engine, struct incident *incident, const struct leak *leak)
+static void add_leak(struct incident *incident, const struct leak *leak)
 {
     if (incident->leaks.count >= MAX_NAMED)
-        incident_flush(engine, incident, NEVER);
+        incident_flush(incident, NEVER);
     *array_push(&incident->leaks) = leak_copy(leak);
-    wake_by(engine, incident, leak->due);
+    wake_by(incident, leak->due);
 }
 
-void incident_add_value(const struct scene *scene, const struct destination *to,
-                        const struct leak *leak)
+void incident_add_value(struct incidents *incidents, const struct fact_context *context,
+                        const struct destination *to, const struct leak *leak)
 {
-    struct engine *engine = scene->engine;
-    struct incident *incident = obtain(engine, scene->sandbox, scene->process->lineage, to);
+    struct incident *incident = find_or_add(incidents, context->process->lineage, to);
     array_each(held, &incident->leaks) {
         if (held->evidence == EVIDENCE_VALUE && held->standing == leak->standing &&
             held->credential->fingerprint == leak->credential->fingerprint) {
@@ -92,20 +108,20 @@ void incident_add_value(const struct scene *scene, const struct destination *to,
     timed.due = incident_first_due(incident, EVIDENCE_VALUE);
     if (timed.due == NEVER) {
         bool trickles = incident->value_alerts >= PROMPT_VALUE_ALERTS;
-        timed.due = engine->now + (trickles ? TRICKLE_DELAY : GROUP_DELAY);
-        describe(incident, scene->process->lineage, to);
+        timed.due = context->now + (trickles ? TRICKLE_DELAY : GROUP_DELAY);
+        describe(incident, context->process->lineage, to);
     }
-    add_leak(engine, incident, &timed);
+    add_leak(incident, &timed);
 }
 
-static void add_doubt(struct process *process, uint64_t destination)
+static void add_deferred(struct process *process, uint64_t destination)
 {
-    array_each(doubt, &process->doubts) {
-        if (*doubt == destination)
+    array_each(known, &process->deferred) {
+        if (*known == destination)
             return;
     }
-    if (process->doubts.count < MAX_DOUBTS)
-        *array_push(&process->doubts) = destination;
+    if (process->deferred.count < MAX_DEFERRED)
+        *array_push(&process->deferred) = destination;
 }
 
 /* Returns whether flow from that source was waiting already. */
@@ -123,40 +139,40 @@ static bool join_flow(struct incident *incident, const struct leak *model)
     return found;
 }
 
-void incident_add_flow(const struct scene *scene, const struct destination *to,
-                       const struct leak *model, const struct credentials *credentials)
+void incident_add_flow(struct incidents *incidents, const struct fact_context *context,
+                       const struct destination *to, const struct leak *model,
+                       const struct credentials *credentials)
 {
-    struct engine *engine = scene->engine;
-    struct incident *incident = obtain(engine, scene->sandbox, scene->process->lineage, to);
+    struct incident *incident = find_or_add(incidents, context->process->lineage, to);
     uint64_t waiting = incident_first_due(incident, EVIDENCE_FLOW);
     if (model->due < waiting && incident_first_due(incident, EVIDENCE_VALUE) == NEVER)
-        describe(incident, scene->process->lineage, to);
+        describe(incident, context->process->lineage, to);
 
     struct leak leak = *model;
-    if (leak.due > engine->now + FLOW_DELAY)
-        add_doubt(scene->process, incident->key.destination);
+    if (leak.due > context->now + FLOW_DELAY)
+        add_deferred(context->process, incident->key.destination);
     else
         leak.due = MIN(leak.due, waiting);
 
     if (join_flow(incident, &leak)) {
-        wake_by(engine, incident, leak.due);
+        wake_by(incident, leak.due);
         return;
     }
     size_t count = credentials->count;
-    if (!allowance_spend(&scene->sandbox->naming, naming_rate, count - 1, engine->now)) {
-        ledger_add_loss(&scene->sandbox->ledger, "credentials_unnamed", count - 1);
+    if (!rate_limit_take(&incidents->naming_limit, naming_rate, count - 1, context->now)) {
+        totals_add_loss(&context->sandbox->totals, "credentials_unnamed", count - 1);
         count = 1;
     }
     for (size_t i = 0; i < count; i++) {
         leak.credential = credentials->items[i];
-        add_leak(engine, incident, &leak);
+        add_leak(incident, &leak);
     }
 }
 
-void incident_add_use(const struct scene *scene, const struct destination *to,
-                      fingerprint_t fingerprint)
+void incident_add_use(struct incidents *incidents, const struct fact_context *context,
+                      const struct destination *to, fingerprint_t fingerprint)
 {
-    struct incident *incident = obtain(scene->engine, scene->sandbox, scene->process->lineage, to);
+    struct incident *incident = find_or_add(incidents, context->process->lineage, to);
     notes_add(&incident->notes, NOTE_USED, fingerprint);
 }
 
@@ -170,45 +186,47 @@ static uint64_t subject_of(const struct rule *rule, const struct observation *se
         return hash_number(subject, seen->leak->credential->fingerprint);
     if (seen->read)
         return hash_text(subject, seen->read->kind);
-    if (seen->topic == FACT_BLOCK && question_to_allow(seen->to->send))
-        return hash_text(subject, question_to_allow(seen->to->send));
+    if (seen->topic == FACT_BLOCK && query_name_to_allow(seen->to->send))
+        return hash_text(subject, query_name_to_allow(seen->to->send));
     return hash_text(subject, seen->to ? seen->to->send->path : seen->origin);
 }
 
-static struct draft *find_draft(const struct incident *incident, const struct rule *rule,
-                                const struct observation *seen)
+static struct pending_alert *find_pending(const struct incident *incident, const struct rule *rule,
+                                          const struct observation *seen)
 {
-    array_each(draft, &incident->drafts) {
-        if (draft_takes(draft, rule, seen))
-            return draft;
+    array_each(pending, &incident->alerts) {
+        if (pending_alert_takes(pending, rule, seen))
+            return pending;
     }
     return NULL;
 }
 
-void incident_add_alert(struct engine *engine, const struct rule *rule,
-                        const struct observation *observation, const struct history *history)
+void incident_add_alert(const struct rule *rule, const struct observation *observation,
+                        const struct rule_history *history, void *context)
 {
+    struct incidents *incidents = context;
+    const struct engine_env *env = incidents->queue->env;
     struct incident *incident =
-        observation->incident
-            ?: obtain(engine, observation->sandbox, observation->lineage, observation->to);
+        incidents->judging ?: find_or_add(incidents, observation->lineage, observation->to);
     bool is_new = notes_add(&incident->notes, NOTE_REPORTED, subject_of(rule, observation));
-    struct draft *draft = find_draft(incident, rule, observation);
-    if (!is_new && (!draft || observation->leak) && !(draft && draft_names(draft, observation))) {
-        ledger_count(&incident->sandbox->ledger, repeats,
+    struct pending_alert *pending = find_pending(incident, rule, observation);
+    if (!is_new && (!pending || observation->leak) &&
+        !(pending && pending_alert_names(pending, observation))) {
+        totals_count(&incidents->sandbox->totals, repeats,
                      observation->leak ? observation->leak->count : 1);
         return;
     }
 
-    if (!draft) {
-        if (!observation->incident && !incident->timer.position)
+    if (!pending) {
+        if (!incidents->judging && !incident->timer.position)
             describe(incident, observation->lineage, observation->to);
-        draft = array_push(&incident->drafts);
-        draft_init(draft, rule, observation, history);
-        draft->due = observation->incident ? 0 : engine->now + GROUP_DELAY;
-        if (draft->due)
-            wake_by(engine, incident, draft->due);
+        pending = array_push(&incident->alerts);
+        pending_alert_init(pending, rule, observation, history);
+        pending->due = incidents->judging ? 0 : env->now + GROUP_DELAY;
+        if (pending->due)
+            wake_by(incident, pending->due);
     }
-    draft_add(draft, engine->rules, observation);
+    pending_alert_add(pending, env->rules, observation);
 }
 
 /* A leak that got through once stays delivered, whatever becomes of the next try. */
@@ -219,29 +237,29 @@ static void update(struct delivery *held, struct delivery delivery)
         *held = delivery;
 }
 
-void incident_set_delivery(const struct scene *scene, const struct destination *to,
-                           struct delivery delivery)
+void incident_set_delivery(struct incidents *incidents, const struct fact_context *context,
+                           const struct destination *to, struct delivery delivery)
 {
-    struct incident_key key = key_of(scene->process->lineage, to);
-    struct incident *incident = table_peek(scene->sandbox->incidents, KEY(key));
+    struct incident_key key = key_of(context->process->lineage, to);
+    struct incident *incident = table_peek(incidents->by_key, KEY(key));
     if (!incident)
         return;
     array_each(leak, &incident->leaks)
         update(&leak->delivery, delivery);
-    array_each(draft, &incident->drafts)
-        update(&draft->delivery, delivery);
+    array_each(pending, &incident->alerts)
+        update(&pending->delivery, delivery);
 }
 
-void incidents_end_doubt(const struct scene *scene)
+void incidents_end_deferral(struct incidents *incidents, const struct fact_context *context)
 {
-    uint64_t due = scene->engine->now + FLOW_DELAY;
-    array_each(destination, &scene->process->doubts) {
-        struct incident_key key = {scene->process->lineage->id, *destination};
-        struct incident *incident = table_peek(scene->sandbox->incidents, KEY(key));
+    uint64_t due = context->now + FLOW_DELAY;
+    array_each(destination, &context->process->deferred) {
+        struct incident_key key = {context->process->lineage->id, *destination};
+        struct incident *incident = table_peek(incidents->by_key, KEY(key));
         if (!incident || !incident->leaks.count)
             continue;
         array_each(leak, &incident->leaks)
             leak->due = MIN(leak->due, due);
-        wake_by(scene->engine, incident, due);
+        wake_by(incident, due);
     }
 }

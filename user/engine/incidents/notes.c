@@ -42,7 +42,7 @@ bool notes_explain_source(const struct notes *notes, const struct leak *leak)
     if (source_is_spendable(source))
         return false;
     return any_has_note(notes, source, NOTE_LEAKED) ||
-           (source->means == BY_FILE && !leak->stands_alone &&
+           (source->kind == BY_FILE && !leak->stands_alone &&
             any_has_note(notes, source, NOTE_USED));
 }
 
@@ -50,7 +50,7 @@ bool notes_explain_flow(const struct notes *notes, const struct leak *leak)
 {
     fingerprint_t fingerprint = leak->credential->fingerprint;
     /* A stand-in for a process's memory is no secret: the values that were in it are. */
-    if (leak->source->means == BY_PROCESS && !leak->credential->scanned &&
+    if (leak->source->kind == BY_PROCESS && !leak->credential->scanned &&
         has_note(notes, NOTE_LEAKED, 0))
         return true;
     return !source_holds(leak->source, fingerprint) || has_note(notes, NOTE_LEAKED, fingerprint) ||

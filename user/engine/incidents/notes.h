@@ -1,7 +1,7 @@
 /* What an incident remembers, so that it says nothing twice. */
 #pragma once
 
-#include "engine/exits/leak.h"
+#include "engine/detect/leak.h"
 
 enum note {
     NOTE_LEAKED = 1, /* a value; with no fingerprint, any */

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#define MAX_HOMES_SHOWN 5
-
 static void add_secrets(struct buffer *out, const struct alert *alert)
 {
     size_t others = alert->credentials.count - 1;
@@ -32,7 +30,8 @@ static void add_way_out(struct buffer *out, const struct alert *alert, const cha
     buffer_format(out, " %s %s", ways[alert->exit], exit);
 }
 
-char *word_message(const struct alert *alert, const struct draft *draft, const char *exit)
+char *format_alert_message(const struct alert *alert, const struct pending_alert *pending,
+                           const char *exit)
 {
     struct buffer out = {0};
     if (alert->evidence != EVIDENCE_BEHAVIOR) {
@@ -40,9 +39,9 @@ char *word_message(const struct alert *alert, const struct draft *draft, const c
         add_way_out(&out, alert, exit);
         return buffer_take(&out);
     }
-    if (draft->to_allow.count == 1 && alert->exit == EXIT_DNS)
-        exit = draft->to_allow.items[0];
-    const char *about = exit ?: draft->rule->form == RULE_MATCH ? draft->origin : NULL;
+    if (pending->to_allow.count == 1 && alert->exit == EXIT_DNS)
+        exit = pending->to_allow.items[0];
+    const char *about = exit ?: pending->rule->form == RULE_MATCH ? pending->origin : NULL;
     return about ? xformat("%s (%s)", alert->rule->title, about) : xstrdup(alert->rule->title);
 }
 
@@ -87,7 +86,7 @@ static void prove_value(struct buffer *out, const struct alert *alert, const str
 
 static void prove_flow(struct buffer *out, const struct alert *alert, const struct leak *leak)
 {
-    if (leak->source->means == BY_HOLDING) {
+    if (leak->source->kind == BY_HOLDING) {
         buffer_add_text(out, "the sender had the secret, and sent random-looking data that was in "
                              "nothing it had read; the value itself was not seen");
         return;
@@ -101,32 +100,33 @@ static void prove_flow(struct buffer *out, const struct alert *alert, const stru
         [BY_GETENV] = "a getenv() of the secret",
     };
     buffer_format(out, "the sender had data that stems from %s; the value itself was not seen",
-                  beginnings[leak->source->means]);
+                  beginnings[leak->source->kind]);
     if (alert->destination.tls == TLS_UNREAD)
         buffer_add_text(out, ", and its TLS could not be read");
     else if (leak->stands_alone)
         buffer_add_text(out, ", but the message could hide it");
 }
 
-static void prove_count(struct buffer *out, const struct draft *draft)
+static void prove_count(struct buffer *out, const struct pending_alert *pending)
 {
-    buffer_format(out, "%zu %s within %g s", draft->rule->at_least,
-                  draft->rule->distinct ? "different ones" : "times",
-                  (double)draft->rule->window / SECOND);
-    array_each(example, &draft->examples)
-        buffer_format(out, "%s %s", example == draft->examples.items ? ":" : ",", *example);
+    buffer_format(out, "%zu %s within %g s", pending->rule->at_least,
+                  pending->rule->distinct ? "different ones" : "times",
+                  (double)pending->rule->window / SECOND);
+    array_each(example, &pending->examples)
+        buffer_format(out, "%s %s", example == pending->examples.items ? ":" : ",", *example);
 }
 
-static void prove_behavior(struct buffer *out, const struct alert *alert, const struct draft *draft)
+static void prove_behavior(struct buffer *out, const struct alert *alert,
+                           const struct pending_alert *pending)
 {
     static const char *const scopes[] = {
         [ALONG_PROCESS] = "in one process",
         [ALONG_FLOW] = "along one flow of data",
         [ALONG_SANDBOX] = "in one sandbox",
     };
-    const struct rule *rule = draft->rule;
+    const struct rule *rule = pending->rule;
     if (rule->form == RULE_COUNT)
-        prove_count(out, draft);
+        prove_count(out, pending);
     else if (rule->form == RULE_SEQUENCE)
         buffer_format(out, "the rule's %zu steps, in order, within %g s and %s", rule->steps.count,
                       (double)rule->window / SECOND, scopes[rule->scope]);
@@ -136,15 +136,15 @@ static void prove_behavior(struct buffer *out, const struct alert *alert, const 
         buffer_add_text(out, alert->blocked ? "enforcement denied it" : "the call itself was seen");
 }
 
-char *word_proof(const struct alert *alert, const struct draft *draft)
+char *format_alert_proof(const struct alert *alert, const struct pending_alert *pending)
 {
     struct buffer out = {0};
     if (alert->evidence == EVIDENCE_VALUE)
-        prove_value(&out, alert, &draft->leaks.items[0]);
+        prove_value(&out, alert, &pending->leaks.items[0]);
     else if (alert->evidence == EVIDENCE_FLOW)
-        prove_flow(&out, alert, &draft->leaks.items[0]);
+        prove_flow(&out, alert, &pending->leaks.items[0]);
     else
-        prove_behavior(&out, alert, draft);
+        prove_behavior(&out, alert, pending);
     return buffer_take(&out);
 }
 
@@ -161,67 +161,13 @@ static const char *choose_advice(const struct alert *alert)
     return alert->credentials.items[0].rotate;
 }
 
-char *word_advice(const struct alert *alert, const struct draft *draft)
+char *format_alert_advice(const struct alert *alert, const struct pending_alert *pending)
 {
-    if (!draft->to_allow.count)
+    if (!pending->to_allow.count)
         return xstrdup(choose_advice(alert));
     struct buffer out = {0};
     buffer_format(&out, "%s:", choose_advice(alert));
-    array_each(name, &draft->to_allow)
+    array_each(name, &pending->to_allow)
         buffer_format(&out, " --allow %s", *name);
-    return buffer_take(&out);
-}
-
-static void add_homes(struct buffer *out, const struct credential_kind *kind)
-{
-    size_t shown = 0;
-    array_each(home, &kind->homes) {
-        if (home->name && shown < MAX_HOMES_SHOWN)
-            buffer_format(out, "%s %s", shown++ ? "," : "; its kind's homes are", home->name);
-    }
-    if (shown && shown < kind->homes.count)
-        buffer_format(out, " and %zu more", kind->homes.count - shown);
-}
-
-char *word_reason(const struct alert *alert, const struct rules *rules)
-{
-    if (alert->evidence == EVIDENCE_BEHAVIOR)
-        return xstrdup("what the process did fits the rule, and no exception applies");
-
-    struct buffer out = {0};
-    const struct credential_kind *kind = kind_named(rules, alert->credentials.items[0].kind);
-    buffer_add_text(&out, standing_meaning(alert->standing));
-    if (text_equal(alert->standing, standing_name(STANDING_MISPLACED))) {
-        array_each(place, &kind->places)
-            buffer_format(&out, "%s %s", place == kind->places.items ? ":" : ",", *place);
-    } else if (!kind->signs || alert->evidence == EVIDENCE_FLOW) {
-        add_homes(&out, kind);
-    }
-    if (alert->destination.claimed)
-        buffer_format(&out, "; the request names %s, which nothing vouches for",
-                      alert->destination.claimed);
-    return buffer_take(&out);
-}
-
-static void add_match(struct buffer *out, const struct match *match)
-{
-    array_each(condition, match) {
-        buffer_format(out, "%s%s is%s", condition == match->items ? "" : " and ",
-                      field_name(condition->field), condition->negated ? " not" : "");
-        array_each(pattern, &condition->patterns)
-            buffer_format(out, "%c%s", pattern == condition->patterns.items ? ' ' : '|', *pattern);
-    }
-}
-
-char *word_rule(const struct rule *rule)
-{
-    struct buffer out = {0};
-    buffer_format(&out, "%s fires ", rule->id);
-    if (rule->form == RULE_COUNT)
-        buffer_format(&out, "at a count of %zu ", rule->at_least);
-    array_each(step, &rule->steps) {
-        buffer_add_text(&out, step == rule->steps.items ? "when " : ", and then ");
-        add_match(&out, step);
-    }
     return buffer_take(&out);
 }

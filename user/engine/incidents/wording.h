@@ -1,13 +1,10 @@
 /* The sentences of an alert. */
 #pragma once
 
-#include "engine/incidents/draft.h"
+#include "engine/incidents/pending_alert.h"
 
 /* These three return text to free. exit names the destination, or is NULL. */
-char *word_message(const struct alert *alert, const struct draft *draft, const char *exit);
-char *word_proof(const struct alert *alert, const struct draft *draft);
-char *word_advice(const struct alert *alert, const struct draft *draft);
-
-/* For `explain`, and also to free: why no home excused it, and what its rule tests. */
-char *word_reason(const struct alert *alert, const struct rules *rules);
-char *word_rule(const struct rule *rule);
+char *format_alert_message(const struct alert *alert, const struct pending_alert *pending,
+                           const char *exit);
+char *format_alert_proof(const struct alert *alert, const struct pending_alert *pending);
+char *format_alert_advice(const struct alert *alert, const struct pending_alert *pending);

@@ -1,0 +1,42 @@
+/*
+ * A leak: one credential left by an exit, and no home excused it. Rules say how much that matters.
+ */
+#pragma once
+
+#include "engine/marks/mark.h"
+#include "engine/standing/standing.h"
+
+/* How a send fared. A later fact can tell. */
+struct delivery {
+    uint64_t connection;
+    enum outcome outcome;
+    bool blocked;
+};
+
+struct leak {
+    struct credential *credential;
+    enum evidence evidence;
+    enum standing standing;
+    struct source *source; /* NULL if the sender had no mark for it */
+    struct hop_chain *chain;
+    struct sighting sighting; /* of a value */
+    struct delivery delivery;
+    uint64_t time;
+    uint64_t due;
+    uint64_t count;
+    bool stands_alone; /* flow that the use of another secret from the same file does not explain */
+};
+
+/* The copy has its own references and strings. */
+struct leak leak_copy(const struct leak *leak);
+void leak_free(struct leak *leak);
+/* Of the credential's origins, the one that this copy was taken from. */
+const char *leak_origin(const struct leak *leak);
+/* For value evidence: whether the value stood where clients put a key, and was not disguised. */
+bool leak_travels_as_key(const struct leak *value, const struct rules *rules,
+                         const struct destination *to);
+/* For value evidence: the credential, and how its value was sent. The result borrows from value. */
+struct alert_credential leak_describe_value(const struct leak *value, const struct rules *rules,
+                                            const struct destination *to);
+
+struct delivery delivery_of(const struct send_fact *send, enum fact_type type);

@@ -1,0 +1,21 @@
+/* What is known of one sandbox. A credential or name learned in one says nothing about another. */
+#pragma once
+
+#include "engine/credentials/store.h"
+#include "engine/destinations/resolved_names.h"
+
+struct sandbox {
+    char *id; /* NULL for the facts that name no sandbox */
+    struct folders folders;
+    struct credential_store credentials;
+    struct resolved_names names;
+    struct totals totals;
+};
+
+/* whole is the totals of the whole watch. The sandbox points into itself, so it must not move. */
+void sandbox_init(struct sandbox *sandbox, const char *id, struct totals *whole, uint64_t now);
+void sandbox_free(struct sandbox *sandbox);
+
+void sandbox_describe(struct sandbox *sandbox, const struct sandbox_fact *fact);
+/* A program starts in this directory. The first program's directory is what "./" means in rules. */
+void sandbox_note_start(struct sandbox *sandbox, const struct rules *rules, const char *directory);
