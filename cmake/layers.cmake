@@ -6,6 +6,9 @@
 
 set(layers_of_. include bpf|user)
 
+set(layers_of_user base privsep system rules facts protocols preload inspect secrets sensor observe
+  engine enforce output report audit learn pipeline cli)
+
 # engine.h says what each of these is for.
 set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinations standing marks
   processes sandbox flow detect incidents exits *)
