@@ -36,12 +36,12 @@ static void on_unread(const char *cause, _unused_ void *context)
 }
 
 static struct content_budget budget;
-static const struct http_handler handler = {.request = on_request,
-                                            .part = on_part,
-                                            .blob = on_blob,
-                                            .unread = on_unread,
-                                            .budget = &budget,
-                                            .may_be_container_engine = true};
+static struct http_handler handler = {.request = on_request,
+                                      .part = on_part,
+                                      .blob = on_blob,
+                                      .unread = on_unread,
+                                      .budget = &budget,
+                                      .may_be_container_engine = true};
 
 static void interrupt(struct http_stream *stream, struct http_input *input, uint8_t choice)
 {
@@ -61,6 +61,7 @@ static void interrupt(struct http_stream *stream, struct http_input *input, uint
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
     budget = (struct content_budget){0};
+    handler.rules = fuzz_rules();
     struct http_stream *stream = http_stream_new();
     struct http_input input = {.frame_at = NO_FRAME};
     for (size_t start = 0, end; start < len; start = end + 3) {

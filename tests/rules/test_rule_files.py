@@ -53,6 +53,8 @@ class RuleFiles(unittest.TestCase):
         for part in [{"version": 2}, {"rule": []}, {"credentials": [{"env": "A"}]},
                      {"credentials": [{"kind": "a", "files": [{"format": "ini"}]}]},
                      {"rules": [{"id": "a", "severity": "low", "match": {"hots": "a"}}]},
+                     {"lists": {"ports": 1}}, {"lists": {"login_ports": 0}},
+                     {"lists": {"secret_words": "a_b"}}, {"lists": {"random_headers": "a"}},
                      {"exceptions": [{"rule": "secret-printed"}]}]:
             with self.subTest(part):
                 self.assertTrue(all(self.verdicts(json.dumps({"version": 1, **part}))))

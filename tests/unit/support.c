@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "rules/rules.h"
+
 /* SplitMix64. */
 uint64_t rng_next(struct rng *rng)
 {
@@ -23,4 +25,12 @@ char *rng_text(struct rng *rng, char *out, size_t len, const char *alphabet)
         out[i] = alphabet[rng_below(rng, letters)];
     out[len] = '\0';
     return out;
+}
+
+const struct rules *builtin_rules(void)
+{
+    static struct rules *rules;
+    if (!rules)
+        assert_int_equal(rules_new(&rules), 0);
+    return rules;
 }

@@ -8,6 +8,8 @@
 
 #include <cmocka.h>
 
+struct rules;
+
 #define ALNUM "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 /* The same seed gives the same sequence, so a failing property test can be run again. */
@@ -19,3 +21,6 @@ uint64_t rng_next(struct rng *rng);
 size_t rng_below(struct rng *rng, size_t bound);
 /* Writes len characters of the alphabet and a NUL. Returns out. */
 char *rng_text(struct rng *rng, char *out, size_t len, const char *alphabet);
+
+/* The built-in rules, loaded once. */
+const struct rules *builtin_rules(void);

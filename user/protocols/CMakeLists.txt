@@ -1,2 +1,2 @@
-credtrace_module(protocols credtrace_base PkgConfig::brotli PkgConfig::nghttp2 PkgConfig::zlib
+credtrace_module(protocols credtrace_base credtrace_rules PkgConfig::brotli PkgConfig::nghttp2 PkgConfig::zlib
   PkgConfig::zstd)

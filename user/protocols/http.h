@@ -9,6 +9,7 @@
 #include "protocols/content.h"
 
 struct http_stream;
+struct rules;
 
 /* Strings are raw: they are untrusted, and may hold secrets. */
 struct http_request {
@@ -48,6 +49,7 @@ struct http_handler {
     /* Some bytes were lost or could not be decoded. cause is a constant, such as "bytes_lost". */
     void (*unread)(const char *cause, void *context);
     struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
+    const struct rules *rules;     /* for the names of the headers that hold keys or random ids */
     void *context;
     bool may_be_container_engine; /* the peer: web services have paths such as /auth too */
 };

@@ -60,6 +60,7 @@ static struct http_handler handler_of(struct probe *probe)
                                  .blob = on_blob,
                                  .unread = on_unread,
                                  .budget = &probe->budget,
+                                 .rules = builtin_rules(),
                                  .context = probe,
                                  .may_be_container_engine = probe->to_container_engine};
 }

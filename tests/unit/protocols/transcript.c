@@ -50,6 +50,7 @@ static struct http_handler handler_of(struct transcript *transcript)
                                  .blob = ignore_blob,
                                  .unread = on_unread,
                                  .budget = &transcript->budget,
+                                 .rules = builtin_rules(),
                                  .context = transcript};
 }
 

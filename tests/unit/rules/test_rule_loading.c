@@ -132,6 +132,15 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
         {"'exceptions': [{'user': 'a', 'reason': 'x', 'expires': '2027-02-30'}]",
          "expected a date"},
         {"'sandboxes': [{'cgroup': '/jobs/(.*)'}]", "needs a group"},
+        {"'lists': {'login_port': 1}", "unknown list \"login_port\"; the nearest valid one is"},
+        {"'lists': []", "lists: expected an object"},
+        {"'lists': {'login_ports': [22, 65536]}", "lists.login_ports[1]: expected a port"},
+        {"'lists': {'login_ports': '22'}", "expected a port"},
+        {"'lists': {'secret_words': 'api_key'}", "has only letters"},
+        {"'lists': {'host_keys': '*_host'}", "takes no patterns"},
+        {"'lists': {'host_keys': '_host'}", "cannot start with one"},
+        {"'lists': {'random_headers': 'x-id'}", "expected a name and its value's length"},
+        {"'lists': {'random_headers': 'x-id:9-8'}", "expected a name and its value's length"},
         {"'allow': [], 'allow': []", "duplicate key"},
         {"'allow': [,]", "my.json:1:26: not valid JSON"},
     };
@@ -145,6 +154,26 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
     assert_logged("upgrade credtrace");
     assert_null(load("{}"));
     assert_logged("\"version\" is missing");
+}
+
+static void a_list_is_added_to_up_to_its_limit(_unused_ void **state)
+{
+    _cleanup_(rules_free) struct rules *rules =
+        load("{'version': 1, 'lists': {'login_ports': 7000, 'random_headers': 'X-Id:16-32'}}");
+    assert_true(list_has_port(rules, LIST_LOGIN_PORTS, 7000));
+    assert_true(list_has_port(rules, LIST_LOGIN_PORTS, 5432));
+    assert_false(list_has_port(builtin_rules(), LIST_LOGIN_PORTS, 7000));
+    assert_true(list_find_sized(rules, LIST_RANDOM_HEADERS, "x-id", 32) >= 0);
+    assert_int_equal(list_find_sized(rules, LIST_RANDOM_HEADERS, "x-id", 33), -1);
+    assert_int_equal(list_find_sized(rules, LIST_RANDOM_HEADERS, "x-i", 32), -1);
+
+    _cleanup_(buffer_free) struct buffer text = {0};
+    buffer_add_text(&text, "{'version': 1, 'lists': {'login_ports': [1");
+    for (int port = 2; port <= LIST_MAX_ENTRIES; port++)
+        buffer_format(&text, ", %d", port);
+    buffer_add_text(&text, "]}}");
+    assert_null(load(text.data));
+    assert_logged("a list has at most 1024 entries");
 }
 
 static void size_and_nesting_are_limited(_unused_ void **state)
@@ -209,6 +238,7 @@ int main(void)
         cmocka_unit_test(a_file_adds_to_a_kind_and_overrides_a_rule),
         cmocka_unit_test(a_new_kind_is_found_by_each_of_its_signs),
         cmocka_unit_test(errors_name_the_place_and_the_cause),
+        cmocka_unit_test(a_list_is_added_to_up_to_its_limit),
         cmocka_unit_test(size_and_nesting_are_limited),
         cmocka_unit_test(kinds_cannot_copy_homes_without_end),
         cmocka_unit_test(a_costly_pattern_gives_up_and_says_so),

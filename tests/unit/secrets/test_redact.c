@@ -381,6 +381,20 @@ static void a_user_can_name_a_programs_password_option(_unused_ void **state)
     assert_only_value_hidden("zip\t-x\t§\t-P\t§", "sunshine");
 }
 
+static void a_user_can_add_a_word_for_a_secret(_unused_ void **state)
+{
+    assert_string_equal(shown_line("shop\t--kennwort\tsommer"), "shop\t--kennwort\tsommer");
+    load("{\"version\": 1, \"lists\": {\"redact_endings\": \"Kennwort\"}}");
+    assert_only_value_hidden("shop\t--dbkennwort\t§", "sommer");
+}
+
+/* The words of the other built-in files are public, and are shown in a path. */
+static void a_password_that_a_built_in_list_spells_is_still_hidden(_unused_ void **state)
+{
+    know("compass");
+    assert_string_equal(shown(TEXT_NAME, "/srv/compass/a"), "/srv/" REDACTED "/a");
+}
+
 static void a_secret_across_the_cut_of_a_long_line_is_hidden(_unused_ void **state)
 {
     know("moon and stars");
@@ -436,6 +450,8 @@ int main(void)
         redact_test(a_label_is_given_back_unless_it_has_become_a_secret),
         redact_test(a_subcommand_takes_a_password_only_after_its_program),
         redact_test(a_user_can_name_a_programs_password_option),
+        redact_test(a_user_can_add_a_word_for_a_secret),
+        redact_test(a_password_that_a_built_in_list_spells_is_still_hidden),
         redact_test(a_secret_across_the_cut_of_a_long_line_is_hidden),
         redact_test(time_grows_with_the_text_and_no_faster),
     };

@@ -147,6 +147,7 @@ static struct http_handler handler_for(struct draft *draft)
                                  .blob = on_blob,
                                  .unread = on_unread,
                                  .budget = draft_budget(draft),
+                                 .rules = draft->actor->observer->rules,
                                  .context = draft,
                                  .may_be_container_engine = may_be_container_engine(draft)};
 }

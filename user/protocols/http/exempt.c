@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "base/text.h"
 #include "protocols/http/login.h"
 #include "protocols/http/multipart.h"
 
@@ -20,53 +19,20 @@ enum {
     KIND_FIRST_HEADER
 };
 
-static const struct {
-    const char *name;
-    size_t min, max;
-} headers[] = {
-    {"sec-websocket-key", 24, 24},
-    {"http2-settings", 8, 48},
-    /* Checksums of the body. */
-    {"content-md5", 24, 24},
-    {"content-digest", 54, 54},
-    {"repr-digest", 54, 54},
-    {"digest", 52, 52},
-    {"x-amz-content-sha256", 64, 64},
-    {"x-amz-checksum-crc32", 8, 8},
-    {"x-amz-checksum-crc32c", 8, 8},
-    {"x-amz-checksum-crc64nvme", 12, 12},
-    {"x-amz-checksum-sha1", 28, 28},
-    {"x-amz-checksum-sha256", 44, 44},
-    {"x-goog-hash", 15, 45},
-    {"x-ms-blob-content-md5", 24, 24},
-    {"x-ms-content-sha256", 44, 44},
-    {"x-checksum-sha256", 64, 64},
-    /* Ids for distributed tracing. */
-    {"traceparent", 55, 55},
-    {"b3", 33, 68},
-    {"x-b3-traceid", 16, 32},
-    {"x-b3-spanid", 16, 16},
-    {"x-b3-parentspanid", 16, 16},
-    {"sentry-trace", 49, 51},
-    {"x-amzn-trace-id", 40, 74},
-    {"x-cloud-trace-context", 32, 57},
-    {"grpc-trace-bin", 39, 40},
-};
-
+/* Returns whether this is the first value of its kind in the head. */
 static bool claim(struct exemptions *exemptions, size_t kind)
 {
-    bool first = !(exemptions->used >> kind & 1);
-    exemptions->used |= (uint64_t)1 << kind;
+    uint64_t *word = &exemptions->used[kind / 64], bit = UINT64_C(1) << kind % 64;
+    bool first = !(*word & bit);
+    *word |= bit;
     return first;
 }
 
-static bool is_exempt_header(struct exemptions *exemptions, const char *name, size_t len)
+static bool is_exempt_header(struct exemptions *exemptions, const char *name, size_t len,
+                             const struct rules *rules)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
-        if (len >= headers[i].min && len <= headers[i].max && text_equal(name, headers[i].name))
-            return claim(exemptions, KIND_FIRST_HEADER + i);
-    }
-    return false;
+    int position = name ? list_find_sized(rules, LIST_RANDOM_HEADERS, name, len) : -1;
+    return position >= 0 && claim(exemptions, KIND_FIRST_HEADER + position);
 }
 
 /* These three give the piece of a value that is exempt, or no slice. */
@@ -132,6 +98,7 @@ void inspect_unless_exempt(struct exemptions *exemptions, struct label label, st
         inspect_around(label, value, exempt_key_id(exemptions, value), parts);
     else if (is_named(label, PLACE_QUERY, "x-amz-signature"))
         inspect_around(label, value, exempt_signature(exemptions, value), parts);
-    else if (label.place != PLACE_HEADER || !is_exempt_header(exemptions, label.name, value.len))
+    else if (label.place != PLACE_HEADER ||
+             !is_exempt_header(exemptions, label.name, value.len, parts->handler->rules))
         parts_inspect(parts, label, value);
 }

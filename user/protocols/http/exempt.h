@@ -5,10 +5,11 @@
 #pragma once
 
 #include "protocols/http/parts.h"
+#include "rules/lists.h"
 
 /* Which kinds have stood in this head. Zero it for each head. */
 struct exemptions {
-    uint64_t used;
+    uint64_t used[LIST_MAX_ENTRIES / 64 + 1]; /* a bit for each listed header, and a few more */
 };
 
 /* Calls parts_inspect() for all of a header's or parameter's value but what is exempt. */

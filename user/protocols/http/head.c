@@ -57,7 +57,7 @@ struct head head_parse(struct slice text)
     while (text.len) {
         struct slice value = slice_cut(&text, '\n'),
                      name = slice_trim_ascii(slice_cut(&value, ':'));
-        *array_push(&head.fields) = (struct field){name, slice_trim_ascii(value)};
+        *array_push(&head.fields) = (struct http_field){name, slice_trim_ascii(value)};
     }
     return head;
 }

@@ -102,8 +102,8 @@ struct head hpack_head(const struct hpack *hpack)
     struct head head = {.text = slice_of_buffer(&hpack->text)};
     array_each(field, &hpack->fields) {
         const char *name = hpack->text.data + field->at;
-        *array_push(&head.fields) =
-            (struct field){{name, field->name_len}, {name + field->name_len, field->value_len}};
+        *array_push(&head.fields) = (struct http_field){{name, field->name_len},
+                                                        {name + field->name_len, field->value_len}};
     }
     head.method = head_find(&head, ":method");
     head.target = head_find(&head, ":path");

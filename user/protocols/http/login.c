@@ -1,6 +1,7 @@
 #include "protocols/http/login.h"
 
 #include "protocols/http/parameters.h"
+#include "rules/rules.h"
 
 #define KEY_MIN 16
 
@@ -34,25 +35,32 @@ static bool subprotocols_hold_key(struct slice list)
     return false;
 }
 
-static bool field_holds_key(struct field field)
+static bool field_holds_key(const struct rules *rules, struct http_field field)
 {
     if (slice_is(field.name, "authorization"))
         return slice_skip(&field.value, "bearer") && slice_trim_ascii(field.value).len >= KEY_MIN;
     if (slice_is(field.name, "sec-websocket-protocol"))
         return subprotocols_hold_key(field.value);
-    return field.value.len >= KEY_MIN &&
-           (slice_is(field.name, "x-api-key") || slice_is(field.name, "api-key") ||
-            slice_is(field.name, "x-goog-api-key"));
+    return field.value.len >= KEY_MIN && list_has(rules, LIST_API_KEY_HEADERS, field.name);
 }
 
-bool login_has_key(const struct head *head)
+static bool parameter_holds_key(const struct rules *rules, struct slice parameter)
+{
+    array_each(name, &rules->lists[LIST_API_KEY_PARAMETERS].texts) {
+        if (parameter_value(parameter, '&', *name).len >= KEY_MIN)
+            return true;
+    }
+    return false;
+}
+
+bool login_has_key(const struct rules *rules, const struct head *head)
 {
     array_each(field, &head->fields) {
-        if (field_holds_key(*field))
+        if (field_holds_key(rules, *field))
             return true;
     }
     for (struct slice query = query_of(head); query.len;) {
-        if (parameter_value(slice_cut(&query, '&'), '&', "key").len >= KEY_MIN)
+        if (parameter_holds_key(rules, slice_cut(&query, '&')))
             return true;
     }
     return false;

@@ -99,7 +99,7 @@ static void announce_if_changed(const struct head *head, struct head_progress *p
 {
     _cleanup_(buffer_free) struct buffer signer = {0};
     login_find_signer(head, &signer);
-    bool has_key = login_has_key(head);
+    bool has_key = login_has_key(parts->handler->rules, head);
     size_t host_len = host_of(head).len;
     if (progress->announced && progress->host_len == host_len &&
         progress->signer_len == signer.len && progress->has_key == has_key)
@@ -121,8 +121,8 @@ static void hand_over(struct label label, struct slice text, struct exemptions *
 }
 
 /* The name is a part too: it may be where the secret is. */
-static void hand_over_named(enum place place, struct field field, struct exemptions *exemptions,
-                            struct parts *parts)
+static void hand_over_named(enum place place, struct http_field field,
+                            struct exemptions *exemptions, struct parts *parts)
 {
     char name[PART_NAME_SIZE] = "";
     for (size_t i = 0; i < field.name.len && field.name.len < sizeof(name); i++)
@@ -138,11 +138,12 @@ static void hand_over_target(struct slice target, struct exemptions *exemptions,
     hand_over((struct label){.place = PLACE_URL}, slice_cut(&target, '?'), exemptions, parts);
     while (target.len) {
         struct slice value = slice_cut(&target, '&'), name = slice_cut(&value, '=');
-        hand_over_named(PLACE_QUERY, (struct field){name, value}, exemptions, parts);
+        hand_over_named(PLACE_QUERY, (struct http_field){name, value}, exemptions, parts);
     }
 }
 
-static void hand_over_field(struct field field, struct exemptions *exemptions, struct parts *parts)
+static void hand_over_field(struct http_field field, struct exemptions *exemptions,
+                            struct parts *parts)
 {
     if (slice_is(field.name, ":path"))
         hand_over_target(field.value, exemptions, parts);

@@ -3,7 +3,7 @@
 
 #include "protocols/http/parts.h"
 
-struct field {
+struct http_field {
     struct slice name, value;
 };
 
@@ -12,7 +12,7 @@ struct head {
     struct slice text;
     struct slice method, target; /* trailers have neither */
     bool has_line;               /* they stood in a request line, and not among the fields */
-    ARRAY(struct field) fields;
+    ARRAY(struct http_field) fields;
 };
 
 /* What was said of a head that is handed over before its end. Zero it for each head. */

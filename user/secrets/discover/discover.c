@@ -69,13 +69,6 @@ static bool search_token(const struct search *search, struct slice text)
     return !text.len || *text.data == '#';
 }
 
-static const struct strings *keys_of(enum file_format format, const struct strings *given)
-{
-    static const char *usual[] = {"*password", "*secret", "*token", "*api?key", "*apikey"};
-    static const struct strings usual_keys = {(char **)usual, ARRAY_SIZE(usual), 0};
-    return given->count || holds_variables(format) ? given : &usual_keys;
-}
-
 /* Returns whether the text is in that format. If not, it still yields what it can. */
 static bool search_as(const struct search *search, enum file_format format, struct slice text,
                       const struct strings *keys, struct flaw *flaw)
@@ -83,7 +76,8 @@ static bool search_as(const struct search *search, enum file_format format, stru
     bool parsable = text.len <= MAX_PARSED && !memchr(text.data, '\0', text.len);
     if (parsable && format == FORMAT_TOKEN && search_token(search, slice_trim(text)))
         return true;
-    keys = keys_of(format, keys);
+    if (!keys->count && !holds_variables(format))
+        keys = &search->rules->lists[LIST_DEFAULT_FILE_KEYS].texts;
     if (parsable && has_parser(format)) {
         *flaw = search_parsed(search, format, text, keys);
         if (!flaw->cause)
@@ -168,14 +162,12 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
 void discover_metadata(const struct rules *rules, const char *body, size_t len,
                        finding_handler *handler, void *context)
 {
-    static const char *names[] = {"Token", "*_token", "SecurityToken", "AccessKeySecret"};
-    const struct strings keys = {(char **)names, ARRAY_SIZE(names), 0};
 
     size_t found = 0;
     struct search search = new_search(rules, handler, context, &found);
     search.decoded = true;
     search.owner = rules_kind(rules, "metadata");
     struct slice text = slice_trim((struct slice){body ? body : "", len});
-    search_as(&search, slice_starts(text, "{") ? FORMAT_JSON : FORMAT_TEXT, text, &keys,
-              &(struct flaw){0});
+    search_as(&search, slice_starts(text, "{") ? FORMAT_JSON : FORMAT_TEXT, text,
+              &rules->lists[LIST_METADATA_KEYS].texts, &(struct flaw){0});
 }

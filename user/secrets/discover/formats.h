@@ -58,4 +58,4 @@ void tree_search(const struct search *search, const cJSON *root, const struct st
 const char *add_homes_beside(struct search *search, const cJSON *object);
 void add_homes_of_member(struct search *search, const cJSON *parent, const cJSON *member,
                          const char *login_host);
-bool lists_tokens_by_host(const cJSON *object);
+bool lists_tokens_by_host(const struct rules *rules, const cJSON *object);

@@ -14,15 +14,6 @@
 #define MIN_PLAIN_BLOB 26
 #define LONG_BLOB 40
 
-static const char *const no_values[] = {
-    "true",         "false",         "yes",       "no",       "on",
-    "off",          "null",          "none",      "nil",      "unset",
-    "undefined",    "disabled",      "enabled",   "required", "todo",
-    "changeme",     "change-me",     "change_me", "changeit", "redacted",
-    "placeholder",  "x-oauth-basic", "masked",    "hidden",   "omitted",
-    "data+omitted", "dummy",         "example",   "empty",
-};
-
 static const char *const common_words[] = {
     "password", "passw0rd", "passwd",  "secret",  "token",   "changeme", "change",   "example",
     "default",  "admin",    "letmein", "welcome", "qwerty",  "super",    "postgres", "mysql",
@@ -90,14 +81,11 @@ static bool is_instruction(struct slice value)
            slice_skip(&value, "replace") || slice_skip(&value, "insert");
 }
 
-bool is_placeholder(struct slice value)
+bool is_placeholder(const struct rules *rules, struct slice value)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(no_values); i++) {
-        if (slice_is(value, no_values[i]))
-            return true;
-    }
-    return !value.len || count_distinct(value) == 1 || names_a_variable(value) ||
-           is_wrapped(value) || has_blank(value) || is_instruction(value);
+    return !value.len || list_has(rules, LIST_PLACEHOLDERS, value) || count_distinct(value) == 1 ||
+           names_a_variable(value) || is_wrapped(value) || has_blank(value) ||
+           is_instruction(value);
 }
 
 /*

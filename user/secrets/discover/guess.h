@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/slice.h"
+#include "rules/rules.h"
 
 /* Such as "${TOKEN}", "<your key>", "changeme", "true" or "xxxxxxxx". */
-bool is_placeholder(struct slice value);
+bool is_placeholder(const struct rules *rules, struct slice value);
 bool is_path(struct slice value);
 /* Words with separators, like the name of a resource or a passphrase. */
 bool is_words(struct slice value);

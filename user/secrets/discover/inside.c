@@ -118,7 +118,7 @@ static bool search_obscured(const struct search *search, const struct named *nam
 {
     _cleanup_(buffer_free) struct buffer password = {0};
     if ((!search->obscures && !glob_text("RCLONE_*", named->name)) ||
-        name_read(named->name).meaning != NAME_PASSWORD ||
+        classify_name(search->rules, named->name).meaning != NAME_PASSWORD ||
         !reveal_obscured(named->value, &password))
         return false;
     search_report_plain(search, "generic", slice_of_buffer(&password), named->value);

@@ -20,7 +20,7 @@ static void search_option_value(const struct search *search, struct slice option
                                 struct slice value)
 {
     struct slice name = slice_from(option, slice_span(option, "-"));
-    if (slice_is_any(name, "u|user|proxy-user") && slice_find(value, ":"))
+    if (list_has(search->rules, LIST_LOGIN_OPTIONS, name) && slice_find(value, ":"))
         name = slice_of("credentials");
     if (!is_words(value))
         search_pair(search, name, value);
@@ -89,7 +89,8 @@ static void search_header_value(const struct search *search, struct slice name, 
     _cleanup_free_ char *text = xmemdup(name.data, name.len);
     size_t found = *search->found;
     search_named(search, text, value, false);
-    if (*search->found == found && name_read(text).meaning == NAME_NEUTRAL && is_bare_secret(value))
+    if (*search->found == found && classify_name(search->rules, text).meaning == NAME_NEUTRAL &&
+        is_bare_secret(search->rules, value))
         search_report_plain(search, "header-key", value, value);
 }
 
@@ -97,7 +98,8 @@ static void search_header_value(const struct search *search, struct slice name, 
 static void search_cookie_value(const struct search *search, struct slice value)
 {
     value = slice_unquote(value);
-    if (value.len >= COOKIE_MIN && fits_secret_name((struct name){.meaning = NAME_SECRET}, value))
+    if (value.len >= COOKIE_MIN &&
+        fits_secret_name((struct name_class){.meaning = NAME_SECRET}, value))
         search_report_plain(search, "generic", value, value);
     else
         search_text(search, value);

@@ -20,7 +20,7 @@ static bool report_login(const struct search *search, struct slice login, struct
         return false;
 
     struct slice user = slice_cut(&login, ':');
-    if (!is_placeholder(login))
+    if (!is_placeholder(search->rules, login))
         search_report_plain(search, "generic", login, raw);
     else if (looks_random(user.data, user.len))
         search_report_plain(search, "generic", user, raw);
@@ -44,9 +44,9 @@ static bool report_scheme(const struct search *search, struct slice value, bool 
 {
     struct slice credentials = value, scheme = slice_cut(&credentials, ' ');
     credentials = slice_trim(credentials);
-    if (!slice_is_any(scheme, "basic|bearer|token|bot|apikey") || (!credentials.len && !is_header))
+    if (!list_has(search->rules, LIST_LOGIN_SCHEMES, scheme) || (!credentials.len && !is_header))
         return false;
-    if (is_placeholder(credentials) ||
+    if (is_placeholder(search->rules, credentials) ||
         (slice_is(scheme, "basic") && report_encoded(search, credentials, true)))
         return true;
     if (is_words(credentials) || slice_has_any(credentials, " "))
@@ -65,7 +65,7 @@ bool search_login(const struct search *search, const char *name, struct slice va
 
     /* Docker, npm and Yarn keep a password the way that the Basic scheme sends it. */
     struct slice key = slice_of(name);
-    bool is_login = slice_is_any(key, "auth|_auth|npmAuthIdent");
+    bool is_login = list_has(search->rules, LIST_ENCODED_LOGIN_KEYS, key);
     return (is_login || slice_is(key, "_password")) && !slice_starts(value, "{") &&
            !slice_find(value, "://") && report_encoded(search, value, is_login);
 }

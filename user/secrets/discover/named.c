@@ -13,7 +13,7 @@
 /* Why a value might be a secret. */
 struct claim {
     const char *text; /* the name */
-    struct name name;
+    struct name_class name;
     const struct credential_kind *kind; /* that has the name among its variables, or NULL */
     bool listed;
 };
@@ -23,9 +23,9 @@ static bool is_generic(const struct credential_kind *kind)
     return text_equal(kind->kind, "generic");
 }
 
-static bool fits_generic_name(const char *name, struct slice value)
+static bool fits_generic_name(const struct rules *rules, const char *name, struct slice value)
 {
-    if (value.len < MIN_GENERIC_LEN || is_public(name, value))
+    if (value.len < MIN_GENERIC_LEN || is_public(rules, name, value))
         return false;
     if (glob_text("*PASSW*", name) || glob_text("*PASSPHRASE", name))
         return true;
@@ -43,12 +43,13 @@ static bool is_secret(const struct search *search, const struct claim *claim, st
     if (slice_find(value, "://") || slice_starts(value, "-----BEGIN"))
         return false;
     if (claim->kind)
-        return !is_generic(claim->kind) || fits_generic_name(claim->text, value);
+        return !is_generic(claim->kind) || fits_generic_name(search->rules, claim->text, value);
     if (claim->name.meaning == NAME_PASSWORD)
-        return !slice_has_any(value, " \t\n") && fits_generic_name(claim->text, value);
+        return !slice_has_any(value, " \t\n") &&
+               fits_generic_name(search->rules, claim->text, value);
     if (claim->name.meaning == NAME_NEUTRAL)
-        return search->among_secrets && is_bare_secret(value);
-    return fits_secret_name(claim->name, value) && !is_public(claim->text, value);
+        return search->among_secrets && is_bare_secret(search->rules, value);
+    return fits_secret_name(claim->name, value) && !is_public(search->rules, claim->text, value);
 }
 
 /* Naming a variable that the catalogue knows adds to what it knows, and takes nothing away. */
@@ -65,12 +66,12 @@ static struct claim read_claim(const struct search *search, const char *name, st
 {
     struct claim claim = {
         name, {.meaning = NAME_NEUTRAL}, rules_variable(search->rules, name), listed};
-    if (claim.kind && is_generic(claim.kind) && is_known_setting(name))
+    if (claim.kind && is_generic(claim.kind) && is_known_setting(search->rules, name))
         claim.kind = NULL;
     /* To ODBC this is the password, and to a shell the working directory. */
     bool is_directory = text_equal(name, "PWD") && (*value.data == '/' || search->in_assignment);
     if (value.len >= MIN_GENERIC_LEN && !is_directory)
-        claim.name = name_read(name);
+        claim.name = classify_name(search->rules, name);
     return claim;
 }
 
@@ -81,8 +82,10 @@ static struct slice without_user(const struct search *search, const struct claim
     struct slice user, password;
     bool says_secret = claim->kind || claim->listed || claim->name.meaning > NAME_NEUTRAL;
     bool may_be = search->just_decoded || (claim->name.is_login && !claim->kind && !claim->listed);
-    *is_login = may_be && split_login(value, &user, &password) && !is_public(claim->text, value) &&
-                (says_secret ? fits_generic_name("", password) : is_bare_secret(password)) &&
+    *is_login = may_be && split_login(value, &user, &password) &&
+                !is_public(search->rules, claim->text, value) &&
+                (says_secret ? fits_generic_name(search->rules, "", password)
+                             : is_bare_secret(search->rules, password)) &&
                 (search->just_decoded || !looks_random(user.data, user.len));
     return *is_login ? password : value;
 }
@@ -133,7 +136,7 @@ bool search_named(const struct search *search, const char *name, struct slice va
     size_t found = *search->found;
     bool is_certain = kind || listed, says_secret = is_certain || claim.name.meaning > NAME_NEUTRAL;
     bool insisted = kind && kind->any_shape;
-    if (!insisted && is_secret_reference(value)) {
+    if (!insisted && is_secret_reference(search->rules, value)) {
         search_text(&inner, value);
         return false;
     }

@@ -77,25 +77,18 @@ static bool is_verifying_key(const char *name, struct slice value)
            slice_span(value, BASE64 "=") == ED25519_BASE64 && value.data[ED25519_BASE64 - 1] == '=';
 }
 
-bool is_public(const char *name, struct slice value)
+bool is_public(const struct rules *rules, const char *name, struct slice value)
 {
-    static const char *const prefixes[] = {
-        "pk_live_|pk_test_|sb_publishable_|phc_|pk.eyJ|age1|arn:|sha1-|sha256-|sha384-|sha512-|"
-        "sha256:|SHA256:|-----BEGIN|ssh-|ecdsa-sha2-",
-        /* In base64: PEM armour, SSH's public keys, and the DER of certificates and public keys. */
-        "LS0tLS1CRUdJTi|c3NoL|AAAAB3Nza|AAAAC3Nza|AAAAE2VjZHNh|MIGfMA0|MFkwEw|MHYwEA|MCowBQ",
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-        if (starts_with_any(value, prefixes[i]))
-            return true;
-    }
+    if (list_has(rules, LIST_PUBLIC_PREFIXES, value))
+        return true;
+    /* The ids of AWS keys, roles and users. */
     if (starts_with_any(value, "AKIA|ASIA|AROA|AIDA") && slice_span_not(value, "/") <= AWS_ID_MAX &&
         slice_span(value, UPPER DIGITS) >= NAMED_MIN)
         return true;
     if (is_commit_range(value) || is_account_address(name, value) || is_verifying_key(name, value))
         return true;
-    return is_long_public_der(value) || is_pgp_id(name, value) || glob_text("*PUBLIC_*", name) ||
-           glob_text("*PUBLISHABLE*", name);
+    return is_long_public_der(value) || is_pgp_id(name, value) ||
+           list_matches(rules, LIST_PUBLIC_NAMES, name);
 }
 
 /* Words and the hash of some files or of a commit, as in "Linux-node-HASH". */
@@ -154,7 +147,7 @@ static bool is_generated_name(struct slice value)
     return words && random < RANDOM_MIN;
 }
 
-bool fits_secret_name(struct name name, struct slice value)
+bool fits_secret_name(struct name_class name, struct slice value)
 {
     if (name.meaning < NAME_AMBIGUOUS || value.len < NAMED_MIN || !is_random_word(value))
         return false;
@@ -196,7 +189,7 @@ static bool is_resource_id(struct slice value)
            slice_has_only(number, HEX_DIGITS);
 }
 
-bool is_bare_secret(struct slice value)
+bool is_bare_secret(const struct rules *rules, struct slice value)
 {
     if (is_resource_id(value))
         return false;
@@ -206,5 +199,6 @@ bool is_bare_secret(struct slice value)
     if (slice_has_any(value, "\\|()[]{}") || slice_find(value, "@sha") || slice_find(value, "+sha"))
         return false;
     return value.len >= BARE_MIN && value.len <= BARE_MAX && !is_uuid(value) &&
-           is_random_word(value) && is_mostly_random(value) && !is_public("", value) && !is_address;
+           is_random_word(value) && is_mostly_random(value) && !is_public(rules, "", value) &&
+           !is_address;
 }

@@ -4,10 +4,6 @@
 
 #define SCHEME_CHARS LOWER DIGITS "+-_"
 #define PATH_CHARS LETTERS DIGITS "-_./#@:~ "
-#define STORES                                                                               \
-    "vault|bao|openbao|ssm|aws-ssm|awsssm|sm|aws-sm|awssm|secretsmanager|gsm|gcpsm|gcp-sm|"  \
-    "berglas|akv|azurekv|keyvault|op|bw|bws|keeper|doppler|infisical|conjur|gopass|keyring|" \
-    "keychain|sops|secret|secrets|secretref|k8s|env|file"
 /* With any other word before it, a path of fewer names may be a user's password. */
 #define NAMES_MIN 3
 
@@ -25,13 +21,13 @@ static size_t count_names(struct slice path)
     return count;
 }
 
-static bool is_path_in_store(struct slice value)
+static bool is_path_in_store(const struct rules *rules, struct slice value)
 {
     struct slice scheme = {value.data, slice_span(value, SCHEME_CHARS)};
     struct slice path = slice_from(value, scheme.len);
     if (!scheme.len || !slice_skip(&path, ":") || !slice_has_only(path, PATH_CHARS))
         return false;
-    if (!slice_is_any(scheme, STORES))
+    if (!list_has(rules, LIST_SECRET_STORES, scheme))
         return !slice_starts(path, "//") && is_words(path) && count_names(path) >= NAMES_MIN;
 
     bool is_variable = slice_has_only(path, UPPER DIGITS "_") && is_words(path);
@@ -50,16 +46,12 @@ static bool is_resource_path(struct slice value)
     return is_words(first) && slice_is(second, "data") && count_names(value);
 }
 
-bool is_secret_reference(struct slice value)
+bool is_secret_reference(const struct rules *rules, struct slice value)
 {
-    static const char *const starts[] = {
-        "arn:aws", "@Microsoft.KeyVault(", "@Microsoft.AppConfiguration(", "{{resolve:", "<path:",
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-        if (slice_starts(value, starts[i]))
-            return true;
-    }
+    if (list_has(rules, LIST_REFERENCE_PREFIXES, value))
+        return true;
+    /* The tool "vals", which Helmfile uses, writes "ref+STORE://PATH". */
     bool is_for_vals = slice_starts(value, "ref+") || slice_starts(value, "secretref+");
-    return (is_for_vals && slice_find(value, "://")) || is_path_in_store(value) ||
+    return (is_for_vals && slice_find(value, "://")) || is_path_in_store(rules, value) ||
            is_resource_path(value);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/slice.h"
+#include "rules/rules.h"
 
 /* Such as "vault:secret/data/app#token", "op://vault/item/field" or an ARN. */
-bool is_secret_reference(struct slice value);
+bool is_secret_reference(const struct rules *rules, struct slice value);

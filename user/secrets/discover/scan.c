@@ -58,7 +58,8 @@ static size_t scan_assignment(const struct search *search, struct slice text)
 
     char name[MAX_NAME] = {0};
     memcpy(name, text.data, len);
-    if (!rules_variable(search->rules, name) && name_read(name).meaning <= NAME_NEUTRAL)
+    if (!rules_variable(search->rules, name) &&
+        classify_name(search->rules, name).meaning <= NAME_NEUTRAL)
         return 0;
 
     struct slice value = slice_from(text, len + 1);
@@ -116,7 +117,7 @@ static size_t scan_word(const struct search *search, struct slice text, size_t a
     struct slice rest = slice_from(text, at);
     struct candidate token;
     if (token_at(search, text, at, &token)) {
-        if (!is_placeholder(token.random))
+        if (!is_placeholder(search->rules, token.random))
             search_report(search, &token);
         return slice_end(token.value) - rest.data;
     }

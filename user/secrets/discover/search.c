@@ -180,6 +180,6 @@ void search_report_plain(const struct search *search, const char *default_kind, 
         !find_token_around(search, value, &candidate))
         candidate = (struct candidate){rules_kind(search->rules, default_kind), value, value, raw};
     candidate.raw = raw;
-    if (!is_placeholder(candidate.random))
+    if (!is_placeholder(search->rules, candidate.random))
         search_report(search, &candidate);
 }

@@ -73,13 +73,13 @@ static bool is_listed(const struct strings *keys, const char *key)
 }
 
 /* The name that says what a string is. That is not always its own key. */
-static const char *name_of(const cJSON *object, const cJSON *member, const cJSON *previous,
-                           const char *title)
+static const char *name_of(const struct rules *rules, const cJSON *object, const cJSON *member,
+                           const cJSON *previous, const char *title)
 {
     const char *key = member->string ?: "";
     if (name_is_any(key, "value|default"))
         return title;
-    if (*key && !lists_tokens_by_host(object))
+    if (*key && !lists_tokens_by_host(rules, object))
         return key;
     const char *option = cJSON_GetStringValue(previous); /* as in ["--api-key", "VALUE"] */
     if (!*key && option && text_starts_with(option, "--") && !strchr(option, '='))
@@ -97,9 +97,9 @@ static void search_string(struct search *search, const char *name, const cJSON *
 }
 
 /* Whether the key, or Kubernetes's "kind: Secret", says that a member is full of secrets. */
-static bool holds_secrets(const char *key, const char *kind)
+static bool holds_secrets(const struct rules *rules, const char *key, const char *kind)
 {
-    struct name name = name_read(key);
+    struct name_class name = classify_name(rules, key);
     return (name.meaning >= NAME_SECRET && name.is_last) ||
            (text_equal(kind, "Secret") && name_is_any(key, "data|stringdata"));
 }
@@ -124,14 +124,14 @@ static void search_object(const struct search *outer, const cJSON *object, struc
         if (cJSON_IsRaw(member)) {
             search_text(&inner, slice_of(member->valuestring));
         } else if (cJSON_IsString(member)) {
-            search_string(&inner, name_of(object, member, previous, title), member,
+            search_string(&inner, name_of(search.rules, object, member, previous, title), member,
                           is_listed(walk.keys, key) || (sensitive && !strcmp(key, "value")));
         } else if (member->child) {
             bool is_environment = name_is_any(key, "env|environment");
             inner.home_count = is_environment ? 0 : inner.home_count;
             /* What a program has cached of its server's answers is full of ids. */
-            inner.among_secrets =
-                holds_secrets(key, kind) || (inner.among_secrets && !glob_text("*cache*", key));
+            inner.among_secrets = holds_secrets(search.rules, key, kind) ||
+                                  (inner.among_secrets && !glob_text("*cache*", key));
             search_object(&inner, member, (struct walk){walk.keys, is_environment});
         }
     }

@@ -115,10 +115,10 @@ size_t scan_url(const struct search *search, struct slice after_scheme)
     return authority.host.data - after_scheme.data;
 }
 
-static bool is_secret_field(const char *field, struct slice raw)
+static bool is_secret_field(const struct rules *rules, const char *field, struct slice raw)
 {
-    struct name name = name_read(field);
-    if (name_is_any(field, "key|sig|signature|xamzsignature|xgoogsignature|code"))
+    struct name_class name = classify_name(rules, field);
+    if (name_is_listed(rules, LIST_SECRET_PARAMETERS, field))
         name.meaning = NAME_SECRET;
     if (name.meaning <= NAME_NEUTRAL || is_path(raw) || slice_starts(raw, "$"))
         return false;
@@ -126,7 +126,7 @@ static bool is_secret_field(const char *field, struct slice raw)
     _cleanup_(buffer_free) struct buffer decoded = {0};
     struct slice value = slice_percent_decode(raw, &decoded);
     return name_is_any(field, "password|pwd") ||
-           (fits_secret_name(name, value) && !is_public(field, value));
+           (fits_secret_name(name, value) && !is_public(rules, field, value));
 }
 
 size_t scan_query_field(const struct search *search, struct slice text, struct slice url)
@@ -139,7 +139,7 @@ size_t scan_query_field(const struct search *search, struct slice text, struct s
         return 0;
     memcpy(field, text.data, len);
     value.len = slice_span_not(value, URL_ENDS "'&;#?");
-    if (!is_secret_field(field, value))
+    if (!is_secret_field(search->rules, field, value))
         return 0;
 
     struct search inner = *search;

@@ -46,10 +46,11 @@ static bool note_program(struct scan *scan, struct slice word)
 /* "PASSWORD 'X'" in SQL, "AUTH X" in Redis, and "config set api_key X". */
 static enum secrecy keyword_secrecy(const struct scan *scan, struct slice word)
 {
-    if (slice_is(word, "password") || slice_is(word, "passphrase") || slice_is(word, "bearer") ||
-        slice_is(word, "requirepass") || (word.len == 4 && slice_starts(word, "AUTH")))
+    if (list_has(scan->redactor->rules, LIST_REDACT_KEYWORDS, word) ||
+        (word.len == 4 && slice_starts(word, "AUTH")))
         return SECRET_SURELY;
-    enum secrecy secrecy = scan->command.sets_option ? name_secrecy(word) : SECRET_NOT;
+    enum secrecy secrecy =
+        scan->command.sets_option ? name_secrecy(scan->redactor->rules, word) : SECRET_NOT;
     return secrecy >= SECRET_LIKELY ? secrecy : SECRET_NOT;
 }
 
@@ -92,7 +93,8 @@ static const char *read_name(struct scan *scan, struct slice name)
 
     struct slice rest = from(scan, slice_end(name));
     if (before == '<' && slice_skip(&rest, ">"))
-        return take_value(scan, rest.data, EXTENT_ELEMENT, name_secrecy(name));
+        return take_value(scan, rest.data, EXTENT_ELEMENT,
+                          name_secrecy(scan->redactor->rules, name));
     rest = slice_from(rest, slice_span(rest, QUOTES "]"));
     rest = slice_from(rest, slice_span(rest, " "));
     if (slice_span(rest, ":=") && !(slice_starts(rest, "== ") || slice_starts(rest, "::")))

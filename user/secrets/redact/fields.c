@@ -22,7 +22,7 @@ static enum secrecy field_secrecy(const struct scan *scan, struct slice name, bo
 {
     char text[JUDGED_MAX] = {0};
     memcpy(text, name.data, MIN(name.len, sizeof(text) - 1));
-    enum secrecy secrecy = name_secrecy(name);
+    enum secrecy secrecy = name_secrecy(scan->redactor->rules, name);
     if (is_header && secrecy && slice_has_any(name, "-"))
         return SECRET_SURELY;
     bool is_listed = !slice_has_any(name, LOWER) && rules_variable(scan->redactor->rules, text);

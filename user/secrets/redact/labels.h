@@ -1,6 +1,7 @@
 /* What a name says of the value that follows it, and where such a value ends. */
 #pragma once
 
+#include "rules/rules.h"
 #include "secrets/redact/parts.h"
 
 enum secrecy {
@@ -12,9 +13,9 @@ enum secrecy {
 
 /* names.c */
 /* Of an option, a variable, a header or a field, in any of their spellings. */
-enum secrecy name_secrecy(struct slice name);
+enum secrecy name_secrecy(const struct rules *rules, struct slice name);
 /* Whether an option says that a secret comes on standard input, as "--password-stdin" does. */
-bool name_announces_input(struct slice name);
+bool name_announces_input(const struct rules *rules, struct slice name);
 
 /* values.c */
 /* The word that a script or JSON has at the start of the text. ends are its further delimiters. */

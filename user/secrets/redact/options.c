@@ -103,9 +103,9 @@ void note_password_input(struct scan *scan)
 }
 
 /* The length of "--user", or of "-u" with curl's commonest switches before it. Or 0. */
-static size_t user_option_len(struct slice word)
+static size_t user_option_len(const struct rules *rules, struct slice word)
 {
-    if (slice_is(word, "--user") || slice_is(word, "--username") || slice_is(word, "--proxy-user"))
+    if (list_has(rules, LIST_REDACT_USER_OPTIONS, word))
         return word.len;
     size_t switches = 1 + slice_span(slice_from(word, 1), "fikLsSv");
     return slice_span(slice_from(word, switches), "uU") ? switches + 1 : 0;
@@ -139,12 +139,12 @@ static enum secrecy guess_secrecy(const struct command *command, struct slice wo
 const char *read_option(struct scan *scan, struct slice word)
 {
     struct command *command = &scan->command;
-    if (name_announces_input(word) || listed_option_end(command, word, true))
+    if (name_announces_input(scan->redactor->rules, word) || listed_option_end(command, word, true))
         note_password_input(scan);
 
-    enum secrecy secrecy = name_secrecy(word);
+    enum secrecy secrecy = name_secrecy(scan->redactor->rules, word);
     size_t listed = listed_option_end(command, word, false);
-    size_t user_len = listed || secrecy ? 0 : user_option_len(word);
+    size_t user_len = listed || secrecy ? 0 : user_option_len(scan->redactor->rules, word);
     struct option_use use = find_value(scan, word.data + (listed ?: user_len ?: word.len));
     if (!use.value)
         return NULL;

@@ -33,7 +33,8 @@ static bool note(struct redactor *redactor, struct slice value)
     uint64_t hash = keyed_hash(value.data, value.len);
     bool is_common = slice_has_only(value, LOWER UPPER) && vocabulary_has(redactor, value);
     if (value.len < SHORT_HEAD || value.len > VALUE_MAX || table_get(redactor->noted, KEY(hash)) ||
-        is_common || is_placeholder(value) || (value.len < 6 && slice_has_only(value, DIGITS)))
+        is_common || is_placeholder(redactor->rules, value) ||
+        (value.len < 6 && slice_has_only(value, DIGITS)))
         return false;
     struct noted_value noted = {&redactor->settings, short_values_add(&redactor->settings, value)};
     table_put(redactor->noted, KEY(hash), xmemdup(&noted, sizeof(noted)));
@@ -46,7 +47,8 @@ bool redactor_note_environment(struct redactor *redactor, const char *variables,
     for (struct slice rest = {variables, len}; rest.len;) {
         struct slice value = slice_cut(&rest, '\0'), name = slice_cut(&value, '=');
         if (value.len >= SHORT_HEAD && value.len <= VALUE_MAX &&
-            name_secrecy(name) >= SECRET_LIKELY && could_be_secret(value, SECRET_LIKELY))
+            name_secrecy(redactor->rules, name) >= SECRET_LIKELY &&
+            could_be_secret(value, SECRET_LIKELY))
             any_new |= note(redactor, value);
     }
     return any_new;
