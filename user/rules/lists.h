@@ -36,6 +36,12 @@ enum list_type {
     X(LIST_API_KEY_HEADERS, "api_key_headers", NAMES)                 \
     X(LIST_API_KEY_PARAMETERS, "api_key_parameters", NAMES)           \
     X(LIST_RANDOM_HEADERS, "random_headers", SIZED_NAMES)             \
+    /* rules/lists-engine.json */                                     \
+    X(LIST_SHELLS, "shells", EXACT)                                   \
+    X(LIST_ROUTINE_VARIABLES, "routine_variables", PATTERNS)          \
+    X(LIST_LOGIN_FIELD_WORDS, "login_field_words", WORDS)             \
+    X(LIST_REGISTRY_KINDS, "registry_kinds", EXACT)                   \
+    X(LIST_REGISTRY_TOKEN_PATHS, "registry_token_paths", PATTERNS)    \
     /* rules/lists-discovery.json */                                  \
     X(LIST_PASSWORD_WORDS, "password_words", WORDS)                   \
     X(LIST_SECRET_WORDS, "secret_words", WORDS)                       \

@@ -229,6 +229,19 @@ static void an_alert_says_how_the_send_ended(_unused_ void **state)
     assert_true(rig_last()->alert.blocked);
 }
 
+static void a_rule_file_can_add_a_login_port(_unused_ void **state)
+{
+    struct fact login = {
+        FACT_SEND,
+        .send = {.address = rig_address(COLLECTOR), .port = 7777, .sightings = SEEN(RAW(BARE))}};
+    rig_feed(1, login);
+    assert_alerts("unknown-home-secret-leaked network 3");
+
+    rig_start("'lists': {'login_ports': [7777]}");
+    rig_feed(1, login);
+    assert_alerts("unknown-home-secret-used network 3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +264,7 @@ int main(void)
         rig_test(allowing_a_host_does_not_excuse_a_value),
         rig_test(enforcement_can_ask_beforehand),
         rig_test(an_alert_says_how_the_send_ended),
+        rig_test(a_rule_file_can_add_a_login_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,7 @@ bool leak_travels_as_key(const struct leak *value, const struct rules *rules,
                          const struct destination *to)
 {
     const struct credential_kind *kind = kind_named(rules, value->credential->kind);
-    return place_is_for_keys(kind, value->credential, &value->sighting, to);
+    return place_is_for_keys(rules, kind, value->credential, &value->sighting, to);
 }
 
 struct alert_credential leak_describe_value(const struct leak *value, const struct rules *rules,

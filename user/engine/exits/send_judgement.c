@@ -25,7 +25,7 @@ const struct destination *send_recipient(const struct send_judgement *judgement,
         !send_opens_tunnel(send) &&
         (send->tls != TLS_NONE || send->connection == judgement->context->process->tunnel);
     bool for_proxy = send->target && !in_tunnel && sighting->place == PLACE_HEADER &&
-                     text_equal(sighting->name, "proxy-authorization");
+                     text_equal(sighting->name, PROXY_LOGIN_HEADER);
     return for_proxy ? &judgement->peer : &judgement->to;
 }
 

@@ -13,7 +13,7 @@ static bool is_sent_as_its_kind_is(const struct rules *rules, const struct leak 
     struct credential_kind kind = *kind_named(rules, value->credential->kind);
     /* Thieves post "token=…", so outside a header the kind must list the name. */
     kind.builtin &= value->sighting.place == PLACE_HEADER;
-    return place_authenticates(&kind, &value->sighting, to);
+    return place_authenticates(rules, &kind, &value->sighting, to);
 }
 
 /* Its own server has been named already, and is unrelated. Or the host is another vendor's. */

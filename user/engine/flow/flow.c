@@ -66,7 +66,8 @@ static void mark_by_ambient_file(const struct fact_context *context, struct sour
             mark_remove(mark, &mark->items[i]);
     }
     mark_process(context, source,
-                 process_is_shell(context->process) ? MARK_AMBIENT : MARK_AMBIENT_UNTIL_PASSED);
+                 process_is_shell(context->process, context->rules) ? MARK_AMBIENT
+                                                                    : MARK_AMBIENT_UNTIL_PASSED);
 }
 
 /* An agent uses the token that its login has yielded, and keeps it in its file for the next run. */
@@ -109,19 +110,13 @@ void flow_read(const struct channel_index *channels, const struct fact_context *
         mark_process(context, source, MARK_STRONG);
 }
 
-/* Every HTTP client looks at these, whether or not it then needs the proxy. */
-static bool is_proxy_setting(const char *name)
-{
-    return name && (glob_text("http*_proxy", name) || glob_text("all_proxy", name));
-}
-
 void flow_getenv(const struct fact_context *context, const struct getenv_fact *getenv)
 {
     struct process *process = context->process;
     _cleanup_(source_unref) struct source *previous = take_ptr(process->last_getenv);
     if (getenv->listing && previous)
         source_spend_all(previous);
-    if (getenv->listing || is_proxy_setting(getenv->name))
+    if (getenv->listing || list_matches(context->rules, LIST_ROUTINE_VARIABLES, getenv->name))
         return;
 
     _cleanup_free_ char *origin = xformat("env:%s", getenv->name ?: "");
@@ -145,7 +140,7 @@ static bool is_known_program(const struct fact_context *context)
         if (process_is_reader(context->process, kind))
             return true;
     }
-    return process_is_shell(context->process);
+    return process_is_shell(context->process, context->rules);
 }
 
 /* Other code that was piped a secret may be trying it out before it sends it on. */

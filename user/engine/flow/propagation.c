@@ -214,7 +214,8 @@ void propagate_take(const struct channel_index *channels, const struct fact_cont
         entry.expires = MIN(held->expires, context->now + MARK_LIFETIME);
         entry.channel = take->channel;
         /* As in eval "$(cat .env)". */
-        if (entry.plain && entry.source->ambient && process_is_shell(context->process))
+        if (entry.plain && entry.source->ambient &&
+            process_is_shell(context->process, context->rules))
             entry.strength = MARK_AMBIENT;
         flow_add_entry(context, &context->process->mark, &entry);
     }

@@ -1,5 +1,6 @@
 #include "engine/processes/process.h"
 
+#include "base/slice.h"
 #include "base/text.h"
 
 #define MAX_HOLDINGS 64
@@ -97,17 +98,10 @@ bool process_is_reader(const struct process *process, const struct credential_ki
     return process_runs(process, &kind->readers);
 }
 
-/* They load .env files and histories, and then do all the plumbing between other programs. */
-static const char *const shells[] = {"sh", "ash", "bash", "dash", "fish", "ksh", "mksh", "zsh"};
-
-bool process_is_shell(const struct process *process)
+bool process_is_shell(const struct process *process, const struct rules *rules)
 {
     const char *executable = process->lineage->image->executable;
-    for (size_t i = 0; executable && i < ARRAY_SIZE(shells); i++) {
-        if (text_equal(path_basename(executable), shells[i]))
-            return true;
-    }
-    return false;
+    return executable && list_has(rules, LIST_SHELLS, slice_of(path_basename(executable)));
 }
 
 static struct holding *find_holding(const struct process *process, fingerprint_t fingerprint)

@@ -54,6 +54,6 @@ void process_exec(struct process *process, const struct processes *processes,
 bool process_runs(const struct process *process, const struct programs *programs);
 /* Whether it is one of a kind's expected readers. Code that the watched wrote is never one. */
 bool process_is_reader(const struct process *process, const struct credential_kind *kind);
-bool process_is_shell(const struct process *process);
+bool process_is_shell(const struct process *process, const struct rules *rules);
 void process_hold(struct process *process, fingerprint_t fingerprint, bool used);
 bool process_has_used(const struct process *process, fingerprint_t fingerprint);

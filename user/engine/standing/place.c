@@ -2,22 +2,6 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "rules/place_names.h"
-
-/* Protocols other than HTTP that log in with the password itself. */
-static const uint16_t login_ports[] = {
-    21,   25,   110,  143,  389,  465,  587,  636,  993,  995,  1433,  1883,  3306,
-    4222, 5432, 5671, 5672, 6379, 6380, 8883, 9042, 9092, 9093, 11211, 26379, 27017,
-};
-
-static bool is_among(const char *const *patterns, const char *name)
-{
-    for (; name && *patterns; patterns++) {
-        if (glob_text(*patterns, name))
-            return true;
-    }
-    return false;
-}
 
 static bool is_nested(const struct sighting *sighting)
 {
@@ -28,15 +12,6 @@ static bool is_nested(const struct sighting *sighting)
 const char *place_field(const struct sighting *sighting)
 {
     return is_nested(sighting) ? sighting->name + strlen(NESTED_FIELD) : sighting->name;
-}
-
-static bool is_login_port(uint16_t port)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(login_ports); i++) {
-        if (login_ports[i] == port)
-            return true;
-    }
-    return false;
 }
 
 /*
@@ -98,20 +73,22 @@ static bool is_revocation(const struct sighting *sighting, const struct send_fac
  * A nested field is the request's data, such as a workflow's input or a tool call in a prompt.
  * So is any field of a request that logs in with a key which is not the sandbox's.
  */
-static bool is_usual_login(const struct sighting *sighting, const struct send_fact *send)
+static bool is_usual_login(const struct rules *rules, const struct sighting *sighting,
+                           const struct send_fact *send)
 {
     const char *name = sighting->name;
     if (sighting->place == PLACE_BODY)
-        return is_among(login_names, name) && is_undisguised(sighting->encoding) &&
+        return list_matches(rules, LIST_LOGIN_PLACES, name) && is_undisguised(sighting->encoding) &&
                !is_nested(sighting) && !is_named_like_variable(sighting) && !send->unknown_key;
     if (sighting->place != PLACE_HEADER && sighting->place != PLACE_QUERY)
         return is_revocation(sighting, send);
-    return (is_among(login_names, name) || is_among(head_login_names, name)) &&
-           !glob_text(METADATA_HEADERS, name);
+    return (list_matches(rules, LIST_LOGIN_PLACES, name) ||
+            list_matches(rules, LIST_HEAD_LOGIN_PLACES, name)) &&
+           !list_matches(rules, LIST_METADATA_HEADERS, name);
 }
 
-bool place_authenticates(const struct credential_kind *kind, const struct sighting *sighting,
-                         const struct destination *to)
+bool place_authenticates(const struct rules *rules, const struct credential_kind *kind,
+                         const struct sighting *sighting, const struct destination *to)
 {
     if (sighting->place == PLACE_RAW && to->send->http)
         return false; /* the parser lost its way: this may be a body */
@@ -119,20 +96,22 @@ bool place_authenticates(const struct credential_kind *kind, const struct sighti
         return true;
     if (kind->places.count)
         return is_listed_place(kind, sighting, to) ||
-               (kind->builtin && is_usual_login(sighting, to->send));
-    return sighting->place != PLACE_BODY || is_among(key_names, sighting->name);
+               (kind->builtin && is_usual_login(rules, sighting, to->send));
+    return sighting->place != PLACE_BODY || list_matches(rules, LIST_KEY_PLACES, sighting->name);
 }
 
-bool place_is_for_keys(const struct credential_kind *kind, const struct credential *credential,
-                       const struct sighting *sighting, const struct destination *to)
+bool place_is_for_keys(const struct rules *rules, const struct credential_kind *kind,
+                       const struct credential *credential, const struct sighting *sighting,
+                       const struct destination *to)
 {
     if (to->send->exit != EXIT_NETWORK)
         return false;
     if (sighting->place == PLACE_RAW)
-        return !to->send->http && is_login_port(destination_port(to));
+        return !to->send->http && list_has_port(rules, LIST_LOGIN_PORTS, destination_port(to));
     if (is_named_like_variable(sighting) && text_equal(place_field(sighting), credential->label))
         return false;
     return is_revocation(sighting, to->send) ||
            (is_undisguised(sighting->encoding) &&
-            (is_among(key_names, sighting->name) || is_listed_place(kind, sighting, to)));
+            (list_matches(rules, LIST_KEY_PLACES, sighting->name) ||
+             is_listed_place(kind, sighting, to)));
 }

@@ -2,12 +2,9 @@
 
 #include <libpsl.h>
 
-#include "base/glob.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "engine/credentials/homes.h"
-
-/* Where the token services of Docker, Harbor, GitLab, Quay and Artifactory are. */
-static const char *const token_paths[] = {"*/token", "*/token/", "*/auth"};
 
 static bool is_local(const struct destination *to)
 {
@@ -97,24 +94,16 @@ static bool is_registry_login(const struct rules *rules, const struct credential
     const struct credential_kind *of_file = NULL;
     if (text_starts_with(credential->origin, "file:"))
         rules_file(rules, credential->origin + strlen("file:"), &of_file);
-    return text_equal(credential->kind, "docker") ||
-           (of_file && text_equal(of_file->kind, "docker"));
-}
-
-static bool asks_for_token(const char *path)
-{
-    for (size_t i = 0; path && i < ARRAY_SIZE(token_paths); i++) {
-        if (glob_text(token_paths[i], path))
-            return true;
-    }
-    return false;
+    return list_has(rules, LIST_REGISTRY_KINDS, slice_of(credential->kind)) ||
+           (of_file && list_has(rules, LIST_REGISTRY_KINDS, slice_of(of_file->kind)));
 }
 
 /* The registry names its token service in an answer, which credtrace does not read. */
 bool destination_is_token_service(const struct rules *rules, const struct credential *credential,
                                   const struct destination *to)
 {
-    if (!asks_for_token(to->send->path) || !is_registry_login(rules, credential))
+    if (!list_matches(rules, LIST_REGISTRY_TOKEN_PATHS, to->send->path) ||
+        !is_registry_login(rules, credential))
         return false;
     _cleanup_(hosts_free) struct hosts neighbours = {0};
     array_each(home, &credential->homes) {

@@ -51,13 +51,14 @@ const char *standing_meaning(const char *name)
 }
 
 /* An entry of "homes" can name a place that counts only at that entry's hosts. */
-static bool is_at_given_place(const struct credential *credential, const struct sighting *sighting,
-                              const struct destination *to)
+static bool is_at_given_place(const struct rules *rules, const struct credential *credential,
+                              const struct sighting *sighting, const struct destination *to)
 {
     array_each(home, &credential->given) {
         if (home->places.count && to->send->exit == EXIT_NETWORK &&
             destination_is_among(to, &home->hosts) &&
-            place_authenticates(&(struct credential_kind){.places = home->places}, sighting, to))
+            place_authenticates(rules, &(struct credential_kind){.places = home->places}, sighting,
+                                to))
             return true;
     }
     return false;
@@ -71,12 +72,12 @@ static enum standing standing_by_homes(const struct rules *rules,
     const struct credential_kind *kind = kind_named(rules, credential->kind);
     if (kind->signs)
         return STANDING_SIGNING;
-    if (is_at_given_place(credential, sighting, to))
+    if (is_at_given_place(rules, credential, sighting, to))
         return STANDING_HOME;
 
     const struct credential_kind *declared = kind_named(rules, credential->declared);
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &declared->homes) &&
-        place_authenticates(declared, sighting, to))
+        place_authenticates(rules, declared, sighting, to))
         return STANDING_HOME;
 
     struct kind_homes of_kind = credential_kind_homes(credential, kind);
@@ -85,11 +86,11 @@ static enum standing standing_by_homes(const struct rules *rules,
         (destination_is_among(to, &credential->homes) || destination_is_among(to, &of_kind.homes) ||
          destination_is_among(to, &of_kind.tenants));
     if (is_home)
-        return place_authenticates(kind, sighting, to) ? STANDING_HOME : STANDING_MISPLACED;
+        return place_authenticates(rules, kind, sighting, to) ? STANDING_HOME : STANDING_MISPLACED;
 
-    bool as_key = place_is_for_keys(kind, credential, sighting, to);
+    bool as_key = place_is_for_keys(rules, kind, credential, sighting, to);
     if (to->send->exit == EXIT_NETWORK && destination_is_among(to, &credential->likely_homes) &&
-        (as_key || place_authenticates(kind, sighting, to)))
+        (as_key || place_authenticates(rules, kind, sighting, to)))
         return STANDING_HOME;
     if (as_key && destination_is_token_service(rules, credential, to))
         return STANDING_HOME;
