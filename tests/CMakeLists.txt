@@ -1,3 +1,3 @@
-foreach(part layout unit rules output cli audit lab bench pressure fuzz preload)
+foreach(part layout unit rules output cli audit lab bench pressure fuzz preload conformance)
   add_subdirectory(${part})
 endforeach()

@@ -8,9 +8,3 @@ foreach(source ${tests})
   set_tests_properties(${name} PROPERTIES LABELS preload TIMEOUT 600
     ENVIRONMENT "CREDTRACE=$<TARGET_FILE:credtrace>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli")
 endforeach()
-
-# It lies beside credtrace, since that is where the sensor looks for its library.
-add_executable(print_events print_events.c)
-target_link_libraries(print_events PRIVATE credtrace_sensor)
-add_dependencies(print_events credtrace-preload credtrace-launch)
-set_target_properties(print_events PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
