@@ -131,11 +131,32 @@ static struct engine_sandbox *enter_sandbox(struct engine *engine, const char *i
     return engine->latest;
 }
 
+/*
+ * All sandboxes share the table of processes. The loss counts against the sandbox that filled it,
+ * and against the one that loses the process, whose leaks could now go unnoticed.
+ */
+static void count_eviction(struct engine *engine, struct engine_sandbox *cause,
+                           const struct process *evicted)
+{
+    static const struct gap_fact loss = {.cause = "processes_evicted", .lost = 1};
+    totals_add_loss(&cause->known.totals, loss.cause, loss.lost);
+    if (!evicted->sandbox || evicted->sandbox == cause->serial)
+        return;
+    table_each(entry, engine->sandboxes) {
+        struct engine_sandbox *sandbox = table_value(entry);
+        if (sandbox->serial == evicted->sandbox)
+            totals_add_gap(&sandbox->known.totals, &loss);
+    }
+}
+
 static struct process *enter_process(struct engine *engine, struct engine_sandbox *sandbox,
                                      struct process_id id)
 {
     struct totals *totals = &sandbox->known.totals;
-    uint64_t evictions = table_evictions(engine->processes.table);
+    const struct process *evicted = processes_to_evict(&engine->processes, id);
+    if (evicted)
+        count_eviction(engine, sandbox, evicted);
+
     bool is_new;
     struct process *process = processes_get(&engine->processes, id, &is_new);
     if (is_new && id.pid)
@@ -144,8 +165,6 @@ static struct process *enter_process(struct engine *engine, struct engine_sandbo
         totals->processes++; /* it moved here, so the whole watch has counted it already */
     if (sandbox != engine->outside)
         process->sandbox = sandbox->serial;
-    if (table_evictions(engine->processes.table) != evictions)
-        totals_add_loss(totals, "processes_evicted", 1);
     mark_prune(&process->mark, engine->env.now);
     return process;
 }

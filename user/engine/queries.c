@@ -98,10 +98,10 @@ size_t engine_list_credentials(const struct engine *engine, const char *sandbox_
         return 0;
     _cleanup_(credentials_free) struct credentials held = {0};
     credential_store_list(&sandbox->known.credentials, &held);
-    size_t shown = MIN(held.count, limit);
+    size_t shown = MIN(held.count, MIN(limit, MAX_NAMED));
     for (size_t i = 0; i < shown; i++) {
         struct alert_credential described = credential_describe(held.items[i], engine->env.rules);
         handler(&described, context);
     }
-    return credential_store_count(&sandbox->known.credentials) - shown;
+    return held.count - shown;
 }

@@ -22,10 +22,19 @@ static void emit_summary(struct engine *engine, struct summary *summary,
         engine->handler.summary(summary, engine->handler.context);
 }
 
+/* A summary names each credential once, and at most MAX_NAMED. */
+static void add_credentials(struct credentials *held, const struct sandbox *sandbox)
+{
+    _cleanup_(credentials_free) struct credentials all = {0};
+    credential_store_list(&sandbox->credentials, &all);
+    for (size_t i = 0; i < all.count && held->count < MAX_NAMED; i++)
+        credentials_add_once(held, all.items[i]);
+}
+
 void emit_sandbox_summary(struct engine *engine, const struct sandbox *sandbox)
 {
     _cleanup_(credentials_free) struct credentials held = {0};
-    credential_store_list(&sandbox->credentials, &held);
+    add_credentials(&held, sandbox);
     emit_summary(engine, &(struct summary){.sandbox = sandbox->id, .status = -1}, &sandbox->totals,
                  &held);
 }
@@ -36,7 +45,7 @@ void emit_final_summary(struct engine *engine, int32_t status)
     _cleanup_(credentials_free) struct credentials held = {0};
     table_each(entry, engine->sandboxes) {
         const struct sandbox *sandbox = &((struct engine_sandbox *)table_value(entry))->known;
-        credential_store_list(&sandbox->credentials, &held);
+        add_credentials(&held, sandbox);
         if (engine->sandboxes_seen == 1)
             summary.sandbox = sandbox->id;
     }

@@ -207,6 +207,72 @@ static void unread_tls_matters_with_a_secret_and_an_unknown_host(_unused_ void *
     assert_int_equal(verdict_after_unread_tls(COLLECTOR, (fingerprint_list){0}), VERDICT_CLEAN);
 }
 
+/* An expected reader reads tokens for the hub and then one that is not, and sends to the hub. */
+static const struct kept_summary *made_data_after_reading(fingerprint_t tokens)
+{
+    rig_start(NULL);
+    rig_exec(2, .executable = "/usr/bin/hub");
+    for (fingerprint_t token = 100; token < 100 + tokens; token++) {
+        rig_learn(token, "hub", "file:/hub");
+        rig_read(2, "hub", "/hub", token);
+    }
+    rig_read(2, "hub", "/hub", BARE);
+    rig_send(2, HUB, .content = READING_OPAQUE, .opaque_size = 48, .made_size = 48);
+    return rig_end();
+}
+
+static void a_secret_that_a_holder_has_no_room_for_is_no_silence(_unused_ void **state)
+{
+    assert_int_equal(made_data_after_reading(10)->summary.verdict, VERDICT_ALERTS);
+    const struct kept_summary *summary = made_data_after_reading(100);
+    assert_int_equal(summary->summary.verdict, VERDICT_INCONCLUSIVE);
+    assert_non_null(strstr(summary->reasons, "secrets_untracked: /usr/bin/hub to api.hub.test"));
+}
+
+static void an_environment_that_is_cut_short_is_no_silence(_unused_ void **state)
+{
+    static fingerprint_t secrets[MAX_NAMED + 1] = {[MAX_NAMED] = BARE};
+    for (size_t i = 0; i < MAX_NAMED; i++)
+        rig_learn(secrets[i] = 100 + i, "hub", "env:HUB_TOKEN");
+    rig_exec(2, .executable = "script", .environment = {secrets, ARRAY_SIZE(secrets)});
+    rig_send(2, HUB, .content = READING_OPAQUE, .opaque_size = 48, .made_size = 48);
+    assert_non_null(strstr(rig_end()->reasons, "secrets_untracked"));
+}
+
+static void a_variable_with_too_many_secrets_is_a_loss(_unused_ void **state)
+{
+    static fingerprint_t secrets[MAX_NAMED + 1];
+    for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+        secrets[i] = 100 + i;
+    rig_feed(1, (struct fact){FACT_GETENV, .getenv = {"ALL", {secrets, ARRAY_SIZE(secrets)}}});
+    assert_string_equal(rig_end()->reasons, "marks_evicted: 1 lost");
+}
+
+static void a_sandbox_learns_that_another_evicted_its_process(_unused_ void **state)
+{
+    rig_read(1, "cloud", "/cloud", SIGNER);
+    rig_enter("noisy");
+    for (uint64_t pid = 2; pid < 2 + MAX_PROCESSES; pid++)
+        rig_feed(pid, (struct fact){.type = FACT_FORK});
+    assert_false(engine_process_is_marked(rig.engine, (struct process_id){1, 7}));
+    rig_end();
+    assert_string_equal(rig.summaries.items[0].sandbox, "box");
+    assert_string_equal(rig.summaries.items[0].reasons, "processes_evicted: 1 lost");
+}
+
+static void a_count_with_too_many_processes_upstream_is_a_loss(_unused_ void **state)
+{
+    rig_start("'rules': [{'id': 'many', 'severity': 'low', 'count': {'along': 'flow', 'within': 60,"
+              "'match': {'fact': 'read'}, 'at_least': 90}}]");
+    for (uint64_t pid = 100; pid < 200; pid++) {
+        rig_read(pid, "cloud", "/cloud", pid);
+        rig_put(pid, pid, HOP_PIPE);
+        rig_take(2, pid);
+    }
+    rig_read(2, "cloud", "/cloud", SIGNER);
+    assert_string_equal(rig_end()->reasons, "sequences_evicted: 1 lost");
+}
+
 static void count_credential(const struct alert_credential *credential, void *context)
 {
     *(size_t *)context += credential->rotate != NULL;
@@ -238,6 +304,11 @@ int main(void)
         rig_test(a_long_way_keeps_both_its_ends),
         rig_test(a_gap_keeps_a_verdict_from_being_clean),
         rig_test(unread_tls_matters_with_a_secret_and_an_unknown_host),
+        rig_test(a_secret_that_a_holder_has_no_room_for_is_no_silence),
+        rig_test(an_environment_that_is_cut_short_is_no_silence),
+        rig_test(a_variable_with_too_many_secrets_is_a_loss),
+        rig_test(a_sandbox_learns_that_another_evicted_its_process),
+        rig_test(a_count_with_too_many_processes_upstream_is_a_loss),
         rig_test(a_sandbox_lists_what_it_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

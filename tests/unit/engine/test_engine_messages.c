@@ -129,6 +129,16 @@ static void only_values_count_in_a_prompt_to_the_users_own_account(_unused_ void
     assert_alerts("credential-flow network 10");
 }
 
+static void the_users_key_counts_after_many_other_secrets(_unused_ void **state)
+{
+    start();
+    for (fingerprint_t other = 100; other < 2000; other++)
+        learn(other, "generic", "env:OTHER", true);
+    learn(20, "model", "env:MODEL_KEY", true);
+    rig_send(2, MODELS, PLAIN, .method = "POST", .unknown_key = true);
+    assert_alerts("foreign-model-login network");
+}
+
 static void another_persons_key_is_reported_only_beside_the_users(_unused_ void **state)
 {
     start();
@@ -222,6 +232,7 @@ int main(void)
         rig_test(a_secret_too_short_to_scan_for_is_not_ruled_out),
         rig_test(an_expected_reader_answers_only_for_what_another_disguised),
         rig_test(only_values_count_in_a_prompt_to_the_users_own_account),
+        rig_test(the_users_key_counts_after_many_other_secrets),
         rig_test(another_persons_key_is_reported_only_beside_the_users),
         rig_test(a_refreshed_token_is_the_users_in_the_process_that_got_it),
         rig_test(a_lookup_from_before_the_watch_leaves_a_home_in_doubt),

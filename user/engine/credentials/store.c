@@ -74,11 +74,8 @@ void credential_store_list(const struct credential_store *store, struct credenti
 {
     const struct table *tables[] = {store->by_fingerprint.pinned, store->by_fingerprint.recent};
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-        table_each(entry, tables[i]) {
-            if (list->count == MAX_NAMED)
-                return;
-            credentials_add_once(list, table_value(entry));
-        }
+        table_each(entry, tables[i])
+            *array_push(list) = credential_ref(table_value(entry));
     }
 }
 

@@ -24,7 +24,7 @@ void credential_store_give_homes(struct credential_store *store, const struct ru
 /* Returns a new reference. An unknown fingerprint gets a placeholder that has no home. */
 struct credential *credential_store_get(const struct credential_store *store,
                                         fingerprint_t fingerprint);
-/* Adds the credentials that a list lacks, the oldest first, until the list has MAX_NAMED. */
+/* Appends a reference to every credential, the first learned first. */
 void credential_store_list(const struct credential_store *store, struct credentials *list);
 size_t credential_store_count(const struct credential_store *store);
 /* Whether the credential is among the first that were learned, which no flood can evict. */

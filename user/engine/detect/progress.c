@@ -30,6 +30,7 @@ struct rule_progress {
 struct upstream {
     const struct rule_progress *items[MAX_UPSTREAM];
     size_t count;
+    bool is_cut; /* there were more */
 };
 
 static void progress_free(void *value)
@@ -85,13 +86,16 @@ static void consider(struct upstream *upstream, const struct engine_env *env,
                      const struct table *table, struct progress_key key)
 {
     const struct rule_progress *progress = table_peek(table, KEY(key));
-    if (!progress || progress->expires < env->now || upstream->count == MAX_UPSTREAM)
+    if (!progress || progress->expires < env->now)
         return;
     for (size_t i = 0; i < upstream->count; i++) {
         if (upstream->items[i] == progress)
             return;
     }
-    upstream->items[upstream->count++] = progress;
+    if (upstream->count < MAX_UPSTREAM)
+        upstream->items[upstream->count++] = progress;
+    else
+        upstream->is_cut = true;
 }
 
 static void consider_hops(struct upstream *upstream, const struct engine_env *env,
@@ -108,6 +112,7 @@ static void find_upstream(struct upstream *upstream, const struct engine_env *en
                           const struct observation *seen, struct progress_key key)
 {
     upstream->count = 0;
+    upstream->is_cut = false;
     consider(upstream, env, table, key);
     if (rule->scope != ALONG_FLOW)
         return;
@@ -122,6 +127,13 @@ static void find_upstream(struct upstream *upstream, const struct engine_env *en
         array_each(entry, &seen->process->mark)
             consider_hops(upstream, env, table, key.rule, entry->chain);
     }
+}
+
+/* The rule did not advance. If records were left out, one of those might have let it. */
+static void count_cut(const struct upstream *upstream, const struct observation *seen)
+{
+    if (upstream->is_cut)
+        totals_add_loss(&seen->sandbox->totals, "sequences_evicted", 1);
 }
 
 static void remember(struct rule_history *history, const struct credentials *credentials,
@@ -161,8 +173,10 @@ static enum advance advance_sequence(struct table *table, const struct engine_en
             struct upstream upstream;
             find_upstream(&upstream, env, table, rule, seen, key);
             const struct rule_progress *before = furthest(&upstream, step - 1);
-            if (!before || before->started[step - 1] + rule->window < env->now)
+            if (!before || before->started[step - 1] + rule->window < env->now) {
+                count_cut(&upstream, seen);
                 continue;
+            }
             /* Copied, since making this process's record may evict that one. */
             started = before->started[step - 1];
             origin = xstrdup(before->history.origin);
@@ -253,6 +267,8 @@ static enum advance advance_count(struct table *table, const struct engine_env *
         struct upstream upstream;
         find_upstream(&upstream, env, table, rule, seen, key);
         count += count_upstream(&upstream, progress, rule, since);
+        if (count < rule->at_least)
+            count_cut(&upstream, seen);
     }
     progress->complete = count >= rule->at_least;
     return progress->complete ? ADVANCE_COMPLETE : ADVANCE_PARTIAL;

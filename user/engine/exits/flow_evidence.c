@@ -175,19 +175,21 @@ static void judge_mark_entry(struct incidents *incidents, const struct send_judg
     accuse(incidents, judgement, leak, &unexcused, is_deferred ? DEFERRED_DELAY : FLOW_DELAY);
 }
 
-static void add_held(struct credentials *held, const struct fact_context *context,
-                     fingerprint_t fingerprint)
-{
-    if (held->count < MAX_NAMED)
-        *array_push(held) = context_credential(context, fingerprint);
-}
-
 static void list_held(struct credentials *held, const struct fact_context *context)
 {
     array_each(fingerprint, &context->process->lineage->image->environment)
-        add_held(held, context, *fingerprint);
+        *array_push(held) = context_credential(context, *fingerprint);
     array_each(holding, &context->process->holdings)
-        add_held(held, context, holding->fingerprint);
+        *array_push(held) = context_credential(context, holding->fingerprint);
+}
+
+/* A secret that did not fit the process's lists has unknown homes, so no host excuses it. */
+static void judge_untracked(const struct send_judgement *judgement)
+{
+    _cleanup_(credential_unref) struct credential *unknown = credential_forgotten(0);
+    if (message_judge(judgement, SENDER_HOLDER, unknown, false) != JUDGED_NOTHING)
+        message_add_blind_spot(judgement, "secrets_untracked",
+                               "while it held more secrets than are tracked");
 }
 
 static void judge_holder(struct incidents *incidents, const struct send_judgement *judgement)
@@ -198,6 +200,8 @@ static void judge_holder(struct incidents *incidents, const struct send_judgemen
     judge_credentials(&judged, judgement, SENDER_HOLDER, &held);
     if (judged.inconclusive)
         message_add_inconclusive(judgement);
+    else if (!judged.accused.count && process_holds_untracked(judgement->context->process))
+        judge_untracked(judgement);
 
     /* A firm mark has an alert of its own, which says more. */
     _cleanup_(source_unref) struct source *source = source_new(BY_HOLDING, NULL, NULL);

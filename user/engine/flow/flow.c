@@ -131,6 +131,8 @@ void flow_getenv(const struct fact_context *context, const struct getenv_fact *g
             !process_is_reader(process, kind_named(context->rules, credential->kind)))
             source_add(process->last_getenv, credential);
     }
+    if (getenv->credentials.count > MAX_NAMED)
+        totals_add_loss(&context->sandbox->totals, "marks_evicted", 1);
     mark_process(context, process->last_getenv, MARK_STRONG);
 }
 

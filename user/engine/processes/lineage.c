@@ -27,6 +27,7 @@ static struct process_image *image_new(const struct exec_fact *exec)
         .user = xstrdup(exec->user),
         .uid = exec->uid,
         .fresh = exec->fresh,
+        .environment_cut = exec->environment.count > MAX_NAMED,
         .location = program_location(exec->installed, exec->in_project),
     };
     copy_args(&image->args, &exec->args);

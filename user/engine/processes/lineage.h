@@ -16,7 +16,8 @@ struct process_image {
     bool fresh;
     enum program_location location;
     struct strings args;
-    ARRAY(fingerprint_t) environment;
+    ARRAY(fingerprint_t) environment; /* the secrets in it, up to MAX_NAMED */
+    bool environment_cut;             /* there were more */
 };
 
 struct lineage {

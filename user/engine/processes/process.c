@@ -43,6 +43,13 @@ struct process *processes_get(struct processes *processes, struct process_id id,
     return table_put(processes->table, KEY(id), process);
 }
 
+const struct process *processes_to_evict(const struct processes *processes, struct process_id id)
+{
+    if (table_count(processes->table) < MAX_PROCESSES || table_peek(processes->table, KEY(id)))
+        return NULL;
+    return table_value(table_first(processes->table));
+}
+
 void processes_retire(struct processes *processes, struct process_id id)
 {
     struct process_id *slot = &processes->exited[processes->next_exited++ % MAX_EXITED];
@@ -68,6 +75,7 @@ void process_fork(struct process *process, const struct processes *processes,
     mark_copy(&process->mark, &parent->mark);
     array_each(holding, &parent->holdings)
         process_hold(process, holding->fingerprint, holding->used);
+    process->holdings_dropped |= parent->holdings_dropped;
 }
 
 /* The process that forked it stays its parent: a daemon's new parent says nothing about it. */
@@ -81,6 +89,7 @@ void process_exec(struct process *process, const struct processes *processes,
     set_lineage(process, lineage_of_exec(process->lineage->id, exec, above));
 
     array_free(&process->holdings);
+    process->holdings_dropped = false;
     source_unref(&process->last_getenv);
     process->trusted_channel = 0;
     process->query_payload = 0;
@@ -120,6 +129,13 @@ void process_hold(struct process *process, fingerprint_t fingerprint, bool used)
         holding->used |= used;
     else if (process->holdings.count < MAX_HOLDINGS)
         *array_push(&process->holdings) = (struct holding){fingerprint, used};
+    else
+        process->holdings_dropped = true;
+}
+
+bool process_holds_untracked(const struct process *process)
+{
+    return process->holdings_dropped || process->lineage->image->environment_cut;
 }
 
 bool process_has_used(const struct process *process, fingerprint_t fingerprint)

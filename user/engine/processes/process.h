@@ -16,7 +16,8 @@ struct process {
     struct lineage *lineage;
     struct mark mark;
     ARRAY(struct holding) holdings;
-    uint64_t sandbox; /* the serial number of the sandbox that it was last seen in */
+    bool holdings_dropped; /* it came by more secrets than holdings has room for */
+    uint64_t sandbox;      /* the serial number of the sandbox that it was last seen in */
 
     /* Kept for flow/. */
     struct source *last_getenv; /* undone if the process turns out to be listing its variables */
@@ -42,6 +43,8 @@ void processes_free(struct processes *processes);
 struct process *processes_peek(const struct processes *processes, struct process_id id);
 /* Adds the process if it is new, which may evict another. */
 struct process *processes_get(struct processes *processes, struct process_id id, bool *is_new);
+/* The process that processes_get() would evict to make room for this one, or NULL. */
+const struct process *processes_to_evict(const struct processes *processes, struct process_id id);
 /* Forgets the process once MAX_EXITED more have exited. */
 void processes_retire(struct processes *processes, struct process_id id);
 
@@ -56,4 +59,7 @@ bool process_runs(const struct process *process, const struct programs *programs
 bool process_is_reader(const struct process *process, const struct credential_kind *kind);
 bool process_is_shell(const struct process *process, const struct rules *rules);
 void process_hold(struct process *process, fingerprint_t fingerprint, bool used);
+/* Whether the process may hold a secret that is in neither its holdings nor its image's list. */
+bool process_holds_untracked(const struct process *process);
+/* Whether the process has sent the secret to a home. */
 bool process_has_used(const struct process *process, fingerprint_t fingerprint);
