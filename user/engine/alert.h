@@ -1,4 +1,4 @@
-/* What the engine concludes. Outputs borrow these for the length of a call. */
+/* What the engine concludes: alerts and summaries. A handler borrows them only for its call. */
 #pragma once
 
 #include "facts/fact.h"
@@ -32,11 +32,11 @@ struct alert_credential {
     uint64_t expires;
     const char *rotate;
     const struct location *location; /* where it was first found */
-    /* Value evidence only. */
+    /* The fields below are set only for value evidence. */
     const char *encoding;
     const char *field; /* the name of the header, parameter or field */
     enum place place;
-    bool as_key; /* it travelled as clients send keys */
+    bool as_key; /* it was sent the way clients send keys */
 };
 
 /* One step from source to exit. */
@@ -75,7 +75,7 @@ struct alert {
     const char *message; /* "an AWS secret key went to collector.test:443" */
     const char *proof;   /* "its value, base64-encoded, inside TLS" */
     const char *advice;
-    const char *standing; /* why no home excused it, as rules see it */
+    const char *standing; /* why no home excused it: the field "standing" of rules */
     const char *sandbox;
     const char *home; /* the sandbox's $HOME, or NULL */
     const struct folders *folders;
@@ -89,7 +89,7 @@ struct alert {
     struct alert_destination destination;
     enum outcome outcome; /* of the send */
     bool blocked;
-    uint64_t count; /* the observations that it stands for */
+    uint64_t count; /* how many observations this alert covers */
 };
 
 enum verdict {
@@ -105,20 +105,20 @@ struct tally {
 
 typedef LIST(struct tally) tally_list;
 
-/* Closes a watch, or one sandbox of a monitor. */
+/* The last record of a watch, or of one sandbox of a monitor. */
 struct summary {
     const char *id;
     uint64_t time;
     uint64_t duration;
     const char *sandbox;
-    bool final; /* of the whole watch */
+    bool final; /* it is of the whole watch, not of one sandbox */
     enum verdict verdict;
-    text_list reasons; /* why silence would not have meant safety; given with any verdict */
+    text_list reasons; /* what could have hidden a leak; given with any verdict */
     uint64_t alerts[SEVERITIES];
-    uint64_t repeats; /* observations that an earlier alert already stood for */
+    uint64_t repeats; /* observations that an earlier alert had covered */
     uint64_t facts;
     uint64_t processes;
-    LIST(struct alert_credential) credentials; /* those that it held */
+    LIST(struct alert_credential) credentials; /* those that the sandbox had */
     uint64_t lost;
     tally_list losses;     /* by cause */
     tally_list exceptions; /* hits, by reason */

@@ -1,4 +1,22 @@
-/* The engine: a pure function of facts and rules. It does no I/O and has no clock. */
+/*
+ * The engine takes facts and rules, and gives alerts and summaries. It does no I/O and reads no
+ * clock, so a replay of the same facts gives the same results. This header, alert.h and explain.h
+ * are all that other modules need.
+ *
+ * Its folders, from the bottom up. Each includes only those before it:
+ *
+ *   common/        hashes, timers, rate limits, and the totals that decide a verdict
+ *   credentials/   the credentials of a sandbox, and their homes
+ *   destinations/  where a send goes, and which names for that place can be believed
+ *   standing/      whether a destination excuses a credential's value
+ *   marks/         what a mark is: its sources, and the hops that it took
+ *   processes/     live processes, their programs and their ancestors
+ *   sandbox/       what is known of one sandbox, and the context of one fact
+ *   flow/          how reads set marks, and how marks move through channels
+ *   detect/        runs the rules over facts and leaks
+ *   incidents/     groups leaks, lets them wait, and writes the alerts
+ *   exits/         judges each send, and so finds the leaks
+ */
 #pragma once
 
 #include "engine/alert.h"
@@ -6,7 +24,7 @@
 
 struct engine;
 
-/* Either function may be NULL. Neither may feed or advance the engine. */
+/* Where the results go. Either function may be NULL, and neither may feed or advance the engine. */
 struct engine_handler {
     void (*alert)(const struct alert *alert, void *context);
     void (*summary)(const struct summary *summary, void *context);
@@ -23,12 +41,15 @@ void engine_set_rules(struct engine *engine, const struct rules *rules);
 
 /* FACT_END raises what is pending, then the final summary. */
 void engine_feed(struct engine *engine, const struct fact *fact);
-/* Time passes with no fact. Calling this or not changes when alerts come, never what they say. */
+/*
+ * Tells the engine that time has passed without a fact. This affects only when alerts are raised,
+ * never what they say.
+ */
 void engine_advance(struct engine *engine, uint64_t time);
 /* When engine_advance() next has something to do, or NEVER. */
 uint64_t engine_deadline(const struct engine *engine);
 
-/* A sensor marks generously. These tell it what it may forget. */
+/* A sensor sets more marks than the engine keeps. These tell which of its marks it may clear. */
 bool engine_process_is_marked(const struct engine *engine, struct process_id process);
 bool engine_channel_is_marked(const struct engine *engine, uint64_t channel);
 
@@ -37,15 +58,19 @@ bool engine_channel_is_marked(const struct engine *engine, uint64_t channel);
  * more. It changes nothing, so enforcement can ask before it lets the bytes go.
  */
 bool engine_send_is_leak(const struct engine *engine, const struct fact *fact);
-/* Whether the host that a send names to a proxy is allowed. An address also goes by its name. */
+/*
+ * Whether the allowlist has the host that a send asks a proxy for. If that host is an address, the
+ * name that it was resolved from counts too.
+ */
 bool engine_allows_target(const struct engine *engine, const struct fact *fact);
 
+/* How a value in a send was used. --learn and `explain` propose homes from this. */
 enum value_use {
     USE_AT_HOME,
     USE_UNKNOWN_HOME, /* a login, and no home of the credential is certain */
     USE_CONTESTED,    /* a login, though the credential is known to authenticate elsewhere */
-    USE_MISDIRECTED,  /* a login, at a host that cannot be a private server of its own */
-    USE_NO_LOGIN,     /* it is disguised, dumped or stolen, or stands where no key does */
+    USE_MISDIRECTED,  /* a login, at a host that cannot be a private server for it */
+    USE_NO_LOGIN,     /* it is disguised, dumped or stolen, or is not where keys go */
 };
 
 struct sent_value {
@@ -59,11 +84,11 @@ struct sent_value {
 
 typedef void value_handler(const struct sent_value *value, void *context);
 
-/* Shows each value that a FACT_SEND, not yet fed, takes to the network. */
+/* Calls the handler for each value that a FACT_SEND, not yet fed, takes to the network. */
 void engine_list_values(const struct engine *engine, const struct fact *fact,
                         value_handler *handler, void *context);
 
-/* Whether an allowlist that has the name of a connect's or a send's peer opens its address. */
+/* Whether allowing the name of a connect's or a send's peer would also allow its address. */
 bool engine_peer_opens_by_name(const struct engine *engine, const struct fact *fact);
 
 /* The name that a resolver vouches for, of the address that a connect or send goes to, or NULL. */
@@ -71,6 +96,9 @@ const char *engine_peer_name(const struct engine *engine, const struct fact *fac
 
 typedef void credential_handler(const struct alert_credential *credential, void *context);
 
-/* Shows a sandbox's first credentials, up to a limit. Returns how many more it holds. */
+/*
+ * Calls the handler for a sandbox's first credentials, up to a limit. Returns how many more the
+ * sandbox has.
+ */
 size_t engine_list_credentials(const struct engine *engine, const char *sandbox_id, size_t limit,
                                credential_handler *handler, void *context);

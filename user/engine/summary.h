@@ -1,4 +1,4 @@
-/* The records that close a sandbox, and the watch. */
+/* Builds the summary of a sandbox that has ended, and the final one of the watch. */
 #pragma once
 
 #include "engine/state.h"

@@ -1,4 +1,7 @@
-/* A hash that a replay computes as the live run did, unlike keyed_hash(). */
+/*
+ * A hash with no random key, so that a replay computes what the live run did. For table keys that
+ * watched code chooses, use keyed_hash().
+ */
 #pragma once
 
 #include "base/memory.h"

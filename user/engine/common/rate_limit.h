@@ -1,4 +1,4 @@
-/* A limit on a rate: so much at once, and then one more in each interval. */
+/* A token bucket: it allows a burst at once, and then one more in each interval. */
 #pragma once
 
 #include "base/memory.h"
@@ -8,12 +8,12 @@ struct rate {
     uint64_t interval;
 };
 
-/* A zeroed allowance is whole. */
+/* A zeroed limit has its whole burst left. */
 struct rate_limit {
     uint64_t spent_until;
 };
 
-/* Returns false, and spends nothing, if less than that is left. */
+/* Takes amount from the bucket. Returns false, and takes nothing, if less than that is left. */
 static inline bool rate_limit_take(struct rate_limit *limit, struct rate rate, uint64_t amount,
                                    uint64_t now)
 {

@@ -1,5 +1,6 @@
 /*
- * Timers that run on the facts' time. Those that are due together fire in the order they were set.
+ * A queue of timers on the facts' clock. Timers that are due together fire in the order in which
+ * they were set.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ struct timers {
     uint64_t next_order;
 };
 
-/* NEVER takes the timer off. */
+/* Sets or moves a timer. A due time of NEVER cancels it. */
 void timers_set(struct timers *timers, struct timer *timer, uint64_t due);
 /* The one that is due first, or NULL. */
 struct timer *timers_first(const struct timers *timers);

@@ -6,7 +6,7 @@
 #define MAX_HOMES 256
 #define MAX_ORIGINS 16
 
-/* Each step of a job repeats the homes that it shares with the last. */
+/* Each step of a CI job reports the same homes again, so a home is added only once. */
 static bool has_home(const struct hosts *homes, const char *text)
 {
     uint16_t port;
@@ -14,7 +14,7 @@ static bool has_home(const struct hosts *homes, const char *text)
     return host && hosts_match(homes, host, NULL, port);
 }
 
-/* Text that is no host pattern gives no home, which errs towards an alert. */
+/* Text that is not a host pattern adds no home, which errs towards an alert. */
 static void add_to(struct hosts *homes, const text_list *more)
 {
     array_each(home, more) {
@@ -45,7 +45,11 @@ static void add_homes(struct credential *credential, const struct credential_fac
     credential->bound |= fact->bound;
 }
 
-/* Any file may hold a token that was seen leaving, a script of the watched code's too. */
+/*
+ * Whether the user gave the credential to the sandbox. A token that was first seen at an exit may
+ * later be found in any file, even in a script that watched code brought along, so its origin
+ * proves nothing.
+ */
 static bool is_users(const struct credential_fact *fact)
 {
     const char *origin = fact->origin && !fact->seen_leaving ? fact->origin : "";

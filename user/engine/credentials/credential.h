@@ -1,4 +1,7 @@
-/* A credential as the engine knows it. Marks and pending alerts keep it alive past its table. */
+/*
+ * A credential as the engine knows it. It is reference-counted, since marks and pending alerts can
+ * outlive its place in the store.
+ */
 #pragma once
 
 #include "engine/alert.h"
@@ -7,7 +10,7 @@
 /* Where a credential with no certain home first logged in. */
 struct first_login {
     char *name;         /* of that host; NULL if there has been no login */
-    struct hosts hosts; /* those that are related to it */
+    struct hosts hosts; /* that host and the rest of its domain */
     bool internal;
     bool at_home;
 };
@@ -23,16 +26,16 @@ struct credential {
     char *subject;
     uint64_t expires;
     ARRAY(struct location) locations; /* every place where it was found; never empty */
-    struct hosts found_homes;         /* from there, and from a kind that names its variable */
-    ARRAY(struct home_rule) given;    /* the hosts and places of the entries that name it */
-    struct hosts homes;               /* the hosts of those two together */
+    struct hosts found_homes;      /* from those places, and from a user's kind for its variable */
+    ARRAY(struct home_rule) given; /* from the entries of "homes" that name it */
+    struct hosts homes;            /* found_homes and the hosts in given, together */
     char *declared; /* the user's kind that names its variable, if that is not its own kind */
-    struct hosts likely_homes; /* these three as in a credential_fact */
+    struct hosts likely_homes; /* this, by_name and bound are as in struct credential_fact */
     bool by_name;
     bool bound;
     uint32_t length;
     bool scanned;
-    bool seen_leaving; /* only there: it has not been read from a credential file since */
+    bool seen_leaving; /* it was first seen at an exit, and not in a credential file since */
     bool is_users;     /* it was given to the sandbox, and not brought along by watched code */
     struct first_login first_login;
     struct process_id exchanged_by; /* the last process that may have traded it for a token */
@@ -46,7 +49,7 @@ struct credentials {
 };
 
 struct credential *credential_new(const struct credential_fact *fact);
-/* Stands for one that was evicted, or whose fact was lost. It has no home. */
+/* A placeholder for a credential that was evicted, or whose fact was lost. It has no home. */
 struct credential *credential_forgotten(fingerprint_t fingerprint);
 /* Adds the origin and homes of a second fact about it. */
 void credential_merge(struct credential *credential, const struct credential_fact *fact);
@@ -58,11 +61,11 @@ void credential_drop_homes(struct credential *credential);
 struct credential *credential_ref(struct credential *credential);
 void credential_unref(struct credential **credential);
 
-/* Its entry in the catalogue. A kind that the rules lack gets one with no homes. */
+/* A kind's entry in the rules. For an unknown kind, or NULL, an empty entry with no homes. */
 const struct credential_kind *kind_named(const struct rules *rules, const char *kind);
 struct alert_credential credential_describe(const struct credential *credential,
                                             const struct rules *rules);
 
-/* Takes a reference, unless the list has that credential or holds MAX_NAMED. */
+/* Appends a new reference, unless the list has that credential already or holds MAX_NAMED. */
 void credentials_add_once(struct credentials *list, struct credential *credential);
 void credentials_free(struct credentials *list);

@@ -22,7 +22,10 @@ void credential_store_free(struct credential_store *store)
     pinned_lru_free(&store->by_fingerprint);
 }
 
-/* A replay can give a variable the home that it lacked when its secret was recorded. */
+/*
+ * The kind to file a credential under. A replay may have a rule, such as one from --secret-env,
+ * that gives the credential's variable a home which it lacked when the trace was recorded.
+ */
 static const char *kind_for(const struct rules *rules, const struct credential_fact *fact)
 {
     const struct credential_kind *recorded = kind_named(rules, fact->kind);
@@ -33,7 +36,10 @@ static const char *kind_for(const struct rules *rules, const struct credential_f
     return kind && kind->any_shape && kind->homes.count ? kind->kind : fact->kind;
 }
 
-/* Once the watch has begun, nothing can give a known value a new home. */
+/*
+ * Only configuration from before the watch can add a home to a known credential. Otherwise watched
+ * code could give a stolen secret a home of its choice.
+ */
 void credential_store_learn(struct credential_store *store, const struct rules *rules,
                             const struct credential_fact *fact)
 {

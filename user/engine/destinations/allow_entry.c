@@ -11,7 +11,7 @@ bool destination_opens_by_name(const struct destination *to, const struct rules 
         return false;
     if (!hosts_match(internal, NULL, &to->send->address, 0) || !strchr(name, '.'))
         return true;
-    /* It may have been found under a search domain that is internal. */
+    /* The name may have been resolved under a search domain that is internal. */
     for (size_t i = 0; i < to->name_count; i++) {
         if (text_starts_with(to->names[i], name) && hosts_match(internal, to->names[i], NULL, 0))
             return true;

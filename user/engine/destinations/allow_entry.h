@@ -4,7 +4,10 @@
 #include "engine/destinations/destination.h"
 #include "rules/rules.h"
 
-/* Whether allowing its name opens its address. A public name opens no internal address. */
+/*
+ * Whether allowing a destination's name also allows its address. A public name never allows an
+ * internal address.
+ */
 bool destination_opens_by_name(const struct destination *to, const struct rules *rules);
-/* The entry that a blocked packet lacked, to free. NULL if it lacked none. */
+/* The --allow entry that would have let a blocked packet through, to free. NULL if none would. */
 char *missing_allow_entry(const struct destination *blocked, const struct rules *rules);

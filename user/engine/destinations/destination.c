@@ -128,7 +128,10 @@ static bool is_form_of_chosen(const struct destination *to, const char *name)
     return text_equal(to->chosen, name);
 }
 
-/* One address can serve many sites, so a request that names another is not for a home. */
+/*
+ * One address can serve many sites. A request whose Host or SNI names some other site is not for
+ * these hosts, even if the address is theirs.
+ */
 static bool claims_are_among(const struct destination *to, const struct hosts *hosts)
 {
     for (size_t i = 0; i < ARRAY_SIZE(to->claims); i++) {
@@ -140,7 +143,7 @@ static bool claims_are_among(const struct destination *to, const struct hosts *h
     return true;
 }
 
-/* A query comes before any port is chosen. */
+/* A DNS query has no destination port yet, so it fits a pattern with any port. */
 static bool query_is_among(const struct send_fact *query, const struct hosts *hosts)
 {
     array_each(pattern, hosts) {
@@ -194,7 +197,10 @@ uint16_t destination_port(const struct destination *to)
     return to->target ? to->send->target_port : to->send->port;
 }
 
-/* The queries of one tunnel differ in their first labels, and a client's port is new each time. */
+/*
+ * The queries of one DNS tunnel differ in their first labels, so only the domain counts. A server's
+ * client has a new port for each connection, so only its address counts.
+ */
 uint64_t destination_key(const struct destination *to)
 {
     const struct send_fact *send = to->send;

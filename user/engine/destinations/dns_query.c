@@ -13,7 +13,7 @@ static const char *label_before(const char *name, const char *end)
     return dot ? dot + 1 : name;
 }
 
-/* A trace from before facts stated the domain leaves it to be guessed. */
+/* Traces from version 0.1 do not state the domain, so it is guessed from the last labels. */
 static const char *guess_domain(const char *name)
 {
     const char *top = label_before(name, name + strlen(name));
@@ -32,7 +32,10 @@ const char *query_domain(const struct send_fact *query)
     return guess_domain(name);
 }
 
-/* Names are words joined by hyphens, with a number at most at the end: "us-east-1", "ec2". */
+/*
+ * Ordinary host names are words joined by hyphens, each with at most a short number at its end:
+ * "us-east-1", "ec2".
+ */
 static bool is_word(const char *text, size_t len)
 {
     size_t letters = 0, digits = 0;

@@ -70,7 +70,10 @@ const struct strings *resolved_synonyms(const struct resolved_names *resolved,
     return table_peek(resolved->synonyms, key.data, key.len);
 }
 
-/* An address that loses its oldest name can only lose a home by it, so that is no gap. */
+/*
+ * An address with MAX_NAMES names drops its oldest. That can take a home away but cannot add one,
+ * so it hides no leak and is not counted as a loss.
+ */
 void resolved_names_learn(struct resolved_names *resolved, const struct name_fact *fact)
 {
     if (!fact->name)

@@ -1,4 +1,4 @@
-/* A destination that outlives its fact, and how an alert shows it. */
+/* A copy of a destination that outlives its fact, together with how an alert shows it. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 struct saved_destination {
     struct destination to;
     struct alert_destination shown;
-    struct send_fact send; /* without its lists */
+    struct send_fact send; /* a copy, without its lists */
     struct strings texts;
 };
 

@@ -1,6 +1,8 @@
 #include "engine/detect/detector.h"
 
-/* Rules can build on each other's alerts, but not in a circle. */
+/*
+ * A rule can match the alerts of other rules. This limit keeps a circle of such rules from looping.
+ */
 #define MAX_DEPTH 4
 
 void detector_init(struct detector *detector, const struct engine_env *env,
@@ -32,7 +34,7 @@ static uint32_t matching_steps(const struct detector *detector,
     return steps;
 }
 
-/* Returns false if an exception quiets it. */
+/* Returns false if an exception suppresses the alert. */
 static bool raise_alert(struct detector *detector, const struct rule *rule,
                         const struct observation *seen, const struct rule_history *history)
 {
@@ -45,7 +47,10 @@ static bool raise_alert(struct detector *detector, const struct rule *rule,
     return !exception;
 }
 
-/* An exception quiets one rule. Those that build on it still learn that it fired. */
+/*
+ * Tells the rules that match alerts that a rule fired. They are told even if an exception
+ * suppressed its alert, since an exception is for one rule.
+ */
 static void announce(struct detector *detector, const struct rule *rule,
                      const struct observation *seen, const struct rule_history *history)
 {

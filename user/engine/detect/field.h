@@ -3,7 +3,7 @@
 
 #include "engine/detect/observation.h"
 
-/* Is shown each value of a field, until it returns true. */
+/* Gets each value of a field in turn, until visit() returns true. */
 struct field_visitor {
     bool (*visit)(const char *value, void *context);
     void *context;

@@ -24,7 +24,7 @@ void leak_free(struct leak *leak)
     free((char *)leak->sighting.name);
 }
 
-/* A variable or file that watched code copied it to is a hop, not an origin. */
+/* If watched code copied the secret to a variable or a file, that is a hop and not an origin. */
 const char *leak_origin(const struct leak *leak)
 {
     const char *origin = leak->source ? leak->source->origin : NULL;

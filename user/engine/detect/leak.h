@@ -1,12 +1,10 @@
-/*
- * A leak: one credential left by an exit, and no home excused it. Rules say how much that matters.
- */
+/* A leak: one credential left by an exit, and no home excused it. The rules decide its severity. */
 #pragma once
 
 #include "engine/marks/mark.h"
 #include "engine/standing/standing.h"
 
-/* How a send fared. A later fact can tell. */
+/* How a send ended. Often only a later fact tells. */
 struct delivery {
     uint64_t connection;
     enum outcome outcome;
@@ -19,12 +17,16 @@ struct leak {
     enum standing standing;
     struct source *source; /* NULL if the sender had no mark for it */
     struct hop_chain *chain;
-    struct sighting sighting; /* of a value */
+    struct sighting sighting; /* only with value evidence */
     struct delivery delivery;
     uint64_t time;
     uint64_t due;
     uint64_t count;
-    bool stands_alone; /* flow that the use of another secret from the same file does not explain */
+    /*
+     * The message itself was suspect, so a login with another secret from the same file does not
+     * explain it.
+     */
+    bool stands_alone;
 };
 
 /* The copy has its own references and strings. */

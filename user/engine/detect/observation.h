@@ -1,5 +1,6 @@
 /*
- * What rules look at: a fact with what the engine knows about it, or a conclusion of the engine's.
+ * An observation is what rules look at: a fact with what the engine knows about it, or one of the
+ * engine's own conclusions, such as a leak.
  */
 #pragma once
 
@@ -7,7 +8,7 @@
 #include "engine/detect/leak.h"
 #include "engine/sandbox/context.h"
 
-/* The values below these are the types of fact. */
+/* What an observation is about. The values below TOPIC_LEAK are those of enum fact_type. */
 enum topic {
     TOPIC_LEAK = FACT_TYPES,
     TOPIC_USE,   /* a secret's value went to its home */
@@ -15,7 +16,7 @@ enum topic {
     TOPICS,
 };
 
-/* It borrows everything. What does not apply is zero. */
+/* An observation borrows all that it points to. A field that does not apply is zero. */
 struct observation {
     unsigned topic;
     uint64_t time;
@@ -28,11 +29,11 @@ struct observation {
     const char *expected; /* "true" or "false" */
     const struct destination *to;
     struct delivery delivery;
-    const char *content; /* these two are of a send */
+    const char *content; /* this and login are set for a send */
     const char *login;
     const struct leak *leak;
     const struct rule *rule; /* that fired, or that an exception is tested for */
-    unsigned depth;          /* of alerts that led to it */
+    unsigned depth;          /* how many alerts led up to it */
 };
 
 const char *topic_name(unsigned topic);
@@ -50,5 +51,5 @@ const struct exception *observation_exception(const struct observation *observat
 
 struct observation observation_of_leak(struct leak *leak, struct sandbox *sandbox,
                                        struct lineage *lineage, const struct destination *to);
-/* Of a fact, or of a use: what the caller knows beyond the scene is for it to add. */
+/* Starts the observation of a fact or a use. The caller adds what the context does not have. */
 struct observation observation_in(const struct fact_context *context, unsigned topic);

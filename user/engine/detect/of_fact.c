@@ -1,4 +1,4 @@
-/* Puts a fact before the rules, with what the engine knows about it. Exits do their own. */
+/* Turns a fact into an observation for the rules. exits/ does that for the facts about exits. */
 #include "engine/detect/detector.h"
 #include "engine/flow/flow.h"
 

@@ -6,7 +6,7 @@
 #define MAX_UPSTREAM 64
 
 struct progress_key {
-    uint64_t rule; /* a hash of its id, so that a reload loses nothing, and of its "per" values */
+    uint64_t rule; /* a hash of the rule's id, which survives a reload, and of its "per" values */
     struct process_id process;
 };
 
@@ -19,8 +19,9 @@ struct occurrence {
 struct rule_progress {
     uint64_t expires;
     struct rule_history history;
-    uint64_t started[RULE_MAX_STEPS]; /* sequence: the latest start of a run through each step */
-    ARRAY(struct occurrence) occurrences; /* count: the oldest first */
+    /* For a sequence: when the latest attempt that reached each step began. */
+    uint64_t started[RULE_MAX_STEPS];
+    ARRAY(struct occurrence) occurrences; /* for a count; the oldest first */
     size_t expired;                       /* how many of those are only waiting to be dropped */
     bool complete;
     bool reported;
@@ -145,7 +146,7 @@ static void remember(struct rule_history *history, const struct credentials *cre
         history->origin = xstrdup(origin);
 }
 
-/* Of the candidates that have come through a step, the one whose run began last. */
+/* Of the records that have reached a step, the one whose attempt began last. */
 static const struct rule_progress *furthest(const struct upstream *upstream, size_t step)
 {
     const struct rule_progress *best = NULL;
@@ -156,7 +157,7 @@ static const struct rule_progress *furthest(const struct upstream *upstream, siz
     return best;
 }
 
-/* From the last step back, so that one observation takes a run only one step further. */
+/* Goes from the last step to the first, so that one observation advances an attempt by one step. */
 static enum advance advance_sequence(struct table *table, const struct engine_env *env,
                                      const struct rule *rule, const struct observation *seen,
                                      uint32_t steps, struct rule_progress **out)
@@ -177,7 +178,10 @@ static enum advance advance_sequence(struct table *table, const struct engine_en
                 count_cut(&upstream, seen);
                 continue;
             }
-            /* Copied, since making this process's record may evict that one. */
+            /*
+             * These are copied, since adding this process's record may evict the one that they are
+             * in.
+             */
             started = before->started[step - 1];
             origin = xstrdup(before->history.origin);
             array_each(credential, &before->history.credentials)
@@ -224,7 +228,7 @@ static void add_occurrence(struct rule_progress *progress, const struct rule *ru
     *array_push(&progress->occurrences) = occurrence;
 }
 
-/* Along a flow, what the processes upstream have counted counts too. */
+/* Along a flow, the matches of the processes upstream count too. */
 static size_t count_upstream(const struct upstream *upstream, const struct rule_progress *own,
                              const struct rule *rule, uint64_t since)
 {

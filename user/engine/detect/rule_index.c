@@ -1,6 +1,9 @@
 #include "engine/detect/rule_index.h"
 
-/* A match sees alerts only if it asks for them, or each alert would match again. */
+/*
+ * A match applies to alerts only if it asks for them. Otherwise a rule that matched a fact would
+ * match again on every alert about that fact.
+ */
 static bool can_match(const struct match *match, unsigned topic)
 {
     bool asks = false;

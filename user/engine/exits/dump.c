@@ -38,7 +38,11 @@ static bool is_same_name(const char *a, const char *b)
     }
 }
 
-/* DB_PASSWORD as "db_password" is a setting that was copied out. CLIENT_SECRET is OAuth's name. */
+/*
+ * A field that is named after the secret's variable, such as "db_password" for DB_PASSWORD, is a
+ * setting that was copied out. That does not hold for a name like CLIENT_SECRET, which OAuth itself
+ * uses.
+ */
 static bool keeps_own_name(const struct rules *rules, const struct credential *credential,
                            const char *field)
 {
@@ -77,7 +81,10 @@ void dump_judge(struct send_judgement *judgement)
         if (value->standing != STANDING_HOME && is_for_destination(judgement, value))
             add(&together, judgement->context->rules, value);
     }
-    /* A send that does not state its content is from version 0.1, for which two were a dump. */
+    /*
+     * A send that does not state its content is from a trace of version 0.1, which took any two
+     * secrets for a dump and must replay as it did.
+     */
     size_t most = together.has_dump_line || !judgement->send->content ? 1 : LOGIN_KEYS_MAX;
     array_each(value, &judgement->values) {
         if (is_for_destination(judgement, value))

@@ -48,7 +48,10 @@ static void judge_values(struct detector *detector, struct incidents *incidents,
     }
 }
 
-/* What lies past a bound may be any secret of the sandbox, as from an archive made earlier. */
+/*
+ * Bytes that were not read because of a limit may hold any of the sandbox's secrets, for example in
+ * an archive that was made earlier.
+ */
 static void note_unread(const struct send_judgement *judgement)
 {
     const struct send_fact *send = judgement->send;
@@ -62,7 +65,10 @@ static void note_unread(const struct send_judgement *judgement)
     }
 }
 
-/* The stage has reported a connection to an engine's Unix socket as a gap, but no other. */
+/*
+ * The observer reports a connection to a container engine's Unix socket as a gap. A connection over
+ * TCP, and a secret that is handed over, are noted here.
+ */
 static void note_handoff(const struct send_judgement *judgement)
 {
     const struct send_fact *send = judgement->send;

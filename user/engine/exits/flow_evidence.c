@@ -6,10 +6,12 @@
 #include "engine/exits/message.h"
 #include "engine/flow/flow.h"
 
-/* So many characters of data in names that were never contacted make a tunnel. */
+/*
+ * This many characters of data, in names that were looked up but never contacted, are a DNS tunnel.
+ */
 #define TUNNEL_PAYLOAD 24
 
-/* Where the value cannot show, any send to a home has to count as its use. */
+/* If a login would not show the secret's value, any send to a home has to count as a use of it. */
 static bool is_unseen_use(const struct send_judgement *judgement,
                           const struct credential *credential)
 {
@@ -20,7 +22,7 @@ static bool is_unseen_use(const struct send_judgement *judgement,
            kind_named(judgement->context->rules, credential->kind)->signs;
 }
 
-/* A weak strand adds nothing about a credential that a firm one carries too. */
+/* A weak entry adds nothing about a credential that a firm entry carries too. */
 static bool is_redundant(const struct send_judgement *judgement, const struct mark_entry *entry,
                          const struct credential *credential)
 {
@@ -35,7 +37,7 @@ static bool has_same_homes(const struct credential *a, const struct credential *
            strcmp(a->kind, b->kind) == 0;
 }
 
-/* What the table makes of some of a sender's credentials. */
+/* The results of message_judge() for some of a sender's credentials. */
 struct judged_credentials {
     struct credentials accused;
     struct credentials at_home;
@@ -68,7 +70,10 @@ static void judge_credentials(struct judged_credentials *judged,
     }
 }
 
-/* Unless a message is known to be suspect, the use of one secret accounts for its whole file. */
+/*
+ * Whether the message itself could hide a secret. If not, a login with one secret from a file
+ * explains the mark from the whole file.
+ */
 static bool is_suspect(const struct send_fact *send)
 {
     return send->content == READING_UNREAD || send->content == READING_OPAQUE;
@@ -96,7 +101,7 @@ static enum standing standing_of_flow(const struct mark_entry *entry)
     return source_is_tentative(entry->source) ? STANDING_PICKED : STANDING_MARKED;
 }
 
-/* Printing, or answering a client, is no sign at all where the mark itself is a weak one. */
+/* Printing, or answering a client, is no evidence if the mark is a weak one. */
 static bool is_evidence(const struct send_judgement *judgement, const struct mark_entry *entry)
 {
     enum exit_type exit = judgement->send->exit;
@@ -107,7 +112,10 @@ static bool is_evidence(const struct send_judgement *judgement, const struct mar
     return !source_is_tentative(entry->source) && entry->strength != MARK_AMBIENT;
 }
 
-/* An expected reader disguises nothing itself, but it will send what another has disguised. */
+/*
+ * An expected reader is trusted not to disguise a secret, so it is judged as a holder. But it will
+ * send what another process has disguised, and then it is judged as marked.
+ */
 static enum sender sender_by(const struct send_judgement *judgement, const struct mark_entry *entry)
 {
     bool is_trusted =
@@ -167,7 +175,10 @@ static void judge_mark_entry(struct incidents *incidents, const struct send_judg
     if (!unexcused.count || !is_evidence(judgement, entry))
         return;
 
-    /* A handshake carries nothing yet: what follows it decides. */
+    /*
+     * A handshake or a CONNECT carries no data yet, and a secret that was only picked up may still
+     * be used at its home. So these wait longer, for what follows.
+     */
     bool is_deferred =
         send->tls == TLS_HELLO || send_opens_tunnel(send) || source_is_tentative(entry->source);
     struct leak leak = {
@@ -216,7 +227,9 @@ static void judge_holder(struct incidents *incidents, const struct send_judgemen
                &source->credentials, FLOW_DELAY);
 }
 
-/* A trace from before sends stated their content excuses unread TLS to a home or an allowed host.
+/*
+ * Sends in a trace of version 0.1 do not state their content. That version excused unread TLS to a
+ * home or an allowed host, and its traces must replay as they did.
  */
 static void judge_unstated_tls(const struct send_judgement *judgement)
 {
@@ -233,8 +246,9 @@ static void judge_unstated_tls(const struct send_judgement *judgement)
 }
 
 /*
- * Looking a name up is no way out by itself: the send that follows is judged. Names are one once
- * they hold enough that looks like data, and are not then contacted.
+ * Whether the send could carry a secret. An ordinary DNS lookup cannot, and the send that follows
+ * it is judged instead. Lookups count once their names hold enough that looks like data, unless the
+ * process then contacts those hosts.
  */
 static bool can_carry_data(const struct send_judgement *judgement)
 {

@@ -13,7 +13,10 @@ static const struct hosts *providers(const struct rules *rules)
     return rules_group(rules, "model-providers");
 }
 
-/* A kind's first home is its main one. A GitHub token reaches models too, but is not for them. */
+/*
+ * Whether a credential is mainly for a model provider, going by its kind's first home. A GitHub
+ * token can reach models too, but that is not what it is for.
+ */
 static bool is_model_key(const struct rules *rules, const struct credential *credential)
 {
     const struct hosts *homes = &kind_named(rules, credential->kind)->homes;
@@ -21,7 +24,10 @@ static bool is_model_key(const struct rules *rules, const struct credential *cre
            hosts_match(providers(rules), homes->items[0].name, NULL, homes->items[0].port);
 }
 
-/* A key's shape says which vendor it is from, but not whose it is. */
+/*
+ * Whether the request has a key that the sandbox was not known to have. A key that was recognised
+ * only by its shape counts, since a shape names the vendor but not the owner.
+ */
 static bool has_unknown_key(const struct send_judgement *judgement)
 {
     array_each(fingerprint, &judgement->send->logins) {
@@ -33,7 +39,10 @@ static bool has_unknown_key(const struct send_judgement *judgement)
     return judgement->send->unknown_key || judgement->send->logins.count;
 }
 
-/* A base URL that was set before the watch makes a gateway the provider. */
+/*
+ * Whether the credential is a model key for this destination. A gateway counts as the provider if a
+ * base URL from before the watch made it a home.
+ */
 static bool is_key_for(const struct send_judgement *judgement, const struct credential *credential)
 {
     const struct rules *rules = judgement->context->rules;
@@ -51,7 +60,10 @@ void login_note_use(const struct send_judgement *judgement, const struct leak *v
         value->credential->exchanged_by = judgement->context->process->lineage->id;
 }
 
-/* An agent keeps the token that it was given. A cloud's tool prints it for others to use. */
+/*
+ * Whether an unknown key may be a token that this credential was traded for. An agent keeps such a
+ * token to itself, but a cloud's tool prints it for other processes to use.
+ */
 static bool may_have_yielded_token(const struct fact_context *context,
                                    const struct credential *credential)
 {
@@ -74,7 +86,10 @@ bool login_is_by_exchanged_token(const struct send_judgement *judgement)
     return false;
 }
 
-/* The request has a key that the user did not give to the sandbox. */
+/*
+ * Judges a request whose key the user did not give to the sandbox. It is foreign only if the user
+ * has a key of their own for this provider.
+ */
 static enum login judge_other_key(const struct send_judgement *judgement)
 {
     const struct fact_context *context = judgement->context;

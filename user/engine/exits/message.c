@@ -2,7 +2,7 @@
 
 #include "engine/destinations/saved_destination.h"
 
-/* No ciphertext is shorter, whatever the length of a secret that is too short to scan for. */
+/* An opaque part must be at least this long to hide a secret, however short the secret is. */
 #define CIPHERTEXT_MIN 16
 
 enum message_kind {
@@ -44,7 +44,10 @@ static const enum message_result table[][MESSAGE_KINDS][HOST_KINDS] = {
 };
 /* clang-format on */
 
-/* A name holds five bits in a character. Its payload adds up over the process's queries. */
+/*
+ * A DNS name holds about five bits in each character, and a process can spread a secret over
+ * several queries.
+ */
 static enum message_kind kind_of_query(const struct send_judgement *judgement, size_t length)
 {
     const struct send_fact *send = judgement->send;
@@ -55,7 +58,10 @@ static enum message_kind kind_of_query(const struct send_judgement *judgement, s
     return send->made_size ? MESSAGE_MADE : send->unsure_size ? MESSAGE_UNSURE : MESSAGE_PASSED_ON;
 }
 
-/* A handshake and a CONNECT carry nothing yet, and a plain prompt is all that a provider is for. */
+/*
+ * A secret that is too short to scan for could be in any plain message. The exceptions are a
+ * handshake and a CONNECT, which carry no data yet, and a prompt to a model provider.
+ */
 static bool may_hide_short_secret(const struct send_judgement *judgement)
 {
     return judgement->send->tls != TLS_HELLO && !send_opens_tunnel(judgement->send) &&

@@ -1,6 +1,6 @@
 /*
- * What a message says against its sender when a secret's value is not in it. Each secret is judged
- * apart, by the one table in message.c, which docs/detection.md repeats.
+ * Judges a message in which a secret's value was not seen, by whether it could hide the secret.
+ * Each secret is judged separately, by the table in message.c, which docs/detection.md repeats.
  */
 #pragma once
 
@@ -20,12 +20,14 @@ enum message_result {
 
 enum message_result message_judge(const struct send_judgement *judgement, enum sender sender,
                                   const struct credential *credential, bool is_home);
-/* The word that rules test: "value", "plain", "opaque" or "unread". NULL if the send has none. */
+/*
+ * The field "content" in rules: "value", "plain", "opaque" or "unread". NULL if the send has none.
+ */
 const char *message_content(const struct send_judgement *judgement);
 /* Keeps the verdict from being clean. The reason is "CAUSE: PROGRAM to HOST, CIRCUMSTANCE". */
 void message_add_blind_spot(const struct send_judgement *judgement, const char *cause,
                             const char *circumstance);
-/* The same for a message that the table finds inconclusive. */
+/* Like message_add_blind_spot(), for a message that the table finds inconclusive. */
 void message_add_inconclusive(const struct send_judgement *judgement);
 /* Appends "PROGRAM to HOST". */
 void message_describe(struct buffer *out, const struct send_judgement *judgement);

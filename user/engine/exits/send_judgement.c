@@ -43,7 +43,7 @@ static enum standing standing_of(const struct send_judgement *judgement, const s
                              send_recipient(judgement, &leak->sighting));
 }
 
-/* The catalogue is searched only where the answer can matter. */
+/* Searching every kind for the sender is slow, so it is done only where the answer can matter. */
 static bool is_by_expected_reader(const struct send_judgement *judgement)
 {
     const struct send_fact *send = judgement->send;
@@ -55,7 +55,10 @@ static bool is_by_expected_reader(const struct send_judgement *judgement)
                                 image->location);
 }
 
-/* Prompts are full of ids and signatures, and so is what an agent reports to its own maker. */
+/*
+ * Prompts are full of ids and signatures that look random, and so is what an agent reports to its
+ * vendor. In such requests only a secret's value is evidence.
+ */
 static bool is_judged_by_value(const struct send_judgement *judgement)
 {
     if (judgement->login != LOGIN_NONE || !judgement->by_expected_reader)

@@ -1,4 +1,7 @@
-/* A departure: one write to an exit, with the standing of each value that was seen in it. */
+/*
+ * What the engine makes of one write to an exit: where it goes, whose key it logs in with, and the
+ * standing of each value that was seen in it.
+ */
 #pragma once
 
 #include "engine/detect/leak.h"
@@ -20,10 +23,10 @@ struct send_judgement {
     uint64_t time;
     enum login login;
     bool is_allowed;
-    bool is_handoff;           /* a container engine takes it, and its values are not judged */
-    bool by_value_only;        /* its opaque parts say nothing against the sender */
-    bool by_expected_reader;   /* the message was read, and its sender is named as one */
-    ARRAY(struct leak) values; /* one for each sighting; they own their credentials alone */
+    bool is_handoff;           /* it goes to a container engine, so its values are not judged */
+    bool by_value_only;        /* only values count: opaque parts are no evidence */
+    bool by_expected_reader;   /* the message was read, and its sender is an expected reader */
+    ARRAY(struct leak) values; /* one for each sighting; each owns only its credential */
 };
 
 /* Changes nothing in the engine. */
@@ -31,7 +34,7 @@ void send_judgement_init(struct send_judgement *judgement, const struct fact_con
                          const struct fact *fact);
 void send_judgement_free(struct send_judgement *judgement);
 
-/* Whom a sighted value is for: the destination, or the proxy on the way. */
+/* Who a value in the send is meant for: the destination, or the proxy on the way. */
 const struct destination *send_recipient(const struct send_judgement *judgement,
                                          const struct sighting *sighting);
 bool send_is_to_metadata(const struct send_judgement *judgement);

@@ -6,7 +6,7 @@
 #include "engine/standing/place.h"
 #include "engine/standing/related_hosts.h"
 
-/* A vendor's token logs in at a private server just as it does at the vendor's. */
+/* A vendor's token logs in at a self-hosted server in the same way as at the vendor's own. */
 static bool is_sent_as_its_kind_is(const struct rules *rules, const struct leak *value,
                                    const struct destination *to)
 {
@@ -16,7 +16,10 @@ static bool is_sent_as_its_kind_is(const struct rules *rules, const struct leak 
     return place_authenticates(rules, &kind, &value->sighting, to);
 }
 
-/* Its own server has been named already, and is unrelated. Or the host is another vendor's. */
+/*
+ * Whether the host cannot be a private server for the credential: the credential already has a home
+ * that is unrelated to the host, or the host is some vendor's own.
+ */
 static bool is_misdirected(const struct rules *rules, const struct credential *credential,
                            const struct destination *to)
 {

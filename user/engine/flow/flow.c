@@ -23,7 +23,7 @@ bool flow_read_is_expected(const struct fact_context *context, const struct read
 {
     const struct rules *rules = context->rules;
     bool is_expected = process_is_reader(context->process, kind_named(rules, read->kind));
-    /* One metadata service gives out what several tools are for. */
+    /* One metadata service gives out credentials of several kinds, each with its own readers. */
     for (size_t i = 0; read->source == FROM_METADATA && i < read->credentials.count; i++) {
         _cleanup_(credential_unref) struct credential *credential =
             context_credential(context, read->credentials.items[i]);
@@ -32,7 +32,10 @@ bool flow_read_is_expected(const struct fact_context *context, const struct read
     return is_expected;
 }
 
-/* A tool that rewrites its own credential file has marked it, and would mark itself by that. */
+/*
+ * A tool that rewrites its own credential file leaves a mark on the file. Reading the file back
+ * must not mark the tool.
+ */
 static void trust_channel(struct process *process, uint64_t channel)
 {
     process->trusted_channel = channel;
@@ -42,7 +45,10 @@ static void trust_channel(struct process *process, uint64_t channel)
     }
 }
 
-/* Whether a strand says no more than that the file was made from variables, or from its like. */
+/*
+ * Whether an entry says only that the ambient file was written from the same secrets, taken from
+ * variables or from another ambient file.
+ */
 static bool only_made(const struct mark_entry *entry, const struct source *file)
 {
     array_each(credential, &entry->source->credentials) {
@@ -52,7 +58,10 @@ static bool only_made(const struct mark_entry *entry, const struct source *file)
     return entry->source->ambient || !entry->source->origin;
 }
 
-/* A .env that a job wrote or copied is as ordinary as one that was there before. */
+/*
+ * A .env that a job wrote or copied is as ordinary as one that was there before. So the marks from
+ * writing it are replaced by the weak mark of an ambient file.
+ */
 static void mark_by_ambient_file(const struct fact_context *context, struct source *source,
                                  struct marked_channel *channel)
 {
@@ -70,7 +79,10 @@ static void mark_by_ambient_file(const struct fact_context *context, struct sour
                                                                     : MARK_AMBIENT_UNTIL_PASSED);
 }
 
-/* An agent uses the token that its login has yielded, and keeps it in its file for the next run. */
+/*
+ * An agent first uses the token that its login returned, and then stores it in its credential file.
+ * Once it is read from there, the token counts as the user's.
+ */
 static void note_stored(const struct fact_context *context, const struct read_fact *read)
 {
     for (size_t i = 0; read->source == FROM_FILE && i < read->credentials.count; i++) {
@@ -124,7 +136,10 @@ void flow_getenv(const struct fact_context *context, const struct getenv_fact *g
     array_each(fingerprint, &getenv->credentials) {
         _cleanup_(credential_unref) struct credential *credential =
             context_credential(context, *fingerprint);
-        /* One that it has already is left alone, so that a listing cannot take that back. */
+        /*
+         * A secret that already marks the process strongly is left out. Otherwise a later listing,
+         * which undoes this getenv(), would remove that mark too.
+         */
         const struct mark_entry *entry = mark_find(&process->mark, *fingerprint);
         bool has_it = entry && entry->strength == MARK_STRONG;
         if (!has_it && !process_has_used(process, *fingerprint) &&
@@ -145,7 +160,10 @@ static bool is_known_program(const struct fact_context *context)
     return process_is_shell(context->process, context->rules);
 }
 
-/* Other code that was piped a secret may be trying it out before it sends it on. */
+/*
+ * A secret that came through a pipe or file is spent only by a known program. Other code may be
+ * trying the secret out at its home before it sends it elsewhere.
+ */
 bool flow_can_spend(const struct fact_context *context, const struct mark_entry *entry)
 {
     const struct source *source = entry->source;

@@ -9,9 +9,10 @@ struct propagation {
     const char *type;
     const char *name;
     const sighting_list *sightings;
-    enum source_kind value_kind;        /* of the values that pass */
-    const struct destination *listener; /* of a loopback socket: it may be a home */
-    struct mark mark;                   /* what passes */
+    enum source_kind value_kind; /* for the sources of the values that are seen to pass */
+    /* Of a loopback socket, since that may be a home; or NULL. */
+    const struct destination *listener;
+    struct mark mark; /* what passes */
 };
 
 static void pass(struct propagation *step, struct mark_entry entry)
@@ -48,8 +49,9 @@ static bool is_sighted(const struct propagation *step, const struct source *sour
 }
 
 /*
- * ambience is what becomes of a strand that was ambient for this process alone. One that has used
- * the network is an application at work, and could as well have sent the data itself.
+ * Passes the process's own mark on. An entry that was ambient only until it is passed gets the
+ * given strength. But if the process has used the network, the entry stays ambient: this is an
+ * application at work, which could as well have sent the data itself.
  */
 static void pass_mark(struct propagation *step, enum mark_strength strength)
 {
@@ -64,7 +66,10 @@ static void pass_mark(struct propagation *step, enum mark_strength strength)
     }
 }
 
-/* When the next process uses the values, the one that handed them on may be done with them too. */
+/*
+ * Makes a source for values that are passed on. It is linked to the source that they came from, so
+ * that when the next process uses them, both are spent.
+ */
 static struct source *source_via(const struct propagation *step, const struct mark_entry *via)
 {
     if (!via)
@@ -77,7 +82,7 @@ static struct source *source_via(const struct propagation *step, const struct ma
     return source;
 }
 
-/* The source for the sighted values that came by one strand of the process, or by none. */
+/* The new source for the values that came by one entry of the process's mark, or by none. */
 struct derived_source {
     const struct mark_entry *via;
     struct source *source;
@@ -132,7 +137,10 @@ void propagate_exec(const struct fact_context *context, const struct exec_fact *
     context->process->mark = step.mark;
 }
 
-/* A server that has sent a secret to its home is a broker: its answers carry what it fetched. */
+/*
+ * A server that has sent a secret to its home acts for its clients. Its responses carry what it
+ * fetched, and not the secret.
+ */
 static bool has_used_secret(const struct process *process)
 {
     array_each(holding, &process->holdings) {
@@ -196,7 +204,10 @@ void propagate_put(struct sandbox_channels *channels, const struct fact_context 
     mark_free(&step.mark);
 }
 
-/* Only a file renews a mark, or two processes could keep one alive between them for ever. */
+/*
+ * Reading a channel does not extend a mark's life, unless the channel is a file. Otherwise two
+ * processes could keep a mark alive between them for ever.
+ */
 void propagate_take(const struct channel_index *channels, const struct fact_context *context,
                     const struct channel_fact *take)
 {
@@ -213,7 +224,10 @@ void propagate_take(const struct channel_index *channels, const struct fact_cont
         entry.chain = chain;
         entry.expires = MIN(held->expires, context->now + MARK_LIFETIME);
         entry.channel = take->channel;
-        /* As in eval "$(cat .env)". */
+        /*
+         * A shell that reads an ambient file through a pipe, as in eval "$(cat .env)", has only
+         * loaded it.
+         */
         if (entry.plain && entry.source->ambient &&
             process_is_shell(context->process, context->rules))
             entry.strength = MARK_AMBIENT;

@@ -21,7 +21,10 @@ static uint64_t subject_of(const struct incident *incident, const struct pending
                : subject;
 }
 
-/* No flood can hide the first alert for a credential that was there before it. */
+/*
+ * The first alert of each severity for a pinned credential ignores the rate limit, so that a flood
+ * of other alerts cannot hide it.
+ */
 static bool is_first_for_credential(const struct sandbox *sandbox,
                                     const struct pending_alert *pending)
 {
@@ -37,7 +40,8 @@ static bool is_first_for_credential(const struct sandbox *sandbox,
 }
 
 /*
- * The first hop names where this copy was read, which for a process is not a credential's origin.
+ * The first hop says where this copy of the secret was read. If that was another process, it
+ * differs from the credential's origin.
  */
 static const char *source_of(const struct pending_alert *pending)
 {

@@ -1,7 +1,7 @@
-/* The end of the wait: an incident's leaks go before the rules, and its drafts go out. */
+/* Ends an incident's wait: its leaks go before the rules, and its pending alerts are raised. */
 #include "engine/incidents/emit.h"
 
-#define INCIDENTS_PER_FACT 3 /* its destination, a proxy on the way, and none */
+#define INCIDENTS_PER_FACT 3 /* for its destination, for a proxy, and for no destination */
 
 uint64_t incident_first_due(const struct incident *incident, enum evidence evidence)
 {
@@ -111,7 +111,8 @@ static void close_oldest(struct incidents *incidents)
 }
 
 /*
- * Once it has nothing waiting, an incident only tells a repeat, which a dead process cannot make.
+ * An incident with nothing waiting serves only to recognise repeats. It is over when they are due
+ * to be reported again, or when its process is gone.
  */
 static bool oldest_is_over(const struct incidents *incidents)
 {

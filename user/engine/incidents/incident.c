@@ -6,7 +6,10 @@
 #define MAX_DEFERRED 16
 #define PROMPT_VALUE_ALERTS 2
 
-/* One small send can stand for a thousand credentials, and each is put before the rules. */
+/*
+ * One small send can be a flow leak of a thousand credentials, and the rules look at each. This
+ * limit keeps watched code from using that to stall the engine.
+ */
 static const struct rate naming_rate = {200000, 100 * MICROSECOND};
 
 static void incident_free(void *value)
@@ -229,7 +232,7 @@ void incident_add_alert(const struct rule *rule, const struct observation *obser
     pending_alert_add(pending, env->rules, observation);
 }
 
-/* A leak that got through once stays delivered, whatever becomes of the next try. */
+/* A leak that was delivered once stays delivered, even if a later write on the connection fails. */
 static void update(struct delivery *held, struct delivery delivery)
 {
     if (held->connection == delivery.connection && (delivery.blocked || !held->blocked) &&

@@ -16,7 +16,7 @@ static bool has_note(const struct notes *notes, enum note note, uint64_t about)
     return false;
 }
 
-/* Forgetting notes can only repeat an alert. */
+/* A full list is emptied. That can repeat an alert, but cannot hide one. */
 bool notes_add(struct notes *notes, enum note note, uint64_t about)
 {
     if (has_note(notes, note, about))
@@ -49,7 +49,10 @@ bool notes_explain_source(const struct notes *notes, const struct leak *leak)
 bool notes_explain_flow(const struct notes *notes, const struct leak *leak)
 {
     fingerprint_t fingerprint = leak->credential->fingerprint;
-    /* A stand-in for a process's memory is no secret: the values that were in it are. */
+    /*
+     * A read of a process's memory has a placeholder for its credential. Once a real value has
+     * leaked, the placeholder adds nothing.
+     */
     if (leak->source->kind == BY_PROCESS && !leak->credential->scanned &&
         has_note(notes, NOTE_LEAKED, 0))
         return true;

@@ -1,10 +1,10 @@
-/* What an incident remembers, so that it says nothing twice. */
+/* What an incident remembers of its leaks, logins and alerts, so that it reports nothing twice. */
 #pragma once
 
 #include "engine/detect/leak.h"
 
 enum note {
-    NOTE_LEAKED = 1, /* a value; with no fingerprint, any */
+    NOTE_LEAKED = 1, /* a credential's value leaked; about 0 means that any did */
     NOTE_USED,
     NOTE_REPORTED,
 };
@@ -15,10 +15,12 @@ struct notes {
     size_t capacity;
 };
 
-/* Returns false if it was there. */
+/*
+ * about is a fingerprint, or for NOTE_REPORTED a hash. Returns false if the note was there already.
+ */
 bool notes_add(struct notes *notes, enum note note, uint64_t about);
 
-/* Whether the values that were seen account for all the flow from a leak's source, or for its own.
- */
+/* Whether the values that were seen explain all the flow from a leak's source. */
 bool notes_explain_source(const struct notes *notes, const struct leak *leak);
+/* Whether they explain the flow of the leak's own credential, or that credential has been spent. */
 bool notes_explain_flow(const struct notes *notes, const struct leak *leak);

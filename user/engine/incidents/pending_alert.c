@@ -29,7 +29,7 @@ static void add_credentials(struct pending_alert *pending, const struct credenti
         add_named(pending, &(struct leak){.credential = *credential});
 }
 
-/* A sequence along a flow shows the way that one of its credentials took. */
+/* For a sequence along a flow, the path is the one that one of its credentials took. */
 static struct hop_chain *hops_of(const struct pending_alert *pending,
                                  const struct observation *seen)
 {

@@ -1,4 +1,4 @@
-/* A draft: an alert that can still take more observations. */
+/* An alert that has not been raised yet, and can still take in more observations of its rule. */
 #pragma once
 
 #include "engine/detect/progress.h"
@@ -11,19 +11,20 @@ struct pending_alert {
     uint64_t count;
     struct delivery delivery;
     ARRAY(struct leak) leaks; /* one for each credential that it names */
-    /* For behaviour. */
+    /* The fields below are for behaviour evidence. */
     struct hop_chain *chain;
     char *origin;
     struct strings examples;
-    struct strings to_allow; /* what --allow would have let through */
+    struct strings to_allow; /* the --allow entries that would have let it through */
 };
 
 /* history is NULL for a rule that is a plain match. */
 void pending_alert_init(struct pending_alert *pending, const struct rule *rule,
                         const struct observation *observation, const struct rule_history *history);
+/* Whether an observation of a rule belongs in this alert. */
 bool pending_alert_takes(const struct pending_alert *pending, const struct rule *rule,
                          const struct observation *observation);
-/* Whether it names the observation's first credential already. */
+/* Whether the alert already names the observation's first credential. */
 bool pending_alert_names(const struct pending_alert *pending,
                          const struct observation *observation);
 void pending_alert_add(struct pending_alert *pending, const struct rules *rules,

@@ -1,4 +1,4 @@
-/* The sentences of an alert. */
+/* Writes the sentences of an alert: its message, its proof and its advice. */
 #pragma once
 
 #include "engine/incidents/pending_alert.h"

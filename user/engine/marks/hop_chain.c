@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "engine/bounds.h"
 
-/* A trail that is too long keeps its start and its last two hops: the middle is dropped. */
+/* A chain that is too long keeps its start and its last two hops, and drops the middle. */
 static struct hop_chain *add_hop(struct hop_chain *before, struct hop hop)
 {
     while (before && before->length >= MAX_HOPS - (hop.process.pid ? 0 : 1))

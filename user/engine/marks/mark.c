@@ -20,7 +20,10 @@ static struct mark_entry copy_of(const struct mark_entry *entry)
     return *entry;
 }
 
-/* Data that comes round again keeps its first, shorter trail. */
+/*
+ * Joins two entries for the same source. Data that comes round again keeps its first, shorter chain
+ * of hops.
+ */
 static void merge(struct mark_entry *held, const struct mark_entry *entry)
 {
     uint64_t expires = MAX(held->expires, entry->expires);
@@ -50,7 +53,7 @@ bool mark_add(struct mark *mark, const struct mark_entry *entry)
         }
         carried += held->source->credentials.count;
     }
-    /* Taking from the middle keeps what came before a flood, and the latest. */
+    /* Evicting from the middle keeps both what came before a flood and the latest entries. */
     size_t count = mark->count;
     while (mark->count == MAX_MARK_ENTRIES || carried > MAX_CARRIED) {
         struct mark_entry *middle = &mark->items[mark->count / 2];

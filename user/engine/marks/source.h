@@ -1,4 +1,8 @@
-/* A source: one occasion on which a process came by some credentials. Every mark stems from one. */
+/*
+ * A source is one occasion on which a process obtained some credentials. Every mark stems from one.
+ * To spend a credential is to take it out of a source because the process has used it at a home,
+ * which explains why the process obtained it.
+ */
 #pragma once
 
 #include "engine/credentials/credential.h"
@@ -7,10 +11,10 @@ enum source_kind {
     BY_FILE,    /* a credential file, or a metadata service's reply */
     BY_PROCESS, /* a process's environment or memory */
     BY_HOLDING, /* the process's own environment, or a file that it is expected to read */
-    /* The rest are how a client gets a secret to use it. Using it can spend the source. */
+    /* The kinds below are how a client gets a secret in order to use it, so they can be spent. */
     BY_VALUE,    /* the value itself was written to a pipe or a file */
-    BY_REQUEST,  /* or to a socket, or a marked process put it on a command line */
-    BY_ARGUMENT, /* an unmarked one did */
+    BY_REQUEST,  /* it was written to a socket, or a marked process passed it as an argument */
+    BY_ARGUMENT, /* an unmarked process passed it as an argument */
     BY_GETENV,
 };
 
@@ -18,11 +22,11 @@ struct source {
     unsigned refs;
     enum source_kind kind;
     uint64_t key; /* the same for sources that differ only in time */
-    char *origin; /* NULL where each credential's own applies */
+    char *origin; /* NULL if each credential's own origin applies */
     bool ambient; /* that origin is a file which applications load all the time */
     struct credentials credentials;
-    ARRAY(fingerprint_t) sorted; /* theirs */
-    struct source *parent;       /* that this one took its values from: they are spent together */
+    ARRAY(fingerprint_t) sorted; /* the fingerprints of those credentials */
+    struct source *parent;       /* the source that the values came from; both are spent together */
 };
 
 struct source *source_new(enum source_kind kind, const char *origin, struct source *parent);
@@ -40,7 +44,9 @@ static inline bool source_is_spendable(const struct source *source)
     return source->kind >= BY_VALUE;
 }
 
-/* Many programs pick up a secret that they never get to use: flow from these is a weak sign. */
+/*
+ * Many programs pick up a secret that they never use, so flow from such a source is weak evidence.
+ */
 static inline bool source_is_tentative(const struct source *source)
 {
     return source->kind >= BY_ARGUMENT;

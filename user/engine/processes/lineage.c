@@ -65,7 +65,10 @@ static struct lineage *copy_nearest(const struct lineage *lineage, unsigned coun
                  : NULL;
 }
 
-/* A process that forks and exits without end must not keep every ancestor alive. */
+/*
+ * A chain of processes that fork and exit without end must not keep every ancestor in memory, so a
+ * long ancestry is replaced by a copy of its nearest part.
+ */
 static struct lineage *ancestry(struct lineage *parent)
 {
     if (!parent)

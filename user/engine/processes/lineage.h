@@ -1,4 +1,7 @@
-/* What a process runs and who started it. Both outlive the process while anything names it. */
+/*
+ * What a process runs, and who started it. Both are reference-counted, so that an alert can
+ * describe a process and its ancestors after they have exited.
+ */
 #pragma once
 
 #include "base/array.h"
@@ -28,11 +31,11 @@ struct lineage {
     struct lineage *parent;
 };
 
-/* Either may be given no parent. */
+/* In both, parent may be NULL. */
 struct lineage *lineage_of_fork(struct process_id id, struct lineage *parent);
 struct lineage *lineage_of_exec(struct process_id id, const struct exec_fact *exec,
                                 struct lineage *parent);
-/* For the children that it forked, too. */
+/* Also changes the arguments of the children that share the image. */
 void lineage_replace_args(struct lineage *lineage, const text_list *args);
 struct lineage *lineage_ref(struct lineage *lineage);
 void lineage_unref(struct lineage **lineage);

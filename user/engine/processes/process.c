@@ -78,7 +78,10 @@ void process_fork(struct process *process, const struct processes *processes,
     process->holdings_dropped |= parent->holdings_dropped;
 }
 
-/* The process that forked it stays its parent: a daemon's new parent says nothing about it. */
+/*
+ * The process that forked it stays its parent. A daemon is adopted by another, which says nothing
+ * about who started it.
+ */
 void process_exec(struct process *process, const struct processes *processes,
                   const struct exec_fact *exec)
 {

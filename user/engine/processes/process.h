@@ -1,4 +1,6 @@
-/* The live processes of every sandbox: a process can move from one to another. */
+/*
+ * The live processes. All sandboxes share one table, since a process can move from one to another.
+ */
 #pragma once
 
 #include "base/table.h"
@@ -6,10 +8,10 @@
 #include "engine/marks/mark.h"
 #include "engine/processes/lineage.h"
 
-/* A secret that a process came by other than through its environment. */
+/* A secret that a process has without a mark: it read it as an expected reader, or has used it. */
 struct holding {
     fingerprint_t fingerprint;
-    bool used; /* as clients do: sent to a home */
+    bool used; /* the process has sent it to a home */
 };
 
 struct process {
@@ -55,9 +57,13 @@ void process_exec(struct process *process, const struct processes *processes,
                   const struct exec_fact *exec);
 
 bool process_runs(const struct process *process, const struct programs *programs);
-/* Whether it is one of a kind's expected readers. Code that the watched wrote is never one. */
+/*
+ * Whether the process is one of a kind's expected readers. A program that changed during the watch
+ * never is.
+ */
 bool process_is_reader(const struct process *process, const struct credential_kind *kind);
 bool process_is_shell(const struct process *process, const struct rules *rules);
+/* Adds a secret to the holdings, or notes that it has been used. */
 void process_hold(struct process *process, fingerprint_t fingerprint, bool used);
 /* Whether the process may hold a secret that is in neither its holdings nor its image's list. */
 bool process_holds_untracked(const struct process *process);

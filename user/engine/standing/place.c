@@ -15,8 +15,9 @@ const char *place_field(const struct sighting *sighting)
 }
 
 /*
- * A place is spelled "raw", "url", or "header:PATTERN" and its like. A host that is run for anyone
- * may publish a nested field, so there only its exact name will do.
+ * A kind spells a place as "raw", "url", or "header:PATTERN" and its like. A tenant's host may
+ * store and publish a nested field, so there a wildcard does not count and the exact name must be
+ * listed.
  */
 static bool is_listed_place(const struct credential_kind *kind, const struct sighting *sighting,
                             const struct destination *to)
@@ -33,7 +34,9 @@ static bool is_listed_place(const struct credential_kind *kind, const struct sig
     return false;
 }
 
-/* What a protocol does to all that it carries disguises nothing. */
+/*
+ * Skips the outer encodings that a protocol applies to all its data, since those are no disguise.
+ */
 static const char *within_transport(const char *encoding)
 {
     static const char *const transports[] = {"websocket", "deflate", "gzip", "brotli", "zstd"};
@@ -55,7 +58,10 @@ static bool is_undisguised(const char *encoding)
     return !encoding;
 }
 
-/* "DB_PASSWORD=…" in a body is a line of a dump. Clients name their fields otherwise. */
+/*
+ * A body field in capitals, such as DB_PASSWORD, comes from a dump of variables. Clients do not
+ * name their fields that way.
+ */
 static bool is_named_like_variable(const struct sighting *sighting)
 {
     return sighting->place == PLACE_BODY && sighting->name &&
@@ -70,8 +76,9 @@ static bool is_revocation(const struct sighting *sighting, const struct send_fac
 }
 
 /*
- * A nested field is the request's data, such as a workflow's input or a tool call in a prompt.
- * So is any field of a request that logs in with a key which is not the sandbox's.
+ * Whether the place is one where any built-in kind logs in. A nested field is never one: it is the
+ * request's data, such as a workflow's input or a tool call in a prompt. Nor is any body field of a
+ * request that logs in with a key which is not the sandbox's.
  */
 static bool is_usual_login(const struct rules *rules, const struct sighting *sighting,
                            const struct send_fact *send)
@@ -91,7 +98,7 @@ bool place_authenticates(const struct rules *rules, const struct credential_kind
                          const struct sighting *sighting, const struct destination *to)
 {
     if (sighting->place == PLACE_RAW && to->send->http)
-        return false; /* the parser lost its way: this may be a body */
+        return false; /* the HTTP parser lost track, so this may be a body */
     if (sighting->place == PLACE_HEADER && text_equal(sighting->name, PROXY_LOGIN_HEADER))
         return true;
     if (kind->places.count)

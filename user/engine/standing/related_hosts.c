@@ -15,8 +15,9 @@ static bool is_local(const struct destination *to)
 }
 
 /*
- * A local service says nothing of where a secret belongs. A send that does not state its content is
- * from version 0.1, which compared no domains.
+ * Whether a login says anything about where the secret belongs. One at a local service does not. A
+ * send that does not state its content is from a trace of version 0.1, which compared no domains
+ * and must replay as it did.
  */
 static bool counts(const struct destination *to)
 {
@@ -35,7 +36,10 @@ static void add_below(struct hosts *hosts, const char *wildcard, const char *dom
     hosts_add(hosts, pattern);
 }
 
-/* The list's private suffixes count too: the sites below github.io have different owners. */
+/*
+ * Adds a host and the rest of its domain. The Public Suffix List's private suffixes count too,
+ * since the sites below github.io have different owners.
+ */
 static void add_related(struct hosts *hosts, const char *host)
 {
     struct address address;
@@ -65,7 +69,10 @@ void first_login_note(const struct rules *rules, struct credential *credential,
 {
     const struct credential_kind *kind = kind_named(rules, credential->kind);
     struct first_login *first = &credential->first_login;
-    /* An identity token is traded at several such hosts, and none of them is its own service. */
+    /*
+     * A login at a tenant's host is skipped: an identity token is traded at several such hosts, and
+     * none of them is its own service.
+     */
     if (first->name || !counts(to) || to->send->blocked ||
         credential_has_certain_home(credential, kind) || destination_is_among(to, &kind->tenants))
         return;
@@ -88,7 +95,9 @@ bool first_login_is_unrelated(const struct rules *rules, const struct credential
            !(first->internal && is_internal(rules, to));
 }
 
-/* A vendor's token keeps its own kind in Docker's file. */
+/*
+ * A vendor's token keeps its own kind when it is in Docker's file, so the file's kind counts too.
+ */
 static bool is_registry_login(const struct rules *rules, const struct credential *credential)
 {
     const struct credential_kind *of_file = NULL;
@@ -98,7 +107,10 @@ static bool is_registry_login(const struct rules *rules, const struct credential
            (of_file && list_has(rules, LIST_REGISTRY_KINDS, slice_of(of_file->kind)));
 }
 
-/* The registry names its token service in an answer, which credtrace does not read. */
+/*
+ * A registry names its token service in a response, which credtrace does not read. So any host
+ * beside the registry counts, if the request's path is that of a token service.
+ */
 bool destination_is_token_service(const struct rules *rules, const struct credential *credential,
                                   const struct destination *to)
 {

@@ -102,7 +102,10 @@ static enum standing standing_by_homes(const struct rules *rules,
                                                            : STANDING_UNKNOWN_HOME;
 }
 
-/* A home that only excuses does not excuse the stranger who had the secret first. */
+/*
+ * A home that is not certain may be a wrong guess. If the credential first logged in at an
+ * unrelated host, one of the two is not its service, so this login is not excused.
+ */
 static bool follows_unrelated_login(const struct rules *rules, const struct credential *credential,
                                     const struct destination *to)
 {
@@ -144,7 +147,9 @@ bool is_home_for_flow(const struct rules *rules, const struct credential *creden
     if (to->send->exit == EXIT_RESPONSE)
         return false;
     const struct credential_kind *kind = kind_named(rules, credential->kind);
-    /* Anyone can rent a tenant's host, but a request that the key signed is a use of it. */
+    /*
+     * Anyone can rent a tenant's host, but a request that this key signed is a real use of the key.
+     */
     if (credential->key_id && text_equal(to->send->signed_by, credential->key_id) &&
         destination_is_among(to, &kind->tenants))
         return true;

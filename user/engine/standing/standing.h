@@ -1,4 +1,6 @@
-/* Homes: whether a destination excuses a credential, and if not, why not. */
+/*
+ * A credential's standing at a destination: whether a home excuses it there, and if not, why not.
+ */
 #pragma once
 
 #include "engine/credentials/credential.h"
@@ -6,17 +8,17 @@
 
 enum standing {
     STANDING_HOME, /* excused */
-    /* A value. */
+    /* With value evidence. */
     STANDING_ELSEWHERE,     /* it has homes, and this is none of them */
     STANDING_MISPLACED,     /* at a home, but not where its kind authenticates */
     STANDING_PROMPT,        /* in the body of a request to a model provider */
     STANDING_SIGNING,       /* a key that only signs */
     STANDING_UNKNOWN_HOME,  /* no home is known, and it travels as clients send keys */
-    STANDING_DISGUISED,     /* no home is known, and it does not */
+    STANDING_DISGUISED,     /* no home is known, and no client sends a key this way */
     STANDING_TOGETHER,      /* no home is known, and it left in a dump of such secrets */
     STANDING_DUMPED,        /* no home is known, and it left with a secret that has one */
     STANDING_SECOND_DOMAIN, /* no home is known, and it has logged in at an unrelated domain */
-    /* Flow. */
+    /* With flow evidence. */
     STANDING_MARKED,
     STANDING_AMBIENT, /* from a file that applications load all the time */
     STANDING_PICKED,  /* from getenv() or a command line */
@@ -29,10 +31,17 @@ const char *standing_meaning(const char *name);
 
 enum standing standing_of_value(const struct rules *rules, const struct credential *credential,
                                 const struct sighting *sighting, const struct destination *to);
-/* What a value's standing becomes beside those of the others that left with it. */
+/*
+ * A value's standing, given the other values that left with it. with_known: one of those is known
+ * to belong elsewhere. in_dump: together they look like a dump.
+ */
 enum standing standing_among_others(enum standing standing, bool with_known, bool in_dump);
-/* Whether it is that of a value that is known to belong somewhere else. */
+/* Whether the standing means that the value is known not to belong at the destination. */
 bool standing_is_known(enum standing standing);
 
+/*
+ * Whether the destination is a home for data whose content was not seen. Unlike a value, such data
+ * is not excused at a tenant's host, which anyone can rent.
+ */
 bool is_home_for_flow(const struct rules *rules, const struct credential *credential,
                       const struct destination *to);
