@@ -111,12 +111,12 @@ void container_split(struct container *container)
     reader_end(container->inner);
 }
 
-bool container_start_codec(struct container *container, enum codec_kind kind)
+bool container_start_codec(struct container *container, const struct compression *compression)
 {
     if (container->codec)
         codec_restart(container->codec);
     else
-        container->codec = codec_new(kind, &container->reading->meter);
+        container->codec = codec_new(compression, &container->reading->meter);
     return container->codec;
 }
 
@@ -131,7 +131,7 @@ enum progress container_decode(struct container *container, output_handler *hand
         enum progress progress = codec_run(container->codec, &container->in, out, &len);
         if (progress == PROGRESS_MORE && !before && !len)
             return PROGRESS_MORE;
-        bool ends_block = codec_is_between_blocks(container->codec);
+        bool ends_block = container->codec->is_between_blocks;
         if (!container_count(container) || !meter_unpacked(meter, len) ||
             !meter_work(meter, ends_block || before > container->in.len + 8 ? WORK_PER_STEP : 20))
             return PROGRESS_LIMIT;
@@ -145,6 +145,14 @@ enum progress container_decode(struct container *container, output_handler *hand
         if (progress != PROGRESS_MORE)
             return progress;
     }
+}
+
+enum progress container_decompress(struct container *container,
+                                   const struct compression *compression)
+{
+    if (!container->codec && !container_start_codec(container, compression))
+        return PROGRESS_LIMIT;
+    return container_decode(container, container_pass);
 }
 
 void container_show(struct container *container, struct span bytes)

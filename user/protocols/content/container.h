@@ -26,6 +26,8 @@ struct format {
     size_t state_size;
     /* Consumes what it can of container->in. What it leaves is offered again, with more. */
     enum progress (*run)(struct container *container);
+    /* Whether the format starts at these bytes. Only the formats in magic_numbers[] need it. */
+    enum answer (*recognise)(struct span head);
     enum encoding encoding;
     int skipped_bits; /* of the first digit, which belong to the byte before */
 };
@@ -56,9 +58,12 @@ struct container {
 typedef bool output_handler(struct container *container, struct span bytes);
 
 /* Starts the container's codec, or restarts it. false if the meter has no room for one. */
-bool container_start_codec(struct container *container, enum codec_kind kind);
+bool container_start_codec(struct container *container, const struct compression *compression);
 /* Runs the codec on the input, until either has come to an end. */
 enum progress container_decode(struct container *container, output_handler *handle);
+/* The whole of run() for a format that is one compressed stream. */
+enum progress container_decompress(struct container *container,
+                                   const struct compression *compression);
 /* Counts the input that was consumed since the last call. false once a bound is passed. */
 bool container_count(struct container *container);
 

@@ -4,9 +4,11 @@
 
 #define DEPTH 3 /* characters that are tested */
 #define GATHER_MAX 16
-#define MAGICS 5
+#define MAGICS (ARRAY_SIZE(magic_numbers) + 1) /* the last is zlib's */
 #define INTERRUPTED_AT(i) (UINT32_C(1) << (SPELLINGS * MAGICS + (i)))
 #define MAGIC_BITS (INTERRUPTED_AT(0) - 1)
+
+_Static_assert(SPELLINGS *MAGICS + DEPTH <= 32, "with so many magic numbers, fits[] needs 64 bits");
 
 const struct format *const spellings[SPELLINGS] = {&hex_format, &base64_formats[0],
                                                    &base64_formats[1], &base64_formats[2]};
@@ -33,13 +35,14 @@ static void add_magic(unsigned index, uint32_t magic, uint32_t mask)
 
 void prefixes_init(void)
 {
-    add_magic(0, 0x1f8b08, 0xffffff); /* gzip */
-    add_magic(1, 0x28b52f, 0xffffff); /* zstd */
-    add_magic(2, 0x504b00, 0xfffffc); /* zip */
-    add_magic(3, 0x504143, 0xffffff); /* a git pack */
+    for (size_t i = 0; i < ARRAY_SIZE(magic_numbers); i++) {
+        const uint8_t *bytes = magic_numbers[i].bytes;
+        add_magic(i, bytes[0] << 16 | bytes[1] << 8 | bytes[2],
+                  0xffff00 | magic_numbers[i].third_mask);
+    }
     static const uint8_t zlib_levels[] = {0x01, 0x5e, 0x9c, 0xda};
     for (size_t i = 0; i < sizeof(zlib_levels); i++)
-        add_magic(4, 0x780000 | zlib_levels[i] << 8, 0xffff00);
+        add_magic(MAGICS - 1, 0x780000 | zlib_levels[i] << 8, 0xffff00);
 
     /* An escape or a line break in place of a later character calls for a closer look. */
     for (unsigned c = 0; c < 256; c++) {

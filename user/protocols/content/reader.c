@@ -80,7 +80,7 @@ static void rewind_container(struct reader *reader)
 /* Whether a container that was cut short has shown what its bytes hold. */
 static bool was_read(const struct container *container)
 {
-    return container->has_output && !(container->codec && codec_is_waiting(container->codec));
+    return container->has_output && !(container->codec && container->codec->is_waiting);
 }
 
 /* Returns false if the container needs more bytes. */
@@ -185,6 +185,6 @@ bool reader_is_unpacking(const struct reader *reader)
 bool reader_is_waiting(const struct reader *reader)
 {
     const struct container *container = reader->container;
-    return container && ((container->codec && codec_is_waiting(container->codec)) ||
+    return container && ((container->codec && container->codec->is_waiting) ||
                          reader_is_waiting(container->inner));
 }

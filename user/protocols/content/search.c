@@ -22,10 +22,13 @@ static inline lanes magic_lanes(const uint8_t *at)
     /* zlib's two bytes are a multiple of 31. As 32 is 1 modulo 31, so is this sum of their parts.
      */
     lanes sum = (first >> 2) + (second >> 5) + (second & 0x3f);
-    lanes zlib = lanes_are(first & 0x8f, 8) & (lanes_are(sum, 31) | lanes_are(sum, 62));
-    return zlib | (lanes_are(first, 0x1f) & lanes_are(second, 0x8b)) |
-           (lanes_are(first, 0x28) & lanes_are(second, 0xb5)) |
-           (lanes_are(first, 'P') & (lanes_are(second, 'K') | lanes_are(second, 'A')));
+    lanes found = lanes_are(first & 0x8f, 8) & (lanes_are(sum, 31) | lanes_are(sum, 62));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ARRAY_SIZE(magic_numbers); i++) {
+        const uint8_t *magic = magic_numbers[i].bytes;
+        found |= lanes_are(first, magic[0]) & lanes_are(second, magic[1]);
+    }
+    return found;
 }
 
 /* The characters of encoded data, with those of its escapes and line breaks. */
@@ -42,11 +45,19 @@ static bool is_run_char(uint8_t c)
            c == '\r';
 }
 
+/* The format that could start with the first MAGIC_LEN bytes, or NULL. */
+static const struct format *format_by_magic(const uint8_t *head)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(magic_numbers); i++) {
+        if (!memcmp(head, magic_numbers[i].bytes, MAGIC_LEN))
+            return magic_numbers[i].format;
+    }
+    return is_zlib_header(head[0], head[1]) ? &zlib_format : NULL;
+}
+
 static bool may_be_magic(struct span head)
 {
-    return head.len < MAGIC_LEN || head.data[0] == 0x1f || head.data[0] == 'P' ||
-           (head.data[0] == 0x28 && head.data[1] == 0xb5) ||
-           is_zlib_header(head.data[0], head.data[1]);
+    return head.len < MAGIC_LEN || format_by_magic(head.data);
 }
 
 /* encoding is that of the run that head was decoded from, if any. */
@@ -54,18 +65,12 @@ static struct sighting recognise(const struct searcher *searcher, struct span he
                                  const struct format *encoding)
 {
     struct sighting sighting = {.answer = ANSWER_UNSURE};
-    if (head.len < MAGIC_LEN) {
-        /* It is too soon to tell. */
-    } else if (is_zlib_header(head.data[0], head.data[1])) {
-        sighting = (struct sighting){0, try_zlib(searcher->reader, head, encoding), &zlib_format};
-    } else if (head.data[0] == 0x1f) {
-        sighting = (struct sighting){0, recognise_gzip(head), &gzip_format};
-    } else if (head.data[0] != 'P') {
-        sighting = (struct sighting){0, recognise_zstd(head), &zstd_format};
-    } else if (head.data[1] == 'K') {
-        sighting = (struct sighting){0, recognise_zip(head), &zip_format};
-    } else {
-        sighting = (struct sighting){0, recognise_pack(head), &pack_format};
+    if (head.len >= MAGIC_LEN) {
+        sighting.format = format_by_magic(head.data);
+        if (sighting.format == &zlib_format)
+            sighting.answer = try_zlib(searcher->reader, head, encoding);
+        else
+            sighting.answer = sighting.format ? sighting.format->recognise(head) : ANSWER_NO;
     }
     if (is_whole && sighting.answer != ANSWER_YES)
         sighting.answer = ANSWER_NO;

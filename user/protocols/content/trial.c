@@ -1,5 +1,7 @@
 #include "protocols/content/trial.h"
 
+#include "protocols/content/formats/formats.h"
+
 #define HEADER_LEN 2
 #define FIXED_CODES 1 /* a type of block, in which most bits mean something */
 #define TRIAL_OUTPUT 2048
@@ -22,7 +24,7 @@ static enum progress inflate_all(struct reading *reading, struct span in, uint8_
 {
     if (reading->trial)
         codec_restart(reading->trial);
-    else if (!(reading->trial = codec_new(CODEC_ZLIB, &reading->meter)))
+    else if (!(reading->trial = codec_new(&zlib_compression, &reading->meter)))
         return PROGRESS_LIMIT;
 
     enum progress progress = PROGRESS_MORE;

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "protocols/http/parameters.h"
+#include "protocols/parts/payload.h"
 
 /* The name under which clients store their login for Docker Hub. */
 #define HUB "index.docker.io"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocols/http/parts.h"
+#include "protocols/parts/sink.h"
 #include "rules/lists.h"
 
 /* Which kinds have stood in this head. Zero it for each head. */

@@ -1,7 +1,7 @@
 /* Splits a gRPC body into its messages. Each has a prefix that says if it is compressed. */
 #pragma once
 
-#include "protocols/http/payload.h"
+#include "protocols/parts/payload.h"
 
 #define GRPC_PREFIX_SIZE 5
 

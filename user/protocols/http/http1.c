@@ -48,7 +48,6 @@ static enum http1_state begin_body(struct http1 *http, const struct head *head)
     }
     if (http->websocket)
         return HTTP1_WEBSOCKET;
-    http->socks.state = SOCKS_START;
     return slice_is(head->method, "CONNECT") ? HTTP1_START : HTTP1_IDLE;
 }
 
@@ -136,8 +135,7 @@ static void read_idle(struct http1 *http, struct slice *bytes, struct parts *par
 
 static void read_start(struct http1 *http, struct slice *bytes, struct parts *parts)
 {
-    socks_feed(&http->socks, bytes, &http->raw, parts);
-    if (http->socks.state == SOCKS_OVER)
+    if (!non_http_feed(&http->non_http, bytes, &http->raw, parts))
         http->state = HTTP1_IDLE;
 }
 
@@ -229,7 +227,7 @@ static void skip_in_body(struct http1 *http, uint64_t len, struct parts *parts)
 void http1_skip(struct http1 *http, uint64_t len, struct parts *parts)
 {
     if (http->state == HTTP1_START) {
-        socks_end(&http->socks, &http->raw, parts);
+        non_http_end(&http->non_http, &http->raw, parts);
         http->state = HTTP1_IDLE;
     } else if (http->state == HTTP1_HEAD) {
         abandon_head(http, parts);
@@ -243,7 +241,7 @@ void http1_skip(struct http1 *http, uint64_t len, struct parts *parts)
 
 void http1_flush(struct http1 *http, struct parts *parts)
 {
-    socks_flush(&http->socks, &http->raw, parts);
+    non_http_flush(&http->non_http, &http->raw, parts);
     if (http->progress.handed_over < http->head.len)
         flush_head(http, parts);
 }
@@ -258,13 +256,13 @@ void http1_end(struct http1 *http, struct parts *parts)
 
 bool http1_is_waiting(const struct http1 *http)
 {
-    return http->progress.handed_over < http->head.len || socks_is_waiting(&http->socks);
+    return http->progress.handed_over < http->head.len || non_http_is_waiting(&http->non_http);
 }
 
 void http1_free(struct http1 *http)
 {
     payload_free(&http->raw);
-    socks_free(&http->socks);
+    non_http_free(&http->non_http);
     buffer_free(&http->head);
     body_free(&http->body);
     websocket_free(&http->websocket);

@@ -3,11 +3,11 @@
 
 #include "protocols/http/body.h"
 #include "protocols/http/chunks.h"
-#include "protocols/http/socks.h"
 #include "protocols/http/websocket.h"
+#include "protocols/non_http/non_http.h"
 
 enum http1_state {
-    HTTP1_START, /* of a connection or a tunnel, where a SOCKS handshake may come */
+    HTTP1_START, /* of a connection or a tunnel, where another protocol may begin */
     HTTP1_IDLE,  /* between requests, or not HTTP at all */
     HTTP1_HEAD,
     HTTP1_BODY,
@@ -21,7 +21,7 @@ enum http1_state {
 struct http1 {
     enum http1_state state;
     struct payload raw;
-    struct socks socks;
+    struct non_http non_http;
 
     struct buffer head;
     struct head_progress progress;

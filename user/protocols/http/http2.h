@@ -3,8 +3,8 @@
 
 #include "protocols/http/frame.h"
 #include "protocols/http/hpack.h"
-#include "protocols/http/payload.h"
 #include "protocols/http/uploads.h"
+#include "protocols/parts/payload.h"
 
 struct http2 {
     size_t preface_len; /* how much of the preface's second half has come */

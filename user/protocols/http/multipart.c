@@ -1,7 +1,7 @@
 #include "protocols/http/multipart.h"
 
 #include "protocols/http/parameters.h"
-#include "protocols/http/payload.h"
+#include "protocols/parts/payload.h"
 
 #define BOUNDARY_MAX 70
 #define DELIMITER_START "\r\n--"

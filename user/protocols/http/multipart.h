@@ -1,7 +1,7 @@
 /* Splits a multipart body (RFC 2046) into its parts, and names those that are a form's fields. */
 #pragma once
 
-#include "protocols/http/parts.h"
+#include "protocols/parts/sink.h"
 
 struct multipart;
 

@@ -5,7 +5,7 @@
 #include "protocols/http/docker.h"
 #include "protocols/http/exempt.h"
 #include "protocols/http/login.h"
-#include "protocols/http/payload.h"
+#include "protocols/parts/payload.h"
 
 void head_free(struct head *head)
 {
@@ -56,12 +56,6 @@ static struct slice host_of(const struct head *head)
 static bool asks_for_tunnel(const struct head *head)
 {
     return slice_is(head->method, "CONNECT") && !head_find(head, ":protocol").data;
-}
-
-void request_announce(const struct http_request *request, struct parts *parts)
-{
-    payloads_pause(parts); /* what was gathered belongs to earlier requests */
-    parts->handler->request(request, parts->handler->context);
 }
 
 bool request_is_for_container_engine(const struct head *head, const struct parts *parts)

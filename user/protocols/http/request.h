@@ -1,7 +1,7 @@
 /* Announces a request and hands over its head, in the same way for both versions of HTTP. */
 #pragma once
 
-#include "protocols/http/parts.h"
+#include "protocols/parts/sink.h"
 
 struct http_field {
     struct slice name, value;
@@ -31,4 +31,3 @@ struct slice head_find(const struct head *head, const char *name);
 void request_hand_over(const struct head *head, struct head_progress *progress,
                        struct parts *parts);
 bool request_is_for_container_engine(const struct head *head, const struct parts *parts);
-void request_announce(const struct http_request *request, struct parts *parts);

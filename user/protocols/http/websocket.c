@@ -1,7 +1,7 @@
 #include "protocols/http/websocket.h"
 
 #include "protocols/http/parameters.h"
-#include "protocols/http/payload.h"
+#include "protocols/parts/payload.h"
 
 /* In a frame's first byte. */
 #define FINAL 0x80

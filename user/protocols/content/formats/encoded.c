@@ -49,8 +49,9 @@ static enum progress run_encoded(struct container *container)
 }
 
 const struct format base64_formats[3] = {
-    {"base64", sizeof(struct run), run_encoded, ENCODING_BASE64, 0},
-    {"base64", sizeof(struct run), run_encoded, ENCODING_BASE64, 2},
-    {"base64", sizeof(struct run), run_encoded, ENCODING_BASE64, 4},
+    {"base64", sizeof(struct run), run_encoded, .encoding = ENCODING_BASE64, .skipped_bits = 0},
+    {"base64", sizeof(struct run), run_encoded, .encoding = ENCODING_BASE64, .skipped_bits = 2},
+    {"base64", sizeof(struct run), run_encoded, .encoding = ENCODING_BASE64, .skipped_bits = 4},
 };
-const struct format hex_format = {"hex", sizeof(struct run), run_encoded, ENCODING_HEX, 0};
+const struct format hex_format = {"hex", sizeof(struct run), run_encoded, .encoding = ENCODING_HEX,
+                                  .skipped_bits = 0};

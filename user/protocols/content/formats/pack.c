@@ -29,7 +29,7 @@ struct pack {
     struct delta delta;
 };
 
-enum answer recognise_pack(struct span head)
+static enum answer recognise_pack(struct span head)
 {
     enum answer answer = starts_with(head, "PACK\0\0\0", 7);
     if (answer != ANSWER_YES)
@@ -159,7 +159,7 @@ static enum progress start_object(struct container *container, struct pack *pack
     pack->in_object = true;
     pack->is_delta = type >= OFFSET_DELTA;
     pack->delta = (struct delta){.sizes_left = 2, .after_copy = true};
-    return container_start_codec(container, CODEC_ZLIB) ? PROGRESS_END : PROGRESS_LIMIT;
+    return container_start_codec(container, &zlib_compression) ? PROGRESS_END : PROGRESS_LIMIT;
 }
 
 static enum progress run_pack(struct container *container)
@@ -187,4 +187,5 @@ static enum progress run_pack(struct container *container)
     return PROGRESS_END;
 }
 
-const struct format pack_format = {"git-pack", sizeof(struct pack), .run = run_pack};
+const struct format pack_format = {"git-pack", sizeof(struct pack), .run = run_pack,
+                                   .recognise = recognise_pack};

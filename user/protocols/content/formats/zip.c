@@ -39,7 +39,7 @@ static const struct layout *layout_of(struct span head)
     return head.len > 2 && head.data[2] == 1 ? &directory_header : &local_header;
 }
 
-enum answer recognise_zip(struct span head)
+static enum answer recognise_zip(struct span head)
 {
     const struct layout *layout = layout_of(head);
     enum answer answer = starts_with(head, layout->signature, SIGNATURE_LEN);
@@ -117,10 +117,11 @@ static enum progress run_zip(struct container *container)
         if (!record->is_deflated)
             return PROGRESS_END;
         container_split(container);
-        if (!container_start_codec(container, CODEC_DEFLATE))
+        if (!container_start_codec(container, &deflate_compression))
             return PROGRESS_LIMIT;
     }
     return container_decode(container, container_pass);
 }
 
-const struct format zip_format = {"zip", sizeof(struct record), .run = run_zip};
+const struct format zip_format = {"zip", sizeof(struct record), .run = run_zip,
+                                  .recognise = recognise_zip};

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocols/http/decoding.h"
+#include "protocols/parts/decoding.h"
 
 /* Set the members above the blank line, and zero the rest. It must not move until it is ended. */
 struct payload {
@@ -36,3 +36,5 @@ void payload_free(struct payload *payload);
 
 /* Hands over what each payload has gathered. */
 void payloads_pause(struct parts *parts);
+/* Tells the handler that a request starts. The parts that follow belong to that request. */
+void request_announce(const struct http_request *request, struct parts *parts);

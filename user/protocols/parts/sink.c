@@ -1,4 +1,4 @@
-#include "protocols/http/parts.h"
+#include "protocols/parts/sink.h"
 
 void parts_emit(struct parts *parts, struct label label, struct slice bytes, size_t context)
 {

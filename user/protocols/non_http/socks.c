@@ -1,8 +1,7 @@
-#include "protocols/http/socks.h"
-
+/* A SOCKS 4, 4a or 5 handshake (RFC 1928, RFC 1929). Its request is reported as a CONNECT. */
 #include <arpa/inet.h>
 
-#include "protocols/http/request.h"
+#include "protocols/non_http/non_http.h"
 #include "protocols/wire.h"
 
 #define VERSION_4 4
@@ -17,6 +16,12 @@ enum address_type {
     ADDRESS_IPV4 = 1,
     ADDRESS_NAME = 3,
     ADDRESS_IPV6 = 4
+};
+
+struct socks {
+    bool greeted;       /* version 5: a login or the request comes next */
+    struct buffer held; /* a message that is not whole yet */
+    size_t flushed;     /* how much of that message has been added to the raw payload */
 };
 
 struct message {
@@ -96,12 +101,12 @@ static bool parse_request_5(struct wire *wire, struct message *message)
     return true;
 }
 
-static bool parse(enum socks_state state, struct wire *wire, struct message *message)
+static bool parse(bool greeted, struct wire *wire, struct message *message)
 {
     uint8_t version = wire_number(wire, 1);
-    if (state == SOCKS_START && version == VERSION_4)
+    if (!greeted && version == VERSION_4)
         return parse_request_4(wire, message);
-    if (state == SOCKS_START)
+    if (!greeted)
         return version == VERSION_5 && parse_greeting(wire, message);
     if (version == VERSION_LOGIN)
         return parse_login(wire, message);
@@ -149,54 +154,60 @@ static void hand_over(const struct message *message, struct parts *parts)
     parts_text(parts, login, message->password);
 }
 
-static void read_message(struct socks *socks, struct slice *bytes, struct payload *raw,
-                         struct parts *parts)
+static bool socks_starts(struct slice bytes)
 {
+    return *bytes.data == VERSION_4 || *bytes.data == VERSION_5;
+}
+
+static void socks_release(void *state)
+{
+    struct socks *socks = state;
+    buffer_free(&socks->held);
+    socks->flushed = 0;
+}
+
+/* Reads one message, or as much of it as has come. */
+static enum non_http_status socks_feed(void *state, struct slice *bytes,
+                                       _unused_ struct payload *raw, struct parts *parts)
+{
+    struct socks *socks = state;
     size_t before = socks->held.len;
     buffer_add(&socks->held, bytes->data, MIN(bytes->len, MESSAGE_MAX - before));
     struct wire wire = {.data = (const uint8_t *)socks->held.data, .len = socks->held.len};
     struct message message = {0};
-    if (!parse(socks->state, &wire, &message) || (wire.overrun && wire.len == MESSAGE_MAX)) {
+    if (!parse(socks->greeted, &wire, &message) || (wire.overrun && wire.len == MESSAGE_MAX)) {
         buffer_truncate(&socks->held, before);
-        socks_end(socks, raw, parts);
-        return;
+        return NON_HTTP_OVER;
     }
     slice_take(bytes, wire.at - before);
     if (wire.overrun)
-        return;
+        return NON_HTTP_CONTINUES;
+
     hand_over(&message, parts);
-    socks_free(socks);
-    socks->state = message.type ? SOCKS_START : SOCKS_GREETED;
+    socks_release(socks);
+    socks->greeted = true;
+    return message.type ? NON_HTTP_TUNNEL : NON_HTTP_CONTINUES;
 }
 
-void socks_feed(struct socks *socks, struct slice *bytes, struct payload *raw, struct parts *parts)
+/* The message stays held, so that it is still understood if its end comes. */
+static void socks_flush(void *state, struct payload *raw, struct parts *parts)
 {
-    while (bytes->len && socks->state != SOCKS_OVER)
-        read_message(socks, bytes, raw, parts);
-}
-
-void socks_flush(struct socks *socks, struct payload *raw, struct parts *parts)
-{
-    struct slice held = slice_of_buffer(&socks->held);
-    slice_take(&held, socks->flushed);
-    payload_add(raw, held, parts);
+    struct socks *socks = state;
+    payload_add(raw, slice_from(slice_of_buffer(&socks->held), socks->flushed), parts);
     socks->flushed = socks->held.len;
 }
 
-void socks_end(struct socks *socks, struct payload *raw, struct parts *parts)
+static bool socks_is_waiting(const void *state)
 {
-    socks_flush(socks, raw, parts);
-    socks_free(socks);
-    socks->state = SOCKS_OVER;
-}
-
-bool socks_is_waiting(const struct socks *socks)
-{
+    const struct socks *socks = state;
     return socks->held.len > socks->flushed;
 }
 
-void socks_free(struct socks *socks)
-{
-    buffer_free(&socks->held);
-    socks->flushed = 0;
-}
+const struct non_http_protocol socks_protocol = {
+    .state_size = sizeof(struct socks),
+    .starts = socks_starts,
+    .feed = socks_feed,
+    .flush = socks_flush,
+    .is_waiting = socks_is_waiting,
+    .release = socks_release,
+};

@@ -1,4 +1,4 @@
-#include "protocols/http/payload.h"
+#include "protocols/parts/payload.h"
 
 /* Room for a piece of a value in its longest encoding, or for a token and its field's name. */
 #define CONTEXT 256
@@ -166,4 +166,10 @@ void payloads_pause(struct parts *parts)
             pause_payload(payload, parts);
         deactivate(payload, parts);
     }
+}
+
+void request_announce(const struct http_request *request, struct parts *parts)
+{
+    payloads_pause(parts); /* what was gathered belongs to earlier requests */
+    parts->handler->request(request, parts->handler->context);
 }

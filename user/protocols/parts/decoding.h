@@ -1,7 +1,7 @@
 /* Undoes the codings that a message declares, with one content reader for each. */
 #pragma once
 
-#include "protocols/http/parts.h"
+#include "protocols/parts/sink.h"
 
 #define CODINGS_MAX 4
 

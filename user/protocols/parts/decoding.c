@@ -1,4 +1,4 @@
-#include "protocols/http/decoding.h"
+#include "protocols/parts/decoding.h"
 
 #define ESCAPE_SIZE 3
 

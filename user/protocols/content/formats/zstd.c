@@ -1,0 +1,68 @@
+/* One frame of Zstandard (RFC 8878). */
+#define ZSTD_STATIC_LINKING_ONLY /* for an allocator of our own */
+
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "protocols/content/formats/formats.h"
+
+#define WINDOW_LOG_MAX 27 /* what the zstd program accepts, and its --long writes */
+#define FIRST_INPUT 4
+
+struct zstd_state {
+    ZSTD_DCtx *context;
+    size_t wanted; /* how many bytes finish the present block */
+};
+
+static bool start_zstd(struct codec *codec)
+{
+    struct zstd_state *zstd = codec->state;
+    zstd->wanted = FIRST_INPUT;
+    zstd->context =
+        ZSTD_createDCtx_advanced((ZSTD_customMem){codec_allocate, codec_release, codec});
+    return zstd->context && !ZSTD_isError(ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax,
+                                                                 WINDOW_LOG_MAX));
+}
+
+static enum progress decompress_zstd(struct codec *codec, struct span *in, uint8_t *out,
+                                     size_t *len)
+{
+    struct zstd_state *zstd = codec->state;
+    ZSTD_inBuffer input = {in->data, MIN(in->len, zstd->wanted), 0};
+    ZSTD_outBuffer output = {out, *len, 0};
+    size_t result = ZSTD_decompressStream(zstd->context, &output, &input);
+    span_take(in, ZSTD_isError(result) ? input.size : input.pos);
+    *len = output.pos;
+    zstd->wanted = result;
+    if (input.pos) {
+        ZSTD_nextInputType_e next = ZSTD_nextInputType(zstd->context);
+        codec->is_waiting = next == ZSTDnit_block || next == ZSTDnit_lastBlock;
+    }
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return PROGRESS_LIMIT;
+    if (ZSTD_isError(result))
+        return PROGRESS_BAD;
+    return result ? PROGRESS_MORE : PROGRESS_END;
+}
+
+static void stop_zstd(struct codec *codec)
+{
+    struct zstd_state *zstd = codec->state;
+    ZSTD_freeDCtx(zstd->context);
+}
+
+static const struct compression zstd_compression = {sizeof(struct zstd_state), start_zstd,
+                                                    decompress_zstd, .stop = stop_zstd};
+
+static enum progress run_zstd(struct container *container)
+{
+    return container_decompress(container, &zstd_compression);
+}
+
+/* A skippable frame is no container, so what it holds is judged as it stands. */
+static enum answer recognise_zstd(struct span head)
+{
+    return starts_with(head, "\x28\xb5\x2f\xfd", 4);
+}
+
+const struct format zstd_format = {"zstd", .run = run_zstd, .recognise = recognise_zstd};
