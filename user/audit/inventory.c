@@ -1,6 +1,6 @@
 #include "audit/inventory.h"
 
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/jwt.h"
 
 #define MAX_ORIGINS 16

@@ -13,12 +13,12 @@
 #define ALIASES_MAX 16
 #define RECORDS_MAX 256
 
-struct name {
+struct dns_name {
     char text[DNS_NAME_SIZE];
     size_t len;
 };
 
-static bool add_label(struct name *name, struct wire label)
+static bool add_label(struct dns_name *name, struct wire label)
 {
     if (name->len + 1 + label.len >= DNS_NAME_SIZE)
         return false;
@@ -30,7 +30,7 @@ static bool add_label(struct name *name, struct wire label)
 }
 
 /* The wire spans the whole message, since a name may end with a pointer to any part of it. */
-static bool read_name(struct wire *wire, struct name *name)
+static bool read_name(struct wire *wire, struct dns_name *name)
 {
     struct wire elsewhere = *wire;
     name->len = 0;
@@ -53,7 +53,7 @@ static bool read_name(struct wire *wire, struct name *name)
     return false;
 }
 
-static bool same_name(const struct name *a, const struct name *b)
+static bool same_name(const struct dns_name *a, const struct dns_name *b)
 {
     size_t at = 0;
     while (at < MIN(a->len, b->len) &&
@@ -63,9 +63,10 @@ static bool same_name(const struct name *a, const struct name *b)
 }
 
 /* Adds the name's addresses. If it is an alias, changes it to its target and returns true. */
-static bool resolve(struct dns_message *message, struct wire wire, size_t count, struct name *name)
+static bool resolve(struct dns_message *message, struct wire wire, size_t count,
+                    struct dns_name *name)
 {
-    struct name owner;
+    struct dns_name owner;
     while (count-- && read_name(&wire, &owner)) {
         uint32_t type = wire_number(&wire, 2), class = wire_number(&wire, 2);
         wire_take(&wire, NS_INT32SZ); /* time to live */
@@ -94,7 +95,7 @@ int dns_parse(struct dns_message *out, const void *data, size_t len)
     struct wire wire = {.data = data, .len = len};
     uint32_t id = wire_number(&wire, 2), flags = wire_number(&wire, 2);
     uint32_t questions = wire_number(&wire, 2), answers = wire_number(&wire, 2);
-    struct name name;
+    struct dns_name name;
     wire.at = NS_HFIXEDSZ;
     if (flags & OPCODE_BITS || questions != 1 || !read_name(&wire, &name) ||
         wire_take(&wire, NS_QFIXEDSZ).len < NS_QFIXEDSZ)

@@ -8,7 +8,7 @@
 #define MAX_OFFSET 256
 
 /* One item of a pattern with its repeat, and how many bytes it can match. */
-struct item {
+struct pattern_item {
     size_t min, max;
     char literal; /* if it is exactly this character, else 0 */
 };
@@ -37,14 +37,14 @@ static const char *group_end(const char *c, bool *has_alternatives)
     return c;
 }
 
-static const char *read_escape(const char *c, struct item *item)
+static const char *read_escape(const char *c, struct pattern_item *item)
 {
     if (ispunct((unsigned char)c[1]))
-        *item = (struct item){1, 1, c[1]};
+        *item = (struct pattern_item){1, 1, c[1]};
     else if (c[1] && strchr("dDsSwW", c[1]))
-        *item = (struct item){1, 1, 0};
+        *item = (struct pattern_item){1, 1, 0};
     else if (c[1] && strchr("bBK", c[1]))
-        *item = (struct item){0};
+        *item = (struct pattern_item){0};
     else
         return NULL;
     return c + 2;
@@ -54,14 +54,14 @@ static const char *read_escape(const char *c, struct item *item)
 static bool is_choice_of_words(const char *c, const char *end)
 {
     for (; c < end; c++) {
-        if (strchr("(*+{", *c) || (*c == '\\' && !read_escape(c++, &(struct item){0})))
+        if (strchr("(*+{", *c) || (*c == '\\' && !read_escape(c++, &(struct pattern_item){0})))
             return false;
     }
     return true;
 }
 
 /* Steps into a group that is matched exactly once, and over a choice of words. */
-static const char *read_group(const char *c, struct item *item)
+static const char *read_group(const char *c, struct pattern_item *item)
 {
     if (text_starts_with(c, "(?<") && isalpha((unsigned char)c[3]))
         c += strcspn(c, ">");
@@ -74,14 +74,14 @@ static const char *read_group(const char *c, struct item *item)
     const char *end = *c ? group_end(++c, &has_alternatives) : NULL;
     if (!end || !*end)
         return NULL;
-    *item = (struct item){0};
+    *item = (struct pattern_item){0};
     if (!has_alternatives && (!end[1] || !strchr("?*+{", end[1])))
         return c;
     item->max = end - c;
     return is_choice_of_words(c, end) ? end + 1 : NULL;
 }
 
-static const char *read_repeat(const char *c, struct item *item)
+static const char *read_repeat(const char *c, struct pattern_item *item)
 {
     size_t min = 0, max = 1;
     if (*c == '{' && isdigit((unsigned char)c[1])) {
@@ -95,14 +95,14 @@ static const char *read_repeat(const char *c, struct item *item)
     } else if (*c != '?') {
         return *c && strchr("*+{", *c) ? NULL : c;
     }
-    *item = (struct item){item->min * min, item->max * max, 0};
+    *item = (struct pattern_item){item->min * min, item->max * max, 0};
     return c[1] == '+' || c[1] == '?' ? c + 2 : c + 1;
 }
 
 /* Returns what follows the item, or NULL where nothing more can be told. */
-static const char *read_item(const char *c, struct item *item)
+static const char *read_item(const char *c, struct pattern_item *item)
 {
-    *item = (struct item){1, 1, 0};
+    *item = (struct pattern_item){1, 1, 0};
     if (!*c || strchr("^$", *c))
         return NULL;
     if (*c == '\\')
@@ -112,7 +112,7 @@ static const char *read_item(const char *c, struct item *item)
     else if (*c == '(')
         c = read_group(c, item);
     else if (*c++ == ')')
-        *item = (struct item){0};
+        *item = (struct pattern_item){0};
     else if (c[-1] != '.')
         item->literal = c[-1];
     return c ? read_repeat(c, item) : NULL;
@@ -129,7 +129,7 @@ struct anchor anchor_of(const char *pattern)
     _cleanup_free_ char *run = xalloc(size);
     size_t len = 0, min = 0, max = 0; /* the last two are the run's offsets */
     for (const char *c = pattern; c && max <= MAX_OFFSET;) {
-        struct item item;
+        struct pattern_item item;
         c = read_item(c, &item);
         if (c && item.literal)
             run[len++] = item.literal;

@@ -14,22 +14,22 @@
 /* So much base64 before a '+' or a '/' shows that these are digits of it, and no separators. */
 #define BASE64_RUN 24
 
-struct entry {
+struct shape_entry {
     struct shape *shape;
     const struct anchor *anchor;
     const struct credential_kind *kind;
 };
 
-struct entries {
-    const struct entry **items;
+struct shape_entries {
+    const struct shape_entry **items;
     size_t count, capacity;
 };
 
 struct token_index {
-    ARRAY(struct entry) all;
-    struct entries by_first_byte[BUCKETS]; /* those that start with plain text */
-    struct entries others;
-    struct entries by_anchor[BUCKETS];
+    ARRAY(struct shape_entry) all;
+    struct shape_entries by_first_byte[BUCKETS]; /* those that start with plain text */
+    struct shape_entries others;
+    struct shape_entries by_anchor[BUCKETS];
     bool has_unanchored;
     uint8_t sieve[UINT16_MAX + 1]; /* by an anchor's last two bytes: a bit for the one before */
 };
@@ -49,7 +49,7 @@ static size_t bucket_of(const char *end)
     return ((unsigned char)end[-2] * 31 + (unsigned char)end[-1]) % BUCKETS;
 }
 
-static void add_entry(struct token_index *index, const struct entry *entry)
+static void add_entry(struct token_index *index, const struct shape_entry *entry)
 {
     const struct anchor *anchor = entry->anchor;
     unsigned char first = anchor->first;
@@ -71,7 +71,7 @@ struct token_index *token_index_new(const struct rules *rules)
     for (size_t i = rules->credentials.count; i--;) {
         const struct credential_kind *kind = &rules->credentials.items[i];
         array_each(shape, &kind->shapes)
-            *array_push(&index->all) = (struct entry){*shape, shape_anchor(*shape), kind};
+            *array_push(&index->all) = (struct shape_entry){*shape, shape_anchor(*shape), kind};
     }
     array_each(entry, &index->all)
         add_entry(index, entry);
@@ -92,7 +92,7 @@ void token_index_free(struct token_index **index)
 }
 
 /* The longer prefix wins, then a user's kind, then the longer anchor, then the later kind. */
-static bool beats(const struct entry *entry, const struct entry *best)
+static bool beats(const struct shape_entry *entry, const struct shape_entry *best)
 {
     if (!best)
         return true;
@@ -116,9 +116,9 @@ bool rules_token_at(const struct rules *rules, const char *text, size_t len, siz
         return false;
 
     const struct token_index *index = rules->index->tokens;
-    const struct entries *lists[] = {&index->by_first_byte[(unsigned char)text[at]],
-                                     &index->others};
-    const struct entry *best = NULL;
+    const struct shape_entries *lists[] = {&index->by_first_byte[(unsigned char)text[at]],
+                                           &index->others};
+    const struct shape_entry *best = NULL;
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
         array_each(entry, lists[i]) {
             struct shape_match match;

@@ -7,9 +7,10 @@
 #define FIRST_CHUNK 2048             /* a bomb shows its ratio before it has cost much */
 #define CONTAINER_MEMORY (128 << 10) /* its own buffers, and those of its reader */
 
-struct container *container_new(const struct format *format, const struct reader *outer)
+struct container *container_new(const struct container_format *format,
+                                const struct layer_reader *outer)
 {
-    struct meter *meter = &outer->reading->meter;
+    struct meter *meter = &outer->shared->meter;
     if (!outer->depth)
         meter_next_container(meter);
     if (outer->depth == DEPTH_MAX || !meter_work(meter, WORK_PER_START) ||
@@ -19,18 +20,18 @@ struct container *container_new(const struct format *format, const struct reader
     struct container *container = xalloc(sizeof(*container));
     container->state = xalloc(format->state_size + 1);
     container->format = format;
-    container->reading = outer->reading;
+    container->shared = outer->shared;
     container->wrapping = reader_wrapping(outer, format->name);
     container->is_outermost = !outer->depth;
-    container->in_encoding = outer->judge.in_encoding;
-    container->layer.outer = outer->judge.outer;
+    container->in_encoding = outer->blobs.in_encoding;
+    container->layer.outer = outer->blobs.outer;
     container->out = xrealloc(NULL, UNPACKED_CONTEXT + UNPACKED_CHUNK, 1);
     container->inner = xalloc(sizeof(*container->inner));
-    reader_init(container->inner, outer->reading);
+    reader_init(container->inner, outer->shared);
     container->inner->depth = outer->depth + 1;
     container->inner->wrapping = container->wrapping;
-    container->inner->judge.outer = &container->layer;
-    container->inner->judge.in_encoding = format->encoding;
+    container->inner->blobs.outer = &container->layer;
+    container->inner->blobs.in_encoding = format->encoding;
     return container;
 }
 
@@ -41,8 +42,8 @@ void container_free(struct container **container)
         return;
     reader_free(self->inner);
     free(self->inner);
-    codec_free(&self->codec);
-    meter_release(&self->reading->meter, CONTAINER_MEMORY);
+    decompressor_free(&self->decompressor);
+    meter_release(&self->shared->meter, CONTAINER_MEMORY);
     explicit_bzero(self->out, self->out_used);
     explicit_bzero(self->state, self->format->state_size);
     free(self->out);
@@ -59,32 +60,32 @@ bool container_count(struct container *container)
     container->layer.len = MIN(container->consumed, LAYER_MAX);
     container->layer.data = (const char *)container->in.data - container->layer.len;
 
-    struct meter *meter = &container->reading->meter;
+    struct meter *meter = &container->shared->meter;
     if (container->is_outermost)
         meter_packed(meter, len);
     return meter_work(meter, len * (container->format->encoding ? 2 : WORK_PER_INPUT_BYTE));
 }
 
-enum progress container_run(struct container *container, struct span *in)
+enum unpack_status container_run(struct container *container, struct bytes *in)
 {
     container->in = *in;
     container->counted = in->data;
-    enum progress progress = container->format->run(container);
+    enum unpack_status status = container->format->run(container);
     *in = container->in;
-    return container_count(container) ? progress : PROGRESS_LIMIT;
+    return container_count(container) ? status : UNPACK_LIMIT;
 }
 
 /* Gives the handler the len bytes that were written after the context. */
 static void show(struct container *container, size_t len)
 {
-    struct reading *reading = container->reading;
+    struct content_shared *shared = container->shared;
     size_t previewed = MIN(container->previewed, len), context = container->out_len;
     container->previewed -= previewed;
     struct unpacked unpacked = {(char *)container->out, context + len, context + previewed,
                                 container->wrapping};
     /* The search for values undoes one encoding, so it needs only what lies under a second. */
     bool is_single = container->format->encoding && !container->in_encoding;
-    const struct content_handler *handler = reading->handler;
+    const struct content_handler *handler = shared->handler;
     if (previewed < len && (!is_single || handler->decoded))
         (is_single ? handler->decoded : handler->unpacked)(&unpacked, handler->context);
 }
@@ -97,7 +98,7 @@ static void keep_context(struct container *container, size_t len)
     memmove(container->out, container->out + total - container->out_len, container->out_len);
 }
 
-bool container_pass(struct container *container, struct span bytes)
+bool container_pass(struct container *container, struct bytes bytes)
 {
     container_count(container);
     reader_feed(container->inner, bytes);
@@ -107,55 +108,57 @@ bool container_pass(struct container *container, struct span bytes)
 void container_split(struct container *container)
 {
     container_count(container);
-    meter_work(&container->reading->meter, WORK_PER_STEP / 4);
+    meter_work(&container->shared->meter, WORK_PER_STEP / 4);
     reader_end(container->inner);
 }
 
-bool container_start_codec(struct container *container, const struct compression *compression)
+bool container_start_decompressor(struct container *container,
+                                  const struct compression *compression)
 {
-    if (container->codec)
-        codec_restart(container->codec);
+    if (container->decompressor)
+        decompressor_restart(container->decompressor);
     else
-        container->codec = codec_new(compression, &container->reading->meter);
-    return container->codec;
+        container->decompressor = decompressor_new(compression, &container->shared->meter);
+    return container->decompressor;
 }
 
-enum progress container_decode(struct container *container, output_handler *handle)
+enum unpack_status container_decode(struct container *container, output_handler *handle)
 {
-    struct meter *meter = &container->reading->meter;
+    struct meter *meter = &container->shared->meter;
     for (;;) {
         size_t before = container->in.len;
         size_t len = container->has_output ? UNPACKED_CHUNK : FIRST_CHUNK;
         uint8_t *out = container->out + container->out_len;
         container->out_used = MAX(container->out_used, container->out_len + len);
-        enum progress progress = codec_run(container->codec, &container->in, out, &len);
-        if (progress == PROGRESS_MORE && !before && !len)
-            return PROGRESS_MORE;
-        bool ends_block = container->codec->is_between_blocks;
+        enum unpack_status status =
+            decompressor_run(container->decompressor, &container->in, out, &len);
+        if (status == UNPACK_MORE && !before && !len)
+            return UNPACK_MORE;
+        bool ends_block = container->decompressor->is_between_blocks;
         if (!container_count(container) || !meter_unpacked(meter, len) ||
             !meter_work(meter, ends_block || before > container->in.len + 8 ? WORK_PER_STEP : 20))
-            return PROGRESS_LIMIT;
+            return UNPACK_LIMIT;
         if (len) {
             container->has_output = true;
             show(container, len);
-            if (!handle(container, (struct span){out, len}))
-                return PROGRESS_BAD;
+            if (!handle(container, (struct bytes){out, len}))
+                return UNPACK_BAD;
             keep_context(container, len);
         }
-        if (progress != PROGRESS_MORE)
-            return progress;
+        if (status != UNPACK_MORE)
+            return status;
     }
 }
 
-enum progress container_decompress(struct container *container,
-                                   const struct compression *compression)
+enum unpack_status container_decompress(struct container *container,
+                                        const struct compression *compression)
 {
-    if (!container->codec && !container_start_codec(container, compression))
-        return PROGRESS_LIMIT;
+    if (!container->decompressor && !container_start_decompressor(container, compression))
+        return UNPACK_LIMIT;
     return container_decode(container, container_pass);
 }
 
-void container_show(struct container *container, struct span bytes)
+void container_show(struct container *container, struct bytes bytes)
 {
     memcpy(container->out + container->out_len, bytes.data, bytes.len);
     container->out_used = MAX(container->out_used, container->out_len + bytes.len);

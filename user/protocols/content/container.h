@@ -5,46 +5,46 @@
  */
 #pragma once
 
-#include "protocols/content/codec.h"
+#include "protocols/content/decompressor.h"
 #include "protocols/content/digits.h"
-#include "protocols/content/reading.h"
+#include "protocols/content/shared.h"
 
 #define UNPACKED_CONTEXT 128
 #define UNPACKED_CHUNK 16384
 
 struct container;
 
-enum answer {
-    ANSWER_NO,
-    ANSWER_YES,
-    ANSWER_UNSURE, /* more bytes are needed */
-    ANSWER_LIKELY, /* the same, but so far it reads well */
+enum recognition {
+    RECOGNISED_NO,
+    RECOGNISED_YES,
+    RECOGNISED_UNSURE, /* more bytes are needed */
+    RECOGNISED_LIKELY, /* the same, but so far it reads well */
 };
 
-struct format {
+struct container_format {
     const char *name;
     size_t state_size;
     /* Consumes what it can of container->in. What it leaves is offered again, with more. */
-    enum progress (*run)(struct container *container);
+    enum unpack_status (*run)(struct container *container);
     /* Whether the format starts at these bytes. Only the formats in magic_numbers[] need it. */
-    enum answer (*recognise)(struct span head);
+    enum recognition (*recognise)(struct bytes head);
     enum encoding encoding;
     int skipped_bits; /* of the first digit, which belong to the byte before */
 };
 
 struct container {
-    const struct format *format;
-    struct reading *reading;
-    struct reader *inner;
+    const struct container_format *format;
+    struct content_shared *shared;
+    struct layer_reader *inner;
     char *wrapping;
     bool is_outermost;
     bool in_encoding; /* the stream that it is in was decoded from base64 or hex */
 
-    struct span in;
+    struct bytes in;
     const uint8_t *counted;     /* how much of the input consumed has counted */
     uint64_t consumed;          /* input bytes */
     struct content_layer layer; /* the last of them, which the stream keeps */
-    struct codec *codec;
+    struct decompressor *decompressor;
     bool has_output;
 
     size_t out_len;  /* the end of the last output, which is kept as context */
@@ -55,27 +55,29 @@ struct container {
 };
 
 /* What a format does with each piece that its codec decodes. false if it makes no sense. */
-typedef bool output_handler(struct container *container, struct span bytes);
+typedef bool output_handler(struct container *container, struct bytes bytes);
 
 /* Starts the container's codec, or restarts it. false if the meter has no room for one. */
-bool container_start_codec(struct container *container, const struct compression *compression);
+bool container_start_decompressor(struct container *container,
+                                  const struct compression *compression);
 /* Runs the codec on the input, until either has come to an end. */
-enum progress container_decode(struct container *container, output_handler *handle);
+enum unpack_status container_decode(struct container *container, output_handler *handle);
 /* The whole of run() for a format that is one compressed stream. */
-enum progress container_decompress(struct container *container,
-                                   const struct compression *compression);
+enum unpack_status container_decompress(struct container *container,
+                                        const struct compression *compression);
 /* Counts the input that was consumed since the last call. false once a bound is passed. */
 bool container_count(struct container *container);
 
 /* Gives the handler up to UNPACKED_CHUNK bytes. What the codec decodes goes there by itself. */
-void container_show(struct container *container, struct span bytes);
+void container_show(struct container *container, struct bytes bytes);
 /* Gives bytes to the inner reader, to be unpacked further and judged. Returns true. */
-bool container_pass(struct container *container, struct span bytes);
+bool container_pass(struct container *container, struct bytes bytes);
 /* Says that what is passed next does not continue what was passed before. */
 void container_split(struct container *container);
 
 /* NULL if a bound forbids one more. */
-struct container *container_new(const struct format *format, const struct reader *outer);
+struct container *container_new(const struct container_format *format,
+                                const struct layer_reader *outer);
 void container_free(struct container **container);
 /* Lets the format consume from the front of the input. */
-enum progress container_run(struct container *container, struct span *in);
+enum unpack_status container_run(struct container *container, struct bytes *in);

@@ -3,33 +3,33 @@
 #include <pthread.h>
 
 #include "protocols/content/classify/model.h"
+#include "protocols/content/encoded_magic.h"
 #include "protocols/content/escape.h"
-#include "protocols/content/prefixes.h"
 #include "protocols/content/reader.h"
 
 struct content {
     enum content_coding coding;
-    struct reading reading;
-    struct reader reader;
+    struct content_shared shared;
+    struct layer_reader reader;
 };
 
 static void fill_tables(void)
 {
     digits_init();
     model_init();
-    prefixes_init();
+    encoded_magic_init();
 }
 
 static void start(struct content *content, struct content_budget *budget)
 {
     /* gzip and zstd are known by their first bytes, whatever is declared. */
-    static const struct format *const declared[CODING_ZSTD + 1] = {
+    static const struct container_format *const declared[CODING_ZSTD + 1] = {
         [CODING_DEFLATE] = &http_deflate_format,
         [CODING_RAW_DEFLATE] = &websocket_deflate_format,
         [CODING_BROTLI] = &brotli_format,
     };
-    content->reading = (struct reading){.meter.budget = budget};
-    reader_init(&content->reader, &content->reading);
+    content->shared = (struct content_shared){.meter.budget = budget};
+    reader_init(&content->reader, &content->shared);
     content->reader.declared = declared[content->coding];
 }
 
@@ -53,28 +53,28 @@ void content_free(struct content **content)
 
 static void begin_call(struct content *content, size_t len, const struct content_handler *handler)
 {
-    content->reading.handler = handler;
-    content->reading.is_limited = false;
-    meter_begin(&content->reading.meter, len);
+    content->shared.handler = handler;
+    content->shared.is_limited = false;
+    meter_begin(&content->shared.meter, len);
 }
 
 static void end_call(struct content *content)
 {
-    struct reading *reading = &content->reading;
-    codec_free(&reading->trial);
-    if (!reading->is_limited && !reading->meter.exhausted)
+    struct content_shared *shared = &content->shared;
+    decompressor_free(&shared->zlib_probe);
+    if (!shared->is_limited && !shared->meter.exhausted)
         return;
-    reading->previewed = 0;
-    if (reading->handler->unread)
-        reading->handler->unread("unpack_limit", reading->handler->context);
+    shared->previewed = 0;
+    if (shared->handler->unread)
+        shared->handler->unread("unpack_limit", shared->handler->context);
 }
 
 void content_feed(struct content *content, const char *data, size_t len,
                   const struct content_handler *handler)
 {
     begin_call(content, len, handler);
-    content->reading.is_limited = len && content->reader.is_lost;
-    reader_feed(&content->reader, (struct span){(const uint8_t *)data, len});
+    content->shared.is_limited = len && content->reader.is_unreadable;
+    reader_feed(&content->reader, (struct bytes){(const uint8_t *)data, len});
     end_call(content);
 }
 
@@ -91,7 +91,7 @@ void content_end(struct content *content, const struct content_handler *handler)
     reader_end(&content->reader);
     end_call(content);
     reader_free(&content->reader);
-    start(content, content->reading.meter.budget);
+    start(content, content->shared.meter.budget);
 }
 
 bool content_is_waiting(const struct content *content)
@@ -110,7 +110,7 @@ void content_read_text(const char *text, size_t len, struct content_budget *budg
 bool content_unescape(struct buffer *out, const char *text, size_t len)
 {
     _cleanup_(unescaped_free) struct unescaped plain;
-    unescape(&plain, (struct span){(const uint8_t *)text, len}, false);
+    unescape(&plain, (struct bytes){(const uint8_t *)text, len}, false);
     if (!plain.ends.count)
         return false;
     *out = plain.storage;

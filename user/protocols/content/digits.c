@@ -21,7 +21,7 @@ void digits_init(void)
 }
 
 /* The fast path: takes digits four at a time, up to the first character that is none. */
-static _always_inline_ size_t decode_groups(enum encoding encoding, struct span *in, uint8_t *out,
+static _always_inline_ size_t decode_groups(enum encoding encoding, struct bytes *in, uint8_t *out,
                                             size_t room)
 {
     const uint8_t *values = digit_values[encoding], *at = in->data;
@@ -35,11 +35,12 @@ static _always_inline_ size_t decode_groups(enum encoding encoding, struct span 
         for (unsigned i = 0; i < bytes; i++)
             out[i] = group >> 8 * (bytes - 1 - i);
     }
-    span_take(in, 4 * done);
+    bytes_take(in, 4 * done);
     return bytes * done;
 }
 
-static size_t take_groups(struct decoder *decoder, struct span *in, uint8_t *out, size_t room)
+static size_t take_groups(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+                          size_t room)
 {
     size_t before = in->len;
     size_t len = decoder->encoding == ENCODING_HEX ? decode_groups(ENCODING_HEX, in, out, room)
@@ -49,7 +50,7 @@ static size_t take_groups(struct decoder *decoder, struct span *in, uint8_t *out
 }
 
 /* Takes one character or escape. STOP_FULL means that decoding can go on. */
-static enum decoder_stop take_one(struct decoder *decoder, struct span *in)
+static enum decoder_stop take_one(struct digit_decoder *decoder, struct bytes *in)
 {
     uint32_t c = in->data[0];
     size_t len = c == '%' || c == '\\' ? escape_read(*in, &c) : 1;
@@ -67,11 +68,12 @@ static enum decoder_stop take_one(struct decoder *decoder, struct span *in)
     } else if (at_start ? !decoder->indented || (c != ' ' && c != '\t') : c != '\r' && c != '\n') {
         return STOP_END;
     }
-    span_take(in, len);
+    bytes_take(in, len);
     return c == '\n' ? STOP_LINE_END : STOP_FULL;
 }
 
-enum decoder_stop decoder_run(struct decoder *decoder, struct span *in, uint8_t *out, size_t *len)
+enum decoder_stop decoder_run(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+                              size_t *len)
 {
     enum decoder_stop stop = STOP_FULL;
     size_t written = 0;
@@ -90,13 +92,14 @@ enum decoder_stop decoder_run(struct decoder *decoder, struct span *in, uint8_t 
     return stop;
 }
 
-void decoder_next_line(struct decoder *decoder)
+void decoder_next_line(struct digit_decoder *decoder)
 {
     decoder->column = 0;
     decoder->indented = true;
 }
 
-enum decoder_stop digits_decode(struct decoder decoder, struct span text, uint8_t *out, size_t *len)
+enum decoder_stop digits_decode(struct digit_decoder decoder, struct bytes text, uint8_t *out,
+                                size_t *len)
 {
     for (size_t written = 0;; decoder_next_line(&decoder)) {
         size_t part = *len - written;
@@ -109,8 +112,8 @@ enum decoder_stop digits_decode(struct decoder decoder, struct span text, uint8_
     }
 }
 
-size_t digits_count(enum encoding encoding, struct span text)
+size_t digits_count(enum encoding encoding, struct bytes text)
 {
-    return encoding == ENCODING_HEX ? span_count(text, 0, text.len, hex_lanes)
-                                    : span_count(text, 0, text.len, base64_lanes);
+    return encoding == ENCODING_HEX ? bytes_count(text, 0, text.len, hex_lanes)
+                                    : bytes_count(text, 0, text.len, base64_lanes);
 }

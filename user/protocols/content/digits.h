@@ -1,7 +1,7 @@
 /* Decodes base64 and hex, whose digits may be escaped and wrapped in lines. */
 #pragma once
 
-#include "protocols/content/span.h"
+#include "protocols/content/bytes.h"
 
 enum encoding {
     ENCODING_NONE,
@@ -14,7 +14,7 @@ enum encoding {
 /* For each encoding, the value of each character, or NO_DIGIT. digits_init() fills it. */
 extern uint8_t digit_values[3][256];
 
-struct decoder {
+struct digit_decoder {
     enum encoding encoding;
     uint32_t bits;
     int bit_count;
@@ -37,9 +37,10 @@ static inline unsigned digit_bits(enum encoding encoding)
 }
 
 /* *len is the room at out, and becomes the number of bytes written. */
-enum decoder_stop decoder_run(struct decoder *decoder, struct span *in, uint8_t *out, size_t *len);
-void decoder_next_line(struct decoder *decoder);
+enum decoder_stop decoder_run(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+                              size_t *len);
+void decoder_next_line(struct digit_decoder *decoder);
 /* Decodes the front of a text, across lines. It never stops at STOP_LINE_END. */
-enum decoder_stop digits_decode(struct decoder decoder, struct span text, uint8_t *out,
+enum decoder_stop digits_decode(struct digit_decoder decoder, struct bytes text, uint8_t *out,
                                 size_t *len);
-size_t digits_count(enum encoding encoding, struct span text);
+size_t digits_count(enum encoding encoding, struct bytes text);

@@ -5,7 +5,8 @@
 #define BACKSLASHES_MAX 8
 
 /* Reads count digits from position at. Returns where they end, like escape_read(). */
-static size_t read_number(struct span text, size_t at, size_t count, unsigned base, uint32_t *value)
+static size_t read_number(struct bytes text, size_t at, size_t count, unsigned base,
+                          uint32_t *value)
 {
     *value = 0;
     for (size_t i = at; i < at + count; i++) {
@@ -20,7 +21,7 @@ static size_t read_number(struct span text, size_t at, size_t count, unsigned ba
 }
 
 /* Reads what follows the backslashes, which end at position at. */
-static size_t read_backslashed(struct span text, size_t at, uint32_t *value)
+static size_t read_backslashed(struct bytes text, size_t at, uint32_t *value)
 {
     static const char meanings[128] = {
         ['n'] = '\n', ['r'] = '\r', ['t'] = '\t', ['b'] = '\b',
@@ -37,7 +38,7 @@ static size_t read_backslashed(struct span text, size_t at, uint32_t *value)
     return *value ? at + 1 : 0;
 }
 
-static size_t read_percent(struct span text, uint32_t *value)
+static size_t read_percent(struct bytes text, uint32_t *value)
 {
     size_t len = read_number(text, 1, 2, 16, value);
     if (len != 3 || (*value != '%' && *value != '\\'))
@@ -59,7 +60,7 @@ static size_t read_percent(struct span text, uint32_t *value)
     return longer;
 }
 
-size_t escape_read(struct span text, uint32_t *value)
+size_t escape_read(struct bytes text, uint32_t *value)
 {
     if (text.data[0] == '%')
         return read_percent(text, value);
@@ -88,14 +89,14 @@ static size_t write_value(uint8_t *out, uint32_t value, bool is_character)
     return len;
 }
 
-static size_t next_escape(struct span raw, size_t at)
+static size_t next_escape(struct bytes raw, size_t at)
 {
     if (at < raw.len && (raw.data[at] == '%' || raw.data[at] == '\\'))
         return at;
-    return span_find(raw, at, raw.len, 1, escape_lanes);
+    return bytes_find(raw, at, raw.len, 1, escape_lanes);
 }
 
-void unescape(struct unescaped *out, struct span raw, bool open)
+void unescape(struct unescaped *out, struct bytes raw, bool open)
 {
     *out = (struct unescaped){0};
     uint8_t *plain = NULL;
@@ -103,7 +104,7 @@ void unescape(struct unescaped *out, struct span raw, bool open)
     for (size_t at = 0; (at = next_escape(raw, at)) < raw.len;) {
         out->tried++;
         uint32_t value;
-        size_t len = escape_read(span_part(raw, at, raw.len), &value);
+        size_t len = escape_read(bytes_part(raw, at, raw.len), &value);
         if (len == ESCAPE_CUT && open) {
             raw.len = at;
             break;
@@ -122,7 +123,7 @@ void unescape(struct unescaped *out, struct span raw, bool open)
     out->text = raw;
     if (plain) {
         memcpy(plain + written, raw.data + copied, raw.len - copied);
-        out->text = (struct span){plain, written + raw.len - copied};
+        out->text = (struct bytes){plain, written + raw.len - copied};
     }
 }
 

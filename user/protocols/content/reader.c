@@ -1,61 +1,61 @@
 #include "protocols/content/reader.h"
 
+#include "protocols/content/detect.h"
 #include "protocols/content/idle.h"
-#include "protocols/content/search.h"
 
 #define SLICE 16384
 /* How many bytes of a broken container are read again as they are. */
 #define REWIND_MAX 8192
 #define REWIND_SILENT_MAX (130 << 10) /* of one that has yielded nothing: a whole block of zstd */
 
-void reader_init(struct reader *reader, struct reading *reading)
+void reader_init(struct layer_reader *reader, struct content_shared *shared)
 {
-    *reader = (struct reader){.reading = reading, .judge.reading = reading};
+    *reader = (struct layer_reader){.shared = shared, .blobs.shared = shared};
 }
 
-void reader_free(struct reader *reader)
+void reader_free(struct layer_reader *reader)
 {
     container_free(&reader->container);
-    judge_free(&reader->judge);
+    blob_finder_free(&reader->blobs);
     buffer_free(&reader->input);
 }
 
-char *reader_wrapping(const struct reader *reader, const char *name)
+char *reader_wrapping(const struct layer_reader *reader, const char *name)
 {
     return reader->wrapping ? xformat("%s+%s", reader->wrapping, name) : xstrdup(name);
 }
 
-static struct span input_of(const struct reader *reader)
+static struct bytes input_of(const struct layer_reader *reader)
 {
-    return (struct span){(const uint8_t *)buffer_text(&reader->input), reader->input.len};
+    return (struct bytes){(const uint8_t *)buffer_text(&reader->input), reader->input.len};
 }
 
-static void judge_up_to(struct reader *reader, size_t position)
+static void classify_up_to(struct layer_reader *reader, size_t position)
 {
-    if (position <= reader->judged)
+    if (position <= reader->classified)
         return;
-    judge_add(&reader->judge, span_part(input_of(reader), reader->judged, position));
-    reader->judged = position;
+    blob_finder_add(&reader->blobs, bytes_part(input_of(reader), reader->classified, position));
+    reader->classified = position;
 }
 
-static void open_container(struct reader *reader, const struct format *format)
+static void open_container(struct layer_reader *reader, const struct container_format *format)
 {
-    judge_retract(&reader->judge, reader->judged - reader->cursor);
-    reader->judged = reader->cursor;
+    blob_finder_retract(&reader->blobs, reader->classified - reader->cursor);
+    reader->classified = reader->cursor;
     reader->container = container_new(format, reader);
     if (reader->container)
         return;
-    reader->reading->is_limited = true;
-    reader->is_lost = reader->is_declared;
+    reader->shared->is_limited = true;
+    reader->is_unreadable = reader->is_declared;
     reader->cursor++;
 }
 
-static void close_container(struct reader *reader)
+static void close_container(struct layer_reader *reader)
 {
-    judge_end(&reader->judge);
+    blob_finder_end(&reader->blobs);
     reader_end(reader->container->inner);
     container_free(&reader->container);
-    reader->judged = reader->cursor;
+    reader->classified = reader->cursor;
 }
 
 static size_t rewind_max(const struct container *container)
@@ -64,7 +64,7 @@ static size_t rewind_max(const struct container *container)
 }
 
 /* Goes back over the bytes of a container that proved to be none, or to be broken. */
-static void rewind_container(struct reader *reader)
+static void rewind_container(struct layer_reader *reader)
 {
     uint64_t consumed = reader->container->consumed;
     size_t len = MIN(consumed, rewind_max(reader->container));
@@ -72,78 +72,79 @@ static void rewind_container(struct reader *reader)
         close_container(reader);
     container_free(&reader->container);
     reader->cursor -= len;
-    reader->judged = reader->cursor;
+    reader->classified = reader->cursor;
     reader->cursor += len == consumed && !reader->is_declared;
-    meter_work(&reader->reading->meter, len);
+    meter_work(&reader->shared->meter, len);
 }
 
 /* Whether a container that was cut short has shown what its bytes hold. */
 static bool was_read(const struct container *container)
 {
-    return container->has_output && !(container->codec && container->codec->is_waiting);
+    return container->has_output &&
+           !(container->decompressor && container->decompressor->is_waiting);
 }
 
 /* Returns false if the container needs more bytes. */
-static bool run_container(struct reader *reader, bool is_whole)
+static bool run_container(struct layer_reader *reader, bool is_whole)
 {
-    struct span input = input_of(reader), in = span_part(input, reader->cursor, input.len);
-    enum progress progress = container_run(reader->container, &in);
-    reader->judged = reader->cursor = input.len - in.len;
-    if (progress == PROGRESS_MORE && !is_whole)
+    struct bytes input = input_of(reader), in = bytes_part(input, reader->cursor, input.len);
+    enum unpack_status status = container_run(reader->container, &in);
+    reader->classified = reader->cursor = input.len - in.len;
+    if (status == UNPACK_MORE && !is_whole)
         return false;
 
-    if (progress == PROGRESS_LIMIT) {
-        reader->reading->is_limited = true;
-        reader->is_lost = reader->is_declared;
+    if (status == UNPACK_LIMIT) {
+        reader->shared->is_limited = true;
+        reader->is_unreadable = reader->is_declared;
         bool is_stuck = !reader->container->consumed;
         close_container(reader);
         reader->cursor += is_stuck;
-    } else if (progress == PROGRESS_END ||
-               (progress == PROGRESS_MORE && was_read(reader->container))) {
+    } else if (status == UNPACK_END || (status == UNPACK_MORE && was_read(reader->container))) {
         close_container(reader);
     } else {
         rewind_container(reader);
     }
     reader->is_declared = false;
-    reader->reading->previewed = 0;
+    reader->shared->previewed = 0;
     return true;
 }
 
 /* Returns false if no container starts in the bytes that have come. */
-static bool find_container(struct reader *reader, bool is_whole)
+static bool find_container(struct layer_reader *reader, bool is_whole)
 {
-    struct sighting sighting = search(reader, input_of(reader), reader->cursor, is_whole);
-    reader->cursor = sighting.at;
-    reader->is_likely = sighting.answer == ANSWER_LIKELY;
-    judge_up_to(reader, reader->cursor);
-    if (sighting.answer == ANSWER_YES)
-        open_container(reader, sighting.format);
-    return sighting.answer == ANSWER_YES;
+    struct container_start found =
+        detect_container(reader, input_of(reader), reader->cursor, is_whole);
+    reader->cursor = found.at;
+    reader->is_likely = found.answer == RECOGNISED_LIKELY;
+    classify_up_to(reader, reader->cursor);
+    if (found.answer == RECOGNISED_YES)
+        open_container(reader, found.format);
+    return found.answer == RECOGNISED_YES;
 }
 
-static void advance(struct reader *reader, bool is_whole)
+static void advance(struct layer_reader *reader, bool is_whole)
 {
-    while (!reader->is_lost &&
+    while (!reader->is_unreadable &&
            (reader->container ? run_container(reader, is_whole) : find_container(reader, is_whole)))
         continue;
 }
 
-static void drop_old_input(struct reader *reader)
+static void drop_old_input(struct layer_reader *reader)
 {
     size_t kept = SEARCH_LOOKBACK + (reader->container ? rewind_max(reader->container) : 0);
     if (reader->cursor < 2 * kept)
         return;
     size_t old = reader->cursor - kept;
-    judge_up_to(reader, reader->cursor);
+    classify_up_to(reader, reader->cursor);
     buffer_drop_front(&reader->input, old);
     reader->cursor -= old;
-    reader->judged -= old;
+    reader->classified -= old;
 }
 
-void reader_feed(struct reader *reader, struct span bytes)
+void reader_feed(struct layer_reader *reader, struct bytes bytes)
 {
-    while (bytes.len && !reader->is_lost) {
-        struct span slice = span_take(&bytes, SLICE);
+    while (bytes.len && !reader->is_unreadable) {
+        struct bytes slice = bytes_take(&bytes, SLICE);
         drop_old_input(reader);
         buffer_add(&reader->input, slice.data, slice.len);
         if (reader->declared) {
@@ -154,11 +155,11 @@ void reader_feed(struct reader *reader, struct span bytes)
     }
 }
 
-void reader_pause(struct reader *reader)
+void reader_pause(struct layer_reader *reader)
 {
-    if (!reader->container && !reader->is_likely && !reader->is_lost)
-        judge_up_to(reader, reader->input.len);
-    judge_pause(&reader->judge);
+    if (!reader->container && !reader->is_likely && !reader->is_unreadable)
+        classify_up_to(reader, reader->input.len);
+    blob_finder_pause(&reader->blobs);
     if (reader->container) {
         reader_pause(reader->container->inner);
         return;
@@ -167,24 +168,24 @@ void reader_pause(struct reader *reader)
     shrink_idle(&reader->input);
 }
 
-void reader_end(struct reader *reader)
+void reader_end(struct layer_reader *reader)
 {
     if (reader->input.len)
         advance(reader, true);
-    judge_end(&reader->judge);
+    blob_finder_end(&reader->blobs);
     buffer_truncate(&reader->input, 0);
-    reader->cursor = reader->judged = 0;
-    reader->is_likely = reader->is_declared = reader->is_lost = false;
+    reader->cursor = reader->classified = 0;
+    reader->is_likely = reader->is_declared = reader->is_unreadable = false;
 }
 
-bool reader_is_unpacking(const struct reader *reader)
+bool reader_is_unpacking(const struct layer_reader *reader)
 {
     return reader->container || reader->is_likely;
 }
 
-bool reader_is_waiting(const struct reader *reader)
+bool reader_is_waiting(const struct layer_reader *reader)
 {
     const struct container *container = reader->container;
-    return container && ((container->codec && container->codec->is_waiting) ||
+    return container && ((container->decompressor && container->decompressor->is_waiting) ||
                          reader_is_waiting(container->inner));
 }

@@ -4,35 +4,35 @@
  */
 #pragma once
 
+#include "protocols/content/blob_finder.h"
 #include "protocols/content/container.h"
-#include "protocols/content/judge.h"
 
-struct reader {
-    struct reading *reading;
+struct layer_reader {
+    struct content_shared *shared;
     unsigned depth;
     const char *wrapping; /* of the stream; NULL for the bytes that were fed */
-    struct judge judge;
+    struct blob_finder blobs;
 
     struct buffer input;
-    size_t cursor;  /* the bytes before it were searched, or consumed by the container */
-    size_t judged;  /* the judge has had those before it. After a pause it is past the cursor. */
-    bool is_likely; /* a container seems to start at the cursor */
+    size_t cursor;     /* the bytes before it were searched, or consumed by the container */
+    size_t classified; /* the judge has had those before it. After a pause it is past the cursor. */
+    bool is_likely;    /* a container seems to start at the cursor */
 
-    const struct format *declared; /* of a container that starts with the next byte */
+    const struct container_format *declared; /* of a container that starts with the next byte */
     struct container *container;
     bool is_declared;
-    bool is_lost; /* a declared container passed a bound, so no later byte can be read */
+    bool is_unreadable; /* a declared container passed a bound, so no later byte can be read */
 };
 
-void reader_init(struct reader *reader, struct reading *reading);
-void reader_free(struct reader *reader);
+void reader_init(struct layer_reader *reader, struct content_shared *shared);
+void reader_free(struct layer_reader *reader);
 
-void reader_feed(struct reader *reader, struct span bytes);
-void reader_pause(struct reader *reader);
+void reader_feed(struct layer_reader *reader, struct bytes bytes);
+void reader_pause(struct layer_reader *reader);
 /* What is fed next is read as a new stream. */
-void reader_end(struct reader *reader);
+void reader_end(struct layer_reader *reader);
 
-bool reader_is_unpacking(const struct reader *reader);
-bool reader_is_waiting(const struct reader *reader);
+bool reader_is_unpacking(const struct layer_reader *reader);
+bool reader_is_waiting(const struct layer_reader *reader);
 /* The wrapping of what a container in this stream holds. The caller frees it. */
-char *reader_wrapping(const struct reader *reader, const char *name);
+char *reader_wrapping(const struct layer_reader *reader, const char *name);

@@ -6,13 +6,13 @@
 #include "protocols/http/multipart.h"
 
 /* The bytes go to the multipart reader if there is one, and otherwise end up in the payload. */
-struct body {
+struct http_body {
     bool is_aws_chunked, is_grpc, is_login;
     struct buffer login; /* a copy: the registry's name may follow the password */
     struct chunks aws_chunks;
     struct grpc grpc;
     struct multipart *multipart;
-    struct payload payload, extra;
+    struct stream_payload payload, extra;
 };
 
 static enum content_coding coding_named(struct slice name)
@@ -35,8 +35,8 @@ static void add_coding(struct codings *codings, enum content_coding coding)
 }
 
 /* A header may be repeated, and each value is a list. An unknown coding is passed over. */
-static void read_codings(struct body *body, struct codings *codings, const struct head *head,
-                         const char *header)
+static void read_codings(struct http_body *body, struct codings *codings,
+                         const struct http_head *head, const char *header)
 {
     array_each(field, &head->fields) {
         for (struct slice list = field->value; slice_is(field->name, header) && list.len;) {
@@ -48,7 +48,7 @@ static void read_codings(struct body *body, struct codings *codings, const struc
     }
 }
 
-static void read_type(struct body *body, const struct head *head)
+static void read_type(struct http_body *body, const struct http_head *head)
 {
     struct slice type = head_find(head, "content-type"), boundary = multipart_boundary(type);
     if (boundary.len)
@@ -61,9 +61,9 @@ static void read_type(struct body *body, const struct head *head)
     read_codings(body, &body->grpc.codings, head, "connect-content-encoding");
 }
 
-struct body *body_new(const struct head *head)
+struct http_body *body_new(const struct http_head *head)
 {
-    struct body *body = xalloc(sizeof(*body));
+    struct http_body *body = xalloc(sizeof(*body));
     body->payload.label.place = body->extra.label.place = PLACE_BODY;
     read_codings(body, &body->payload.codings, head, "content-encoding");
     read_codings(body, &body->payload.codings, head, "transfer-encoding");
@@ -72,12 +72,12 @@ struct body *body_new(const struct head *head)
     return body;
 }
 
-void body_expect_login(struct body *body)
+void body_expect_login(struct http_body *body)
 {
     body->is_login = true;
 }
 
-void body_free(struct body **body)
+void body_free(struct http_body **body)
 {
     if (!*body)
         return;
@@ -88,52 +88,52 @@ void body_free(struct body **body)
     free(take_ptr(*body));
 }
 
-static void read_content(struct body *body, struct slice bytes, struct parts *parts)
+static void read_content(struct http_body *body, struct slice bytes, struct part_sink *sink)
 {
     if (body->is_login && bytes.len)
         buffer_add(&body->login, bytes.data, MIN(bytes.len, DOCKER_LOGIN_MAX - body->login.len));
     if (body->multipart)
-        multipart_feed(body->multipart, bytes, parts);
+        multipart_feed(body->multipart, bytes, sink);
     else if (body->is_grpc)
-        grpc_feed(&body->grpc, &body->payload, bytes, parts);
+        grpc_feed(&body->grpc, &body->payload, bytes, sink);
     else
-        payload_add(&body->payload, bytes, parts);
+        payload_add(&body->payload, bytes, sink);
 }
 
-void body_feed(struct body *body, struct slice bytes, struct parts *parts)
+void body_feed(struct http_body *body, struct slice bytes, struct part_sink *sink)
 {
     while (body->is_aws_chunked && bytes.len) {
         struct chunk_piece piece = chunks_take(&body->aws_chunks, &bytes);
-        read_content(body, piece.data, parts);
-        body_feed_extra(body, piece.extra, parts);
+        read_content(body, piece.data, sink);
+        body_feed_extra(body, piece.extra, sink);
     }
-    read_content(body, bytes, parts);
+    read_content(body, bytes, sink);
 }
 
-void body_feed_extra(struct body *body, struct slice bytes, struct parts *parts)
+void body_feed_extra(struct http_body *body, struct slice bytes, struct part_sink *sink)
 {
-    payload_add(&body->extra, bytes, parts);
+    payload_add(&body->extra, bytes, sink);
 }
 
-void body_skip(struct body *body, uint64_t len, struct parts *parts)
+void body_skip(struct http_body *body, uint64_t len, struct part_sink *sink)
 {
     chunks_skip(&body->aws_chunks, len);
     if (body->multipart)
-        multipart_end(body->multipart, parts);
+        multipart_end(body->multipart, sink);
     else if (body->is_grpc)
-        grpc_skip(&body->grpc, &body->payload, len, parts);
+        grpc_skip(&body->grpc, &body->payload, len, sink);
     else
-        payload_skip(&body->payload, parts);
+        payload_skip(&body->payload, sink);
 }
 
-void body_end(struct body **body, struct parts *parts)
+void body_end(struct http_body **body, struct part_sink *sink)
 {
     if (!*body)
         return;
     if ((*body)->multipart)
-        multipart_end((*body)->multipart, parts);
-    payload_end(&(*body)->payload, parts);
-    payload_end(&(*body)->extra, parts);
-    docker_hand_over_login(slice_of_buffer(&(*body)->login), parts);
+        multipart_end((*body)->multipart, sink);
+    payload_end(&(*body)->payload, sink);
+    payload_end(&(*body)->extra, sink);
+    docker_emit_login(slice_of_buffer(&(*body)->login), sink);
     body_free(body);
 }

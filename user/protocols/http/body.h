@@ -6,18 +6,18 @@
 /* For body_skip(), when a gap took an unknown number of the body's bytes. */
 #define LENGTH_UNKNOWN UINT64_MAX
 
-struct body;
+struct http_body;
 
 /* A zeroed head gives a body that is read as it is. */
-struct body *body_new(const struct head *head);
+struct http_body *body_new(const struct http_head *head);
 /* The body is a login that a container engine will pass on. */
-void body_expect_login(struct body *body);
+void body_expect_login(struct http_body *body);
 /* Only for when the whole connection is freed: nothing is handed over. */
-void body_free(struct body **body);
+void body_free(struct http_body **body);
 
-void body_feed(struct body *body, struct slice bytes, struct parts *parts);
+void body_feed(struct http_body *body, struct slice bytes, struct part_sink *sink);
 /* Takes bytes that stand beside the body's own, such as a chunk's extension. */
-void body_feed_extra(struct body *body, struct slice bytes, struct parts *parts);
-void body_skip(struct body *body, uint64_t len, struct parts *parts);
+void body_feed_extra(struct http_body *body, struct slice bytes, struct part_sink *sink);
+void body_skip(struct http_body *body, uint64_t len, struct part_sink *sink);
 /* Hands over what is left, and frees the body. NULL is allowed. */
-void body_end(struct body **body, struct parts *parts);
+void body_end(struct http_body **body, struct part_sink *sink);

@@ -19,10 +19,10 @@ static const char *const collections[] = {
 };
 
 /* The requests that reach an image's registry. The first that fits counts. */
-static const struct transfer {
+static const struct registry_route {
     const char *start, *end; /* of the path. What stands between them is an image */
     const char *parameter;   /* names the image instead, where it is given */
-} transfers[] = {
+} registry_routes[] = {
     {"images/create", "", "fromImage"},   {"images/search", "", "term"},
     {"images/", "/push", NULL},           {"distribution/", "/json", NULL},
     {"plugins/pull", "", "remote"},       {"plugins/privileges", "", "remote"},
@@ -34,8 +34,8 @@ static const struct transfer {
 static const char *const secret_keys[] = {"username", "password", "identitytoken", "registrytoken"};
 
 /* A request that is being announced again, for each registry that it reaches. */
-struct forwarding {
-    struct parts *parts;
+struct forwarded_request {
+    struct part_sink *sink;
     const char *method, *path;
     bool announced;
 };
@@ -63,7 +63,7 @@ static void decode_base64_prefix(struct slice text, struct buffer *out)
 }
 
 /* The path without its "/v1.47/", and without the query. */
-static struct slice route_of(const struct head *head)
+static struct slice route_of(const struct http_head *head)
 {
     struct slice target = head->target, path = slice_cut(&target, '?');
     if (!slice_skip(&path, "/"))
@@ -74,7 +74,7 @@ static struct slice route_of(const struct head *head)
     return is_version ? rest : path;
 }
 
-bool docker_is_request(const struct head *head)
+bool docker_is_request(const struct http_head *head)
 {
     struct slice route = route_of(head), first = slice_cut(&route, '/');
     for (size_t i = 0; i < ARRAY_SIZE(collections); i++) {
@@ -84,17 +84,18 @@ bool docker_is_request(const struct head *head)
     return false;
 }
 
-bool docker_is_login(const struct head *head)
+bool docker_is_login(const struct http_head *head)
 {
     return slice_is(route_of(head), "auth");
 }
 
-static struct slice find_image(const struct head *head, struct slice route, struct buffer *decoded)
+static struct slice find_image(const struct http_head *head, struct slice route,
+                               struct buffer *decoded)
 {
     struct slice query = head->target;
     slice_cut(&query, '?');
-    for (const struct transfer *known = transfers; known < transfers + ARRAY_SIZE(transfers);
-         known++) {
+    for (const struct registry_route *known = registry_routes;
+         known < registry_routes + ARRAY_SIZE(registry_routes); known++) {
         struct slice image = route;
         size_t end = strlen(known->end);
         if (!slice_skip(&image, known->start) || !slice_is(slice_tail(image, end), known->end) ||
@@ -122,7 +123,7 @@ static struct slice registry_in(struct slice image)
 }
 
 /* A registry is a host, with an optional port, scheme and path. */
-static void announce(struct forwarding *forwarding, struct slice registry)
+static void announce(struct forwarded_request *forwarding, struct slice registry)
 {
     _cleanup_(buffer_free) struct buffer target = {0};
     bool is_plain = slice_skip(&registry, "http://");
@@ -141,8 +142,8 @@ static void announce(struct forwarding *forwarding, struct slice registry)
                                    .path = forwarding->path,
                                    .proxy_for = target.data,
                                    .container_api = true};
-    request_announce(&request, forwarding->parts);
-    parts_text(forwarding->parts, (struct label){.place = PLACE_URL}, host);
+    request_announce(&request, forwarding->sink);
+    sink_emit_and_inspect(forwarding->sink, (struct part_label){.place = PLACE_URL}, host);
     forwarding->announced = true;
 }
 
@@ -157,7 +158,7 @@ static struct slice member(const cJSON *login, const char *key)
     return slice_of_nullable(found);
 }
 
-static void forward_secret(struct forwarding *forwarding, struct slice registry,
+static void forward_secret(struct forwarded_request *forwarding, struct slice registry,
                            struct slice secret, bool *announced)
 {
     if (!secret.len)
@@ -165,10 +166,12 @@ static void forward_secret(struct forwarding *forwarding, struct slice registry,
     if (!*announced)
         announce(forwarding, registry);
     *announced = true;
-    parts_text(forwarding->parts, (struct label){PLACE_HEADER, "authorization", NULL}, secret);
+    sink_emit_and_inspect(forwarding->sink,
+                          (struct part_label){PLACE_HEADER, "authorization", NULL}, secret);
 }
 
-static void forward_login(struct forwarding *forwarding, struct slice registry, const cJSON *login)
+static void forward_login(struct forwarded_request *forwarding, struct slice registry,
+                          const cJSON *login)
 {
     bool announced = false;
     for (size_t i = 0; i < ARRAY_SIZE(secret_keys); i++)
@@ -183,7 +186,8 @@ static void forward_login(struct forwarding *forwarding, struct slice registry, 
  * A header holds one login, or an object with one for each registry. A single login goes to the
  * image's registry, whichever server it names itself.
  */
-static void forward_header(struct forwarding *forwarding, struct slice value, struct slice registry)
+static void forward_header(struct forwarded_request *forwarding, struct slice value,
+                           struct slice registry)
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     _cleanup_(json_wipe) cJSON *json = NULL;
@@ -201,13 +205,13 @@ static void forward_header(struct forwarding *forwarding, struct slice value, st
     }
 }
 
-bool docker_hand_over_head(const struct head *head, struct parts *parts)
+bool docker_emit_head(const struct http_head *head, struct part_sink *sink)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0}, method = {0}, path = {0};
     struct slice target = head->target, whole_path = slice_cut(&target, '?');
     buffer_add(&method, head->method.data, head->method.len);
     buffer_add(&path, whole_path.data, whole_path.len);
-    struct forwarding forwarding = {parts, buffer_text(&method), buffer_text(&path), false};
+    struct forwarded_request forwarding = {sink, buffer_text(&method), buffer_text(&path), false};
 
     struct slice route = route_of(head);
     struct slice image = find_image(head, route, &decoded), registry = registry_in(image);
@@ -216,8 +220,9 @@ bool docker_hand_over_head(const struct head *head, struct parts *parts)
         registry = slice_of_nullable(HUB);
     if (registry.len) {
         announce(&forwarding, registry);
-        parts_text(parts, (struct label){.place = PLACE_URL}, image);
-        parts_text(parts, (struct label){.place = PLACE_URL}, parameter_value(target, '&', "tag"));
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, image);
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL},
+                              parameter_value(target, '&', "tag"));
     }
     array_each(field, &head->fields) {
         if (slice_is(field->name, "x-registry-auth") || slice_is(field->name, "x-registry-config"))
@@ -226,10 +231,10 @@ bool docker_hand_over_head(const struct head *head, struct parts *parts)
     return forwarding.announced;
 }
 
-void docker_hand_over_login(struct slice body, struct parts *parts)
+void docker_emit_login(struct slice body, struct part_sink *sink)
 {
     _cleanup_(json_wipe) cJSON *login = NULL;
     if (body.len && !json_parse(&login, body.data, body.len, NULL))
-        forward_login(&(struct forwarding){parts, "POST", "/auth", false},
+        forward_login(&(struct forwarded_request){sink, "POST", "/auth", false},
                       member(login, "serveraddress"), login);
 }

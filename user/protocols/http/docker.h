@@ -9,10 +9,10 @@
 /* A longer body of POST /auth is not read as a login. */
 #define DOCKER_LOGIN_MAX (64 << 10)
 
-bool docker_is_request(const struct head *head);
+bool docker_is_request(const struct http_head *head);
 /* Whether the request's body is a login. */
-bool docker_is_login(const struct head *head);
+bool docker_is_login(const struct http_head *head);
 
 /* Announces and hands over what a head sends to registries. Returns false if there is nothing. */
-bool docker_hand_over_head(const struct head *head, struct parts *parts);
-void docker_hand_over_login(struct slice body, struct parts *parts);
+bool docker_emit_head(const struct http_head *head, struct part_sink *sink);
+void docker_emit_login(struct slice body, struct part_sink *sink);

@@ -58,18 +58,18 @@ static struct slice exempt_signature(struct exemptions *exemptions, struct slice
     return usual && claim(exemptions, KIND_SIGNATURE) ? signature : (struct slice){0};
 }
 
-static void inspect_around(struct label label, struct slice text, struct slice exempt,
-                           struct parts *parts)
+static void inspect_around(struct part_label label, struct slice text, struct slice exempt,
+                           struct part_sink *sink)
 {
     if (exempt.len) {
-        parts_inspect(parts, label, slice_take(&text, exempt.data - text.data));
+        sink_inspect(sink, label, slice_take(&text, exempt.data - text.data));
         slice_take(&text, exempt.len);
     }
-    parts_inspect(parts, label, text);
+    sink_inspect(sink, label, text);
 }
 
-static void inspect_sigv4(struct exemptions *exemptions, struct label label,
-                          struct slice parameters, struct parts *parts)
+static void inspect_sigv4(struct exemptions *exemptions, struct part_label label,
+                          struct slice parameters, struct part_sink *sink)
 {
     while (parameters.len) {
         struct slice parameter = slice_trim_ascii(slice_cut(&parameters, ','));
@@ -78,27 +78,27 @@ static void inspect_sigv4(struct exemptions *exemptions, struct label label,
             exempt = exempt_key_id(exemptions, value);
         else if (slice_skip(&value, "Signature="))
             exempt = exempt_signature(exemptions, value);
-        inspect_around(label, parameter, exempt, parts);
+        inspect_around(label, parameter, exempt, sink);
     }
 }
 
-static bool is_named(struct label label, enum place place, const char *name)
+static bool is_named(struct part_label label, enum place place, const char *name)
 {
     return label.place == place && label.name && strcasecmp(label.name, name) == 0;
 }
 
-void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct slice value,
-                           struct parts *parts)
+void inspect_unless_exempt(struct exemptions *exemptions, struct part_label label,
+                           struct slice value, struct part_sink *sink)
 {
     if (is_named(label, PLACE_HEADER, "authorization") && login_sigv4_parameters(value).data)
-        inspect_sigv4(exemptions, label, login_sigv4_parameters(value), parts);
+        inspect_sigv4(exemptions, label, login_sigv4_parameters(value), sink);
     else if (is_named(label, PLACE_HEADER, "content-type"))
-        inspect_around(label, value, exempt_boundary(exemptions, value), parts);
+        inspect_around(label, value, exempt_boundary(exemptions, value), sink);
     else if (is_named(label, PLACE_QUERY, "x-amz-credential"))
-        inspect_around(label, value, exempt_key_id(exemptions, value), parts);
+        inspect_around(label, value, exempt_key_id(exemptions, value), sink);
     else if (is_named(label, PLACE_QUERY, "x-amz-signature"))
-        inspect_around(label, value, exempt_signature(exemptions, value), parts);
+        inspect_around(label, value, exempt_signature(exemptions, value), sink);
     else if (label.place != PLACE_HEADER ||
-             !is_exempt_header(exemptions, label.name, value.len, parts->handler->rules))
-        parts_inspect(parts, label, value);
+             !is_exempt_header(exemptions, label.name, value.len, sink->handler->rules))
+        sink_inspect(sink, label, value);
 }

@@ -12,6 +12,6 @@ struct exemptions {
     uint64_t used[LIST_MAX_ENTRIES / 64 + 1]; /* a bit for each listed header, and a few more */
 };
 
-/* Calls parts_inspect() for all of a header's or parameter's value but what is exempt. */
-void inspect_unless_exempt(struct exemptions *exemptions, struct label label, struct slice value,
-                           struct parts *parts);
+/* Calls sink_inspect() for all of a header's or parameter's value but what is exempt. */
+void inspect_unless_exempt(struct exemptions *exemptions, struct part_label label,
+                           struct slice value, struct part_sink *sink);

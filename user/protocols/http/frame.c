@@ -11,28 +11,28 @@
 #define LIKELY_LENGTH_MAX (1 << 20)
 #define LIKELY_STREAM_MAX (1 << 24)
 
-struct frame frame_parse(const void *header)
+struct http2_frame frame_parse(const void *header)
 {
     struct wire wire = {.data = header, .len = FRAME_HEADER_SIZE};
-    struct frame frame = {.length = wire_number(&wire, 3)};
+    struct http2_frame frame = {.length = wire_number(&wire, 3)};
     frame.type = wire_number(&wire, 1);
     frame.flags = wire_number(&wire, 1);
     frame.stream = wire_number(&wire, 4) & STREAM_BITS;
     return frame;
 }
 
-bool frame_holds_headers(const struct frame *frame)
+bool frame_holds_headers(const struct http2_frame *frame)
 {
     return frame->type == NGHTTP2_HEADERS || frame->type == NGHTTP2_CONTINUATION;
 }
 
-bool frame_is_padded(const struct frame *frame)
+bool frame_is_padded(const struct http2_frame *frame)
 {
     return (frame->type == NGHTTP2_DATA || frame->type == NGHTTP2_HEADERS) &&
            frame->flags & NGHTTP2_FLAG_PADDED;
 }
 
-bool frame_is_usual_control(const struct frame *frame)
+bool frame_is_usual_control(const struct http2_frame *frame)
 {
     switch (frame->type) {
     case NGHTTP2_RST_STREAM:
@@ -50,7 +50,7 @@ bool frame_is_usual_control(const struct frame *frame)
     }
 }
 
-static bool is_likely(const struct frame *frame)
+static bool is_likely(const struct http2_frame *frame)
 {
     uint8_t known_flags = NGHTTP2_FLAG_END_STREAM | NGHTTP2_FLAG_END_HEADERS | NGHTTP2_FLAG_PADDED |
                           NGHTTP2_FLAG_PRIORITY;
@@ -65,7 +65,7 @@ bool frames_start(struct slice bytes)
 {
     bool likely = bytes.len >= FRAME_HEADER_SIZE;
     while (likely && bytes.len >= FRAME_HEADER_SIZE) {
-        struct frame frame = frame_parse(bytes.data);
+        struct http2_frame frame = frame_parse(bytes.data);
         likely = is_likely(&frame);
         slice_take(&bytes, FRAME_HEADER_SIZE + frame.length);
     }

@@ -10,9 +10,11 @@ struct grpc {
     struct codings codings; /* of a compressed message */
     uint8_t prefix[GRPC_PREFIX_SIZE];
     size_t prefix_len;
-    uint64_t left; /* of the message */
-    bool adrift;   /* where messages start is unknown, so the rest is read as it is */
+    uint64_t left;    /* of the message */
+    bool out_of_sync; /* where messages start is unknown, so the rest is read as it is */
 };
 
-void grpc_feed(struct grpc *grpc, struct payload *payload, struct slice bytes, struct parts *parts);
-void grpc_skip(struct grpc *grpc, struct payload *payload, uint64_t len, struct parts *parts);
+void grpc_feed(struct grpc *grpc, struct stream_payload *payload, struct slice bytes,
+               struct part_sink *sink);
+void grpc_skip(struct grpc *grpc, struct stream_payload *payload, uint64_t len,
+               struct part_sink *sink);

@@ -48,9 +48,9 @@ enum head_start head_starts(struct slice bytes)
     return known ? HEAD_YES : HEAD_NO;
 }
 
-struct head head_parse(struct slice text)
+struct http_head head_parse(struct slice text)
 {
-    struct head head = {.text = text, .has_line = true};
+    struct http_head head = {.text = text, .has_line = true};
     struct request_line line = take_request_line(&text);
     head.method = line.method;
     head.target = line.target;
@@ -71,9 +71,9 @@ static uint64_t parse_length(struct slice value)
     return length;
 }
 
-struct framing head_framing(const struct head *head)
+struct body_framing head_framing(const struct http_head *head)
 {
-    struct framing framing = {0};
+    struct body_framing framing = {0};
     array_each(field, &head->fields) {
         if (slice_is(field->name, "content-length"))
             framing.length = parse_length(field->value);

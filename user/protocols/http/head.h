@@ -10,12 +10,12 @@ enum head_start {
 };
 
 /* What a head says about the bytes that follow it. */
-struct framing {
+struct body_framing {
     uint64_t length;
     bool chunked;
 };
 
 enum head_start head_starts(struct slice bytes);
 /* The text may be cut short. Free the result with head_free(). */
-struct head head_parse(struct slice text);
-struct framing head_framing(const struct head *head);
+struct http_head head_parse(struct slice text);
+struct body_framing head_framing(const struct http_head *head);

@@ -10,7 +10,7 @@
 /* Over many blocks, so many bytes may come out for each that went in. Real clients stay far below.
  */
 #define RATIO_MAX 256
-#define CREDIT_MAX (4 * BLOCK_MAX)
+#define EXCESS_MAX (4 * BLOCK_MAX)
 
 /* The table holds credentials, so the library's memory is wiped. */
 static void wiping_free(void *memory, _unused_ void *context)
@@ -51,12 +51,12 @@ static void keep(struct hpack *hpack, const nghttp2_nv *field)
 {
     size_t size = field->namelen + field->valuelen + FIELD_OVERHEAD;
     hpack->undecoded = false;
-    if (hpack->block_size + size > BLOCK_MAX || hpack->debt + size > CREDIT_MAX) {
+    if (hpack->block_size + size > BLOCK_MAX || hpack->excess + size > EXCESS_MAX) {
         hpack->failure = "headers_unread";
         return;
     }
     hpack->block_size += size;
-    hpack->debt += size;
+    hpack->excess += size;
     *array_push(&hpack->fields) =
         (struct hpack_field){hpack->text.len, field->namelen, field->valuelen};
     buffer_add(&hpack->text, field->name, field->namelen);
@@ -75,7 +75,7 @@ static bool inflate(struct hpack *hpack, struct slice *fragment, bool last)
             return false;
         slice_take(fragment, used);
         hpack->undecoded |= used > 0;
-        hpack->debt -= MIN(hpack->debt, (size_t)used * RATIO_MAX);
+        hpack->excess -= MIN(hpack->excess, (size_t)used * RATIO_MAX);
         if (flags & NGHTTP2_HD_INFLATE_EMIT)
             keep(hpack, &field);
     } while (!(flags & NGHTTP2_HD_INFLATE_FINAL) &&
@@ -97,9 +97,9 @@ void hpack_feed(struct hpack *hpack, struct slice *fragment, bool last)
     hpack->failure = "bytes_lost";
 }
 
-struct head hpack_head(const struct hpack *hpack)
+struct http_head hpack_head(const struct hpack *hpack)
 {
-    struct head head = {.text = slice_of_buffer(&hpack->text)};
+    struct http_head head = {.text = slice_of_buffer(&hpack->text)};
     array_each(field, &hpack->fields) {
         const char *name = hpack->text.data + field->at;
         *array_push(&head.fields) = (struct http_field){{name, field->name_len},
@@ -114,7 +114,7 @@ void hpack_end_block(struct hpack *hpack)
 {
     array_free(&hpack->fields);
     buffer_free(&hpack->text);
-    *hpack = (struct hpack){.inflater = hpack->inflater, .debt = hpack->debt};
+    *hpack = (struct hpack){.inflater = hpack->inflater, .excess = hpack->excess};
 }
 
 void hpack_forget_table(struct hpack *hpack)

@@ -13,7 +13,7 @@ struct hpack_field {
 /* Zeroed, it is at the start of a connection. */
 struct hpack {
     nghttp2_hd_inflater *inflater;
-    size_t debt; /* how far the output is ahead of what the input allows */
+    size_t excess; /* how far the output is ahead of what the input allows */
     /* The rest is about the current block. */
     ARRAY(struct hpack_field) fields;
     struct buffer text;
@@ -26,7 +26,7 @@ struct hpack {
 /* Consumes the next fragment of a block, as far as it can be decoded. */
 void hpack_feed(struct hpack *hpack, struct slice *fragment, bool last);
 /* The block's fields so far. Free the result with head_free(), before the next fragment. */
-struct head hpack_head(const struct hpack *hpack);
+struct http_head hpack_head(const struct hpack *hpack);
 void hpack_end_block(struct hpack *hpack);
 /* For when a block was missed. A new table still serves for static and for newer entries. */
 void hpack_forget_table(struct hpack *hpack);

@@ -12,7 +12,7 @@ enum http1_state {
     HTTP1_HEAD,
     HTTP1_BODY,
     HTTP1_CHUNKS,
-    HTTP1_ADRIFT, /* in a request whose end is unknown */
+    HTTP1_OUT_OF_SYNC, /* in a request whose end is unknown */
     HTTP1_WEBSOCKET,
     HTTP1_PREFACE, /* the rest is HTTP/2 */
 };
@@ -20,14 +20,14 @@ enum http1_state {
 /* Zeroed, it is at the start of a connection. */
 struct http1 {
     enum http1_state state;
-    struct payload raw;
+    struct stream_payload raw;
     struct non_http non_http;
 
     struct buffer head;
     struct head_progress progress;
     bool has_line; /* the head starts with a whole request line */
 
-    struct body *body;
+    struct http_body *body;
     uint64_t left; /* of a body that is not chunked */
     struct chunks chunks;
     char last[3]; /* adrift: the latest bytes */
@@ -36,9 +36,9 @@ struct http1 {
 };
 
 /* Consumes bytes until they end, or HTTP/2 begins. */
-void http1_feed(struct http1 *http, struct slice *bytes, struct parts *parts);
-void http1_skip(struct http1 *http, uint64_t len, struct parts *parts);
-void http1_flush(struct http1 *http, struct parts *parts);
-void http1_end(struct http1 *http, struct parts *parts);
+void http1_feed(struct http1 *http, struct slice *bytes, struct part_sink *sink);
+void http1_skip(struct http1 *http, uint64_t len, struct part_sink *sink);
+void http1_flush(struct http1 *http, struct part_sink *sink);
+void http1_end(struct http1 *http, struct part_sink *sink);
 bool http1_is_waiting(const struct http1 *http);
 void http1_free(struct http1 *http);

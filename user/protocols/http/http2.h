@@ -9,21 +9,21 @@
 struct http2 {
     size_t preface_len; /* how much of the preface's second half has come */
     char header[FRAME_HEADER_SIZE];
-    size_t header_len;  /* how much of it has come */
-    struct frame frame; /* once it is whole */
-    uint32_t at;        /* in the frame's payload */
+    size_t header_len;        /* how much of it has come */
+    struct http2_frame frame; /* once it is whole */
+    uint32_t at;              /* in the frame's payload */
     uint32_t padding;
-    bool adrift; /* where the next frame starts is unknown */
+    bool out_of_sync; /* where the next frame starts is unknown */
 
-    bool in_block;            /* a header block has begun and not ended */
-    struct frame block_start; /* its first frame */
+    bool in_block;                  /* a header block has begun and not ended */
+    struct http2_frame block_start; /* its first frame */
     struct hpack hpack;
     bool table_in_doubt; /* a gap may have taken a block that added to HPACK's table */
     struct head_progress progress;
 
     struct uploads uploads;
-    struct payload control; /* the payloads of the usual control frames */
-    struct payload other;   /* padding, and frames that are unknown or cannot be decoded */
+    struct stream_payload control; /* the payloads of the usual control frames */
+    struct stream_payload other;   /* padding, and frames that are unknown or cannot be decoded */
 };
 
 /* Call it after the part of the preface that looks like an HTTP/1 head. */
@@ -31,9 +31,9 @@ struct http2 *http2_new(void);
 void http2_free(struct http2 **http);
 
 /* frame_at, which may be NO_FRAME, is where a frame is known to start within the bytes. */
-void http2_feed(struct http2 *http, struct slice bytes, uint32_t frame_at, struct parts *parts);
-void http2_skip(struct http2 *http, uint64_t len, struct parts *parts);
-void http2_flush(struct http2 *http, struct parts *parts);
-void http2_end(struct http2 *http, struct parts *parts);
+void http2_feed(struct http2 *http, struct slice bytes, uint32_t frame_at, struct part_sink *sink);
+void http2_skip(struct http2 *http, uint64_t len, struct part_sink *sink);
+void http2_flush(struct http2 *http, struct part_sink *sink);
+void http2_end(struct http2 *http, struct part_sink *sink);
 bool http2_is_waiting(const struct http2 *http);
 bool http2_is_within_frame(const struct http2 *http);

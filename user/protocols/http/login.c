@@ -5,7 +5,7 @@
 
 #define KEY_MIN 16
 
-static struct slice query_of(const struct head *head)
+static struct slice query_of(const struct http_head *head)
 {
     struct slice target = head->target;
     slice_cut(&target, '?');
@@ -53,7 +53,7 @@ static bool parameter_holds_key(const struct rules *rules, struct slice paramete
     return false;
 }
 
-bool login_has_key(const struct rules *rules, const struct head *head)
+bool login_has_key(const struct rules *rules, const struct http_head *head)
 {
     array_each(field, &head->fields) {
         if (field_holds_key(rules, *field))
@@ -73,7 +73,7 @@ struct slice login_sigv4_parameters(struct slice authorization)
     return is_sigv4 ? authorization : (struct slice){0};
 }
 
-void login_find_signer(const struct head *head, struct buffer *out)
+void login_find_signer(const struct http_head *head, struct buffer *out)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
     struct slice parameters = login_sigv4_parameters(head_find(head, "authorization"));

@@ -18,7 +18,7 @@ struct multipart {
     bool past_first_line; /* which is the rest of the delimiter's line */
     struct buffer line;
     char name[PART_NAME_SIZE];
-    struct payload payload; /* the current part's head or content */
+    struct stream_payload payload; /* the current part's head or content */
 };
 
 struct slice multipart_boundary(struct slice content_type)
@@ -51,18 +51,18 @@ void multipart_free(struct multipart **multipart)
 }
 
 /* The bytes that were held back are no delimiter after all. */
-static void release_match(struct multipart *multipart, struct parts *parts)
+static void release_match(struct multipart *multipart, struct part_sink *sink)
 {
     struct slice held = {multipart->delimiter.data, multipart->matched};
     slice_take(&held, multipart->unsent);
-    payload_add(&multipart->payload, held, parts);
+    payload_add(&multipart->payload, held, sink);
     multipart->matched = multipart->unsent = 0;
 }
 
-void multipart_end(struct multipart *multipart, struct parts *parts)
+void multipart_end(struct multipart *multipart, struct part_sink *sink)
 {
-    release_match(multipart, parts);
-    payload_end(&multipart->payload, parts);
+    release_match(multipart, sink);
+    payload_end(&multipart->payload, sink);
     multipart->payload.label.name = NULL;
     explicit_bzero(multipart->name, sizeof(multipart->name));
     buffer_free(&multipart->line);
@@ -79,7 +79,7 @@ static void read_disposition(struct multipart *multipart, struct slice value)
         memcpy(multipart->name, name.data, name.len);
 }
 
-static void end_head_line(struct multipart *multipart, struct parts *parts)
+static void end_head_line(struct multipart *multipart, struct part_sink *sink)
 {
     struct slice line = slice_trim_ascii(slice_of_buffer(&multipart->line));
     if (!multipart->past_first_line) {
@@ -88,7 +88,7 @@ static void end_head_line(struct multipart *multipart, struct parts *parts)
     } else if (slice_skip(&line, "content-disposition:")) {
         read_disposition(multipart, line);
     } else if (!line.len) {
-        payload_end(&multipart->payload, parts);
+        payload_end(&multipart->payload, sink);
         multipart->payload.label.name = multipart->name[0] ? multipart->name : NULL;
         multipart->in_head = false;
         /* A part with no content may share this line break with the next delimiter. */
@@ -97,13 +97,13 @@ static void end_head_line(struct multipart *multipart, struct parts *parts)
     buffer_free(&multipart->line);
 }
 
-static void read_head(struct multipart *multipart, struct slice *bytes, struct parts *parts)
+static void read_head(struct multipart *multipart, struct slice *bytes, struct part_sink *sink)
 {
     struct slice piece = slice_take_line(bytes);
-    payload_add(&multipart->payload, piece, parts);
+    payload_add(&multipart->payload, piece, sink);
     buffer_add(&multipart->line, piece.data, MIN(piece.len, HEAD_LINE_MAX - multipart->line.len));
     if (piece.data[piece.len - 1] == '\n')
-        end_head_line(multipart, parts);
+        end_head_line(multipart, sink);
 }
 
 /* How many bytes come before a delimiter, or before an end that may be the start of one. */
@@ -119,29 +119,29 @@ static size_t content_len(const struct multipart *multipart, struct slice bytes)
     return may_start ? (size_t)(found - bytes.data) : bytes.len;
 }
 
-static void read_content(struct multipart *multipart, struct slice *bytes, struct parts *parts)
+static void read_content(struct multipart *multipart, struct slice *bytes, struct part_sink *sink)
 {
     const struct buffer *delimiter = &multipart->delimiter;
     size_t len = MIN(bytes->len, delimiter->len - multipart->matched);
     if (memcmp(bytes->data, delimiter->data + multipart->matched, len) != 0) {
-        release_match(multipart, parts);
-        payload_add(&multipart->payload, slice_take(bytes, content_len(multipart, *bytes)), parts);
+        release_match(multipart, sink);
+        payload_add(&multipart->payload, slice_take(bytes, content_len(multipart, *bytes)), sink);
         return;
     }
     multipart->matched += slice_take(bytes, len).len;
     if (multipart->matched < delimiter->len)
         return;
     multipart->matched = multipart->unsent = 0;
-    multipart_end(multipart, parts);
+    multipart_end(multipart, sink);
     multipart->in_head = true;
 }
 
-void multipart_feed(struct multipart *multipart, struct slice bytes, struct parts *parts)
+void multipart_feed(struct multipart *multipart, struct slice bytes, struct part_sink *sink)
 {
     while (bytes.len) {
         if (multipart->in_head)
-            read_head(multipart, &bytes, parts);
+            read_head(multipart, &bytes, sink);
         else
-            read_content(multipart, &bytes, parts);
+            read_content(multipart, &bytes, sink);
     }
 }

@@ -10,6 +10,6 @@ struct slice multipart_boundary(struct slice content_type);
 
 struct multipart *multipart_new(struct slice boundary);
 void multipart_free(struct multipart **multipart);
-void multipart_feed(struct multipart *multipart, struct slice bytes, struct parts *parts);
+void multipart_feed(struct multipart *multipart, struct slice bytes, struct part_sink *sink);
 /* The body ends, or some of it is missing. What follows has no name until the next boundary. */
-void multipart_end(struct multipart *multipart, struct parts *parts);
+void multipart_end(struct multipart *multipart, struct part_sink *sink);

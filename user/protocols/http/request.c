@@ -7,12 +7,12 @@
 #include "protocols/http/login.h"
 #include "protocols/parts/payload.h"
 
-void head_free(struct head *head)
+void head_free(struct http_head *head)
 {
     array_free(&head->fields);
 }
 
-struct slice head_find(const struct head *head, const char *name)
+struct slice head_find(const struct http_head *head, const char *name)
 {
     array_each(field, &head->fields) {
         if (slice_is(field->name, name))
@@ -46,25 +46,25 @@ static void take_authority(struct slice *target, struct buffer *out)
         buffer_add_text(out, slice_is(scheme, "https") ? ":443" : ":80");
 }
 
-static struct slice host_of(const struct head *head)
+static struct slice host_of(const struct http_head *head)
 {
     struct slice authority = head_find(head, ":authority");
     return authority.data ? authority : head_find(head, "host");
 }
 
 /* With :protocol, HTTP/2's CONNECT opens a WebSocket at the server itself. */
-static bool asks_for_tunnel(const struct head *head)
+static bool asks_for_tunnel(const struct http_head *head)
 {
     return slice_is(head->method, "CONNECT") && !head_find(head, ":protocol").data;
 }
 
-bool request_is_for_container_engine(const struct head *head, const struct parts *parts)
+bool request_is_for_container_engine(const struct http_head *head, const struct part_sink *sink)
 {
-    return parts->handler->may_be_container_engine && docker_is_request(head);
+    return sink->handler->may_be_container_engine && docker_is_request(head);
 }
 
-static void announce(const struct head *head, const struct buffer *signer, bool has_key,
-                     struct parts *parts)
+static void announce(const struct http_head *head, const struct buffer *signer, bool has_key,
+                     struct part_sink *sink)
 {
     _cleanup_(buffer_free) struct buffer method = {0}, path = {0}, host = {0}, proxy_for = {0};
     struct slice target = head->target;
@@ -83,87 +83,87 @@ static void announce(const struct head *head, const struct buffer *signer, bool 
         .proxy_for = proxy_for.len ? proxy_for.data : NULL,
         .signed_by = signer->len ? signer->data : NULL,
         .has_key = has_key,
-        .container_api = request_is_for_container_engine(head, parts),
+        .container_api = request_is_for_container_engine(head, sink),
     };
-    request_announce(&request, parts);
+    request_announce(&request, sink);
 }
 
-static void announce_if_changed(const struct head *head, struct head_progress *progress,
-                                struct parts *parts)
+static void announce_if_changed(const struct http_head *head, struct head_progress *progress,
+                                struct part_sink *sink)
 {
     _cleanup_(buffer_free) struct buffer signer = {0};
     login_find_signer(head, &signer);
-    bool has_key = login_has_key(parts->handler->rules, head);
+    bool has_key = login_has_key(sink->handler->rules, head);
     size_t host_len = host_of(head).len;
     if (progress->announced && progress->host_len == host_len &&
         progress->signer_len == signer.len && progress->has_key == has_key)
         return;
-    *progress = (struct head_progress){progress->handed_over, true, host_len, signer.len, has_key};
-    announce(head, &signer, has_key, parts);
+    *progress = (struct head_progress){progress->emitted, true, host_len, signer.len, has_key};
+    announce(head, &signer, has_key, sink);
 }
 
 /* The part is handed over as it was sent, and inspected without its percent-encoding. */
-static void hand_over(struct label label, struct slice text, struct exemptions *exemptions,
-                      struct parts *parts)
+static void emit(struct part_label label, struct slice text, struct exemptions *exemptions,
+                 struct part_sink *sink)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
-    if (!parts_piece(parts, label, text))
+    if (!sink_emit_new(sink, label, text))
         return;
     if (memchr(text.data, '%', text.len))
         text = slice_percent_decode(text, &decoded);
-    inspect_unless_exempt(exemptions, label, text, parts);
+    inspect_unless_exempt(exemptions, label, text, sink);
 }
 
 /* The name is a part too: it may be where the secret is. */
-static void hand_over_named(enum place place, struct http_field field,
-                            struct exemptions *exemptions, struct parts *parts)
+static void emit_named(enum place place, struct http_field field, struct exemptions *exemptions,
+                       struct part_sink *sink)
 {
     char name[PART_NAME_SIZE] = "";
     for (size_t i = 0; i < field.name.len && field.name.len < sizeof(name); i++)
         name[i] = place == PLACE_HEADER ? tolower((uint8_t)field.name.data[i]) : field.name.data[i];
-    hand_over((struct label){.place = place}, field.name, exemptions, parts);
-    hand_over((struct label){place, name[0] ? name : NULL, NULL}, field.value, exemptions, parts);
+    emit((struct part_label){.place = place}, field.name, exemptions, sink);
+    emit((struct part_label){place, name[0] ? name : NULL, NULL}, field.value, exemptions, sink);
     explicit_bzero(name, sizeof(name));
 }
 
-static void hand_over_target(struct slice target, struct exemptions *exemptions,
-                             struct parts *parts)
+static void emit_target(struct slice target, struct exemptions *exemptions, struct part_sink *sink)
 {
-    hand_over((struct label){.place = PLACE_URL}, slice_cut(&target, '?'), exemptions, parts);
+    emit((struct part_label){.place = PLACE_URL}, slice_cut(&target, '?'), exemptions, sink);
     while (target.len) {
         struct slice value = slice_cut(&target, '&'), name = slice_cut(&value, '=');
-        hand_over_named(PLACE_QUERY, (struct http_field){name, value}, exemptions, parts);
+        emit_named(PLACE_QUERY, (struct http_field){name, value}, exemptions, sink);
     }
 }
 
-static void hand_over_field(struct http_field field, struct exemptions *exemptions,
-                            struct parts *parts)
+static void emit_field(struct http_field field, struct exemptions *exemptions,
+                       struct part_sink *sink)
 {
     if (slice_is(field.name, ":path"))
-        hand_over_target(field.value, exemptions, parts);
+        emit_target(field.value, exemptions, sink);
     else if (slice_is(field.name, "host") || slice_is(field.name, ":authority"))
-        parts_text(parts, (struct label){.place = PLACE_URL}, field.value);
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, field.value);
     else
-        hand_over_named(PLACE_HEADER, field, exemptions, parts);
+        emit_named(PLACE_HEADER, field, exemptions, sink);
 }
 
-void request_hand_over(const struct head *head, struct head_progress *progress, struct parts *parts)
+void request_emit(const struct http_head *head, struct head_progress *progress,
+                  struct part_sink *sink)
 {
-    if (progress->handed_over == head->text.len)
+    if (progress->emitted == head->text.len)
         return;
-    if (request_is_for_container_engine(head, parts) && docker_hand_over_head(head, parts))
+    if (request_is_for_container_engine(head, sink) && docker_emit_head(head, sink))
         progress->announced = false;
     if (head->method.data)
-        announce_if_changed(head, progress, parts);
+        announce_if_changed(head, progress, sink);
 
     struct exemptions exemptions = {0};
-    parts->fresh = head->text.data + progress->handed_over;
+    sink->fresh = head->text.data + progress->emitted;
     if (head->has_line) {
-        parts_text(parts, (struct label){.place = PLACE_URL}, head->method);
-        hand_over_target(head->target, &exemptions, parts);
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, head->method);
+        emit_target(head->target, &exemptions, sink);
     }
     array_each(field, &head->fields)
-        hand_over_field(*field, &exemptions, parts);
-    parts->fresh = NULL;
-    progress->handed_over = head->text.len;
+        emit_field(*field, &exemptions, sink);
+    sink->fresh = NULL;
+    progress->emitted = head->text.len;
 }

@@ -4,7 +4,7 @@
 #include "protocols/http/http2.h"
 
 struct http_stream {
-    struct parts parts;
+    struct part_sink sink;
     struct http1 http1;
     struct http2 *http2; /* once its preface has come */
     uint64_t offset;     /* of the next byte */
@@ -26,11 +26,11 @@ void http_stream_free(struct http_stream **stream)
 
 static void skip(struct http_stream *stream, uint64_t len)
 {
-    parts_unread(&stream->parts, "bytes_lost");
+    sink_unread(&stream->sink, "bytes_lost");
     if (stream->http2)
-        http2_skip(stream->http2, len, &stream->parts);
+        http2_skip(stream->http2, len, &stream->sink);
     else
-        http1_skip(&stream->http1, len, &stream->parts);
+        http1_skip(&stream->http1, len, &stream->sink);
 }
 
 static void parse(struct http_stream *stream, struct slice bytes, uint32_t frame_at)
@@ -40,51 +40,51 @@ static void parse(struct http_stream *stream, struct slice bytes, uint32_t frame
      * method is far above what servers allow, so such bytes start that connection.
      */
     if (stream->http2 && !http2_is_within_frame(stream->http2) && head_starts(bytes) == HEAD_YES) {
-        http2_end(stream->http2, &stream->parts);
+        http2_end(stream->http2, &stream->sink);
         http2_free(&stream->http2);
         stream->http1.state = HTTP1_IDLE;
     }
 
     if (!stream->http2) {
-        http1_feed(&stream->http1, &bytes, &stream->parts);
+        http1_feed(&stream->http1, &bytes, &stream->sink);
         if (stream->http1.state != HTTP1_PREFACE)
             return;
         stream->http2 = http2_new();
     }
-    http2_feed(stream->http2, bytes, frame_at, &stream->parts);
+    http2_feed(stream->http2, bytes, frame_at, &stream->sink);
 }
 
 void http_stream_feed(struct http_stream *stream, const struct http_input *input,
                       const struct http_handler *handler)
 {
     struct slice bytes = {input->data, input->len}, context = slice_take(&bytes, input->context);
-    stream->parts.handler = handler;
+    stream->sink.handler = handler;
     if (input->offset != stream->offset) {
-        stream->parts.after_gap = context;
+        stream->sink.after_gap = context;
         skip(stream, input->offset - stream->offset);
     }
     stream->offset = input->offset + bytes.len;
     if (bytes.len)
         parse(stream, bytes, input->frame_at);
-    stream->parts.after_gap = (struct slice){0};
-    payloads_pause(&stream->parts);
+    stream->sink.after_gap = (struct slice){0};
+    payloads_pause(&stream->sink);
 }
 
 void http_stream_flush(struct http_stream *stream, const struct http_handler *handler)
 {
-    stream->parts.handler = handler;
-    http1_flush(&stream->http1, &stream->parts);
+    stream->sink.handler = handler;
+    http1_flush(&stream->http1, &stream->sink);
     if (stream->http2)
-        http2_flush(stream->http2, &stream->parts);
-    payloads_pause(&stream->parts);
+        http2_flush(stream->http2, &stream->sink);
+    payloads_pause(&stream->sink);
 }
 
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler)
 {
-    stream->parts.handler = handler;
-    http1_end(&stream->http1, &stream->parts);
+    stream->sink.handler = handler;
+    http1_end(&stream->http1, &stream->sink);
     if (stream->http2)
-        http2_end(stream->http2, &stream->parts);
+        http2_end(stream->http2, &stream->sink);
 }
 
 bool http_stream_is_waiting(const struct http_stream *stream)

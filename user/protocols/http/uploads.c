@@ -12,36 +12,36 @@ static struct upload *find(const struct uploads *uploads, uint32_t stream)
     return NULL;
 }
 
-static void end_websocket(struct upload *upload, struct parts *parts)
+static void end_websocket(struct upload *upload, struct part_sink *sink)
 {
     if (upload->websocket)
-        websocket_end(upload->websocket, parts);
+        websocket_end(upload->websocket, sink);
     websocket_free(&upload->websocket);
 }
 
-void uploads_close(struct uploads *uploads, uint32_t stream, struct parts *parts)
+void uploads_close(struct uploads *uploads, uint32_t stream, struct part_sink *sink)
 {
     struct upload *upload = find(uploads, stream);
     if (!upload)
         return;
-    end_websocket(upload, parts);
-    body_end(&upload->body, parts);
+    end_websocket(upload, sink);
+    body_end(&upload->body, sink);
     array_remove(uploads, upload - uploads->items);
     if (!uploads->count)
         array_free(uploads);
 }
 
 /* A stream that the server reset is never seen to end, so the oldest makes room without a word. */
-void uploads_open(struct uploads *uploads, uint32_t stream, const struct head *head,
-                  struct parts *parts)
+void uploads_open(struct uploads *uploads, uint32_t stream, const struct http_head *head,
+                  struct part_sink *sink)
 {
-    uploads_close(uploads, stream, parts);
+    uploads_close(uploads, stream, sink);
     if (uploads->count == UPLOADS_MAX)
-        uploads_close(uploads, uploads->items[0].stream, parts);
+        uploads_close(uploads, uploads->items[0].stream, sink);
     *array_push(uploads) = (struct upload){stream, body_new(head), websocket_new(head)};
 }
 
-static struct upload *use(struct uploads *uploads, uint32_t stream, struct parts *parts)
+static struct upload *use(struct uploads *uploads, uint32_t stream, struct part_sink *sink)
 {
     struct upload *found = find(uploads, stream);
     if (found) {
@@ -49,49 +49,50 @@ static struct upload *use(struct uploads *uploads, uint32_t stream, struct parts
         array_remove(uploads, found - uploads->items);
         *array_push(uploads) = upload;
     } else {
-        parts_unread(parts, "unknown_stream");
-        uploads_open(uploads, stream, &(struct head){0}, parts);
+        sink_unread(sink, "unknown_stream");
+        uploads_open(uploads, stream, &(struct http_head){0}, sink);
     }
     return &uploads->items[uploads->count - 1];
 }
 
-void uploads_feed(struct uploads *uploads, uint32_t stream, struct slice bytes, struct parts *parts)
+void uploads_feed(struct uploads *uploads, uint32_t stream, struct slice bytes,
+                  struct part_sink *sink)
 {
-    struct upload *upload = use(uploads, stream, parts);
-    if (upload->websocket && !websocket_feed(upload->websocket, &bytes, parts)) {
+    struct upload *upload = use(uploads, stream, sink);
+    if (upload->websocket && !websocket_feed(upload->websocket, &bytes, sink)) {
         if (websocket_is_open(upload->websocket))
-            parts_unread(parts, "bad_framing");
-        body_feed(upload->body, websocket_held(upload->websocket), parts);
-        end_websocket(upload, parts);
+            sink_unread(sink, "bad_framing");
+        body_feed(upload->body, websocket_held(upload->websocket), sink);
+        end_websocket(upload, sink);
     }
-    body_feed(upload->body, bytes, parts);
+    body_feed(upload->body, bytes, sink);
 }
 
-static void skip(struct upload *upload, uint64_t len, struct parts *parts)
+static void skip(struct upload *upload, uint64_t len, struct part_sink *sink)
 {
     if (upload->websocket)
-        websocket_skip(upload->websocket, len, parts);
+        websocket_skip(upload->websocket, len, sink);
     else
-        body_skip(upload->body, len, parts);
+        body_skip(upload->body, len, sink);
 }
 
-void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct parts *parts)
+void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct part_sink *sink)
 {
     struct upload *upload = find(uploads, stream);
     if (upload)
-        skip(upload, len, parts);
+        skip(upload, len, sink);
 }
 
-void uploads_skip_all(struct uploads *uploads, struct parts *parts)
+void uploads_skip_all(struct uploads *uploads, struct part_sink *sink)
 {
     array_each(upload, uploads)
-        skip(upload, LENGTH_UNKNOWN, parts);
+        skip(upload, LENGTH_UNKNOWN, sink);
 }
 
-void uploads_close_all(struct uploads *uploads, struct parts *parts)
+void uploads_close_all(struct uploads *uploads, struct part_sink *sink)
 {
     while (uploads->count)
-        uploads_close(uploads, uploads->items[0].stream, parts);
+        uploads_close(uploads, uploads->items[0].stream, sink);
 }
 
 void uploads_free(struct uploads *uploads)

@@ -6,7 +6,7 @@
 
 struct upload {
     uint32_t stream;
-    struct body *body;
+    struct http_body *body;
     struct websocket *websocket; /* takes the bytes in the body's place, while they are frames */
 };
 
@@ -17,13 +17,13 @@ struct uploads {
     size_t capacity;
 };
 
-void uploads_open(struct uploads *uploads, uint32_t stream, const struct head *head,
-                  struct parts *parts);
+void uploads_open(struct uploads *uploads, uint32_t stream, const struct http_head *head,
+                  struct part_sink *sink);
 void uploads_feed(struct uploads *uploads, uint32_t stream, struct slice bytes,
-                  struct parts *parts);
-void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct parts *parts);
+                  struct part_sink *sink);
+void uploads_skip(struct uploads *uploads, uint32_t stream, uint64_t len, struct part_sink *sink);
 /* A gap may have taken bytes of any stream. */
-void uploads_skip_all(struct uploads *uploads, struct parts *parts);
-void uploads_close(struct uploads *uploads, uint32_t stream, struct parts *parts);
-void uploads_close_all(struct uploads *uploads, struct parts *parts);
+void uploads_skip_all(struct uploads *uploads, struct part_sink *sink);
+void uploads_close(struct uploads *uploads, uint32_t stream, struct part_sink *sink);
+void uploads_close_all(struct uploads *uploads, struct part_sink *sink);
 void uploads_free(struct uploads *uploads);

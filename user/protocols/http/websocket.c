@@ -31,19 +31,19 @@ enum opcode {
 struct websocket {
     uint8_t header[HEADER_MAX];
     size_t header_len;
-    uint64_t length, at;     /* of and in the frame's payload */
-    struct payload *target;  /* where that goes; NULL while a header is read */
-    struct payload *message; /* where a continuation frame goes; NULL between messages */
-    struct payload plain, deflated, control;
+    uint64_t length, at;            /* of and in the frame's payload */
+    struct stream_payload *target;  /* where that goes; NULL while a header is read */
+    struct stream_payload *message; /* where a continuation frame goes; NULL between messages */
+    struct stream_payload plain, deflated, control;
     /* A client need not mask what it claims to, so the bytes are also searched as they were sent.
      */
-    struct payload as_sent;
+    struct stream_payload as_sent;
     bool keeps_window; /* a compressed message may refer to earlier ones */
-    bool is_open, adrift;
+    bool is_open, out_of_sync;
 };
 
 /* The server's answer is not seen. It can forbid the window's reuse, but not demand it. */
-static bool may_keep_window(const struct head *head)
+static bool may_keep_window(const struct http_head *head)
 {
     bool keeps = true;
     array_each(field, &head->fields) {
@@ -58,17 +58,17 @@ static bool may_keep_window(const struct head *head)
     return keeps;
 }
 
-static bool asks_for_websocket(const struct head *head)
+static bool asks_for_websocket(const struct http_head *head)
 {
     struct slice protocols = head_find(head, head->has_line ? "upgrade" : ":protocol");
     return parameter_value(protocols, ',', "websocket").data;
 }
 
-struct websocket *websocket_new(const struct head *head)
+struct websocket *websocket_new(const struct http_head *head)
 {
     if (!asks_for_websocket(head))
         return NULL;
-    struct label label = {PLACE_BODY, NULL, "websocket"};
+    struct part_label label = {PLACE_BODY, NULL, "websocket"};
     struct websocket *websocket = xalloc(sizeof(*websocket));
     *websocket = (struct websocket){
         .plain = {.label = label},
@@ -125,29 +125,29 @@ static uint64_t payload_length(const uint8_t *header)
 }
 
 /* The sender drops the end of the empty block that closes each compressed message. */
-static void end_message(struct websocket *websocket, struct parts *parts)
+static void end_message(struct websocket *websocket, struct part_sink *sink)
 {
-    struct payload *message = take_ptr(websocket->message);
+    struct stream_payload *message = take_ptr(websocket->message);
     if (message == &websocket->deflated)
-        payload_imply(message, (struct slice){"\0\0\xff\xff", 4}, parts);
+        payload_add_implied(message, (struct slice){"\0\0\xff\xff", 4}, sink);
     if (message != &websocket->deflated || !websocket->keeps_window)
-        payload_end_message(message, parts);
+        payload_end_message(message, sink);
 }
 
-static void advance(struct websocket *websocket, uint64_t len, struct parts *parts)
+static void advance(struct websocket *websocket, uint64_t len, struct part_sink *sink)
 {
     websocket->at += len;
     if (websocket->at < websocket->length)
         return;
     if (websocket->target == &websocket->control)
-        payload_end_message(&websocket->control, parts);
+        payload_end_message(&websocket->control, sink);
     else if (websocket->header[0] & FINAL)
-        end_message(websocket, parts);
+        end_message(websocket, sink);
     websocket->target = NULL;
     websocket->header_len = 0;
 }
 
-static void begin_frame(struct websocket *websocket, struct parts *parts)
+static void begin_frame(struct websocket *websocket, struct part_sink *sink)
 {
     uint8_t first = websocket->header[0];
     bool continues = (first & OPCODE) == OPCODE_CONTINUATION && websocket->message;
@@ -157,10 +157,10 @@ static void begin_frame(struct websocket *websocket, struct parts *parts)
     websocket->is_open = (first & OPCODE) != OPCODE_CLOSE;
     websocket->length = payload_length(websocket->header);
     websocket->at = 0;
-    advance(websocket, 0, parts);
+    advance(websocket, 0, sink);
 }
 
-static bool read_header(struct websocket *websocket, struct slice *bytes, struct parts *parts)
+static bool read_header(struct websocket *websocket, struct slice *bytes, struct part_sink *sink)
 {
     uint8_t *header = websocket->header, next = bytes->data[0];
     if ((websocket->header_len == 0 && !is_valid_first(next)) ||
@@ -169,9 +169,8 @@ static bool read_header(struct websocket *websocket, struct slice *bytes, struct
     slice_take(bytes, 1);
     header[websocket->header_len++] = next;
     if (websocket->header_len > HEADER_MIN && websocket->header_len == header_size(header)) {
-        payload_add(&websocket->as_sent, (struct slice){(char *)header, header_size(header)},
-                    parts);
-        begin_frame(websocket, parts);
+        payload_add(&websocket->as_sent, (struct slice){(char *)header, header_size(header)}, sink);
+        begin_frame(websocket, sink);
     }
     return true;
 }
@@ -188,8 +187,8 @@ static uint64_t current_mask(const struct websocket *websocket)
     return mask;
 }
 
-static void add_unmasked(struct payload *target, struct slice piece, uint64_t mask,
-                         struct parts *parts)
+static void add_unmasked(struct stream_payload *target, struct slice piece, uint64_t mask,
+                         struct part_sink *sink)
 {
     uint64_t words[UNMASKED_MAX / sizeof(uint64_t)];
     size_t count = howmany(piece.len, sizeof(uint64_t));
@@ -197,21 +196,21 @@ static void add_unmasked(struct payload *target, struct slice piece, uint64_t ma
     memcpy(words, piece.data, piece.len);
     for (size_t i = 0; i < count; i++)
         words[i] ^= mask;
-    payload_add(target, (struct slice){(char *)words, piece.len}, parts);
+    payload_add(target, (struct slice){(char *)words, piece.len}, sink);
     explicit_bzero(words, piece.len);
 }
 
-static void read_payload(struct websocket *websocket, struct slice *bytes, struct parts *parts)
+static void read_payload(struct websocket *websocket, struct slice *bytes, struct part_sink *sink)
 {
     struct slice piece = slice_take(bytes, MIN(websocket->length - websocket->at, UNMASKED_MAX));
     uint64_t mask = current_mask(websocket);
     if (mask) {
-        payload_add(&websocket->as_sent, piece, parts);
-        add_unmasked(websocket->target, piece, mask, parts);
+        payload_add(&websocket->as_sent, piece, sink);
+        add_unmasked(websocket->target, piece, mask, sink);
     } else {
-        payload_add(websocket->target, piece, parts);
+        payload_add(websocket->target, piece, sink);
     }
-    advance(websocket, piece.len, parts);
+    advance(websocket, piece.len, sink);
 }
 
 /* Clients write whole frames, so after a gap a write that is nothing but frames is trusted. */
@@ -228,18 +227,18 @@ static bool is_whole_frames(struct slice bytes)
     return !bytes.len;
 }
 
-bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct parts *parts)
+bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct part_sink *sink)
 {
-    if (websocket->adrift && bytes->len && is_whole_frames(*bytes))
-        websocket->adrift = false;
-    if (websocket->adrift) {
-        parts_unread(parts, "bytes_lost");
-        payload_add(&websocket->as_sent, slice_take(bytes, bytes->len), parts);
+    if (websocket->out_of_sync && bytes->len && is_whole_frames(*bytes))
+        websocket->out_of_sync = false;
+    if (websocket->out_of_sync) {
+        sink_unread(sink, "bytes_lost");
+        payload_add(&websocket->as_sent, slice_take(bytes, bytes->len), sink);
     }
     while (bytes->len) {
         if (websocket->target)
-            read_payload(websocket, bytes, parts);
-        else if (!read_header(websocket, bytes, parts))
+            read_payload(websocket, bytes, sink);
+        else if (!read_header(websocket, bytes, sink))
             return false;
     }
     return true;
@@ -255,31 +254,31 @@ bool websocket_is_open(const struct websocket *websocket)
     return websocket->is_open;
 }
 
-bool websocket_is_adrift(const struct websocket *websocket)
+bool websocket_is_out_of_sync(const struct websocket *websocket)
 {
-    return websocket->adrift;
+    return websocket->out_of_sync;
 }
 
-void websocket_skip(struct websocket *websocket, uint64_t len, struct parts *parts)
+void websocket_skip(struct websocket *websocket, uint64_t len, struct part_sink *sink)
 {
-    payload_skip(&websocket->as_sent, parts);
+    payload_skip(&websocket->as_sent, sink);
     if (websocket->target && len <= websocket->length - websocket->at) {
-        payload_skip(websocket->target, parts);
-        advance(websocket, len, parts);
+        payload_skip(websocket->target, sink);
+        advance(websocket, len, sink);
         return;
     }
-    websocket_end(websocket, parts);
+    websocket_end(websocket, sink);
     if (websocket->keeps_window)
-        payload_skip(&websocket->deflated, parts);
+        payload_skip(&websocket->deflated, sink);
     websocket->target = websocket->message = NULL;
     websocket->header_len = 0;
-    websocket->adrift = true;
+    websocket->out_of_sync = true;
 }
 
-void websocket_end(struct websocket *websocket, struct parts *parts)
+void websocket_end(struct websocket *websocket, struct part_sink *sink)
 {
-    payload_end(&websocket->plain, parts);
-    payload_end(&websocket->deflated, parts);
-    payload_end(&websocket->control, parts);
-    payload_end(&websocket->as_sent, parts);
+    payload_end(&websocket->plain, sink);
+    payload_end(&websocket->deflated, sink);
+    payload_end(&websocket->control, sink);
+    payload_end(&websocket->as_sent, sink);
 }

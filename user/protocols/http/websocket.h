@@ -6,19 +6,19 @@
 struct websocket;
 
 /* A reader for what follows a head that asks for a WebSocket. NULL for any other head. */
-struct websocket *websocket_new(const struct head *head);
+struct websocket *websocket_new(const struct http_head *head);
 void websocket_free(struct websocket **websocket);
 
 /*
  * Consumes frames. Returns false where the bytes stop being frames, as they do if the server
  * refused. The rest is then left in bytes, and comes after the one that websocket_held() gives.
  */
-bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct parts *parts);
+bool websocket_feed(struct websocket *websocket, struct slice *bytes, struct part_sink *sink);
 /* The first byte of a frame's header, if no more of it has come. */
 struct slice websocket_held(const struct websocket *websocket);
 /* Whether frames have come, and no Close frame. */
 bool websocket_is_open(const struct websocket *websocket);
 /* Whether a gap took a frame's header, so that the bytes cannot be unmasked. */
-bool websocket_is_adrift(const struct websocket *websocket);
-void websocket_skip(struct websocket *websocket, uint64_t len, struct parts *parts);
-void websocket_end(struct websocket *websocket, struct parts *parts);
+bool websocket_is_out_of_sync(const struct websocket *websocket);
+void websocket_skip(struct websocket *websocket, uint64_t len, struct part_sink *sink);
+void websocket_end(struct websocket *websocket, struct part_sink *sink);

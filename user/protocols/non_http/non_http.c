@@ -16,30 +16,30 @@ static bool choose_protocol(struct non_http *current, struct slice bytes)
     return false;
 }
 
-bool non_http_feed(struct non_http *current, struct slice *bytes, struct payload *raw,
-                   struct parts *parts)
+bool non_http_feed(struct non_http *current, struct slice *bytes, struct stream_payload *raw,
+                   struct part_sink *sink)
 {
     while (bytes->len) {
         if (!current->protocol && !choose_protocol(current, *bytes))
             return false;
-        enum non_http_status status = current->protocol->feed(current->state, bytes, raw, parts);
+        enum non_http_status status = current->protocol->feed(current->state, bytes, raw, sink);
         if (status != NON_HTTP_CONTINUES)
-            non_http_end(current, raw, parts);
+            non_http_end(current, raw, sink);
         if (status == NON_HTTP_OVER)
             return false;
     }
     return true;
 }
 
-void non_http_flush(struct non_http *current, struct payload *raw, struct parts *parts)
+void non_http_flush(struct non_http *current, struct stream_payload *raw, struct part_sink *sink)
 {
     if (current->protocol)
-        current->protocol->flush(current->state, raw, parts);
+        current->protocol->flush(current->state, raw, sink);
 }
 
-void non_http_end(struct non_http *current, struct payload *raw, struct parts *parts)
+void non_http_end(struct non_http *current, struct stream_payload *raw, struct part_sink *sink)
 {
-    non_http_flush(current, raw, parts);
+    non_http_flush(current, raw, sink);
     non_http_free(current);
 }
 

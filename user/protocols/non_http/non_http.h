@@ -24,13 +24,13 @@ struct non_http_protocol {
     bool (*starts)(struct slice bytes);
     /*
      * Consumes at least one byte, unless it returns NON_HTTP_OVER. Every byte that the sender is
-     * free to choose must reach the handler: as a field by parts_text(), or by payload_add() to
-     * raw.
+     * free to choose must reach the handler: as a field by sink_emit_and_inspect(), or by
+     * payload_add() to raw.
      */
-    enum non_http_status (*feed)(void *state, struct slice *bytes, struct payload *raw,
-                                 struct parts *parts);
+    enum non_http_status (*feed)(void *state, struct slice *bytes, struct stream_payload *raw,
+                                 struct part_sink *sink);
     /* Adds to raw what feed() has held back. More bytes may still follow. */
-    void (*flush)(void *state, struct payload *raw, struct parts *parts);
+    void (*flush)(void *state, struct stream_payload *raw, struct part_sink *sink);
     /* Whether flush() has anything to add. */
     bool (*is_waiting)(const void *state);
     /* Frees what the state owns. */
@@ -46,10 +46,10 @@ struct non_http {
 };
 
 /* Consumes the bytes that belong to such a protocol. Returns false if the next ones do not. */
-bool non_http_feed(struct non_http *current, struct slice *bytes, struct payload *raw,
-                   struct parts *parts);
-void non_http_flush(struct non_http *current, struct payload *raw, struct parts *parts);
+bool non_http_feed(struct non_http *current, struct slice *bytes, struct stream_payload *raw,
+                   struct part_sink *sink);
+void non_http_flush(struct non_http *current, struct stream_payload *raw, struct part_sink *sink);
 /* Flushes, and forgets the protocol. Call it where bytes were lost. */
-void non_http_end(struct non_http *current, struct payload *raw, struct parts *parts);
+void non_http_end(struct non_http *current, struct stream_payload *raw, struct part_sink *sink);
 bool non_http_is_waiting(const struct non_http *current);
 void non_http_free(struct non_http *current);

@@ -24,7 +24,7 @@ struct socks {
     size_t flushed;     /* how much of that message has been added to the raw payload */
 };
 
-struct message {
+struct socks_message {
     struct slice methods, user, password;
     enum address_type type; /* 0 if the message is no request */
     struct slice address;
@@ -50,7 +50,7 @@ static struct slice take_string(struct wire *wire)
     return string;
 }
 
-static bool parse_request_4(struct wire *wire, struct message *message)
+static bool parse_request_4(struct wire *wire, struct socks_message *message)
 {
     if (!expect(wire, COMMAND_CONNECT))
         return false;
@@ -68,7 +68,7 @@ static bool parse_request_4(struct wire *wire, struct message *message)
     return true;
 }
 
-static bool parse_greeting(struct wire *wire, struct message *message)
+static bool parse_greeting(struct wire *wire, struct socks_message *message)
 {
     size_t count = wire_number(wire, 1);
     if (!wire->overrun && (!count || count > METHODS_MAX))
@@ -77,14 +77,14 @@ static bool parse_greeting(struct wire *wire, struct message *message)
     return true;
 }
 
-static bool parse_login(struct wire *wire, struct message *message)
+static bool parse_login(struct wire *wire, struct socks_message *message)
 {
     message->user = slice_of_wire(wire_vector(wire, 1));
     message->password = slice_of_wire(wire_vector(wire, 1));
     return true;
 }
 
-static bool parse_request_5(struct wire *wire, struct message *message)
+static bool parse_request_5(struct wire *wire, struct socks_message *message)
 {
     if (!expect(wire, COMMAND_CONNECT) || !expect(wire, 0))
         return false;
@@ -101,7 +101,7 @@ static bool parse_request_5(struct wire *wire, struct message *message)
     return true;
 }
 
-static bool parse(bool greeted, struct wire *wire, struct message *message)
+static bool parse(bool greeted, struct wire *wire, struct socks_message *message)
 {
     uint8_t version = wire_number(wire, 1);
     if (!greeted && version == VERSION_4)
@@ -113,7 +113,7 @@ static bool parse(bool greeted, struct wire *wire, struct message *message)
     return version == VERSION_5 && parse_request_5(wire, message);
 }
 
-static void format_target(const struct message *message, struct buffer *out)
+static void format_target(const struct socks_message *message, struct buffer *out)
 {
     char text[INET6_ADDRSTRLEN];
     struct slice host = message->address;
@@ -130,28 +130,28 @@ static void format_target(const struct message *message, struct buffer *out)
     buffer_format(out, "%s:%u", needs_brackets ? "]" : "", message->port);
 }
 
-static void announce(const struct message *message, struct parts *parts)
+static void announce(const struct socks_message *message, struct part_sink *sink)
 {
     _cleanup_(buffer_free) struct buffer target = {0};
     format_target(message, &target);
     struct http_request request = {
         .method = "CONNECT", .path = "", .proxy_for = target.data, .socks = true};
-    request_announce(&request, parts);
+    request_announce(&request, sink);
     /* An address's bytes look random, but 16 of them are enough to hold a piece of a value. */
     if (message->type == ADDRESS_NAME)
-        parts_text(parts, (struct label){.place = PLACE_URL}, message->address);
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, message->address);
     else
-        parts_piece(parts, (struct label){.place = PLACE_RAW}, message->address);
+        sink_emit_new(sink, (struct part_label){.place = PLACE_RAW}, message->address);
 }
 
-static void hand_over(const struct message *message, struct parts *parts)
+static void emit(const struct socks_message *message, struct part_sink *sink)
 {
-    struct label login = {PLACE_HEADER, "proxy-authorization", NULL};
+    struct part_label login = {PLACE_HEADER, "proxy-authorization", NULL};
     if (message->type)
-        announce(message, parts);
-    parts_text(parts, (struct label){.place = PLACE_RAW}, message->methods);
-    parts_text(parts, login, message->user);
-    parts_text(parts, login, message->password);
+        announce(message, sink);
+    sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_RAW}, message->methods);
+    sink_emit_and_inspect(sink, login, message->user);
+    sink_emit_and_inspect(sink, login, message->password);
 }
 
 static bool socks_starts(struct slice bytes)
@@ -168,13 +168,13 @@ static void socks_release(void *state)
 
 /* Reads one message, or as much of it as has come. */
 static enum non_http_status socks_feed(void *state, struct slice *bytes,
-                                       _unused_ struct payload *raw, struct parts *parts)
+                                       _unused_ struct stream_payload *raw, struct part_sink *sink)
 {
     struct socks *socks = state;
     size_t before = socks->held.len;
     buffer_add(&socks->held, bytes->data, MIN(bytes->len, MESSAGE_MAX - before));
     struct wire wire = {.data = (const uint8_t *)socks->held.data, .len = socks->held.len};
-    struct message message = {0};
+    struct socks_message message = {0};
     if (!parse(socks->greeted, &wire, &message) || (wire.overrun && wire.len == MESSAGE_MAX)) {
         buffer_truncate(&socks->held, before);
         return NON_HTTP_OVER;
@@ -183,17 +183,17 @@ static enum non_http_status socks_feed(void *state, struct slice *bytes,
     if (wire.overrun)
         return NON_HTTP_CONTINUES;
 
-    hand_over(&message, parts);
+    emit(&message, sink);
     socks_release(socks);
     socks->greeted = true;
     return message.type ? NON_HTTP_TUNNEL : NON_HTTP_CONTINUES;
 }
 
 /* The message stays held, so that it is still understood if its end comes. */
-static void socks_flush(void *state, struct payload *raw, struct parts *parts)
+static void socks_flush(void *state, struct stream_payload *raw, struct part_sink *sink)
 {
     struct socks *socks = state;
-    payload_add(raw, slice_from(slice_of_buffer(&socks->held), socks->flushed), parts);
+    payload_add(raw, slice_from(slice_of_buffer(&socks->held), socks->flushed), sink);
     socks->flushed = socks->held.len;
 }
 

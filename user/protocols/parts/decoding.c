@@ -12,8 +12,8 @@ struct decoding {
 };
 
 /* Passes one content reader's findings on, and its output to the next reader. */
-struct relay {
-    struct findings findings; /* first, so that the handlers for findings can take a relay */
+struct decoding_call {
+    struct content_sink target; /* first, so that the handlers for findings can take a relay */
     struct decoding *decoding;
 };
 
@@ -52,47 +52,47 @@ void decoding_free(struct decoding **decoding)
     }
 }
 
-static struct findings inner_findings(const struct decoding *decoding, struct findings findings)
+static struct content_sink inner_target(const struct decoding *decoding, struct content_sink target)
 {
-    findings.label.wrapping = decoding->inner_wrapping;
-    return findings;
+    target.label.wrapping = decoding->inner_wrapping;
+    return target;
 }
 
 static void on_unpacked(const struct unpacked *bytes, void *context)
 {
-    struct relay *relay = context;
-    struct decoding *decoding = relay->decoding;
-    findings_handler(&relay->findings).unpacked(bytes, &relay->findings);
+    struct decoding_call *this_call = context;
+    struct decoding *decoding = this_call->decoding;
+    content_sink_handler(&this_call->target).unpacked(bytes, &this_call->target);
     if (!decoding->inner || strchr(bytes->wrapping, '+'))
         return;
 
-    const char *outer = relay->findings.label.wrapping;
+    const char *outer = this_call->target.label.wrapping;
     if (!decoding->inner_wrapping)
         decoding->inner_wrapping =
             xformat("%s%s%s", outer ?: "", outer ? "+" : "", bytes->wrapping);
-    struct findings findings = inner_findings(decoding, relay->findings);
+    struct content_sink target = inner_target(decoding, this_call->target);
     struct slice output = {bytes->data + bytes->context, bytes->len - bytes->context};
-    decoding_feed(decoding->inner, output, &findings);
+    decoding_feed(decoding->inner, output, &target);
 }
 
-static struct content_handler relay_handler(struct relay *relay)
+static struct content_handler call_handler(struct decoding_call *this_call)
 {
-    struct content_handler handler = findings_handler(&relay->findings);
+    struct content_handler handler = content_sink_handler(&this_call->target);
     handler.unpacked = on_unpacked;
     return handler;
 }
 
-static void feed(struct decoding *decoding, struct slice bytes, const struct findings *findings)
+static void feed(struct decoding *decoding, struct slice bytes, const struct content_sink *target)
 {
-    struct relay relay = {*findings, decoding};
-    struct content_handler handler = relay_handler(&relay);
+    struct decoding_call this_call = {*target, decoding};
+    struct content_handler handler = call_handler(&this_call);
     if (bytes.len)
         content_feed(decoding->content, bytes.data, bytes.len, &handler);
 }
 
-static void give_up_escape(struct decoding *decoding, const struct findings *findings)
+static void give_up_escape(struct decoding *decoding, const struct content_sink *target)
 {
-    feed(decoding, (struct slice){decoding->escape, decoding->escape_len}, findings);
+    feed(decoding, (struct slice){decoding->escape, decoding->escape_len}, target);
     decoding->escape_len = 0;
 }
 
@@ -111,10 +111,11 @@ static size_t open_escape_len(struct slice text)
     return text.len >= 2 && text.data[text.len - 2] == '%' ? 2 : 0;
 }
 
-static void feed_form(struct decoding *decoding, struct slice text, const struct findings *findings)
+static void feed_form(struct decoding *decoding, struct slice text,
+                      const struct content_sink *target)
 {
     if (!decoding->escape_len && !memchr(text.data, '%', text.len)) {
-        feed(decoding, text, findings);
+        feed(decoding, text, target);
         return;
     }
     _cleanup_(buffer_free) struct buffer joined = {0}, decoded = {0};
@@ -124,39 +125,39 @@ static void feed_form(struct decoding *decoding, struct slice text, const struct
     decoding->escape_len = open_escape_len(text);
     text.len -= decoding->escape_len;
     memcpy(decoding->escape, text.data + text.len, decoding->escape_len);
-    feed(decoding, slice_percent_decode(text, &decoded), findings);
+    feed(decoding, slice_percent_decode(text, &decoded), target);
 }
 
 /* curl calls any body a form, so the first byte that no form holds ends the percent-decoding. */
-void decoding_feed(struct decoding *decoding, struct slice bytes, struct findings *findings)
+void decoding_feed(struct decoding *decoding, struct slice bytes, struct content_sink *target)
 {
     if (decoding->is_form) {
-        feed_form(decoding, slice_take(&bytes, graphic_len(bytes)), findings);
+        feed_form(decoding, slice_take(&bytes, graphic_len(bytes)), target);
         decoding->is_form = !bytes.len;
         if (!decoding->is_form)
-            give_up_escape(decoding, findings);
+            give_up_escape(decoding, target);
     }
-    feed(decoding, bytes, findings);
+    feed(decoding, bytes, target);
 }
 
-static void call_each(struct decoding *decoding, struct findings findings,
+static void call_each(struct decoding *decoding, struct content_sink target,
                       void (*call)(struct content *, const struct content_handler *))
 {
     for (; decoding; decoding = decoding->inner) {
-        struct relay relay = {findings, decoding};
-        struct content_handler handler = relay_handler(&relay);
+        struct decoding_call this_call = {target, decoding};
+        struct content_handler handler = call_handler(&this_call);
         call(decoding->content, &handler);
-        findings = inner_findings(decoding, findings);
+        target = inner_target(decoding, target);
     }
 }
 
-void decoding_pause(struct decoding *decoding, struct findings *findings)
+void decoding_pause(struct decoding *decoding, struct content_sink *target)
 {
-    call_each(decoding, *findings, content_pause);
+    call_each(decoding, *target, content_pause);
 }
 
-void decoding_end(struct decoding *decoding, struct findings *findings)
+void decoding_end(struct decoding *decoding, struct content_sink *target)
 {
-    give_up_escape(decoding, findings);
-    call_each(decoding, *findings, content_end);
+    give_up_escape(decoding, target);
+    call_each(decoding, *target, content_end);
 }

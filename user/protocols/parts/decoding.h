@@ -18,6 +18,6 @@ struct decoding *decoding_new(const struct codings *codings, bool is_form,
 void decoding_free(struct decoding **decoding);
 
 /* These four are as in content.h. */
-void decoding_feed(struct decoding *decoding, struct slice bytes, struct findings *findings);
-void decoding_pause(struct decoding *decoding, struct findings *findings);
-void decoding_end(struct decoding *decoding, struct findings *findings);
+void decoding_feed(struct decoding *decoding, struct slice bytes, struct content_sink *target);
+void decoding_pause(struct decoding *decoding, struct content_sink *target);
+void decoding_end(struct decoding *decoding, struct content_sink *target);

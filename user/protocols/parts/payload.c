@@ -8,47 +8,47 @@
 #define LARGE_PIECE 4096
 #define GATHERED_MAX 16384
 
-static void decode(struct payload *payload, struct slice bytes, struct parts *parts)
+static void decode(struct stream_payload *payload, struct slice bytes, struct part_sink *sink)
 {
     if (payload->search_only)
         return;
     if (payload->damaged) {
-        parts_unread(parts, "bytes_lost");
+        sink_unread(sink, "bytes_lost");
         return;
     }
     if (!payload->decoding)
         payload->decoding =
-            decoding_new(&payload->codings, payload->is_form, parts->handler->budget);
-    decoding_feed(payload->decoding, bytes, &(struct findings){parts, payload->label});
+            decoding_new(&payload->codings, payload->is_form, sink->handler->budget);
+    decoding_feed(payload->decoding, bytes, &(struct content_sink){sink, payload->label});
 }
 
-static void hand_over(struct payload *payload, struct slice bytes, size_t context,
-                      struct parts *parts)
+static void emit(struct stream_payload *payload, struct slice bytes, size_t context,
+                 struct part_sink *sink)
 {
-    parts_emit(parts, payload->label, bytes, context);
+    sink_emit(sink, payload->label, bytes, context);
     slice_take(&bytes, context);
     payload->total += bytes.len;
-    decode(payload, bytes, parts);
+    decode(payload, bytes, sink);
 }
 
-static void shorten_context(struct payload *payload)
+static void shorten_context(struct stream_payload *payload)
 {
     buffer_drop_front(&payload->run, payload->run.len - MIN(payload->run.len, CONTEXT));
     payload->context = payload->run.len;
 }
 
-static void deliver(struct payload *payload, struct parts *parts)
+static void deliver(struct stream_payload *payload, struct part_sink *sink)
 {
     struct buffer *run = &payload->run;
     if (run->len == payload->context)
         return;
-    hand_over(payload, slice_of_buffer(run), payload->context, parts);
+    emit(payload, slice_of_buffer(run), payload->context, sink);
     payload->context = run->len;
     if (payload->label.place != PLACE_BODY || payload->total > SHORT_BODY)
         shorten_context(payload);
 }
 
-static void set_context(struct payload *payload, struct slice context)
+static void set_context(struct stream_payload *payload, struct slice context)
 {
     struct buffer kept = {0};
     if (context.len)
@@ -59,117 +59,117 @@ static void set_context(struct payload *payload, struct slice context)
 }
 
 /* Only the start of a large piece is copied, to join it to what came before. */
-static void add_large(struct payload *payload, struct slice bytes, struct parts *parts)
+static void add_large(struct stream_payload *payload, struct slice bytes, struct part_sink *sink)
 {
     size_t joined = payload->run.len ? CONTEXT : 0;
     if (joined) {
         buffer_add(&payload->run, bytes.data, joined);
-        deliver(payload, parts);
+        deliver(payload, sink);
     }
-    hand_over(payload, bytes, joined, parts);
+    emit(payload, bytes, joined, sink);
     set_context(payload, slice_tail(bytes, CONTEXT));
 }
 
-static void activate(struct payload *payload, struct parts *parts)
+static void activate(struct stream_payload *payload, struct part_sink *sink)
 {
     payload->is_fed = true;
     if (payload->is_active)
         return;
     payload->is_active = true;
-    payload->next_active = parts->active;
-    parts->active = payload;
+    payload->next_active = sink->active;
+    sink->active = payload;
 }
 
-static void deactivate(struct payload *payload, struct parts *parts)
+static void deactivate(struct stream_payload *payload, struct part_sink *sink)
 {
     if (!payload->is_active)
         return;
-    struct payload **link = &parts->active;
+    struct stream_payload **link = &sink->active;
     while (*link != payload)
         link = &(*link)->next_active;
     *link = payload->next_active;
     payload->is_active = false;
 }
 
-void payload_add(struct payload *payload, struct slice bytes, struct parts *parts)
+void payload_add(struct stream_payload *payload, struct slice bytes, struct part_sink *sink)
 {
-    struct slice before = parts->after_gap;
+    struct slice before = sink->after_gap;
     if (!bytes.len)
         return;
-    activate(payload, parts);
+    activate(payload, sink);
     if (!payload->run.len && before.len && before.data + before.len == bytes.data)
         set_context(payload, before);
 
     if (bytes.len >= LARGE_PIECE) {
-        add_large(payload, bytes, parts);
+        add_large(payload, bytes, sink);
         return;
     }
     buffer_add(&payload->run, bytes.data, bytes.len);
     if (payload->run.len >= GATHERED_MAX)
-        deliver(payload, parts);
+        deliver(payload, sink);
 }
 
-void payload_imply(struct payload *payload, struct slice bytes, struct parts *parts)
+void payload_add_implied(struct stream_payload *payload, struct slice bytes, struct part_sink *sink)
 {
-    activate(payload, parts);
-    deliver(payload, parts);
+    activate(payload, sink);
+    deliver(payload, sink);
     shorten_context(payload);
-    decode(payload, bytes, parts);
+    decode(payload, bytes, sink);
 }
 
-void payload_end_message(struct payload *payload, struct parts *parts)
+void payload_end_message(struct stream_payload *payload, struct part_sink *sink)
 {
-    deliver(payload, parts);
+    deliver(payload, sink);
     shorten_context(payload);
     if (payload->decoding)
-        decoding_end(payload->decoding, &(struct findings){parts, payload->label});
+        decoding_end(payload->decoding, &(struct content_sink){sink, payload->label});
     decoding_free(&payload->decoding);
     payload->damaged = false;
 }
 
-void payload_end(struct payload *payload, struct parts *parts)
+void payload_end(struct stream_payload *payload, struct part_sink *sink)
 {
-    payload_end_message(payload, parts);
-    deactivate(payload, parts);
+    payload_end_message(payload, sink);
+    deactivate(payload, sink);
     payload_free(payload);
     payload->context = payload->total = 0;
 }
 
-void payload_skip(struct payload *payload, struct parts *parts)
+void payload_skip(struct stream_payload *payload, struct part_sink *sink)
 {
-    payload_end(payload, parts);
+    payload_end(payload, sink);
     payload->damaged = payload->codings.count;
 }
 
-void payload_free(struct payload *payload)
+void payload_free(struct stream_payload *payload)
 {
     decoding_free(&payload->decoding);
     buffer_free(&payload->run);
 }
 
-static void pause_payload(struct payload *payload, struct parts *parts)
+static void pause_payload(struct stream_payload *payload, struct part_sink *sink)
 {
-    deliver(payload, parts);
+    deliver(payload, sink);
     if (payload->decoding)
-        decoding_pause(payload->decoding, &(struct findings){parts, payload->label});
+        decoding_pause(payload->decoding, &(struct content_sink){sink, payload->label});
     /* The connection may now stay idle for long, so the buffer shrinks to its contents. */
     if (payload->run.capacity > 2 * payload->run.len + CONTEXT)
         set_context(payload, slice_of_buffer(&payload->run));
     payload->is_fed = false;
 }
 
-void payloads_pause(struct parts *parts)
+void payloads_pause(struct part_sink *sink)
 {
-    while (parts->active) {
-        struct payload *payload = parts->active;
+    while (sink->active) {
+        struct stream_payload *payload = sink->active;
         if (payload->is_fed)
-            pause_payload(payload, parts);
-        deactivate(payload, parts);
+            pause_payload(payload, sink);
+        deactivate(payload, sink);
     }
 }
 
-void request_announce(const struct http_request *request, struct parts *parts)
+void request_announce(const struct http_request *request, struct part_sink *sink)
 {
-    payloads_pause(parts); /* what was gathered belongs to earlier requests */
-    parts->handler->request(request, parts->handler->context);
+    payloads_pause(sink); /* what was gathered belongs to earlier requests */
+    sink->handler->request(request, sink->handler->context);
 }

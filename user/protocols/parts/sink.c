@@ -1,79 +1,79 @@
 #include "protocols/parts/sink.h"
 
-void parts_emit(struct parts *parts, struct label label, struct slice bytes, size_t context)
+void sink_emit(struct part_sink *sink, struct part_label label, struct slice bytes, size_t context)
 {
     struct http_part part = {label.place, label.name, bytes.data,
                              bytes.len,   context,    label.wrapping};
     if (context < bytes.len)
-        parts->handler->part(&part, parts->handler->context);
+        sink->handler->part(&part, sink->handler->context);
 }
 
-bool parts_piece(struct parts *parts, struct label label, struct slice piece)
+bool sink_emit_new(struct part_sink *sink, struct part_label label, struct slice piece)
 {
     size_t context = 0;
-    if (piece.len && parts->fresh && parts->fresh > piece.data)
-        context = parts->fresh - piece.data;
-    parts_emit(parts, label, piece, context);
+    if (piece.len && sink->fresh && sink->fresh > piece.data)
+        context = sink->fresh - piece.data;
+    sink_emit(sink, label, piece, context);
     return context < piece.len;
 }
 
-void parts_inspect(struct parts *parts, struct label label, struct slice text)
+void sink_inspect(struct part_sink *sink, struct part_label label, struct slice text)
 {
-    struct findings findings = {parts, label};
-    struct content_handler handler = findings_handler(&findings);
+    struct content_sink target = {sink, label};
+    struct content_handler handler = content_sink_handler(&target);
     if (text.len)
-        content_read_text(text.data, text.len, parts->handler->budget, &handler);
+        content_read_text(text.data, text.len, sink->handler->budget, &handler);
 }
 
-void parts_text(struct parts *parts, struct label label, struct slice text)
+void sink_emit_and_inspect(struct part_sink *sink, struct part_label label, struct slice text)
 {
-    if (parts_piece(parts, label, text))
-        parts_inspect(parts, label, text);
+    if (sink_emit_new(sink, label, text))
+        sink_inspect(sink, label, text);
 }
 
-void parts_unread(struct parts *parts, const char *cause)
+void sink_unread(struct part_sink *sink, const char *cause)
 {
-    parts->handler->unread(cause, parts->handler->context);
+    sink->handler->unread(cause, sink->handler->context);
 }
 
-static void pass_on(const struct findings *findings, const struct unpacked *bytes,
+static void pass_on(const struct content_sink *target, const struct unpacked *bytes,
                     void (*callback)(const struct http_part *part, void *context))
 {
-    struct label label = findings->label;
+    struct part_label label = target->label;
     _cleanup_free_ char *both =
         label.wrapping ? xformat("%s+%s", label.wrapping, bytes->wrapping) : NULL;
     struct http_part part = {label.place, label.name,     bytes->data,
                              bytes->len,  bytes->context, both ?: bytes->wrapping};
     if (callback && part.context < part.len)
-        callback(&part, findings->parts->handler->context);
+        callback(&part, target->sink->handler->context);
 }
 
 static void on_unpacked(const struct unpacked *bytes, void *context)
 {
-    const struct findings *findings = context;
-    pass_on(findings, bytes, findings->parts->handler->part);
+    const struct content_sink *target = context;
+    pass_on(target, bytes, target->sink->handler->part);
 }
 
 static void on_decoded(const struct unpacked *bytes, void *context)
 {
-    const struct findings *findings = context;
-    pass_on(findings, bytes, findings->parts->handler->decoded);
+    const struct content_sink *target = context;
+    pass_on(target, bytes, target->sink->handler->decoded);
 }
 
 static void on_blob(const struct blob *blob, void *context)
 {
-    const struct findings *findings = context;
-    const struct http_handler *handler = findings->parts->handler;
-    handler->blob(blob, findings->label.place, handler->context);
+    const struct content_sink *target = context;
+    const struct http_handler *handler = target->sink->handler;
+    handler->blob(blob, target->label.place, handler->context);
 }
 
 static void on_unread(const char *cause, void *context)
 {
-    const struct findings *findings = context;
-    parts_unread(findings->parts, cause);
+    const struct content_sink *target = context;
+    sink_unread(target->sink, cause);
 }
 
-struct content_handler findings_handler(struct findings *findings)
+struct content_handler content_sink_handler(struct content_sink *target)
 {
-    return (struct content_handler){on_unpacked, on_blob, on_unread, findings, on_decoded};
+    return (struct content_handler){on_unpacked, on_blob, on_unread, target, on_decoded};
 }

@@ -5,7 +5,7 @@
 #include "secrets/discover/formats.h"
 
 /* Values within values are searched again, but never more than this many times the whole text. */
-#define OPENINGS 48
+#define NESTED_BUDGET 48
 
 static struct search new_search(const struct rules *rules, finding_handler *handler, void *context,
                                 size_t *found)
@@ -18,7 +18,7 @@ void discover_variable(const struct rules *rules, const char *name, const char *
 {
     size_t found = 0;
     struct search search = new_search(rules, handler, context, &found);
-    size_t budget = OPENINGS * strlen(value);
+    size_t budget = NESTED_BUDGET * strlen(value);
     search.budget = &budget;
     search_named(&search, name, slice_of(value), false);
 }
@@ -144,7 +144,7 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
     if (!kind->ambient || kind->homes.count || kind->places.count || file->format == FORMAT_TOKEN)
         search.owner = kind;
 
-    size_t budget = OPENINGS * (len + 1);
+    size_t budget = NESTED_BUDGET * (len + 1);
     search.budget = file->format == FORMAT_TEXT ? NULL : &budget;
     struct slice bytes = {text ? text : "", len};
     _cleanup_(buffer_free) struct buffer plain = {0};

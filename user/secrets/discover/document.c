@@ -60,7 +60,7 @@ struct flaw search_parsed(const struct search *search, enum file_format format, 
                           const struct strings *keys)
 {
     struct search inner = *search;
-    inner.obscures = format == FORMAT_RCLONE;
+    inner.is_rclone = format == FORMAT_RCLONE;
     _cleanup_(json_wipe) cJSON *root = cJSON_CreateObject();
     struct flaw flaw = parsers[format](text, root);
     tree_search(&inner, root, keys, format);

@@ -41,7 +41,7 @@ struct flaw parse_csv(struct slice text, cJSON *root)
     text = slice_trim(text);
     for (bool goes_on = true; goes_on;) {
         goes_on = read_field(&text, &field);
-        tree_add_remark(root, slice_of_buffer(&field)); /* the file may have no titles */
+        tree_add_unkeyed(root, slice_of_buffer(&field)); /* the file may have no titles */
         *array_push(&keys) = key_of(slice_of_buffer(&field));
     }
     struct flaw flaw = {1, keys.count < 2 ? "expected titles with commas between" : NULL};

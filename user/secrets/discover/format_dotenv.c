@@ -9,18 +9,18 @@
 #define ESCAPES_PYTHON_SINGLE "\\'"
 #define ESCAPES_NODE "nr"
 
-struct reader {
+struct dotenv_parser {
     const char *start;
     struct slice rest;
     cJSON *root;
     struct flaw flaw;
 };
 
-static void add_reading(cJSON *member, struct slice text, const char *escapes)
+static void add_alternative(cJSON *member, struct slice text, const char *escapes)
 {
-    _cleanup_(buffer_free) struct buffer reading = {0};
-    add_unescaped(&reading, text, escapes);
-    tree_add_reading(member, slice_of_buffer(&reading));
+    _cleanup_(buffer_free) struct buffer alternative = {0};
+    add_unescaped(&alternative, text, escapes);
+    tree_add_alternative(member, slice_of_buffer(&alternative));
 }
 
 static bool ends_statement(struct slice rest)
@@ -37,22 +37,23 @@ static bool is_backquoted(struct slice text)
            slice_starts(slice_from(text, slice_span_not(text, "` ")), "`");
 }
 
-static void read_unquoted(struct reader *reader, struct slice key, struct slice line)
+static void read_unquoted(struct dotenv_parser *parser, struct slice key, struct slice line)
 {
     _cleanup_(buffer_free) struct buffer word = {0};
-    tree_add_remark(reader->root, cut_comment(&line, "#"));
+    tree_add_unkeyed(parser->root, cut_comment(&line, "#"));
     struct slice value = slice_trim(line), rest = value;
-    cJSON *member = tree_add_text(reader->root, key, value);
+    cJSON *member = tree_add_text(parser->root, key, value);
     /* No one gives a shell JSON without quotes. */
     if (slice_starts(value, "{\"") || slice_starts(value, "["))
         return;
     if (cut_shell_word(&rest, &word) && ends_statement(rest))
-        tree_add_reading(member, slice_of_buffer(&word));
-    tree_add_reading(member, slice_cut(&value, '#')); /* Node's, which needs no space before it */
+        tree_add_alternative(member, slice_of_buffer(&word));
+    tree_add_alternative(member,
+                         slice_cut(&value, '#')); /* Node's, which needs no space before it */
 }
 
 /* written runs from the opening quote to the end of the line that closes it. */
-static void read_quoted(struct reader *reader, struct slice key, struct slice written,
+static void read_quoted(struct dotenv_parser *parser, struct slice key, struct slice written,
                         struct slice after_quote)
 {
     _cleanup_(buffer_free) struct buffer word = {0};
@@ -63,24 +64,24 @@ static void read_quoted(struct reader *reader, struct slice key, struct slice wr
         if (!ends_statement(rest))
             rest = cut_comment(&after_quote, "#");
     }
-    tree_add_remark(reader->root, rest);
+    tree_add_unkeyed(parser->root, rest);
 
     struct slice content = slice_unquote(slice_trim(slice_between(written.data, rest.data)));
     if (*written.data == '`')
         content = slice_between(written.data + 1, memchr(written.data + 1, '`', written.len - 1));
-    cJSON *member = tree_add_text(reader->root, key, is_word ? slice_of_buffer(&word) : content);
+    cJSON *member = tree_add_text(parser->root, key, is_word ? slice_of_buffer(&word) : content);
     if (is_word && !word.len)
         return;
-    tree_add_reading(member, content);
+    tree_add_alternative(member, content);
     if (*written.data == '\'')
-        add_reading(member, content, ESCAPES_PYTHON_SINGLE);
+        add_alternative(member, content, ESCAPES_PYTHON_SINGLE);
     if (*written.data == '"') {
-        add_reading(member, content, ESCAPES_PYTHON);
-        add_reading(member, content, ESCAPES_NODE);
+        add_alternative(member, content, ESCAPES_PYTHON);
+        add_alternative(member, content, ESCAPES_NODE);
     }
 }
 
-static void read_value(struct reader *reader, struct slice key, struct slice line)
+static void read_value(struct dotenv_parser *parser, struct slice key, struct slice line)
 {
     struct slice value = slice_trim(line), content;
     const char *quote = slice_starts(value, "\"")  ? "\""
@@ -89,18 +90,18 @@ static void read_value(struct reader *reader, struct slice key, struct slice lin
                                                    : NULL;
     /* One unclosed quote is read to the end of the file. More would be quadratic. */
     struct slice rest =
-        reader->flaw.cause ? value : slice_between(value.data, slice_end(reader->rest));
+        parser->flaw.cause ? value : slice_between(value.data, slice_end(parser->rest));
     if (!quote || !cut_quoted(&rest, quote, *quote == '"', &content)) {
         if (quote)
-            flaw_note(&reader->flaw, reader->start, value.data, "a quote is never closed");
-        read_unquoted(reader, key, line);
+            flaw_note(&parser->flaw, parser->start, value.data, "a quote is never closed");
+        read_unquoted(parser, key, line);
         return;
     }
 
     struct slice after_quote = slice_cut(&rest, '\n');
-    read_quoted(reader, key, slice_between(value.data, slice_end(after_quote)), after_quote);
-    if (rest.data > reader->rest.data)
-        reader->rest = rest;
+    read_quoted(parser, key, slice_between(value.data, slice_end(after_quote)), after_quote);
+    if (rest.data > parser->rest.data)
+        parser->rest = rest;
 }
 
 /* Moves past "export" or "declare -x". */
@@ -126,32 +127,32 @@ static bool has_more_assignments(struct slice line)
     return len && slice_starts(slice_from(line, len), "=");
 }
 
-static void read_line(struct reader *reader, struct slice line)
+static void read_line(struct dotenv_parser *parser, struct slice line)
 {
     bool is_exported = skip_keyword(&line);
     size_t key_len = slice_span_not(line, "=:");
     struct slice key = slice_unquote(slice_trim((struct slice){line.data, key_len}));
 
     if (*line.data == '#' || *line.data == ';' || slice_starts(slice_from(line, key_len), "://")) {
-        tree_add_remark(reader->root, line);
+        tree_add_unkeyed(parser->root, line);
     } else if (is_exported && has_more_assignments(line)) {
-        parse_shell(line, reader->root);
+        parse_shell(line, parser->root);
     } else if (key_len < line.len && key.len) {
-        read_value(reader, key, slice_from(line, key_len + 1));
+        read_value(parser, key, slice_from(line, key_len + 1));
     } else if (!slice_is_any(line, "set -a|set +a") &&
                !(is_exported && slice_has_only(line, UPPER DIGITS "_ "))) {
-        tree_add_remark(reader->root, line);
-        flaw_note(&reader->flaw, reader->start, line.data, "expected NAME=value");
+        tree_add_unkeyed(parser->root, line);
+        flaw_note(&parser->flaw, parser->start, line.data, "expected NAME=value");
     }
 }
 
 struct flaw parse_dotenv(struct slice text, cJSON *root)
 {
-    struct reader reader = {text.data, text, root, {0}};
-    while (reader.rest.len) {
-        struct slice line = slice_trim(slice_cut(&reader.rest, '\n'));
+    struct dotenv_parser parser = {text.data, text, root, {0}};
+    while (parser.rest.len) {
+        struct slice line = slice_trim(slice_cut(&parser.rest, '\n'));
         if (line.len)
-            read_line(&reader, line);
+            read_line(&parser, line);
     }
-    return reader.flaw;
+    return parser.flaw;
 }

@@ -97,7 +97,7 @@ static void add_field(cJSON *root, struct slice key, struct slice value, struct 
         !slice_find(value, "://"))
         add_servers(root, value);
     else
-        tree_add_reading(tree_add_text(root, key, value), written);
+        tree_add_alternative(tree_add_text(root, key, value), written);
 }
 
 /* A storage account has a host for each service, named after it. */
@@ -136,7 +136,7 @@ struct flaw parse_fields(struct slice text, cJSON *root)
                 tree_add_text(root, slice_of("host"), previous);
             else
                 words += !slice_starts(previous, "-");
-            tree_add_remark(root, slice_is(option, HOME_OPTION) ? slice_of("") : previous);
+            tree_add_unkeyed(root, slice_is(option, HOME_OPTION) ? slice_of("") : previous);
             continue;
         }
 

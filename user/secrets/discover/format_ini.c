@@ -2,7 +2,7 @@
 #include "secrets/discover/formats.h"
 #include "secrets/discover/quoting.h"
 
-struct reader {
+struct ini_parser {
     const char *separators;
     const char *start;
     cJSON *root;
@@ -10,7 +10,7 @@ struct reader {
     struct flaw flaw;
 };
 
-static void read_value(struct reader *reader, struct slice key, struct slice value)
+static void read_value(struct ini_parser *parser, struct slice key, struct slice value)
 {
     struct slice rest = slice_trim(value), content;
     bool is_double = slice_starts(rest, "\"");
@@ -18,16 +18,16 @@ static void read_value(struct reader *reader, struct slice key, struct slice val
         cut_quoted(&rest, is_double ? "\"" : "'", is_double, &content)) {
         _cleanup_(buffer_free) struct buffer text = {0};
         add_unescaped(&text, content, is_double ? "n\"\\$`" : ESCAPES_NONE);
-        tree_add_reading(tree_add_text(reader->section, key, slice_of_buffer(&text)), content);
+        tree_add_alternative(tree_add_text(parser->section, key, slice_of_buffer(&text)), content);
     } else {
         rest = cut_comment(&value, "#;");
-        tree_add_text(reader->section, key, slice_trim(value));
+        tree_add_text(parser->section, key, slice_trim(value));
     }
-    tree_add_remark(reader->section, rest);
+    tree_add_unkeyed(parser->section, rest);
 }
 
 /* Only a quoted name, as in Git's [http "https://host/"], can be a host: TOML's [a.b] is none. */
-static void read_section(struct reader *reader, struct slice line)
+static void read_section(struct ini_parser *parser, struct slice line)
 {
     struct slice name = slice_from(line, 1);
     name = slice_cut(&name, ']');
@@ -37,9 +37,9 @@ static void read_section(struct reader *reader, struct slice line)
     } else {
         name.len = slice_span_not(name, ".");
     }
-    reader->section = tree_add_object(reader->root, slice_trim(name));
+    parser->section = tree_add_object(parser->root, slice_trim(name));
     if (slice_find(name, "://"))
-        tree_add_remark(reader->section, name); /* [url "https://user:password@host/"] */
+        tree_add_unkeyed(parser->section, name); /* [url "https://user:password@host/"] */
 }
 
 static struct slice clean_key(struct slice key)
@@ -53,34 +53,34 @@ static struct slice clean_key(struct slice key)
     return key;
 }
 
-static void read_line(struct reader *reader, struct slice line)
+static void read_line(struct ini_parser *parser, struct slice line)
 {
-    size_t key_len = slice_span_not(line, reader->separators);
+    size_t key_len = slice_span_not(line, parser->separators);
     struct slice key = clean_key((struct slice){line.data, key_len});
     bool is_url = slice_starts(slice_from(line, key_len), "://");
 
     if (*line.data == '[') {
-        read_section(reader, line);
+        read_section(parser, line);
     } else if (*line.data == '#' || *line.data == ';' || is_url) {
-        tree_add_remark(reader->section, line);
+        tree_add_unkeyed(parser->section, line);
     } else if (key_len < line.len && line.data[key_len] && key.len) {
-        read_value(reader, key, slice_from(line, key_len + 1));
+        read_value(parser, key, slice_from(line, key_len + 1));
     } else {
-        tree_add_remark(reader->section, line);
+        tree_add_unkeyed(parser->section, line);
         if (holds_opaque_blob(line.data, line.len))
-            flaw_note(&reader->flaw, reader->start, line.data, "expected NAME=value");
+            flaw_note(&parser->flaw, parser->start, line.data, "expected NAME=value");
     }
 }
 
 static struct flaw parse_lines(struct slice text, cJSON *root, const char *separators)
 {
-    struct reader reader = {separators, text.data, root, root, {0}};
+    struct ini_parser parser = {separators, text.data, root, root, {0}};
     while (text.len) {
         struct slice line = slice_trim(slice_cut(&text, '\n'));
         if (line.len)
-            read_line(&reader, line);
+            read_line(&parser, line);
     }
-    return reader.flaw;
+    return parser.flaw;
 }
 
 struct flaw parse_ini(struct slice text, cJSON *root)
@@ -97,7 +97,7 @@ struct flaw parse_npmrc(struct slice text, cJSON *root)
     for (const cJSON *member = flat->child; member; member = member->next) {
         const char *key = member->string, *colon = strrchr(key, ':');
         if (cJSON_IsRaw(member))
-            tree_add_remark(root, slice_of(member->valuestring));
+            tree_add_unkeyed(root, slice_of(member->valuestring));
         else if (!cJSON_IsString(member))
             flaw_note(&flaw, text.data, slice_find(text, "["), "it has a [section]");
         else if (slice_starts(slice_of(key), "//") && colon)

@@ -47,7 +47,7 @@ struct flaw parse_netrc(struct slice text, cJSON *root)
     struct flaw flaw = {0};
     while ((text = slice_trim(text)).len) {
         if (*text.data == '#') {
-            tree_add_remark(root, slice_cut(&text, '\n'));
+            tree_add_unkeyed(root, slice_cut(&text, '\n'));
             continue;
         }
 
@@ -60,7 +60,7 @@ struct flaw parse_netrc(struct slice text, cJSON *root)
             slice_is(key, "protocol"))
             tree_add_text(entry, key, next_word(&text, &value_text));
         else if (slice_is(key, "macdef"))
-            tree_add_remark(root, cut_macro(&text));
+            tree_add_unkeyed(root, cut_macro(&text));
         else if (!slice_is(key, "default"))
             flaw_note(&flaw, start, text.data,
                       "expected a word such as machine, login or password");

@@ -4,23 +4,23 @@
 
 #define OPERATORS ";&|<>()"
 
-struct script {
+struct shell_script {
     struct slice rest;
     const char *line_end;
     bool unbalanced; /* a quote was open at the end of the text, so no more span lines */
 };
 
-struct word {
+struct shell_word {
     struct slice written;
     struct buffer text;
 };
 
-static void word_free(struct word *word)
+static void word_free(struct shell_word *word)
 {
     buffer_free(&word->text);
 }
 
-static struct slice rest_of_line(struct script *script)
+static struct slice rest_of_line(struct shell_script *script)
 {
     if (!script->line_end || script->line_end < script->rest.data)
         script->line_end =
@@ -39,7 +39,7 @@ static size_t assigned_name_len(struct slice word)
  * Reads the command's next word, and returns false at its end. Only an assignment's quotes may span
  * lines: an apostrophe in a here-document must not swallow the lines after it.
  */
-static bool next_word(struct script *script, struct word *word)
+static bool next_word(struct shell_script *script, struct shell_word *word)
 {
     do
         script->rest = slice_from(script->rest, slice_span(script->rest, " \t"));
@@ -62,25 +62,26 @@ static bool next_word(struct script *script, struct word *word)
 }
 
 /* Moves past what ended a command. */
-static void end_command(struct script *script, cJSON *parent)
+static void end_command(struct shell_script *script, cJSON *parent)
 {
     if (slice_starts(script->rest, "#"))
-        tree_add_remark(parent, slice_cut(&script->rest, '\n'));
+        tree_add_unkeyed(parent, slice_cut(&script->rest, '\n'));
     else
         script->rest = slice_from(script->rest, 1);
 }
 
 /* The value is the word without its first so many characters. */
-static void add_value(cJSON *parent, struct slice name, const struct word *word, size_t skipped)
+static void add_value(cJSON *parent, struct slice name, const struct shell_word *word,
+                      size_t skipped)
 {
     cJSON *member = tree_add_text(parent, name, slice_from(slice_of_buffer(&word->text), skipped));
-    tree_add_reading(member, slice_unquote(slice_from(word->written, skipped)));
+    tree_add_alternative(member, slice_unquote(slice_from(word->written, skipped)));
 }
 
 /* fish's "set -gx NAME VALUE", csh's "setenv NAME VALUE", and fish's saved "SETUVAR NAME:VALUE". */
-static void read_setting(struct script *script, cJSON *root, bool is_saved)
+static void read_setting(struct shell_script *script, cJSON *root, bool is_saved)
 {
-    _cleanup_(word_free) struct word name = {0}, value = {0};
+    _cleanup_(word_free) struct shell_word name = {0}, value = {0};
     do {
         if (!next_word(script, &name))
             return;
@@ -100,11 +101,11 @@ static void read_setting(struct script *script, cJSON *root, bool is_saved)
 
 struct flaw parse_shell(struct slice text, cJSON *root)
 {
-    _cleanup_(word_free) struct word word = {0};
-    for (struct script script = {.rest = text}; script.rest.len; end_command(&script, root)) {
-        for (bool named_a_home = false; next_word(&script, &word);) {
+    _cleanup_(word_free) struct shell_word word = {0};
+    for (struct shell_script script = {.rest = text}; script.rest.len; end_command(&script, root)) {
+        for (bool follows_home_option = false; next_word(&script, &word);) {
             struct slice written = word.written;
-            size_t len = named_a_home ? 0 : assigned_name_len(written);
+            size_t len = follows_home_option ? 0 : assigned_name_len(written);
             /* A script's own variables are in lower case, and it computes them from others. */
             bool is_computed = slice_span(written, LOWER) && memchr(written.data, '$', written.len);
             if (len && !is_computed)
@@ -113,9 +114,9 @@ struct flaw parse_shell(struct slice text, cJSON *root)
                 read_setting(&script, root, false);
             else if (slice_is(written, "SETUVAR"))
                 read_setting(&script, root, true);
-            else if (!named_a_home)
-                tree_add_remark(root, slice_of_buffer(&word.text));
-            named_a_home = slice_is(written, HOME_OPTION);
+            else if (!follows_home_option)
+                tree_add_unkeyed(root, slice_of_buffer(&word.text));
+            follows_home_option = slice_is(written, HOME_OPTION);
         }
     }
     return (struct flaw){0};
@@ -154,9 +155,9 @@ static void read_directives(struct slice line, cJSON *root, cJSON **account)
         tree_add_text(*account, slice_is(key, "poll") ? slice_of("host") : key,
                       cut_argument(&line, &value));
         if (!slice_span(key, LETTERS))
-            tree_add_remark(*account, key);
+            tree_add_unkeyed(*account, key);
     }
-    tree_add_remark(*account, line);
+    tree_add_unkeyed(*account, line);
 }
 
 struct flaw parse_directives(struct slice text, cJSON *root)

@@ -27,7 +27,7 @@ static bool read_content(struct slice *text, cJSON *parent, struct slice name, s
     while (text->len && depth < JSON_MAX_DEPTH) {
         add_decoded(&content, slice_cut(text, '<'));
         if (slice_skip(text, "!--")) {
-            tree_add_remark(parent, slice_cut_at(text, "-->"));
+            tree_add_unkeyed(parent, slice_cut_at(text, "-->"));
             continue;
         }
         if (slice_skip(text, "![CDATA[")) {
@@ -71,7 +71,7 @@ static void note_url(cJSON *element, const char *id, struct table *urls)
         table_put(urls, TEXT_KEY(id), json_get(element, "url"));
 }
 
-static void lend_url(cJSON *element, const char *id, struct table *urls)
+static void add_url_as_host(cJSON *element, const char *id, struct table *urls)
 {
     tree_add_host(element, cJSON_GetStringValue(table_peek(urls, TEXT_KEY(id))));
 }
@@ -86,6 +86,6 @@ struct flaw parse_xml(struct slice text, cJSON *root)
     /* A <server> has the password for the mirror or repository with the same <id>. */
     _cleanup_(table_free) struct table *urls = table_new(SIZE_MAX, NULL);
     each_with_id(root, note_url, urls);
-    each_with_id(root, lend_url, urls);
+    each_with_id(root, add_url_as_host, urls);
     return flaw;
 }

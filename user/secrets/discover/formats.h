@@ -42,19 +42,19 @@ format_parser parse_xml;
 /* tree.c. A key may repeat. */
 cJSON *tree_add_text(cJSON *parent, struct slice key, struct slice value);
 /* What another program would make of the same member. */
-void tree_add_reading(cJSON *member, struct slice value);
+void tree_add_alternative(cJSON *member, struct slice value);
 cJSON *tree_add_object(cJSON *parent, struct slice key);
 /* Makes a host or URL a home of the secrets in an object. Either may be NULL. */
 void tree_add_host(cJSON *object, const char *host);
 /* Text without a key, such as a comment. It is searched by shape alone. */
-void tree_add_remark(cJSON *parent, struct slice text);
+void tree_add_unkeyed(cJSON *parent, struct slice text);
 /* Whether names count in this format as they do in the environment. */
 bool holds_variables(enum file_format format);
 /* keys are the patterns for the names whose values are secrets. */
 void tree_search(const struct search *search, const cJSON *root, const struct strings *keys,
                  enum file_format format);
 
-/* beside.c. Returns the object's OAuth token endpoint, if it names one. */
+/* nearby_hosts.c. Returns the object's OAuth token endpoint, if it names one. */
 const char *add_homes_beside(struct search *search, const cJSON *object);
 void add_homes_of_member(struct search *search, const cJSON *parent, const cJSON *member,
                          const char *login_host);

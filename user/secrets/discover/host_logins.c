@@ -1,7 +1,7 @@
 /* Deno's, Bundler's and Docker's variables that hold the logins of hosts. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/search.h"
 
 /* A login is "user:password", or a token alone. Some hosts take the token as the user. */
@@ -49,7 +49,7 @@ static void search_docker(const struct search *search, const char *name, struct 
 {
     struct search inner = *search;
     inner.owner = rules_kind(search->rules, "docker");
-    search_inside(&inner, &(struct named){name, value, false, true});
+    search_nested(&inner, &(struct named_value){name, value, false, true});
 }
 
 bool search_host_logins(const struct search *search, const char *name, struct slice value)

@@ -1,7 +1,7 @@
 /* Logins that are kept the way they are sent: "Bearer TOKEN", "Basic BASE64" and "user:password".
  */
 #include "protocols/randomness.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/names.h"
 #include "secrets/discover/search.h"
 

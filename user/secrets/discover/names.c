@@ -5,14 +5,14 @@
 #define WORDS_MAX 16
 
 /* A name, split into its words. */
-struct name_words {
+struct split_name {
     const struct rules *rules;
     struct slice items[WORDS_MAX];
     size_t count;
 };
 
 /* Of a name with too many words, the last ones are kept. */
-static void add_word(struct name_words *words, struct slice word)
+static void add_word(struct split_name *words, struct slice word)
 {
     if (words->count == WORDS_MAX)
         memmove(words->items, words->items + 1, --words->count * sizeof(word));
@@ -20,7 +20,7 @@ static void add_word(struct name_words *words, struct slice word)
 }
 
 /* Adds "dbpassword" as the two words "db" and "password". */
-static void add_joined_words(struct name_words *words, struct slice word)
+static void add_joined_words(struct split_name *words, struct slice word)
 {
     array_each(ending, &words->rules->lists[LIST_JOINED_WORDS].texts) {
         size_t len = strlen(*ending);
@@ -37,7 +37,7 @@ static void add_joined_words(struct name_words *words, struct slice word)
  * The words are the runs of letters, and the parts of "camelCase" and "APIKey". Words that only
  * name an encoding are left out, so that KEY_BASE64 reads as KEY.
  */
-static void split_name(const char *name, struct name_words *words)
+static void split_into_words(const char *name, struct split_name *words)
 {
     for (const char *at = name; *(at += strcspn(at, LETTERS));) {
         size_t upper = strspn(at, UPPER), lower = strspn(at + upper, LOWER);
@@ -49,12 +49,12 @@ static void split_name(const char *name, struct name_words *words)
     }
 }
 
-static bool word_is_in(const struct name_words *words, size_t at, enum list_id list)
+static bool word_is_in(const struct split_name *words, size_t at, enum list_id list)
 {
     return list_has(words->rules, list, words->items[at]);
 }
 
-static bool has_listed(const struct name_words *words, size_t from, enum list_id list)
+static bool has_listed(const struct split_name *words, size_t from, enum list_id list)
 {
     for (size_t i = from; i < words->count; i++) {
         if (word_is_in(words, i, list))
@@ -63,7 +63,7 @@ static bool has_listed(const struct name_words *words, size_t from, enum list_id
     return false;
 }
 
-static bool has_any(const struct name_words *words, size_t from, const char *wanted)
+static bool has_any(const struct split_name *words, size_t from, const char *wanted)
 {
     for (size_t i = from; i < words->count; i++) {
         if (slice_is_any(words->items[i], wanted))
@@ -73,7 +73,7 @@ static bool has_any(const struct name_words *words, size_t from, const char *wan
 }
 
 /* The position of the last word, not counting variants such as "prod". It is never before first. */
-static size_t find_last_noun(const struct name_words *words, size_t first)
+static size_t find_last_noun(const struct split_name *words, size_t first)
 {
     size_t last = words->count - 1;
     while (last > first && word_is_in(words, last, LIST_VARIANT_WORDS))
@@ -82,7 +82,7 @@ static size_t find_last_noun(const struct name_words *words, size_t first)
 }
 
 /* Caches and tables have keys too, so the word before "key" decides. */
-static struct name_class classify_key_word(const struct name_words *words, size_t at, bool is_last)
+static struct name_class classify_key_word(const struct split_name *words, size_t at, bool is_last)
 {
     if (at && word_is_in(words, at - 1, LIST_SECRET_KEY_QUALIFIERS))
         return (struct name_class){.meaning = NAME_SECRET, .is_last = is_last};
@@ -96,7 +96,7 @@ static struct name_class classify_key_word(const struct name_words *words, size_
 }
 
 /* at is the position of the name's last word for a secret. */
-static struct name_class classify_secret_word(const struct name_words *words, size_t at)
+static struct name_class classify_secret_word(const struct split_name *words, size_t at)
 {
     struct slice word = words->items[at];
     size_t last_noun = find_last_noun(words, at);
@@ -125,8 +125,8 @@ static struct name_class classify_secret_word(const struct name_words *words, si
 
 struct name_class classify_name(const struct rules *rules, const char *name)
 {
-    struct name_words words = {.rules = rules};
-    split_name(name, &words);
+    struct split_name words = {.rules = rules};
+    split_into_words(name, &words);
     if (is_known_setting(rules, name) || has_listed(&words, 0, LIST_PUBLIC_WORDS) ||
         list_matches(rules, LIST_BROWSER_VARIABLES, name))
         return (struct name_class){.meaning = NAME_NOT_SECRET};

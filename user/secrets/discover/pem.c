@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <sodium.h>
 
-#include "secrets/discover/private_half.h"
+#include "secrets/discover/key_layout.h"
 #include "secrets/discover/search.h"
 
 #define MIN_BODY 40
@@ -50,13 +50,13 @@ static struct slice random_part(struct slice body)
 {
     _cleanup_(buffer_free) struct buffer bytes = {0};
     slice_decode_base64(body, &bytes);
-    struct slice key = slice_of_buffer(&bytes), half = private_half(key);
-    if (half.len == key.len || !half.len)
+    struct slice key = slice_of_buffer(&bytes), part = private_part(key);
+    if (part.len == key.len || !part.len)
         return body;
 
-    size_t start = half.data - key.data;
+    size_t start = part.data - key.data;
     return slice_between(body.data + howmany(start * 4, 3),
-                         body.data + MAX((start + half.len) * 4 / 3, howmany(start * 4, 3)));
+                         body.data + MAX((start + part.len) * 4 / 3, howmany(start * 4, 3)));
 }
 
 static void report_key(const struct search *search, struct slice body, struct slice random,
@@ -139,7 +139,7 @@ bool scan_binary_key(const struct search *search, struct slice bytes)
     sodium_bin2base64(buffer_extend(&body, size), size, (const uint8_t *)bytes.data, bytes.len,
                       sodium_base64_VARIANT_ORIGINAL);
     /* The matcher finds these bytes in base64 too. */
-    report_key(search, slice_of(body.data), private_half(bytes), bytes);
+    report_key(search, slice_of(body.data), private_part(bytes), bytes);
     return true;
 }
 

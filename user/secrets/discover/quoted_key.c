@@ -7,7 +7,7 @@
 
 #include "protocols/content.h"
 #include "protocols/randomness.h"
-#include "secrets/discover/private_half.h"
+#include "secrets/discover/key_layout.h"
 #include "secrets/discover/unmistakable.h"
 
 #define ARMOUR "-----"

@@ -1,6 +1,6 @@
 #include "secrets/discover/reference.h"
 
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 
 #define SCHEME_CHARS LOWER DIGITS "+-_"
 #define PATH_CHARS LETTERS DIGITS "-_./#@:~ "

@@ -1,7 +1,7 @@
 #include "secrets/discover/search.h"
 
 #include "base/text.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/jwt.h"
 #include "secrets/matcher.h"
 
@@ -54,7 +54,7 @@ static const char *key_id_beside(const cJSON *siblings, const struct credential_
     return NULL;
 }
 
-bool is_anonymous(const struct credential_kind *kind)
+bool kind_names_no_issuer(const struct credential_kind *kind)
 {
     return text_equal(kind->kind, "generic") || text_equal(kind->kind, "jwt") ||
            text_equal(kind->kind, "url-password") || text_equal(kind->kind, "private-key");
@@ -63,7 +63,7 @@ bool is_anonymous(const struct credential_kind *kind)
 static const struct credential_kind *choose_kind(const struct credential_kind *owner,
                                                  const struct credential_kind *shaped)
 {
-    return owner && is_anonymous(shaped) && !is_anonymous(owner) ? owner : shaped;
+    return owner && kind_names_no_issuer(shaped) && !kind_names_no_issuer(owner) ? owner : shaped;
 }
 
 /*
@@ -112,15 +112,15 @@ void search_report(const struct search *search, const struct candidate *candidat
     }
 
     const struct credential_kind *kind = choose_kind(search->owner, candidate->kind);
-    bool insisted = kind->any_shape || (search->declared && search->declared->any_shape);
-    if (!insisted && is_example(search, candidate)) {
+    bool any_shape = kind->any_shape || (search->declared && search->declared->any_shape);
+    if (!any_shape && is_example(search, candidate)) {
         ++*search->found; /* so that what holds it is not taken for a secret in its place */
         return;
     }
-    bool is_scanned = is_scannable(random) || (insisted && random.len >= MATCH_LEN) ||
+    bool is_scanned = is_scannable(random) || (any_shape && random.len >= MATCH_LEN) ||
                       (random.len == candidate->value.len && is_scannable_whole(random));
-    bool is_reading = search->same_as.len && is_scannable(random);
-    struct slice value = is_reading ? search->same_as : candidate->value;
+    bool is_alternative = search->alternative_of.len && is_scannable(random);
+    struct slice value = is_alternative ? search->alternative_of : candidate->value;
     /* A handler searches the file for each. One with more secrets is a dump wherever it goes. */
     bool in_file = !search->around.len && *search->found < FILE_AROUND_MAX;
     struct slice around = in_file ? search->json_file : search->around;

@@ -26,13 +26,13 @@ struct search {
     bool in_assignment;     /* the text is the value of a NAME=VALUE within other text */
     bool among_secrets;     /* a random value here is a secret, even if its name says nothing */
     bool is_second_pass;    /* shapes have been searched for already */
-    bool obscures;          /* passwords are obscured as rclone does it */
+    bool is_rclone;         /* passwords are obscured as rclone does it */
     bool in_base64;         /* at any depth */
     bool just_decoded;      /* the text is all that an encoded value stands for */
     struct slice around;    /* the innermost value that was opened, if it is short */
     struct slice json_file; /* all of the file that is being searched, if it is JSON */
     bool around_is_secret;  /* the name of that value, or of one around it, says so */
-    struct slice same_as;   /* the secret that the value is another reading of, if any */
+    struct slice alternative_of; /* the secret that the value is another reading of, if any */
     struct slice homes[MAX_HOMES];
     size_t home_count;
     bool with_subdomains; /* those of the homes are homes too */
@@ -46,17 +46,17 @@ struct candidate {
 };
 
 /* A value under a name. */
-struct named {
+struct named_value {
     const char *name;
     struct slice value;
     bool listed;
     bool says_secret;
 };
 
-enum opening {
-    NOT_OPENED,
-    OPENED_ENCODING,
-    OPENED_DOCUMENT, /* it held secrets, and all of it has been searched */
+enum nested_result {
+    NESTED_NONE,
+    NESTED_ENCODING,
+    NESTED_DOCUMENT, /* it held secrets, and all of it has been searched */
 };
 
 /* A token that was found in this text. */
@@ -68,7 +68,7 @@ static inline struct candidate candidate_of(const struct token *token, const cha
 }
 
 /* Whether the kind says how a secret is written, and nothing of whose it is. */
-bool is_anonymous(const struct credential_kind *kind);
+bool kind_names_no_issuer(const struct credential_kind *kind);
 /* Takes a host or a URL. What is neither is ignored when a finding is reported. */
 void search_add_home(struct search *search, struct slice host);
 void search_report(const struct search *search, const struct candidate *candidate);
@@ -76,7 +76,7 @@ void search_report(const struct search *search, const struct candidate *candidat
 void search_report_plain(const struct search *search, const char *default_kind, struct slice value,
                          struct slice raw);
 
-/* scan.c: secrets that show by their shape. */
+/* free_text.c: secrets that show by their shape. */
 void search_text(const struct search *search, struct slice text);
 bool scan_whole_token(const struct search *search, struct slice value, struct candidate *token);
 
@@ -94,12 +94,12 @@ bool scan_binary_key(const struct search *search, struct slice bytes);
 bool scan_web_key(const struct search *search, const cJSON *object);
 
 /*
- * named.c: a value under a name. listed means that the catalogue calls it a secret of this file.
- * Returns whether the value as a whole was reported.
+ * named_value.c: a value under a name. listed means that the catalogue calls it a secret of this
+ * file. Returns whether the value as a whole was reported.
  */
 bool search_named(const struct search *search, const char *name, struct slice value, bool listed);
-/* inside.c */
-enum opening search_inside(const struct search *search, const struct named *named);
+/* nested.c */
+enum nested_result search_nested(const struct search *search, const struct named_value *named);
 /* dsn.c, login.c. These return whether the value has their form, even if it holds no secret. */
 bool search_dsn(const struct search *search, struct slice text);
 bool search_login(const struct search *search, const char *name, struct slice value,

@@ -2,10 +2,10 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "secrets/discover/formats.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/names.h"
 
-struct walk {
+struct tree_walk {
     const struct strings *keys;
     bool flat; /* the members are separate variables, so a host among them is no home */
 };
@@ -37,11 +37,11 @@ static bool has_text(const cJSON *node, struct slice text)
 }
 
 /* A string's other readings are its children. */
-void tree_add_reading(cJSON *member, struct slice value)
+void tree_add_alternative(cJSON *member, struct slice value)
 {
     bool is_known = has_text(member, value);
-    for (const cJSON *reading = member->child; reading; reading = reading->next)
-        is_known |= has_text(reading, value);
+    for (const cJSON *alternative = member->child; alternative; alternative = alternative->next)
+        is_known |= has_text(alternative, value);
     if (!is_known)
         tree_add_text(member, slice_of(""), value);
 }
@@ -57,7 +57,7 @@ void tree_add_host(cJSON *object, const char *host)
         tree_add_text(object, slice_of("host"), slice_of(host));
 }
 
-void tree_add_remark(cJSON *parent, struct slice text)
+void tree_add_unkeyed(cJSON *parent, struct slice text)
 {
     if (text.len)
         attach(parent, slice_of(""), new_text(cJSON_CreateRaw, text));
@@ -91,9 +91,9 @@ static void search_string(struct search *search, const char *name, const cJSON *
 {
     struct slice value = slice_trim(slice_of(member->valuestring));
     if (search_named(search, name, value, listed) && is_scannable(value))
-        search->same_as = value;
-    for (const cJSON *reading = member->child; reading; reading = reading->next)
-        search_named(search, name, slice_of(reading->valuestring), listed);
+        search->alternative_of = value;
+    for (const cJSON *alternative = member->child; alternative; alternative = alternative->next)
+        search_named(search, name, slice_of(alternative->valuestring), listed);
 }
 
 /* Whether the key, or Kubernetes's "kind: Secret", says that a member is full of secrets. */
@@ -104,7 +104,7 @@ static bool holds_secrets(const struct rules *rules, const char *key, const char
            (text_equal(kind, "Secret") && name_is_any(key, "data|stringdata"));
 }
 
-static void search_object(const struct search *outer, const cJSON *object, struct walk walk)
+static void search_object(const struct search *outer, const cJSON *object, struct tree_walk walk)
 {
     struct search search = *outer;
     search.siblings = object;
@@ -132,7 +132,7 @@ static void search_object(const struct search *outer, const cJSON *object, struc
             /* What a program has cached of its server's answers is full of ids. */
             inner.among_secrets = holds_secrets(search.rules, key, kind) ||
                                   (inner.among_secrets && !glob_text("*cache*", key));
-            search_object(&inner, member, (struct walk){walk.keys, is_environment});
+            search_object(&inner, member, (struct tree_walk){walk.keys, is_environment});
         }
     }
 }
@@ -147,5 +147,5 @@ void tree_search(const struct search *search, const cJSON *root, const struct st
 {
     /* Outside its blocks, an HCL file is a list of Terraform's variables. */
     search_object(search, root,
-                  (struct walk){keys, holds_variables(format) || format == FORMAT_HCL});
+                  (struct tree_walk){keys, holds_variables(format) || format == FORMAT_HCL});
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "protocols/content.h"
 #include "protocols/randomness.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 #include "secrets/discover/quoted_key.h"
 
 #define RUN_MIN 4

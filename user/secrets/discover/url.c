@@ -1,6 +1,6 @@
 /* The password of a URL, and the secrets in its query. Its host is their home. */
-#include "secrets/discover/guess.h"
-#include "secrets/discover/public.h"
+#include "secrets/discover/heuristics.h"
+#include "secrets/discover/lookalikes.h"
 #include "secrets/discover/quoting.h"
 #include "secrets/discover/search.h"
 
@@ -10,7 +10,7 @@
 #define HOST_CHARS LETTERS DIGITS ".-_:[]"
 #define MAX_FIELD_NAME 64
 
-struct authority {
+struct url_authority {
     struct slice user;
     struct slice password;
     struct slice host;
@@ -54,7 +54,7 @@ static const char *find_at_sign(struct slice url)
     return at && !runs_past_authority(slice_between(url.data, at)) ? at : NULL;
 }
 
-static bool split_authority(struct slice text, struct authority *out)
+static bool split_authority(struct slice text, struct url_authority *out)
 {
     struct slice url = url_extent(text);
     const char *at = find_at_sign(url);
@@ -84,9 +84,9 @@ static void report_password(const struct search *search, struct slice raw)
 }
 
 /* In a client's own file. Elsewhere it may be public, as the key in a Sentry DSN is. */
-static bool user_is_token(const struct search *search, const struct authority *authority)
+static bool user_is_token(const struct search *search, const struct url_authority *authority)
 {
-    return search->owner && !is_anonymous(search->owner) && !authority->password.len &&
+    return search->owner && !kind_names_no_issuer(search->owner) && !authority->password.len &&
            is_scannable(authority->user) && !is_words(authority->user);
 }
 
@@ -100,7 +100,7 @@ static void set_homes(struct search *search, struct slice hosts)
 
 size_t scan_url(const struct search *search, struct slice after_scheme)
 {
-    struct authority authority;
+    struct url_authority authority;
     if (!split_authority(after_scheme, &authority))
         return 0;
 

@@ -3,16 +3,16 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "secrets/matcher.h"
 #include "secrets/match/codec.h"
 #include "secrets/match/guarded.h"
+#include "secrets/matcher.h"
 
 /* Three encodings, and the escaping of whatever carries them. */
 #define DEPTH_MAX 4
 #define ESCAPES_MAX 2
 
 /* One decoding in progress: of the input, or of the layer before it. */
-struct layer {
+struct decoder_layer {
     enum codec codec;
     const char *source;
     size_t source_at; /* where the source starts in what the layer before decoded */
@@ -20,27 +20,27 @@ struct layer {
     size_t phase; /* digits left out at the start, to try another alignment */
 };
 
-struct scratch {
+struct layer_scratch {
     u8 digits[DECODER_INPUT_MAX + 1];
     char bytes[DECODER_INPUT_MAX + 1];
 };
 
 struct decoder {
-    struct values *values;
-    struct layer layers[DEPTH_MAX];
+    struct value_store *store;
+    struct decoder_layer layers[DEPTH_MAX];
     size_t depth;
     bool is_name;
-    finding_list *findings;
-    struct scratch *scratch; /* one for each layer, guarded */
+    raw_matches *matches;
+    struct layer_scratch *scratch; /* one for each layer, guarded */
     u32 places[DEPTH_MAX][DECODER_INPUT_MAX + 1];
     size_t input_at;
 };
 
-struct decoder *decoder_new(struct values *values)
+struct decoder *decoder_new(struct value_store *store)
 {
     struct decoder *decoder = xalloc(sizeof(*decoder));
-    decoder->values = values;
-    decoder->scratch = guarded_alloc(DEPTH_MAX * sizeof(struct scratch));
+    decoder->store = store;
+    decoder->scratch = guarded_alloc(DEPTH_MAX * sizeof(struct layer_scratch));
     for (size_t i = 0; i < DEPTH_MAX; i++) {
         decoder->layers[i].digits.values = decoder->scratch[i].digits;
         decoder->layers[i].digits.places = decoder->places[i];
@@ -55,7 +55,7 @@ void decoder_free(struct decoder **decoder)
     free(take_ptr(*decoder));
 }
 
-static bool is_basic(const struct layer *layer)
+static bool is_basic(const struct decoder_layer *layer)
 {
     static const char scheme[] = "basic";
     if (layer->codec != CODEC_BASE64 || layer->phase)
@@ -67,22 +67,22 @@ static bool is_basic(const struct layer *layer)
 }
 
 /* Carries a finding from what a layer decoded back to that layer's source. */
-static const char *lift(const struct layer *layer, struct finding *finding)
+static const char *map_to_source(const struct decoder_layer *layer, struct raw_match *match)
 {
     unsigned bits = codec_bits(layer->codec);
-    size_t start = layer->phase + finding->start * 8 / bits;
-    size_t end = layer->phase + howmany(finding->end * 8, bits);
+    size_t start = layer->phase + match->start * 8 / bits;
+    size_t end = layer->phase + howmany(match->end * 8, bits);
     codec_locate(layer->codec, &layer->digits, &start, &end);
-    finding->start = layer->source_at + start;
-    finding->end = layer->source_at + end;
+    match->start = layer->source_at + start;
+    match->end = layer->source_at + end;
     return is_basic(layer) ? "basic" : codec_name(layer->codec, layer->source + start, end - start);
 }
 
-static void record(const struct value *value, size_t start, size_t end, void *context)
+static void record(const struct stored_value *value, size_t start, size_t end, void *context)
 {
     struct decoder *decoder = context;
-    struct finding *finding = array_push(decoder->findings);
-    *finding = (struct finding){value->owner,
+    struct raw_match *match = array_push(decoder->matches);
+    *match = (struct raw_match){value->owner,
                                 start,
                                 end,
                                 .characters = end - start,
@@ -91,14 +91,14 @@ static void record(const struct value *value, size_t start, size_t end, void *co
 
     const char *names[DEPTH_MAX];
     for (size_t i = decoder->depth; i-- > 0;)
-        names[i] = lift(&decoder->layers[i], finding);
-    finding->start += decoder->input_at;
-    finding->end += decoder->input_at;
+        names[i] = map_to_source(&decoder->layers[i], match);
+    match->start += decoder->input_at;
+    match->end += decoder->input_at;
 
     for (size_t i = 0, len = 0; i < decoder->depth; i++) {
         if (names[i])
-            len += snprintf(finding->encoding + len, ENCODING_SIZE - len, "%s%s",
-                            finding->layers++ ? "+" : "", names[i]);
+            len += snprintf(match->encoding + len, ENCODING_SIZE - len, "%s%s",
+                            match->layers++ ? "+" : "", names[i]);
     }
 }
 
@@ -112,7 +112,7 @@ static bool is_worth_trying(const struct decoder *decoder, enum codec codec)
 
     switch (codec) {
     case CODEC_FORM:
-        return decoder->values->any_space && !escapes;
+        return decoder->store->any_space && !escapes;
     case CODEC_PERCENT:
     case CODEC_JSON:
         return escapes < ESCAPES_MAX;
@@ -127,7 +127,7 @@ static bool is_worth_trying(const struct decoder *decoder, enum codec codec)
     }
 }
 
-static void peel(struct decoder *decoder, const char *text, size_t len, size_t at);
+static void try_codecs(struct decoder *decoder, const char *text, size_t len, size_t at);
 
 static bool is_text(char c)
 {
@@ -135,9 +135,9 @@ static bool is_text(char c)
 }
 
 /* A wrong alignment gives noise, and every encoding is text: only stretches of text go deeper. */
-static void peel_text(struct decoder *decoder, const char *bytes, size_t len)
+static void try_codecs_on_text(struct decoder *decoder, const char *bytes, size_t len)
 {
-    size_t wanted = values_match_min(decoder->values);
+    size_t wanted = store_match_min(decoder->store);
     for (size_t start = 0; start + wanted <= len;) {
         size_t end = start + wanted, at = end;
         while (at > start && is_text(bytes[at - 1]))
@@ -148,17 +148,17 @@ static void peel_text(struct decoder *decoder, const char *bytes, size_t len)
         }
         while (end < len && is_text(bytes[end]))
             end++;
-        peel(decoder, bytes + start, end - start, start);
+        try_codecs(decoder, bytes + start, end - start, start);
         start = end + 1;
     }
 }
 
 static void look_up(struct decoder *decoder, const char *text, size_t len)
 {
-    values_find(decoder->values, text, len, decoder->is_name, record, decoder);
+    store_find(decoder->store, text, len, decoder->is_name, record, decoder);
 }
 
-static void search_digits(struct decoder *decoder, struct layer *layer)
+static void search_digits(struct decoder *decoder, struct decoder_layer *layer)
 {
     const struct digits *digits = &layer->digits;
     unsigned bits = codec_bits(layer->codec);
@@ -166,7 +166,7 @@ static void search_digits(struct decoder *decoder, struct layer *layer)
     if (bits == 8) {
         look_up(decoder, (const char *)digits->values, digits->count);
         if (layer->codec != CODEC_LINES) /* the others step over line wraps by themselves */
-            peel(decoder, (const char *)digits->values, digits->count, 0);
+            try_codecs(decoder, (const char *)digits->values, digits->count, 0);
         return;
     }
 
@@ -175,18 +175,18 @@ static void search_digits(struct decoder *decoder, struct layer *layer)
         size_t len = codec_pack(layer->codec, digits->values + layer->phase,
                                 digits->count - layer->phase, bytes);
         look_up(decoder, bytes, len);
-        peel_text(decoder, bytes, len);
+        try_codecs_on_text(decoder, bytes, len);
     } while (++layer->phase * bits % 8);
 }
 
-static void peel(struct decoder *decoder, const char *text, size_t len, size_t at)
+static void try_codecs(struct decoder *decoder, const char *text, size_t len, size_t at)
 {
     if (decoder->depth == DEPTH_MAX)
         return;
-    struct layer *layer = &decoder->layers[decoder->depth];
+    struct decoder_layer *layer = &decoder->layers[decoder->depth];
     layer->source = text;
     layer->source_at = at;
-    layer->digits.wanted = values_match_min(decoder->values);
+    layer->digits.wanted = store_match_min(decoder->store);
     for (enum codec codec = 0; codec < CODECS; codec++) {
         if (!is_worth_trying(decoder, codec))
             continue;
@@ -200,16 +200,16 @@ static void peel(struct decoder *decoder, const char *text, size_t len, size_t a
 }
 
 void decoder_search(struct decoder *decoder, const char *data, size_t start, size_t end,
-                    bool is_name, finding_list *findings)
+                    bool is_name, raw_matches *matches)
 {
-    size_t before = findings->count, len = end - start;
+    size_t before = matches->count, len = end - start;
     decoder->is_name = is_name;
-    decoder->findings = findings;
+    decoder->matches = matches;
     decoder->input_at = start;
     look_up(decoder, data + start, len);
-    peel(decoder, data + start, len, 0);
+    try_codecs(decoder, data + start, len, 0);
 
-    for (size_t i = 0; i < DEPTH_MAX && findings->count > before; i++) {
+    for (size_t i = 0; i < DEPTH_MAX && matches->count > before; i++) {
         sodium_memzero(decoder->scratch[i].digits, len);
         sodium_memzero(decoder->scratch[i].bytes, len);
     }

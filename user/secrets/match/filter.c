@@ -17,20 +17,20 @@
 #define WORDS_PER_STALE_BYTE 512
 
 /* The shared words, or a private copy in the making. */
-struct bitmap {
+struct filter_words {
     struct value_filter *shared;
     u64 *words;
     size_t grams;
 };
 
-static void store(u64 *word, u64 bits)
+static void publish(u64 *word, u64 bits)
 {
     __atomic_store_n(word, bits, __ATOMIC_RELEASE);
 }
 
 static void add_form(const char *form, size_t len, size_t period, void *context)
 {
-    struct bitmap *bitmap = context;
+    struct filter_words *bitmap = context;
     struct value_filter *shared = bitmap->shared;
     size_t grams = len - FILTER_GRAM + 1;
     for (size_t run = 0; run < grams; run += period) {
@@ -41,31 +41,32 @@ static void add_form(const char *form, size_t len, size_t period, void *context)
             u64 hash = filter_hash(shared->multiplier, gram), bits = filter_bits(shared, hash);
             u64 *word = &bitmap->words[hash & shared->mask];
             bitmap->grams += (*word & bits) != bits;
-            store(word, *word | bits);
+            publish(word, *word | bits);
             if (gram & shared->unused)
-                store(&shared->unused, 0);
+                publish(&shared->unused, 0);
         }
     }
 }
 
-static void add_forms(struct bitmap *bitmap, const struct values *values, const struct value *value)
+static void add_forms(struct filter_words *bitmap, const struct value_store *store,
+                      const struct stored_value *value)
 {
-    forms_each(values->block + value->at, value->len, value->thin ? FORMS_COMMONEST : FORMS_ALL,
-               add_form, bitmap);
+    forms_each(store->block + value->at, value->len,
+               value->has_few_forms ? FORMS_COMMONEST : FORMS_ALL, add_form, bitmap);
 }
 
 /* Every live gram is in both the old word and the new, so a reader may see either. */
-static void rebuild(struct filter *filter, const struct values *values)
+static void rebuild(struct filter_writer *filter, const struct value_store *store)
 {
     struct value_filter *shared = filter->shared;
     size_t size = (shared->mask + 1) * sizeof(u64);
-    struct bitmap clean = {shared, xalloc(size), 0};
-    array_each(value, &values->list) {
+    struct filter_words clean = {shared, xalloc(size), 0};
+    array_each(value, &store->list) {
         if (value->len >= MATCH_LEN)
-            add_forms(&clean, values, value);
+            add_forms(&clean, store, value);
     }
     for (size_t i = 0; i <= shared->mask; i++)
-        store(&shared->words[i], clean.words[i]);
+        publish(&shared->words[i], clean.words[i]);
     sodium_memzero(clean.words, size);
     free(clean.words);
     filter->grams = clean.grams;
@@ -77,10 +78,10 @@ static void double_words(struct value_filter *shared)
 {
     size_t count = shared->mask + 1;
     memcpy(shared->words + count, shared->words, count * sizeof(u64));
-    store(&shared->mask, 2 * count - 1);
+    publish(&shared->mask, 2 * count - 1);
 }
 
-static bool should_grow(const struct filter *filter)
+static bool should_grow(const struct filter_writer *filter)
 {
     size_t words = filter->shared->mask + 1;
     return words < FILTER_WORDS && filter->grams > words * GRAMS_PER_WORD;
@@ -94,37 +95,38 @@ static void choose_patterns(struct value_filter *shared)
         u64 pattern = 0;
         for (size_t lane = 0; lane < BITS_PER_GRAM; lane++)
             pattern |= 1ULL << (lane * LANE_BITS + bits[i][lane] % LANE_BITS);
-        store(&shared->patterns[i], pattern);
+        publish(&shared->patterns[i], pattern);
     }
 }
 
-void filter_init(struct filter *filter, struct value_filter *shared)
+void filter_init(struct filter_writer *filter, struct value_filter *shared)
 {
     choose_patterns(shared);
     u64 multiplier;
     randombytes_buf(&multiplier, sizeof(multiplier));
-    store(&shared->multiplier, multiplier | 1);
-    store(&shared->mask, WORDS_MIN - 1);
-    store(&shared->unused, FILTER_HIGH_BITS);
-    *filter = (struct filter){.shared = shared};
+    publish(&shared->multiplier, multiplier | 1);
+    publish(&shared->mask, WORDS_MIN - 1);
+    publish(&shared->unused, FILTER_HIGH_BITS);
+    *filter = (struct filter_writer){.shared = shared};
 }
 
-void filter_add(struct filter *filter, const struct values *values, struct value *value)
+void filter_add(struct filter_writer *filter, const struct value_store *store,
+                struct stored_value *value)
 {
     struct value_filter *shared = filter->shared;
-    struct bitmap live = {shared, shared->words, filter->grams};
-    value->thin = filter->grams > GRAMS_CROWDED;
-    add_forms(&live, values, value);
+    struct filter_words live = {shared, shared->words, filter->grams};
+    value->has_few_forms = filter->grams > GRAMS_CROWDED;
+    add_forms(&live, store, value);
     filter->grams = live.grams;
     while (should_grow(filter)) {
         double_words(shared);
-        rebuild(filter, values);
+        rebuild(filter, store);
     }
 }
 
-void filter_forget(struct filter *filter, const struct values *values, size_t len)
+void filter_forget(struct filter_writer *filter, const struct value_store *store, size_t len)
 {
     filter->stale += len;
-    if (filter->stale > values->live / 2 + filter->shared->mask / WORDS_PER_STALE_BYTE)
-        rebuild(filter, values);
+    if (filter->stale > store->live / 2 + filter->shared->mask / WORDS_PER_STALE_BYTE)
+        rebuild(filter, store);
 }

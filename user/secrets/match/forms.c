@@ -10,10 +10,10 @@
 #define DENSE FILTER_RUN
 
 /* How many characters of a long value a form covers. Mixtures have many alignments to pay for. */
-enum reach {
-    REACH_START = 64,
-    REACH_FAR = 256,
-    REACH_ALL = MATCH_VALUE_MAX,
+enum form_coverage {
+    COVER_START = 64,
+    COVER_FAR = 256,
+    COVER_ALL = MATCH_VALUE_MAX,
 };
 
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -23,7 +23,7 @@ enum reach {
 static const char *const hex_digits[] = {DIGITS "abcdef", DIGITS "ABCDEF"};
 
 /* An encoding. Variants that are often equal are neighbours, since only neighbours are compared. */
-struct step {
+struct encoder {
     void (*encode)(struct buffer *out, const char *text, size_t len, unsigned variant);
     unsigned variants;
 };
@@ -143,48 +143,48 @@ static void encode_utf16(struct buffer *out, const char *text, size_t len,
         wide[2 * i] = text[i];
 }
 
-static const struct step base64 = {encode_base64, 6}, base32 = {encode_base32, 5},
-                         hex = {encode_hex, 1}, either_hex = {encode_hex, 2},
-                         every_byte = {encode_every_byte, 3}, percent = {encode_percent, 6},
-                         json = {encode_json, 5}, reversed = {encode_reversed, 1},
-                         utf16 = {encode_utf16, 1};
+static const struct encoder base64 = {encode_base64, 6}, base32 = {encode_base32, 5},
+                            hex = {encode_hex, 1}, either_hex = {encode_hex, 2},
+                            every_byte = {encode_every_byte, 3}, percent = {encode_percent, 6},
+                            json = {encode_json, 5}, reversed = {encode_reversed, 1},
+                            utf16 = {encode_utf16, 1};
 
 /*
  * The filter ignores letter case, and takes a NUL for a space, so an outermost step needs no
  * variants for those. A period is at most the length of MATCH_LEN characters in that form, less 14.
  */
-static const struct recipe {
-    const struct step *steps[STEPS_MAX]; /* innermost first */
+static const struct encoding_chain {
+    const struct encoder *steps[STEPS_MAX]; /* innermost first */
     size_t period;
-    enum reach reach;
-} recipes[] = {
-    {{NULL}, DENSE, REACH_ALL},
-    {{&base64}, DENSE, REACH_ALL},
-    {{&hex}, DENSE, REACH_ALL},
-    {{&percent}, DENSE, REACH_ALL},
-    {{&json}, DENSE, REACH_ALL},
-    {{&reversed}, DENSE, REACH_FAR},
-    {{&base32}, DENSE, REACH_FAR},
-    {{&utf16}, 16, REACH_FAR},
-    {{&every_byte}, 24, REACH_FAR},
-    {{&base64, &base64}, DENSE, REACH_START},
-    {{&base64, &base64, &base64}, 18, REACH_START},
-    {{&base64, &hex}, 24, REACH_START},
-    {{&either_hex, &base64}, 24, REACH_START},
-    {{&either_hex, &hex}, 32, REACH_START},
-    {{&base64, &reversed}, DENSE, REACH_START},
-    {{&reversed, &base64}, DENSE, REACH_START},
-    {{&hex, &reversed}, 16, REACH_START},
-    {{&reversed, &hex}, 16, REACH_START},
-    {{&base64, &percent}, DENSE, REACH_START},
-    {{&base64, &json}, DENSE, REACH_START},
-    {{&percent, &base64}, DENSE, REACH_START},
-    {{&json, &base64}, DENSE, REACH_START},
-    {{&utf16, &base64}, 24, REACH_START},
+    enum form_coverage coverage;
+} chains[] = {
+    {{NULL}, DENSE, COVER_ALL},
+    {{&base64}, DENSE, COVER_ALL},
+    {{&hex}, DENSE, COVER_ALL},
+    {{&percent}, DENSE, COVER_ALL},
+    {{&json}, DENSE, COVER_ALL},
+    {{&reversed}, DENSE, COVER_FAR},
+    {{&base32}, DENSE, COVER_FAR},
+    {{&utf16}, 16, COVER_FAR},
+    {{&every_byte}, 24, COVER_FAR},
+    {{&base64, &base64}, DENSE, COVER_START},
+    {{&base64, &base64, &base64}, 18, COVER_START},
+    {{&base64, &hex}, 24, COVER_START},
+    {{&either_hex, &base64}, 24, COVER_START},
+    {{&either_hex, &hex}, 32, COVER_START},
+    {{&base64, &reversed}, DENSE, COVER_START},
+    {{&reversed, &base64}, DENSE, COVER_START},
+    {{&hex, &reversed}, 16, COVER_START},
+    {{&reversed, &hex}, 16, COVER_START},
+    {{&base64, &percent}, DENSE, COVER_START},
+    {{&base64, &json}, DENSE, COVER_START},
+    {{&percent, &base64}, DENSE, COVER_START},
+    {{&json, &base64}, DENSE, COVER_START},
+    {{&utf16, &base64}, 24, COVER_START},
 };
 
 struct expansion {
-    const struct recipe *recipe;
+    const struct encoding_chain *chain;
     struct buffer forms[STEPS_MAX][2]; /* each step's latest variant, and the one before */
     form_handler *handler;
     void *context;
@@ -197,9 +197,9 @@ static bool holds(const struct buffer *buffer, const char *text, size_t len)
 
 static void expand(struct expansion *expansion, size_t depth, const char *text, size_t len)
 {
-    const struct step *step = depth < STEPS_MAX ? expansion->recipe->steps[depth] : NULL;
+    const struct encoder *step = depth < STEPS_MAX ? expansion->chain->steps[depth] : NULL;
     if (!step) {
-        expansion->handler(text, len, expansion->recipe->period, expansion->context);
+        expansion->handler(text, len, expansion->chain->period, expansion->context);
         return;
     }
     for (unsigned variant = 0; variant < step->variants; variant++) {
@@ -212,22 +212,22 @@ static void expand(struct expansion *expansion, size_t depth, const char *text, 
     }
 }
 
-static bool is_in_set(const struct recipe *recipe, enum form_set set)
+static bool is_in_set(const struct encoding_chain *chain, enum form_set set)
 {
     if (set == FORMS_COMMONEST)
-        return recipe->reach == REACH_ALL;
-    return set == FORMS_ALL || !recipe->steps[1];
+        return chain->coverage == COVER_ALL;
+    return set == FORMS_ALL || !chain->steps[1];
 }
 
 void forms_each(const char *value, size_t len, enum form_set set, form_handler *handler,
                 void *context)
 {
     struct expansion expansion = {.handler = handler, .context = context};
-    for (size_t i = 0; i < ARRAY_SIZE(recipes); i++) {
-        expansion.recipe = &recipes[i];
-        size_t reach = set == FORMS_COMMONEST ? REACH_START : recipes[i].reach;
-        if (is_in_set(&recipes[i], set))
-            expand(&expansion, 0, value, MIN(len, reach));
+    for (size_t i = 0; i < ARRAY_SIZE(chains); i++) {
+        expansion.chain = &chains[i];
+        size_t coverage = set == FORMS_COMMONEST ? COVER_START : chains[i].coverage;
+        if (is_in_set(&chains[i], set))
+            expand(&expansion, 0, value, MIN(len, coverage));
     }
     for (size_t depth = 0; depth < STEPS_MAX; depth++) {
         buffer_free(&expansion.forms[depth][0]);

@@ -11,8 +11,8 @@
 #define ENCODINGS_MAX 32768
 
 struct matcher {
-    struct values values;
-    struct filter filter;
+    struct value_store store;
+    struct filter_writer filter;
     struct short_filter short_filter;
     struct decoder *decoder;
     struct table *encodings;
@@ -21,7 +21,7 @@ struct matcher {
 struct matcher *matcher_new(struct value_filter *filter)
 {
     struct matcher *matcher = xalloc(sizeof(*matcher));
-    matcher->decoder = decoder_new(&matcher->values);
+    matcher->decoder = decoder_new(&matcher->store);
     matcher->encodings = table_new(ENCODINGS_MAX, free);
     filter_init(&matcher->filter, filter);
     return matcher;
@@ -33,7 +33,7 @@ void matcher_free(struct matcher **matcher)
         return;
     decoder_free(&(*matcher)->decoder);
     short_filter_free(&(*matcher)->short_filter);
-    values_free(&(*matcher)->values);
+    store_free(&(*matcher)->store);
     table_free(&(*matcher)->encodings);
     free(take_ptr(*matcher));
 }
@@ -42,26 +42,27 @@ bool matcher_add(struct matcher *matcher, const char *value, size_t len, void *o
 {
     if (len < MATCH_SHORT_MIN)
         return true;
-    struct value *added = values_add(&matcher->values, value, MIN(len, MATCH_VALUE_MAX), owner);
+    struct stored_value *added =
+        store_add(&matcher->store, value, MIN(len, MATCH_VALUE_MAX), owner);
     if (len < MATCH_LEN)
-        short_filter_add(&matcher->short_filter, &matcher->values, added);
+        short_filter_add(&matcher->short_filter, &matcher->store, added);
     else
-        filter_add(&matcher->filter, &matcher->values, added);
-    return !added->thin;
+        filter_add(&matcher->filter, &matcher->store, added);
+    return !added->has_few_forms;
 }
 
 void matcher_remove(struct matcher *matcher, void *owner)
 {
-    filter_forget(&matcher->filter, &matcher->values, values_remove(&matcher->values, owner));
+    filter_forget(&matcher->filter, &matcher->store, store_remove(&matcher->store, owner));
 }
 
 /* Slices overlap, so that the findings of a value on the border do too. */
 static void search_range(struct matcher *matcher, const char *data, size_t start, size_t end,
-                         bool is_name, finding_list *findings)
+                         bool is_name, raw_matches *matches)
 {
     for (; end - start > DECODER_INPUT_MAX; start += DECODER_INPUT_MAX - 2 * MARGIN)
-        decoder_search(matcher->decoder, data, start, start + DECODER_INPUT_MAX, is_name, findings);
-    decoder_search(matcher->decoder, data, start, end, is_name, findings);
+        decoder_search(matcher->decoder, data, start, start + DECODER_INPUT_MAX, is_name, matches);
+    decoder_search(matcher->decoder, data, start, end, is_name, matches);
 }
 
 /* The first offset, at from or later, where a pre-filter expects a value; or len. */
@@ -80,7 +81,7 @@ static size_t next_short_hit(const struct matcher *matcher, const char *data, si
 }
 
 static void search_hits(struct matcher *matcher, hit_finder *next_hit, const char *data, size_t len,
-                        finding_list *findings)
+                        raw_matches *matches)
 {
     size_t hit = next_hit(matcher, data, len, 0);
     while (hit < len) {
@@ -89,7 +90,7 @@ static void search_hits(struct matcher *matcher, hit_finder *next_hit, const cha
             end = MIN(hit + MARGIN, len);
             hit = next_hit(matcher, data, len, hit + FILTER_GRAM);
         } while (hit < len && hit < end + MARGIN);
-        search_range(matcher, data, start, end, false, findings);
+        search_range(matcher, data, start, end, false, matches);
     }
 }
 
@@ -100,18 +101,18 @@ static int compare(uintptr_t a, uintptr_t b)
 
 static int by_place(const void *left, const void *right)
 {
-    const struct finding *a = left, *b = right;
+    const struct raw_match *a = left, *b = right;
     return compare(a->start, b->start) ?: compare(a->end, b->end);
 }
 
 static int by_owner(const void *left, const void *right)
 {
-    const struct finding *a = left, *b = right;
+    const struct raw_match *a = left, *b = right;
     return compare((uintptr_t)a->owner, (uintptr_t)b->owner) ?: by_place(a, b);
 }
 
 /* The way that shows most of the value names the encoding; of equals, the shortest does. */
-static void absorb(struct finding *kept, const struct finding *other)
+static void merge_into(struct raw_match *kept, const struct raw_match *other)
 {
     size_t start = kept->start, end = MAX(kept->end, other->end);
     if ((compare(other->characters, kept->characters) ?: compare(kept->layers, other->layers)) > 0)
@@ -121,21 +122,21 @@ static void absorb(struct finding *kept, const struct finding *other)
 }
 
 /* Leaves one finding for each occurrence, in the order of the input. */
-static void merge(finding_list *findings)
+static void merge(raw_matches *matches)
 {
-    if (findings->count < 2)
+    if (matches->count < 2)
         return;
-    qsort(findings->items, findings->count, sizeof(struct finding), by_owner);
-    struct finding *kept = findings->items;
-    for (size_t i = 1; i < findings->count; i++) {
-        const struct finding *next = &findings->items[i];
+    qsort(matches->items, matches->count, sizeof(struct raw_match), by_owner);
+    struct raw_match *kept = matches->items;
+    for (size_t i = 1; i < matches->count; i++) {
+        const struct raw_match *next = &matches->items[i];
         if (next->owner == kept->owner && next->start < kept->end)
-            absorb(kept, next);
+            merge_into(kept, next);
         else
             *++kept = *next;
     }
-    findings->count = kept - findings->items + 1;
-    qsort(findings->items, findings->count, sizeof(struct finding), by_place);
+    matches->count = kept - matches->items + 1;
+    qsort(matches->items, matches->count, sizeof(struct raw_match), by_place);
 }
 
 static const char *intern(struct table *encodings, const char *name)
@@ -147,34 +148,34 @@ static const char *intern(struct table *encodings, const char *name)
 void matcher_find(struct matcher *matcher, const char *data, size_t len, enum match_mode mode,
                   match_handler *handler, void *context)
 {
-    if (len < values_match_min(&matcher->values) || !matcher->values.live)
+    if (len < store_match_min(&matcher->store) || !matcher->store.live)
         return;
 
-    finding_list findings = {0};
+    raw_matches matches = {0};
     if (mode == MATCH_BULK)
-        search_hits(matcher, next_long_hit, data, len, &findings);
+        search_hits(matcher, next_long_hit, data, len, &matches);
     else
-        search_range(matcher, data, 0, len, mode == MATCH_NAME, &findings);
-    if (mode == MATCH_BULK && matcher->values.short_count)
-        search_hits(matcher, next_short_hit, data, len, &findings);
-    merge(&findings);
+        search_range(matcher, data, 0, len, mode == MATCH_NAME, &matches);
+    if (mode == MATCH_BULK && matcher->store.short_count)
+        search_hits(matcher, next_short_hit, data, len, &matches);
+    merge(&matches);
 
-    array_each(finding, &findings) {
-        const char *encoding = intern(matcher->encodings, finding->encoding);
-        handler(&(struct value_match){finding->owner, finding->start, finding->end, encoding,
-                                      finding->is_short},
+    array_each(match, &matches) {
+        const char *encoding = intern(matcher->encodings, match->encoding);
+        handler(&(struct value_match){match->owner, match->start, match->end, encoding,
+                                      match->is_short},
                 context);
     }
-    array_free(&findings);
+    array_free(&matches);
 }
 
 void matcher_find_pieces(struct matcher *matcher, const char *data, size_t len,
                          piece_handler *handler, void *context)
 {
-    for (size_t at = 0; matcher->values.live && at + FILTER_GRAM <= len; at++) {
+    for (size_t at = 0; matcher->store.live && at + FILTER_GRAM <= len; at++) {
         struct value_piece piece;
         if (!filter_has(matcher->filter.shared, data + at) ||
-            !values_piece_at(&matcher->values, data, len, at, &piece))
+            !store_piece_at(&matcher->store, data, len, at, &piece))
             continue;
         if (piece.end - piece.start < MATCH_LEN)
             handler(&piece, context);

@@ -28,33 +28,33 @@ static void add_form(const char *form, _unused_ size_t len, _unused_ size_t peri
     table_put(filter->heads, KEY(head), filter);
 }
 
-static void add_value(struct short_filter *filter, const struct values *values,
-                      const struct value *value)
+static void add_value(struct short_filter *filter, const struct value_store *store,
+                      const struct stored_value *value)
 {
-    forms_each(values->block + value->at, value->len, FORMS_UNMIXED, add_form, filter);
+    forms_each(store->block + value->at, value->len, FORMS_UNMIXED, add_form, filter);
     filter->added++;
 }
 
-static void rebuild(struct short_filter *filter, const struct values *values)
+static void rebuild(struct short_filter *filter, const struct value_store *store)
 {
     short_filter_free(filter);
     filter->heads = table_new(SIZE_MAX, NULL); /* the number of values bounds it */
     filter->bits = xalloc((1 << BITS_LOG) / 8);
     randombytes_buf(&filter->multiplier, sizeof(filter->multiplier));
     filter->multiplier |= 1;
-    array_each(value, &values->list) {
+    array_each(value, &store->list) {
         if (value->len && value->len < MATCH_LEN)
-            add_value(filter, values, value);
+            add_value(filter, store, value);
     }
 }
 
-void short_filter_add(struct short_filter *filter, const struct values *values,
-                      const struct value *value)
+void short_filter_add(struct short_filter *filter, const struct value_store *store,
+                      const struct stored_value *value)
 {
-    if (!filter->heads || filter->added > 2 * values->short_count + STALE_ALLOWED)
-        rebuild(filter, values);
+    if (!filter->heads || filter->added > 2 * store->short_count + STALE_ALLOWED)
+        rebuild(filter, store);
     else
-        add_value(filter, values, value);
+        add_value(filter, store, value);
 }
 
 size_t short_filter_next_hit(const struct short_filter *filter, const char *data, size_t len,

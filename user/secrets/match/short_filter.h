@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "secrets/match/values.h"
+#include "secrets/match/store.h"
 
 struct short_filter {
     struct table *heads; /* keyed hashes of the first gram of each form; NULL while there is none */
@@ -15,8 +15,8 @@ struct short_filter {
 };
 
 /* Call it once the value has been added to values. */
-void short_filter_add(struct short_filter *filter, const struct values *values,
-                      const struct value *value);
+void short_filter_add(struct short_filter *filter, const struct value_store *store,
+                      const struct stored_value *value);
 /* Where a form of a short value may start, at from or later; or len. It steps over line breaks. */
 size_t short_filter_next_hit(const struct short_filter *filter, const char *data, size_t len,
                              size_t from);

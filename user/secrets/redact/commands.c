@@ -3,12 +3,12 @@
  * "Authorization: X", "\"token\": \"X\"". One pass reads arguments, scripts and JSON alike. It
  * does not parse them, since a script may be in any language, and may quote another.
  */
-#include "secrets/redact/scan.h"
+#include "secrets/redact/command_scan.h"
 
 #define NAME_CHARS LOWER UPPER DIGITS "-_."
 
 /* Other words may stand between those of a program and its subcommands. */
-static const struct password_options *find_program(struct scan *scan, struct slice word)
+static const struct password_options *find_program(struct command_scan *scan, struct slice word)
 {
     const struct redactor *redactor = scan->redactor;
     _cleanup_(buffer_free) struct buffer longer = {0};
@@ -23,9 +23,9 @@ static const struct password_options *find_program(struct scan *scan, struct sli
     return program ?: table_peek(redactor->programs, word.data, word.len);
 }
 
-static bool note_program(struct scan *scan, struct slice word)
+static bool note_program(struct command_scan *scan, struct slice word)
 {
-    struct command *command = &scan->command;
+    struct command_state *command = &scan->command;
     const struct password_options *program = find_program(scan, word);
     if (!program)
         return false;
@@ -44,7 +44,7 @@ static bool note_program(struct scan *scan, struct slice word)
 }
 
 /* "PASSWORD 'X'" in SQL, "AUTH X" in Redis, and "config set api_key X". */
-static enum secrecy keyword_secrecy(const struct scan *scan, struct slice word)
+static enum secrecy keyword_secrecy(const struct command_scan *scan, struct slice word)
 {
     if (list_has(scan->redactor->rules, LIST_REDACT_KEYWORDS, word) ||
         (word.len == 4 && slice_starts(word, "AUTH")))
@@ -54,9 +54,9 @@ static enum secrecy keyword_secrecy(const struct scan *scan, struct slice word)
     return secrecy >= SECRET_LIKELY ? secrecy : SECRET_NOT;
 }
 
-static const char *read_word(struct scan *scan, struct slice word)
+static const char *read_word(struct command_scan *scan, struct slice word)
 {
-    struct command *command = &scan->command;
+    struct command_state *command = &scan->command;
     if (note_program(scan, word))
         return NULL;
     if (slice_is(word, "echo") || slice_is(word, "printf"))
@@ -65,27 +65,27 @@ static const char *read_word(struct scan *scan, struct slice word)
     command->about_secret |= slice_is(word, "secret");
     command->sets_option |= slice_is(word, "set") || slice_is(word, "config");
 
-    enum extent extent;
+    enum value_extent extent;
     const char *next = word_after(scan, slice_end(word), &extent);
     if (!next)
         return NULL;
     struct slice after = from(scan, next);
     if (slice_is(word, "identified") && slice_skip(&after, "by "))
-        return take_value(scan, after.data, EXTENT_WORD, SECRET_SURELY);
+        return hide_value(scan, after.data, EXTENT_WORD, SECRET_SURELY);
     enum secrecy secrecy = keyword_secrecy(scan, word);
     if (!secrecy)
         return NULL;
     /* In a sentence, a word such as "is" or "for" follows, and in a search, a path. */
-    struct slice value = judged_value(scan, next, extent);
+    struct slice value = value_sample(scan, next, extent);
     bool is_relative_path = slice_has_any(value, "/") && slice_has_only(value, LOWER "/._-");
     if (is_option(value) || is_relative_path ||
         (value.data == next && value.len <= 4 && slice_has_only(value, LOWER)))
         return NULL;
-    return take_value(scan, next, extent, secrecy);
+    return hide_value(scan, next, extent, secrecy);
 }
 
 /* Returns the end of what it hid, or NULL. */
-static const char *read_name(struct scan *scan, struct slice name)
+static const char *read_name(struct command_scan *scan, struct slice name)
 {
     char before = char_before(scan, name.data);
     if (*name.data == '-' && name.len > 1 && is_nul_or(before, BLANKS QUOTES "=,"))
@@ -93,7 +93,7 @@ static const char *read_name(struct scan *scan, struct slice name)
 
     struct slice rest = from(scan, slice_end(name));
     if (before == '<' && slice_skip(&rest, ">"))
-        return take_value(scan, rest.data, EXTENT_ELEMENT,
+        return hide_value(scan, rest.data, EXTENT_ELEMENT,
                           name_secrecy(scan->redactor->rules, name));
     rest = slice_from(rest, slice_span(rest, QUOTES "]"));
     rest = slice_from(rest, slice_span(rest, " "));
@@ -104,15 +104,15 @@ static const char *read_name(struct scan *scan, struct slice name)
                : NULL;
 }
 
-static void enclosure_open(struct scan *scan, struct enclosure *enclosure)
+static void save_command(struct command_scan *scan, struct saved_command *saved)
 {
-    *enclosure = (struct enclosure){scan->command, false};
+    *saved = (struct saved_command){scan->command, false};
 }
 
-static void enclosure_close(struct scan *scan, const struct enclosure *enclosure)
+static void restore_command(struct command_scan *scan, const struct saved_command *saved)
 {
-    if (enclosure->interrupted)
-        scan->command = enclosure->outer;
+    if (saved->interrupted)
+        scan->command = saved->outer;
 }
 
 /* "-c", "-lc" and their like. */
@@ -123,10 +123,10 @@ static bool announces_script(struct slice argument)
 }
 
 /* at is the NUL before the argument. */
-static void start_argument(struct scan *scan, const char *at)
+static void start_argument(struct command_scan *scan, const char *at)
 {
-    enclosure_close(scan, &scan->argument);
-    enclosure_open(scan, &scan->argument);
+    restore_command(scan, &scan->argument);
+    save_command(scan, &scan->argument);
     struct slice argument = {at + 1, slice_span_not(from(scan, at + 1), "")};
     scan->is_literal = !announces_script(slice_between(scan->argument_start, at)) ||
                        !slice_has_any(argument, BLANKS);
@@ -136,15 +136,15 @@ static void start_argument(struct scan *scan, const char *at)
         redaction_hide(scan->redaction, argument, HIDDEN_SECRET);
 }
 
-static void end_command(struct scan *scan, const char *at)
+static void end_command(struct command_scan *scan, const char *at)
 {
     const char *printed = *at == '|' ? scan->command.printed : NULL;
-    scan->command = (struct command){.piped_in = slice_between(printed ?: at, at)};
+    scan->command = (struct command_state){.piped_in = slice_between(printed ?: at, at)};
     scan->argument.interrupted = scan->quotation.interrupted = true;
 }
 
 /* Reads a character that is part of no name. Returns the end of what it hid, or NULL. */
-static const char *read_sign(struct scan *scan, const char *at)
+static const char *read_punctuation(struct command_scan *scan, const char *at)
 {
     struct slice rest = from(scan, at);
     char before = char_before(scan, at);
@@ -152,40 +152,40 @@ static const char *read_sign(struct scan *scan, const char *at)
     if (!*at) {
         start_argument(scan, at);
     } else if (*at == scan->quote) {
-        enclosure_close(scan, &scan->quotation);
+        restore_command(scan, &scan->quotation);
         scan->quote = 0;
     } else if (strchr(QUOTES, *at) && (!scan->quote || is_nul_or(before, BLANKS "[(,=:{"))) {
-        enclosure_open(scan, &scan->quotation);
+        save_command(scan, &scan->quotation);
         scan->quote = *at;
     } else if (*at == ';' || *at == '|' || slice_starts(rest, "&&") ||
                (*at == '\n' && before != '\\')) {
         end_command(scan, at);
     } else if (scan->command.reads_password && slice_skip(&rest, "<<<")) {
-        return take_value(scan, rest.data + slice_span(rest, " "), EXTENT_WORD, SECRET_SURELY);
+        return hide_value(scan, rest.data + slice_span(rest, " "), EXTENT_WORD, SECRET_SURELY);
     }
 
     bool is_operand = scan->command.hides_operands && is_nul_or(*at, " ") && rest.len > 1 &&
                       (!*at || !scan->quote) && !is_nul_or(at[1], "- <>");
-    return is_operand ? take_value(scan, at + 1, *at ? EXTENT_WORD : EXTENT_ARGUMENT, SECRET_LIKELY)
+    return is_operand ? hide_value(scan, at + 1, *at ? EXTENT_WORD : EXTENT_ARGUMENT, SECRET_LIKELY)
                       : NULL;
 }
 
 void hide_labelled(const struct redactor *redactor, struct redaction *redaction)
 {
-    struct scan scan = {.redactor = redactor,
-                        .redaction = redaction,
-                        .end = redaction->text + redaction->len,
-                        .is_literal = true,
-                        .argument_start = redaction->text};
+    struct command_scan scan = {.redactor = redactor,
+                                .redaction = redaction,
+                                .end = redaction->text + redaction->len,
+                                .is_literal = true,
+                                .argument_start = redaction->text};
     for (const char *at = redaction->text; at < scan.end;) {
         struct slice name = {at, slice_span(from(&scan, at), NAME_CHARS)};
-        const char *hidden_end = name.len ? read_name(&scan, name) : read_sign(&scan, at);
+        const char *hidden_end = name.len ? read_name(&scan, name) : read_punctuation(&scan, at);
         /* The signs between a name and its value may open an argument or close a quotation. */
         at += name.len ?: 1;
         if (!hidden_end)
             continue;
         while (at < hidden_end && !(redaction->hidden && redaction->hidden[at - redaction->text]))
-            read_sign(&scan, at++);
+            read_punctuation(&scan, at++);
         at = MAX(at, hidden_end);
     }
 }

@@ -59,7 +59,7 @@ static void search_run(const struct known_search *search, struct redaction *reda
             if (bytes.hidden[start])
                 redaction_hide(redaction, slice_from(part, start * 8 / bits), HIDDEN_SECRET);
         }
-    } while (++phase * bits % 8 && (run.len - phase) * bits / 8 >= SHORT_HEAD);
+    } while (++phase * bits % 8 && (run.len - phase) * bits / 8 >= SHORT_PREFIX);
 }
 
 void hide_encoded_values(struct known_search search, struct redaction *redaction)
@@ -70,7 +70,7 @@ void hide_encoded_values(struct known_search search, struct redaction *redaction
         for (size_t start = 0, end = 0; start < redaction->len; start = ++end) {
             while (end < redaction->len && digit_value(bits, redaction->text[end]) >= 0)
                 end++;
-            if ((end - start) * bits / 8 >= SHORT_HEAD)
+            if ((end - start) * bits / 8 >= SHORT_PREFIX)
                 search_run(&search, redaction, bits,
                            (struct slice){redaction->text + start, end - start},
                            scratch.data ?: buffer_extend(&scratch, redaction->len));

@@ -2,7 +2,7 @@
  * Undoes one kind of escapes at a time, and remembers where each byte came from. A password may
  * itself hold a '%' or a backslash, which undoing both kinds at once would spoil.
  */
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 /* Reads count digits at an offset. Returns where they end, or 0. */
 static size_t read_number(struct slice text, size_t at, size_t count, unsigned base,

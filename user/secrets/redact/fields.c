@@ -1,14 +1,14 @@
 /* Names with values, as shells, headers, JSON, YAML and programs write them. */
-#include "secrets/redact/scan.h"
+#include "secrets/redact/command_scan.h"
 
 /* A header's value has several words. A header starts a line, a quotation or an option's value. */
-static enum extent extent_after_colon(const struct scan *scan, struct slice name,
-                                      struct slice value)
+static enum value_extent extent_after_colon(const struct command_scan *scan, struct slice name,
+                                            struct slice value)
 {
     if (slice_span(from(scan, slice_end(name)), QUOTES) || slice_span(value, QUOTES))
         return EXTENT_ITEM;
     const char *start = name.data;
-    while (char_before(scan, start) == ' ' && name.data - start < JUDGED_MAX)
+    while (char_before(scan, start) == ' ' && name.data - start < SAMPLE_MAX)
         start--;
     char before = char_before(scan, start);
     if (scan->is_literal)
@@ -18,9 +18,10 @@ static enum extent extent_after_colon(const struct scan *scan, struct slice name
     return EXTENT_ITEM;
 }
 
-static enum secrecy field_secrecy(const struct scan *scan, struct slice name, bool is_header)
+static enum secrecy field_secrecy(const struct command_scan *scan, struct slice name,
+                                  bool is_header)
 {
-    char text[JUDGED_MAX] = {0};
+    char text[SAMPLE_MAX] = {0};
     memcpy(text, name.data, MIN(name.len, sizeof(text) - 1));
     enum secrecy secrecy = name_secrecy(scan->redactor->rules, name);
     if (is_header && secrecy && slice_has_any(name, "-"))
@@ -29,7 +30,7 @@ static enum secrecy field_secrecy(const struct scan *scan, struct slice name, bo
     return is_listed ? MAX(secrecy, SECRET_LIKELY) : secrecy;
 }
 
-const char *read_field(struct scan *scan, struct slice name, struct slice rest)
+const char *read_field(struct command_scan *scan, struct slice name, struct slice rest)
 {
     bool is_header = slice_skip(&rest, ":");
     bool is_bare = rest.data == slice_end(name);
@@ -42,12 +43,12 @@ const char *read_field(struct scan *scan, struct slice name, struct slice rest)
          rest.data == slice_end(name) + 1) ||
         slice_starts(rest, "{\"") || slice_starts(rest, "{ ") || slice_starts(rest, "//"))
         return NULL;
-    enum extent extent = scan->is_literal && is_bare ? EXTENT_ARGUMENT : EXTENT_WORD;
+    enum value_extent extent = scan->is_literal && is_bare ? EXTENT_ARGUMENT : EXTENT_WORD;
     if (is_header)
         extent = extent_after_colon(scan, name, rest);
     enum secrecy secrecy = field_secrecy(scan, name, is_header);
     if (!secrecy && !is_header && is_bare)
         scan->assignments[scan->assignment_count++ % RECENT_ASSIGNMENTS] =
-            (struct assignment){name, rest.data};
-    return secrecy ? take_value(scan, rest.data, extent, secrecy) : NULL;
+            (struct script_assignment){name, rest.data};
+    return secrecy ? hide_value(scan, rest.data, extent, secrecy) : NULL;
 }

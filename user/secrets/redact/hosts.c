@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "protocols/randomness.h"
 #include "secrets/discover.h"
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 /* A label that is this long, and no words, may be a secret that was encrypted. */
 #define DATA_LABEL_MIN 20
@@ -133,7 +133,7 @@ static void hide_label(const struct redactor *redactor, char *text, size_t len, 
     buffer_add(&real, part.data, part.len);
     scramble(text + (part.data - text), part.len);
     if (!is_data && !has_capitals)
-        hidden_label_keep(redactor, part, real.data);
+        host_label_keep(redactor, part, real.data);
 }
 
 char *redact_host(const struct redactor *redactor, struct slice text, bool marked)

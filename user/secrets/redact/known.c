@@ -2,7 +2,7 @@
 #include "secrets/redact/known.h"
 #include "base/text.h"
 #include "secrets/discover.h"
-#include "secrets/discover/guess.h"
+#include "secrets/discover/heuristics.h"
 
 /* A word of this length that is part of a known value is a piece of it, not a coincidence. */
 #define PIECE_MIN 10
@@ -41,10 +41,10 @@ static bool is_plain_word(struct slice text)
 static bool is_coincidence(const struct known_search *search, struct slice text, struct slice value)
 {
     if (search->encodings)
-        return value.len < SHORT_HEAD;
+        return value.len < SHORT_PREFIX;
     if (search->kind == TEXT_FREE)
         return false;
-    if (value.len < SHORT_HEAD ||
+    if (value.len < SHORT_PREFIX ||
         (slice_has_only(value, LOWER DIGITS) && vocabulary_has(search->redactor, value)))
         return true;
     /* A test's database often has its host's name for a password. */
@@ -73,7 +73,7 @@ static void hide_values_of(const struct known_search *search, struct redaction *
 void hide_short_values(const struct known_search *search, struct redaction *redaction)
 {
     hide_values_of(search, redaction, &search->redactor->short_values);
-    hide_values_of(search, redaction, &search->redactor->settings);
+    hide_values_of(search, redaction, &search->redactor->short_passwords);
 }
 
 struct match_search {
@@ -93,7 +93,8 @@ static void on_match(const struct value_match *match, void *context)
 void search_known_layer(struct known_search search, struct redaction *redaction)
 {
     const struct redactor *redactor = search.redactor;
-    bool any_short = table_count(redactor->short_values.hashes) || table_count(redactor->noted);
+    bool any_short =
+        table_count(redactor->short_values.hashes) || table_count(redactor->short_password_order);
     enum match_mode mode = search.kind == TEXT_HOST ? MATCH_NAME : MATCH_THOROUGH;
     if (!search.encodings) /* the matcher decodes by itself, but knows no shell's escapes */
         matcher_find(redactor->matcher, redaction->text, redaction->len,
@@ -149,7 +150,7 @@ void redaction_find_known(const struct redactor *redactor, struct redaction *red
     for (size_t at = 0; redactor->short_values.lengths && at < text.len; at++) {
         struct slice value = {text.data + at,
                               short_value_at(&redactor->short_values, text, at, true)};
-        if (value.len >= SHORT_HEAD && !is_plain_word(value))
+        if (value.len >= SHORT_PREFIX && !is_plain_word(value))
             redaction_hide(redaction, value, HIDDEN_SECRET);
         at += value.len / 2;
     }

@@ -1,7 +1,7 @@
 /* The search for known values, which goes down through escapes and encodings. */
 #pragma once
 
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 struct known_search {
     const struct redactor *redactor;

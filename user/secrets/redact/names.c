@@ -1,6 +1,6 @@
 /* Tells from the words in a name, such as "--db-password" or "apiKey", whether it names a secret.
  */
-#include "secrets/redact/labels.h"
+#include "secrets/redact/secret_names.h"
 
 #define NAME_LEN_MAX 128
 

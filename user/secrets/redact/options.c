@@ -1,5 +1,5 @@
 /* Options that take a password: by their names, by their program, or by custom. */
-#include "secrets/redact/scan.h"
+#include "secrets/redact/command_scan.h"
 
 /* The short options that most often take a password, in programs that the rules do not name. */
 #define DOUBTFUL_LETTERS "pPawWkK"
@@ -49,11 +49,11 @@ bool is_option(struct slice word)
 /* An option, and the value that it may have. */
 struct option_use {
     const char *value; /* or NULL */
-    enum extent extent;
+    enum value_extent extent;
 };
 
 /* at is where the option's name ends. */
-static struct option_use find_value(const struct scan *scan, const char *at)
+static struct option_use find_value(const struct command_scan *scan, const char *at)
 {
     struct option_use use = {at, scan->is_literal ? EXTENT_ARGUMENT : EXTENT_WORD};
     if (at < scan->end && *at == '=') {
@@ -61,7 +61,7 @@ static struct option_use find_value(const struct scan *scan, const char *at)
     } else if (at == scan->end || is_nul_or(*at, BLANKS) ||
                (!scan->is_literal && *at == scan->quote)) {
         use.value = word_after(scan, at, &use.extent);
-        if (use.value && is_option(judged_value(scan, use.value, use.extent)))
+        if (use.value && is_option(value_sample(scan, use.value, use.extent)))
             use.value = NULL;
     }
     return use;
@@ -80,7 +80,7 @@ static size_t option_end(struct slice word, const char *option, bool apart)
     return is_cluster ? word.len : 0;
 }
 
-static size_t listed_option_end(const struct command *command, struct slice word, bool input)
+static size_t listed_option_end(const struct command_state *command, struct slice word, bool input)
 {
     for (size_t i = 0; i < RECENT_PROGRAMS && command->programs[i]; i++) {
         const struct password_options *program = command->programs[i];
@@ -93,7 +93,7 @@ static size_t listed_option_end(const struct command *command, struct slice word
     return 0;
 }
 
-void note_password_input(struct scan *scan)
+void note_password_input(struct command_scan *scan)
 {
     struct slice piped = slice_trim(scan->command.piped_in);
     scan->command.reads_password = true;
@@ -112,9 +112,9 @@ static size_t user_option_len(const struct rules *rules, struct slice word)
 }
 
 /* "-u user:password", or Samba's "-U user%password". Numbers are a user's and a group's ids. */
-static const char *take_login(struct scan *scan, struct option_use use)
+static const char *hide_user_password(struct command_scan *scan, struct option_use use)
 {
-    struct slice login = judged_value(scan, use.value, use.extent);
+    struct slice login = value_sample(scan, use.value, use.extent);
     size_t user = slice_span_not(login, ":%");
     scan->command.names_user = true;
     if (user == login.len || is_port(login) || slice_find(login, "://") == login.data + user ||
@@ -127,7 +127,7 @@ static const char *take_login(struct scan *scan, struct option_use use)
     return slice_end(login);
 }
 
-static enum secrecy guess_secrecy(const struct command *command, struct slice word)
+static enum secrecy guess_secrecy(const struct command_state *command, struct slice word)
 {
     if (command->about_secret && (slice_is(word, "--value") || slice_is(word, "--body")))
         return SECRET_SURELY;
@@ -136,9 +136,9 @@ static enum secrecy guess_secrecy(const struct command *command, struct slice wo
     return command->names_user && (word.data[1] | 0x20) == 'p' ? SECRET_LIKELY : SECRET_PERHAPS;
 }
 
-const char *read_option(struct scan *scan, struct slice word)
+const char *read_option(struct command_scan *scan, struct slice word)
 {
-    struct command *command = &scan->command;
+    struct command_state *command = &scan->command;
     if (name_announces_input(scan->redactor->rules, word) || listed_option_end(command, word, true))
         note_password_input(scan);
 
@@ -149,16 +149,16 @@ const char *read_option(struct scan *scan, struct slice word)
     if (!use.value)
         return NULL;
     if (user_len)
-        return take_login(scan, use);
+        return hide_user_password(scan, use);
 
     /* The "-p 22" of "sshpass -e ssh -p 22" is not sshpass's. */
     bool may_be_port = listed ? command->takes_none : !secrecy;
     secrecy = listed ? SECRET_SURELY : secrecy ?: guess_secrecy(command, word);
     if (!secrecy)
         return NULL;
-    struct slice value = judged_value(scan, use.value, use.extent);
+    struct slice value = value_sample(scan, use.value, use.extent);
     if ((may_be_port || slice_has_any(value, ":")) && is_port(value))
         return NULL;
     command->has_password |= listed != 0;
-    return take_value(scan, use.value, use.extent, secrecy);
+    return hide_value(scan, use.value, use.extent, secrecy);
 }

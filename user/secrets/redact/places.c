@@ -5,7 +5,7 @@
  */
 #include "base/glob.h"
 #include "facts/fact.h"
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 /* Whether a pattern's part without stars, in which '?' is any character, is at an offset. */
 static bool part_is_at(struct slice name, size_t at, struct slice part)

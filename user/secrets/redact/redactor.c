@@ -1,6 +1,6 @@
 /* Chooses which searches each kind of text gets, and writes out what is left. */
 #include "base/text.h"
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 #define HOSTS_MAX 16384
 #define SHOWN_ARGS 128
@@ -17,7 +17,7 @@ struct redactor *redactor_new(struct matcher *matcher, const struct value_filter
     redactor->hosts = table_new(HOSTS_MAX, NULL);
     words_init();
     short_values_init(&redactor->short_values);
-    settings_init(redactor);
+    short_passwords_init(redactor);
     return redactor;
 }
 
@@ -26,8 +26,8 @@ void redactor_free(struct redactor **redactor)
     struct redactor *taken = take_ptr(*redactor);
     if (!taken)
         return;
-    table_free(&taken->noted);
-    short_values_free(&taken->settings);
+    table_free(&taken->short_password_order);
+    short_values_free(&taken->short_passwords);
     short_values_free(&taken->short_values);
     table_free(&taken->vocabulary);
     table_free(&taken->programs);

@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 /* A longer value is known by this much of its start. */
 #define HASHED_MAX 63
@@ -37,10 +37,10 @@ static uint64_t folded_hash(const char *text, size_t len)
     return hash;
 }
 
-static size_t head_bit(const char *text)
+static size_t prefix_bit(const char *text)
 {
     uint32_t head = 0;
-    for (size_t i = 0; i < SHORT_HEAD; i++)
+    for (size_t i = 0; i < SHORT_PREFIX; i++)
         head = head << 8 | (uint8_t)fold(text[i]);
     return head * 0x9e3779b1U >> 16;
 }
@@ -67,8 +67,8 @@ static uint64_t add_entry(struct short_values *values, struct slice value, bool 
     entry->holders++;
     entry->len = MAX(entry->len, value.len);
     values->lengths |= 1ULL << hashed;
-    if (value.len >= SHORT_HEAD)
-        values->heads[head_bit(value.data) / 8] |= 1 << head_bit(value.data) % 8;
+    if (value.len >= SHORT_PREFIX)
+        values->prefixes[prefix_bit(value.data) / 8] |= 1 << prefix_bit(value.data) % 8;
     return key;
 }
 
@@ -126,7 +126,7 @@ static size_t tiny_value_at(const struct short_values *values, struct slice text
     if (at && is_letter_or_digit(text.data[at - 1]))
         return 0;
     text = slice_from(text, at);
-    for (size_t len = MIN(text.len, SHORT_HEAD - 1); len; len--) {
+    for (size_t len = MIN(text.len, SHORT_PREFIX - 1); len; len--) {
         if ((len == text.len || !is_letter_or_digit(text.data[len])) &&
             look_up(values, text, len, true))
             return len;
@@ -137,11 +137,11 @@ static size_t tiny_value_at(const struct short_values *values, struct slice text
 size_t short_value_at(const struct short_values *values, struct slice text, size_t at, bool exact)
 {
     struct slice rest = slice_from(text, at);
-    size_t bit = rest.len >= SHORT_HEAD ? head_bit(rest.data) : 0, found = 0;
-    if (values->heads[bit / 8] >> bit % 8 & 1) {
-        for (size_t len = MIN(rest.len, HASHED_MAX); len >= SHORT_HEAD && !found; len--)
+    size_t bit = rest.len >= SHORT_PREFIX ? prefix_bit(rest.data) : 0, found = 0;
+    if (values->prefixes[bit / 8] >> bit % 8 & 1) {
+        for (size_t len = MIN(rest.len, HASHED_MAX); len >= SHORT_PREFIX && !found; len--)
             found = look_up(values, rest, len, exact);
     }
-    bool any_tiny = values->lengths % (1 << SHORT_HEAD);
+    bool any_tiny = values->lengths % (1 << SHORT_PREFIX);
     return found || !any_tiny ? found : tiny_value_at(values, text, at);
 }

@@ -4,14 +4,14 @@
 #include "base/slice.h"
 #include "base/table.h"
 
-#define SHORT_HEAD 4 /* a shorter value is found only as a word of its own */
-#define SHORT_HEAD_BITS (1 << 16)
+#define SHORT_PREFIX 4 /* a shorter value is found only as a word of its own */
+#define SHORT_PREFIX_BITS (1 << 16)
 
 /* The lengths and first bytes that values have had say where a hash is worth taking. */
 struct short_values {
     struct table *hashes;
     uint64_t lengths;
-    uint8_t heads[SHORT_HEAD_BITS / 8];
+    uint8_t prefixes[SHORT_PREFIX_BITS / 8];
 };
 
 void short_values_init(struct short_values *values);

@@ -1,5 +1,5 @@
 /* Hides what URLs carry beside their hosts and paths: logins, and the values of queries. */
-#include "secrets/redact/labels.h"
+#include "secrets/redact/secret_names.h"
 
 #define URL_ENDS " \t\r\n\"`<>"
 #define QUERY_NAME_CHARS LOWER UPPER DIGITS "_-.[]%"

@@ -1,6 +1,6 @@
 /* Where a value ends in a script, and whether it is worth hiding. */
-#include "secrets/discover/guess.h"
-#include "secrets/redact/labels.h"
+#include "secrets/discover/heuristics.h"
+#include "secrets/redact/secret_names.h"
 
 #define WORD_ENDS " \t\r\n;|&)`"
 /* What follows the quote that closes a string in code. */
@@ -13,7 +13,8 @@ static const char *const lookups[] = {"os.environ", "os.getenv(", "process.env",
                                       "sys.argv[",  "ENV[",       "$ENV{",       "${{ "};
 /* As OpenSSL names the source of a password. */
 static const char *const sources[] = {"env:", "file:", "fd:"};
-static const char *const settings[] = {"true", "false", "yes", "no", "null", "none", "stdin", "-"};
+static const char *const switch_values[] = {"true", "false", "yes",   "no",
+                                            "null", "none",  "stdin", "-"};
 
 static bool string_ends_at(struct slice text, size_t quote)
 {
@@ -121,14 +122,15 @@ static bool reads_as_ordinary(struct slice value)
     if (!slice_has_only(value, LOWER UPPER DIGITS "-_./:,=@+~*${}"))
         return false;
     if (!slice_has_any(value, DIGITS))
-        return !is_jumble(value) && (slice_has_any(value, "-_./:,=") || is_pronounceable(value));
+        return !has_random_case(value) &&
+               (slice_has_any(value, "-_./:,=") || is_pronounceable(value));
     return slice_has_any(value, ".:,/=$") && !slice_has_any(value, UPPER);
 }
 
 bool could_be_secret(struct slice value, enum secrecy secrecy)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-        if (slice_is(value, settings[i]))
+    for (size_t i = 0; i < ARRAY_SIZE(switch_values); i++) {
+        if (slice_is(value, switch_values[i]))
             return false;
     }
     if (secrecy == SECRET_NOT || is_reference(value) ||

@@ -3,7 +3,7 @@
  * redacted text, so a path or an argument must keep them however random they look.
  */
 #include "rules/builtin.h"
-#include "secrets/redact/parts.h"
+#include "secrets/redact/internal.h"
 
 #define WORDS_MAX (1 << 18)
 #define HASHED_MAX 128

@@ -1,39 +1,40 @@
 #include "protocols/content/classify/classify.h"
 
-static struct parts take_parts(struct survey *survey)
+static struct regions take_regions(struct classification *result)
 {
-    struct parts parts = survey->parts;
-    survey->parts = (struct parts){0};
-    return parts;
+    struct regions regions = result->regions;
+    result->regions = (struct regions){0};
+    return regions;
 }
 
-static void search_gaps(struct survey *survey, void (*find)(struct survey *, size_t, size_t))
+static void search_gaps(struct classification *result,
+                        void (*find)(struct classification *, size_t, size_t))
 {
-    struct parts found = take_parts(survey);
+    struct regions found = take_regions(result);
     size_t at = 0;
-    array_each(part, &found) {
-        find(survey, at, part->start);
-        survey_add(survey, *part);
-        at = part->end;
+    array_each(region, &found) {
+        find(result, at, region->start);
+        classification_add(result, *region);
+        at = region->end;
     }
-    find(survey, at, survey->text.len);
+    find(result, at, result->text.len);
     array_free(&found);
 }
 
-void classify(struct survey *survey)
+void classify(struct classification *result)
 {
-    if (!survey->text.len)
+    if (!result->text.len)
         return;
-    search_gaps(survey, find_tree_hashes);
-    search_gaps(survey, find_lists);
-    search_gaps(survey, find_tokens);
+    search_gaps(result, find_tree_hashes);
+    search_gaps(result, find_lists);
+    search_gaps(result, find_tokens);
 
-    struct parts found = take_parts(survey);
-    find_gibberish(survey, &found);
+    struct regions found = take_regions(result);
+    find_gibberish(result, &found);
     array_free(&found);
 }
 
-void survey_free(struct survey *survey)
+void classification_free(struct classification *result)
 {
-    array_free(&survey->parts);
+    array_free(&result->regions);
 }

@@ -5,12 +5,12 @@
 #include "protocols/content/digits.h"
 
 enum suspicion {
-    PART_PLAIN, /* it looks random and is explained, as a commit hash is */
-    PART_DOUBTFUL,
-    PART_SURE,
+    SUSPICION_NONE, /* it looks random and is explained, as a commit hash is */
+    SUSPICION_DOUBTFUL,
+    SUSPICION_SURE,
 };
 
-struct part {
+struct region {
     size_t start, end;
     size_t size; /* how many bytes it could hold */
     enum suspicion suspicion;
@@ -19,34 +19,34 @@ struct part {
 };
 
 /* In the text's order. They do not overlap. */
-struct parts {
-    struct part *items;
+struct regions {
+    struct region *items;
     size_t count;
     size_t capacity;
 };
 
-struct survey {
-    struct span text;
+struct classification {
+    struct bytes text;
     bool open; /* more text may follow */
-    struct parts parts;
+    struct regions regions;
     size_t hashes_until; /* lines of hex before this position are a list of hashes */
     size_t examined; /* how many bytes were looked at one by one, as a measure of the work done */
 };
 
 /* A quick test for a long text that is random bytes from end to end, and so one blob. */
-bool is_all_noise(struct span text);
+bool is_all_noise(struct bytes text);
 /* Fills in survey->parts. */
-void classify(struct survey *survey);
-void survey_free(struct survey *survey);
+void classify(struct classification *result);
+void classification_free(struct classification *result);
 
 /* Each of these appends the parts of its kind that lie between two positions. */
-void find_tree_hashes(struct survey *survey, size_t start, size_t end);
-void find_lists(struct survey *survey, size_t start, size_t end);
-void find_tokens(struct survey *survey, size_t start, size_t end);
+void find_tree_hashes(struct classification *result, size_t start, size_t end);
+void find_lists(struct classification *result, size_t start, size_t end);
+void find_tokens(struct classification *result, size_t start, size_t end);
 /* Copies the parts that the others found too, but for those that gibberish around them absorbs. */
-void find_gibberish(struct survey *survey, const struct parts *found);
+void find_gibberish(struct classification *result, const struct regions *found);
 
-static inline void survey_add(struct survey *survey, struct part part)
+static inline void classification_add(struct classification *result, struct region region)
 {
-    *array_push(&survey->parts) = part;
+    *array_push(&result->regions) = region;
 }

@@ -22,7 +22,7 @@ static bool is_mode_tail(const uint8_t *at)
            !memcmp(at, "0000 ", MODE_TAIL_LEN);
 }
 
-bool is_tree_mode(struct span text)
+bool is_tree_mode(struct bytes text)
 {
     size_t lead = text.len && text.data[0] == '1' ? 2 : 1;
     return text.len >= lead + MODE_TAIL_LEN && is_digit(text.data[0]) &&
@@ -30,13 +30,13 @@ bool is_tree_mode(struct span text)
 }
 
 /* An entry is a mode, a space, a name, a NUL and a hash. */
-void find_tree_hashes(struct survey *survey, size_t start, size_t end)
+void find_tree_hashes(struct classification *result, size_t start, size_t end)
 {
-    struct span text = survey->text;
+    struct bytes text = result->text;
     if (!memchr(text.data + start, 0, end - start))
         return;
-    for (size_t at = start; (at = span_find(text, at, end, 1, mode_lanes)) < end; at++) {
-        survey->examined += MODE_TAIL_LEN;
+    for (size_t at = start; (at = bytes_find(text, at, end, 1, mode_lanes)) < end; at++) {
+        result->examined += MODE_TAIL_LEN;
         size_t name = at + MODE_TAIL_LEN;
         if (name >= end || !is_mode_tail(text.data + at))
             continue;
@@ -44,16 +44,16 @@ void find_tree_hashes(struct survey *survey, size_t start, size_t end)
         if (!nul || nul == text.data + name)
             continue;
         size_t hash = nul + 1 - text.data, next = MIN(hash + GIT_HASH_LEN, end);
-        survey_add(survey, (struct part){hash - 1, next, .suspicion = PART_PLAIN});
+        classification_add(result, (struct region){hash - 1, next, .suspicion = SUSPICION_NONE});
         at = next - 1;
     }
 }
 
-static bool take_varint(struct span *in, uint64_t *value)
+static bool take_varint(struct bytes *in, uint64_t *value)
 {
     *value = 0;
     for (unsigned shift = 0; shift < 64 && in->len; shift += 7) {
-        uint8_t byte = *span_take(in, 1).data;
+        uint8_t byte = *bytes_take(in, 1).data;
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return true;
@@ -61,7 +61,7 @@ static bool take_varint(struct span *in, uint64_t *value)
     return false;
 }
 
-static bool is_string(struct span bytes)
+static bool is_string(struct bytes bytes)
 {
     size_t len = MIN(bytes.len, STRING_SAMPLE);
     for (size_t i = 0; i < len; i++) {
@@ -72,9 +72,9 @@ static bool is_string(struct span bytes)
 }
 
 /* Takes a field whose number is below 16. Of a nested message it takes only the tag and length. */
-static bool take_field(struct span *in)
+static bool take_field(struct bytes *in)
 {
-    uint8_t tag = *span_take(in, 1).data;
+    uint8_t tag = *bytes_take(in, 1).data;
     uint64_t value;
     if (tag < 8 || tag >= 0x80)
         return false;
@@ -82,24 +82,24 @@ static bool take_field(struct span *in)
     case 0:
         return take_varint(in, &value);
     case 1:
-        return span_take(in, 8).len == 8;
+        return bytes_take(in, 8).len == 8;
     case 2:
         if (!take_varint(in, &value) || value >= 1 << 20)
             return false;
-        if (is_string((struct span){in->data, MIN(value, in->len)}))
-            span_take(in, value);
+        if (is_string((struct bytes){in->data, MIN(value, in->len)}))
+            bytes_take(in, value);
         return true;
     case 5:
-        return span_take(in, 4).len == 4;
+        return bytes_take(in, 4).len == 4;
     default:
         return false;
     }
 }
 
-bool is_protobuf(struct span text, size_t start, size_t end)
+bool is_protobuf(struct bytes text, size_t start, size_t end)
 {
     for (size_t at = start - MIN(start, PROTOBUF_EDGE); at <= start + PROTOBUF_EDGE; at++) {
-        struct span in = span_part(text, at, text.len), rest = in;
+        struct bytes in = bytes_part(text, at, text.len), rest = in;
         size_t fields = 0;
         while (in.len && (in.data < text.data + end || fields < PROTOBUF_FIELDS_MIN) &&
                take_field(&in)) {

@@ -1,11 +1,11 @@
 /* Binary structure that looks random and is not. */
 #pragma once
 
-#include "protocols/content/span.h"
+#include "protocols/content/bytes.h"
 
 #define GIT_HASH_LEN 20
 
 /* Whether a text starts with the mode of an entry in a git tree, such as "100644 ". */
-bool is_tree_mode(struct span text);
+bool is_tree_mode(struct bytes text);
 /* Whether protobuf's tags, lengths and numbers account for the bytes between two positions. */
-bool is_protobuf(struct span text, size_t start, size_t end);
+bool is_protobuf(struct bytes text, size_t start, size_t end);

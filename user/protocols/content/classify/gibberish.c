@@ -1,7 +1,7 @@
 /* Random bytes, and text that reads as no language: ciphertext, base85, XORed text. */
 #include "protocols/content/classify/framing.h"
 #include "protocols/content/classify/hashes.h"
-#include "protocols/content/classify/scrambled.h"
+#include "protocols/content/classify/printable_ciphertext.h"
 
 #define SURE_MIN 16
 #define DOUBTFUL_MIN 9
@@ -21,25 +21,26 @@
 #define EDGE_SLACK 3 /* random bytes at each edge that may look ordinary by chance */
 
 /* A part of the text, and the tokens in it that gibberish may absorb. */
-struct area {
+struct gibberish_area {
     size_t start, end;
-    const struct part *token, *tokens_end;
+    const struct region *token, *tokens_end;
 };
 
 /* Whether the byte at a position ends a token in ordinary data. beyond is the byte after it. */
-static bool is_delimiter(struct span text, size_t at, size_t beyond)
+static bool is_delimiter(struct bytes text, size_t at, size_t beyond)
 {
     return !text.data[at] || is_one_of(text.data[at], " \t\r\n\"'=:&.,;/<>()") ||
            beyond >= text.len || !is_alnum(text.data[beyond]);
 }
 
 /* The weight of a stretch apart from the tokens in it, and from their delimiters. */
-static int weigh_beside_tokens(struct span text, struct stretch stretch, const struct area *area)
+static int weigh_beside_tokens(struct bytes text, struct weighted_range range,
+                               const struct gibberish_area *area)
 {
     int sum = 0;
-    size_t at = stretch.start;
-    for (const struct part *token = area->token;
-         token < area->tokens_end && token->start < stretch.end; token++) {
+    size_t at = range.start;
+    for (const struct region *token = area->token;
+         token < area->tokens_end && token->start < range.end; token++) {
         if (token->start > at) {
             bool delimited = is_delimiter(text, token->start - 1, token->start - 2);
             sum += model_weigh(text, at, token->start + !delimited);
@@ -47,22 +48,22 @@ static int weigh_beside_tokens(struct span text, struct stretch stretch, const s
         at = token->end;
         at -= at < text.len && !is_delimiter(text, at, at + 1);
     }
-    return sum + model_weigh(text, at, stretch.end);
+    return sum + model_weigh(text, at, range.end);
 }
 
-static bool is_binary(struct span text, struct stretch stretch)
+static bool is_binary(struct bytes text, struct weighted_range range)
 {
     size_t count = 0;
-    for (size_t i = stretch.start; i < stretch.end && count < 4; i++)
+    for (size_t i = range.start; i < range.end && count < 4; i++)
         count += !is_text(text.data[i]);
     return count == 4;
 }
 
 /* Whether it is short words, with nothing but the usual separators between them. */
-static bool is_grouped(struct span text, struct stretch stretch)
+static bool is_grouped(struct bytes text, struct weighted_range range)
 {
     size_t word = 0;
-    for (size_t i = stretch.start; i < stretch.end; i++) {
+    for (size_t i = range.start; i < range.end; i++) {
         word = is_alnum(text.data[i]) ? word + 1 : 0;
         if (word > GROUP_MAX || (!word && !is_one_of(text.data[i], " \t\r\n\"',;:.-_/|")))
             return false;
@@ -76,7 +77,7 @@ static bool is_border(uint8_t c)
 }
 
 /* Whether the bytes between a stretch and a natural edge are few, or do not read well either. */
-static bool can_bridge(struct span text, size_t start, size_t end)
+static bool can_bridge(struct bytes text, size_t start, size_t end)
 {
     return end - start <= EDGE_NEAR ||
            (end - start < EDGE_FAR &&
@@ -84,10 +85,10 @@ static bool can_bridge(struct span text, size_t start, size_t end)
 }
 
 /* Moves the edges to the text's own, or those of printable gibberish to blanks or quotes. */
-static void settle_edges(struct span text, struct stretch *stretch, const struct area *area,
-                         bool binary)
+static void adjust_edges(struct bytes text, struct weighted_range *range,
+                         const struct gibberish_area *area, bool binary)
 {
-    size_t start = stretch->start, end = stretch->end;
+    size_t start = range->start, end = range->end;
     if (!binary) {
         start += is_border(text.data[start]);
         end -= is_border(text.data[end - 1]);
@@ -98,109 +99,111 @@ static void settle_edges(struct span text, struct stretch *stretch, const struct
         left--;
     while (right < area->end && right - end < EDGE_FAR && (binary || !is_border(text.data[right])))
         right++;
-    stretch->start = can_bridge(text, left, start) ? left : start;
-    stretch->end = can_bridge(text, end, right) ? right : end;
+    range->start = can_bridge(text, left, start) ? left : start;
+    range->end = can_bridge(text, end, right) ? right : end;
 }
 
-static enum suspicion judge_binary(struct span text, struct stretch stretch)
+static enum suspicion rate_binary(struct bytes text, struct weighted_range range)
 {
-    size_t len = stretch.end - stretch.start;
+    size_t len = range.end - range.start;
     /* Framing has short numbers that look random. On their own they are no framing. */
     if (len < SURE_MIN && (len < DOUBTFUL_MIN || text.len > SURE_MIN + EDGE_SLACK))
-        return PART_PLAIN;
-    if (!model_is_varied(text, stretch, 0, BINARY_WEIGHT_MIN) ||
-        is_protobuf(text, stretch.start, stretch.end))
-        return PART_PLAIN;
-    return text.len < SURE_MIN ? PART_DOUBTFUL : PART_SURE;
+        return SUSPICION_NONE;
+    if (!model_is_varied(text, range, 0, BINARY_WEIGHT_MIN) ||
+        is_protobuf(text, range.start, range.end))
+        return SUSPICION_NONE;
+    return text.len < SURE_MIN ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
 }
 
-static enum suspicion judge_text(struct span text, struct stretch stretch)
+static enum suspicion rate_text(struct bytes text, struct weighted_range range)
 {
-    if (stretch.end - stretch.start < SURE_MIN ||
-        !model_is_varied(text, stretch, 0, TEXT_WEIGHT_MIN))
-        return PART_PLAIN;
-    struct span bytes = span_part(text, stretch.start, stretch.end);
+    if (range.end - range.start < SURE_MIN || !model_is_varied(text, range, 0, TEXT_WEIGHT_MIN))
+        return SUSPICION_NONE;
+    struct bytes bytes = bytes_part(text, range.start, range.end);
     if (weigh_as_uniform(bytes) >= UNIFORM_WEIGHT_MIN)
-        return is_grouped(text, stretch) ? PART_DOUBTFUL : PART_SURE;
-    return is_xored_text(bytes) ? PART_SURE : PART_PLAIN;
+        return is_grouped(text, range) ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
+    return is_xored_text(bytes) ? SUSPICION_SURE : SUSPICION_NONE;
 }
 
-static void copy_tokens_before(struct survey *survey, struct area *area, size_t position)
+static void copy_tokens_before(struct classification *result, struct gibberish_area *area,
+                               size_t position)
 {
     for (; area->token < area->tokens_end && area->token->end <= position; area->token++) {
-        survey_add(survey, *area->token);
+        classification_add(result, *area->token);
         area->start = area->token->end;
     }
 }
 
-static void add_gibberish(struct survey *survey, struct area *area, struct stretch stretch,
-                          enum suspicion suspicion)
+static void add_gibberish(struct classification *result, struct gibberish_area *area,
+                          struct weighted_range range, enum suspicion suspicion)
 {
-    for (; area->token < area->tokens_end && area->token->start < stretch.end; area->token++) {
-        stretch.start = MIN(stretch.start, area->token->start);
-        stretch.end = MAX(stretch.end, area->token->end);
+    for (; area->token < area->tokens_end && area->token->start < range.end; area->token++) {
+        range.start = MIN(range.start, area->token->start);
+        range.end = MAX(range.end, area->token->end);
         suspicion = MAX(suspicion, area->token->suspicion);
     }
-    size_t len = stretch.end - stretch.start;
+    size_t len = range.end - range.start;
     size_t slack =
-        MIN(stretch.start - area->start, EDGE_SLACK) + MIN(area->end - stretch.end, EDGE_SLACK);
-    bool may_grow = survey->open && stretch.end == survey->text.len;
-    survey_add(survey, (struct part){stretch.start, stretch.end, len + slack, suspicion,
-                                     .unfinished =
-                                         may_grow && suspicion != PART_SURE && len < 2 * SURE_MIN});
-    area->start = stretch.end;
+        MIN(range.start - area->start, EDGE_SLACK) + MIN(area->end - range.end, EDGE_SLACK);
+    bool may_grow = result->open && range.end == result->text.len;
+    classification_add(result,
+                       (struct region){range.start, range.end, len + slack, suspicion,
+                                       .unfinished = may_grow && suspicion != SUSPICION_SURE &&
+                                                     len < 2 * SURE_MIN});
+    area->start = range.end;
 }
 
-static void judge_stretch(struct survey *survey, struct area *area, struct stretch stretch)
+static void classify_range(struct classification *result, struct gibberish_area *area,
+                           struct weighted_range range)
 {
-    struct span text = survey->text;
-    copy_tokens_before(survey, area, stretch.start + 1);
-    stretch.start = MAX(stretch.start, area->start);
-    bool has_tokens = area->token < area->tokens_end && area->token->start < stretch.end;
-    if (has_tokens && weigh_beside_tokens(text, stretch, area) < BESIDE_TOKENS_MIN)
+    struct bytes text = result->text;
+    copy_tokens_before(result, area, range.start + 1);
+    range.start = MAX(range.start, area->start);
+    bool has_tokens = area->token < area->tokens_end && area->token->start < range.end;
+    if (has_tokens && weigh_beside_tokens(text, range, area) < BESIDE_TOKENS_MIN)
         return;
 
-    bool binary = is_binary(text, stretch);
-    survey->examined += binary ? 0 : TEXT_EFFORT;
-    enum suspicion suspicion = binary ? judge_binary(text, stretch) : judge_text(text, stretch);
-    if (suspicion == PART_PLAIN)
+    bool binary = is_binary(text, range);
+    result->examined += binary ? 0 : TEXT_EFFORT;
+    enum suspicion suspicion = binary ? rate_binary(text, range) : rate_text(text, range);
+    if (suspicion == SUSPICION_NONE)
         return;
-    settle_edges(text, &stretch, area, binary);
-    add_gibberish(survey, area, stretch, suspicion);
+    adjust_edges(text, &range, area, binary);
+    add_gibberish(result, area, range, suspicion);
 }
 
-static void search_area(struct survey *survey, struct area area)
+static void search_area(struct classification *result, struct gibberish_area area)
 {
     for (size_t at = area.start;;) {
-        struct stretch stretch = model_find(survey->text, at, area.end, 0, BINARY_WEIGHT_MIN);
-        if (!stretch.weight)
+        struct weighted_range range = model_find(result->text, at, area.end, 0, BINARY_WEIGHT_MIN);
+        if (!range.weight)
             break;
-        survey->examined += MIN(stretch.end - stretch.start, ABSORBED_MAX);
-        judge_stretch(survey, &area, stretch);
-        at = MAX(stretch.end, area.start);
+        result->examined += MIN(range.end - range.start, ABSORBED_MAX);
+        classify_range(result, &area, range);
+        at = MAX(range.end, area.start);
     }
-    copy_tokens_before(survey, &area, area.end);
+    copy_tokens_before(result, &area, area.end);
 }
 
-void find_gibberish(struct survey *survey, const struct parts *found)
+void find_gibberish(struct classification *result, const struct regions *found)
 {
-    struct area area = {.token = found->items, .tokens_end = found->items};
-    array_each(part, found) {
-        size_t len_max = part->suspicion == PART_PLAIN ? HEX_MIN - 1 : ABSORBED_MAX;
-        if (part->encoding && part->end - part->start <= len_max) {
-            area.tokens_end = part + 1;
+    struct gibberish_area area = {.token = found->items, .tokens_end = found->items};
+    array_each(region, found) {
+        size_t len_max = region->suspicion == SUSPICION_NONE ? HEX_MIN - 1 : ABSORBED_MAX;
+        if (region->encoding && region->end - region->start <= len_max) {
+            area.tokens_end = region + 1;
             continue;
         }
-        area.end = part->start;
-        search_area(survey, area);
-        survey_add(survey, *part);
-        area = (struct area){part->end, 0, part + 1, part + 1};
+        area.end = region->start;
+        search_area(result, area);
+        classification_add(result, *region);
+        area = (struct gibberish_area){region->end, 0, region + 1, region + 1};
     }
-    area.end = survey->text.len;
-    search_area(survey, area);
+    area.end = result->text.len;
+    search_area(result, area);
 }
 
-bool is_all_noise(struct span text)
+bool is_all_noise(struct bytes text)
 {
     if (text.len < NOISE_MIN)
         return false;
@@ -214,6 +217,6 @@ bool is_all_noise(struct span text)
                 return false;
         }
     }
-    struct stretch all = {0, text.len, 0};
+    struct weighted_range all = {0, text.len, 0};
     return model_is_varied(text, all, 0, NOISE_WEIGHT) && !is_protobuf(text, 0, text.len);
 }

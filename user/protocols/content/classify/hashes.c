@@ -23,26 +23,26 @@ static bool is_hex(uint8_t c)
     return digit_values[ENCODING_HEX][c] != NO_DIGIT;
 }
 
-static bool may_grow(const struct survey *survey, size_t end)
+static bool may_grow(const struct classification *result, size_t end)
 {
-    return survey->open && end == survey->text.len;
+    return result->open && end == result->text.len;
 }
 
-size_t uuid_len(const struct survey *survey, size_t start, size_t end)
+size_t uuid_len(const struct classification *result, size_t start, size_t end)
 {
     static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    const uint8_t *text = survey->text.data + start;
+    const uint8_t *text = result->text.data + start;
     size_t len = MIN(sizeof(shape) - 1, end - start);
     for (size_t i = 0; i < len; i++) {
         if (shape[i] == '-' ? text[i] != '-' && text[i] != '_' : !is_hex(text[i]))
             return 0;
     }
     if (len < sizeof(shape) - 1)
-        return len > 8 && may_grow(survey, end) ? len : 0;
+        return len > 8 && may_grow(result, end) ? len : 0;
     return start + len == end || !is_alnum(text[len]) ? len : 0;
 }
 
-static bool has_any(struct span text, size_t start, const char *const *words, size_t count)
+static bool has_any(struct bytes text, size_t start, const char *const *words, size_t count)
 {
     char before[LABEL_REACH + 1] = "";
     size_t len = MIN(start, LABEL_REACH);
@@ -55,15 +55,15 @@ static bool has_any(struct span text, size_t start, const char *const *words, si
     return found;
 }
 
-static bool has_label(struct span text, size_t start)
+static bool has_label(struct bytes text, size_t start)
 {
     return has_any(text, start, labels, ARRAY_SIZE(labels));
 }
 
-bool is_commit_signature(const struct survey *survey, size_t start, size_t digits)
+bool is_commit_signature(const struct classification *result, size_t start, size_t digits)
 {
     static const char *const header = "gpgsig -----begin ";
-    return digits <= SIGNATURE_MAX && has_any(survey->text, start, &header, 1);
+    return digits <= SIGNATURE_MAX && has_any(result->text, start, &header, 1);
 }
 
 bool is_hex_hash_len(size_t digits)
@@ -72,19 +72,20 @@ bool is_hex_hash_len(size_t digits)
 }
 
 /* In git's protocol, one or two lengths in hex stand right before a commit's hash. */
-static bool is_pkt_line_hash(struct span hex)
+static bool is_pkt_line_hash(struct bytes hex)
 {
     size_t lengths = hex.len - SHA1_HEX;
     return (lengths == PKT_LENGTH_HEX || lengths == 2 * PKT_LENGTH_HEX) && hex.data[0] == '0' &&
            hex.data[1] <= '1' && (lengths == PKT_LENGTH_HEX || !memcmp(hex.data, "0000", 4));
 }
 
-static enum suspicion judge_number(struct span digits)
+static enum suspicion rate_number(struct bytes digits)
 {
     size_t changes = 0;
     for (size_t i = 1; i < digits.len; i++)
         changes += digits.data[i] != digits.data[i - 1];
-    return digits.len > NUMBER_MAX && 4 * changes > digits.len ? PART_DOUBTFUL : PART_PLAIN;
+    return digits.len > NUMBER_MAX && 4 * changes > digits.len ? SUSPICION_DOUBTFUL
+                                                               : SUSPICION_NONE;
 }
 
 static inline lanes decimal_lanes(const uint8_t *at)
@@ -93,38 +94,39 @@ static inline lanes decimal_lanes(const uint8_t *at)
 }
 
 /* Digits, with an exponent at most. */
-static bool is_number(struct span hex)
+static bool is_number(struct bytes hex)
 {
-    size_t at = span_skip(hex, 0, hex.len, decimal_lanes);
+    size_t at = bytes_skip(hex, 0, hex.len, decimal_lanes);
     if (at < hex.len && at + 4 >= hex.len && (hex.data[at] | 0x20) == 'e')
-        at = span_skip(hex, at + 1, hex.len, decimal_lanes);
+        at = bytes_skip(hex, at + 1, hex.len, decimal_lanes);
     return at == hex.len;
 }
 
-static enum suspicion hex_suspicion(const struct survey *survey, const struct part *part)
+static enum suspicion hex_suspicion(const struct classification *result,
+                                    const struct region *region)
 {
-    struct span hex = span_part(survey->text, part->start, part->end);
+    struct bytes hex = bytes_part(result->text, region->start, region->end);
     if (hex.len < HEX_MIN || hex.len == MD5_HEX || hex.len == SHA1_HEX || is_pkt_line_hash(hex))
-        return PART_PLAIN;
+        return SUSPICION_NONE;
     bool could_be_hash = is_hex_hash_len(hex.len) || hex.len == 56 || hex.len == 96 ||
-                         (hex.len < SHA512_HEX && may_grow(survey, part->end));
-    if (could_be_hash && has_label(survey->text, part->start))
-        return PART_PLAIN;
+                         (hex.len < SHA512_HEX && may_grow(result, region->end));
+    if (could_be_hash && has_label(result->text, region->start))
+        return SUSPICION_NONE;
     if (is_number(hex))
-        return judge_number(hex);
-    return hex.len < HEX_SURE_MIN || is_hex_hash_len(hex.len) ? PART_DOUBTFUL : PART_SURE;
+        return rate_number(hex);
+    return hex.len < HEX_SURE_MIN || is_hex_hash_len(hex.len) ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
 }
 
-void judge_hex(const struct survey *survey, struct part *part)
+void classify_hex(const struct classification *result, struct region *region)
 {
-    size_t len = part->end - part->start;
-    part->suspicion = hex_suspicion(survey, part);
-    part->size = len / 2;
-    part->encoding = ENCODING_HEX;
-    part->unfinished = len <= SHA1_HEX && may_grow(survey, part->end);
+    size_t len = region->end - region->start;
+    region->suspicion = hex_suspicion(result, region);
+    region->size = len / 2;
+    region->encoding = ENCODING_HEX;
+    region->unfinished = len <= SHA1_HEX && may_grow(result, region->end);
 }
 
-size_t hash_prefix_len(struct span text)
+size_t hash_prefix_len(struct bytes text)
 {
     static const char *const prefixes[] = {"sha1-", "sha256-", "sha384-", "sha512-", "md5-"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
@@ -135,12 +137,12 @@ size_t hash_prefix_len(struct span text)
     return 0;
 }
 
-bool is_labelled_token(const struct survey *survey, size_t start, size_t digits)
+bool is_labelled_token(const struct classification *result, size_t start, size_t digits)
 {
     /* MD5, SHA-1 and the SHA-2 family in base64, and base32 of 20 and 32 bytes. */
     static const uint8_t lengths[] = {22, 27, 38, 43, 64, SHA512_BASE64, 32, 52};
     if (digits > SHA512_BASE64)
         return false;
-    return (memchr(lengths, digits, sizeof(lengths)) || may_grow(survey, start + digits)) &&
-           has_label(survey->text, start);
+    return (memchr(lengths, digits, sizeof(lengths)) || may_grow(result, start + digits)) &&
+           has_label(result->text, start);
 }

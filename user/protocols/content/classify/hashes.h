@@ -6,13 +6,13 @@
 #define HEX_MIN 18 /* digits: fewer hold too little to matter */
 
 /* The length of the UUID that starts at a position, or 0. */
-size_t uuid_len(const struct survey *survey, size_t start, size_t end);
+size_t uuid_len(const struct classification *result, size_t start, size_t end);
 bool is_hex_hash_len(size_t digits);
 /* Fills in the suspicion and size of a run of hex on one line. */
-void judge_hex(const struct survey *survey, struct part *part);
+void classify_hex(const struct classification *result, struct region *region);
 /* The length of a name such as "sha512-" that starts a text, or 0. */
-size_t hash_prefix_len(struct span text);
+size_t hash_prefix_len(struct bytes text);
 /* Whether a token has a hash's length, and the text before it says that it is one. */
-bool is_labelled_token(const struct survey *survey, size_t start, size_t digits);
+bool is_labelled_token(const struct classification *result, size_t start, size_t digits);
 /* Whether a run of base64 is the signature in a git commit. */
-bool is_commit_signature(const struct survey *survey, size_t start, size_t digits);
+bool is_commit_signature(const struct classification *result, size_t start, size_t digits);

@@ -7,7 +7,7 @@
 #define INDENT_MAX 32
 
 /* Whether a line's digits are all that it holds, unlike the name in NAME=value. */
-static bool ends_line(struct span text, size_t at)
+static bool ends_line(struct bytes text, size_t at)
 {
     while (at < text.len && text.data[at] == '=')
         at++;
@@ -15,26 +15,27 @@ static bool ends_line(struct span text, size_t at)
 }
 
 /* The digits on the line after the one that ends at a position. Empty if there are none. */
-static struct stretch next_line(struct span text, size_t at, size_t end, enum encoding encoding)
+static struct weighted_range next_line(struct bytes text, size_t at, size_t end,
+                                       enum encoding encoding)
 {
     at += at < end && text.data[at] == '\r';
     if (at == end || text.data[at] != '\n')
-        return (struct stretch){0};
+        return (struct weighted_range){0};
     size_t limit = MIN(end, at + INDENT_MAX);
     for (at++; at < limit && (text.data[at] == ' ' || text.data[at] == '\t');)
         at++;
-    size_t stop = encoding == ENCODING_HEX ? span_skip(text, at, end, hex_lanes)
-                                           : span_skip(text, at, end, base64_lanes);
-    return (struct stretch){at, ends_line(text, stop) ? stop : at, 0};
+    size_t stop = encoding == ENCODING_HEX ? bytes_skip(text, at, end, hex_lanes)
+                                           : bytes_skip(text, at, end, base64_lanes);
+    return (struct weighted_range){at, ends_line(text, stop) ? stop : at, 0};
 }
 
-static size_t len_of(struct stretch line)
+static size_t len_of(struct weighted_range line)
 {
     return line.end - line.start;
 }
 
 /* Whether a short line is the last of the run, and not the next thing in the text. */
-static bool is_last_line(struct span text, struct stretch line, enum encoding encoding,
+static bool is_last_line(struct bytes text, struct weighted_range line, enum encoding encoding,
                          bool is_wrapped)
 {
     if (line.end < text.len && text.data[line.end] == '=')
@@ -43,28 +44,28 @@ static bool is_last_line(struct span text, struct stretch line, enum encoding en
            (encoding == ENCODING_HEX || model_weigh(text, line.start, line.end) > BITS(-8));
 }
 
-size_t join_lines(struct survey *survey, struct part *part, size_t end)
+size_t join_lines(struct classification *result, struct region *region, size_t end)
 {
-    struct span text = survey->text;
-    size_t first = part->end - part->start, digits = 0, stop = part->end;
-    struct stretch line = next_line(text, stop, end, part->encoding);
+    struct bytes text = result->text;
+    size_t first = region->end - region->start, digits = 0, stop = region->end;
+    struct weighted_range line = next_line(text, stop, end, region->encoding);
     /* The first line is the shorter one if something else stands before it. */
     size_t width = is_usual_width(len_of(line)) ? MAX(first, len_of(line)) : first;
-    if (width < WIDTH_MIN || part->start < survey->hashes_until)
+    if (width < WIDTH_MIN || region->start < result->hashes_until)
         return 0;
-    for (; len_of(line) == width; line = next_line(text, stop, end, part->encoding)) {
+    for (; len_of(line) == width; line = next_line(text, stop, end, region->encoding)) {
         digits += width;
         stop = line.end;
     }
 
     bool has_last = len_of(line) && len_of(line) < width &&
-                    is_last_line(text, line, part->encoding, digits || is_usual_width(width));
+                    is_last_line(text, line, region->encoding, digits || is_usual_width(width));
     /* Hashes come one to a line too. Only a shorter last line shows that these are none. */
-    if (part->encoding == ENCODING_HEX && is_hex_hash_len(width) &&
-        (!has_last || width < 64 || (survey->open && line.end == text.len))) {
-        survey->hashes_until = stop;
+    if (region->encoding == ENCODING_HEX && is_hex_hash_len(width) &&
+        (!has_last || width < 64 || (result->open && line.end == text.len))) {
+        result->hashes_until = stop;
         return 0;
     }
-    part->end = has_last ? line.end : stop;
+    region->end = has_last ? line.end : stop;
     return has_last ? digits + len_of(line) : digits;
 }

@@ -13,4 +13,4 @@ static inline bool is_usual_width(size_t digits)
  * Extends a part over the lines that continue it, up to position end. Returns how many digits those
  * lines have.
  */
-size_t join_lines(struct survey *survey, struct part *part, size_t end);
+size_t join_lines(struct classification *result, struct region *region, size_t end);

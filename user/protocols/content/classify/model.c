@@ -117,7 +117,7 @@ static inline int weigh_block(const uint8_t *at)
     return sum;
 }
 
-int model_weigh(struct span text, size_t start, size_t end)
+int model_weigh(struct bytes text, size_t start, size_t end)
 {
     int sum = 0;
     for (; start + BLOCK < end; start += BLOCK)
@@ -128,9 +128,9 @@ int model_weigh(struct span text, size_t start, size_t end)
 }
 
 /* Finds the heaviest stretch that starts at *at, and moves *at past what was examined. */
-static struct stretch grow(struct span text, size_t *at, size_t end, int bias)
+static struct weighted_range grow(struct bytes text, size_t *at, size_t end, int bias)
 {
-    struct stretch best = {*at, *at, 0};
+    struct weighted_range best = {*at, *at, 0};
     size_t i = *at;
     for (int sum = 0; i + 1 < end;) {
         sum += pair_weight(text.data + i++) + bias;
@@ -159,7 +159,7 @@ static struct stretch grow(struct span text, size_t *at, size_t end, int bias)
  * Passes over blocks of ordinary text. Returns where a stretch may start, and sets *until to where
  * the search by blocks can go on.
  */
-static size_t skip_ordinary(struct span text, size_t at, size_t end, int bias, size_t *until)
+static size_t skip_ordinary(struct bytes text, size_t at, size_t end, int bias, size_t *until)
 {
     size_t first = at;
     while (at + BLOCK < end && weigh_block(text.data + at) + BLOCK * bias <= 0)
@@ -168,23 +168,23 @@ static size_t skip_ordinary(struct span text, size_t at, size_t end, int bias, s
     return at > first ? at - BLOCK : at;
 }
 
-struct stretch model_find(struct span text, size_t start, size_t end, int bias, int min)
+struct weighted_range model_find(struct bytes text, size_t start, size_t end, int bias, int min)
 {
     for (size_t at = start, until = start; at + 1 < end;) {
         if (at >= until)
             at = skip_ordinary(text, at, end, bias, &until);
-        struct stretch stretch = grow(text, &at, end, bias);
-        if (stretch.weight >= min)
-            return stretch;
+        struct weighted_range range = grow(text, &at, end, bias);
+        if (range.weight >= min)
+            return range;
     }
-    return (struct stretch){end, end, 0};
+    return (struct weighted_range){end, end, 0};
 }
 
-bool model_is_varied(struct span text, struct stretch stretch, int bias, int min)
+bool model_is_varied(struct bytes text, struct weighted_range range, int bias, int min)
 {
     uint64_t seen[64] = {0};
     int sum = 0, count = 0;
-    for (size_t i = stretch.start; i + 1 < stretch.end; i++) {
+    for (size_t i = range.start; i + 1 < range.end; i++) {
         unsigned hash = (text.data[i] << 8 | text.data[i + 1]) * 0x9e3779b1U >> 20;
         if (seen[hash / 64] >> hash % 64 & 1)
             continue;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocols/content/span.h"
+#include "protocols/content/bytes.h"
 
 /* Weights count in half bits. */
 #define BITS(count) ((int)((count)*2))
@@ -12,7 +12,7 @@
 #define NEUTRAL_COST BITS(6.5)
 
 /* A part of a text, and the sum of its weights. */
-struct stretch {
+struct weighted_range {
     size_t start, end;
     int weight;
 };
@@ -31,11 +31,11 @@ static inline int pair_weight(const uint8_t *at)
 }
 
 /* The sum over the pairs that lie wholly between two positions. */
-int model_weigh(struct span text, size_t start, size_t end);
+int model_weigh(struct bytes text, size_t start, size_t end);
 /*
  * The first stretch between two positions that weighs at least min, once bias is added to each
  * pair. It goes on for as long as it gains weight. Its weight is 0 if there is none.
  */
-struct stretch model_find(struct span text, size_t start, size_t end, int bias, int min);
+struct weighted_range model_find(struct bytes text, size_t start, size_t end, int bias, int min);
 /* Whether a stretch reaches min with each distinct pair counted once. Repetition hides nothing. */
-bool model_is_varied(struct span text, struct stretch stretch, int bias, int min);
+bool model_is_varied(struct bytes text, struct weighted_range range, int bias, int min);

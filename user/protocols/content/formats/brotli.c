@@ -7,29 +7,30 @@ struct brotli_state {
     BrotliDecoderState *instance;
 };
 
-static bool start_brotli(struct codec *codec)
+static bool start_brotli(struct decompressor *decompressor)
 {
-    struct brotli_state *brotli = codec->state;
-    brotli->instance = BrotliDecoderCreateInstance(codec_allocate, codec_release, codec);
+    struct brotli_state *brotli = decompressor->state;
+    brotli->instance =
+        BrotliDecoderCreateInstance(decompressor_allocate, decompressor_release, decompressor);
     return brotli->instance;
 }
 
-static enum progress decompress_brotli(struct codec *codec, struct span *in, uint8_t *out,
-                                       size_t *len)
+static enum unpack_status decompress_brotli(struct decompressor *decompressor, struct bytes *in,
+                                            uint8_t *out, size_t *len)
 {
-    struct brotli_state *brotli = codec->state;
+    struct brotli_state *brotli = decompressor->state;
     size_t room = *len;
     BrotliDecoderResult result =
         BrotliDecoderDecompressStream(brotli->instance, &in->len, &in->data, &room, &out, NULL);
     *len -= room;
     if (result == BROTLI_DECODER_RESULT_SUCCESS)
-        return PROGRESS_END;
-    return result == BROTLI_DECODER_RESULT_ERROR ? PROGRESS_BAD : PROGRESS_MORE;
+        return UNPACK_END;
+    return result == BROTLI_DECODER_RESULT_ERROR ? UNPACK_BAD : UNPACK_MORE;
 }
 
-static void stop_brotli(struct codec *codec)
+static void stop_brotli(struct decompressor *decompressor)
 {
-    struct brotli_state *brotli = codec->state;
+    struct brotli_state *brotli = decompressor->state;
     BrotliDecoderDestroyInstance(brotli->instance);
 }
 
@@ -37,9 +38,9 @@ static const struct compression brotli_compression = {sizeof(struct brotli_state
                                                       decompress_brotli, stop_brotli,
                                                       .fills_window = true};
 
-static enum progress run_brotli(struct container *container)
+static enum unpack_status run_brotli(struct container *container)
 {
     return container_decompress(container, &brotli_compression);
 }
 
-const struct format brotli_format = {"brotli", .run = run_brotli};
+const struct container_format brotli_format = {"brotli", .run = run_brotli};

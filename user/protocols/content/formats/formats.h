@@ -8,10 +8,10 @@
 
 #include "protocols/content/container.h"
 
-extern const struct format gzip_format, zlib_format, zstd_format, brotli_format;
-extern const struct format http_deflate_format, websocket_deflate_format;
-extern const struct format zip_format, pack_format;
-extern const struct format hex_format, base64_formats[3];
+extern const struct container_format gzip_format, zlib_format, zstd_format, brotli_format;
+extern const struct container_format http_deflate_format, websocket_deflate_format;
+extern const struct container_format zip_format, pack_format;
+extern const struct container_format hex_format, base64_formats[3];
 /* Zip archives and git packs hold these. */
 extern const struct compression deflate_compression, zlib_compression;
 
@@ -23,7 +23,7 @@ extern const struct compression deflate_compression, zlib_compression;
 static const struct magic_number {
     uint8_t bytes[3];
     uint8_t third_mask; /* the bits of the third byte that are fixed */
-    const struct format *format;
+    const struct container_format *format;
 } magic_numbers[] = {
     {{0x1f, 0x8b, 0x08}, 0xff, &gzip_format},
     {{0x28, 0xb5, 0x2f}, 0xff, &zstd_format},
@@ -31,17 +31,17 @@ static const struct magic_number {
     {{'P', 'A', 'C'}, 0xff, &pack_format},
 };
 
-static inline struct decoder decoder_for(const struct format *format)
+static inline struct digit_decoder decoder_for(const struct container_format *format)
 {
-    return (struct decoder){format->encoding, .bit_count = -format->skipped_bits};
+    return (struct digit_decoder){format->encoding, .bit_count = -format->skipped_bits};
 }
 
 /* Whether a text starts with these bytes. */
-static inline enum answer starts_with(struct span head, const char *magic, size_t len)
+static inline enum recognition starts_with(struct bytes head, const char *magic, size_t len)
 {
     if (memcmp(head.data, magic, MIN(head.len, len)) != 0)
-        return ANSWER_NO;
-    return head.len < len ? ANSWER_UNSURE : ANSWER_YES;
+        return RECOGNISED_NO;
+    return head.len < len ? RECOGNISED_UNSURE : RECOGNISED_YES;
 }
 
 static inline bool is_zlib_header(uint8_t first, uint8_t second)

@@ -12,43 +12,44 @@
 #define FLAG_ENCRYPTED 1
 
 /* Where a record has its fields. */
-struct layout {
+struct zip_layout {
     const char *signature;
     size_t len;
     size_t version_at;  /* followed by the flags and the method */
     size_t name_len_at; /* followed by the length of the extra field */
 };
 
-struct record {
+struct zip_record {
     bool has_header, is_deflated;
     size_t name_left, extra_left;
     size_t skip_left;    /* of an extra field that is not judged */
     unsigned skips_left; /* how many more of those there may be */
 };
 
-static const struct layout local_header = {"PK\3\4", 30, 4, 26};
-static const struct layout directory_header = {"PK\1\2", 46, 6, 28};
+static const struct zip_layout local_header = {"PK\3\4", 30, 4, 26};
+static const struct zip_layout directory_header = {"PK\1\2", 46, 6, 28};
 
 static unsigned read16(const uint8_t *at)
 {
     return at[0] | at[1] << 8;
 }
 
-static const struct layout *layout_of(struct span head)
+static const struct zip_layout *layout_of(struct bytes head)
 {
     return head.len > 2 && head.data[2] == 1 ? &directory_header : &local_header;
 }
 
-static enum answer recognise_zip(struct span head)
+static enum recognition recognise_zip(struct bytes head)
 {
-    const struct layout *layout = layout_of(head);
-    enum answer answer = starts_with(head, layout->signature, SIGNATURE_LEN);
-    if (answer != ANSWER_YES)
+    const struct zip_layout *layout = layout_of(head);
+    enum recognition answer = starts_with(head, layout->signature, SIGNATURE_LEN);
+    if (answer != RECOGNISED_YES)
         return answer;
     if (head.len < layout->len)
-        return ANSWER_LIKELY;
+        return RECOGNISED_LIKELY;
     const uint8_t *version = head.data + layout->version_at;
-    return *version <= VERSION_MAX && read16(version + 4) <= METHOD_MAX ? ANSWER_YES : ANSWER_NO;
+    return *version <= VERSION_MAX && read16(version + 4) <= METHOD_MAX ? RECOGNISED_YES
+                                                                        : RECOGNISED_NO;
 }
 
 /* The extra fields in which archivers keep times, owners and sizes. */
@@ -64,11 +65,12 @@ static bool is_bookkeeping(unsigned id, size_t len)
     return false;
 }
 
-static void read_header(struct record *record, struct span *in)
+static void read_header(struct zip_record *record, struct bytes *in)
 {
-    const struct layout *layout = layout_of(*in);
-    const uint8_t *header = span_take(in, layout->len).data, *version = header + layout->version_at;
-    *record = (struct record){
+    const struct zip_layout *layout = layout_of(*in);
+    const uint8_t *header = bytes_take(in, layout->len).data,
+                  *version = header + layout->version_at;
+    *record = (struct zip_record){
         .has_header = true,
         .is_deflated = layout == &local_header && !(read16(version + 2) & FLAG_ENCRYPTED) &&
                        read16(version + 4) == METHOD_DEFLATE,
@@ -78,17 +80,17 @@ static void read_header(struct record *record, struct span *in)
     };
 }
 
-static struct span take_counted(struct span *in, size_t *left)
+static struct bytes take_counted(struct bytes *in, size_t *left)
 {
-    struct span taken = span_take(in, *left);
+    struct bytes taken = bytes_take(in, *left);
     *left -= taken.len;
     return taken;
 }
 
 /* The name and the extra fields are judged. Returns false if more of them is to come. */
-static bool read_fields(struct container *container, struct record *record)
+static bool read_fields(struct container *container, struct zip_record *record)
 {
-    struct span *in = &container->in;
+    struct bytes *in = &container->in;
     container_pass(container, take_counted(in, &record->name_left));
     for (;;) {
         take_counted(in, &record->skip_left);
@@ -106,22 +108,22 @@ static bool read_fields(struct container *container, struct record *record)
     return !record->name_left && !record->skip_left && !record->extra_left;
 }
 
-static enum progress run_zip(struct container *container)
+static enum unpack_status run_zip(struct container *container)
 {
-    struct record *record = container->state;
+    struct zip_record *record = container->state;
     if (!record->has_header)
         read_header(record, &container->in);
-    if (!container->codec) {
+    if (!container->decompressor) {
         if (!read_fields(container, record))
-            return PROGRESS_MORE;
+            return UNPACK_MORE;
         if (!record->is_deflated)
-            return PROGRESS_END;
+            return UNPACK_END;
         container_split(container);
-        if (!container_start_codec(container, &deflate_compression))
-            return PROGRESS_LIMIT;
+        if (!container_start_decompressor(container, &deflate_compression))
+            return UNPACK_LIMIT;
     }
     return container_decode(container, container_pass);
 }
 
-const struct format zip_format = {"zip", sizeof(struct record), .run = run_zip,
-                                  .recognise = recognise_zip};
+const struct container_format zip_format = {"zip", sizeof(struct zip_record), .run = run_zip,
+                                            .recognise = recognise_zip};

@@ -14,55 +14,55 @@ struct zstd_state {
     size_t wanted; /* how many bytes finish the present block */
 };
 
-static bool start_zstd(struct codec *codec)
+static bool start_zstd(struct decompressor *decompressor)
 {
-    struct zstd_state *zstd = codec->state;
+    struct zstd_state *zstd = decompressor->state;
     zstd->wanted = FIRST_INPUT;
-    zstd->context =
-        ZSTD_createDCtx_advanced((ZSTD_customMem){codec_allocate, codec_release, codec});
+    zstd->context = ZSTD_createDCtx_advanced(
+        (ZSTD_customMem){decompressor_allocate, decompressor_release, decompressor});
     return zstd->context && !ZSTD_isError(ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax,
                                                                  WINDOW_LOG_MAX));
 }
 
-static enum progress decompress_zstd(struct codec *codec, struct span *in, uint8_t *out,
-                                     size_t *len)
+static enum unpack_status decompress_zstd(struct decompressor *decompressor, struct bytes *in,
+                                          uint8_t *out, size_t *len)
 {
-    struct zstd_state *zstd = codec->state;
+    struct zstd_state *zstd = decompressor->state;
     ZSTD_inBuffer input = {in->data, MIN(in->len, zstd->wanted), 0};
     ZSTD_outBuffer output = {out, *len, 0};
     size_t result = ZSTD_decompressStream(zstd->context, &output, &input);
-    span_take(in, ZSTD_isError(result) ? input.size : input.pos);
+    bytes_take(in, ZSTD_isError(result) ? input.size : input.pos);
     *len = output.pos;
     zstd->wanted = result;
     if (input.pos) {
         ZSTD_nextInputType_e next = ZSTD_nextInputType(zstd->context);
-        codec->is_waiting = next == ZSTDnit_block || next == ZSTDnit_lastBlock;
+        decompressor->is_waiting = next == ZSTDnit_block || next == ZSTDnit_lastBlock;
     }
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
-        return PROGRESS_LIMIT;
+        return UNPACK_LIMIT;
     if (ZSTD_isError(result))
-        return PROGRESS_BAD;
-    return result ? PROGRESS_MORE : PROGRESS_END;
+        return UNPACK_BAD;
+    return result ? UNPACK_MORE : UNPACK_END;
 }
 
-static void stop_zstd(struct codec *codec)
+static void stop_zstd(struct decompressor *decompressor)
 {
-    struct zstd_state *zstd = codec->state;
+    struct zstd_state *zstd = decompressor->state;
     ZSTD_freeDCtx(zstd->context);
 }
 
 static const struct compression zstd_compression = {sizeof(struct zstd_state), start_zstd,
                                                     decompress_zstd, .stop = stop_zstd};
 
-static enum progress run_zstd(struct container *container)
+static enum unpack_status run_zstd(struct container *container)
 {
     return container_decompress(container, &zstd_compression);
 }
 
 /* A skippable frame is no container, so what it holds is judged as it stands. */
-static enum answer recognise_zstd(struct span head)
+static enum recognition recognise_zstd(struct bytes head)
 {
     return starts_with(head, "\x28\xb5\x2f\xfd", 4);
 }
 
-const struct format zstd_format = {"zstd", .run = run_zstd, .recognise = recognise_zstd};
+const struct container_format zstd_format = {"zstd", .run = run_zstd, .recognise = recognise_zstd};

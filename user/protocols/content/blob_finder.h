@@ -1,0 +1,30 @@
+/*
+ * Reports the blobs in a stream. It classifies the stream in windows of a fixed size, so the pieces
+ * in which the bytes arrive make no difference.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "protocols/content/bytes.h"
+#include "protocols/content/shared.h"
+
+struct blob_finder {
+    struct content_shared *shared;
+    const struct content_layer *outer;
+    bool in_encoding; /* the stream was decoded from base64 or hex */
+
+    struct buffer window;
+    size_t settled;  /* a part that ends at or before this position was dealt with */
+    size_t reported; /* where the last part that was dealt with ends */
+    bool was_sure;   /* the run of the last blob */
+    size_t fraction; /* of a byte, that the sizes of that run's pieces have left over */
+};
+
+void blob_finder_add(struct blob_finder *finder, struct bytes bytes);
+/* Takes back the last bytes that were added. */
+void blob_finder_retract(struct blob_finder *finder, size_t len);
+/* Reports what has come so far. */
+void blob_finder_pause(struct blob_finder *finder);
+/* Reports the rest, and starts afresh. */
+void blob_finder_end(struct blob_finder *finder);
+void blob_finder_free(struct blob_finder *finder);

@@ -1,0 +1,18 @@
+/* Finds where a container that nothing declares starts, in raw bytes or inside base64 or hex. */
+#pragma once
+
+#include "protocols/content/reader.h"
+
+/* How many bytes before the first position must still be there, if the stream had them. */
+#define SEARCH_LOOKBACK 72
+
+struct container_start {
+    size_t at;
+    /* After RECOGNISED_NO, at is the end of the text. After a doubt, the search resumes there. */
+    enum recognition answer;
+    const struct container_format *format;
+};
+
+/* Searches a reader's text from a position on. If the text is whole, the answer is yes or no. */
+struct container_start detect_container(const struct layer_reader *reader, struct bytes text,
+                                        size_t at, bool is_whole);

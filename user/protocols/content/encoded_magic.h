@@ -1,0 +1,18 @@
+/* A quick test of where a container's first bytes may stand in base64 or hex. */
+#pragma once
+
+#include "protocols/content/formats/formats.h"
+
+/* The ways to read a run. In base64, a byte starts at one of three places in a character. */
+#define ALIGNMENTS 4
+#define ALIGNMENT_HEX 0
+#define ALIGNMENT_BASE64 1 /* from the start of a character */
+
+extern const struct container_format *const alignment_formats[ALIGNMENTS];
+
+void encoded_magic_init(void);
+/* A bit for each spelling in which a container may start at a position. Two more bytes must follow.
+ */
+unsigned encoded_magic_at(struct bytes text, size_t at);
+/* The first position before end for which encoded_magic_at() is not 0. Else end. */
+size_t encoded_magic_find(struct bytes text, size_t at, size_t end);

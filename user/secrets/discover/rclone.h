@@ -1,0 +1,7 @@
+/* rclone's "obscured" passwords: AES-256-CTR under a key that is printed in rclone's source. */
+#pragma once
+
+#include "base/slice.h"
+
+/* Appends the password. Returns false if the text is no obscured password. */
+bool rclone_reveal(struct slice text, struct buffer *out);
