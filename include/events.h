@@ -1,6 +1,12 @@
 /*
- * What a sensor reports. Events may hold secrets' values, and go no further than the secrets
- * stage. A sensor may report more than is asked here (every write, say), but never less.
+ * The events that a sensor reports to the analyser.
+ *
+ * An event may hold a secret's value, so none leaves the analyser: user/observe turns events into
+ * facts. A sensor may report more than this file asks for (every write, say), but never less.
+ * tests/conformance checks both sensors against it.
+ *
+ * An event is a struct event, some strings (its text) and some bytes (its data). The comment on
+ * each type says what those are.
  */
 #pragma once
 
@@ -14,27 +20,27 @@
 #pragma GCC diagnostic error "-Wpadded"
 
 enum event_type {
-    EVENT_FORK,    /* of the child; threads are not reported */
+    EVENT_FORK,    /* the process is the new child. Threads are not reported */
     EVENT_ARGS,    /* data: the next piece of the arguments, then the environment, of an exec */
     EVENT_EXEC,    /* after its EVENT_ARGS. text: executable, working directory */
-    EVENT_EXIT,    /* of the last thread */
-    EVENT_OPEN,    /* of a likely credential file. text: path, path in its filesystem, as passed */
-    EVENT_READ,    /* of the same, or of a process. text: the first two. data: what was read */
-    EVENT_LINK,    /* what may be a credential file got a new name. text: old, new, as passed */
+    EVENT_EXIT,    /* the process's last thread has ended */
+    EVENT_OPEN,    /* of a likely credential file. text: see struct file_event */
+    EVENT_READ,    /* of such a file, or of another process. data: what was read */
+    EVENT_LINK,    /* a likely credential file got a new name. text: the old and the new path */
     EVENT_GETENV,  /* text: the name, and the last other name that the process asked for */
     EVENT_WRITE,   /* text: the path of a file or Unix socket. data: see struct write_event */
     EVENT_COPY,    /* a write whose bytes come from a file, as in sendfile(). text: its path */
     EVENT_RESULT,  /* how the last reported write to this channel ended */
     EVENT_TAKE,    /* a read from a marked channel */
-    EVENT_RESET,   /* a marked channel was emptied, or its identity went to a new one */
+    EVENT_RESET,   /* a marked channel was emptied, or a new channel reuses its id */
     EVENT_CONNECT, /* a stream socket's attempt. text: the path of a Unix socket */
     EVENT_REPLY,   /* data: what a socket received from a resolver or a metadata service */
-    EVENT_LOOKUP,  /* libc was asked for a name, and the wire was not seen. text: the name */
+    EVENT_LOOKUP,  /* libc is about to look a name up, with packets unseen. text: the name */
     EVENT_NAME,    /* libc's answer. text: the name, search domains. data: 16-byte addresses */
     EVENT_CODE,    /* a library that may hold TLS was mapped. text: its path */
     EVENT_BLIND,   /* the sensor cannot see something. text: what, if there is more to say */
     EVENT_BLOCK,   /* enforcement denied a packet. text: the name, if it was a DNS query */
-    EVENT_INPUT,   /* see struct write_event. text: the path of a file */
+    EVENT_INPUT,   /* a read of ordinary data: see struct write_event. text: a file's path */
     EVENT_TYPES,
 };
 
@@ -46,13 +52,17 @@ enum event_flag {
     EVENT_OPAQUE = 1 << 4,       /* write: TLS application data whose plaintext was not seen */
     EVENT_ACCEPTED = 1 << 5,     /* the socket came from accept() */
     EVENT_PEER_WATCHED = 1 << 6, /* the socket's other end is local and watched */
-    EVENT_UNLEARNED = 1 << 7,    /* the sensor copies what leaves until this event is handled */
+    EVENT_UNLEARNED = 1 << 7,    /* may hold a new secret: writes are copied until it is handled */
     EVENT_REMOTE_FS = 1 << 8,    /* the file is on a filesystem that can stall */
     EVENT_OUTPUT = 1 << 9,    /* the channel is also the standard output or error of peer_cgroup */
-    EVENT_UNCOPIED = 1 << 10, /* write: bytes left by an exit, and no event has them as data */
+    EVENT_UNCOPIED = 1 << 10, /* write: bytes went to an exit, and the sensor has no copy */
 };
 
-/* Anything that bytes can be written to. Files go by inode; for the rest the sensor picks. */
+/*
+ * Names a channel, which is anything that bytes can be written to. A file's id stems from its
+ * inode. Each sensor picks its own ids for other channels, so ids from two sensors cannot be
+ * compared.
+ */
 struct channel_id {
     u64 inode;
     u32 device;
@@ -78,16 +88,16 @@ struct endpoint {
 };
 
 struct channel {
-    struct channel_id id; /* a socket's own: one for the life of a connection */
-    u64 inbox;            /* a socket with a watched peer: the id.inode that its reader reports */
-    u64 peer_cgroup;      /* with EVENT_PEER_WATCHED */
+    struct channel_id id; /* for a socket, the same for the life of the connection */
+    u64 inbox;            /* if a socket's peer is watched: see channels.h */
+    u64 peer_cgroup;      /* the peer's cgroup, if EVENT_PEER_WATCHED or EVENT_OUTPUT is set */
     struct endpoint peer;
     u16 local_port;
     u16 kind; /* enum channel_kind */
     u32 netns;
 };
 
-/* Fork, exec and exit. */
+/* For EVENT_FORK, EVENT_EXEC and EVENT_EXIT. */
 struct process_event {
     struct channel_id executable;
     u64 parent_start;
@@ -99,11 +109,17 @@ struct process_event {
 
 enum read_source {
     SOURCE_FILE,
-    SOURCE_ENVIRON, /* of the target process */
-    SOURCE_MEMORY,  /* the same; without data */
+    SOURCE_ENVIRON, /* the environment of target_pid */
+    SOURCE_MEMORY,  /* the memory of target_pid. The event has no data */
 };
 
-/* Open, read, link and code. A read without data is a mapping, or a copy inside the kernel. */
+/*
+ * For EVENT_OPEN, EVENT_READ, EVENT_LINK and EVENT_CODE.
+ *
+ * The text of an open or a read is the file's resolved path, and then its path within its own
+ * filesystem. An open may add the path that the process passed. A read without data stands for a
+ * mapping, or for a copy inside the kernel.
+ */
 struct file_event {
     struct channel_id id;
     u64 offset; /* of the data */
@@ -114,32 +130,34 @@ struct file_event {
     u32 padding;
 };
 
-/* Where nss-resolve sends its lookups. Writes to it are reported, and its replies. */
+/* nss-resolve sends its lookups to this socket, so a sensor reports the traffic both ways. */
 #define RESOLVED_SOCKET "/run/systemd/resolve/io.systemd.Resolve"
 
 #define EVENT_CONTEXT_MAX 128
 #define NO_FRAME 0xffffffffU
 
 /*
- * Write, copy, result, take, reset, connect, reply, block and input.
+ * For the events about a channel: EVENT_WRITE, EVENT_COPY, EVENT_RESULT, EVENT_TAKE, EVENT_RESET,
+ * EVENT_CONNECT, EVENT_REPLY, EVENT_BLOCK and EVENT_INPUT.
  *
- * What leaves a sandbox is reported with its data: all that a client sends, on a Unix socket only
- * if the peer is not watched; all output; and a server's responses, under a monitor only if the
- * server is marked or its inputs are watched. Any other write is reported with data where it may
- * hold a secret. A write is reported at least without data when it is a process's first to a
- * socket, or its first to any channel since the process's mark changed.
+ * Writes that leave a sandbox are reported with their data. Those are all output, and all that a
+ * client sends, except to a watched peer on a Unix socket. A server's responses count too, but
+ * under a monitor only if the server is marked or its inputs are watched. Any other write is
+ * reported with data where the value filter hits. A write is also reported, perhaps without data,
+ * when it crosses an edge as marks.h describes.
  *
- * Inputs are reported once user space has asked for a process's; under `run`, those on descriptor 0
- * always are. That of a file is its first read, without data. Those of a pipe or a Unix socket have
- * the data of each read, until one has EVENT_TRUNCATED: then there was more. An accepted connection
- * may have that one alone.
+ * A process's inputs are reported once the analyser has asked for them. Under `run`, reads of
+ * descriptor 0 always are. For a file, the first read is reported, without data. For a pipe or a
+ * Unix socket, each read is reported with its data, until an event with EVENT_TRUNCATED says that
+ * the rest is left out. For an accepted connection, that last event may be the only one.
  *
- * Plaintext names a TLS session. If it names no channel, it waits for a socket write that names
- * the same session. Plaintext and the socket's own bytes have separate offsets.
+ * An event with EVENT_PLAINTEXT names a TLS session. If it names no channel, the analyser holds the
+ * plaintext until a write to a socket names the same session. The plaintext and the socket's own
+ * bytes are two streams, with separate offsets.
  */
 struct write_event {
     struct channel channel;
-    struct channel_id source; /* copy: the file; uncopied: its inode may be the source's inbox */
+    struct channel_id source; /* copy: the file. uncopied: the source's inbox as inode, or 0 */
     u64 offset;   /* in the stream, of the first byte after the context; copy: in the file */
     u64 length;   /* of the whole call */
     u64 session;  /* unique among a process's open TLS sessions, or 0 */
@@ -153,11 +171,11 @@ struct write_event {
 };
 
 enum blind_spot {
-    BLIND_IO_URING,     /* or Linux AIO */
-    BLIND_EXECUTABLE,   /* static, Go, set-uid or another libc's, under the libc sensor */
-    BLIND_SENSOR,       /* the libc sensor was cut off, or sent nonsense */
+    BLIND_IO_URING,     /* a process uses io_uring or Linux AIO, whose data no sensor sees */
+    BLIND_EXECUTABLE,   /* preload: a program is static, Go, set-uid or for another libc */
+    BLIND_SENSOR,       /* preload: the library was cut off, or sent nonsense */
     BLIND_ABI,          /* system calls of x32 or 32-bit Arm */
-    BLIND_RAW_CALLS,    /* a program makes its own system calls, under the libc sensor */
+    BLIND_RAW_CALLS,    /* preload: a program makes system calls without libc */
     BLIND_MEMORY_WRITE, /* a process wrote into another's memory */
 };
 
@@ -166,15 +184,15 @@ struct event {
     u64 time;   /* CLOCK_BOOTTIME */
     u64 start;  /* of the process, in clock ticks as /proc/PID/stat has it */
     u64 cgroup; /* its cgroup v2 id, or 0 */
-    u64 mark;   /* the sensor's own: the process's mark after this event, or 0 */
+    u64 mark;   /* the process's mark after this event, or 0: see marks.h */
     u32 pid;    /* in credtrace's PID namespace */
-    u32 key;    /* the sensor's own name for the process */
+    u32 key;    /* the process's key in the sensor's own table */
     u32 uid;
     u32 data_size;
     u16 text_size;
     u16 type;  /* enum event_type */
     u16 flags; /* enum event_flag */
-    u16 slot;  /* the sensor's own: whose share of the queue the event took */
+    u16 slot;  /* eBPF: the queue quota that the event was charged to */
     union {
         struct process_event process;
         struct file_event file;

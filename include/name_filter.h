@@ -1,6 +1,9 @@
 /*
- * The kernel's test of a file's name. It looks at a few words of the last three components, so it
- * costs the same for any path. What passes is checked against the real pattern in user space.
+ * The eBPF sensor's quick tests of a file's name and a variable's name.
+ *
+ * The test of a file looks at four words from the last three components of its path, so it costs
+ * the same for any path. It may pass a name that fits no pattern, because the analyser checks what
+ * passes against the real patterns.
  */
 #pragma once
 
@@ -10,18 +13,22 @@
 #define NAME_SIEVES 8
 #define VARIABLE_NAME_MAX 64
 
-/* Eight bytes of a name each, padded with zeros. */
+/* The parts of a path that the test looks at. Each is eight bytes, padded with zeros. */
 struct name_words {
     u64 head;
     u64 tail;
-    u64 parent; /* its head */
+    u64 parent; /* the start of the parent directory's name */
     u64 grandparent;
 };
 
-/* A shape is a mask over the words: the bytes that some pattern spells out. */
+/*
+ * A shape is a mask over the words. It keeps the bytes that a pattern spells out, and drops those
+ * that its wildcards cover. Many patterns share one shape. A name passes if, for some shape,
+ * name_key() is among the patterns' keys.
+ */
 struct name_filter {
     struct name_words shapes[NAME_SHAPES];
-    /* For each value of a few telling bytes, the shapes that have a pattern which allows it. */
+    /* Saves most lookups. For each value of one byte of the name: the shapes that allow it. */
     u32 sieves[NAME_SIEVES][256];
 };
 
@@ -33,7 +40,9 @@ SHARED_INLINE u64 name_key(const struct name_words *name, const struct name_word
     return mix(key, name->grandparent & shape->grandparent);
 }
 
-/* The byte that a sieve looks at: two of each word, from its telling end. */
+/*
+ * The byte that a sieve looks at. There are two from each word: the tail's last, the others' first.
+ */
 SHARED_INLINE u8 sieve_byte(const struct name_words *name, int sieve)
 {
     const u64 ends[] = {name->head, name->tail >> 48, name->parent, name->grandparent};

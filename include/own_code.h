@@ -40,7 +40,7 @@ static inline bool runs_own_code(const char *executable)
            strstr(executable, "/node_modules/");
 }
 
-/* No probe reads what these send, so they are judged by what they are given. */
+/* No sensor can read what these programs encrypt, so they are judged by their inputs. */
 static inline bool encrypts_by_design(const char *executable)
 {
     const char *slash = strrchr(executable, '/'), *name = slash ? slash + 1 : executable;

@@ -1,7 +1,10 @@
 /*
- * The pre-filter of the value scan: a Bloom filter of every 8-byte gram of every form of every
- * secret. A scanner probes one gram in eight. A real match is a run of overlapping grams, so a
- * probe that hits is checked against its neighbours; that makes a false hit all but impossible.
+ * A quick test of whether some bytes may hold a secret's value, by which a sensor picks the writes
+ * to report.
+ *
+ * It is a Bloom filter of every gram (eight bytes in a row) of every encoding of every secret. A
+ * scanner probes one gram in eight. A real match is a run of overlapping grams, so a probe that
+ * hits is checked against its neighbours. That makes a false hit all but impossible.
  */
 #pragma once
 
@@ -20,9 +23,9 @@
 /* User space writes it while the kernel reads it, so no change may hide a live gram. */
 struct value_filter {
     u64 multiplier; /* odd, and chosen at random: watched code cannot aim at the hash */
-    u64 mask;       /* words in use, less one: few secrets need little cache */
+    u64 mask;       /* how many words are in use, less one. A small filter stays in the cache */
     u64 unused;     /* bits that no gram has set: the high ones, while all values are ASCII */
-    u64 patterns[FILTER_PATTERNS]; /* a few bits each. One load is quicker than working them out */
+    u64 patterns[FILTER_PATTERNS]; /* bit masks for filter_bits(): a load is quickest */
     u64 words[FILTER_WORDS];
 };
 
@@ -48,8 +51,9 @@ SHARED_INLINE bool filter_probe(const struct value_filter *filter, u64 multiplie
 }
 
 /*
- * Ordinary data is full of short repeats, and one such gram makes a whole run by itself. So none is
- * put in the filter, and none counts that is there by chance.
+ * Whether a gram is a short pattern repeated, such as "abcdabcd". Ordinary data is full of these,
+ * and one of them can make a whole run by itself. So the filter never holds one on purpose, and a
+ * chance hit on one does not count.
  */
 SHARED_INLINE bool gram_repeats(u64 gram)
 {
@@ -82,7 +86,7 @@ SHARED_INLINE bool filter_has_run(const struct value_filter *filter, const char 
     return end - first == FILTER_RUN;
 }
 
-/* The first probe, of those at from and every FILTER_GRAM bytes on, that is in a run; or len. */
+/* Probes at from and then every FILTER_GRAM bytes. Returns where the first run is hit, or len. */
 SHARED_INLINE u64 filter_next_hit(const struct value_filter *filter, const char *data, u64 len,
                                   u64 from)
 {

@@ -1,10 +1,13 @@
 /*
- * What the library and the collector share: the messages, and the control block.
+ * What the preload library and the collector share: the messages, and the control block.
  *
- * A message is one datagram to one of the collector's sockets, the shards. It sleeps on another,
- * the wakeup socket, so that routine messages wait for it in batches. The control block is a file
- * that every watched process maps. It says what is worth a message, and holds nothing that stems
- * from a secret.
+ * A message is one datagram from a watched process to one of the collector's sockets, which are
+ * called shards. The collector does not sleep on those. It sleeps on a separate wakeup socket,
+ * which senders write to only after an urgent message, so that routine messages are handled in
+ * batches.
+ *
+ * The control block is a file that every watched process maps. It tells the library what is worth a
+ * message, and holds nothing that is derived from a secret.
  */
 #pragma once
 
@@ -47,16 +50,15 @@ enum message_type {
     MESSAGE_LOOKUP,     /* text: the name */
     MESSAGE_NAME,       /* text: the name, libc's search domains. data: addresses, 16 bytes each */
     MESSAGE_BLIND,      /* value: enum blind_spot. text: what */
-    MESSAGE_INPUT,      /* text: a file's path. data: what was read. value: 1 if more goes untold */
-    MESSAGE_ARMED,      /* text: an object that got tripwires. value: their place in
-                           control_block.tripped */
+    MESSAGE_INPUT,      /* text: a file's path. data: what was read. value: 1 if cut short */
+    MESSAGE_ARMED,      /* text: an object that got tripwires. value: its index in tripped[] */
     MESSAGE_TYPES,
 };
 
 enum message_flag {
     MESSAGE_PLAINTEXT = 1 << 0, /* write and result: of a TLS session, which has no descriptor */
     MESSAGE_RELAYED = 1 << 1,   /* write: the sender relays its parent's output */
-    MESSAGE_UNCOPIED = 1 << 2,  /* write: length bytes went, and the library does not have them */
+    MESSAGE_UNCOPIED = 1 << 2,  /* write: the library has no copy of the bytes */
     MESSAGE_STDIN = 1 << 3,     /* input: it was read from descriptor 0 */
     MESSAGE_FLAGS = (1 << 4) - 1,
 };
@@ -76,10 +78,11 @@ enum program_kind {
 #pragma GCC diagnostic error "-Wpadded"
 
 /*
- * What is behind a descriptor. A message about a Unix socket has as text its peer's name and own.
+ * What a descriptor refers to. The text of a message about a Unix socket is the peer's name, and
+ * then the socket's own.
  */
 struct descriptor {
-    struct channel_id id; /* the generation stems from the time of birth */
+    struct channel_id id; /* the generation is a hash of the file's birth time */
     u64 size;
     u64 changed; /* ctime, in nanoseconds */
     struct endpoint local;
@@ -92,12 +95,12 @@ struct descriptor {
 
 /* Followed by text_size bytes of NUL-terminated strings, then by data to the datagram's end. */
 struct preload_message {
-    u64 token;    /* the control block's: shows that the sender is inside the watch */
-    u64 sequence; /* its place in the order of all messages */
+    u64 token;    /* from the control block: shows that the sender is watched */
+    u64 sequence; /* the message's place among those of all senders */
     u16 type;     /* enum message_type */
     u16 flags;    /* enum message_flag */
     u32 text_size;
-    u32 pid; /* as the sender sees it. Only tells whether it shares the collector's PID namespace */
+    u32 pid; /* as the sender sees it: differs from the kernel's in another PID namespace */
     u32 parent;
     s32 value;
     u32 args_size; /* exec: where the environment starts */
@@ -117,14 +120,14 @@ struct preload_message {
 
 struct control_block {
     u64 token;
-    u64 next_sequence; /* how many were drawn */
-    u64 began;         /* CLOCK_REALTIME, less some slack for file systems with a coarse clock */
-    u32 epoch;         /* changes when files that were ordinary may no longer be */
-    u32 closed;        /* the watch is over */
-    u32 stalled;       /* a sender gave up waiting. None waits until the collector clears this */
-    u32 lost;          /* messages that could not be sent */
-    u32 relays;        /* how many of the relayed slots are taken */
-    u32 wake_always;   /* ring the wakeup socket for every message */
+    u64 next_sequence; /* for the next message */
+    u64 began;   /* the start of the watch, on CLOCK_REALTIME. Early, since file times are coarse */
+    u32 epoch;   /* changes with each new interest, which makes ordinary[] stale */
+    u32 closed;  /* the watch is over */
+    u32 stalled; /* a sender timed out, so none waits until the collector clears this */
+    u32 lost;    /* messages that could not be sent */
+    u32 relays;  /* how many of the relayed slots are taken */
+    u32 wake_always;   /* every message is urgent */
     u64 pid_namespace; /* the collector's, by its inode */
     struct channel_id outputs[2];
     s32 relayed[RELAY_SLOTS];      /* programs whose output is still passing through a relay */
@@ -132,20 +135,20 @@ struct control_block {
     char wakeup[SOCKET_PATH_SIZE];
     char library[PATH_MAX];
     char launcher[PATH_MAX];
-    u8 interest[INTEREST_SLOTS];  /* a Bloom filter of keys, with a byte for a bit */
-    u32 ordinary[ORDINARY_SLOTS]; /* stamps of files that hold no credential */
-    u32 writes[WRITE_SLOTS];      /* counts writes, by channel */
-    u32 harmless[HARMLESS_SLOTS]; /* stamps of code that sends nothing by its own system calls */
-    u8 tripped[TRIPWIRE_SLOTS];   /* set by code that is about to make such a call */
+    u8 interest[INTEREST_SLOTS];  /* a Bloom filter of key_of() values, one byte for each bit */
+    u32 ordinary[ORDINARY_SLOTS]; /* stamp_tag() of files that hold no credential */
+    u32 writes[WRITE_SLOTS]; /* counts of writes by channel, so that readers can skip a message */
+    u32 harmless[HARMLESS_SLOTS]; /* stamp_tag() of code with no raw system call that sends */
+    u8 tripped[TRIPWIRE_SLOTS];   /* set by a tripwire just before such a call */
 };
 
 #pragma GCC diagnostic pop
 
-/* What the collector can take an interest in. */
+/* The kinds of key in the control block's filter of interests. */
 enum key_type {
     KEY_NAME = 1,  /* a file's whole name */
-    KEY_PREFIX,    /* the first KEY_AFFIX bytes of one */
-    KEY_SUFFIX,    /* the last */
+    KEY_PREFIX,    /* the first KEY_AFFIX bytes of a file's name */
+    KEY_SUFFIX,    /* the last KEY_AFFIX bytes */
     KEY_DIRECTORY, /* a name anywhere in a path */
     KEY_ANY_PATH,
     KEY_FILE, /* a struct channel_id */
@@ -169,7 +172,7 @@ SHARED_INLINE size_t interest_slot(u64 key, unsigned which)
     return (key >> 32 * which) % INTEREST_SLOTS;
 }
 
-/* Changes when the file is written, renamed or linked. */
+/* A hash of one version of a file. It changes when the file is written, renamed or linked. */
 SHARED_INLINE u64 file_stamp(const struct descriptor *file, u32 epoch)
 {
     return mix(mix(channel_hash(&file->id), file->changed), epoch);

@@ -192,7 +192,7 @@ size_t link_target(char out[PATH_MAX], const char *link)
 size_t descriptor_path(char out[PATH_MAX], int fd)
 {
     char link[FD_LINK_SIZE];
-    /* The longer path is slower. It also holds for a thread that outlives the first. */
+    /* /proc/thread-self is slower, but it still works after the main thread has exited. */
     const char *prefix = __libc_single_threaded ? "/proc/self/fd/" : "/proc/thread-self/fd/";
     return link_target(out, proc_path(link, prefix, fd, ""));
 }

@@ -1,4 +1,4 @@
-/* Asks the kernel what is behind a descriptor. Nothing is cached, so nothing can go stale. */
+/* Asks the kernel what a descriptor refers to. Nothing is cached, so nothing can go stale. */
 #pragma once
 
 #include <sys/socket.h>
@@ -21,7 +21,7 @@ unsigned describe_file(struct descriptor *out, int fd, const char *path);
 /* address is the one that the call names, or NULL. */
 void describe_socket(struct descriptor *out, struct socket_names *names, int fd,
                      const struct sockaddr *address, socklen_t address_len);
-/* Both of them. Returns the kind. */
+/* Calls describe_file() and, for a socket, describe_socket(). Returns the kind. */
 enum channel_kind describe(struct descriptor *out, struct socket_names *names, int fd,
                            const struct sockaddr *address, socklen_t address_len);
 
@@ -31,6 +31,6 @@ bool endpoint_from(struct endpoint *out, const struct sockaddr *address, socklen
 
 /* Writes prefix, number and suffix, as in "/proc/self/fd/3". Returns out. */
 char *proc_path(char out[FD_LINK_SIZE], const char *prefix, unsigned number, const char *suffix);
-/* Both write a path that the kernel resolved, and return its size with the NUL. It may be "". */
+/* These write a path that the kernel resolved, or "", and return its size with the NUL. */
 size_t link_target(char out[PATH_MAX], const char *link);
 size_t descriptor_path(char out[PATH_MAX], int fd);

@@ -66,7 +66,7 @@ void *symbol_in(const struct link_map *object, const char *name)
             ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
             same_name(symbols.names + symbol->st_name, name)) {
             found = (void *)(object->l_addr + symbol->st_value);
-            /* An old version will do only if there is no current one. */
+            /* Prefer the symbol's default version to a hidden, older one. */
             if (!symbols.versions || !(symbols.versions[index] & VERSION_HIDDEN))
                 break;
         }

@@ -9,8 +9,7 @@
 /* Whether it is the standard output or error of `run`, or the terminal. */
 bool is_output(const struct descriptor *descriptor);
 
-/* Notes on the control block that a program's output is relayed. Returns NULL if there is no room.
- */
+/* Records in the control block that a program has a relay. Returns NULL if there is no room. */
 s32 *relay_claim(s32 pid);
 void relay_release(s32 *slot, s32 pid);
 void await_relays(void);

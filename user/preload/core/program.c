@@ -34,7 +34,7 @@ static bool gains_privilege(int fd, unsigned mode)
            (user && sys(fgetxattr, fd, "security.capability", NULL, 0) > 0);
 }
 
-/* The start of a segment, with a NUL after it. */
+/* Reads the start of a segment, and puts a NUL after it. */
 static void read_segment(int fd, const struct program_head *head, const ElfW(Phdr) * segment,
                          char *out, size_t size)
 {

@@ -1,6 +1,6 @@
 /*
- * A quick look at a program that is about to start, to decide how to start it. It reads one page.
- * What the verdict says of a program comes from the collector's closer look with libelf.
+ * A quick look at a program that is about to start, to decide whether it needs the launcher. The
+ * verdict relies on the collector's closer look, not on this one.
  */
 #pragma once
 

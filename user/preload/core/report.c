@@ -12,7 +12,7 @@
 
 #define VECTOR_MAX 32
 #define PATIENCE_SECONDS 5
-/* The kernel doubles it. That is about its default, and half of what it allows by default. */
+/* The kernel doubles this, which gives about its default size and half of its default limit. */
 #define SEND_BUFFER (100 << 10)
 
 struct control_block *control;
@@ -71,8 +71,7 @@ static void wake_collector(int fd)
     sys(sendto, fd, "", 1L, MSG_NOSIGNAL | MSG_DONTWAIT, &wakeup, sizeof(wakeup));
 }
 
-/* The wakeup socket takes room in its sender's buffer too, so a socket that is full has to make
- * some. */
+/* A wakeup needs room in the sender's buffer like any datagram, so this grows the buffer for it. */
 static void wake_collector_when_full(int fd)
 {
     const int largest = INT_MAX / 2, usual = SEND_BUFFER;
@@ -81,7 +80,7 @@ static void wake_collector_when_full(int fd)
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDBUF, &usual, sizeof(usual));
 }
 
-/* What can raise no alert, and has nothing to do with a credential file, need not wake anyone. */
+/* A routine message can raise no alert and is not about a credential file, so it can wait. */
 static bool is_routine(const struct preload_message *message)
 {
     switch (message->type) {
@@ -100,7 +99,10 @@ static bool is_routine(const struct preload_message *message)
     }
 }
 
-/* A full queue makes the program wait, but a collector that was stopped does so only once. */
+/*
+ * Waits while the shard is full. After one timeout no sender waits again, so a stopped collector
+ * holds the watched programs up only once.
+ */
 static int send_patiently(int fd, const struct msghdr *datagram)
 {
     if (sys(sendmsg, fd, datagram, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
@@ -108,7 +110,7 @@ static int send_patiently(int fd, const struct msghdr *datagram)
     if (errno != EAGAIN || __atomic_load_n(&control->stalled, __ATOMIC_RELAXED))
         return -errno;
 
-    /* In slices: others may fill the queue again before this sender gets its turn. */
+    /* Wake the collector again every 10 ms, since other senders may fill the shard first. */
     const struct timeval slice = {.tv_usec = 10000};
     sys(setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof(slice));
     u64 deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE_SECONDS * SECOND;
@@ -151,7 +153,7 @@ static int send_vector(struct report_socket *sender, bool own_memory, struct iov
     }
     if (err == -ECONNREFUSED)
         collector_is_gone = true;
-    else if (err && err != -EFAULT) /* then the program's own call fails too */
+    else if (err && err != -EFAULT) /* with EFAULT the program's own call fails too */
         report_loss();
     return err;
 }
@@ -185,7 +187,7 @@ void report_bytes(struct preload_message *message, const char *text, size_t text
     message->token = control->token;
     message->text_size = text_size;
     message->pid = sys(getpid);
-    /* After a vfork() or a bare clone(), what we remember is about the parent. */
+    /* After a vfork() or a bare clone(), own_pid and own_parent still describe the parent. */
     bool own_memory = (pid_t)message->pid == own_pid;
     message->parent = own_memory ? own_parent : own_pid;
 
@@ -216,9 +218,9 @@ void report_text(struct preload_message *message, const char *text)
 }
 
 /*
- * The child of a vfork() makes itself known while its parent is still waiting. And if the control
- * block or the library is out of reach, as after a chroot(), this is the last chance to count a
- * loss.
+ * The child of a vfork() reports now, while its parent is sure to exist. If the next program cannot
+ * reach the control block or the library, as after a chroot(), it cannot report that itself. So the
+ * loss is counted here.
  */
 void report_before_exec(void)
 {
@@ -244,7 +246,7 @@ void report_exec(char *const *args, char *const *environment, const char *execut
 {
     const char *start = *args ?: *environment;
     const char *args_end = end_of_strings(args, start);
-    /* The loader moves GLIBC_TUNABLES elsewhere, so only what follows on counts. */
+    /* The loader moves GLIBC_TUNABLES elsewhere. Skip any variable that lies outside the block. */
     const char *end = args_end;
     for (; *environment; environment++) {
         if (*environment >= end && *environment - end < EVENT_ARGS_MAX)

@@ -1,5 +1,4 @@
-/* What a watched process tells the collector, and the control block that says what is worth
- * telling. */
+/* Sends a watched process's messages to the collector, and maps the control block. */
 #pragma once
 
 #include <sys/uio.h>
@@ -40,11 +39,11 @@ void report_bytes(struct preload_message *message, const char *text, size_t text
 /* args and environment must be as the kernel laid them out, side by side. */
 void report_exec(char *const *args, char *const *environment, const char *executable,
                  enum program_kind kind);
-/* Also before a spawn. */
+/* Call it before an exec or a spawn. */
 void report_before_exec(void);
 /* Counts a message that could not be made or sent. */
 void report_loss(void);
 /* Call it in the child of a fork(), though not of a vfork(), which shares our memory. */
 void report_as_child(void);
-/* Costs no system call. In the child of a vfork() it is the parent's. */
+/* The process's id, without a system call. In the child of a vfork() it is the parent's. */
 pid_t reporting_pid(void);

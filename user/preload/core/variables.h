@@ -4,7 +4,10 @@
 #include <stddef.h>
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
-/* Set where the program had removed our variables: the next one is not to see them either. */
+/*
+ * Set when the library has put back variables that a program removed. The next program must not see
+ * them either.
+ */
 #define HIDDEN_VARIABLE "CREDTRACE_PRELOAD_HIDDEN"
 
 /* How many come before the NULL. strings may be NULL. */

@@ -12,10 +12,10 @@
 #include "preload/core/order.h"
 #include "preload/core/report.h"
 
-#define LANES 2
+#define STREAMS_MAX 2
 #define TICK_MS 20
 
-/* One of the outputs. If standard output and error are the same file, they share a stream. */
+/* Standard output or standard error. If the two are the same file, they share one of these. */
 struct relayed_stream {
     struct descriptor output;
     int to;       /* the real output */
@@ -41,7 +41,7 @@ static bool open_terminal(struct relayed_stream *stream, struct termios *modes)
     if (stream->stand_in < 0)
         return false;
 
-    modes->c_oflag &= ~OPOST; /* the real terminal does that */
+    modes->c_oflag &= ~OPOST; /* the real terminal translates the output */
     tcsetattr(stream->stand_in, TCSANOW, modes);
     copy_window_size(stream);
     return true;
@@ -95,7 +95,9 @@ static bool forward(const struct relayed_stream *stream)
     return write_all(stream->to, bytes, len);
 }
 
-/* A descriptor kept here would hold back the end of file on some pipe of the program's. */
+/*
+ * If the relay kept the writing end of one of the program's pipes, its reader would never see EOF.
+ */
 static void close_others(const struct relayed_stream *streams, size_t count)
 {
     int highest = 0;
@@ -114,7 +116,7 @@ static void close_others(const struct relayed_stream *streams, size_t count)
 
 static void relay(const struct relayed_stream *streams, size_t count, pid_t program, s32 *slot)
 {
-    struct pollfd waiting[LANES];
+    struct pollfd waiting[STREAMS_MAX];
     for (size_t i = 0; i < count; i++)
         waiting[i] = (struct pollfd){.fd = streams[i].from, .events = POLLIN};
 
@@ -147,7 +149,7 @@ static bool spawn_relay(const struct relayed_stream *streams, size_t count)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
 
-    /* With no signal for its end, the child is not noticed whatever SIGCHLD is set to do. */
+    /* A child that is cloned without an exit signal raises no SIGCHLD in the program. */
     pid_t child = sys(clone, 0L, NULL, NULL, NULL, 0L);
     if (child == 0) {
         pid_t grandchild = fork();
@@ -168,7 +170,7 @@ static bool spawn_relay(const struct relayed_stream *streams, size_t count)
     return !status;
 }
 
-/* In another PID namespace the relay would be the first process's child, and die with it. */
+/* In another PID namespace, the program may be process 1. Its exit would then kill the relay. */
 static bool may_outlive_program(void)
 {
     struct descriptor namespace;
@@ -180,8 +182,8 @@ void relay_start(void)
 {
     if (!may_outlive_program())
         return;
-    struct relayed_stream streams[LANES];
-    const struct relayed_stream *lane_of[STDERR_FILENO + 1] = {0};
+    struct relayed_stream streams[STREAMS_MAX];
+    const struct relayed_stream *stream_of_fd[STDERR_FILENO + 1] = {0};
     size_t count = 0;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -191,15 +193,15 @@ void relay_start(void)
             continue;
         stream->output.kind = CHANNEL_OUTPUT;
         if (count && !memcmp(&stream->output.id, &streams[0].output.id, sizeof(stream->output.id)))
-            lane_of[fd] = &streams[0];
+            stream_of_fd[fd] = &streams[0];
         else if (open_stream(stream))
-            lane_of[fd] = &streams[count++];
+            stream_of_fd[fd] = &streams[count++];
     }
     if (!count || !spawn_relay(streams, count))
         return;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (lane_of[fd])
-            dup2(lane_of[fd]->stand_in, fd);
+        if (stream_of_fd[fd])
+            dup2(stream_of_fd[fd]->stand_in, fd);
     }
 }

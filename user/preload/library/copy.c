@@ -15,8 +15,8 @@
 struct copy {
     int from, to;
     bool from_file;
-    bool waits;         /* for an empty pipe to fill */
-    bool interrupted;   /* in that wait, so the call is not to be made */
+    bool waits;         /* the call would wait for an empty pipe to fill */
+    bool interrupted;   /* a signal ended that wait, so the real call is not made */
     off_t offset;       /* in the file */
     struct iovec ahead; /* the first of the bytes, in memory of our own */
     struct writing writing;
@@ -45,7 +45,7 @@ static void begin_piece(struct copy *copy, size_t len)
                                : peek_pipe(copy, room, MIN(len, PIPE_PEEK_MAX));
     copy->ahead.iov_len = MAX(got, 0);
     if (copy->waits && got > 0)
-        observe_unseen_read(copy->from); /* the writer may have brought a mark meanwhile */
+        observe_unseen_read(copy->from); /* the pipe may have been marked during the wait */
     write_begin(&copy->writing, copy->to, &copy->ahead, 1, NULL, 0);
 }
 
@@ -89,7 +89,7 @@ static ssize_t copy_end(struct copy *copy, ssize_t result)
     if (copy->ahead.iov_base)
         sys(munmap, copy->ahead.iov_base, PIECE);
 
-    /* The call may have waited for a writer that brought a mark. */
+    /* The source may have been marked while the call waited, so its read is reported again. */
     if (left) {
         if (!copy->from_file)
             observe_unseen_read(copy->from);
@@ -104,7 +104,7 @@ static ssize_t interruption(void)
     return -1;
 }
 
-/* What comes into a pipe after the look at it is left for the next call. */
+/* Limits the call to the bytes that were reported. Any that came later wait for the next call. */
 static size_t seen_len(const struct copy *copy, size_t len)
 {
     return !copy->from_file && copy->ahead.iov_len ? copy->ahead.iov_len : len;

@@ -46,7 +46,7 @@ static size_t movable_length(const uint8_t *code)
     return 0;
 }
 
-/* It lies below the program, out of the heap's way. */
+/* The page is put below the program, where it cannot get in the way of the heap. */
 uint8_t *detour_page_near(const uint8_t *function)
 {
     long start = (long)function & -SEARCH_STEP;
@@ -67,7 +67,9 @@ static void write_far_jump(uint8_t *at, const void *target)
     memcpy(mempcpy(at, through_next_word, sizeof(through_next_word)), &target, sizeof(target));
 }
 
-/* As they are in the executable's file: in memory, a tracer may have put a breakpoint there. */
+/*
+ * Reads a function's first bytes from the file, since a tracer may have put a breakpoint in memory.
+ */
 static bool read_code(const uint8_t *function, uint8_t out[CODE_SIZE])
 {
     const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
@@ -87,7 +89,8 @@ static bool read_code(const uint8_t *function, uint8_t out[CODE_SIZE])
 
 /*
  * A uprobe, such as the eBPF sensor's, can be put on the first instruction at any time, and then
- * resumes at the second. So the jump goes there, and the first must be one that can be undone.
+ * resumes at the second. So the jump replaces the second instruction. The first has run by then,
+ * and must be one whose effect can be undone.
  */
 void *detour_install(void *function, void *replacement)
 {

@@ -1,4 +1,4 @@
-/* The exec family. Inside libc they call each other past our wrappers, so each has its own. */
+/* The exec family. Inside libc these call each other directly, so each needs its own wrapper. */
 #include <alloca.h>
 #include <fcntl.h>
 #include <stdarg.h>

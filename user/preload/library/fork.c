@@ -43,7 +43,7 @@ WRAP(pid_t, forkpty, int *terminal, char *name, const void *modes, const void *s
     return forked(NEXT(forkpty)(terminal, name, modes, size));
 }
 
-/* Only the child returns. */
+/* Only the child returns from daemon(), so it reports itself. */
 WRAP(int, daemon, int keep_directory, int keep_streams)
 {
     int result = NEXT(daemon)(keep_directory, keep_streams);

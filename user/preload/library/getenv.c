@@ -1,6 +1,7 @@
 /*
- * Reports the variables that hold secrets, and the one asked for next: with its neighbours, the
- * secrets stage can tell picking one out from going through them all.
+ * Reports getenv() for each variable that holds a secret, and for the variable that is asked for
+ * next. From the names before and after, the analyser can tell a program that picks a secret out
+ * from one that goes through its whole environment.
  */
 #include "preload/library/wrap.h"
 

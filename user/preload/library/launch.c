@@ -11,8 +11,10 @@ static bool has_library(char *const *environment)
     return preload_find(variable_get(environment, PRELOAD_VARIABLE), control->library);
 }
 
-/* A run inside the run has a control block of its own, and takes over. That is left alone, and
- * admitted. */
+/*
+ * A nested `credtrace run` names a control block of its own, and takes its command over. The
+ * library leaves that variable alone, and reports a blind spot.
+ */
 static bool needs_our_variables(char *const *environment)
 {
     const char *named = variable_get(environment, CONTROL_VARIABLE);
@@ -23,7 +25,7 @@ static bool needs_our_variables(char *const *environment)
     return false;
 }
 
-/* The value says which variables the program had taken out. */
+/* The entry that tells the next program's library which variables to hide again. */
 static const char *hidden_entry(char *const *environment)
 {
     if (has_library(environment))
@@ -50,7 +52,7 @@ static size_t preload_entry_size(char *const *environment)
     return sizeof(PRELOAD_VARIABLE "=:") + (list ? strlen(list) : 0) + strlen(control->library);
 }
 
-/* Ours comes last, so that it sees what the user's own libraries pass on to libc. */
+/* This library comes last, so that it sees what the user's own libraries pass on to libc. */
 static char *preload_entry(char *out, char *const *environment)
 {
     const char *list = variable_get(environment, PRELOAD_VARIABLE);
@@ -84,7 +86,7 @@ static int call_launcher(const struct exec_request *wanted, const char *path)
     return launch.call(&launch);
 }
 
-/* To the launcher such a path would mean another file, or none. */
+/* These paths depend on the process, so in the launcher they would name another file or none. */
 static bool is_about_self(const char *path)
 {
     return !strncmp(path, "/proc/", strlen("/proc/")) ||
@@ -163,8 +165,10 @@ char *launch_shell_command(const char *command)
     size_t size = preload_entry_size(environ);
     char *preload = preload_entry(alloca(size), environ);
     char *wrapped = malloc(4 * (size + strlen(control_path) + strlen(command)) + 256);
-    if (!wrapped)
+    if (!wrapped) {
+        report_loss(); /* the command will run without the library */
         return NULL;
+    }
 
     char *end = add_quoted(stpcpy(wrapped, "export "), preload);
     end = add_quoted(add_quoted(stpcpy(end, CONTROL_VARIABLE "="), control_path),

@@ -10,7 +10,8 @@ struct exec_request {
     char *const *args;
     char *const *environment;
     bool search;
-    bool pinned; /* path only describes the program: the call does not go by it */
+    bool
+        pinned; /* the real call finds the program by descriptor, so the launcher cannot start it */
     /* Makes the real call. Returns 0 or an errno. */
     int (*call)(const struct exec_request *launch);
     void *context;
@@ -18,7 +19,7 @@ struct exec_request {
 
 /* Returns 0 or an errno. It is safe in the child of a vfork(). */
 int launch_watched(const struct exec_request *wanted);
-/* Admits that a program started without the library and without the launcher. */
+/* Reports a blind spot: a program starts without the library and without the launcher. */
 void launch_report_unseen(const char *path, enum program_kind kind);
 
 /*

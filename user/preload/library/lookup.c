@@ -1,4 +1,4 @@
-/* Name lookups. The resolver sends its queries inside libc, so they are seen as it is asked. */
+/* Name lookups. No wrapper sees the packets of libc's resolver, so its callers are reported. */
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <resolv.h>
@@ -44,7 +44,9 @@ static char *add_word(char *end, const char *limit, const char *word)
     return fits ? stpcpy(stpcpy(end, " "), word) : end < limit ? stpcpy(end, UNKNOWN_DOMAIN) : end;
 }
 
-/* What this thread's resolver may have put after a name, or in its place. Returns the text's end.
+/*
+ * Lists the search domains that this thread's resolver may have appended to the name.
+ * UNKNOWN_DOMAIN stands for any that cannot be listed. Returns the end of the text.
  */
 static char *list_search_domains(char *text, const char *name)
 {
@@ -52,7 +54,7 @@ static char *list_search_domains(char *text, const char *name)
     *text = '\0';
     for (size_t i = 0; _res.options & RES_INIT && i < MAXDNSRCH && _res.dnsrch[i]; i++)
         text = add_word(text, limit, _res.dnsrch[i]);
-    /* glibc shows only the first six. */
+    /* _res holds only the first six domains, and LOCALDOMAIN may have more. */
     text = add_word(text, limit, variable_get(environ, "LOCALDOMAIN") ?: "");
     if (!strchr(name, '.') && variable_get(environ, "HOSTALIASES"))
         text = add_word(text, limit, UNKNOWN_DOMAIN);
@@ -89,8 +91,9 @@ typedef int lookup_function(const char *name, const char *service, const struct 
                             struct addrinfo **found);
 
 /*
- * An answer counts for nothing if watched code has set a search domain. So that a whole name keeps
- * its addresses even then, it is looked up once more, with the final dot that forbids a search.
+ * The analyser distrusts an answer if watched code has set a search domain, since it may be for
+ * another name. So a name with a dot in it is looked up once more, with the final dot that forbids
+ * a search.
  */
 static void confirm(const char *name, const struct addrinfo *hints, lookup_function *look_up)
 {
@@ -220,7 +223,7 @@ static void asking_in(const char *name, const char *domain)
         return NEXT(__##function) arguments;         \
     }
 
-/* Each comes with a state of the caller's, too. */
+/* Each query function also has a res_n form, which takes the caller's own resolver state. */
 #define WRAP_QUERY(verb, ask, arguments, ...)                \
     WRAP_RESOLVER(res_##verb, ask, (arguments), __VA_ARGS__) \
     WRAP_RESOLVER(res_n##verb, ask, (state, arguments), void *state, __VA_ARGS__)

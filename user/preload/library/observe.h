@@ -1,4 +1,4 @@
-/* What the wrappers have in common: deciding what a call is worth telling. All keep errno. */
+/* Decides what to report about a wrapped call. All of these functions leave errno as it was. */
 #pragma once
 
 #include "preload/core/descriptor.h"
@@ -16,7 +16,7 @@ struct writing {
 
 void write_begin(struct writing *writing, int fd, const struct iovec *vector, size_t count,
                  const struct sockaddr *address, socklen_t address_len);
-/* The same for what is handed to a TLS library. */
+/* Like write_begin(), for plaintext that is handed to a TLS library. */
 void write_begin_plaintext(struct writing *writing, const void *session, const struct iovec *bytes);
 /* Returns result. */
 ssize_t write_end(struct writing *writing, ssize_t result);
@@ -25,12 +25,12 @@ void write_report_rest(struct writing *writing);
 /* Ends the last of several writes that one call made. unsent counts the bytes of all of them. */
 void write_end_batch(struct writing *writing, size_t unsent, bool failed);
 /*
- * A write whose bytes we do not have: a shared mapping, or a copy from a socket. len is 0 before a
- * call, when it is not yet known.
+ * Reports a write whose bytes the library cannot see: a shared mapping, or a copy from a socket.
+ * len is 0 before the call, when it is not yet known.
  */
 void observe_unseen_write(int fd, size_t len);
 
-/* Both return result. sender is what the call gave back, or NULL. */
+/* Both return result. received holds the buffers and the sender's address. */
 ssize_t observe_read(int fd, const struct iovec *vector, size_t count, off_t offset,
                      ssize_t result);
 ssize_t observe_receive(int fd, const struct msghdr *received, int flags, ssize_t result);
@@ -44,7 +44,7 @@ void inputs_start(const char *executable);
 void observe_input(const struct descriptor *channel, const struct socket_names *names, int fd,
                    struct bytes bytes);
 
-/* Whether this process has not lately asked about the same key. It may say yes twice. */
+/* True unless this process has passed the same key recently. It saves repeated messages. */
 bool is_new_key(u64 key);
-/* The control block's count of writes that a read from this channel may be the other end of. */
+/* The counter that a write to this channel raises, and that a read from its other end checks. */
 u32 *write_counter(const struct descriptor *channel);

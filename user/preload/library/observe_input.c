@@ -1,5 +1,5 @@
 /*
- * Inputs: where a script's data came from. They tell the bytes that it passes on from those that it
+ * Reports a script's inputs, by which the analyser tells bytes that it passes on from bytes that it
  * makes. Compilers and the system's other tools report only their standard input.
  */
 #include "own_code.h"
@@ -11,7 +11,7 @@
 _Static_assert(INPUT_BUDGET <= MESSAGE_DATA_MAX, "an input that is cut short must fit one message");
 
 static bool reports_inputs;
-static bool reports_all; /* that it reads from pipes and Unix sockets */
+static bool reports_all; /* no budget applies to pipes and Unix sockets */
 
 void inputs_start(const char *executable)
 {
@@ -20,8 +20,9 @@ void inputs_start(const char *executable)
 }
 
 /*
- * Returns how much of a channel's budget was spent before. A word holds both that and a tag for the
- * channel, so threads need no lock. A channel that loses its word to another starts again.
+ * Adds to what a channel has spent of its budget, and returns the sum before. One word holds both
+ * the sum and a tag for the channel, so threads need no lock. If another channel takes the word,
+ * the budget starts again.
  */
 static size_t spend(const struct descriptor *channel, size_t cost)
 {

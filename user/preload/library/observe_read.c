@@ -1,10 +1,11 @@
+/* Decides which reads, opens and renames to report. */
 #include <fcntl.h>
 #include <sys/mman.h>
 
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
 
-/* Keeps a path's worth of stack out of the fast one. */
+/* Keeps a function's PATH_MAX buffer off the stack of its callers. */
 #define SLOW_PATH __attribute__((noinline))
 
 static bool wants(enum key_type type, const void *bytes, size_t len)
@@ -12,7 +13,7 @@ static bool wants(enum key_type type, const void *bytes, size_t len)
     return control_wants(key_of(type, bytes, len));
 }
 
-/* Whether a credential file could have this path. The collector has the last word. */
+/* Whether a credential file could have this path. The collector checks the real patterns. */
 static bool name_passes(const char *path)
 {
     const char *name = path;
@@ -33,7 +34,10 @@ static u32 *ordinary_slot(const struct descriptor *file, u32 *tag)
     return &control->ordinary[stamp % ORDINARY_SLOTS];
 }
 
-/* The next read must not wait for the collector to have heard of the file. */
+/*
+ * Adds a file to the interests at once, so that the next read is reported even if the collector has
+ * not caught up.
+ */
 static void suspect(const struct descriptor *file)
 {
     u32 tag;
@@ -42,7 +46,7 @@ static void suspect(const struct descriptor *file)
     __atomic_store_n(ordinary_slot(file, &tag), 0, __ATOMIC_RELAXED);
 }
 
-/* What a mapping or a copy gave the process, read once more. */
+/* Reports the contents of a file that the process mapped or copied, by mapping it once more. */
 static void report_contents(struct preload_message *message, const char *path, int fd)
 {
     size_t len = MIN(message->descriptor.size, EVENT_READ_MAX);
@@ -85,7 +89,7 @@ static SLOW_PATH void read_unknown_file(struct preload_message *message, int fd,
     }
 }
 
-/* Tells of a read if the channel was written to since this process last did. */
+/* Reports a read that may take a mark: one from a channel that has had writes since the last. */
 static void take(struct preload_message *message, const struct socket_names *names)
 {
     const struct descriptor *channel = &message->descriptor;
@@ -167,7 +171,7 @@ static SLOW_PATH void report_open(const char *passed, int result)
     describe_file(&message.descriptor, result, "");
     if (message.descriptor.kind != CHANNEL_FILE)
         return;
-    /* It may have been read before, by a hard link with a harmless name. */
+    /* The file may have passed as ordinary before, through a hard link with a harmless name. */
     u32 tag;
     __atomic_store_n(ordinary_slot(&message.descriptor, &tag), 0, __ATOMIC_RELAXED);
     size_t size = descriptor_path(text, result);
@@ -176,7 +180,7 @@ static SLOW_PATH void report_open(const char *passed, int result)
     report(&message, text, stpcpy(text + size, passed) + 1 - text);
 }
 
-/* Costs no system call for an ordinary name. What counts as evidence is settled at the read. */
+/* An ordinary name costs no system call here. Every read checks the file's resolved path anyway. */
 int observe_open(const char *path, int flags, int result)
 {
     if (watching() && (result >= 0 || errno != EFAULT) && (flags & O_ACCMODE) != O_WRONLY &&

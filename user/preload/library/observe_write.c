@@ -1,3 +1,4 @@
+/* Reports writes, and ties TLS plaintext to the socket write that carries it. */
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -8,7 +9,8 @@
 #define PARKED_MAX 32
 
 /*
- * Not every TLS library tells its descriptor. Plaintext leaves by the thread's next socket write.
+ * The plaintext that this thread last handed to a TLS library. Not every library reveals its
+ * socket, so the thread's next write of TLS records is taken to carry it.
  */
 PER_THREAD struct plaintext {
     u64 session;
@@ -16,7 +18,10 @@ PER_THREAD struct plaintext {
     u64 time; /* when it was parked */
 } last_plaintext;
 
-/* Node holds a record back while an earlier write is under way, and goes on to other sessions. */
+/*
+ * Node can encrypt for one session and then turn to another before it writes. The earlier plaintext
+ * is parked here until a record of its exact length is written.
+ */
 PER_THREAD struct plaintext parked[PARKED_MAX];
 PER_THREAD size_t next_parked;
 
@@ -43,7 +48,7 @@ static __attribute__((noinline)) void report_with_path(struct preload_message *m
     report_bytes(message, path, descriptor_path(path, fd), bytes);
 }
 
-/* Reports the next len bytes. fd is -1 where a file's path is not called for. */
+/* Reports the next len bytes. With an fd of -1, no file's path goes along. */
 static void report_write(struct writing *writing, int fd, size_t len)
 {
     struct descriptor *channel = &writing->message.descriptor;
@@ -69,7 +74,7 @@ static bool describe_target(struct writing *writing, int fd, const struct sockad
     struct descriptor *channel = &writing->message.descriptor;
     writing->message = (struct preload_message){.type = MESSAGE_WRITE};
     writing->names.size = 0;
-    /* As under a seccomp filter that allows little but the write itself. */
+    /* This fails under a seccomp filter that allows little but the write itself. */
     if (!describe_file(channel, fd, "") && errno != EBADF && fd >= 0)
         report_loss();
     if (is_output(channel)) {
@@ -81,7 +86,7 @@ static bool describe_target(struct writing *writing, int fd, const struct sockad
     return channel->kind != CHANNEL_NONE;
 }
 
-/* The session of the oldest parked plaintext that is just as long as this record says, or 0. */
+/* Returns the session of the oldest parked plaintext that fits the write's first record, or 0. */
 static u64 unpark_plaintext(const struct iovec *first)
 {
     const u8 *record = first->iov_base;
@@ -97,7 +102,7 @@ static u64 unpark_plaintext(const struct iovec *first)
     return 0;
 }
 
-/* Names the session whose plaintext a write is long enough to carry. */
+/* Puts in the message the TLS session whose plaintext this write carries, if there is one. */
 static void claim_plaintext(struct preload_message *message, const struct iovec *first)
 {
     message->session = unpark_plaintext(first);

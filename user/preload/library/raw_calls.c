@@ -1,9 +1,10 @@
 /*
- * Code that makes its own system calls goes past every wrapper, and the verdict has to say so.
+ * Code that makes its own system calls bypasses every wrapper, and the verdict has to say so.
  *
- * Each object is searched for such calls before any of its code runs. Many ordinary programs hold a
- * few that they never make, so these get tripwires. If that cannot be done, the call counts as
- * made.
+ * Each loaded object is searched for such calls before any of its code runs. Many ordinary programs
+ * hold a few that they never make. So each call gets a tripwire, a patch that sets a flag in the
+ * control block just before the call. A call that cannot be patched is reported as a blind spot at
+ * once.
  */
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -16,7 +17,9 @@
 
 #define ARMED_MAX 32
 
-/* One for each object that has tripwires. Such an object cannot be searched again. */
+/*
+ * The address of one tripwire in each patched object. A patched object must not be searched again.
+ */
 static const uint8_t *armed[ARMED_MAX];
 static size_t armed_count;
 static unsigned long long adds_seen;
@@ -25,11 +28,11 @@ static pid_t first_pid;
 struct sweep {
     unsigned long long adds; /* the loader's count of all the objects that it has loaded */
     size_t count, index;
-    const char *program; /* its path, if it is among the new objects */
+    const char *program; /* the executable's path, if it is among the new objects */
     bool in_time;        /* no code of the new objects has run */
 };
 
-/* Before glibc 2.34 some of its calls lay in other libraries. */
+/* Before glibc 2.34, some of libc's system calls lay in libpthread and librt. */
 static bool is_libc(const char *path)
 {
     static const char *const names[] = {"libc.so.", "libpthread.so.", "librt.so.",
@@ -38,7 +41,9 @@ static bool is_libc(const char *path)
     return starts_with_one_of(slash ? slash + 1 : path, names);
 }
 
-/* To search a compiler takes longer than to compile a small file. */
+/*
+ * The system's own libraries are trusted: searching a compiler's takes longer than a compilation.
+ */
 static bool is_system_library(const char *path, const struct descriptor *file)
 {
     static const char *const folders[] = {"/lib/",       "/lib64/",       "/usr/lib/",
@@ -135,8 +140,10 @@ WRAP(void, __gmon_start__, void)
         check_new_objects(NULL, true);
 }
 
-/* For objects that were linked without that start-up code. After a fork(), the loader's lock may be
- * held by a thread that is gone. */
+/*
+ * Catches objects that were linked without that start-up code. A forked child skips this, because
+ * the loader's lock may be held by a thread that is gone.
+ */
 void raw_calls_finish(void)
 {
     if (watching() && reporting_pid() == first_pid)

@@ -1,4 +1,4 @@
-/* Reading and receiving. A mark is tested on return: the reader was usually waiting already. */
+/* Reading and receiving. Reads are reported on return, since a mark may arrive during the wait. */
 #include <stdarg.h>
 #include <sys/ptrace.h>
 
@@ -120,7 +120,7 @@ WRAP(ssize_t, process_vm_readv, pid_t target, const struct iovec *local, unsigne
     return result;
 }
 
-/* What the other process then does with the bytes cannot be traced back. */
+/* A write into another process's memory is a blind spot, since no mark can follow the bytes. */
 static void observe_memory_write(pid_t target)
 {
     KEEP_ERRNO;

@@ -1,6 +1,7 @@
 /*
- * AddressSanitizer's runtime refuses to start behind a preloaded library unless it is told to, and
- * reads its options from the kernel's copy of the environment. So such a program starts over.
+ * AddressSanitizer's runtime refuses to start behind a preloaded library unless an option allows
+ * it. It reads its options from the kernel's copy of the environment, so such a program is executed
+ * again with the option set.
  *
  * Nothing here may call a string function: the runtime wraps those, and would start at once.
  */

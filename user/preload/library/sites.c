@@ -9,7 +9,7 @@
 
 #define NUMBER_MAX 1024
 
-/* With execve(), since a program that is started that way may have lost the library. */
+/* execve() counts too, since the new program may not get the library. */
 static bool lets_bytes_out(uint64_t number)
 {
     static const uint16_t calls[] = {
@@ -35,7 +35,7 @@ static bool lets_bytes_out(uint64_t number)
 #define RUN_UP 128
 #define WRAPPER_MAX 64
 
-/* What was last put in a register, in the order that the code lies in. */
+/* What was last put in a register. The code is read from top to bottom, and jumps are ignored. */
 struct traced_value {
     enum {
         UNSET,
@@ -43,18 +43,18 @@ struct traced_value {
         VARIABLE
     } kind;
     uint64_t number;
-    struct move move; /* that gave the number, if it is long enough to make way for a jump */
+    struct move move; /* the instruction that loaded the number, if a jump fits in its place */
 };
 
 struct tracer {
-    struct traced_value registers[REGISTERS + 1]; /* and X86_MEMORY */
+    struct traced_value registers[REGISTERS + 1]; /* the last stands for memory */
     struct traced_value pushed;
     const uint8_t *loaded[REGISTERS + 1]; /* where a move last put something there */
 };
 
 /*
- * Compilers load a loop's number once, and other code may lie between that and the loop. So only
- * %eax forgets a constant.
+ * A compiler may load a call's number into a register once, far ahead of the loop that uses it. So
+ * a register keeps its constant until it gets another. Only %eax can go back to being variable.
  */
 static void put(struct tracer *tracer, unsigned target, struct traced_value value)
 {
@@ -134,7 +134,10 @@ static bool looks_like_wrapper(const struct tracer *tracer, const uint8_t *at)
            at - tracer->loaded[RDI] < WRAPPER_MAX;
 }
 
-/* Outside a function the bytes may be a table, so they are never changed, and must look right. */
+/*
+ * Outside a known function, the bytes may be data. They are never patched, and count as a call only
+ * if the code before them looks like one.
+ */
 static void add_site(struct sites *sites, const struct tracer *tracer, const uint8_t *at,
                      bool in_function)
 {
@@ -205,7 +208,7 @@ static void search(struct sites *sites, const struct dl_phdr_info *object, struc
 #define SVC 0xd4000001
 #define NUMBER_REGISTER 8
 #define REGISTER_MASK 0x1f
-/* Both leave out the bit that tells w from x. */
+/* Both masks ignore the bit that selects a 32-bit or a 64-bit register. */
 #define IS_MOVE_NUMBER(word) (((word)&0x7fe00000) == 0x52800000)
 #define IS_MOVE_REGISTER(word) (((word)&0x7fe0ffe0) == 0x2a0003e0)
 #define RET 0xd65f03c0

@@ -9,8 +9,7 @@
 #define SITES_MAX 64
 #define JUMP_SIZE 5
 
-/* An x86-64 instruction that puts a system call's number in a register. A jump fits in its place.
- */
+/* An x86-64 instruction that loads a system call's number, and is long enough to become a jump. */
 struct move {
     uint8_t *at;
     size_t len;
@@ -19,7 +18,7 @@ struct move {
 struct sites {
     struct move moves[SITES_MAX];
     size_t count;
-    bool untraced; /* there are more, or some have no such move, as in a syscall() of its own */
+    bool untraced; /* some call cannot get a tripwire: its number varies, or moves[] is full */
 };
 
 void sites_find(struct sites *sites, const struct dl_phdr_info *object);

@@ -20,7 +20,10 @@ static void report_socket(struct preload_message *message, unsigned kinds, int f
 
 WRAP(int, connect, int fd, const struct sockaddr *address, socklen_t len)
 {
-    /* A server can answer before connect() has returned. */
+    /*
+     * Reported ahead of the call too, since a server can accept and answer before connect()
+     * returns.
+     */
     report_socket(&(struct preload_message){.type = MESSAGE_CONNECTING}, UNIX | TCP, fd, address,
                   len);
     int result = NEXT(connect)(fd, address, len);

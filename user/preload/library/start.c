@@ -29,14 +29,14 @@ WRAP(__attribute__((noreturn)) void, _Exit, int code)
     wrap__exit(code);
 }
 
-/* liburing makes its system calls inline, so that it is linked in is all that can be seen. */
+/* liburing makes its system calls inline. All that the library can see is that it is loaded. */
 static void check_for_io_uring(void)
 {
     if (symbol_next("io_uring_queue_init"))
         report(&(struct preload_message){.type = MESSAGE_BLIND, .value = BLIND_IO_URING}, NULL, 0);
 }
 
-/* Linked with -z initfirst: other libraries' constructors are watched too, and environ is unset. */
+/* With -z initfirst this runs before other constructors, so they are watched. environ is unset. */
 static __attribute__((constructor)) void start(int count _unused_, char **args, char **environment)
 {
     KEEP_ERRNO;

@@ -51,12 +51,12 @@ static ssize_t stream_write(FILE *stream, void *bytes, ssize_t len)
     if (__libc_single_threaded && is_long_file(stream, &writing))
         report_socket_hold(stream);
     ssize_t result = libc_write(stream, bytes, len);
-    /* It counts what it wrote, even if it then failed. */
+    /* libc_write() returns how much it wrote even if it then failed, so only 0 means an error. */
     write_end(&writing, result ?: -1);
     return result;
 }
 
-/* A stream's table follows it. */
+/* glibc keeps the pointer to a stream's table of functions just after the FILE. */
 static stream_call **table_of(FILE *stream)
 {
     return *(stream_call ***)(stream + 1);

@@ -10,7 +10,7 @@
 
 #define P(index) ((void *)a[index])
 
-/* libuv keeps a ring only to batch epoll_ctl(). The one that it does I/O with is polled. */
+/* libuv has one ring that only batches epoll_ctl(). Its ring for I/O is the one that is polled. */
 static bool ring_moves_data(const struct io_uring_params *parameters)
 {
     bool libuv = symbol_in(main_object(), "uv_version") || symbol_next("uv_version");
@@ -31,8 +31,8 @@ static long untouched(long number, const long a[6])
 }
 
 /*
- * Hands the call to this library's own wrapper. Not so if another library stands between that and
- * libc: it may be the caller, and would be called again without end.
+ * Hands the call to this library's own wrapper, unless another library wraps the same function
+ * after this one. That library may be the caller, and would then be called again without end.
  */
 #define AS(function, ...)                                                             \
     (CACHED_NEXT(void *, #function) == CACHED_LIBC(#function) ? function(__VA_ARGS__) \

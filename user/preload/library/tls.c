@@ -1,4 +1,6 @@
-/* What programs hand to OpenSSL and GnuTLS, however they came by the library. */
+/*
+ * Reports the plaintext that programs hand to OpenSSL and GnuTLS, however the library was loaded.
+ */
 #include <dlfcn.h>
 
 #include "preload/library/detour.h"
@@ -30,8 +32,8 @@ static const char *const names[TLS_FUNCTIONS] = {
 /* All of them take at most five arguments, each an integer or a pointer. */
 typedef long tls_call(void *session, const void *bytes, size_t len, uintptr_t d, uintptr_t e);
 
-static tls_call *handed_out[TLS_FUNCTIONS]; /* what dlsym() found, where it gave ours instead */
-static tls_call *built_in[TLS_FUNCTIONS];   /* the executable's own */
+static tls_call *handed_out[TLS_FUNCTIONS]; /* real functions for which dlsym() gave wrappers */
+static tls_call *built_in[TLS_FUNCTIONS];   /* real functions in the executable, behind detours */
 
 static bool is_ours(enum tls_function function, const void *address);
 
@@ -150,9 +152,9 @@ static int write_to_bio(void *bio, const char *bytes, size_t len, size_t *writte
 }
 
 /*
- * OpenSSL's BIO for TLS writes through a function that has no name outside the library. So such a
- * BIO gets a copy of its table of functions, with ours in it. The forks have other tables, and
- * their BIOs call SSL_write(). Only OpenSSL has BIO_meth_set_write_ex().
+ * OpenSSL's BIO for TLS writes through a function that is not exported. So such a BIO gets a copy
+ * of its method table, with write_to_bio() in it. BoringSSL and LibreSSL have other tables, and
+ * their BIOs call SSL_write(). Only OpenSSL has BIO_meth_set_write_ex(), which tells them apart.
  */
 static const struct bio_method *watched_method(const struct bio_method *method, const void *library)
 {
@@ -224,7 +226,7 @@ static __attribute__((noinline)) void *find_tls_function(void *handle, enum tls_
     return ours[function].wrapper;
 }
 
-/* dlsym() goes by its return address, so the real one is reached by a jump: see CMakeLists.txt. */
+/* The real dlsym() looks at its return address, so this must end in a tail call. */
 WRAP(void *, dlsym, void *handle, const char *name)
 {
     for (size_t i = 0; handle != RTLD_NEXT && i < TLS_FUNCTIONS; i++) {

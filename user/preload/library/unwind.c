@@ -4,7 +4,7 @@
 
 #include "preload/core/libc.h"
 
-/* The last function of the table, and any after it that it lacks. */
+/* How far code may reach past the start of the last function in the unwind table. */
 #define LAST_FUNCTION_MAX (32 << 10)
 
 /* .eh_frame_hdr, with the encodings that linkers use. Its offsets count from its own start. */

@@ -1,4 +1,4 @@
-/* How a wrapper is spelled. A wrapper calls the real function with what it was given, once. */
+/* Macros that define wrappers. A wrapper calls the real function once, with the same arguments. */
 #pragma once
 
 #include "preload/core/libc.h"
@@ -25,5 +25,5 @@ void raw_calls_start(const char *executable, const char *first_argument);
 void stdio_hook(void);
 void tls_hook_executable(void);
 void environment_hide(char **environment);
-/* And after it. */
+/* Runs when the program exits. */
 void raw_calls_finish(void);

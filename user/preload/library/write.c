@@ -50,7 +50,7 @@ static bool is_read_only(int fd)
     return (sys(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY;
 }
 
-/* On a pipe's reading end it is a read. */
+/* On the reading end of a pipe, vmsplice() is a read. */
 WRAP(ssize_t, vmsplice, int fd, const struct iovec *vector, size_t count, unsigned flags)
 {
     if (watching() && is_read_only(fd))
@@ -82,7 +82,7 @@ WRAP(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
                    message->msg_namelen, NEXT(sendmsg)(fd, message, flags));
 }
 
-/* Each message is reported as if it went. The result that follows them is that of the call. */
+/* Each message is reported before the call. One result then takes back all that were not sent. */
 WRAP(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
 {
     struct writing last = {0};

@@ -1,4 +1,4 @@
-/* From a datagram to its handler, and from there to the secrets stage. */
+/* Checks each datagram, hands it to the handler of its type, and emits the events that result. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -29,7 +29,7 @@ void emit_event(struct collector *collector, const struct preload_process *proce
     collector->handler(memcpy(out->data, &event, sizeof(event)), collector->context);
 }
 
-/* Once for each program, unless there is something to name. */
+/* Each kind of blind spot is reported once for a program, but every unseen executable is named. */
 void emit_blind_spot(struct collector *collector, struct preload_process *process,
                      enum blind_spot spot, const char *what)
 {
@@ -40,7 +40,7 @@ void emit_blind_spot(struct collector *collector, struct preload_process *proces
                (struct event_payload){.text = {what}});
 }
 
-/* For messages that are an event already. */
+/* For messages whose text and data are already those of an event. */
 static void pass_on(const struct preload_delivery *delivery, enum event_type type)
 {
     const struct decoded_message *message = &delivery->message;
@@ -103,7 +103,10 @@ static void (*const handlers[MESSAGE_TYPES])(struct preload_delivery *delivery) 
     [MESSAGE_ARMED] = receive_armed,
 };
 
-/* Anyone may be able to write to the socket. Only a watched process can spoil the verdict. */
+/*
+ * A refused message makes the verdict inconclusive, but only if it comes from a watched process.
+ * Any other process may be able to write to the socket, and is ignored.
+ */
 static void refuse(struct collector *collector, pid_t sender, bool has_token)
 {
     if (!has_token && !table_peek(collector->processes, KEY(sender)))
@@ -114,7 +117,7 @@ static void refuse(struct collector *collector, pid_t sender, bool has_token)
                         "it sent the collector a message that makes no sense");
 }
 
-/* A relay speaks for the program that it was forked from, if that one cannot. */
+/* What a relay reports was written by its parent, if that parent runs without the library. */
 static struct preload_process *writer_behind(const struct collector *collector,
                                              struct preload_process *relay)
 {
@@ -122,7 +125,10 @@ static struct preload_process *writer_behind(const struct collector *collector,
     return program && program->unseen ? program : relay;
 }
 
-/* gVisor names no sender that has exited. Such a one may speak for no process that is alive. */
+/*
+ * gVisor gives no pid for a sender that has exited. The pid in the message is then believed, but
+ * only if no such process exists.
+ */
 static pid_t departed_sender(const struct preload_message *head)
 {
     pid_t claimed = MIN(head->pid, INT_MAX);
@@ -143,7 +149,10 @@ void handle_datagram(struct collector *collector, const struct datagram *datagra
     }
 
     delivery.same_namespace = head->pid == (u32)pid;
-    /* Then only /proc can tell a process's parent, and only for as long as the process lives. */
+    /*
+     * The parent that a sender in another PID namespace names means nothing here. Only /proc can
+     * tell the parent, and only while the sender lives, so no message may wait any more.
+     */
     if (!delivery.same_namespace && !collector->wake_always) {
         collector->wake_always = true;
         control_write_word(&collector->runtime, offsetof(struct control_block, wake_always), true);

@@ -1,5 +1,6 @@
 /*
- * Credential files, and reads of another process. The library guesses by name; here it is settled.
+ * Credential files, and reads of another process. The library guesses from a filter of names, and
+ * the collector checks its guesses against the real patterns.
  */
 #include "base/glob.h"
 #include "base/text.h"
@@ -12,14 +13,14 @@ static bool is_literal(const char *text, size_t len)
     return len && strcspn(text, WILDCARDS) >= len;
 }
 
-/* What the library took for ordinary is to be looked at again. */
+/* Makes the library look again at the files that it has cached as ordinary. */
 static void new_epoch(struct collector *collector)
 {
     control_write_word(&collector->runtime, offsetof(struct control_block, epoch),
                        ++collector->epoch);
 }
 
-/* Puts on the control block one thing that every path that fits the pattern has. */
+/* Adds one key to the filter of interests: a part that every path that fits the pattern has. */
 static void add_pattern_key(const struct runtime_dir *runtime, const char *pattern)
 {
     const char *name = path_basename(pattern);
@@ -31,7 +32,7 @@ static void add_pattern_key(const struct runtime_dir *runtime, const char *patte
     for (const char *end = name - 1, *start; end > pattern; end = start - 1) {
         for (start = end; start > pattern && start[-1] != '/';)
             start--;
-        /* A directory is more telling than a suffix such as ".json", and less so than a prefix. */
+        /* A directory's name lets fewer paths through than a suffix, but more than a prefix. */
         if (is_literal(start, end - start) && !is_literal(name, MIN(len, KEY_AFFIX))) {
             control_add_interest(runtime, KEY_DIRECTORY, start, end - start);
             return;
@@ -79,7 +80,7 @@ static bool fits_a_pattern(const struct collector *collector, const char *path)
     return false;
 }
 
-/* Otherwise spares the library from reporting this version of the file again. */
+/* If the file is ordinary, this also tells the library not to report this version again. */
 static bool is_credential_file(struct collector *collector, const struct decoded_message *message)
 {
     const struct descriptor *file = &message->head.descriptor;
@@ -102,7 +103,9 @@ static struct event file_event(const struct decoded_message *message, enum event
         .type = type, .file = {.id = file->id, .size = file->size, .offset = message->head.offset}};
 }
 
-/* Knows "/proc/PID/environ", "/proc/PID/task/TID/mem" and so on. */
+/*
+ * Recognises "/proc/PID/environ", "/proc/PID/task/TID/mem" and so on, and sets target to the PID.
+ */
 static enum read_source source_of(const char *path, u32 *target)
 {
     const char *name = path_basename(path);
@@ -136,7 +139,7 @@ void receive_open(struct preload_delivery *delivery)
                    (struct event_payload){.text = {path, path, by_link ? link : NULL}});
 }
 
-/* A pid of another namespace means nothing here. */
+/* The event names no target if the sender is in another PID namespace. */
 static void read_memory(struct preload_delivery *delivery, u32 target)
 {
     if (target == delivery->message.head.pid)

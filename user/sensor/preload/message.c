@@ -13,7 +13,7 @@
 
 /* What a type of message may hold. */
 struct message_schema {
-    unsigned kinds; /* of descriptor; 0 for any */
+    unsigned kinds; /* a bit for each kind of channel that is allowed, or 0 for any */
     unsigned min_texts, max_texts;
     bool data;
     s32 max_value;
@@ -111,7 +111,7 @@ int message_decode(struct decoded_message *out, const void *bytes, size_t len)
         head->value > schema->max_value)
         return -EBADMSG;
 
-    /* Endpoints become keys, and go into events. */
+    /* Endpoints become table keys and go into events, so their padding must be zero. */
     memset(head->descriptor.local.padding, 0, sizeof(head->descriptor.local.padding));
     memset(head->descriptor.peer.padding, 0, sizeof(head->descriptor.peer.padding));
     bool good = split_text(out, text, schema) && fits_descriptor(head, schema) && sizes_agree(out);

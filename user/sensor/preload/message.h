@@ -5,7 +5,7 @@
 
 #define MESSAGE_SIZE_MAX (sizeof(struct preload_message) + MESSAGE_TEXT_MAX + MESSAGE_DATA_MAX)
 
-/* Borrows the datagram. */
+/* Its pointers lead into the datagram. */
 struct decoded_message {
     struct preload_message head;
     const char *text[2]; /* "" where there is none */

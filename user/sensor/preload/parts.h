@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
-/* Both paths are to free. */
+/* The caller frees both paths. */
 int parts_find(char **library, char **launcher);
-/* Copies a part, and replaces its path by the copy's. */
+/* Copies the library or the launcher into a directory, and replaces *path by the copy's path. */
 int part_copy(char **path, const char *directory);
 
 /* LD_PRELOAD has no way to quote its separators. */

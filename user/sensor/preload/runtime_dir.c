@@ -39,7 +39,7 @@ static struct sockaddr_un shard_in(const char *directory, unsigned shard)
     return address;
 }
 
-/* Once the control block has gone. It stays if it holds a copy of the library. */
+/* Call it after removing the control block. A directory with a copy of the library stays. */
 static void remove_directory(const char *directory)
 {
     for (unsigned i = 0; i < SHARDS; i++) {
@@ -51,7 +51,7 @@ static void remove_directory(const char *directory)
     rmdir(directory);
 }
 
-/* One of our own, whose collector was killed. */
+/* Whether this user's directory was left behind by a collector that was killed. */
 static bool is_stale(const char *directory)
 {
     struct stat status;
@@ -96,7 +96,7 @@ static bool make_directory_in(struct runtime_dir *runtime, const char *parent, b
     return runtime->directory;
 }
 
-/* Memory comes first: every watched process writes to the control block. */
+/* A tmpfs is tried first, because every watched process writes to the control block. */
 static bool make_directory(struct runtime_dir *runtime, bool for_code)
 {
     const char *parents[] = {"/dev/shm", getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp",
@@ -118,17 +118,17 @@ static int open_socket(int *fd, struct sockaddr_un address)
     return 0;
 }
 
-/* Its name is known only inside the watch, and only from it can a sender learn the token. */
+/* The control block has a random name, so only watched processes can find it and read the token. */
 static int open_control_block(struct runtime_dir *runtime)
 {
-    u64 chance[2];
-    if (getrandom(chance, sizeof(chance), 0) != sizeof(chance))
+    u64 random_words[2];
+    if (getrandom(random_words, sizeof(random_words), 0) != sizeof(random_words))
         return log_errno(errno, "cannot get random bytes");
     runtime->control_path =
-        xformat("%s/" CONTROL_PREFIX "%016" PRIx64, runtime->directory, (uint64_t)chance[0]);
+        xformat("%s/" CONTROL_PREFIX "%016" PRIx64, runtime->directory, (uint64_t)random_words[0]);
 
     _cleanup_free_ struct control_block *control = xalloc(sizeof(*control));
-    control->token = runtime->token = chance[1];
+    control->token = runtime->token = random_words[1];
     struct stat namespace = {0};
     stat("/proc/self/ns/pid", &namespace);
     control->pid_namespace = namespace.st_ino;
@@ -138,7 +138,7 @@ static int open_control_block(struct runtime_dir *runtime)
     memcpy(control->library, runtime->library, strnlen(runtime->library, PATH_MAX - 1));
     memcpy(control->launcher, runtime->launcher, strnlen(runtime->launcher, PATH_MAX - 1));
 
-    /* Written out in full: a hole that cannot be filled later would be a SIGBUS. */
+    /* The file gets no holes. On a full filesystem, a write to a mapped hole would raise SIGBUS. */
     runtime->control = open(runtime->control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     errno = runtime->control < 0 ? errno : ENOSPC;
     if (runtime->control < 0 ||
@@ -205,7 +205,7 @@ void runtime_dir_close(struct runtime_dir *runtime, bool in_use)
     free(runtime->directory);
 }
 
-/* separator joins the value to an old one. Without it the old one is replaced. */
+/* With a separator, the value is appended to an old one. With NULL, it replaces the old one. */
 static void set_variable(struct strings *environment, const char *name, const char *separator,
                          const char *value)
 {
@@ -224,7 +224,7 @@ static void set_variable(struct strings *environment, const char *name, const ch
 
 void runtime_dir_export(const struct runtime_dir *runtime, struct strings *environment)
 {
-    /* Last, so that it sees what the user's own libraries pass on to libc. */
+    /* The library comes last, so that it sees what the user's own libraries pass on to libc. */
     set_variable(environment, PRELOAD_VARIABLE, ":", runtime->library);
     set_variable(environment, CONTROL_VARIABLE, NULL, runtime->control_path);
 }

@@ -1,9 +1,9 @@
 /*
- * Where watched processes reach the collector: a private directory with the sockets and the control
+ * The private directory in which watched processes find the collector's sockets and the control
  * block.
  *
- * Watched code can truncate the control block, so the collector never maps it, and trusts nothing
- * in it.
+ * Watched code can write to the control block and truncate it. So the collector never maps that
+ * file, and trusts nothing in it.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct runtime_dir {
     char *control_path;
     char *library;
     char *launcher;
-    bool copied; /* the last two are in the directory */
+    bool copied; /* the library and the launcher were copied into the directory */
     int shards[SHARDS];
     int wakeup;
     int control;

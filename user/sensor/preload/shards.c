@@ -25,7 +25,7 @@ void shards_free(struct socket_shards *shards)
     }
 }
 
-/* A stranger's datagram goes first, so that it cannot hold up its shard. */
+/* A datagram without the token sorts first, so that it cannot block the messages behind it. */
 static u64 sequence_of(const struct datagram *datagram, u64 token)
 {
     struct preload_message head = {0};
@@ -60,7 +60,7 @@ static int receive(struct socket_shard *shard, u64 token)
     return 0;
 }
 
-/* Gives a head to each shard that can have one. Returns how many got one. */
+/* Receives the first datagram, the head, of each shard that lacks one. Returns how many came. */
 static int receive_heads(struct socket_shards *shards)
 {
     struct pollfd sources[SHARDS];

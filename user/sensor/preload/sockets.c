@@ -6,9 +6,9 @@
 #include "sensor/preload/collector.h"
 
 enum port_use {
-    PORT_LISTENS,    /* or takes datagrams */
-    PORT_CLIENT,     /* a client's. The key holds the server's port too */
-    PORT_CONNECTING, /* the value counts the connect() calls to it that have not returned */
+    PORT_LISTENS,    /* a watched socket listens there, or takes datagrams */
+    PORT_CLIENT,     /* a watched client's own port. The key holds the server's port too */
+    PORT_CONNECTING, /* the value counts unfinished connect() calls to this port */
 };
 
 struct port_key {
@@ -58,7 +58,10 @@ static bool inet_peer_is_watched(struct collector *collector, const struct descr
     return table_get(collector->ports, KEY(exact)) || table_get(collector->ports, KEY(any));
 }
 
-/* What both ends of a connection know is the server's name and the client's pid. */
+/*
+ * Both ends of a Unix connection must get the same inbox. All that both know is the server's name
+ * and the client's pid. For a socket pair, the collector was told both inodes.
+ */
 static u64 unix_inbox(const struct decoded_message *message, const struct preload_stream *stream,
                       enum data_direction direction)
 {
@@ -69,7 +72,7 @@ static u64 unix_inbox(const struct decoded_message *message, const struct preloa
     if (socket->datagram)
         return keyed_hash(TEXT_KEY(direction == OUTWARD ? peer : own)) | 1;
     if (!*peer && !*own)
-        return mix(CHANNEL_NONE, socket->peer_pid) | 1; /* a pair that we did not see made */
+        return mix(CHANNEL_NONE, socket->peer_pid) | 1; /* a pair from before the watch */
 
     bool serves = stream->accepted || !*peer;
     u64 connection = mix(keyed_hash(TEXT_KEY(serves ? own : peer)),
@@ -78,8 +81,9 @@ static u64 unix_inbox(const struct decoded_message *message, const struct preloa
 }
 
 /*
- * The kernel names the process that made the other end. It names none for a datagram, or outside
- * the sender's PID namespace, and a daemon's first process may be long gone. Then the name tells.
+ * The kernel usually names the process that made the other end. It names none for a datagram socket
+ * or outside the sender's PID namespace, and the maker may have exited, as a daemon's first process
+ * does. In those cases the peer counts as watched if a watched process bound its name.
  */
 static bool unix_peer_is_watched(const struct preload_delivery *delivery,
                                  const struct preload_stream *stream)
@@ -147,7 +151,7 @@ void receive_pair(struct preload_delivery *delivery)
 void receive_connecting(struct preload_delivery *delivery)
 {
     const struct descriptor *socket = &delivery->message.head.descriptor;
-    /* For a Unix socket it is enough that the sender is known by now. */
+    /* For a Unix socket, the message has done its job by making the sender a known process. */
     if (socket->kind == CHANNEL_TCP)
         ++*note_port(delivery->collector, port_of(socket, PORT_CONNECTING, socket->peer, 0));
 }
@@ -193,7 +197,7 @@ void receive_accept(struct preload_delivery *delivery)
     stream->accepted = stream->from_start = true;
 }
 
-/* The library cannot tell a server's socket from a client's, and reports both. */
+/* Reads from TCP count as input only on a server. The library cannot tell, and reports them all. */
 void receive_input(struct preload_delivery *delivery)
 {
     const struct decoded_message *message = &delivery->message;

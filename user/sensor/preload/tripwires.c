@@ -1,4 +1,6 @@
-/* The collector's half of preload/library/raw_calls.c. */
+/*
+ * Reports the tripwires that watched code has set off. preload/library/raw_calls.c installs them.
+ */
 #include "sensor/preload/collector.h"
 
 void receive_armed(struct preload_delivery *delivery)

@@ -1,6 +1,7 @@
 /*
- * Writes. The library sends every byte, since it may not have the filter. What leaves the watch
- * is passed on whole, and the rest only where the filter hits or a mark moves.
+ * Writes. The library sends every byte, because the value filter must stay out of watched
+ * processes. What leaves the watch is passed on whole. Any other write is passed on only where the
+ * filter hits or a mark moves.
  */
 #include "sensor/preload/collector.h"
 
@@ -20,7 +21,8 @@ struct preload_stream *stream_of(struct collector *collector, const struct descr
 
 static struct preload_stream *session_stream(const struct preload_delivery *delivery, u64 session)
 {
-    const u64 key[3] = {delivery->process->serial, session}; /* longer than a channel's */
+    const u64 key[3] = {delivery->process->serial,
+                        session}; /* a length that no channel's key has */
     return find_stream(delivery->collector->connections, KEY(key));
 }
 
@@ -84,8 +86,8 @@ static void emit_write(const struct preload_delivery *delivery, struct preload_s
 }
 
 /*
- * Looks at the start of a write to a TCP socket. Gives the event a session if the secrets stage
- * needs to know that this is its socket.
+ * Looks at the start of a write to a TCP socket. The event names the socket's TLS session if the
+ * analyser has plaintext that waits to learn its socket.
  */
 static void follow_tls(const struct preload_delivery *delivery, struct preload_stream *stream,
                        struct event *event)
@@ -107,7 +109,7 @@ static void follow_tls(const struct preload_delivery *delivery, struct preload_s
     }
 }
 
-/* Whether these bytes of a client show for the first time that it sends TLS that was not read. */
+/* True once for a client's socket: when its records first show TLS data that nobody has read. */
 static bool turns_opaque(struct preload_stream *stream, const struct decoded_message *message)
 {
     struct tls_records *records = &stream->records;
@@ -118,7 +120,7 @@ static bool turns_opaque(struct preload_stream *stream, const struct decoded_mes
     return tls_records_turn_opaque(records);
 }
 
-/* Whether the secrets stage needs all of a write's bytes: see struct write_event. */
+/* Whether the analyser needs all of a write's bytes: see struct write_event. */
 static bool leaves(const struct event *event)
 {
     u16 kind = event->write.channel.kind;
@@ -216,7 +218,7 @@ void receive_write(struct preload_delivery *delivery)
     advance(stream, message);
     collector->written += message->data_size;
 
-    /* To save a message, the library reports how any other write went only if it fell short. */
+    /* For a write to any other channel, the library saves a message and reports only a failure. */
     if (stream->reported && (!kind_is_network(channel->kind) || event.flags & EVENT_UNCOPIED))
         emit_result(delivery, stream, 0);
 }
