@@ -22,6 +22,9 @@ string(REPLACE ";" "\n" flag_lines "${flags}")
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compile_flags.txt "${flag_lines}\n")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.bpf.c)
+# The linker takes a symbol's section from the first file that names the symbol.
+list(PREPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/lib/kfuncs.bpf.c)
+list(REMOVE_DUPLICATES sources)
 foreach(source ${sources})
   file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
   string(REPLACE / - name ${name})

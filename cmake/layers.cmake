@@ -12,3 +12,6 @@ set(layers_of_user base privsep system rules facts protocols preload inspect sec
 # engine.h says what each of these is for.
 set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinations standing marks
   processes sandbox flow detect incidents exits *)
+
+# hooks/ decodes what a thread does, observe/ reports it, and enforce/ holds and drops packets.
+set(layers_of_bpf lib enforce observe hooks)

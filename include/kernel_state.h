@@ -9,7 +9,8 @@
 
 /*
  * Groups of system calls that take the same arguments and need the same handling. User space maps
- * each number to a group, and bpf/hooks/ decodes each group's arguments.
+ * each number to a group, and bpf/hooks/ decodes each group's arguments. The decoders test ranges,
+ * so keep the writes, the copies and the reads each together.
  */
 enum syscall_group {
     CALL_NONE,
@@ -31,6 +32,7 @@ enum syscall_group {
     CALL_RECVFROM,
     CALL_RECVMSG,
     CALL_RECVMMSG,
+    CALL_LAST_TRANSFER = CALL_RECVMMSG, /* the rest move no bytes */
     CALL_OPEN,
     CALL_OPENAT,
     CALL_MMAP,
@@ -79,6 +81,8 @@ enum loss {
     LOSS_RACE,
     LOSS_COPY,
     LOSS_UNREADABLE,
+    LOSS_PATH,
+    LOSS_REPLY,
     LOSS_PROCESS_TABLE,
     LOSS_FILE_TABLE,
     LOSS_NAME_TABLE,
@@ -117,7 +121,7 @@ enum file_flag {
 };
 
 struct file_state {
-    u64 mark;  /* see bpf/observe/mark.bpf.c; 0 is none */
+    u64 mark;  /* see marks.h; 0 is none */
     u64 flags; /* enum file_flag */
 };
 

@@ -1,5 +1,8 @@
-/* DNS under enforcement: only allowed names are asked for, and their answers open addresses. */
-#include "enforce/enforce.h"
+/* See lookup.h. */
+#include "enforce/lookup.h"
+
+#include "endpoints.h"
+#include "enforce/allowlist.h"
 
 #define DNS_HEADER 12
 #define QUESTION_TAIL 4
@@ -12,207 +15,227 @@
 #define EDNS_MAX 64   /* an OPT record with a cookie */
 #define SECRET_MIN 15 /* characters in a row that the value scan takes for a match */
 
-/* Whatever is read past the message's end is thrown away, so any bound will do. */
-SHARED_INLINE u8 byte_at(const struct work *w, u64 at)
+/* A position in the packet, and in the pattern that the question's name is being matched with. */
+struct dns_walk {
+    u64 len; /* of the packet's payload */
+    u64 netns;
+    u64 at, end; /* in the current message */
+    u64 records_at, records;
+    u64 name_len, label_left, dots; /* of the name, which is copied to s->spare */
+    u64 in_pattern, in_name;
+    u64 after_star; /* where the pattern goes on after its latest '*', or 0 */
+    u64 star_end;   /* where in the name the text ends that this '*' has matched so far */
+    u64 verdict;    /* enum query_verdict */
+    bool framed;
+    bool valid; /* the result of the latest loop over a name */
+};
+
+SHARED_INLINE struct dns_walk *walk_of(struct hook_scratch *s)
 {
-    return w->data[at % CHUNK];
+    return SCRATCH_LOCAL(s, struct dns_walk);
 }
 
-SHARED_INLINE u16 number_at(const struct work *w, u64 at)
+/* Callers discard what they read past the message's end, so the bound is only for the verifier. */
+SHARED_INLINE u8 byte_at(const struct hook_scratch *s, u64 at)
 {
-    return byte_at(w, at) << 8 | byte_at(w, at + 1);
+    return s->data[at % CHUNK];
 }
 
-static long copy_name_byte(u32 index, struct loop *loop)
+SHARED_INLINE u16 number_at(const struct hook_scratch *s, u64 at)
 {
-    struct work *w = loop->w;
-    struct lookup *lookup = &w->lookup;
-    u8 byte = byte_at(w, lookup->at++);
-    bool is_length = !lookup->label_left;
-    lookup->label_left = is_length ? byte : lookup->label_left - 1;
-    lookup->valid = is_length ? !(byte & COMPRESSED) : byte > ' ' && byte != '.';
-    if (!lookup->valid || (is_length && !byte))
+    return byte_at(s, at) << 8 | byte_at(s, at + 1);
+}
+
+static long copy_name_byte(u32 index, struct loop_context *loop)
+{
+    struct hook_scratch *s = loop->s;
+    struct dns_walk *walk = walk_of(s);
+    u8 byte = byte_at(s, walk->at++);
+    bool is_length = !walk->label_left;
+    walk->label_left = is_length ? byte : walk->label_left - 1;
+    walk->valid = is_length ? !(byte & COMPRESSED) : byte > ' ' && byte != '.';
+    if (!walk->valid || (is_length && !byte))
         return LOOP_DONE;
 
-    lookup->dots += is_length && index;
+    walk->dots += is_length && index;
     if (index)
-        w->slack[at_most(lookup->name_len++, DNS_NAME_MAX)] =
+        s->spare[at_most(walk->name_len++, DNS_NAME_MAX)] =
             is_length ? '.' : byte | (byte >= 'A' && byte <= 'Z') << 5;
-    lookup->valid = false; /* until its end is found */
+    walk->valid = false; /* until its end is found */
     return LOOP_ON;
 }
 
-/* Reads the one question of the message at lookup.at, and moves past it. */
-__noinline int read_question(struct work *w)
+/* Reads the one question of the message at walk->at, and moves past it. */
+__noinline bool read_question(struct hook_scratch *s)
 {
-    if (!w)
+    if (!s)
         return false;
-    struct loop loop = {.w = w};
-    struct lookup *lookup = &w->lookup;
-    lookup->valid = false;
-    lookup->name_len = lookup->label_left = lookup->dots = 0;
-    if (number_at(w, lookup->at + 4) == 1) {
-        lookup->at += DNS_HEADER;
+    struct loop_context loop = {.s = s};
+    struct dns_walk *walk = walk_of(s);
+    walk->valid = false;
+    walk->name_len = walk->label_left = walk->dots = 0;
+    if (number_at(s, walk->at + 4) == 1) {
+        walk->at += DNS_HEADER;
         bpf_loop(DNS_NAME_MAX - 1, copy_name_byte, &loop, 0);
     }
-    w->slack[at_most(lookup->name_len, DNS_NAME_MAX)] = '\0';
-    lookup->at += QUESTION_TAIL;
-    return lookup->valid && lookup->at <= lookup->end;
+    s->spare[at_most(walk->name_len, DNS_NAME_MAX)] = '\0';
+    walk->at += QUESTION_TAIL;
+    return walk->valid && walk->at <= walk->end;
 }
 
-struct glob {
-    struct work *w;
+struct name_match {
+    struct hook_scratch *s;
     const struct allowed_name *allowed;
 };
 
-/* On a mismatch only the latest '*' needs to take more. */
-static long match_step(u32 index __attribute__((unused)), struct glob *glob)
+/* On a mismatch it is enough to let the latest '*' match one more character. */
+static long match_step(u32 index _unused_, struct name_match *match)
 {
-    struct lookup *lookup = &glob->w->lookup;
-    char want = glob->allowed->pattern[at_most(lookup->in_pattern, DNS_NAME_MAX - 1)];
-    char have = glob->w->slack[at_most(lookup->in_name, DNS_NAME_MAX)];
+    struct dns_walk *walk = walk_of(match->s);
+    char want = match->allowed->pattern[at_most(walk->in_pattern, DNS_NAME_MAX - 1)];
+    char have = match->s->spare[at_most(walk->in_name, DNS_NAME_MAX)];
     if (want == '*') {
-        lookup->after_star = ++lookup->in_pattern;
-        lookup->star_took = lookup->in_name;
+        walk->after_star = ++walk->in_pattern;
+        walk->star_end = walk->in_name;
     } else if (!have) {
-        lookup->valid = !want;
+        walk->valid = !want;
         return LOOP_DONE;
     } else if (want == have || want == '?') {
-        lookup->in_pattern++;
-        lookup->in_name++;
-    } else if (lookup->after_star) {
-        lookup->in_pattern = lookup->after_star;
-        lookup->in_name = ++lookup->star_took;
+        walk->in_pattern++;
+        walk->in_name++;
+    } else if (walk->after_star) {
+        walk->in_pattern = walk->after_star;
+        walk->in_name = ++walk->star_end;
     } else {
         return LOOP_DONE;
     }
     return LOOP_ON;
 }
 
-__noinline int name_fits(struct work *w, const struct allowed_name *allowed)
+__noinline bool name_fits(struct hook_scratch *s, const struct allowed_name *allowed)
 {
-    if (!w || !allowed || (allowed->dots && allowed->dots != w->lookup.dots))
+    if (!s || !allowed || (allowed->dots && allowed->dots != walk_of(s)->dots))
         return false;
-    struct glob glob = {w, allowed};
-    w->lookup.in_pattern = w->lookup.in_name = w->lookup.after_star = 0;
-    w->lookup.valid = false;
-    bpf_loop(DNS_NAME_MAX * DNS_NAME_MAX, match_step, &glob, 0);
-    return w->lookup.valid;
+    struct name_match match = {s, allowed};
+    walk_of(s)->in_pattern = walk_of(s)->in_name = walk_of(s)->after_star = 0;
+    walk_of(s)->valid = false;
+    bpf_loop(DNS_NAME_MAX * DNS_NAME_MAX, match_step, &match, 0);
+    return walk_of(s)->valid;
 }
 
-static long judge_by_pattern(u32 index, struct loop *loop)
+static long judge_by_pattern(u32 index, struct loop_context *loop)
 {
-    struct work *w = loop->w;
+    struct hook_scratch *s = loop->s;
     const struct allowed_name *allowed = bpf_map_lookup_elem(&allowed_names, &index);
-    if (!allowed || !name_fits(w, allowed))
+    if (!allowed || !name_fits(s, allowed))
         return LOOP_ON;
-    bool roomy = w->lookup.name_len >= allowed->literal_len + SECRET_MIN;
-    w->lookup.verdict = roomy ? QUERY_ROOMY : QUERY_ALLOWED;
-    return roomy ? LOOP_ON : LOOP_DONE;
+    bool could_leak = walk_of(s)->name_len >= allowed->literal_len + SECRET_MIN;
+    walk_of(s)->verdict = could_leak ? QUERY_COULD_LEAK : QUERY_ALLOWED;
+    return could_leak ? LOOP_ON : LOOP_DONE;
 }
 
 /* Over TCP a length comes first. A message that is not whole in this packet does not count. */
-SHARED_INLINE bool next_message(struct work *w)
+SHARED_INLINE bool next_message(struct hook_scratch *s)
 {
-    struct lookup *lookup = &w->lookup;
-    lookup->at = lookup->end + (lookup->framed ? 2 : 0);
-    lookup->end = lookup->framed ? lookup->at + number_at(w, lookup->end) : w->len;
-    return lookup->end <= w->len && lookup->at + DNS_HEADER < lookup->end;
+    struct dns_walk *walk = walk_of(s);
+    walk->at = walk->end + (walk->framed ? 2 : 0);
+    walk->end = walk->framed ? walk->at + number_at(s, walk->end) : walk->len;
+    return walk->end <= walk->len && walk->at + DNS_HEADER < walk->end;
 }
 
-static long judge_query(u32 index __attribute__((unused)), struct loop *loop)
+static long judge_query(u32 index _unused_, struct loop_context *loop)
 {
-    struct work *w = loop->w;
-    struct lookup *lookup = &w->lookup;
-    bool roomy = lookup->verdict == QUERY_ROOMY;
-    lookup->verdict = QUERY_DENIED;
-    if (next_message(w) && read_question(w) && lookup->end - lookup->at <= EDNS_MAX)
+    struct hook_scratch *s = loop->s;
+    struct dns_walk *walk = walk_of(s);
+    bool could_leak = walk->verdict == QUERY_COULD_LEAK;
+    walk->verdict = QUERY_DENIED;
+    if (next_message(s) && read_question(s) && walk->end - walk->at <= EDNS_MAX)
         bpf_loop(shared.allowed_names, judge_by_pattern, loop, 0);
-    if (roomy && lookup->verdict)
-        lookup->verdict = QUERY_ROOMY;
-    return lookup->verdict && lookup->end < w->len ? LOOP_ON : LOOP_DONE;
+    if (could_leak && walk->verdict)
+        walk->verdict = QUERY_COULD_LEAK;
+    return walk->verdict && walk->end < walk->len ? LOOP_ON : LOOP_DONE;
 }
 
-/* Returns an enum query_verdict. */
-__noinline int judge_queries(struct work *w, u32 framed)
+__noinline enum query_verdict judge_queries(struct hook_scratch *s, u64 len, bool framed)
 {
-    if (!w)
+    if (!s)
         return QUERY_DENIED;
-    struct loop loop = {.w = w};
-    w->lookup = (struct lookup){.framed = framed};
-    w->slack[0] = '\0';
+    struct loop_context loop = {.s = s};
+    *walk_of(s) = (struct dns_walk){.len = len, .framed = framed};
+    s->spare[0] = '\0';
     bpf_loop(MESSAGES_MAX, judge_query, &loop, 0);
-    return w->lookup.end == w->len ? w->lookup.verdict : QUERY_DENIED;
+    const struct dns_walk *walk = walk_of(s);
+    return walk->end == walk->len ? walk->verdict : QUERY_DENIED;
 }
 
-static long skip_label(u32 index __attribute__((unused)), struct loop *loop)
+static long skip_label(u32 index _unused_, struct loop_context *loop)
 {
-    struct lookup *lookup = &loop->w->lookup;
-    u8 len = byte_at(loop->w, lookup->at);
-    lookup->at += len >= COMPRESSED ? 2 : 1 + len;
+    struct dns_walk *walk = walk_of(loop->s);
+    u8 len = byte_at(loop->s, walk->at);
+    walk->at += len >= COMPRESSED ? 2 : 1 + len;
     return len && len < COMPRESSED ? LOOP_ON : LOOP_DONE;
 }
 
-/* The resolver has followed the aliases, so every address in its answer is the question's. */
-static long open_record(u32 index __attribute__((unused)), struct glob *glob)
+/* The resolver has followed the aliases, so every address in the answer belongs to the name. */
+static long open_record(u32 index _unused_, struct name_match *match)
 {
-    struct work *w = glob->w;
-    struct lookup *lookup = &w->lookup;
-    struct loop loop = {.w = w};
+    struct hook_scratch *s = match->s;
+    struct dns_walk *walk = walk_of(s);
+    struct loop_context loop = {.s = s};
     bpf_loop(LABELS_MAX, skip_label, &loop, 0);
-    u16 type = number_at(w, lookup->at), size = number_at(w, lookup->at + RECORD_TAIL - 2);
-    const char *data = w->data + (lookup->at + RECORD_TAIL) % CHUNK;
-    lookup->at += RECORD_TAIL + size;
-    if (lookup->at > lookup->end)
+    u16 type = number_at(s, walk->at), size = number_at(s, walk->at + RECORD_TAIL - 2);
+    const char *data = s->data + (walk->at + RECORD_TAIL) % CHUNK;
+    walk->at += RECORD_TAIL + size;
+    if (walk->at > walk->end)
         return LOOP_DONE;
 
-    struct opened_address opening = {.peer.port = glob->allowed->port, .netns = w->netns};
+    struct opened_address opening = {.peer.port = match->allowed->port, .netns = walk->netns};
     if (type == TYPE_A && size == 4)
-        set_v4(&opening.peer, *(const u32 *)data);
+        endpoint_set_v4(&opening.peer, *(const u32 *)data);
     else if (type == TYPE_AAAA && size == 16)
         __builtin_memcpy(opening.peer.address, data, 16);
     else
         return LOOP_ON;
-    if (glob->allowed->internal || !in_networks(&internal_networks, &opening.peer, 0))
-        bpf_map_update_elem(&opened, &opening, &glob->allowed->id, BPF_ANY);
+    if (match->allowed->internal || !in_networks(&internal_networks, &opening.peer, 0))
+        bpf_map_update_elem(&opened, &opening, &match->allowed->id, BPF_ANY);
     return LOOP_ON;
 }
 
-__noinline int open_for_pattern(struct work *w, u32 index)
+__noinline int open_for_pattern(struct hook_scratch *s, u32 index)
 {
-    struct glob glob = {w, bpf_map_lookup_elem(&allowed_names, &index)};
-    if (!w || !glob.allowed || !name_fits(w, glob.allowed))
+    struct name_match match = {s, bpf_map_lookup_elem(&allowed_names, &index)};
+    if (!s || !match.allowed || !name_fits(s, match.allowed))
         return 0;
-    w->lookup.at = w->lookup.records_at;
-    bpf_loop(w->lookup.records, open_record, &glob, 0);
+    walk_of(s)->at = walk_of(s)->records_at;
+    bpf_loop(walk_of(s)->records, open_record, &match, 0);
     return 0;
 }
 
-static long try_pattern(u32 index, struct loop *loop)
+static long try_pattern(u32 index, struct loop_context *loop)
 {
-    open_for_pattern(loop->w, index);
+    open_for_pattern(loop->s, index);
     return LOOP_ON;
 }
 
-static long open_answer(u32 index __attribute__((unused)), struct loop *loop)
+static long open_answer(u32 index _unused_, struct loop_context *loop)
 {
-    struct work *w = loop->w;
-    if (!next_message(w))
+    struct hook_scratch *s = loop->s;
+    if (!next_message(s))
         return LOOP_DONE;
-    w->lookup.records = number_at(w, w->lookup.at + 6);
-    if (!read_question(w))
+    walk_of(s)->records = number_at(s, walk_of(s)->at + 6);
+    if (!read_question(s))
         return LOOP_DONE;
-    w->lookup.records_at = w->lookup.at;
+    walk_of(s)->records_at = walk_of(s)->at;
     bpf_loop(shared.allowed_names, try_pattern, loop, 0);
     return LOOP_ON;
 }
 
-__noinline int open_answers(struct work *w, u32 framed)
+__noinline int open_answers(struct hook_scratch *s, u64 len, bool framed, u64 netns)
 {
-    if (!w)
+    if (!s)
         return 0;
-    struct loop loop = {.w = w};
-    w->lookup = (struct lookup){.framed = framed};
+    struct loop_context loop = {.s = s};
+    *walk_of(s) = (struct dns_walk){.len = len, .netns = netns, .framed = framed};
     bpf_loop(MESSAGES_MAX, open_answer, &loop, 0);
     return 0;
 }

@@ -27,7 +27,7 @@ SHARED_INLINE u32 syscall_number(const struct pt_regs *regs)
     return regs->orig_ax;
 }
 
-/* By the way in, not by the executable: a 64-bit program can make 32-bit calls. */
+/* This depends on how the kernel was entered, since a 64-bit program can make 32-bit calls. */
 SHARED_INLINE bool in_compat_syscall(const struct task_struct *task)
 {
     return task->thread_info.status & TS_COMPAT;
@@ -38,7 +38,7 @@ SHARED_INLINE bool is_foreign_syscall(u32 number)
     return number >> 30 == X32_SYSCALL_BIT >> 30;
 }
 
-SHARED_INLINE bool is_foreign_program(const struct task_struct *task __attribute__((unused)))
+SHARED_INLINE bool is_foreign_program(const struct task_struct *task _unused_)
 {
     return false;
 }
@@ -64,7 +64,7 @@ SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat, u64 arg
 
 #define C_ARG0(regs) REGISTER((regs)->di)
 
-/* At a function's entry. count is more than there are registers for. */
+/* Reads a function's arguments at its entry. count must exceed the number passed in registers. */
 SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
 {
     args[0] = REGISTER(regs->di);
@@ -74,15 +74,6 @@ SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
     args[4] = REGISTER(regs->r8);
     args[5] = REGISTER(regs->r9);
     bpf_probe_read_user(args + 6, (count - 6) * sizeof(u64), (const u64 *)STACK_POINTER(regs) + 1);
-}
-
-/* What lies now where a function that was entered with this stack pointer has its return address.
- */
-SHARED_INLINE u64 stacked_return_address(u64 stack)
-{
-    u64 address = 0;
-    bpf_probe_read_user(&address, sizeof(address), (const void *)stack);
-    return address;
 }
 
 #define GO_ARG0(regs) REGISTER((regs)->ax)
@@ -104,7 +95,7 @@ SHARED_INLINE bool in_compat_syscall(const struct task_struct *task)
     return task->thread_info.flags & 1 << TIF_32BIT;
 }
 
-SHARED_INLINE bool is_foreign_syscall(u32 number __attribute__((unused)))
+SHARED_INLINE bool is_foreign_syscall(u32 number _unused_)
 {
     return false;
 }
@@ -115,8 +106,7 @@ SHARED_INLINE bool is_foreign_program(const struct task_struct *task)
     return in_compat_syscall(task);
 }
 
-SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat __attribute__((unused)),
-                                u64 args[6])
+SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat _unused_, u64 args[6])
 {
     args[0] = regs->orig_x0;
     args[1] = regs->regs[1];
@@ -134,12 +124,6 @@ SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
     for (int i = 0; i < 8; i++)
         args[i] = REGISTER(regs->regs[i]);
     bpf_probe_read_user(args + 8, (count - 8) * sizeof(u64), (const u64 *)STACK_POINTER(regs));
-}
-
-/* It is in a register, and a function saves it where it likes. */
-SHARED_INLINE u64 stacked_return_address(u64 stack __attribute__((unused)))
-{
-    return 0;
 }
 
 #define GO_ARG0 C_ARG0

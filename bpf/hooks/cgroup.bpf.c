@@ -14,7 +14,7 @@ struct kernfs_node___named {
 /* The top of the watched subtree, or 0 for the whole host. */
 const volatile u64 top_cgroup;
 
-/* Old names are meant to fall out. User space sets the size. */
+/* User space sets the size. Old names are expected to be evicted. */
 MAP(cgroup_names, LRU_HASH, 1, u64, struct cgroup_name);
 
 SHARED_INLINE const struct cgroup *parent_of(const struct cgroup *cgroup)
@@ -55,7 +55,7 @@ SHARED_INLINE int keep_name(const struct cgroup *cgroup)
     return 0;
 }
 
-/* The kernel reports a removal just after the directory has gone, so a new name is kept at once. */
+/* The tracepoint on removal fires only after the directory has gone, so a new name is kept too. */
 SEC("?raw_tp/cgroup_mkdir")
 int on_cgroup_made(struct bpf_raw_tracepoint_args *context)
 {

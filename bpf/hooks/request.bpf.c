@@ -1,7 +1,11 @@
 /* What user space asks for. This program is attached to nothing, and runs when it is called. */
-#include "enforce/enforce.h"
+#include "enforce/hold.h"
 #include "lib/task.h"
+#include "observe/describe.h"
+#include "observe/mark.h"
+#include "observe/socket.h"
 
+/* A mark that is newer than the ones that user space has judged must stay. */
 SHARED_INLINE void clear_mark(u64 *mark, const struct request *request)
 {
     __sync_val_compare_and_swap(mark, request->marks[0], 0);
@@ -11,7 +15,7 @@ SHARED_INLINE void clear_mark(u64 *mark, const struct request *request)
 SHARED_INLINE void unmark(const struct request *request)
 {
     if (request->type == REQUEST_UNMARK_PROCESS) {
-        struct process *p = bpf_map_lookup_elem(&processes, &request->key);
+        struct tracked_process *p = bpf_map_lookup_elem(&processes, &request->key);
         if (p)
             clear_mark(&p->mark, request);
     } else if (request->type == REQUEST_UNMARK_STREAM) {
@@ -27,33 +31,18 @@ SHARED_INLINE void unmark(const struct request *request)
     }
 }
 
-/* Returns whether the socket needs a push. */
-SHARED_INLINE bool settle_hold(const struct request *request)
+/* For a socket that is older than the watch. User space has had the kernel give it a cookie. */
+SHARED_INLINE void adopt_socket(struct hook_scratch *s, const struct request *request)
 {
-    struct hold *hold = bpf_map_lookup_elem(&holds, &request->cookie);
-    if (hold && request->type == REQUEST_CUT)
-        hold->cut = true;
-    if (!hold || hold->cut || request->key <= hold->released)
-        return false;
-    u32 before = __sync_lock_test_and_set(&hold->released, request->key);
-    /* A hook may have passed the checkpoint on since the line above. */
-    u32 next = hold->next.hold, reached = hold->reached.hold;
-    bool moved = (before < next && next <= request->key) || before < reached;
-    return (moved || request->key >= hold->taken) && end_stall(hold);
-}
-
-/* User space has given the socket a cookie, so its next write can be held. */
-SHARED_INLINE void adopt_socket(struct work *w, const struct request *request)
-{
-    describe_channel(w, request->fd);
-    note_socket(w, request->cgroup);
-    if (settings.enforced_cgroup && is_network(&w->event.write.channel))
-        add_hold(request->cookie, w->sock, true);
+    describe_descriptor(s, file_of(request->fd), request->fd, FOR_READING);
+    note_socket(s, request->cgroup);
+    if (settings.enforced_cgroup && kind_is_network(s->event.write.channel.kind))
+        add_hold(request->cookie, s->subject.sock, true);
 }
 
 SHARED_INLINE void watch_inputs(const struct request *request)
 {
-    struct process *p = bpf_map_lookup_elem(&processes, &request->key);
+    struct tracked_process *p = bpf_map_lookup_elem(&processes, &request->key);
     if (p && request->type == REQUEST_COPY_INPUTS)
         p->inputs_copied = true;
     else if (p)
@@ -73,34 +62,36 @@ SEC("raw_tp")
 int on_request(const u64 *slot)
 {
     struct request *request = &shared.requests[at_most(*slot, REQUEST_SLOTS - 1)];
-    _released_ struct work *w = work_acquire();
-    if (!w)
+    _released_ struct hook_scratch *s = scratch_acquire();
+    if (!s)
         return -1;
-    event_begin(w, EVENT_RESET);
-    w->address = 0;
+    event_begin(s, EVENT_RESET);
 
     switch (request->type) {
     case REQUEST_INTRODUCE:
         introduce();
         break;
     case REQUEST_IDENTIFY:
-        describe_channel(w, request->fd);
-        request->id = w->event.write.channel.id;
+        describe_descriptor(s, file_of(request->fd), request->fd, FOR_READING);
+        request->id = s->event.write.channel.id;
         break;
     case REQUEST_NOTE_SOCKET:
-        adopt_socket(w, request);
+        adopt_socket(s, request);
         break;
     case REQUEST_FLAG_FILE:
-        w->event.write.channel.id = request->id;
-        flag_file(w, request->flags);
+        s->event.write.channel.id = request->id;
+        flag_file(s, request->flags);
         break;
     case REQUEST_WATCH_INPUTS:
     case REQUEST_COPY_INPUTS:
         watch_inputs(request);
         break;
     case REQUEST_RELEASE:
+        request->flags = release_holds(request->cookie, request->key);
+        break;
     case REQUEST_CUT:
-        request->flags = settle_hold(request);
+        request->flags = 0;
+        cut_socket(request->cookie);
         break;
     default:
         unmark(request);

@@ -1,5 +1,6 @@
 /* io_uring moves bytes without a system call for each. The sensor says when that happens. */
-#include "lib/task.h"
+#include "observe/blind_spot.h"
+#include "observe/process.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -16,10 +17,10 @@
 SEC("tp_btf/io_uring_submit_req")
 int BPF_PROG(on_uring_request, struct io_kiocb *request)
 {
-    struct process *p = watched_process();
+    struct tracked_process *p = current_process();
     if (!p || (request->opcode < 32 && HARMLESS_OPCODES >> request->opcode & 1))
         return 0;
-    _released_ struct work *w = work_acquire();
-    emit_blind_spot(w, p, BLIND_IO_URING);
+    _released_ struct hook_scratch *s = scratch_acquire();
+    report_blind_spot(s, p, BLIND_IO_URING);
     return 0;
 }

@@ -32,9 +32,6 @@
 #define SOCK_RAW 3
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
-#define MSG_PEEK 2
-#define MSG_TRUNC 0x20
-#define MSG_DONTWAIT 0x40
 #define O_NONBLOCK 04000
 #define TCP_ESTABLISHED 1
 #define TCP_SYN_SENT 2
@@ -44,6 +41,10 @@
 #define EINPROGRESS 115
 #define ENOSYS 38
 #define NSEC_PER_SEC 1000000000ULL
+#define NAME_MAX 256
+#define PATH_MAX 4096
+
+#define _unused_ __attribute__((unused))
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -181,7 +182,7 @@ struct cgroup_subsys_state {
 };
 
 struct cgroup {
-    struct cgroup_subsys_state self; /* the first member, so a parent's is the parent */
+    struct cgroup_subsys_state self; /* the first member, so self.parent points to a cgroup */
     struct kernfs_node *kn;
 };
 
@@ -325,6 +326,38 @@ struct pt_regs {
 #define kernel_container_of(pointer, type, member) \
     ((type *)((char *)(pointer)-bpf_core_field_offset(type, member)))
 
+/* The verifier's own list of functions. It names bpf_rdonly_cast() if the kernel has that. */
+enum special_kfunc_type {
+    KF_bpf_rdonly_cast,
+};
+
+/* Only kfuncs.bpf.c tells the linker which functions are the kernel's. It says why. */
+#ifndef KFUNC
+#define KFUNC __weak
+#endif
+
+extern void *bpf_rdonly_cast(const void *address, u32 type) KFUNC;
+
+/*
+ * Copies *from, which is kernel memory, to *to, and gives zeros on a fault. It is for the paths
+ * that every system call takes: from Linux 6.2 it is a plain load, which costs less than a helper
+ * call. The cast is to pt_regs only because that type consists of integers.
+ */
+#define kernel_copy(to, from)                                                                    \
+    do {                                                                                         \
+        if (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast))             \
+            *(to) = *(typeof(to))bpf_rdonly_cast(from, bpf_core_type_id_kernel(struct pt_regs)); \
+        else                                                                                     \
+            bpf_probe_read_kernel(to, sizeof(*(to)), from);                                      \
+    } while (0)
+
+SHARED_INLINE u64 kernel_word(const void *address)
+{
+    u64 word;
+    kernel_copy(&word, address);
+    return word;
+}
+
 SHARED_INLINE u64 inode_change_time(const struct inode *inode)
 {
     const struct inode___6_6 *renamed = (const void *)inode;
@@ -345,7 +378,10 @@ SHARED_INLINE u64 sock_inode_number(const struct sock *sock)
     return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }
 
-/* A global function takes a kernel pointer only as a number, which a helper's result is. */
+/*
+ * Turns a pointer that the verifier tracks into a plain number, which is the only form in which a
+ * global function accepts a kernel pointer.
+ */
 SHARED_INLINE u64 address_of(const void *object)
 {
     u64 address = 0;
@@ -353,7 +389,7 @@ SHARED_INLINE u64 address_of(const void *object)
     return address;
 }
 
-/* A bound that the compiler cannot reason away, and so one that the verifier gets to see. */
+/* Like min(), but the compiler cannot remove the test, so the verifier always sees the bound. */
 SHARED_INLINE u64 at_most(u64 value, const u64 limit)
 {
     barrier_var(value);

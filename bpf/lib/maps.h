@@ -1,4 +1,7 @@
-/* The sensor's memory. The sizes suit one command; user space raises them for a monitor. */
+/*
+ * The maps that several of the sensor's files use. The sizes suit one command, and user space
+ * raises them for a monitor. Users see the names of the LRU maps in metrics.
+ */
 #pragma once
 
 #include "kernel_state.h"
@@ -7,40 +10,49 @@
 #include "lib/table.h"
 #include "value_filter.h"
 
+/* Where a socket is bound. For a Unix socket, the address is derived from its name. */
 struct local_port {
     struct endpoint endpoint;
     u32 netns;
     u32 kind;
 };
 
-struct local_socket {
+/* A socket of a watched process. */
+struct watched_socket {
     u64 sock;
     u64 inode; /* its number, which tells the socket from a later one at the same address */
     u64 cgroup;
-    u64 server_cgroup; /* a client's: that of the watched listener that it reached, or 0 */
+    u64 server_cgroup; /* for a client: the cgroup of the watched listener that it reached */
 };
 
-MAP(processes, HASH, 8192, u32, struct process);
+/* By thread group id, in the initial PID namespace. */
+MAP(processes, HASH, 8192, u32, struct tracked_process);
 /* Not LRU: a file keeps its mark for long, and a full table must be noticed. */
 MAP(files, HASH, 16384, struct channel_id, struct file_state);
-/* The same goes for these two, which are swept: see owner.h. */
+/* The marks of pipes and sockets. Neither this nor outputs is LRU: see owner.h. */
 MAP(stream_marks, HASH, 8192, struct channel_id, u64);
+/* The standard output and error of sandboxes. The value is the cgroup. */
 MAP(outputs, HASH, 256, struct channel_id, u64);
-/* Process and channel, hashed: the mark that was last reported between the two. */
+/* What has been reported of each process already: see observe/mark.h. */
 MAP(edges, LRU_HASH, 8192, u64, u64);
-MAP(connections, LRU_HASH, 4096, struct channel_id, struct stream);
-MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct stream);
+/* See streams.h. */
+MAP(connections, LRU_HASH, 4096, struct channel_id, struct tracked_stream);
+MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct tracked_stream);
+/* By thread or goroutine. See observe/tls/call.bpf.c. */
 MAP(last_plaintexts, LRU_HASH, 1024, u64, struct last_plaintext);
-/* Those that another session's came after, before their own socket write: by length and turn. */
+/* Entries that were replaced in last_plaintexts before any socket write had claimed them. */
 MAP(parked_plaintexts, LRU_HASH, 256, u64, struct last_plaintext);
-MAP(local_sockets, LRU_HASH, 4096, struct local_port, struct local_socket);
+/* Tells whether the other end of a local connection is watched. */
+MAP(local_sockets, LRU_HASH, 4096, struct local_port, struct watched_socket);
 /* Sockets of watched processes, from SYN to ESTABLISHED: their cgroup. */
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */
 MAP(inspected, LRU_HASH, 2048, struct channel_id, u64);
 /* By a process that has exited: the pid of another that had the same root directory. */
 MAP(root_heirs, LRU_HASH, 4096, u32, u32);
+/* Hashes of the names of credential files and variables. See include/name_filter.h. */
 MAP(watched_names, HASH, 4096, u64, u8);
+/* The addresses of metadata services. Port 0 stands for any. */
 MAP(watched_replies, HASH, 256, struct endpoint, u8);
 /* Digests of the datagrams that really came from port 53. */
 MAP(answers, LRU_HASH, 1024, u64, u8);
@@ -50,7 +62,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, struct thread);
+    __type(value, struct pending_write);
 } threads __weak SEC(".maps");
 
 struct {
@@ -73,7 +85,7 @@ SHARED_INLINE void count_loss(enum loss loss)
     __sync_fetch_and_add(&shared.losses[at_most(loss, LOSSES - 1)], 1);
 }
 
-SHARED_INLINE bool is_owed(const struct pending_count *count)
+SHARED_INLINE bool is_pending(const struct pending_count *count)
 {
     return *(const volatile u64 *)&count->produced != *(const volatile u64 *)&count->consumed;
 }

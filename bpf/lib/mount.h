@@ -1,22 +1,27 @@
-/* A walk up the tree of mounts, which stands at w->mount and w->dentry. */
+/* Steps for a walk from a file up to the root, across mounts. */
 #pragma once
 
-#include "lib/work.h"
+#include "lib/kernel.h"
 
-/* From the root of a mount to the place where it is mounted. False at the top. */
-SHARED_INLINE bool leave_mount(struct work *w)
+/* A struct path, as numbers. */
+struct path_position {
+    u64 mount; /* the address of a struct vfsmount */
+    u64 dentry;
+};
+
+SHARED_INLINE u64 mount_root(u64 mount)
 {
-    const struct mount *mount = kernel_container_of(w->mount, struct mount, mnt);
+    return kernel_word(&((const struct vfsmount *)mount)->mnt_root);
+}
+
+/* Moves from the root of a mount to the place where it is mounted. Returns false at the top. */
+SHARED_INLINE bool leave_mount(struct path_position *at)
+{
+    const struct mount *mount = kernel_container_of(at->mount, struct mount, mnt);
     const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
     if (parent == mount)
         return false;
-    w->dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
-    w->mount = (u64)parent + bpf_core_field_offset(struct mount, mnt);
+    at->dentry = (u64)BPF_CORE_READ(mount, mnt_mountpoint);
+    at->mount = (u64)parent + bpf_core_field_offset(struct mount, mnt);
     return true;
-}
-
-SHARED_INLINE u64 mount_root(u64 address)
-{
-    const struct vfsmount *mount = (const void *)address;
-    return (u64)BPF_CORE_READ(mount, mnt_root);
 }

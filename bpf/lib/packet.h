@@ -1,8 +1,9 @@
 /* The headers of an IP packet, for the programs that sit on a cgroup. */
 #pragma once
 
-#include "lib/address.h"
-#include "lib/work.h"
+#include "endpoints.h"
+#include "lib/scratch.h"
+#include "wire.h"
 
 #define PACKET_DROP 0
 #define PACKET_PASS 1
@@ -55,11 +56,12 @@ SHARED_INLINE bool parse_packet(struct __sk_buff *skb, struct packet *packet)
     return true;
 }
 
-/* Into w->data, as far as it fits. Its length is w->len. */
-SHARED_INLINE bool load_payload(struct __sk_buff *skb, const struct packet *packet, struct work *w)
+/* Copies the payload to s->data, as far as it fits. Returns how many bytes that was. */
+SHARED_INLINE u64 load_payload(struct __sk_buff *skb, const struct packet *packet,
+                               struct hook_scratch *s)
 {
-    u64 len = w->len = at_most(skb->len - packet->payload, CHUNK);
-    barrier_var(len);
-    return len &&
-           !bpf_skb_load_bytes(skb, packet->payload, w->data, at_most(len - 1, CHUNK - 1) + 1);
+    u64 len = at_most(skb->len - packet->payload, CHUNK);
+    if (!len || bpf_skb_load_bytes(skb, packet->payload, s->data, at_most(len - 1, CHUNK - 1) + 1))
+        return 0;
+    return len;
 }

@@ -3,7 +3,7 @@
  *
  * The kernel does not say when a table of type LRU_HASH pushes an entry out. So every file's calls
  * of the two helpers that change a table come here, where additions and removals are counted. User
- * space takes the entries that are missing from that balance for evictions.
+ * space compares that balance with the entries that are there, and reports the rest as evictions.
  */
 #pragma once
 
@@ -36,7 +36,8 @@ SHARED_INLINE long update_counted(void *table, const void *key, const void *valu
                    : bpf_map_update_elem(table, key, value, flags ?: BPF_NOEXIST);
     if (err == -EEXIST && flags != BPF_NOEXIST)
         return bpf_map_update_elem(table, key, value, flags);
-    struct table_count *count = err ? NULL : count_of(table);
+    /* An entry that could not be added is missing just as an evicted one is, so it counts too. */
+    struct table_count *count = err == -EEXIST ? NULL : count_of(table);
     if (count)
         __sync_fetch_and_add(&count->added, 1);
     return err;

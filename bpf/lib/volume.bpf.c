@@ -3,11 +3,11 @@
  * bcachefs tree share a superblock, and overlayfs passes on the numbers of all its layers. There,
  * the volume that a file really lies in is a part of its id.
  */
-#include "lib/task.h"
+#include "lib/file.h"
 
 #define BCACHEFS_MAGIC 0xca451a4e
 
-/* The last field is read whole as a pointer would be. Of a number, only the low half counts. */
+/* Every step reads eight bytes. If the last field is a 32-bit number, use only the low half. */
 SHARED_INLINE u64 read_field(const void *inode, const struct field_path *path)
 {
     u64 value = path->steps ? (u64)inode : 0;
@@ -25,7 +25,10 @@ SHARED_INLINE u32 subvolume_of(const struct inode *inode, u64 magic)
     return 0;
 }
 
-/* The file that an overlay took its number from. One that was copied up keeps the lower one's. */
+/*
+ * The real inode from which an overlay's inode has its number. A file that was copied up to the
+ * upper layer keeps the number that it had in the lower one.
+ */
 SHARED_INLINE const struct inode *layer_of(const struct inode *inode)
 {
     const struct field_path *count = &shared.inode_fields[FIELD_OVERLAY_LOWER_COUNT];
@@ -37,8 +40,7 @@ SHARED_INLINE const struct inode *layer_of(const struct inode *inode)
     return (const void *)read_field(inode, &shared.inode_fields[FIELD_OVERLAY_UPPER]);
 }
 
-/* Returns 0 where the device and the inode number are enough. */
-__noinline int volume_of(u64 address)
+__noinline u32 volume_of(u64 address)
 {
     const struct inode *inode = (const void *)address;
     u64 magic = BPF_CORE_READ(inode, i_sb, s_magic);

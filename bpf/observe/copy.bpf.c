@@ -1,159 +1,140 @@
-/* The calls that copy from one descriptor to another inside the kernel. */
+/* See copy.h. */
 #include "observe/copy.h"
 
-#include "enforce/enforce.h"
-#include "lib/task.h"
+#include "enforce/hold.h"
+#include "lib/streams.h"
+#include "observe/describe.h"
+#include "observe/mark.h"
+#include "observe/read.h"
 
-/* A call that does not block returns long before this. */
+/* How long a socket is held at most for a copy that does not block, and so returns long before. */
 #define UNREPORTED_HOLD NSEC_PER_SEC
 
-/* The argument of FICLONERANGE. */
-struct clone_range {
-    s64 source_fd;
-    u64 offset;
-    u64 length; /* 0 is up to the end */
-};
-
-/* Where in w->file the copy begins. The call moves its offset on by what it has copied. */
-SHARED_INLINE u64 copy_offset(const struct work *w)
+/* A file's bytes go to an exit without passing through user memory, so user space reads the file.
+ */
+SHARED_INLINE void report_copy(struct hook_scratch *s, struct tracked_process *p)
 {
-    const struct file *file = (const void *)w->file;
-    u64 pointer = w->call == CALL_SENDFILE ? w->args[2] : w->args[1], offset = 0;
-    if (w->call == CALL_IOCTL)
-        return w->args[1];
-    if (!pointer)
-        return BPF_CORE_READ(file, f_pos) - w->result;
-    if (w->compat)
-        bpf_probe_read_user(&offset, 4, (const void *)pointer);
-    else
-        bpf_probe_read_user(&offset, 8, (const void *)pointer);
-    return offset - w->result;
-}
-
-/* The bytes of w->file go to an exit without passing through memory: user space reads them. */
-SHARED_INLINE void report_copy(struct work *w, struct process *p)
-{
-    struct write_event *write = &w->event.write;
-    const struct inode *inode = work_inode(w);
-    w->event.type = EVENT_COPY;
-    w->event.text_size = 0;
+    const struct operation *op = &s->op;
+    struct write_event *write = &s->event.write;
+    const struct inode *inode = inode_of(op->source.file);
+    s->event.type = EVENT_COPY;
+    s->event.text_size = 0;
     if (is_remote(inode))
-        w->event.flags |= EVENT_REMOTE_FS;
+        s->event.flags |= EVENT_REMOTE_FS;
     identify(inode, &write->source);
-    write->offset = copy_offset(w);
-    write->length = w->returning ? (u64)w->result
-                                 : min(w->args[3], BPF_CORE_READ(inode, i_size) - write->offset);
-    add_file_path(w);
+    write->offset = source_offset(op);
+    write->length = op->flags & OP_RETURNED
+                        ? (u64)op->result
+                        : min(op->length, BPF_CORE_READ(inode, i_size) - write->offset);
+    s->subject.file = op->source.file;
+    add_file_path(s);
     if (write->length)
-        emit_holding(w, p, PRIORITY_NORMAL);
+        emit_holding(s, p, PRIORITY_NORMAL);
 }
 
 /* Bytes have gone from a pipe, a socket or a device to an exit, and nobody can read them. */
-SHARED_INLINE void report_uncopied(struct work *w, struct process *p, u64 offset)
+SHARED_INLINE void report_uncopied(struct hook_scratch *s, struct tracked_process *p, u64 offset,
+                                   u64 source_inbox)
 {
-    struct write_event *write = &w->event.write;
-    if (!is_news(p, mix(channel_hash(&write->channel.id), EVENT_UNCOPIED << 16), p->mark))
+    struct write_event *write = &s->event.write;
+    u64 edge = mix(channel_hash(&write->channel.id), EVENT_UNCOPIED << 16);
+    if (cross_edge(p, edge, p->mark) == MARK_UNCHANGED)
         return;
-    w->event.flags |= EVENT_UNCOPIED;
-    w->event.data_size = write->context = 0;
-    write->source.inode = w->spliced_from;
+    s->event.flags |= EVENT_UNCOPIED;
+    s->event.data_size = write->context = 0;
+    write->source.inode = source_inbox;
     write->offset = offset;
-    write->length = w->result;
+    write->length = s->op.result;
     write->frame_at = NO_FRAME;
-    add_channel_name(w);
-    emit(w, p, PRIORITY_NORMAL);
+    add_channel_name(s);
+    emit(s, p, PRIORITY_NORMAL);
 }
 
-SHARED_INLINE bool is_exit(const struct work *w)
+SHARED_INLINE bool is_exit(const struct event *event)
 {
-    const struct channel *channel = &w->event.write.channel;
-    return channel->kind == CHANNEL_OUTPUT || is_network(channel) ||
-           w->event.flags & EVENT_OUTPUT ||
-           (channel->kind == CHANNEL_UNIX && !(w->event.flags & EVENT_PEER_WATCHED));
+    const struct channel *channel = &event->write.channel;
+    return channel->kind == CHANNEL_OUTPUT || kind_is_network(channel->kind) ||
+           event->flags & EVENT_OUTPUT ||
+           (channel->kind == CHANNEL_UNIX && !(event->flags & EVENT_PEER_WATCHED));
 }
 
 /*
- * Under enforcement a file must be judged before it is sent. A call that blocks is reported on
- * entry. Any other offers the same bytes many times, so its socket is held until it has returned.
+ * Under enforcement a file must be judged before it is sent. A call that may block is reported on
+ * entry. One that does not block offers the same bytes many times, so it is reported on return,
+ * with what it took, and its socket is held until then.
  */
-SHARED_INLINE void send_file(struct work *w, struct process *p, const struct file *source)
+SHARED_INLINE void send_file(struct hook_scratch *s, struct tracked_process *p)
 {
-    bool enforced = settings.enforced_cgroup && is_network(&w->event.write.channel);
-    bool early = enforced && may_block(w);
-    if (enforced && !early && !w->returning)
-        hold_unscanned(w, bpf_ktime_get_boot_ns() + UNREPORTED_HOLD);
-    w->file = (u64)source;
-    if (early ? !w->returning : w->result > 0)
-        report_copy(w, p);
-    if (enforced && !early && w->returning)
-        hold_unscanned(w, 0);
+    bool returned = s->op.flags & OP_RETURNED;
+    bool enforced = settings.enforced_cgroup && kind_is_network(s->event.write.channel.kind);
+    bool on_entry = enforced && may_block(&s->op);
+    if (enforced && !on_entry && !returned)
+        hold_unscanned(s, bpf_ktime_get_boot_ns() + UNREPORTED_HOLD);
+    if (on_entry ? !returned : s->op.result > 0)
+        report_copy(s, p);
+    if (enforced && !on_entry && returned)
+        hold_unscanned(s, 0);
 }
 
-SHARED_INLINE bool is_regular(const struct file *file)
+SHARED_INLINE bool is_regular(const struct inode *inode)
 {
-    return (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) == S_IFREG;
+    return (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG;
 }
 
-/* A relay splices from its client's socket to a pipe, and from there on. Returns that socket. */
-SHARED_INLINE u64 source_inbox(struct work *w)
+/*
+ * A relay splices from its client's socket into a pipe, and from the pipe onwards. If the event's
+ * channel is such a socket or such a pipe, this returns the socket's inbox. Otherwise it returns 0.
+ */
+SHARED_INLINE u64 find_source_inbox(const struct event *read)
 {
-    const struct channel *source = &w->event.write.channel;
-    if (source->kind == CHANNEL_TCP && w->event.flags & EVENT_ACCEPTED)
-        return inet_inbox(source, source->local_port, source->peer.port);
+    const struct channel *source = &read->write.channel;
+    if (source->kind == CHANNEL_TCP && read->flags & EVENT_ACCEPTED)
+        return network_inbox(source, INWARD);
     struct channel_id id = source->id;
-    const struct stream *pipe =
+    const struct tracked_stream *pipe =
         source->kind == CHANNEL_PIPE ? bpf_map_lookup_elem(&local_streams, &id) : NULL;
     return pipe ? pipe->spliced_from : 0;
 }
 
-/* Seen on return too, since the call may have waited for a writer that brought a mark. */
-__noinline int on_copy(struct work *w, struct process *p, u32 from, u32 to)
+/* The half of a copy that is like a write. */
+__noinline int copy_to_target(struct hook_scratch *s, struct tracked_process *p, bool from_file,
+                              u64 source_inbox)
 {
-    if (!w || !p)
+    if (!s || !p)
         return 0;
-    /* On entry nothing has checked this yet, and user space would read with its own rights. */
-    const struct file *source = file_of(from);
-    if (!(BPF_CORE_READ(source, f_mode) & FMODE_READ))
+    event_begin(s, EVENT_WRITE);
+    if (describe_destination(s) == CHANNEL_NONE)
         return 0;
-    bool from_file = is_regular(source);
-    if (w->result >= 0 && (!w->returning || !from_file || w->call == CALL_IOCTL))
-        on_read(w, p, from);
-    w->spliced_from = w->result > 0 && !from_file ? source_inbox(w) : 0;
-
-    event_begin(w, EVENT_WRITE);
-    w->reported = false;
-    if (describe_channel(w, to) == CHANNEL_NONE)
-        return 0;
-    if (w->result >= 0)
-        put_mark(w, p);
-    struct stream *stream = w->result > 0 ? stream_of_event(w) : NULL;
+    if (s->op.result >= 0)
+        put_mark(s, p, false);
+    struct tracked_stream *stream = s->op.result > 0 ? stream_of_event(s) : NULL;
     u64 offset = stream ? stream->offset : 0;
     if (stream) {
-        stream->offset += w->result;
-        stream->spliced_from = w->spliced_from;
+        stream->offset += s->op.result;
+        stream->spliced_from = source_inbox;
     }
 
-    if (is_exit(w) && from_file)
-        send_file(w, p, source);
-    else if (is_exit(w) && w->result > 0)
-        report_uncopied(w, p, offset);
+    if (is_exit(&s->event) && from_file)
+        send_file(s, p);
+    else if (is_exit(&s->event) && s->op.result > 0)
+        report_uncopied(s, p, offset, source_inbox);
     return 0;
 }
 
-/* Makes the call a copy that has returned: from the offset in w->args[1] of the file in args[2]. */
-__noinline int unpack_clone(struct work *w)
+__noinline int observe_copy(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w)
-        return false;
-    struct clone_range range = {.source_fd = w->args[2]};
-    if ((u32)w->args[1] == FICLONERANGE &&
-        bpf_probe_read_user(&range, sizeof(range), (const void *)w->args[2])) {
-        count_loss(LOSS_UNREADABLE);
-        return false;
-    }
-    const struct file *source = file_of(range.source_fd);
-    w->args[1] = range.offset;
-    w->args[2] = range.source_fd;
-    w->result = range.length ?: BPF_CORE_READ(source, f_inode, i_size) - range.offset;
-    return true;
+    if (!s)
+        return 0;
+    /* On entry the kernel has not checked this, and user space would read with its own rights. */
+    const struct operation *op = &s->op;
+    const struct file *source = (const void *)op->source.file;
+    if (!(BPF_CORE_READ(source, f_mode) & FMODE_READ))
+        return 0;
+
+    bool from_file = is_regular(inode_of(op->source.file));
+    bool read_on_entry = from_file && op->flags & OP_RETURNED && !(op->flags & OP_CLONES);
+    if (op->result >= 0 && !read_on_entry)
+        observe_read(s, p);
+    return copy_to_target(s, p, from_file,
+                          op->result > 0 && !from_file ? find_source_inbox(&s->event) : 0);
 }

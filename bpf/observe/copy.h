@@ -1,10 +1,7 @@
-/* The ioctls by which one file comes to share another's blocks. */
+/* Copies from one descriptor to another inside the kernel, such as sendfile() and splice(). */
 #pragma once
 
-#include "lib/work.h"
+#include "lib/scratch.h"
 
-#define FICLONE 0x40049409
-#define FICLONERANGE 0x4020940d
-
-/* copy.bpf.c */
-int unpack_clone(struct work *w);
+/* Call it on entry and on return: the call may have waited for a writer that brought a mark. */
+int observe_copy(struct hook_scratch *s, struct tracked_process *p);

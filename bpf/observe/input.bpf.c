@@ -1,96 +1,89 @@
-/* What a program reads, so that user space can tell bytes that it passes on from its own. */
-#include "lib/channel.h"
-#include "lib/task.h"
+/* See input.h, and struct write_event for what is reported. */
+#include "observe/input.h"
 
-/* Fewer bytes than this hide no secret. Event loops wake each other with such reads. */
-#define INPUT_MIN 16
-/* How much is copied of what one pipe gives. Each read counts as READ_COST at least. */
-#define INPUT_MAX (64 << 10)
-#define READ_COST 512
+#include "copy_limits.h"
+#include "lib/cursor.h"
+#include "lib/file.h"
+#include "observe/mark.h"
 
 #define ELF_MAGIC 0x464c457f
 #define ELF_HEADERS_MAX 1024
-#define PROT_EXEC 0x4
-#define MAP_DENYWRITE 0x800
 
-SHARED_INLINE u64 input_edge(const struct work *w)
+SHARED_INLINE u64 input_edge(const struct hook_scratch *s)
 {
-    return mix(channel_hash(&w->event.write.channel.id), EVENT_INPUT);
+    return mix(channel_hash(&s->event.write.channel.id), EVENT_INPUT);
 }
 
-/* A file that the program has written itself explains nothing. */
-__noinline int note_written_file(struct work *w, struct process *p)
+__noinline int note_written_file(struct hook_scratch *s, struct tracked_process *p)
 {
-    return w && is_news(p, input_edge(w), 0);
+    return s && is_first_report(p, input_edge(s));
 }
 
-/* The loader reads a library's header and maps the rest. Code is large, and nobody's upload. */
-SHARED_INLINE bool loads_code(const struct work *w)
+/* The loader reads a library's header and maps the rest. Code is large, and is not what is sent. */
+SHARED_INLINE bool loads_code(const struct operation *op)
 {
-    if (w->call == CALL_MMAP)
-        return w->args[2] & PROT_EXEC || w->args[3] & MAP_DENYWRITE;
+    if (op->type == OP_MAP)
+        return op->flags & (OP_EXECUTABLE | OP_BY_LOADER);
     u32 magic = 0;
-    if (w->call == CALL_READ && w->result < ELF_HEADERS_MAX)
-        bpf_probe_read_user(&magic, sizeof(magic), (const void *)w->args[1]);
+    if (op->type == OP_READ && op->buffers.layout == BUFFER_SINGLE &&
+        op->offset == AT_FILE_POSITION && op->result < ELF_HEADERS_MAX)
+        bpf_probe_read_user(&magic, sizeof(magic), (const void *)op->buffers.address);
     return magic == ELF_MAGIC;
 }
 
-SHARED_INLINE bool report_file(struct work *w, struct process *p)
+SHARED_INLINE void report_file(struct hook_scratch *s, struct tracked_process *p)
 {
-    const struct inode *inode = work_inode(w);
-    if (loads_code(w) || !is_news(p, input_edge(w), 0))
-        return false;
-    w->event.flags = is_remote(inode) ? EVENT_REMOTE_FS : 0;
-    add_file_path(w);
-    return emit(w, p, PRIORITY_MINOR);
+    if (loads_code(&s->op) || !is_first_report(p, input_edge(s)))
+        return;
+    s->event.flags = is_remote(subject_inode(s)) ? EVENT_REMOTE_FS : 0;
+    add_file_path(s);
+    emit(s, p, PRIORITY_MINOR);
 }
 
-SHARED_INLINE bool report_truncation(struct work *w, struct process *p)
+SHARED_INLINE void report_truncation(struct hook_scratch *s, struct tracked_process *p)
 {
-    w->event.flags = EVENT_TRUNCATED;
-    w->event.data_size = 0;
-    return emit(w, p, PRIORITY_MINOR);
+    s->event.flags = EVENT_TRUNCATED;
+    s->event.data_size = 0;
+    emit(s, p, PRIORITY_MINOR);
 }
 
-SHARED_INLINE void copy_read(struct work *w, struct process *p, u64 limit)
+SHARED_INLINE void copy_read(struct hook_scratch *s, struct tracked_process *p, u64 limit)
 {
-    cursor_open(w, 0);
-    w->cursor.limit = min(min(w->cursor.limit, w->position), limit);
-    w->event.flags = 0;
-    emit_cursor(w, p, false);
-    w->address = 0;
+    cursor_open_received(s, limit);
+    s->event.flags = 0;
+    emit_cursor(s, p, false);
 }
 
-SHARED_INLINE bool report_stream(struct work *w, struct process *p)
+/* The edge's entry in the map edges holds how much of the budget has been spent. */
+SHARED_INLINE void report_stream(struct hook_scratch *s, struct tracked_process *p)
 {
-    u64 key = mix(p->serial, input_edge(w)), *seen = bpf_map_lookup_elem(&edges, &key);
-    u64 before = seen ? *seen : 0, after = before + (w->result < READ_COST ? READ_COST : w->result);
-    if (before > INPUT_MAX)
-        return false;
+    u64 key = mix(p->serial, input_edge(s)), *spent = bpf_map_lookup_elem(&edges, &key);
+    u64 before = spent ? *spent : 0, after = before + input_cost(s->op.result);
+    if (input_budget_exhausted(before))
+        return;
     bpf_map_update_elem(&edges, &key, &after, BPF_ANY);
 
-    copy_read(w, p, INPUT_MAX - before);
-    return after > INPUT_MAX && report_truncation(w, p);
+    copy_read(s, p, INPUT_BUDGET - before);
+    if (input_budget_exhausted(after))
+        report_truncation(s, p);
 }
 
-/* The event's channel is what the process has read from, and it is left as it was found. */
-__noinline int report_input(struct work *w, struct process *p, u32 fd)
+__noinline int report_input(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p)
+    if (!s || !p)
         return 0;
-    enum channel_kind kind = w->event.write.channel.kind;
-    s64 size = w->call >= CALL_READ && w->call <= CALL_RECVMSG ? w->result : 0;
+    enum channel_kind kind = s->event.write.channel.kind;
+    s64 size = s->op.type == OP_READ && !(s->op.flags & OP_BATCHED) ? s->op.result : 0;
     bool is_stream = kind == CHANNEL_PIPE || kind == CHANNEL_UNIX;
-    w->event.type = EVENT_INPUT;
+    s->event.type = EVENT_INPUT;
     if (p->inputs_copied && is_stream && size)
-        copy_read(w, p, size);
+        copy_read(s, p, size);
     else if (kind == CHANNEL_FILE)
-        report_file(w, p);
-    else if (size >= INPUT_MIN && is_stream)
-        report_stream(w, p);
-    else if (size >= INPUT_MIN && w->event.flags & EVENT_ACCEPTED && is_news(p, EVENT_INPUT, 0))
-        report_truncation(w, p);
-
-    event_begin(w, EVENT_TAKE);
-    return describe_channel(w, fd);
+        report_file(s, p);
+    else if (size >= INPUT_READ_MIN && is_stream)
+        report_stream(s, p);
+    else if (size >= INPUT_READ_MIN && s->event.flags & EVENT_ACCEPTED &&
+             is_first_report(p, EVENT_INPUT))
+        report_truncation(s, p);
+    return 0;
 }

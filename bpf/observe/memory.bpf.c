@@ -1,107 +1,99 @@
-/* Reads of a process's environment or memory, and writes to its memory, which are not followed. */
+/* See memory.h. */
 #include "observe/memory.h"
-#include "lib/task.h"
 
-#define NAME_ENVIRON 0x006e6f7269766e65ULL /* "environ" and its NUL, as a word */
+#include "lib/file.h"
+#include "lib/task.h"
+#include "observe/blind_spot.h"
+#include "observe/file.h"
+#include "observe/mark.h"
+
+/* "environ" and "mem", each with its NUL, as words. */
+#define NAME_ENVIRON 0x006e6f7269766e65ULL
 #define NAME_MEM 0x006d656dU
 
-#define PTRACE_PEEKTEXT 1
-#define PTRACE_PEEKDATA 2
-#define PTRACE_POKETEXT 4
-#define PTRACE_POKEDATA 5
-
-SHARED_INLINE void report_memory_read(struct work *w, struct process *p, u32 target)
+SHARED_INLINE void report_memory_read(struct hook_scratch *s, struct tracked_process *p, u32 target)
 {
-    if (target == p->pid || !is_news(p, mix(SOURCE_MEMORY, target), 0))
+    if (target == p->pid || !is_first_report(p, mix(SOURCE_MEMORY, target)))
         return;
-    event_begin(w, EVENT_READ);
-    w->event.flags = EVENT_UNLEARNED;
-    w->event.file.source = SOURCE_MEMORY;
-    w->event.file.target_pid = target;
-    emit_marking(w, p, 0);
+    event_begin(s, EVENT_READ);
+    s->event.flags = EVENT_UNLEARNED;
+    s->event.file.source = SOURCE_MEMORY;
+    s->event.file.target_pid = target;
+    emit_marking(s, p, FRESH_MARK);
 }
 
-/* The first eight bytes of the name of w->file. */
-SHARED_INLINE u64 name_word(const struct work *w)
+/* The first eight bytes of a file's name. */
+SHARED_INLINE u64 name_word(u64 address)
 {
-    const struct file *file = (const void *)w->file;
+    const struct file *file = (const void *)address;
     u64 name = 0;
     bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
     return name;
 }
 
-/* The task that w->file, which is in procfs, is about, or NULL. */
-SHARED_INLINE const struct task_struct *subject_of(const struct work *w)
+/* The task that a file in procfs is about, or NULL. */
+SHARED_INLINE const struct task_struct *task_behind(u64 file)
 {
     const struct proc_inode *inode =
-        kernel_container_of(work_inode(w), struct proc_inode, vfs_inode);
+        kernel_container_of(inode_of(file), struct proc_inode, vfs_inode);
     return task_of(BPF_CORE_READ(inode, pid));
 }
 
-/* w->file is in procfs. Returns whether it has begun an event for report_read(). */
-__noinline int on_proc_read(struct work *w, struct process *p)
+__noinline bool observe_proc_read(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p)
-        return 0;
-    u64 name = name_word(w);
+    if (!s || !p)
+        return false;
+    u64 name = name_word(s->subject.file);
     if (name != NAME_ENVIRON && (u32)name != NAME_MEM)
-        return 0;
-    const struct task_struct *task = subject_of(w);
+        return false;
+    const struct task_struct *task = task_behind(s->subject.file);
     if (!task)
-        return 0;
+        return false;
     u32 target = process_pid(task);
     if (name != NAME_ENVIRON) {
-        report_memory_read(w, p, target);
-        return 0;
+        report_memory_read(s, p, target);
+        return false;
     }
 
-    begin_file_event(w, EVENT_READ, 0);
-    w->event.file.source = SOURCE_ENVIRON;
-    w->event.file.target_pid = target;
+    begin_file_event(s, EVENT_READ, 0);
+    s->event.file.source = SOURCE_ENVIRON;
+    s->event.file.target_pid = target;
     return true;
 }
 
-/* The target is a number in the caller's PID namespace, which means nothing outside it. */
-__noinline int on_memory_read(struct work *w, struct process *p, u32 target)
+__noinline int observe_proc_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p)
+    if (!s || !p)
         return 0;
+    u64 file = s->op.target.file;
+    if (!is_in_procfs(inode_of(file)) || (u32)name_word(file) != NAME_MEM)
+        return 0;
+    const struct task_struct *task = task_behind(file);
+    return BPF_CORE_READ(task, tgid) != (int)p->key && report_blind_spot(s, p, BLIND_MEMORY_WRITE);
+}
+
+SHARED_INLINE const struct pid *own_pid(void)
+{
     const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct pid *own = BPF_CORE_READ(task, group_leader, thread_pid);
+    return BPF_CORE_READ(task, group_leader, thread_pid);
+}
+
+/* A pid of another PID namespace than credtrace's would mean nothing to user space, and goes as 0.
+ */
+__noinline int observe_memory_read(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s || !p)
+        return 0;
+    const struct pid *own = own_pid();
     u32 level = BPF_CORE_READ(own, level);
-    if (target != pid_at_level(own, level))
-        report_memory_read(w, p, level == shared.pid_level ? target : 0);
+    if (s->op.pid != pid_at_level(own, level))
+        report_memory_read(s, p, level == shared.pid_level ? s->op.pid : 0);
     return 0;
 }
 
-/* The call wrote to the file in its first argument, which may be in procfs. */
-__noinline int on_proc_write(struct work *w, struct process *p)
+__noinline int observe_memory_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p)
-        return 0;
-    w->file = (u64)file_of(w->args[0]);
-    const struct inode *inode = work_inode(w);
-    if (BPF_CORE_READ(inode, i_sb, s_magic) != PROC_SUPER_MAGIC || (u32)name_word(w) != NAME_MEM)
-        return 0;
-    const struct task_struct *task = subject_of(w);
-    return BPF_CORE_READ(task, tgid) != (int)p->key && emit_blind_spot(w, p, BLIND_MEMORY_WRITE);
-}
-
-__noinline int on_memory_write(struct work *w, struct process *p, u32 target)
-{
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct pid *own = BPF_CORE_READ(task, group_leader, thread_pid);
-    return target != pid_at_level(own, BPF_CORE_READ(own, level)) &&
-           emit_blind_spot(w, p, BLIND_MEMORY_WRITE);
-}
-
-__noinline int on_ptrace(struct work *w, struct process *p)
-{
-    if (!w)
-        return 0;
-    if (w->args[0] == PTRACE_PEEKTEXT || w->args[0] == PTRACE_PEEKDATA)
-        return on_memory_read(w, p, w->args[1]);
-    if (w->args[0] == PTRACE_POKETEXT || w->args[0] == PTRACE_POKEDATA)
-        return on_memory_write(w, p, w->args[1]);
-    return 0;
+    const struct pid *own = own_pid();
+    return s && s->op.pid != pid_at_level(own, BPF_CORE_READ(own, level)) &&
+           report_blind_spot(s, p, BLIND_MEMORY_WRITE);
 }

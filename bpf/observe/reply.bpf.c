@@ -1,8 +1,11 @@
-/* Reads from sockets: marks from a watched peer, DNS answers, and a metadata service's replies. */
-#include "lib/task.h"
+/* See reply.h. */
+#include "observe/reply.h"
 
-#define REPLY_MAX (64 << 10)
-#define MESSAGES_MAX 64
+#include "copy_limits.h"
+#include "lib/cursor.h"
+#include "observe/answer.h"
+#include "observe/describe.h"
+#include "observe/socket.h"
 
 SHARED_INLINE bool is_metadata_service(const struct channel *channel)
 {
@@ -15,84 +18,67 @@ SHARED_INLINE bool is_metadata_service(const struct channel *channel)
     return bpf_map_lookup_elem(&watched_replies, &peer);
 }
 
-SHARED_INLINE void report_datagram(struct work *w, struct process *p)
+/* A peek is followed by the real read. When TCP truncates, it leaves the buffer as it was. */
+SHARED_INLINE bool takes_bytes(const struct operation *op, const struct channel *channel)
 {
-    w->event.data_size = cursor_read(w, 0);
-    if (w->len && is_real_answer(w))
-        emit(w, p, PRIORITY_ANSWER);
+    u32 idle = channel->kind == CHANNEL_TCP ? OP_PEEKS | OP_TRUNCATES : OP_PEEKS;
+    return op->result > 0 && !(op->flags & idle);
 }
 
-static long copy_reply(u32 message, struct loop *loop)
+__noinline bool may_be_reply(struct hook_scratch *s)
 {
-    struct work *w = loop->w;
-    cursor_open(w, message);
-    w->cursor.limit = min(min(w->cursor.limit, w->position), REPLY_MAX);
-
-    /* The sender that the kernel wrote back is in memory that the process can change. */
-    u64 sender = w->address;
-    w->address = 0;
-    event_begin(w, EVENT_REPLY);
-    describe_channel(w, w->args[0]);
-    if (!w->event.write.channel.peer.port && sender) {
-        w->address = sender;
-        describe_socket(w);
-    }
-
-    const struct channel *channel = &w->event.write.channel;
-    bool metadata = is_network(channel) && channel->peer.port != DNS_PORT;
-    if (metadata && !is_metadata_service(channel))
-        return LOOP_ON;
-    if (metadata)
-        w->event.flags |= EVENT_UNLEARNED;
-    if (channel->kind == CHANNEL_UDP || channel->kind == CHANNEL_RAW)
-        report_datagram(w, loop->p);
-    else
-        emit_cursor(w, loop->p, metadata);
-    return LOOP_ON;
-}
-
-/* A peek is followed by the real read. With MSG_TRUNC, TCP leaves the buffer as it was. */
-SHARED_INLINE bool takes_bytes(const struct work *w)
-{
-    u64 idle = w->event.write.channel.kind == CHANNEL_TCP ? MSG_PEEK | MSG_TRUNC : MSG_PEEK;
-    if (w->call == CALL_RECVMSG)
-        return !(w->args[2] & idle);
-    return (w->call != CALL_RECVFROM && w->call != CALL_RECVMMSG) || !(w->args[3] & idle);
-}
-
-/* An unconnected socket learns its peer only from the message. */
-SHARED_INLINE bool may_be_reply(const struct channel *channel)
-{
-    if (is_network(channel))
+    if (!s || !takes_bytes(&s->op, &s->event.write.channel))
+        return false;
+    const struct channel *channel = &s->event.write.channel;
+    /* An unconnected socket has no peer's port, and learns the sender only from each message. */
+    if (kind_is_network(channel->kind))
         return channel->peer.port == DNS_PORT || !channel->peer.port ||
                is_metadata_service(channel);
     struct channel_id id = channel->id;
-    const struct stream *stream = bpf_map_lookup_elem(&local_streams, &id);
+    const struct tracked_stream *stream = bpf_map_lookup_elem(&local_streams, &id);
     return stream && stream->protocol == STREAM_RESOLVED;
 }
 
-/* Returns whether the bytes may be a reply that user space needs. */
-__noinline int on_socket_read(struct work *w, struct process *p)
+/* Points the cursor at the reply, as far as the limit. */
+SHARED_INLINE void open_reply(struct hook_scratch *s, u64 limit)
 {
-    if (!w || !p)
-        return false;
-    struct channel *channel = &w->event.write.channel;
-    bool reply = w->result > 0 && takes_bytes(w) && may_be_reply(channel);
-
-    if (shared.any_marks) {
-        if (channel->kind == CHANNEL_UNIX)
-            find_own_unix_inbox(w);
-        else
-            channel->inbox = inet_inbox(channel, channel->local_port, channel->peer.port);
-        take_mark(w, p);
+    cursor_open_received(s, limit + 1);
+    if (s->cursor.limit > limit) {
+        s->cursor.limit = limit;
+        count_loss(LOSS_REPLY);
     }
-    return reply;
 }
 
-__noinline int report_replies(struct work *w, struct process *p)
+SHARED_INLINE void report_datagram(struct hook_scratch *s, struct tracked_process *p)
 {
-    struct loop loop = {.w = w, .p = p};
-    if (w && p)
-        bpf_loop(w->call == CALL_RECVMMSG ? min(w->result, MESSAGES_MAX) : 1, copy_reply, &loop, 0);
-    return 0;
+    open_reply(s, CHUNK);
+    u64 len = s->event.data_size = cursor_read(s, 0);
+    if (s->cursor.faulted)
+        count_loss(LOSS_UNREADABLE);
+    if (len && is_real_answer(s, len))
+        emit(s, p, PRIORITY_ANSWER);
+}
+
+__noinline int observe_reply(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s)
+        return 0;
+    const struct channel *channel = &s->event.write.channel;
+    event_begin(s, EVENT_REPLY);
+    describe_channel(s, &s->op.source);
+    /* The process can change the sender that the call wrote back, so the socket's own peer wins. */
+    if (!channel->peer.port && s->op.peer.address)
+        describe_socket(s, true);
+
+    bool metadata = kind_is_network(channel->kind) && channel->peer.port != DNS_PORT;
+    if (metadata && !is_metadata_service(channel))
+        return 0;
+    if (metadata)
+        s->event.flags |= EVENT_UNLEARNED;
+    if (channel->kind == CHANNEL_UDP || channel->kind == CHANNEL_RAW) {
+        report_datagram(s, p);
+        return 0;
+    }
+    open_reply(s, REPLY_COPY_MAX);
+    return emit_cursor(s, p, metadata);
 }

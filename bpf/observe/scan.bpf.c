@@ -1,5 +1,5 @@
-/* The value scan: whether a chunk may hold a secret. See include/value_filter.h. */
-#include "lib/work.h"
+/* See scan.h. */
+#include "observe/scan.h"
 
 #define BLOCK 512
 #define SCAN_START (EVENT_CONTEXT_MAX - FILTER_OVERLAP)
@@ -10,22 +10,22 @@ SHARED_INLINE struct value_filter *the_filter(void)
     return bpf_map_lookup_elem(&filter, &key);
 }
 
-SHARED_INLINE bool gram_at(const struct work *w, const struct value_filter *f, u64 at)
+SHARED_INLINE bool gram_at(const struct hook_scratch *s, const struct value_filter *f, u64 at)
 {
-    return filter_has(f, w->data + at_most(at, sizeof(w->data)));
+    return filter_has(f, s->data + at_most(at, sizeof(s->data)));
 }
 
 /*
- * Hashes of a gram and a match_key. Each may lie in one of several slots, and takes one at random,
- * so that two grams of one flood do not push each other out for ever.
+ * The matches that floods have reported, as hashes of a gram and a match_key. A hash takes one of
+ * several slots at random, so that two grams of one flood do not keep pushing each other out.
  */
 #define KNOWN_MATCHES 4096
 #define WAYS 4
 static u64 known_matches[KNOWN_MATCHES + WAYS];
 
-SHARED_INLINE bool is_new_match(const struct work *w, u64 at)
+SHARED_INLINE bool is_new_match(const struct hook_scratch *s, u64 at)
 {
-    u64 key = mix(w->match_key, *(const u64 *)(w->data + at_most(at, sizeof(w->data))));
+    u64 key = mix(s->progress.match_key, *(const u64 *)(s->data + at_most(at, sizeof(s->data))));
     u64 *slots = &known_matches[at_most(key % KNOWN_MATCHES, KNOWN_MATCHES - 1)];
     for (int i = 0; i < WAYS; i++) {
         if (slots[i] == key)
@@ -36,27 +36,32 @@ SHARED_INLINE bool is_new_match(const struct work *w, u64 at)
 }
 
 /* The gram at this offset of the data is in the filter. Is it part of a run? */
-__noinline int is_in_run(struct work *w, u64 at)
+__noinline bool is_in_run(struct hook_scratch *s, u64 at)
 {
     const struct value_filter *f = the_filter();
-    if (!w || !f)
+    if (!s || !f)
         return false;
-    u64 last = EVENT_CONTEXT_MAX + w->len - FILTER_GRAM;
+    u64 last = EVENT_CONTEXT_MAX + s->cursor.chunk_len - FILTER_GRAM;
     if (at > last)
         return false;
 
     u64 before = 0;
-    while (before < FILTER_RUN - 1 && gram_at(w, f, at - before - 1))
+    while (before < FILTER_RUN - 1 && gram_at(s, f, at - before - 1))
         before++;
     for (u64 after = 1; before + after < FILTER_RUN; after++) {
-        if (at + after > last || !gram_at(w, f, at + after))
+        if (at + after > last || !gram_at(s, f, at + after))
             return false;
     }
-    return !w->match_key || is_new_match(w, at);
+    return !s->progress.match_key || is_new_match(s, at);
 }
 
-struct scan {
-    struct work *w;
+struct scan_position {
+    u64 at; /* in s->data */
+    bool matched;
+};
+
+struct scan_context {
+    struct hook_scratch *s;
     const struct value_filter *filter;
 };
 
@@ -76,29 +81,32 @@ SHARED_INLINE u64 probe_block(const struct value_filter *f, const u64 *grams)
     return BLOCK;
 }
 
-/* A block may reach past the chunk, into old data. No run is found there. */
-static long scan_block(u32 index __attribute__((unused)), struct scan *scan)
+/* A block may reach past the chunk into old data, which is_in_run() ignores. */
+static long scan_block(u32 index _unused_, struct scan_context *scan)
 {
-    const char *block = scan->w->data + at_most(scan->w->scanned, sizeof(scan->w->data));
+    struct scan_position *position = SCRATCH_LOCAL(scan->s, struct scan_position);
+    const char *block = scan->s->data + at_most(position->at, sizeof(scan->s->data));
     u64 hit = probe_block(scan->filter, (const u64 *)block);
 
-    struct work *w = scan->w;
-    w->scanned += hit;
+    struct hook_scratch *s = scan->s;
+    position->at += hit;
     if (hit < BLOCK) {
-        w->matched |= is_in_run(w, w->scanned) != 0;
-        w->scanned += FILTER_GRAM;
+        position->matched |= is_in_run(s, position->at);
+        position->at += FILTER_GRAM;
     }
-    return (w->matched && !w->match_key) || w->scanned >= EVENT_CONTEXT_MAX + w->len ? LOOP_DONE
-                                                                                     : LOOP_ON;
+    return (position->matched && !s->progress.match_key) ||
+                   position->at >= EVENT_CONTEXT_MAX + s->cursor.chunk_len
+               ? LOOP_DONE
+               : LOOP_ON;
 }
 
-__noinline int scan_chunk(struct work *w)
+__noinline bool scan_chunk(struct hook_scratch *s)
 {
-    struct scan scan = {.w = w, .filter = the_filter()};
-    if (!w || !scan.filter)
+    struct scan_context scan = {.s = s, .filter = the_filter()};
+    if (!s || !scan.filter)
         return false;
-    w->matched = false;
-    w->scanned = SCAN_START;
+    struct scan_position *position = SCRATCH_LOCAL(s, struct scan_position);
+    *position = (struct scan_position){.at = SCAN_START};
     bpf_loop(LOOP_MAX, scan_block, &scan, 0);
-    return w->matched;
+    return position->matched;
 }

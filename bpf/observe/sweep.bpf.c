@@ -1,13 +1,10 @@
 /*
- * Removes the entries about pipes, sockets and processes that are gone. See owner.h.
- *
- * An object's memory may have been freed or used again by now. Reading it is harmless, and each
- * test below fails in both cases.
+ * See sweep.h. An owner's memory may have been freed or used again by the time of a sweep. Reading
+ * it is harmless, and each test below fails in both cases.
  */
-#include "enforce/enforce.h"
-#include "lib/owner.h"
+#include "observe/sweep.h"
 
-#define _unused_ __attribute__((unused))
+#include "enforce/hold.h"
 
 SHARED_INLINE bool is_sock_in_use(const struct sock *sock)
 {
@@ -22,12 +19,12 @@ SHARED_INLINE bool is_inode_in_use(const struct inode *inode, u64 number)
     u16 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     if (type == S_IFIFO)
         return BPF_CORE_READ(inode, i_pipe);
-    /* A file without a name is not cached, and a memfd does not count its writers. */
+    /* A memfd does not count its writers. But it has no name, so the cache does not keep it. */
     return type != S_IFREG || BPF_CORE_READ(inode, i_writecount.counter) > 0 ||
            !BPF_CORE_READ(inode, i_nlink);
 }
 
-SHARED_INLINE bool is_alive(const struct owner *owner)
+SHARED_INLINE bool is_alive(const struct entry_owner *owner)
 {
     const void *object = (const void *)owner->object;
     if (owner->kind == OWNER_INODE)
@@ -35,11 +32,11 @@ SHARED_INLINE bool is_alive(const struct owner *owner)
     if (owner->kind == OWNER_SOCK)
         return is_sock_in_use(object) && sock_identity(object) == owner->identity;
     u32 key = owner->object;
-    const struct process *p = bpf_map_lookup_elem(&processes, &key);
+    const struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
     return p && p->serial == owner->identity;
 }
 
-static long sweep_owner(void *map _unused_, const struct channel_id *id, struct owner *owner,
+static long sweep_owner(void *map _unused_, const struct channel_id *id, struct entry_owner *owner,
                         void *context _unused_)
 {
     if (is_alive(owner))
@@ -52,7 +49,7 @@ static long sweep_owner(void *map _unused_, const struct channel_id *id, struct 
 }
 
 static long sweep_local_socket(void *map _unused_, const struct local_port *port,
-                               struct local_socket *socket, void *context _unused_)
+                               struct watched_socket *socket, void *context _unused_)
 {
     const struct sock *sock = (const void *)socket->sock;
     if (!is_sock_in_use(sock) || sock_inode_number(sock) != socket->inode)
@@ -61,7 +58,7 @@ static long sweep_local_socket(void *map _unused_, const struct local_port *port
 }
 
 /* A socket that was closed stays in use for as long as it has something to send. */
-static long sweep_hold(void *map _unused_, const u64 *cookie, struct hold *hold,
+static long sweep_hold(void *map _unused_, const u64 *cookie, struct hold_state *hold,
                        void *context _unused_)
 {
     const struct sock *sock = (const void *)hold->sock;

@@ -1,155 +1,221 @@
-/* Writes and sends. */
-#include "enforce/enforce.h"
-#include "lib/task.h"
-#include "wire.h"
+/* See write.h. */
+#include "observe/write.h"
 
-/*
- * The rest of a longer write is scanned on return, when it is known how much was taken: a
- * non-blocking writer offers the same megabytes over and over.
- */
-#define SCAN_ON_ENTRY (128 << 10)
-/* A write that may wait cannot be held until it returns, so this much of it is judged first. */
+#include "copy_limits.h"
+#include "enforce/hold.h"
+#include "lib/cursor.h"
+#include "lib/queue.h"
+#include "observe/denial.h"
+#include "observe/describe.h"
+#include "observe/input.h"
+#include "observe/mark.h"
+#include "observe/memory.h"
+
+/* A write that may block cannot be held until it returns, so this much of it is judged on entry. */
 #define ENFORCE_ON_ENTRY (16 << 20)
-/* A write that waits for room cannot return while its socket is held. */
+/* A write that waits for room cannot return while its socket is held, so such a hold must expire.
+ */
 #define UNSCANNED_HOLD NSEC_PER_SEC
-#define MESSAGES_MAX 1024
 
-SHARED_INLINE bool begin_write(struct work *w, u32 message)
+/* The running thread's record. It is NULL if the kernel has no memory for one. */
+SHARED_INLINE struct pending_write *find_pending_write(void)
 {
-    cursor_open(w, message);
-    event_begin(w, EVENT_WRITE);
-    w->event.write.length = w->cursor.limit;
-    w->reported = false;
-    return (w->cursor.limit || w->cursor.faulted) &&
-           describe_channel(w, w->args[0]) != CHANNEL_NONE;
+    struct pending_write *write = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+                                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!write)
+        count_loss(LOSS_NO_MEMORY);
+    return write;
 }
 
-__noinline int finish_message(struct work *w, struct process *p)
+SHARED_INLINE struct pending_write *enter_write(struct hook_scratch *s)
 {
-    if (!w || !p)
-        return 0;
-    /* This comes first: the event that names a session sets its plaintext free to be judged. */
-    if (!w->reported && (w->event.flags & EVENT_OPAQUE || w->event.write.session))
-        w->reported = emit_holding(w, p, PRIORITY_MATCH);
-    put_mark(w, p);
-    if (p->inputs_watched && w->event.write.channel.kind == CHANNEL_FILE)
-        note_written_file(w, p);
-    if (settings.enforced_cgroup && w->cursor.faulted && w->call == CALL_SENDMMSG && !w->returning)
-        hold_unscanned(w, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
-    return 0;
+    struct pending_write *write = find_pending_write();
+    if (write)
+        write->unfinished = false;
+    else if (settings.enforced_cgroup)
+        deny_untracked(s);
+    return write;
 }
 
-/* Scans and reports the bytes under the cursor. */
-SHARED_INLINE void write_message(struct work *w, struct process *p)
+SHARED_INLINE struct pending_write *leave_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    w->session = 0;
+    if (settings.enforced_cgroup)
+        report_denial(s, p);
+    return find_pending_write();
+}
+
+/* Points the cursor at the bytes, and begins their event. Returns false if there is nothing to
+ * scan. */
+__noinline bool begin_message(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s)
+        return false;
+    cursor_open(s);
+    event_begin(s, EVENT_WRITE);
+    s->event.write.length = s->cursor.limit;
+    if ((!s->cursor.limit && !s->cursor.faulted) || describe_destination(s) == CHANNEL_NONE)
+        return false;
+
+    /*
+     * A monitor learns a sandbox's resolvers and search domains from its first exec. A query that
+     * was sent before that would be denied.
+     */
     if (settings.enforced_cgroup && settings.scope != WATCH_CHILDREN &&
-        w->event.write.channel.peer.port == DNS_PORT)
-        wait_for_set_up(p);
-    send_stream(w, p, stream_of_event(w));
-    finish_message(w, p);
+        s->event.write.channel.peer.port == DNS_PORT)
+        wait_until_learned(p);
+    return true;
 }
 
-static long write_one_of_many(u32 message, struct loop *loop)
+/* Reports what the scan has not, and moves the mark. Returns whether any event was sent for it. */
+__noinline bool finish_message(struct hook_scratch *s, struct tracked_process *p)
 {
-    struct work *w = loop->w;
-    if (begin_write(w, message))
-        write_message(w, loop->p);
-    /* Such a call is scanned again, whole, on return. */
-    w->incomplete |= w->cursor.faulted;
-    return LOOP_ON;
+    if (!s || !p)
+        return false;
+    bool reported = s->progress.reported;
+    /* This comes first: user space judges a session's plaintext only once an event names its
+     * socket. */
+    if (!reported && (s->event.flags & EVENT_OPAQUE || s->event.write.session))
+        reported = emit_holding(s, p, PRIORITY_MATCH);
+    reported = put_mark(s, p, reported);
+    if (p->inputs_watched && s->event.write.channel.kind == CHANNEL_FILE)
+        note_written_file(s, p);
+    return reported;
 }
 
-SHARED_INLINE void write_many(struct work *w, struct process *p, u64 count)
+/* Scans the bytes under the cursor. Returns whether any event was sent for them. */
+SHARED_INLINE bool scan_message(struct hook_scratch *s, struct tracked_process *p)
 {
-    struct loop loop = {.w = w, .p = p};
-    w->incomplete = false;
-    bpf_loop(min(count, MESSAGES_MAX), write_one_of_many, &loop, 0);
+    send_stream(s, p, stream_of_event(s));
+    return finish_message(s, p);
 }
 
-__noinline int on_write_entry(struct work *w, struct process *p, struct thread *thread)
+__noinline int observe_write_entry(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p || !thread)
+    struct pending_write *write = s && p ? enter_write(s) : NULL;
+    if (!write)
         return 0;
-    thread->writing = false;
-    if (w->call == CALL_SENDMMSG) {
-        write_many(w, p, (u32)w->args[2]);
-        thread->writing = w->incomplete;
+    write->channel.kind = CHANNEL_NONE;
+    if (!begin_message(s, p))
         return 0;
-    }
 
-    thread->scanned = thread->session = 0;
-    thread->reported = false;
-    thread->channel.kind = CHANNEL_NONE;
-    if (!begin_write(w, 0))
-        return 0;
-    bool enforced = settings.enforced_cgroup && is_network(&w->event.write.channel);
-    w->cursor.limit =
-        min(w->cursor.limit, enforced && may_block(w) ? ENFORCE_ON_ENTRY : SCAN_ON_ENTRY);
-    write_message(w, p);
-    /* A write that waits would only outlast such a hold. */
-    thread->held = enforced &&
-                   (w->cursor.faulted || (w->cursor.done < w->event.write.length && !may_block(w)));
-    if (thread->held)
-        hold_unscanned(w, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
+    bool enforced = settings.enforced_cgroup && kind_is_network(s->event.write.channel.kind);
+    s->cursor.limit =
+        min(s->cursor.limit, enforced && may_block(&s->op) ? ENFORCE_ON_ENTRY : WRITE_AHEAD_MAX);
+    write->reported = scan_message(s, p);
+    /* The rest of a write that blocks is not held: the write would just wait for the hold to
+     * expire. */
+    write->held = enforced && (s->cursor.faulted ||
+                               (s->cursor.done < s->event.write.length && !may_block(&s->op)));
+    if (write->held)
+        hold_unscanned(s, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
 
-    thread->channel = w->event.write.channel;
-    thread->length = w->event.write.length;
-    thread->scanned = w->cursor.done;
-    thread->session = w->session;
-    thread->reported = w->reported;
-    thread->writing = true;
+    write->channel = s->event.write.channel;
+    write->length = s->event.write.length;
+    write->scanned = s->cursor.done;
+    write->session = s->progress.direct_session;
+    write->unfinished = true;
     return 0;
 }
 
-SHARED_INLINE void scan_rest(struct work *w, struct process *p, struct thread *thread)
+/* The call took fewer bytes than were scanned. The program will offer the rest again. */
+SHARED_INLINE void rewind_stream(const struct pending_write *write, u64 written)
 {
-    if (!begin_write(w, 0))
+    struct channel_id id = write->channel.id;
+    void *streams =
+        kind_is_network(write->channel.kind) ? (void *)&connections : (void *)&local_streams;
+    struct tracked_stream *stream = bpf_map_lookup_elem(streams, &id);
+    if (stream)
+        stream->offset -= write->scanned - written;
+}
+
+SHARED_INLINE void scan_rest(struct hook_scratch *s, struct tracked_process *p,
+                             struct pending_write *write)
+{
+    if (!begin_message(s, p))
         return;
-    w->cursor.skip = thread->scanned;
-    w->cursor.limit = min(w->cursor.limit, w->result);
-    write_message(w, p);
-    thread->channel = w->event.write.channel;
-    thread->reported |= w->reported;
-    if (w->cursor.faulted)
+    s->cursor.skip = write->scanned;
+    s->cursor.limit = min(s->cursor.limit, s->op.result);
+    write->reported |= scan_message(s, p);
+    write->channel = s->event.write.channel;
+    if (s->cursor.faulted)
         count_loss(LOSS_UNREADABLE);
 }
 
-__noinline int on_write_return(struct work *w, struct process *p, struct thread *thread)
+/* A TLS library that could not write all of its records has not taken all of the plaintext. */
+SHARED_INLINE void note_tls_result(const struct tracked_process *p,
+                                   const struct pending_write *write, u64 written)
 {
-    if (!w || !p || !thread || !thread->writing)
+    struct channel_id id = session_id(p, write->session);
+    struct tracked_stream *stream = bpf_map_lookup_elem(&connections, &id);
+    if (stream)
+        stream->session.flushed = written == write->length;
+}
+
+SHARED_INLINE void report_result(struct hook_scratch *s, struct tracked_process *p,
+                                 const struct pending_write *write)
+{
+    if (write->held) {
+        event_begin(s, EVENT_RESULT);
+        describe_channel(s, &s->op.target);
+        hold_unscanned(s, 0);
+    }
+    if (!(write->reported || write->held) || write->channel.kind == CHANNEL_NONE)
+        return;
+    event_begin(s, EVENT_RESULT);
+    s->event.write.channel = write->channel;
+    s->event.write.error = s->op.result < 0 ? -s->op.result : 0;
+    emit(s, p, PRIORITY_NORMAL);
+}
+
+__noinline int observe_write_return(struct hook_scratch *s, struct tracked_process *p)
+{
+    struct pending_write *write = s && p ? leave_write(s, p) : NULL;
+    if (!write || !write->unfinished)
         return 0;
-    thread->writing = false;
-    u64 written = w->result > 0 ? w->result : 0;
-    if (w->call == CALL_SENDMMSG) {
-        write_many(w, p, written);
-        if (w->incomplete)
-            count_loss(LOSS_UNREADABLE);
+    write->unfinished = false;
+
+    u64 written = s->op.result > 0 ? s->op.result : 0;
+    if (written < write->scanned)
+        rewind_stream(write, written);
+    else if (written > write->scanned)
+        scan_rest(s, p, write);
+    if (write->session)
+        note_tls_result(p, write, written);
+    report_result(s, p, write);
+    if (s->op.result > 0 && write->channel.kind == CHANNEL_FILE &&
+        has_anonymous_device(&write->channel.id))
+        observe_proc_write(s, p);
+    return 0;
+}
+
+/* A batch is scanned whole on entry. If any part was not in memory, it is all scanned again on
+ * return. */
+__noinline bool begin_write_batch(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s)
+        return false;
+    if (!(s->op.flags & OP_RETURNED))
+        return enter_write(s) != NULL;
+    struct pending_write *write = leave_write(s, p);
+    if (!write || !write->unfinished)
+        return false;
+    write->unfinished = false;
+    return true;
+}
+
+__noinline int finish_batched_message(struct hook_scratch *s, struct tracked_process *p)
+{
+    finish_message(s, p);
+    if (!s || !s->cursor.faulted)
+        return 0;
+    if (s->op.flags & OP_RETURNED) {
+        count_loss(LOSS_UNREADABLE);
         return 0;
     }
-
-    struct channel_id id = thread->channel.id;
-    void *streams = is_network(&thread->channel) ? (void *)&connections : (void *)&local_streams;
-    struct stream *stream = written < thread->scanned ? bpf_map_lookup_elem(streams, &id) : NULL;
-    if (stream)
-        stream->offset -= thread->scanned - written;
-    if (written > thread->scanned)
-        scan_rest(w, p, thread);
-
-    id = session_id(p, thread->session);
-    stream = thread->session ? bpf_map_lookup_elem(&connections, &id) : NULL;
-    if (stream)
-        stream->session.flushed = written == thread->length;
-
-    if (thread->held) {
-        event_begin(w, EVENT_RESULT);
-        describe_channel(w, w->args[0]);
-        hold_unscanned(w, 0);
-    }
-    if (!(thread->reported || thread->held) || thread->channel.kind == CHANNEL_NONE)
-        return 0;
-    event_begin(w, EVENT_RESULT);
-    w->event.write.channel = thread->channel;
-    w->event.write.error = w->result < 0 ? -w->result : 0;
-    return emit(w, p, PRIORITY_NORMAL);
+    if (settings.enforced_cgroup)
+        hold_unscanned(s, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
+    struct pending_write *write = find_pending_write();
+    if (write)
+        write->unfinished = true;
+    return 0;
 }

@@ -4,62 +4,55 @@
  * Not every library tells which descriptor a session uses. A new session whose hello cannot be
  * found is tied to the next socket that the same thread or goroutine writes a fitting record to.
  */
-#include "hooks/arch.h"
 #include "observe/tls/session.h"
 
 #define PARKED_OF_A_LENGTH 16
 #define HEAD_DIGESTED 4096
 #define SECOND_DIGESTED 256
 
-SHARED_INLINE u64 caller_key(const struct process *p, bool go, u64 goroutine)
+/* A goroutine can move to another thread between the call and the write to the socket. */
+SHARED_INLINE u64 caller_key(const struct tracked_process *p, bool go, u64 goroutine)
 {
     return mix(p->serial, go ? goroutine : current_thread());
 }
 
-SHARED_INLINE const struct pt_regs *user_registers(void)
+__noinline bool is_within_call(struct hook_scratch *s, struct tracked_stream *stream)
 {
-    return (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-}
-
-/* Whether this thread has yet to return from the session's last call. */
-__noinline int is_within_call(struct stream *stream)
-{
-    if (!stream)
+    if (!s || !stream)
         return false;
     const struct tls_offer *offer = &stream->session.offer;
-    return offer->thread == current_thread() && STACK_POINTER(user_registers()) < offer->stack &&
+    return offer->thread == current_thread() && s->op.stack_pointer < offer->stack &&
            stacked_return_address(offer->stack) == offer->return_address;
 }
 
-static long digest_word(u32 index, struct loop *loop)
+static long digest_word(u32 index, struct loop_context *loop)
 {
-    const u64 *words = (const u64 *)loop->w->data;
-    loop->w->digest = mix(loop->w->digest, words[at_most(index, HEAD_DIGESTED / 8)]);
+    const u64 *words = (const u64 *)loop->s->data;
+    u64 *digest = SCRATCH_LOCAL(loop->s, u64);
+    *digest = mix(*digest, words[at_most(index, HEAD_DIGESTED / 8)]);
     return LOOP_ON;
 }
 
-/* Sets w->digest, which is 0 if the bytes are not paged in. */
-__noinline int digest_plaintext(struct work *w, u64 bytes, u64 len)
+/* The result is 0 only if the bytes are not paged in. */
+__noinline u64 digest_plaintext(struct hook_scratch *s, u64 bytes, u64 len)
 {
-    if (!w)
+    if (!s)
         return 0;
-    struct loop loop = {.w = w};
+    struct loop_context loop = {.s = s};
+    u64 *digest = SCRATCH_LOCAL(s, u64);
     len = at_most(len, HEAD_DIGESTED);
-    w->digest = 0;
-    ((u64 *)w->data)[at_most(len / 8, HEAD_DIGESTED / 8)] = 0;
-    if (bpf_probe_read_user(w->data, len, (const void *)bytes))
+    ((u64 *)s->data)[at_most(len / 8, HEAD_DIGESTED / 8)] = 0;
+    if (bpf_probe_read_user(s->data, len, (const void *)bytes))
         return 0;
+    *digest = 0;
     bpf_loop((len + 7) / 8, digest_word, &loop, 0);
-    w->digest |= 1;
-    return 0;
+    return *digest | 1;
 }
 
-SHARED_INLINE bool cursor_starts_with(struct work *w, u64 digest, u64 len)
+/* Bytes that could not be read when the digest was made are assumed to be the same. */
+SHARED_INLINE bool cursor_starts_with(struct hook_scratch *s, u64 digest, u64 len)
 {
-    if (w->cursor.left < len)
-        return false;
-    digest_plaintext(w, w->cursor.base, len);
-    return w->digest == digest || !digest;
+    return s->cursor.left >= len && (!digest || digest_plaintext(s, s->cursor.base, len) == digest);
 }
 
 /*
@@ -67,45 +60,45 @@ SHARED_INLINE bool cursor_starts_with(struct work *w, u64 digest, u64 len)
  * offer, which is under the cursor. A library takes nothing while its handshake is unfinished or
  * its socket is full, and one that makes partial writes takes a single record.
  */
-SHARED_INLINE u64 bytes_taken(struct work *w, const struct tls_session *session)
+SHARED_INLINE u64 bytes_taken(struct hook_scratch *s, const struct tls_session *session)
 {
     const struct tls_offer *last = &session->offer;
-    u64 length = w->cursor.left;
+    u64 length = s->cursor.left;
     if ((!session->flushed || !session->has_sent) && length >= last->length &&
-        cursor_starts_with(w, last->head, min(last->length, HEAD_DIGESTED)))
+        cursor_starts_with(s, last->head, min(last->length, HEAD_DIGESTED)))
         return 0;
     if (last->carried >= last->length)
         return last->length;
 
     bool several_records = last->length > TLS_PLAINTEXT_MAX;
-    if (w->cursor.base + length == last->end && length < last->length &&
+    if (s->cursor.base + length == last->end && length < last->length &&
         (last->direct || several_records))
         return last->length - length;
     /* The program may have moved the rest, or added to it. */
     u64 rest = last->length - TLS_PLAINTEXT_MAX;
     if (several_records && (last->direct || length == rest) &&
-        cursor_starts_with(w, last->second, min(rest, SECOND_DIGESTED)))
+        cursor_starts_with(s, last->second, min(rest, SECOND_DIGESTED)))
         return TLS_PLAINTEXT_MAX;
     return last->length;
 }
 
-SHARED_INLINE void note_call(struct tls_session *session)
+SHARED_INLINE void note_call(struct tls_session *session, const struct operation *op)
 {
     session->offer.thread = current_thread();
-    session->offer.stack = STACK_POINTER(user_registers());
+    session->offer.stack = op->stack_pointer;
     session->offer.return_address = stacked_return_address(session->offer.stack);
 }
 
-/* Remembers the offer under the cursor. Leaves in w->position how much of it was offered before. */
-__noinline int note_offer(struct work *w, struct stream *stream)
+/* Remembers the offer under the cursor. Returns how many of its bytes were offered before. */
+__noinline u64 note_offer(struct hook_scratch *s, struct tracked_stream *stream)
 {
-    if (!w || !stream)
+    if (!s || !stream)
         return 0;
     struct tls_session *session = &stream->session;
     struct tls_offer *offer = &session->offer;
-    u64 bytes = w->cursor.base, length = w->cursor.left;
-    u64 taken = offer->length ? bytes_taken(w, session) : 0;
-    w->position = offer->length - taken;
+    u64 bytes = s->cursor.base, length = s->cursor.left;
+    u64 taken = offer->length ? bytes_taken(s, session) : 0;
+    u64 repeated = offer->length - taken;
 
     if (taken)
         offer->carried = 0;
@@ -113,17 +106,18 @@ __noinline int note_offer(struct work *w, struct stream *stream)
     offer->length = length;
     offer->direct = false;
     session->flushed = true;
-    digest_plaintext(w, bytes, length);
-    offer->head = w->digest;
+    offer->head = offer->second = digest_plaintext(s, bytes, length);
     if (length > TLS_PLAINTEXT_MAX)
-        digest_plaintext(w, bytes + TLS_PLAINTEXT_MAX,
-                         min(length - TLS_PLAINTEXT_MAX, SECOND_DIGESTED));
-    offer->second = w->digest;
-    note_call(session);
-    return 0;
+        offer->second = digest_plaintext(s, bytes + TLS_PLAINTEXT_MAX,
+                                         min(length - TLS_PLAINTEXT_MAX, SECOND_DIGESTED));
+    note_call(session, &s->op);
+    return repeated;
 }
 
-/* Node holds a record back while an earlier write to its socket is under way. */
+/*
+ * Node can encrypt for one connection and then turn to another before it writes. So the caller's
+ * last plaintext, if it is another session's, is kept by its length for a record that fits it.
+ */
 __noinline int park_plaintext(u64 caller, u64 session)
 {
     const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
@@ -132,78 +126,72 @@ __noinline int park_plaintext(u64 caller, u64 session)
     for (u64 turn = 0; turn < PARKED_OF_A_LENGTH; turn++) {
         u64 key = mix(mix(caller, min(last->length, TLS_PLAINTEXT_MAX)), turn);
         const struct last_plaintext *old = bpf_map_lookup_elem(&parked_plaintexts, &key);
-        if (!old || old->time + TLS_PARKED_FOR < last->time)
+        if (!old || tls_parking_expired(old->time, last->time))
             return bpf_map_update_elem(&parked_plaintexts, &key, last, BPF_ANY) != 0;
     }
     return 0;
 }
 
-/* A socket that has had a session, the known one, can claim no other. */
-SHARED_INLINE const struct stream *find_unclaimed(const struct process *p, u64 session, u64 known)
+/* The session, if it has neither a socket nor a hello, and is the known one where there is one. */
+SHARED_INLINE const struct tracked_stream *find_unclaimed(const struct tracked_process *p,
+                                                          u64 session, u64 known)
 {
-    const struct stream *stream = known && session != known ? NULL : find_session(p, session);
+    const struct tracked_stream *stream =
+        known && session != known ? NULL : find_session(p, session);
     return stream && !stream->session.socket && !stream->session.hello ? stream : NULL;
 }
 
-SHARED_INLINE bool unpark_plaintext(struct work *w, const struct process *p, u64 of_length,
-                                    u64 known)
+/* of_length is the caller's key, mixed with the plaintext's length. Returns the session, or 0. */
+SHARED_INLINE u64 unpark_plaintext(const struct tracked_process *p, u64 of_length, u64 known)
 {
     for (u64 turn = 0; turn < PARKED_OF_A_LENGTH; turn++) {
         u64 key = mix(of_length, turn);
         const struct last_plaintext *parked = bpf_map_lookup_elem(&parked_plaintexts, &key);
-        if (!parked || parked->time + TLS_PARKED_FOR < bpf_ktime_get_boot_ns() ||
+        if (!parked || tls_parking_expired(parked->time, bpf_ktime_get_boot_ns()) ||
             !find_unclaimed(p, parked->session, known))
             continue;
-        w->session = parked->session;
+        u64 session = parked->session;
         bpf_map_delete_elem(&parked_plaintexts, &key);
-        return true;
+        return session;
     }
-    return false;
+    return 0;
 }
 
-SHARED_INLINE bool fits_exactly(const struct last_plaintext *last, u64 size)
+__noinline u64 claim_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size,
+                          u64 known, bool exact)
 {
-    u64 overhead = size - min(last->length, TLS_PLAINTEXT_MAX);
-    return overhead == TLS13_OVERHEAD || overhead == TLS12_OVERHEAD;
-}
-
-/*
- * Finds the session, not yet tied to a socket, that a record of this size belongs to. A record that
- * may be part of a handshake must have just the right size, and so must one of a session that
- * ended.
- */
-__noinline int claim_call(struct work *w, struct process *p, u64 size, u64 known, u32 exact)
-{
-    if (!w || !p || !p->tls.uses_tls)
-        return false;
-    u64 caller = caller_key(p, p->tls.uses_go_tls, w->goroutine);
-    if (unpark_plaintext(w, p, mix(caller, size - TLS13_OVERHEAD), known) ||
-        unpark_plaintext(w, p, mix(caller, size - TLS12_OVERHEAD), known))
-        return true;
+    if (!s || !p || !p->tls.uses_tls)
+        return 0;
+    u64 caller = caller_key(p, p->tls.uses_go_tls, s->op.goroutine);
+    u64 session = unpark_plaintext(p, mix(caller, record_size - TLS13_OVERHEAD), known)
+                      ?: unpark_plaintext(p, mix(caller, record_size - TLS12_OVERHEAD), known);
+    if (session)
+        return session;
 
     const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
-    const struct stream *stream = last ? find_unclaimed(p, last->session, known) : NULL;
-    if (!stream || (exact || stream->session.ended
-                        ? !fits_exactly(last, size)
-                        : w->event.write.length < min(last->length, TLS_SMALLEST_FULL_RECORD)))
-        return false;
-    w->session = last->session;
+    const struct tracked_stream *stream = last ? find_unclaimed(p, last->session, known) : NULL;
+    if (!stream)
+        return 0;
+    if (exact || stream->session.ended
+            ? !tls_record_fits_plaintext(record_size, min(last->length, TLS_PLAINTEXT_MAX))
+            : !tls_write_may_carry(s->event.write.length, last->length))
+        return 0;
+    session = last->session;
     bpf_map_delete_elem(&last_plaintexts, &caller);
-    return true;
+    return session;
 }
 
-/* Leaves in w->session the session without a socket that this thread wrote to last. */
-__noinline int find_last_call(struct work *w, struct process *p)
+__noinline u64 find_last_call(struct tracked_process *p)
 {
-    if (!w || !p)
-        return false;
+    if (!p)
+        return 0;
     u64 caller = caller_key(p, false, 0);
     const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
-    w->session = last ? last->session : 0;
-    return last != NULL;
+    return last ? last->session : 0;
 }
 
-/* Not every library's function for ending a session can be found, but its socket is closed too. */
+/* Not every library's function for ending a session can be found, so a closed socket ends it too.
+ */
 SHARED_INLINE bool is_over(const struct tls_session *session)
 {
     return session->ended ||
@@ -211,18 +199,19 @@ SHARED_INLINE bool is_over(const struct tls_session *session)
 }
 
 /* Returns false if there is nothing to send. Otherwise the plaintext is under the cursor. */
-__noinline int begin_call(struct work *w, struct process *p, u32 go)
+__noinline bool begin_call(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p)
+    if (!s || !p)
         return false;
-    const u64 *args = probed_call(w)->args;
+    const struct operation *op = &s->op;
+    bool go = op->flags & OP_FROM_GO;
     struct last_plaintext call = {
-        .time = bpf_ktime_get_boot_ns(), .session = args[0], .length = args[2]};
-    struct stream *stream = find_session(p, call.session);
+        .time = bpf_ktime_get_boot_ns(), .session = op->session, .length = op->buffers.count};
+    struct tracked_stream *stream = find_session(p, call.session);
     if ((s64)call.length <= 0) {
         /* GnuTLS lets a call with no bytes finish the one before. */
         if (stream && !go)
-            note_call(&stream->session);
+            note_call(&stream->session, op);
         return false;
     }
     if (!stream || is_over(&stream->session))
@@ -230,11 +219,11 @@ __noinline int begin_call(struct work *w, struct process *p, u32 go)
     if (!stream)
         return false;
 
-    w->cursor = (struct cursor){.base = args[1], .left = call.length, .limit = call.length};
+    cursor_point_at(s, op->buffers.address, call.length);
     p->tls.uses_tls = true;
     p->tls.uses_go_tls |= go;
     if (!stream->session.socket) {
-        u64 caller = caller_key(p, go, w->goroutine);
+        u64 caller = caller_key(p, go, op->goroutine);
         call.length = stream->session.first_length = stream->session.first_length ?: call.length;
         park_plaintext(caller, call.session);
         bpf_map_update_elem(&last_plaintexts, &caller, &call, BPF_ANY);
@@ -242,31 +231,37 @@ __noinline int begin_call(struct work *w, struct process *p, u32 go)
     return true;
 }
 
-/* The arguments are the session, the bytes and their length. */
-__noinline int on_plaintext_call(struct work *w, struct process *p, u32 go)
+__noinline int observe_tls_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!w || !p || !begin_call(w, p, go))
-        return 0;
-    struct stream *stream = find_session(p, probed_call(w)->args[0]);
+    struct tracked_stream *stream =
+        s && p && begin_call(s, p) ? find_session(p, s->op.session) : NULL;
     if (!stream)
         return 0;
-    /* Go's function returns only when it has taken everything. */
-    w->position = 0;
-    if (!go) {
-        find_hello(w, p, probed_call(w)->args[0]);
-        note_offer(w, stream);
+    /* Go's function returns only when it has taken everything, so it never repeats an offer. */
+    u64 repeated = 0;
+    if (!(s->op.flags & OP_FROM_GO)) {
+        find_hello(s, p, s->op.session);
+        repeated = note_offer(s, stream);
     }
 
-    /* A non-blocking writer offers the same megabytes over and over, and one record leaves. */
-    u64 repeated = w->position;
-    bool shortened = repeated >= w->cursor.left && w->cursor.left > TLS_PLAINTEXT_MAX;
+    /* A non-blocking writer offers the same megabytes many times, and one record leaves each time.
+     */
+    bool shortened = repeated >= s->cursor.left && s->cursor.left > TLS_PLAINTEXT_MAX;
     if (shortened)
-        w->cursor.limit = TLS_PLAINTEXT_MAX;
+        s->cursor.limit = TLS_PLAINTEXT_MAX;
     if (repeated)
         __builtin_memset(stream->context, 0, EVENT_CONTEXT_MAX);
-    send_plaintext(w, p, stream, stream->offset - repeated);
+    send_plaintext(s, p, stream, stream->offset - repeated);
     if (shortened)
         bpf_probe_read_user(stream->context, EVENT_CONTEXT_MAX,
                             (const void *)(stream->session.offer.end - EVENT_CONTEXT_MAX));
+    return 0;
+}
+
+__noinline int observe_tls_free(struct hook_scratch *s, struct tracked_process *p)
+{
+    struct tracked_stream *stream = s && p ? find_session(p, s->op.session) : NULL;
+    if (stream)
+        stream->session.ended = true;
     return 0;
 }

@@ -7,8 +7,6 @@
  */
 #include "observe/tls/session.h"
 
-#define CLIENT_HELLO 1
-#define SERVER_HELLO 2
 /* After the message's type, length and version, and the word in which old libraries put a time. */
 #define RANDOM_AT (TLS_HEADER + 6 + 8)
 
@@ -21,21 +19,19 @@
 /* By process and random bytes, until the socket is tied: the address of the session, or 0. */
 MAP(hellos, LRU_HASH, 2048, u64, u64);
 
-/* It lies in w->slack. */
 struct hello_search {
-    struct probed_call call;
     u64 session;
     u64 hello;
     bool ambiguous;
 };
 
-SHARED_INLINE struct hello_search *search_of(struct work *w)
+SHARED_INLINE struct hello_search *search_of(struct hook_scratch *s)
 {
-    return (void *)w->slack;
+    return SCRATCH_LOCAL(s, struct hello_search);
 }
 
-/* Linux 6.1 wants the key on the stack. */
-SHARED_INLINE u64 *owner_of(u64 hello)
+/* The key is passed by value, since Linux 6.1 wants it on the stack. */
+SHARED_INLINE u64 *session_of_hello(u64 hello)
 {
     return bpf_map_lookup_elem(&hellos, &hello);
 }
@@ -47,80 +43,80 @@ SHARED_INLINE u64 user_word(u64 address, u64 index)
     return word;
 }
 
-SHARED_INLINE long try_word(struct loop *loop, u64 word)
+SHARED_INLINE long try_word(struct loop_context *loop, u64 word)
 {
-    struct hello_search *search = search_of(loop->w);
+    struct hello_search *search = search_of(loop->s);
     u64 hello = mix(loop->p->serial, word);
-    if (word && owner_of(hello)) {
+    if (word && session_of_hello(hello)) {
         search->ambiguous |= search->hello && search->hello != hello;
         search->hello = hello;
     }
     return LOOP_ON;
 }
 
-static long try_session_word(u32 index, struct loop *loop)
+static long try_session_word(u32 index, struct loop_context *loop)
 {
-    return try_word(loop, user_word(search_of(loop->w)->session, index));
+    return try_word(loop, user_word(search_of(loop->s)->session, index));
 }
 
-static long try_pointed_word(u32 index, struct loop *loop)
+static long try_pointed_word(u32 index, struct loop_context *loop)
 {
-    u64 object = user_word(search_of(loop->w)->session, index / POINTED_WORDS);
+    u64 object = user_word(search_of(loop->s)->session, index / POINTED_WORDS);
     return object >> 16 ? try_word(loop, user_word(object, index % POINTED_WORDS)) : LOOP_ON;
 }
 
-/* Looks in a session that has no socket yet for a hello that its process has sent. */
-__noinline int find_hello(struct work *w, struct process *p, u64 session)
+__noinline int find_hello(struct hook_scratch *s, struct tracked_process *p, u64 session)
 {
-    struct stream *stream = w && p ? find_session(p, session) : NULL;
+    struct tracked_stream *stream = s && p ? find_session(p, session) : NULL;
     if (!stream || stream->session.socket || stream->session.ended)
-        return false;
-    struct loop loop = {.w = w, .p = p};
-    struct hello_search *search = search_of(w);
+        return 0;
+    struct loop_context loop = {.s = s, .p = p};
+    struct hello_search *search = search_of(s);
     search->session = session;
     search->hello = 0;
     search->ambiguous = false;
-    /* This comes first: BoringSSL's session is so small that its neighbours would be searched. */
+    /* Pointers first: BoringSSL's session is small, and the other search would run into the next.
+     */
     bpf_loop(POINTERS * POINTED_WORDS, try_pointed_word, &loop, 0);
     if (!search->hello)
         bpf_loop(SESSION_WORDS, try_session_word, &loop, 0);
 
     /* A process that talks to itself sent both hellos, and both of its sessions have both. */
-    u64 *owner = search->ambiguous ? NULL : owner_of(search->hello);
-    stream->session.hello = owner ? search->hello : 0;
-    if (owner)
-        *owner = session;
-    return owner != NULL;
+    u64 *entry = search->ambiguous ? NULL : session_of_hello(search->hello);
+    stream->session.hello = entry ? search->hello : 0;
+    if (entry)
+        *entry = session;
+    return 0;
 }
 
-/* Call it with the first chunk of a write. Returns whether that is the socket's hello. */
-__noinline int note_hello(struct work *w, struct process *p, struct stream *stream)
+__noinline bool note_hello(struct hook_scratch *s, struct tracked_process *p,
+                           struct tracked_stream *stream)
 {
-    if (!w || !p || !stream || stream->socket.hello || stream->socket.session)
+    if (!s || !p || !stream || stream->socket.hello || stream->socket.session)
         return false;
-    const u8 *bytes = chunk_of(w);
-    if (w->len < RANDOM_AT + sizeof(u64) || bytes[0] != TLS_RECORD_HANDSHAKE || bytes[1] != 3 ||
-        (bytes[TLS_HEADER] != CLIENT_HELLO && bytes[TLS_HEADER] != SERVER_HELLO))
+    const u8 *bytes = chunk_of(s);
+    u64 len = s->cursor.chunk_len;
+    if (len < RANDOM_AT + sizeof(u64) || (!tls_is_hello(bytes, len, TLS_CLIENT_HELLO) &&
+                                          !tls_is_hello(bytes, len, TLS_SERVER_HELLO)))
         return false;
     u64 hello = 0, no_session = 0;
     bpf_probe_read_kernel(&hello, sizeof(hello), bytes + RANDOM_AT);
     hello = mix(p->serial, hello);
-    /* A relay in the same process sends it a second time. */
+    /* A relay in the same process sends the same hello again. The first socket keeps it. */
     if (bpf_map_update_elem(&hellos, &hello, &no_session, BPF_NOEXIST))
         return false;
     stream->socket.hello = hello;
     return true;
 }
 
-/* Finds the session that has the socket's hello. */
-__noinline int claim_hello(struct work *w, struct process *p, struct stream *stream)
+__noinline u64 claim_hello(struct tracked_process *p, struct tracked_stream *stream)
 {
-    if (!w || !p || !stream)
-        return false;
-    const u64 *owner = owner_of(stream->socket.hello);
-    w->session = owner ? *owner : 0;
-    const struct stream *plaintext = find_session(p, w->session);
-    return plaintext && plaintext->session.hello == stream->socket.hello;
+    if (!p || !stream)
+        return 0;
+    const u64 *found = session_of_hello(stream->socket.hello);
+    u64 session = found ? *found : 0;
+    const struct tracked_stream *plaintext = find_session(p, session);
+    return plaintext && plaintext->session.hello == stream->socket.hello ? session : 0;
 }
 
 __noinline int forget_hello(u64 hello)

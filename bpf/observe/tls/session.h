@@ -1,65 +1,79 @@
 /*
- * What the files that follow TLS offer each other. A session is known by an address: that of the
- * library's object, or a hash of its key's where plaintext is seen as it is encrypted.
+ * What the files that follow TLS offer each other.
+ *
+ * A session is known by an address: that of the library's object or, where plaintext is seen as it
+ * is encrypted, a hash of the key's address. The claim functions look for the session that a record
+ * on a socket belongs to. Each returns its address, or 0.
  */
 #pragma once
 
+#include "lib/cursor.h"
+#include "lib/event.h"
+#include "lib/file.h"
+#include "lib/streams.h"
 #include "lib/task.h"
+#include "observe/stream.h"
+#include "observe/tls/tls.h"
 
-#define C_ARGS_MAX 13
+/* By the hello that the socket has sent. This is the surest way. */
+u64 claim_hello(struct tracked_process *p, struct tracked_stream *stream);
 
-/* A probed function's arguments. They are too large for the stack, and lie in w->slack. */
-struct probed_call {
-    u64 args[C_ARGS_MAX];
-};
+/* By the ciphertext of a session's first record. The record's body starts so far into the chunk. */
+u64 claim_sealed(struct hook_scratch *s, struct tracked_process *p, u64 record_size, u64 body);
 
-SHARED_INLINE struct probed_call *probed_call(struct work *w)
-{
-    return (void *)w->slack;
-}
+/*
+ * By the last calls of this thread or goroutine. A socket that has had a session, the known one,
+ * can claim no other. With exact, the record must have just the size that the plaintext would give.
+ */
+u64 claim_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size, u64 known,
+               bool exact);
 
-/* tls.bpf.c */
-int send_plaintext(struct work *w, struct process *p, struct stream *stream, u64 offset);
+/* The session without a socket that this thread last gave plaintext to, or 0. */
+u64 find_last_call(struct tracked_process *p);
 
-/* tls_call.bpf.c. The claims leave the session's address in w->session. */
-int on_plaintext_call(struct work *w, struct process *p, u32 go);
-int claim_call(struct work *w, struct process *p, u64 size, u64 known, u32 exact);
-int find_last_call(struct work *w, struct process *p);
-int is_within_call(struct stream *stream);
+/* Whether this thread has yet to return from the last call of the session that has this stream. */
+bool is_within_call(struct hook_scratch *s, struct tracked_stream *stream);
 
-/* tls_hello.bpf.c */
-int note_hello(struct work *w, struct process *p, struct stream *stream);
-int find_hello(struct work *w, struct process *p, u64 session);
-int claim_hello(struct work *w, struct process *p, struct stream *stream);
+/* Call it with the first chunk of a write. Returns whether that is the socket's hello. */
+bool note_hello(struct hook_scratch *s, struct tracked_process *p, struct tracked_stream *stream);
+
+/* Searches a session that has no socket yet for the random bytes of a hello that its process sent.
+ */
+int find_hello(struct hook_scratch *s, struct tracked_process *p, u64 session);
+
 int forget_hello(u64 hello);
 
-/* tls_seal.bpf.c */
-int on_seal(struct work *w, struct process *p, enum probe_type type);
-int claim_sealed(struct work *w, struct process *p, u64 size, u64 body);
-
-SHARED_INLINE struct stream *find_session(const struct process *p, u64 address)
+SHARED_INLINE struct tracked_stream *find_session(const struct tracked_process *p, u64 address)
 {
     struct channel_id id = session_id(p, address);
     return address ? bpf_map_lookup_elem(&connections, &id) : NULL;
 }
 
-/* Replaces any that had this address. */
-SHARED_INLINE struct stream *new_session(const struct process *p, u64 address)
+/* Replaces any session that had this address. */
+SHARED_INLINE struct tracked_stream *new_session(const struct tracked_process *p, u64 address)
 {
     struct channel_id id = session_id(p, address);
     bpf_map_delete_elem(&connections, &id);
-    struct stream *stream = find_stream(&connections, &id);
+    struct tracked_stream *stream = find_stream(&connections, &id, 0);
     if (stream)
         stream->session.id = mix(address, bpf_ktime_get_boot_ns()) | 1;
     return stream;
 }
 
-SHARED_INLINE u32 current_thread(void)
+/* Sends the plaintext under the cursor, whose place in the session's stream is offset. */
+SHARED_INLINE void send_plaintext(struct hook_scratch *s, struct tracked_process *p,
+                                  struct tracked_stream *stream, u64 offset)
 {
-    return (u32)bpf_get_current_pid_tgid();
-}
+    event_begin(s, EVENT_WRITE);
+    s->event.flags = EVENT_PLAINTEXT;
+    s->event.write.session = stream->session.id;
+    s->event.write.length = s->cursor.left;
 
-SHARED_INLINE u64 inode_number(const struct file *file)
-{
-    return BPF_CORE_READ(file, f_inode, i_ino);
+    stream->offset = offset;
+    send_stream(s, p, stream);
+    stream->offset = offset + s->event.write.length;
+    if (s->progress.reported)
+        stream->session.waiting = true;
+    if (s->cursor.faulted)
+        count_loss(LOSS_UNREADABLE);
 }

@@ -6,7 +6,7 @@
 #include "wire.h"
 
 struct tls_process {
-    bool uses_tls; /* through a library's write function */
+    bool uses_tls; /* it has called a library's write function */
     bool uses_go_tls;
     bool seals; /* its plaintext is seen a record at a time, as it is encrypted */
 };
@@ -17,13 +17,13 @@ struct tls_socket {
     struct tls_records records;
 };
 
-/* The last call of a library's write function. The library need not have taken all of it. */
+/* The bytes of the last call of a library's write function, which may have taken only some. */
 struct tls_offer {
     u64 end; /* of the buffer */
     u64 length;
     u64 head;    /* a digest of the first bytes */
     u64 second;  /* a digest of the bytes that would start its second record */
-    u64 carried; /* at least as much as the socket has been given of it */
+    u64 carried; /* an upper bound on how much of it has reached the socket */
     u64 stack;   /* the stack pointer at the call, or 0 */
     u64 return_address;
     u32 thread;
@@ -31,12 +31,12 @@ struct tls_offer {
 };
 
 struct tls_session {
-    u64 id;           /* user space's name for it: unlike its address, never used again */
-    u64 socket;       /* its inode number, or 0 until a write has claimed the plaintext */
-    u64 hello;        /* that of the socket which alone may claim it, or 0 */
+    u64 id;           /* its name in events. Unlike an address, it is never used again. */
+    u64 socket;       /* the socket's inode number, or 0 until the two are tied */
+    u64 hello;        /* if not 0, only the socket that sent this hello may be tied to it */
     u64 first_length; /* of the first call, which the first record comes from */
     struct tls_offer offer;
-    u32 fd;
+    u32 fd;        /* of the socket */
     bool has_sent; /* its handshake is over, since the socket has been given data */
     bool flushed;  /* the socket took all of the library's last write during the call */
     bool waiting;  /* user space has plaintext and no socket for it */

@@ -1,5 +1,12 @@
-/* The programs that sit on an enforced cgroup. They outlive credtrace, and then deny everything. */
-#include "enforce/enforce.h"
+/*
+ * The programs that sit on an enforced cgroup, and refuse connections and packets. They stay
+ * attached if credtrace dies, and from then on they refuse everything.
+ */
+#include "enforce/allowlist.h"
+#include "enforce/denial.h"
+#include "enforce/hold.h"
+#include "enforce/lookup.h"
+#include "lib/packet.h"
 
 #define CGROUP_DEPTH 32
 #define LOOPBACK_IFINDEX 1
@@ -17,13 +24,14 @@ struct {
     __type(value, u32);
 } refused_sockets SEC(".maps");
 
-/* Fills w->netns from w->sock. */
-__noinline int find_netns(struct work *w)
+/*
+ * The cookie of the network namespace of the subject's socket. This and is_member() take the socket
+ * from the scratch, where the verifier forgets that it is a pointer that may not be followed.
+ */
+__noinline u64 subject_netns(struct hook_scratch *s)
 {
-    const struct sock *sock = w ? (const void *)w->sock : NULL;
-    if (w)
-        w->netns = BPF_CORE_READ(sock, __sk_common.skc_net.net, net_cookie);
-    return 0;
+    const struct sock *sock = s ? (const void *)s->subject.sock : NULL;
+    return BPF_CORE_READ(sock, __sk_common.skc_net.net, net_cookie);
 }
 
 SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
@@ -33,20 +41,19 @@ SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
     return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact);
 }
 
-SHARED_INLINE bool is_allowed(struct work *w, const struct bpf_sock *sock,
+SHARED_INLINE bool is_allowed(struct hook_scratch *s, const struct bpf_sock *sock,
                               const struct endpoint *peer)
 {
-    w->sock = (u64)sock;
-    find_netns(w);
-    return is_opened(peer, w->netns) || in_networks(&allowed_networks, peer, 0) ||
+    s->subject.sock = (u64)sock;
+    return is_opened(peer, subject_netns(s)) || in_networks(&allowed_networks, peer, 0) ||
            in_networks(&allowed_networks, peer, peer->port) ||
            bpf_map_lookup_elem(&resolvers, peer);
 }
 
-/* Whether w->sock was made in the enforced cgroup. */
-__noinline int is_member(struct work *w)
+/* Whether the subject's socket was made in the enforced cgroup. */
+__noinline bool is_member(struct hook_scratch *s)
 {
-    const struct sock *sock = w ? (const void *)w->sock : NULL;
+    const struct sock *sock = s ? (const void *)s->subject.sock : NULL;
     const struct cgroup *cgroup = BPF_CORE_READ(sock, sk_cgrp_data.cgroup);
     for (int i = 0; cgroup && i < CGROUP_DEPTH; i++) {
         if (BPF_CORE_READ(cgroup, kn, id) == settings.enforced_cgroup)
@@ -56,13 +63,13 @@ __noinline int is_member(struct work *w)
     return false;
 }
 
-/* Traffic between two sockets of the cgroup leaves nothing, and nor does a knock on a shut port. */
-SHARED_INLINE bool stays_inside(void *context, struct work *w, const struct packet *packet)
+/* Whether a local packet goes to a socket of the cgroup, or to a port where nothing listens. */
+SHARED_INLINE bool stays_inside(void *context, struct hook_scratch *s, const struct packet *packet)
 {
     const struct endpoint *from = &packet->source, *to = &packet->destination;
     struct bpf_sock_tuple tuple = {};
     u32 size = sizeof(tuple.ipv6);
-    if (is_v4(to)) {
+    if (endpoint_is_v4(to)) {
         size = sizeof(tuple.ipv4);
         __builtin_memcpy(&tuple.ipv4.saddr, from->address + 12, 4);
         __builtin_memcpy(&tuple.ipv4.daddr, to->address + 12, 4);
@@ -80,28 +87,31 @@ SHARED_INLINE bool stays_inside(void *context, struct work *w, const struct pack
                                 : bpf_sk_lookup_udp(context, &tuple, size, BPF_F_CURRENT_NETNS, 0);
     if (!peer)
         return true;
-    w->sock = (u64)peer;
-    bool member = is_member(w);
+    s->subject.sock = (u64)peer;
+    bool member = is_member(s);
     bpf_sk_release(peer);
     return member;
 }
 
-/* The name, if any, is in w->slack. */
-SHARED_INLINE int deny(struct work *w, u64 cookie, u64 cgroup, const struct packet *packet)
+/* Records the denial of a packet. s->spare has the name of a DNS query, or is empty. */
+SHARED_INLINE int deny(struct hook_scratch *s, u64 cookie, u64 cgroup, const struct packet *packet)
 {
-    struct denial *denial = (void *)w->data;
+    struct denial *denial = (void *)s->data;
     denial->peer = packet->destination;
     denial->time = bpf_ktime_get_boot_ns();
     denial->cgroup = cgroup;
     denial->start = denial->pid = denial->netns = 0;
     denial->kind = packet->protocol == IPPROTO_TCP ? CHANNEL_TCP : CHANNEL_UDP;
     denial->flags = (packet->tcp_flags & SYN_ACK) == SYN_ACK ? EVENT_ACCEPTED : 0;
-    __builtin_memcpy((u64 *)denial->name, (const u64 *)w->slack, sizeof(denial->name));
+    __builtin_memcpy((u64 *)denial->name, (const u64 *)s->spare, sizeof(denial->name));
     add_denial(cookie, denial);
     return PACKET_DROP;
 }
 
-/* A dropped SYN would leave its caller waiting. Connecting a datagram socket sends nothing. */
+/*
+ * A TCP connection is refused here, since dropping its SYN would leave the caller waiting.
+ * Connecting a datagram socket sends nothing, so that is allowed.
+ */
 SHARED_INLINE int judge_connect(struct bpf_sock_addr *call, struct packet *packet)
 {
     struct endpoint *peer = &packet->destination;
@@ -113,21 +123,22 @@ SHARED_INLINE int judge_connect(struct bpf_sock_addr *call, struct packet *packe
     if (call->type != SOCK_STREAM)
         return PACKET_PASS;
 
-    _released_ struct work *w = work_acquire();
-    if (!w)
+    _released_ struct hook_scratch *s = scratch_acquire();
+    if (!s)
         return PACKET_DROP;
-    if (is_allowed(w, call->sk, peer) ||
-        ((is_loopback(peer) || is_wildcard(peer)) && stays_inside(call, w, packet)))
+    if (is_allowed(s, call->sk, peer) ||
+        ((endpoint_is_loopback(peer) || endpoint_is_wildcard(peer)) &&
+         stays_inside(call, s, packet)))
         return PACKET_PASS;
-    w->slack[0] = '\0';
-    return deny(w, cookie, bpf_get_current_cgroup_id(), packet);
+    s->spare[0] = '\0';
+    return deny(s, cookie, bpf_get_current_cgroup_id(), packet);
 }
 
 SEC("cgroup/connect4")
 int enforce_connect4(struct bpf_sock_addr *call)
 {
     struct packet packet = {};
-    set_v4(&packet.destination, call->user_ip4);
+    endpoint_set_v4(&packet.destination, call->user_ip4);
     return judge_connect(call, &packet);
 }
 
@@ -143,19 +154,19 @@ int enforce_connect6(struct bpf_sock_addr *call)
     return judge_connect(call, &packet);
 }
 
-/* Addresses prove nothing by themselves: anyone may bind an IPv6 socket to its peer's. */
-SHARED_INLINE bool reaches_own_socket(struct __sk_buff *skb, struct work *w,
+/* The interface is tested too, since any process may bind an IPv6 socket to its peer's address. */
+SHARED_INLINE bool reaches_own_socket(struct __sk_buff *skb, struct hook_scratch *s,
                                       const struct packet *packet)
 {
     const struct endpoint *peer = &packet->destination;
     struct bpf_sock *sock = skb->sk ? bpf_sk_fullsock(skb->sk) : NULL;
     return peer->port && !(sock && sock->type == SOCK_RAW) && skb->ifindex == LOOPBACK_IFINDEX &&
-           (is_loopback(peer) || same_address(peer, &packet->source)) &&
-           stays_inside(skb, w, packet);
+           (endpoint_is_loopback(peer) || endpoint_same_address(peer, &packet->source)) &&
+           stays_inside(skb, s, packet);
 }
 
-/* NULL if the socket found no room. One that is older than the watch gets its entry here. */
-SHARED_INLINE struct hold *hold_of(struct __sk_buff *skb, u64 cookie)
+/* NULL if the map of holds was full. A socket that is older than the watch gets its entry here. */
+SHARED_INLINE struct hold_state *hold_of(struct __sk_buff *skb, u64 cookie)
 {
     struct bpf_sock *sock = skb->sk ? bpf_sk_fullsock(skb->sk) : NULL;
     if (!sock || bpf_sk_storage_get(&refused_sockets, sock, NULL, 0))
@@ -165,7 +176,7 @@ SHARED_INLINE struct hold *hold_of(struct __sk_buff *skb, u64 cookie)
 
 /* Whether a TCP segment ends before the socket's last checkpoint that has been released. */
 SHARED_INLINE bool was_judged(struct __sk_buff *skb, const struct packet *packet,
-                              const volatile struct hold *hold)
+                              const volatile struct hold_state *hold)
 {
     union checkpoint limit = {hold->next.word};
     if (limit.hold > hold->released)
@@ -181,22 +192,25 @@ SHARED_INLINE bool was_judged(struct __sk_buff *skb, const struct packet *packet
     return limit.sequence - (bpf_ntohl(sequence) + skb->len - packet->payload) < SEND_BUFFER_MAX;
 }
 
-/* A query is refused by its name, so mere doubt holds back only one with room for a secret. */
-SHARED_INLINE bool is_held(const volatile struct hold *hold, bool only_if_firm)
+/*
+ * With only_if_firm, holds that are mere precautions do not count. That is for a DNS query whose
+ * name is allowed, and has no room for a secret.
+ */
+SHARED_INLINE bool is_held(const volatile struct hold_state *hold, bool only_if_firm)
 {
     u64 until = hold->unscanned_until;
     return (only_if_firm ? hold->firm : hold->taken) > hold->released ||
            (until && bpf_ktime_get_boot_ns() < until);
 }
 
-SHARED_INLINE bool must_wait(struct __sk_buff *skb, const struct packet *packet, struct hold *hold,
-                             bool only_if_firm)
+SHARED_INLINE bool must_wait(struct __sk_buff *skb, const struct packet *packet,
+                             struct hold_state *hold, bool only_if_firm)
 {
     if (hold->cut || !is_held(hold, only_if_firm))
         return hold->cut;
     if (packet->protocol != IPPROTO_TCP)
         return true;
-    /* The stall is noted before the last look, or a release in between would push nothing. */
+    /* Note the stall before looking again. Otherwise a release in between would not push. */
     __sync_lock_test_and_set(&hold->stall, STALL_HELD);
     return is_held(hold, only_if_firm) && !was_judged(skb, packet, hold);
 }
@@ -205,37 +219,38 @@ SEC("cgroup_skb/egress")
 int enforce_egress(struct __sk_buff *skb)
 {
     struct packet packet;
-    _released_ struct work *w = work_acquire();
-    if (!w || shared.unsupervised || !parse_packet(skb, &packet))
+    _released_ struct hook_scratch *s = scratch_acquire();
+    if (!s || shared.unsupervised || !parse_packet(skb, &packet))
         return PACKET_DROP;
     u64 cookie = bpf_get_socket_cookie(skb);
-    struct hold *hold = hold_of(skb, cookie);
+    struct hold_state *hold = hold_of(skb, cookie);
     bool older = hold && hold->older;
     const struct endpoint *peer = &packet.destination;
-    w->slack[0] = '\0';
-    if (!is_allowed(w, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
-        !reaches_own_socket(skb, w, &packet)) {
-        /* Until the survey has read each hosts file, the allowlist is not complete. */
+    s->spare[0] = '\0';
+    if (!is_allowed(s, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
+        !reaches_own_socket(skb, s, &packet)) {
+        /* The allowlist lacks the hosts files until the survey is done, so report nothing yet. */
         if (older && !shared.survey_done)
             return PACKET_DROP;
-        return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
+        return deny(s, cookie, bpf_skb_cgroup_id(skb), &packet);
     }
     bool stream = packet.protocol == IPPROTO_TCP;
     if (stream && skb->len <= packet.payload)
         return PACKET_PASS;
 
-    enum query_verdict query = QUERY_ROOMY;
+    enum query_verdict query = QUERY_COULD_LEAK;
     if (peer->port == DNS_PORT) {
         /* A segmented datagram is several queries that look like one. */
         bool whole = (stream || !skb->gso_size) && skb->len - packet.payload <= CHUNK;
-        query = whole && load_payload(skb, &packet, w) ? judge_queries(w, stream) : QUERY_DENIED;
+        u64 len = whole ? load_payload(skb, &packet, s) : 0;
+        query = len ? judge_queries(s, len, stream) : QUERY_DENIED;
     }
     if (query == QUERY_DENIED || !hold)
-        return deny(w, cookie, bpf_skb_cgroup_id(skb), &packet);
+        return deny(s, cookie, bpf_skb_cgroup_id(skb), &packet);
     return must_wait(skb, &packet, hold, query == QUERY_ALLOWED) ? PACKET_DROP : PACKET_PASS;
 }
 
-/* Addresses open here, so they are open by the time that the client has the answer. */
+/* An answer is read as a packet, so that its addresses are open before the client has it. */
 SEC("cgroup_skb/ingress")
 int enforce_ingress(struct __sk_buff *skb)
 {
@@ -243,12 +258,12 @@ int enforce_ingress(struct __sk_buff *skb)
     if (!parse_packet(skb, &packet) || packet.source.port != DNS_PORT ||
         !bpf_map_lookup_elem(&resolvers, &packet.source))
         return PACKET_PASS;
-    _released_ struct work *w = work_acquire();
-    if (!w || !load_payload(skb, &packet, w))
+    _released_ struct hook_scratch *s = scratch_acquire();
+    u64 len = s ? load_payload(skb, &packet, s) : 0;
+    if (!s || !len)
         return PACKET_PASS;
-    w->sock = (u64)skb->sk;
-    find_netns(w);
-    open_answers(w, packet.protocol == IPPROTO_TCP);
+    s->subject.sock = (u64)skb->sk;
+    open_answers(s, len, packet.protocol == IPPROTO_TCP, subject_netns(s));
     return PACKET_PASS;
 }
 

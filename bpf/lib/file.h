@@ -1,0 +1,77 @@
+/* Questions about open files and their inodes. */
+#pragma once
+
+#include <linux/magic.h>
+
+#include "lib/scratch.h"
+
+#define MINOR_BITS 20
+
+/* The address of the struct file that a task has as a descriptor, or 0. */
+SHARED_INLINE u64 file_in(struct file **table, u32 size, u32 fd)
+{
+    return fd < size ? kernel_word(table + fd) : 0;
+}
+
+/* The same for the running task. */
+SHARED_INLINE u64 file_of(u32 fd)
+{
+    const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+    return file_in(table->fd, table->max_fds, fd);
+}
+
+SHARED_INLINE struct open_file open_file_of(u32 fd)
+{
+    return (struct open_file){file_of(fd), fd};
+}
+
+SHARED_INLINE const struct inode *inode_of(u64 file)
+{
+    return (const void *)kernel_word(&((const struct file *)file)->f_inode);
+}
+
+SHARED_INLINE const struct inode *subject_inode(const struct hook_scratch *s)
+{
+    return inode_of(s->subject.file);
+}
+
+SHARED_INLINE u64 inode_number(u64 file)
+{
+    const struct inode *inode = inode_of(file);
+    return BPF_CORE_READ(inode, i_ino);
+}
+
+/* A filesystem with no block device of its own, such as procfs or overlayfs, has major number 0. */
+SHARED_INLINE bool has_anonymous_device(const struct channel_id *id)
+{
+    return id->device >> MINOR_BITS == 0;
+}
+
+SHARED_INLINE bool is_in_procfs(const struct inode *inode)
+{
+    return BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC;
+}
+
+/* The snapshot or layer that the inode at this address lies in, or 0. See volume.bpf.c. */
+u32 volume_of(u64 address);
+
+/* Fills in the id by which the sensor and user space know a file. */
+SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
+{
+    id->inode = BPF_CORE_READ(inode, i_ino);
+    id->device = BPF_CORE_READ(inode, i_sb, s_dev);
+    id->generation = BPF_CORE_READ(inode, i_generation);
+    /* Of the filesystems that have volumes, only bcachefs gives its files a real device. */
+    if ((has_anonymous_device(id) || shared.inode_fields[FIELD_BCACHEFS_SUBVOLUME].steps) &&
+        (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG)
+        id->inode ^= (u64)volume_of((u64)inode) << 32;
+}
+
+/* Whether the file is on a filesystem whose server can keep a reader waiting for ever. */
+SHARED_INLINE bool is_remote(const struct inode *inode)
+{
+    u64 magic = BPF_CORE_READ(inode, i_sb, s_magic);
+    return magic == FUSE_SUPER_MAGIC || magic == NFS_SUPER_MAGIC || magic == CIFS_SUPER_MAGIC ||
+           magic == SMB2_SUPER_MAGIC || magic == CEPH_SUPER_MAGIC || magic == V9FS_MAGIC ||
+           magic == AFS_FS_MAGIC;
+}

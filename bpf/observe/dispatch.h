@@ -1,0 +1,75 @@
+/*
+ * From an operation to the function that observes it. A hook calls these once it has decoded a
+ * call.
+ *
+ * An operation with OP_BATCHED has several messages, which the hook must decode one by one. For
+ * those see observe_batched_write() and observe_reply().
+ */
+#pragma once
+
+#include "observe/blind_spot.h"
+#include "observe/copy.h"
+#include "observe/denial.h"
+#include "observe/file.h"
+#include "observe/memory.h"
+#include "observe/read.h"
+#include "observe/reply.h"
+#include "observe/socket.h"
+#include "observe/unix.h"
+#include "observe/write.h"
+
+/* Writes and copies are seen on entry too, so that a mark is in place before any reader wakes. */
+SHARED_INLINE void dispatch_entry(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (s->op.type == OP_WRITE)
+        observe_write_entry(s, p);
+    else if (s->op.type == OP_COPY)
+        observe_copy(s, p);
+}
+
+SHARED_INLINE void dispatch_return(struct hook_scratch *s, struct tracked_process *p)
+{
+    switch (s->op.type) {
+    case OP_WRITE:
+        observe_write_return(s, p);
+        break;
+    case OP_COPY:
+        observe_copy(s, p);
+        break;
+    case OP_READ:
+        if (observe_read(s, p))
+            observe_reply(s, p);
+        break;
+    case OP_MAP:
+        observe_map(s, p);
+        break;
+    case OP_OPEN:
+        observe_open(s, p);
+        break;
+    case OP_RENAME:
+        observe_rename(s, p);
+        break;
+    case OP_UNIX_SOCKET:
+        observe_unix_socket(s, p);
+        break;
+    case OP_BIND:
+        observe_bind(s);
+        break;
+    case OP_CONNECT:
+        observe_connect(s, p);
+        if (settings.enforced_cgroup && s->op.result)
+            report_denial(s, p);
+        break;
+    case OP_MEMORY_READ:
+        observe_memory_read(s, p);
+        break;
+    case OP_MEMORY_WRITE:
+        observe_memory_write(s, p);
+        break;
+    case OP_ASYNC_IO:
+        report_blind_spot(s, p, BLIND_IO_URING);
+        break;
+    default:
+        break;
+    }
+}

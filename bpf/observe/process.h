@@ -1,0 +1,58 @@
+/* Which processes are watched, and their forks, execs and exits. */
+#pragma once
+
+#include "lib/scratch.h"
+#include "lib/task.h"
+
+/* A monitor can be inside its own scope. All of its children are credtrace's own processes. */
+SHARED_INLINE bool is_own_process(u32 key)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    return key == shared.self || (u32)BPF_CORE_READ(task, real_parent, tgid) == shared.self;
+}
+
+/* Starts to track the running process: it is older than a monitor, or was moved into its cgroup. */
+int adopt_current(void);
+
+/* The running process, or NULL if it is not watched. Unwatched tasks pay for this test alone. */
+SHARED_INLINE struct tracked_process *current_process(void)
+{
+    u32 key = bpf_get_current_pid_tgid() >> 32;
+    struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
+    if (p || settings.scope == WATCH_CHILDREN)
+        return p;
+    if (settings.scope == WATCH_CGROUP && bpf_current_task_under_cgroup(&watched_cgroup, 0) != 1)
+        return NULL;
+    if (is_own_process(key))
+        return NULL;
+    adopt_current();
+    return bpf_map_lookup_elem(&processes, &key);
+}
+
+/* Ask when current_process() is NULL: is it in the enforced cgroup, and the map was too full for
+ * it? */
+SHARED_INLINE bool is_untracked_under_enforcement(void)
+{
+    return settings.enforced_cgroup && shared.losses[LOSS_PROCESS_TABLE] &&
+           bpf_current_task_under_cgroup(&watched_cgroup, 0) == 1 &&
+           !is_own_process(bpf_get_current_pid_tgid() >> 32);
+}
+
+/* Whether the running process is the unwatched one whose children `run` watches. */
+SHARED_INLINE bool is_chosen_parent(void)
+{
+    struct bpf_pidns_info ids;
+    bool forks_own = shared.forking_own && bpf_get_current_pid_tgid() >> 32 == shared.self;
+    return settings.scope == WATCH_CHILDREN && !forks_own &&
+           !bpf_get_ns_current_pid_tgid(settings.pidns_device, settings.pidns_inode, &ids,
+                                        sizeof(ids)) &&
+           ids.tgid == settings.parent;
+}
+
+/* child is the address of the new process's task. parent is NULL for the chosen parent. */
+int observe_fork(struct tracked_process *parent, u64 child);
+
+int observe_exec(struct hook_scratch *s, struct tracked_process *p);
+
+/* The running thread is exiting. It need not be a watched one. */
+int observe_thread_exit(void);
