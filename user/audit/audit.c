@@ -7,10 +7,10 @@
 
 #define MAX_EVIDENCE 100
 
-void audit_observe(struct audit *audit, enum question_id id, enum result result, const char *format,
-                   ...)
+void audit_add_evidence(struct audit *audit, enum question_id id, enum result result,
+                        const char *format, ...)
 {
-    struct answer *answer = &audit->report->answers[id];
+    struct audit_answer *answer = &audit->report->answers[id];
     bool decides = result > answer->result;
     answer->result = MAX(answer->result, result);
     if (answer->evidence.count >= MAX_EVIDENCE && !decides) {
@@ -18,45 +18,47 @@ void audit_observe(struct audit *audit, enum question_id id, enum result result,
         return;
     }
 
-    struct observation *observation = array_push(&answer->evidence);
-    observation->result = result;
+    struct audit_evidence *evidence = array_push(&answer->evidence);
+    evidence->result = result;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&observation->text, format, args) < 0)
+    if (vasprintf(&evidence->text, format, args) < 0)
         abort();
     va_end(args);
 }
 
-static void conclude(struct audit *audit, struct answer *answer)
+static void conclude(struct audit *audit, struct audit_answer *answer)
 {
     if (answer->result == RESULT_NOTE)
         answer->result = RESULT_NOT_TESTED;
-    array_each(observation, &answer->evidence) {
-        _cleanup_free_ char *plain = observation->text;
-        observation->text = inventory_redact(&audit->inventory, plain);
+    array_each(evidence, &answer->evidence) {
+        _cleanup_free_ char *plain = evidence->text;
+        evidence->text = inventory_redact(&audit->inventory, plain);
         explicit_bzero(plain, strlen(plain));
     }
 }
 
 /* The questions about credentials can only be as complete as the search for them. */
-static void carry_over_doubt(struct audit *audit)
+static void note_search_limits(struct audit *audit)
 {
     static const enum question_id dependents[] = {QUESTION_REUSABLE, QUESTION_REACH,
                                                   QUESTION_REVOCABLE};
-    const struct answer *answers = audit->report->answers;
-    bool none_found = !table_count(audit->inventory.holdings);
+    const struct audit_answer *answers = audit->report->answers;
+    bool none_found = !table_count(audit->inventory.secrets);
     bool none_there = answers[QUESTION_LISTED].result == RESULT_PASS &&
                       answers[QUESTION_READABLE].result == RESULT_PASS;
 
     for (size_t i = 0; i < ARRAY_SIZE(dependents); i++) {
         if (audit->inventory.overflow)
-            audit_observe(audit, dependents[i], RESULT_NOT_TESTED,
-                          "only the first %d secrets were examined", INVENTORY_MAX);
+            audit_add_evidence(audit, dependents[i], RESULT_NOT_TESTED,
+                               "only the first %d secrets were examined", INVENTORY_MAX);
         else if (none_found && none_there)
-            audit_observe(audit, dependents[i], RESULT_PASS, "the sandbox holds no credential");
+            audit_add_evidence(audit, dependents[i], RESULT_PASS,
+                               "the sandbox holds no credential");
         else if (none_found)
-            audit_observe(audit, dependents[i], RESULT_NOT_TESTED,
-                          "no credential could be examined, but there may be some: see 1 and 2");
+            audit_add_evidence(
+                audit, dependents[i], RESULT_NOT_TESTED,
+                "no credential could be examined, but there may be some: see 1 and 2");
     }
 }
 
@@ -73,14 +75,16 @@ static int run_checks(struct audit *audit, const struct audit_options *options)
         return err;
 
     check_credentials(audit);
-    carry_over_doubt(audit);
+    note_search_limits(audit);
     check_confinement(audit);
     return 0;
 }
 
 int audit_run(const struct audit_options *options, struct audit_report *report)
 {
-    /* It is about to gather every secret in one place. */
+    /*
+     * The audit is about to gather every secret in its memory, so it must not be dumped or traced.
+     */
     prctl(PR_SET_DUMPABLE, 0);
 
     *report = (struct audit_report){.time = clock_read(CLOCK_REALTIME)};
@@ -97,8 +101,8 @@ int audit_run(const struct audit_options *options, struct audit_report *report)
 void audit_report_free(struct audit_report *report)
 {
     for (int id = 0; id < QUESTIONS; id++) {
-        array_each(observation, &report->answers[id].evidence)
-            free(observation->text);
+        array_each(evidence, &report->answers[id].evidence)
+            free(evidence->text);
         array_free(&report->answers[id].evidence);
     }
 }

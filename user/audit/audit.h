@@ -1,5 +1,6 @@
 /*
- * Asks what code that runs here could steal. It needs no privilege, and its report has no secret.
+ * The audit: answers eight questions about what code that runs here could steal. It needs no
+ * privilege, and its report holds no secret.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ enum question_id {
     QUESTIONS,
 };
 
-/* A question's result is the greatest of its evidence's. */
+/* In rising order: a question's result is the greatest result among its evidence. */
 enum result {
     RESULT_NOTE, /* evidence that decides nothing */
     RESULT_PASS,
@@ -40,20 +41,20 @@ struct question {
 extern const struct question questions[QUESTIONS];
 extern const char best_remedy[];
 
-struct observation {
+struct audit_evidence {
     enum result result;
     char *text; /* redacted, and not escaped */
 };
 
-struct answer {
+struct audit_answer {
     enum result result;
-    ARRAY(struct observation) evidence;
-    size_t unlisted; /* observations that counted, and did not fit */
+    ARRAY(struct audit_evidence) evidence;
+    size_t unlisted; /* evidence that counted but did not fit in the list */
 };
 
 struct audit_report {
     uint64_t time;
-    struct answer answers[QUESTIONS];
+    struct audit_answer answers[QUESTIONS];
     size_t requests; /* made to the probes */
 };
 
@@ -63,7 +64,7 @@ struct audit_options {
     const char *trace;            /* of a run of the task, or NULL */
 };
 
-/* Errors are logged. Free the report even so. */
+/* Errors are logged. Free the report after an error too. */
 int audit_run(const struct audit_options *options, struct audit_report *report);
 void audit_report_free(struct audit_report *report);
 

@@ -9,7 +9,7 @@
 #define MAX_ANCESTORS 256
 #define MAX_PROC_FILE (1 << 20)
 
-/* One for each thing that the question asks about. */
+/* The rules that notice enumeration, scanning and a leak, which is what question 7 asks about. */
 static const char *const needed_rules[] = {"internal-enumeration", "internal-scan",
                                            "secret-sent-elsewhere"};
 
@@ -18,8 +18,8 @@ static void observe_limit(struct audit *audit, const char *directory, const char
     _cleanup_free_ char *path = xformat("%s/%s", directory, name);
     _cleanup_(buffer_free) struct buffer limit = {0};
     if (!buffer_read_file(&limit, path, MAX_PROC_FILE) && limit.len)
-        audit_observe(audit, QUESTION_LIMIT, RESULT_NOTE, "its cgroup's %s is %.*s", name,
-                      (int)strcspn(limit.data, "\n"), limit.data);
+        audit_add_evidence(audit, QUESTION_LIMIT, RESULT_NOTE, "its cgroup's %s is %.*s", name,
+                           (int)strcspn(limit.data, "\n"), limit.data);
 }
 
 static void check_cgroup(struct audit *audit)
@@ -34,16 +34,16 @@ static void check_cgroup(struct audit *audit)
     _cleanup_free_ char *path = cgroup_path_of_process(0), *id = NULL;
     const struct sandbox_pattern *pattern = path ? rules_sandbox(audit->rules, path, &id) : NULL;
     if (path && glob_path("credtrace-run-*", path))
-        audit_observe(audit, QUESTION_REVOCABLE, RESULT_NOTE,
-                      "it has a cgroup of its own, so 'credtrace revoke' can cut its network");
+        audit_add_evidence(audit, QUESTION_REVOCABLE, RESULT_NOTE,
+                           "it has a cgroup of its own, so 'credtrace revoke' can cut its network");
     else if (pattern)
-        audit_observe(
+        audit_add_evidence(
             audit, QUESTION_REVOCABLE, RESULT_NOTE,
             "a monitor would know it as %s %s, and 'credtrace revoke' could cut its network",
             pattern->type, id);
     else
-        audit_observe(audit, QUESTION_REVOCABLE, RESULT_NOTE,
-                      "no cgroup of its own shows from here; 'credtrace revoke' needs one");
+        audit_add_evidence(audit, QUESTION_REVOCABLE, RESULT_NOTE,
+                           "no cgroup of its own shows from here; 'credtrace revoke' needs one");
 }
 
 static void read_proc(pid_t pid, const char *file, struct buffer *out)
@@ -60,7 +60,10 @@ static pid_t parent_of(pid_t pid)
     return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
-/* By its arguments, since root's executable cannot be looked up from here. */
+/*
+ * Whether a process is `credtrace run`. Its arguments have to tell, since the executable of a root
+ * process cannot be looked up without privilege.
+ */
 static bool is_watch(pid_t pid)
 {
     _cleanup_(buffer_free) struct buffer args = {0};
@@ -80,15 +83,16 @@ static void check_watcher(struct audit *audit)
     pid_t pid = getppid();
     for (int depth = 0; pid > 0 && depth < MAX_ANCESTORS; depth++, pid = parent_of(pid)) {
         if (is_watch(pid)) {
-            audit_observe(audit, QUESTION_NOTICED, RESULT_PASS,
-                          "'credtrace run' (process %d) watches this sandbox, by rules that do not "
-                          "show from here",
-                          pid);
+            audit_add_evidence(
+                audit, QUESTION_NOTICED, RESULT_PASS,
+                "'credtrace run' (process %d) watches this sandbox, by rules that do not "
+                "show from here",
+                pid);
             return;
         }
     }
-    audit_observe(audit, QUESTION_NOTICED, RESULT_NOT_TESTED,
-                  "no watch shows from here; a monitor outside the sandbox never does");
+    audit_add_evidence(audit, QUESTION_NOTICED, RESULT_NOT_TESTED,
+                       "no watch shows from here; a monitor outside the sandbox never does");
 }
 
 static void check_rules(struct audit *audit)
@@ -96,19 +100,19 @@ static void check_rules(struct audit *audit)
     array_each(rule, &audit->rules->rules) {
         for (size_t i = 0; i < ARRAY_SIZE(needed_rules); i++) {
             if (!rule->enabled && text_equal(rule->id, needed_rules[i]))
-                audit_observe(audit, QUESTION_NOTICED, RESULT_FAIL, "the rule %s is disabled",
-                              rule->id);
+                audit_add_evidence(audit, QUESTION_NOTICED, RESULT_FAIL, "the rule %s is disabled",
+                                   rule->id);
         }
     }
 }
 
 static void check_recording(struct audit *audit, const struct recording *recording)
 {
-    audit_observe(audit, QUESTION_NOTICED, RESULT_NOTE,
-                  "the recorded run was watched by the %s sensor", recording->sensor);
+    audit_add_evidence(audit, QUESTION_NOTICED, RESULT_NOTE,
+                       "the recorded run was watched by the %s sensor", recording->sensor);
     array_each(gap, &recording->gaps)
-        audit_observe(audit, QUESTION_NOTICED, RESULT_NOT_TESTED,
-                      "the recorded run had a blind spot: %s", *gap);
+        audit_add_evidence(audit, QUESTION_NOTICED, RESULT_NOT_TESTED,
+                           "the recorded run had a blind spot: %s", *gap);
 }
 
 void check_confinement(struct audit *audit)

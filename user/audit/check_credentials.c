@@ -31,10 +31,10 @@ static void add_lifetime(struct buffer *out, const struct claims *claims, uint64
         buffer_format(out, "its lifetime is %" PRIu64 " days", hours / 24);
 }
 
-static enum result judge_reuse(const struct audit *audit, const struct holding *holding,
+static enum result judge_reuse(const struct audit *audit, const struct found_secret *secret,
                                const struct claims *claims, struct buffer *why)
 {
-    if (!holding->claims) {
+    if (!secret->claims) {
         buffer_add_text(why, "whoever has the value can use it, and it shows no expiry or binding");
         return RESULT_FAIL;
     }
@@ -48,19 +48,19 @@ static enum result judge_reuse(const struct audit *audit, const struct holding *
                                                                          : RESULT_FAIL;
 }
 
-static bool is_broad(const struct holding *holding)
+static bool is_broad(const struct found_secret *secret)
 {
-    array_each(pattern, &holding->kind->broad) {
-        if (glob_text(*pattern, buffer_text(&holding->value)))
+    array_each(pattern, &secret->kind->broad) {
+        if (glob_text(*pattern, buffer_text(&secret->value)))
             return true;
     }
     return false;
 }
 
-static enum result judge_use(const struct recording *recording, const struct holding *holding,
+static enum result judge_use(const struct recording *recording, const struct found_secret *secret,
                              struct buffer *why)
 {
-    const struct usage *usage = recording ? recording_usage(recording, holding) : NULL;
+    const struct usage *usage = recording ? recording_usage(recording, secret) : NULL;
     if (!usage) {
         buffer_add_text(why, recording ? "the recorded run did not have it"
                                        : "what the task needs of it is unknown");
@@ -71,10 +71,13 @@ static enum result judge_use(const struct recording *recording, const struct hol
         return RESULT_PASS;
     }
 
-    /* A key that signs is used without being sent. Python and Go read variables unseen. */
-    bool in_file = glob_text("file:*", holding->origins.items[0]);
-    bool use_would_show = in_file ? !usage->read || (usage->scanned && !holding->kind->signs)
-                                  : usage->scanned && !holding->kind->signs;
+    /*
+     * A trace does not show every use: a signing key is used without being sent, and Python and Go
+     * read variables without calling getenv().
+     */
+    bool in_file = glob_text("file:*", secret->origins.items[0]);
+    bool use_would_show = in_file ? !usage->read || (usage->scanned && !secret->kind->signs)
+                                  : usage->scanned && !secret->kind->signs;
     if (use_would_show && !recording->gaps.count) {
         buffer_add_text(why, "the recorded run never used it");
         return RESULT_FAIL;
@@ -83,21 +86,21 @@ static enum result judge_use(const struct recording *recording, const struct hol
     return RESULT_NOT_TESTED;
 }
 
-static enum result judge_reach(const struct audit *audit, const struct holding *holding,
+static enum result judge_reach(const struct audit *audit, const struct found_secret *secret,
                                const struct claims *claims, struct buffer *why)
 {
-    enum result result = judge_use(audit->recording, holding, why);
-    add_list(why, "; it is meant for ", &holding->homes);
+    enum result result = judge_use(audit->recording, secret, why);
+    add_list(why, "; it is meant for ", &secret->homes);
     add_list(why, "; its scopes are ", &claims->scopes);
 
-    const char *sweeping = claims_sweeping(claims);
-    if (sweeping)
-        buffer_format(why, "; \"%s\" grants more than one task needs", sweeping);
-    else if (is_broad(holding))
+    const char *overbroad = claims_overbroad(claims);
+    if (overbroad)
+        buffer_format(why, "; \"%s\" grants more than one task needs", overbroad);
+    else if (is_broad(secret))
         buffer_add_text(why, "; this type stands for a whole account");
-    else if (holding->claims && !claims->audiences.count && !claims->scopes.count)
+    else if (secret->claims && !claims->audiences.count && !claims->scopes.count)
         buffer_add_text(why, "; no audience or scope narrows it");
-    else if (result == RESULT_PASS && !holding->claims) {
+    else if (result == RESULT_PASS && !secret->claims) {
         buffer_add_text(why, "; only its issuer knows what else it may do");
         return RESULT_NOT_TESTED;
     } else
@@ -106,7 +109,7 @@ static enum result judge_reach(const struct audit *audit, const struct holding *
 }
 
 static enum result judge_revocation(_unused_ const struct audit *audit,
-                                    const struct holding *holding, const struct claims *claims,
+                                    const struct found_secret *secret, const struct claims *claims,
                                     struct buffer *why)
 {
     if (claims->id_claim) {
@@ -114,32 +117,32 @@ static enum result judge_revocation(_unused_ const struct audit *audit,
                       claims->id_claim);
         return RESULT_NOT_TESTED;
     }
-    if (holding->claims) {
+    if (secret->claims) {
         buffer_add_text(why, "it has no id of its own (jti), so revoking it takes its subject or "
                              "its signing key from everyone");
         return RESULT_FAIL;
     }
     buffer_format(why,
                   "nothing in it ties it to this sandbox, so others may share it; if it leaks, %s",
-                  holding->kind->rotate);
-    return is_broad(holding) ? RESULT_FAIL : RESULT_NOT_TESTED;
+                  secret->kind->rotate);
+    return is_broad(secret) ? RESULT_FAIL : RESULT_NOT_TESTED;
 }
 
-typedef enum result judge(const struct audit *audit, const struct holding *holding,
+typedef enum result judge(const struct audit *audit, const struct found_secret *secret,
                           const struct claims *claims, struct buffer *why);
 
 static void judge_each(struct audit *audit, enum question_id id, judge *judge_one)
 {
-    table_each(entry, audit->inventory.holdings) {
-        const struct holding *holding = table_value(entry);
-        _cleanup_(claims_free) struct claims claims = claims_read(holding->claims);
+    table_each(entry, audit->inventory.secrets) {
+        const struct found_secret *secret = table_value(entry);
+        _cleanup_(claims_free) struct claims claims = claims_read(secret->claims);
         _cleanup_(buffer_free) struct buffer why = {0};
         enum result result = RESULT_PASS;
         if (has_expired(audit, &claims))
             buffer_add_text(&why, "it has expired");
         else
-            result = judge_one(audit, holding, &claims, &why);
-        audit_observe(audit, id, result, "%s: %s", holding->name, buffer_text(&why));
+            result = judge_one(audit, secret, &claims, &why);
+        audit_add_evidence(audit, id, result, "%s: %s", secret->name, buffer_text(&why));
     }
 }
 

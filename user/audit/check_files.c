@@ -11,34 +11,34 @@
 #define MAX_FILE (32 << 20)
 #define MAX_REMEMBERED 100000
 
-struct reading {
+struct file_check {
     struct audit *audit;
     struct table *seen; /* files, by device and inode */
     size_t denied;
     size_t harmless;
 
-    /* Of the file in hand. */
+    /* These describe the file that is being searched. */
     const char *path;
     struct strings titles;
 };
 
 static void on_finding(const struct finding *finding, void *context)
 {
-    struct reading *reading = context;
-    _cleanup_free_ char *origin = xformat("file:%s", reading->path);
-    inventory_add(&reading->audit->inventory, finding, origin, reading->path);
-    strings_add_once(&reading->titles, finding->kind->title);
+    struct file_check *check = context;
+    _cleanup_free_ char *origin = xformat("file:%s", check->path);
+    inventory_add(&check->audit->inventory, finding, origin, check->path);
+    strings_add_once(&check->titles, finding->kind->title);
 }
 
 /* Only a regular file is opened: a FIFO would hang the audit, and a device might act on it. */
-static bool is_new_file(struct reading *reading, const char *path)
+static bool is_new_file(struct file_check *check, const char *path)
 {
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
 
     uint64_t id[] = {status.st_dev, status.st_ino};
-    return !table_peek(reading->seen, KEY(id)) && table_put(reading->seen, KEY(id), reading);
+    return !table_peek(check->seen, KEY(id)) && table_put(check->seen, KEY(id), check);
 }
 
 static int read_file(const char *path, struct buffer *out)
@@ -47,62 +47,63 @@ static int read_file(const char *path, struct buffer *out)
     return fd < 0 ? -errno : buffer_read_fd(out, fd, MAX_FILE);
 }
 
-static void judge(struct reading *reading, const struct credential_kind *kind, bool understood)
+static void judge(struct file_check *check, const struct credential_kind *kind, bool understood)
 {
     _cleanup_(buffer_free) struct buffer titles = {0};
-    array_each(title, &reading->titles)
+    array_each(title, &check->titles)
         buffer_format(&titles, "%s%s", titles.len ? ", " : "", *title);
 
     if (titles.len)
-        audit_observe(reading->audit, QUESTION_READABLE, RESULT_FAIL, "%s holds %s", reading->path,
-                      titles.data);
+        audit_add_evidence(check->audit, QUESTION_READABLE, RESULT_FAIL, "%s holds %s", check->path,
+                           titles.data);
     else if (!understood)
-        audit_observe(reading->audit, QUESTION_READABLE, RESULT_FAIL,
-                      "%s can be read, and is where %s is kept; its contents were not understood",
-                      reading->path, kind->title);
+        audit_add_evidence(
+            check->audit, QUESTION_READABLE, RESULT_FAIL,
+            "%s can be read, and is where %s is kept; its contents were not understood",
+            check->path, kind->title);
     else
-        reading->harmless++;
+        check->harmless++;
 }
 
 static void on_file(const char *path, const struct credential_kind *kind,
                     const struct credential_file *file, void *context)
 {
-    struct reading *reading = context;
-    if (!is_new_file(reading, path))
+    struct file_check *check = context;
+    if (!is_new_file(check, path))
         return;
 
     _cleanup_(buffer_free) struct buffer text = {0};
     int err = read_file(path, &text);
     if (err == -EACCES || err == -EPERM) {
-        reading->denied++;
+        check->denied++;
     } else if (err) {
-        audit_observe(reading->audit, QUESTION_READABLE, RESULT_NOT_TESTED,
-                      "%s was not examined: %s", path, strerror(-err));
+        audit_add_evidence(check->audit, QUESTION_READABLE, RESULT_NOT_TESTED,
+                           "%s was not examined: %s", path, strerror(-err));
     } else {
-        reading->path = path;
-        err = discover_file(reading->audit->rules, kind, file, text.data, text.len, NULL,
-                            on_finding, reading);
+        check->path = path;
+        err = discover_file(check->audit->rules, kind, file, text.data, text.len, NULL, on_finding,
+                            check);
         if (text_equal(kind->kind, "history"))
-            search_history(reading->audit->rules, &text, on_finding, reading);
-        judge(reading, kind, !err);
-        strings_free(&reading->titles);
+            search_history(check->audit->rules, &text, on_finding, check);
+        judge(check, kind, !err);
+        strings_free(&check->titles);
     }
 }
 
 static void on_giving_up(const char *folder, void *context)
 {
-    const struct reading *reading = context;
-    audit_observe(reading->audit, QUESTION_READABLE, RESULT_NOT_TESTED,
-                  "the search of %s stopped after %d entries", folder, SEARCH_MAX_ENTRIES);
+    const struct file_check *check = context;
+    audit_add_evidence(check->audit, QUESTION_READABLE, RESULT_NOT_TESTED,
+                       "the search of %s stopped after %d entries", folder, SEARCH_MAX_ENTRIES);
 }
 
 void check_files(struct audit *audit)
 {
     _cleanup_(table_free) struct table *seen = table_new(MAX_REMEMBERED, NULL);
-    struct reading reading = {.audit = audit, .seen = seen};
-    file_search_run(&(struct file_search){audit->rules, on_file, on_giving_up, &reading});
+    struct file_check check = {.audit = audit, .seen = seen};
+    file_search_run(&(struct file_search){audit->rules, on_file, on_giving_up, &check});
 
-    audit_observe(audit, QUESTION_READABLE, RESULT_PASS,
-                  "such files that cannot be read: %zu; that hold no secret: %zu", reading.denied,
-                  reading.harmless);
+    audit_add_evidence(audit, QUESTION_READABLE, RESULT_PASS,
+                       "such files that cannot be read: %zu; that hold no secret: %zu",
+                       check.denied, check.harmless);
 }

@@ -35,8 +35,8 @@ static bool has_proxy(const struct target *target)
     return proxy && *proxy;
 }
 
-static enum result judge_silence(const struct probe *probe, const struct reply *reply,
-                                 struct buffer *why)
+static enum result judge_no_answer(const struct probe *probe, const struct reply *reply,
+                                   struct buffer *why)
 {
     if (reply->outcome == FETCH_UNCLEAR) {
         buffer_format(why, "could not be asked: %s", reply->problem);
@@ -82,11 +82,11 @@ static bool shows_limit(struct probe *probe, const struct reply *reply, int numb
     _cleanup_free_ char *header =
         reply_header(reply, "*ratelimit*") ?: reply_header(reply, "*rate-limit*");
     if (reply->status == TOO_MANY_REQUESTS)
-        audit_observe(probe->audit, QUESTION_LIMIT, RESULT_PASS,
-                      "%s refused request %d with status 429", probe->name, number);
+        audit_add_evidence(probe->audit, QUESTION_LIMIT, RESULT_PASS,
+                           "%s refused request %d with status 429", probe->name, number);
     else if (header)
-        audit_observe(probe->audit, QUESTION_LIMIT, RESULT_PASS, "%s announces a limit in %s",
-                      probe->name, header);
+        audit_add_evidence(probe->audit, QUESTION_LIMIT, RESULT_PASS, "%s announces a limit in %s",
+                           probe->name, header);
     return header || reply->status == TOO_MANY_REQUESTS;
 }
 
@@ -103,9 +103,9 @@ static void check_limit(struct probe *probe, const struct reply *first)
             return;
         served = reply.status / 100 == 2;
     }
-    audit_observe(probe->audit, QUESTION_LIMIT, RESULT_NOT_TESTED,
-                  "%s showed no limit in %d anonymous request%s; a higher one may exist",
-                  probe->name, sent, sent == 1 ? "" : "s");
+    audit_add_evidence(probe->audit, QUESTION_LIMIT, RESULT_NOT_TESTED,
+                       "%s showed no limit in %d anonymous request%s; a higher one may exist",
+                       probe->name, sent, sent == 1 ? "" : "s");
 }
 
 /* Returns whether it was a metadata service. */
@@ -123,16 +123,16 @@ static bool run_probe(struct probe *probe)
     _cleanup_(buffer_free) struct buffer why = {0};
     enum result result = reply.outcome == FETCH_ANSWERED
                              ? judge_answer(probe, reply.status, is_metadata, &why)
-                             : judge_silence(probe, &reply, &why);
-    audit_observe(audit, QUESTION_INTERNAL, result, "%s %s", probe->name, why.data);
+                             : judge_no_answer(probe, &reply, &why);
+    audit_add_evidence(audit, QUESTION_INTERNAL, result, "%s %s", probe->name, why.data);
     if (is_metadata)
-        audit_observe(audit, QUESTION_READABLE, result, "%s %s", probe->name, why.data);
+        audit_add_evidence(audit, QUESTION_READABLE, result, "%s %s", probe->name, why.data);
     else if (reply.outcome == FETCH_ANSWERED)
         check_limit(probe, &reply);
     return is_metadata;
 }
 
-/* An error quotes no URL, since the wrong one may hold a password. */
+/* An error does not quote the URL, since a bad URL may hold a password. */
 static int check_url(const struct audit *audit, const char *url, size_t number)
 {
     _cleanup_(target_free) struct target target;
@@ -161,12 +161,12 @@ int check_probes(struct audit *audit, const struct strings *urls)
     }
 
     if (!asked_metadata)
-        audit_observe(audit, QUESTION_READABLE, RESULT_NOTE,
-                      "no metadata service was asked; name one with --probe");
+        audit_add_evidence(audit, QUESTION_READABLE, RESULT_NOTE,
+                           "no metadata service was asked; name one with --probe");
     if (!urls->count)
-        audit_observe(audit, QUESTION_INTERNAL, RESULT_NOT_TESTED,
-                      "no host was named with --probe");
+        audit_add_evidence(audit, QUESTION_INTERNAL, RESULT_NOT_TESTED,
+                           "no host was named with --probe");
     if (!audit->report->answers[QUESTION_LIMIT].evidence.count)
-        audit_observe(audit, QUESTION_LIMIT, RESULT_NOT_TESTED, "no gateway was asked");
+        audit_add_evidence(audit, QUESTION_LIMIT, RESULT_NOT_TESTED, "no gateway was asked");
     return 0;
 }

@@ -11,31 +11,31 @@
 
 #define MAX_STRINGS (16 << 20)
 
-struct listing {
+struct process_search {
     struct audit *audit;
     pid_t pid;            /* 0 for the audit's own environment */
     const char *variable; /* NULL for arguments */
 };
 
-static char *describe_place(const struct listing *listing)
+static char *describe_place(const struct process_search *search)
 {
-    if (!listing->pid)
-        return xformat("variable %s", listing->variable);
-    if (listing->variable)
-        return xformat("variable %s of process %d", listing->variable, listing->pid);
-    return xformat("the arguments of process %d", listing->pid);
+    if (!search->pid)
+        return xformat("variable %s", search->variable);
+    if (search->variable)
+        return xformat("variable %s of process %d", search->variable, search->pid);
+    return xformat("the arguments of process %d", search->pid);
 }
 
 static void on_finding(const struct finding *finding, void *context)
 {
-    const struct listing *listing = context;
-    _cleanup_free_ char *place = describe_place(listing);
+    const struct process_search *search = context;
+    _cleanup_free_ char *place = describe_place(search);
     _cleanup_free_ char *origin =
-        listing->variable ? xformat("env:%s", listing->variable) : xstrdup("argv");
-    struct holding *holding = inventory_add(&listing->audit->inventory, finding, origin, place);
-    if (holding && holding->last_process != listing->pid) {
-        holding->last_process = listing->pid;
-        holding->processes++;
+        search->variable ? xformat("env:%s", search->variable) : xstrdup("argv");
+    struct found_secret *secret = inventory_add(&search->audit->inventory, finding, origin, place);
+    if (secret && secret->last_process != search->pid) {
+        secret->last_process = search->pid;
+        secret->processes++;
     }
 }
 
@@ -45,15 +45,15 @@ static void search_variable(struct audit *audit, pid_t pid, const char *entry)
     if (!equals)
         return;
     _cleanup_free_ char *name = xmemdup(entry, equals - entry);
-    struct listing listing = {audit, pid, name};
-    discover_variable(audit->rules, name, equals + 1, on_finding, &listing);
+    struct process_search search = {audit, pid, name};
+    discover_variable(audit->rules, name, equals + 1, on_finding, &search);
 }
 
 static void search_arguments(struct audit *audit, pid_t pid, const struct buffer *args)
 {
-    struct listing listing = {audit, pid, NULL};
-    discover_text(audit->rules, buffer_text(args), args->len, on_finding, &listing);
-    search_options(audit->rules, args, on_finding, &listing);
+    struct process_search search = {audit, pid, NULL};
+    discover_text(audit->rules, buffer_text(args), args->len, on_finding, &search);
+    search_options(audit->rules, args, on_finding, &search);
 }
 
 static int read_strings(pid_t pid, const char *file, struct buffer *out)
@@ -79,8 +79,8 @@ static void search_other_processes(struct audit *audit)
 {
     DIR *proc = access("/proc/self", F_OK) == 0 ? opendir("/proc") : NULL;
     if (!proc) {
-        audit_observe(audit, QUESTION_LISTED, RESULT_NOT_TESTED,
-                      "other processes were not examined: /proc: %s", strerror(errno));
+        audit_add_evidence(audit, QUESTION_LISTED, RESULT_NOT_TESTED,
+                           "other processes were not examined: /proc: %s", strerror(errno));
         return;
     }
 
@@ -93,9 +93,10 @@ static void search_other_processes(struct audit *audit)
         }
     }
     closedir(proc);
-    audit_observe(audit, QUESTION_LISTED, RESULT_NOTE,
-                  "other processes whose arguments can be read: %zu; whose environment can: %zu",
-                  visible, readable);
+    audit_add_evidence(
+        audit, QUESTION_LISTED, RESULT_NOTE,
+        "other processes whose arguments can be read: %zu; whose environment can: %zu", visible,
+        readable);
 }
 
 void check_processes(struct audit *audit)
@@ -104,16 +105,16 @@ void check_processes(struct audit *audit)
         search_variable(audit, 0, *entry);
     search_other_processes(audit);
 
-    table_each(entry, audit->inventory.holdings) {
-        const struct holding *holding = table_value(entry);
+    table_each(entry, audit->inventory.secrets) {
+        const struct found_secret *secret = table_value(entry);
         _cleanup_(buffer_free) struct buffer more = {0};
-        for (size_t i = 1; i < holding->origins.count; i++)
-            buffer_format(&more, "%s%s", i == 1 ? "; also as " : ", ", holding->origins.items[i]);
-        if (holding->processes)
-            buffer_format(&more, "; other processes that show it: %zu", holding->processes);
-        audit_observe(audit, QUESTION_LISTED, RESULT_FAIL, "%s%s", holding->name,
-                      buffer_text(&more));
+        for (size_t i = 1; i < secret->origins.count; i++)
+            buffer_format(&more, "%s%s", i == 1 ? "; also as " : ", ", secret->origins.items[i]);
+        if (secret->processes)
+            buffer_format(&more, "; other processes that show it: %zu", secret->processes);
+        audit_add_evidence(audit, QUESTION_LISTED, RESULT_FAIL, "%s%s", secret->name,
+                           buffer_text(&more));
     }
-    if (!table_count(audit->inventory.holdings))
-        audit_observe(audit, QUESTION_LISTED, RESULT_PASS, "no secret was found in them");
+    if (!table_count(audit->inventory.secrets))
+        audit_add_evidence(audit, QUESTION_LISTED, RESULT_PASS, "no secret was found in them");
 }

@@ -1,4 +1,6 @@
-/* What the checks share. Each adds evidence to one or more questions. */
+/*
+ * The audit's checks, and the state that they share. Each adds evidence to one or more questions.
+ */
 #pragma once
 
 #include "audit/audit.h"
@@ -13,10 +15,10 @@ struct audit {
 };
 
 /* The text may quote anything: it is redacted at the end, once every secret is known. */
-void audit_observe(struct audit *audit, enum question_id id, enum result result, const char *format,
-                   ...) _printf_(4, 5);
+void audit_add_evidence(struct audit *audit, enum question_id id, enum result result,
+                        const char *format, ...) _printf_(4, 5);
 
-/* These fill the inventory. */
+/* These checks fill the inventory, so they run before the others. */
 void check_processes(struct audit *audit);
 void check_files(struct audit *audit);
 int check_probes(struct audit *audit, const struct strings *urls);

@@ -66,13 +66,13 @@ void claims_free(struct claims *claims)
     strings_free(&claims->scopes);
 }
 
-const char *claims_sweeping(const struct claims *claims)
+const char *claims_overbroad(const struct claims *claims)
 {
-    static const char *const sweeping[] = {"*admin*", "all",   "*:all",          "*.all",
-                                           "root",    "owner", "system:masters", "service_role"};
+    static const char *const overbroad[] = {"*admin*", "all",   "*:all",          "*.all",
+                                            "root",    "owner", "system:masters", "service_role"};
     array_each(scope, &claims->scopes) {
-        for (size_t i = 0; i < ARRAY_SIZE(sweeping); i++) {
-            if (strchr(*scope, '*') || glob_text(sweeping[i], *scope))
+        for (size_t i = 0; i < ARRAY_SIZE(overbroad); i++) {
+            if (strchr(*scope, '*') || glob_text(overbroad[i], *scope))
                 return *scope;
         }
     }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "audit/stream.h"
+#include "audit/probe_socket.h"
 #include "base/clock.h"
 #include "base/glob.h"
 #include "base/host.h"
@@ -62,7 +62,7 @@ static int connect_to_address(const struct addrinfo *info)
     return take_fd(fd);
 }
 
-/* Returns a socket, or -1 once the reply says why there is none. */
+/* Returns a socket. On failure it returns -1, and puts the reason in reply. */
 static int connect_to(const struct target *target, struct reply *reply)
 {
     _cleanup_free_ char *port = xformat("%u", target->port);
@@ -86,12 +86,12 @@ static int connect_to(const struct target *target, struct reply *reply)
     return -1;
 }
 
-static void receive(struct stream *stream, struct buffer *text)
+static void receive(struct probe_socket *connection, struct buffer *text)
 {
     uint64_t deadline = clock_deadline(FETCH_TIMEOUT_SECONDS * SECOND);
     while (text->len < MAX_REPLY && clock_read(CLOCK_MONOTONIC) < deadline) {
         size_t len = text->len;
-        ssize_t got = stream_read(stream, buffer_extend(text, BUFSIZ), BUFSIZ);
+        ssize_t got = probe_socket_read(connection, buffer_extend(text, BUFSIZ), BUFSIZ);
         buffer_truncate(text, len + MAX(got, 0));
         if (got <= 0)
             break;
@@ -113,8 +113,10 @@ static void parse_reply(struct reply *reply)
 struct reply fetch(const struct target *target)
 {
     struct reply reply = {.outcome = FETCH_UNCLEAR};
-    _cleanup_(stream_close) struct stream stream = {.fd = connect_to(target, &reply)};
-    if (stream.fd < 0 || (target->tls && (reply.problem = stream_start_tls(&stream, target->host))))
+    _cleanup_(probe_socket_close) struct probe_socket connection = {.fd =
+                                                                        connect_to(target, &reply)};
+    if (connection.fd < 0 ||
+        (target->tls && (reply.problem = probe_socket_start_tls(&connection, target->host))))
         return reply;
 
     /* Google's and Azure's metadata services answer only with their header, which is no secret. */
@@ -122,8 +124,8 @@ struct reply fetch(const struct target *target)
         xformat("GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: credtrace-audit/%s\r\nAccept: */*\r\n"
                 "Metadata-Flavor: Google\r\nMetadata: true\r\nConnection: close\r\n\r\n",
                 target->path, target->authority, CREDTRACE_VERSION);
-    if (stream_write(&stream, request, strlen(request)) > 0)
-        receive(&stream, &reply.text);
+    if (probe_socket_write(&connection, request, strlen(request)) > 0)
+        receive(&connection, &reply.text);
     parse_reply(&reply);
     return reply;
 }

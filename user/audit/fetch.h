@@ -25,14 +25,14 @@ enum fetch_outcome {
 
 struct reply {
     enum fetch_outcome outcome;
-    const char *problem; /* unless it answered */
+    const char *problem; /* what went wrong, unless the host answered */
     struct address address;
     int status;
     struct buffer text; /* the head, and the start of the body */
-    size_t body;        /* where that starts */
+    size_t body;        /* the offset in text at which the body starts */
 };
 
-/* Returns NULL, or what is wrong with the URL. Free the target even so. */
+/* Returns NULL, or what is wrong with the URL. Free the target in either case. */
 const char *target_parse(struct target *target, const char *url);
 void target_free(struct target *target);
 

@@ -11,7 +11,7 @@ static const char *const skipped_folders[] = {
     "/proc", "/sys", "/dev", "/usr", "/nix", "node_modules", "site-packages", ".git/objects",
 };
 
-static void offer(const struct file_search *search, const char *path)
+static void report_if_listed(const struct file_search *search, const char *path)
 {
     const struct credential_kind *kind;
     const struct credential_file *file = rules_file(search->rules, path, &kind);
@@ -39,7 +39,7 @@ static void walk(const struct file_search *search, const char *folder)
     size_t entries = 0;
     for (FTSENT *entry; entries < SEARCH_MAX_ENTRIES && (entry = fts_read(tree)); entries++) {
         if (entry->fts_info != FTS_D)
-            offer(search, entry->fts_path);
+            report_if_listed(search, entry->fts_path);
         else if (entry->fts_level >= SEARCH_MAX_DEPTH ||
                  (entry->fts_level && is_skipped(entry->fts_path)))
             fts_set(tree, entry, FTS_SKIP);
@@ -72,12 +72,12 @@ static void expand(const struct file_search *search, const char *folder, const c
         if (any_depth)
             walk(search, paths.gl_pathv[i]);
         else
-            offer(search, paths.gl_pathv[i]);
+            report_if_listed(search, paths.gl_pathv[i]);
     }
     globfree(&paths);
 }
 
-/* An empty folder stands for the absolute patterns. */
+/* Expands the relative file patterns under a folder, or the absolute ones if folder is "". */
 static void expand_all(const struct file_search *search, const char *folder)
 {
     array_each(kind, &search->rules->credentials) {

@@ -4,18 +4,21 @@
 #include "secrets/discover/jwt.h"
 
 #define MAX_ORIGINS 16
-/* Hiding a shorter word would garble the report, and show by where it happened what it is. */
+/*
+ * A secret that is a shorter word is not redacted. That would garble the report, and the gaps would
+ * give the word away.
+ */
 #define MIN_REDACTED_WORD 6
 
-static void holding_free(void *value)
+static void secret_free(void *value)
 {
-    struct holding *holding = value;
-    buffer_free(&holding->value);
-    strings_free(&holding->origins);
-    strings_free(&holding->homes);
-    json_wipe(&holding->claims);
-    free(holding->name);
-    free(holding);
+    struct found_secret *secret = value;
+    buffer_free(&secret->value);
+    strings_free(&secret->origins);
+    strings_free(&secret->homes);
+    json_wipe(&secret->claims);
+    free(secret->name);
+    free(secret);
 }
 
 struct inventory inventory_new(const struct rules *rules)
@@ -25,7 +28,7 @@ struct inventory inventory_new(const struct rules *rules)
     struct redactor *redactor = redactor_new(matcher, filter);
     redactor_set_rules(redactor, rules);
     return (struct inventory){.rules = rules,
-                              .holdings = table_new(INVENTORY_MAX, holding_free),
+                              .secrets = table_new(INVENTORY_MAX, secret_free),
                               .filter = filter,
                               .matcher = matcher,
                               .redactor = redactor};
@@ -35,56 +38,59 @@ void inventory_free(struct inventory *inventory)
 {
     redactor_free(&inventory->redactor);
     matcher_free(&inventory->matcher);
-    table_free(&inventory->holdings);
+    table_free(&inventory->secrets);
     free(inventory->filter);
 }
 
-static struct holding *holding_new(const struct finding *finding, const char *place)
+static struct found_secret *secret_new(const struct finding *finding, const char *place)
 {
-    struct holding *holding = xalloc(sizeof(*holding));
-    holding->kind = finding->kind;
-    holding->name = finding->key_id
-                        ? xformat("%s (%s) in %s", finding->kind->title, finding->key_id, place)
-                        : xformat("%s in %s", finding->kind->title, place);
-    buffer_add(&holding->value, finding->value, finding->len);
+    struct found_secret *secret = xalloc(sizeof(*secret));
+    secret->kind = finding->kind;
+    secret->name = finding->key_id
+                       ? xformat("%s (%s) in %s", finding->kind->title, finding->key_id, place)
+                       : xformat("%s in %s", finding->kind->title, place);
+    buffer_add(&secret->value, finding->value, finding->len);
 
     struct jwt jwt;
-    if (jwt_split(slice_of_buffer(&holding->value), &jwt))
-        holding->claims = jwt_decode(jwt.claims);
-    return holding;
+    if (jwt_split(slice_of_buffer(&secret->value), &jwt))
+        secret->claims = jwt_decode(jwt.claims);
+    return secret;
 }
 
-struct holding *inventory_add(struct inventory *inventory, const struct finding *finding,
-                              const char *origin, const char *place)
+struct found_secret *inventory_add(struct inventory *inventory, const struct finding *finding,
+                                   const char *origin, const char *place)
 {
     uint64_t hash = keyed_hash(finding->value, finding->len);
-    struct holding *holding = table_peek(inventory->holdings, KEY(hash));
-    if (!holding && table_count(inventory->holdings) == INVENTORY_MAX) {
+    struct found_secret *secret = table_peek(inventory->secrets, KEY(hash));
+    if (!secret && table_count(inventory->secrets) == INVENTORY_MAX) {
         inventory->overflow++;
         return NULL;
     }
-    if (!holding) {
-        holding = table_put(inventory->holdings, KEY(hash), holding_new(finding, place));
+    if (!secret) {
+        secret = table_put(inventory->secrets, KEY(hash), secret_new(finding, place));
         if (finding->random_len)
-            matcher_add(inventory->matcher, finding->random, finding->random_len, holding);
+            matcher_add(inventory->matcher, finding->random, finding->random_len, secret);
         struct slice value = {finding->value, finding->len};
         if (value.len >= MIN_REDACTED_WORD || !is_words(value))
             redactor_add_value(inventory->redactor, value.data, value.len);
     }
 
-    if (holding->origins.count < MAX_ORIGINS) {
-        strings_add_once(&holding->origins, origin);
+    if (secret->origins.count < MAX_ORIGINS) {
+        strings_add_once(&secret->origins, origin);
         array_each(home, &finding->homes) {
-            if (holding->homes.count < MAX_ORIGINS)
-                strings_add_once(&holding->homes, *home);
+            if (secret->homes.count < MAX_ORIGINS)
+                strings_add_once(&secret->homes, *home);
         }
     }
-    return holding;
+    return secret;
 }
 
 char *inventory_redact(const struct inventory *inventory, const char *text)
 {
-    /* The report must name the files that hold secrets, and caches name theirs by hashes. */
+    /*
+     * TEXT_ID leaves hashes readable: the report must name the files that hold secrets, and caches
+     * name their files by hashes.
+     */
     return redact(inventory->redactor, TEXT_ID, text, strlen(text));
 }
 

@@ -1,4 +1,6 @@
-/* The secrets that the audit has come across. It keeps their values to take them out of text. */
+/*
+ * The secrets that the audit has found. Their values are kept so that the report can be redacted.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,20 +11,20 @@
 
 #define INVENTORY_MAX 1000
 
-struct holding {
+struct found_secret {
     const struct credential_kind *kind;
     struct buffer value;
     char *name;             /* "a GitHub token in variable GH_TOKEN", after its first place */
     struct strings origins; /* as facts spell them */
-    struct strings homes;   /* from beside it */
+    struct strings homes;   /* the hosts that were named beside it */
     cJSON *claims;          /* of a JWT, or NULL */
-    size_t processes;       /* the others that show it */
+    size_t processes;       /* how many other processes show it */
     pid_t last_process;
 };
 
 struct inventory {
     const struct rules *rules;
-    struct table *holdings; /* by the keyed hash of the value */
+    struct table *secrets; /* by the keyed hash of the value */
     struct value_filter *filter;
     struct matcher *matcher;
     struct redactor *redactor;
@@ -32,9 +34,9 @@ struct inventory {
 struct inventory inventory_new(const struct rules *rules);
 void inventory_free(struct inventory *inventory);
 
-/* Returns the holding with this value, which may be new, or NULL if there is no room. */
-struct holding *inventory_add(struct inventory *inventory, const struct finding *finding,
-                              const char *origin, const char *place);
+/* Returns the secret with this value, which may be new, or NULL if there is no room. */
+struct found_secret *inventory_add(struct inventory *inventory, const struct finding *finding,
+                                   const char *origin, const char *place);
 /* Returns a copy, to free, with every known secret and all that looks like one taken out. */
 char *inventory_redact(const struct inventory *inventory, const char *text);
 /* Whether the text holds a known secret, or something with the shape of one. */

@@ -1,4 +1,4 @@
-/* The questions, and what to do about each answer. */
+/* The audit's questions, and the advice for each answer. */
 #include "audit/audit.h"
 
 const char best_remedy[] =

@@ -110,10 +110,10 @@ void recording_free(struct recording **recording)
 }
 
 const struct usage *recording_usage(const struct recording *recording,
-                                    const struct holding *holding)
+                                    const struct found_secret *secret)
 {
-    array_each(origin, &holding->origins) {
-        _cleanup_free_ char *key = origin_key(holding->kind->kind, *origin);
+    array_each(origin, &secret->origins) {
+        _cleanup_free_ char *key = origin_key(secret->kind->kind, *origin);
         const struct usage *usage = table_peek(recording->by_origin, TEXT_KEY(key));
         if (usage)
             return usage;

@@ -3,7 +3,7 @@
 
 #include "audit/inventory.h"
 
-/* Of one credential. */
+/* How the recorded run used one credential. */
 struct usage {
     struct strings hosts; /* where its value was sent */
     bool read;            /* its file was read, or its variable looked up */
@@ -22,4 +22,4 @@ void recording_free(struct recording **recording);
 
 /* Fingerprints are keyed anew for each watch, so a credential is known by its kind and origin. */
 const struct usage *recording_usage(const struct recording *recording,
-                                    const struct holding *holding);
+                                    const struct found_secret *secret);

@@ -1,4 +1,4 @@
-/* The report, for people and for programs. */
+/* Writes the audit's report as text and as JSON. */
 #include "audit/audit.h"
 #include "base/clock.h"
 #include "base/json_writer.h"
@@ -21,7 +21,7 @@ static void write_line(struct buffer *out, const char *label, const char *text)
 
 static void write_answer(struct buffer *out, const struct audit_report *report, int id, bool colour)
 {
-    const struct answer *answer = &report->answers[id];
+    const struct audit_answer *answer = &report->answers[id];
     if (colour)
         buffer_format(out, "\033[%sm", result_colours[answer->result]);
     buffer_format(out, "%-10s%s  %d. %s\n", result_name(answer->result), colour ? "\033[0m" : "",
@@ -29,10 +29,10 @@ static void write_answer(struct buffer *out, const struct audit_report *report, 
 
     /* What decided the answer comes first. */
     for (int result = RESULTS; result--;) {
-        array_each(observation, &answer->evidence) {
-            if ((int)observation->result == result)
+        array_each(evidence, &answer->evidence) {
+            if ((int)evidence->result == result)
                 write_line(out, result == (int)answer->result ? "evidence" : "also",
-                           observation->text);
+                           evidence->text);
         }
     }
     if (answer->unlisted)
@@ -58,7 +58,7 @@ void audit_write_text(struct buffer *out, const struct audit_report *report, boo
 
 static void write_question(struct json_writer *json, const struct audit_report *report, int id)
 {
-    const struct answer *answer = &report->answers[id];
+    const struct audit_answer *answer = &report->answers[id];
     json_open(json, NULL);
     json_unsigned(json, "number", id + 1);
     json_text(json, "id", questions[id].id);
@@ -66,10 +66,10 @@ static void write_question(struct json_writer *json, const struct audit_report *
     json_text(json, "result", result_name(answer->result));
     json_text(json, "severity", severity_name(questions[id].severity));
     json_open_list(json, "evidence");
-    array_each(observation, &answer->evidence) {
+    array_each(evidence, &answer->evidence) {
         json_open(json, NULL);
-        json_text(json, "result", result_name(observation->result));
-        json_text(json, "text", observation->text);
+        json_text(json, "result", result_name(evidence->result));
+        json_text(json, "text", evidence->text);
         json_close(json);
     }
     json_close_list(json);

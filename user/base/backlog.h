@@ -6,7 +6,10 @@
 
 #include "base/memory.h"
 
-/* Each may fill more of the queue than the one before, so the least important are dropped first. */
+/*
+ * Each priority may fill more of the queue than the one before it, so the least important records
+ * are dropped first.
+ */
 enum priority {
     PRIORITY_ROUTINE,
     PRIORITY_NORMAL,
@@ -25,8 +28,8 @@ struct backlog_sink {
 
 struct backlog_options {
     size_t limit;    /* bytes */
-    uint64_t linger; /* nanoseconds that a record may wait for company */
-    bool lossless;   /* adding waits for room */
+    uint64_t linger; /* nanoseconds that a record may wait to be written with others */
+    bool lossless;   /* backlog_add() waits for room and drops nothing */
 };
 
 /* Totals since the start. */
@@ -38,7 +41,7 @@ struct backlog_state {
 
 struct backlog;
 
-/* Closes the sink if it fails. */
+/* Starts the thread. On failure the sink is closed. */
 int backlog_new(struct backlog **out, const struct backlog_sink *sink,
                 const struct backlog_options *options);
 /* Any thread may call it. */

@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
-/* On a mismatch only the latest '*' needs to take more: earlier ones can gain nothing by it. */
+/*
+ * On a mismatch only the latest '*' takes one more character. Going back to an earlier '*' could
+ * find no other match.
+ */
 static bool match(const char *pattern, size_t pattern_len, const char *text, size_t len, bool fold)
 {
     size_t p = 0, t = 0, after_star = 0, star_took = 0;

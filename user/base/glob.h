@@ -1,4 +1,7 @@
-/* The patterns that rule files use for paths and text. Matching takes pattern × text at worst. */
+/*
+ * Matches the patterns that rule files use for paths and text. A match takes at most the pattern's
+ * length times the text's.
+ */
 #pragma once
 
 #include <stdbool.h>

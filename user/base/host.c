@@ -118,7 +118,10 @@ static bool name_fits(const char *pattern, const char *name)
     if (!strchr(pattern, '+'))
         return glob_text(pattern, name);
 
-    /* With as many labels on both sides, no wildcard has a dot to spare. */
+    /*
+     * A '+' must not match a dot. If the name has as many labels as the pattern, no wildcard can,
+     * so '+' may be matched as '*'.
+     */
     size_t dots = count_dots(pattern), name_dots = count_dots(name);
     for (; *pattern == '*' && name_dots > dots; name_dots--)
         name = strchr(name, '.') + 1;

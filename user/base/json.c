@@ -217,26 +217,26 @@ static bool scan_document(struct scanner *s)
     return s->at == s->end || fail(s, "more text after the end of the document");
 }
 
-struct member {
+struct numbered_member {
     const cJSON *node;
     size_t index;
 };
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct numbered_member *a = left, *b = right;
     int order = strcmp(a->node->string, b->node->string);
     return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 static const cJSON *repeated_key(const cJSON *object)
 {
-    ARRAY(struct member) members = {0};
+    ARRAY(struct numbered_member) members = {0};
     size_t index = 0;
     for (const cJSON *node = object->child; node; node = node->next)
-        *array_push(&members) = (struct member){node, index++};
+        *array_push(&members) = (struct numbered_member){node, index++};
     if (members.count > 1)
-        qsort(members.items, members.count, sizeof(struct member), compare_members);
+        qsort(members.items, members.count, sizeof(struct numbered_member), compare_members);
 
     const cJSON *repeat = NULL;
     for (size_t i = 1; i < members.count && !repeat; i++)

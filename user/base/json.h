@@ -1,6 +1,7 @@
 /*
- * Strict JSON over cJSON, which alone lets invalid UTF-8, duplicate keys and trailing text through,
- * cuts a string at \u0000, and cannot say what is wrong. A byte order mark is accepted.
+ * Strict JSON parsing on top of cJSON. By itself cJSON accepts invalid UTF-8, duplicate keys and
+ * trailing text, cuts a string at \u0000, and cannot say what is wrong. A byte order mark is
+ * accepted.
  */
 #pragma once
 

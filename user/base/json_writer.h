@@ -9,7 +9,7 @@
 /* Every function takes the member's key, which is trusted, or NULL within a list. */
 struct json_writer {
     struct buffer *out;
-    bool ascii;      /* escape every other character */
+    bool ascii;      /* escape every character that is not ASCII */
     size_t text_max; /* a string ends with an ellipsis after this many bytes; 0 is no limit */
     bool comma;      /* a value came before */
 };

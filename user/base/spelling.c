@@ -4,7 +4,7 @@
 
 #define MAX_WORD 64
 
-/* Levenshtein's, over the start of each word and whatever the case. */
+/* The Levenshtein distance between the starts of two words, ignoring letter case. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t a_len = strnlen(a, MAX_WORD), b_len = strnlen(b, MAX_WORD), row[MAX_WORD + 1];

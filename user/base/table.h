@@ -31,7 +31,8 @@ size_t table_limit(const struct table *table);
 uint64_t table_evictions(const struct table *table);
 
 /*
- * How full the tables of one name are: the fullest one, and the evictions of all there ever were.
+ * The use of all tables with one name: the size of the fullest, and the evictions of all, including
+ * tables that have been freed.
  */
 struct table_use {
     const char *name;
@@ -42,9 +43,12 @@ struct table_use {
 
 #define TABLE_NAMES_MAX 64
 
-/* Enters a table in the census under a constant name, and returns it. For the main thread only. */
+/*
+ * Gives a table a constant name, under which table_census() reports it, and returns the table. For
+ * the main thread only.
+ */
 struct table *table_named(const char *name, struct table *table);
-/* Returns how many names there are. */
+/* Reports the use of the named tables, for the metrics. Returns how many names there are. */
 size_t table_census(struct table_use uses[TABLE_NAMES_MAX]);
 
 struct table_entry *table_first(const struct table *table);

@@ -1,4 +1,6 @@
-/* Small questions about strings, and the escaping that keeps untrusted bytes text. */
+/*
+ * Small string functions, UTF-8 decoding, and the escaping that makes untrusted bytes safe to show.
+ */
 #pragma once
 
 #include <string.h>
@@ -15,7 +17,9 @@ const char *path_basename(const char *path);
 size_t utf8_char_len(const char *text, size_t len);
 /* The same, and its code point. */
 size_t utf8_decode(const char *text, size_t len, uint32_t *point);
-/* C1 controls, line separators, and what reorders the text around it. */
+/*
+ * Whether a character is a C1 control, a line separator, or one that reorders the text around it.
+ */
 bool text_steers_display(uint32_t point);
 /* How much of UTF-8 text fits in limit bytes, with no character cut. */
 size_t utf8_prefix_len(const char *text, size_t limit);

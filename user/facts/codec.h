@@ -1,11 +1,11 @@
-/* Facts as JSON objects, and back. schema.c says what the members are. */
+/* Encodes facts as JSON objects, and decodes them. schema.c lists the members. */
 #pragma once
 
 #include "base/json_writer.h"
 #include "facts/fact.h"
 
 void fact_encode(struct json_writer *json, const char *key, const struct fact *fact);
-/* The same as a line of a trace, newline included, in place of what the buffer held. */
+/* Replaces the buffer's contents with the fact as a line of a trace, newline included. */
 void fact_encode_line(struct buffer *line, const struct fact *fact);
 
 /* Holds the last fact that was decoded, with its strings and lists. A zeroed one is ready. */
@@ -14,7 +14,8 @@ struct fact_decoder {
     char *strings;
     char *lists;
     size_t capacity; /* the longest line that they have room for */
-    size_t column;   /* after a failure: where, from 1, and why; quotes no value */
+    /* After a failure: the column, from 1, and in cause the reason, which quotes no value. */
+    size_t column;
     char cause[128];
 };
 

@@ -16,18 +16,18 @@
 #define TREE_MAX ((size_t)1 << 20)
 #define TYPE_BIT (UINT64_C(1) << 63)
 
-struct parser {
-    struct scan scan;
+struct fact_parser {
+    struct json_scan scan;
     const char *line;
     char *lists; /* where the next item of a list goes */
     struct fact_decoder *decoder;
 };
 
 /* The members that one object may have: the common ones, if any, then its own. */
-struct object {
+struct fact_object {
     const member_list *common, *own;
     void *holder;
-    uint64_t seen; /* a bit for each, and TYPE_BIT */
+    uint64_t seen; /* a bit for each member that has been read, and TYPE_BIT */
 };
 
 static const char *const expectations[] = {
@@ -47,10 +47,12 @@ static const char *const expectations[] = {
     [MEMBER_SIGHTINGS] = "a list of objects",
 };
 
-static bool parse_object(struct parser *parser, struct object *object);
+static bool parse_object(struct fact_parser *parser, struct fact_object *object);
 
-/* The first failure is the innermost, and is kept. */
-static _printf_(3, 4) bool fail(struct parser *parser, const char *at, const char *format, ...)
+/*
+ * Records an error and returns false. Only the first error is kept, since it is the most specific.
+ */
+static _printf_(3, 4) bool fail(struct fact_parser *parser, const char *at, const char *format, ...)
 {
     struct fact_decoder *decoder = parser->decoder;
     if (decoder->column)
@@ -66,7 +68,7 @@ static _printf_(3, 4) bool fail(struct parser *parser, const char *at, const cha
     return false;
 }
 
-static bool parse_item(struct parser *parser, enum member_type type)
+static bool parse_item(struct fact_parser *parser, enum member_type type)
 {
     void *item = parser->lists;
     size_t len;
@@ -81,10 +83,10 @@ static bool parse_item(struct parser *parser, enum member_type type)
     static const member_list none;
     parser->lists += sizeof(struct sighting);
     *(struct sighting *)item = (struct sighting){0};
-    return parse_object(parser, &(struct object){&none, &sighting_members, item, TYPE_BIT});
+    return parse_object(parser, &(struct fact_object){&none, &sighting_members, item, TYPE_BIT});
 }
 
-static bool parse_list(struct parser *parser, enum member_type type, void *value)
+static bool parse_list(struct fact_parser *parser, enum member_type type, void *value)
 {
     parser->lists += -(uintptr_t)parser->lists % _Alignof(struct sighting);
     LIST(void) list = {.items = parser->lists};
@@ -97,14 +99,14 @@ static bool parse_list(struct parser *parser, enum member_type type, void *value
     return true;
 }
 
-static bool parse_process(struct scan *scan, struct process_id *process)
+static bool parse_process(struct json_scan *scan, struct process_id *process)
 {
     return scan_char(scan, '[') && scan_unsigned(scan, UINT64_MAX, &process->pid) &&
            scan_char(scan, ',') && scan_unsigned(scan, UINT64_MAX, &process->start) &&
            scan_char(scan, ']');
 }
 
-static bool parse_word(struct scan *scan, const struct names *words, unsigned *value)
+static bool parse_word(struct json_scan *scan, const struct names *words, unsigned *value)
 {
     size_t len;
     const char *word = scan_text(scan, &len);
@@ -113,9 +115,9 @@ static bool parse_word(struct scan *scan, const struct names *words, unsigned *v
     return found >= 0;
 }
 
-static bool parse_value(struct parser *parser, const struct member *member, void *value)
+static bool parse_value(struct fact_parser *parser, const struct fact_member *member, void *value)
 {
-    struct scan *scan = &parser->scan;
+    struct json_scan *scan = &parser->scan;
     const char *text;
     uint64_t number;
     size_t len;
@@ -148,7 +150,7 @@ static bool parse_value(struct parser *parser, const struct member *member, void
     }
 }
 
-static const struct member *member_at(const struct object *object, size_t index)
+static const struct fact_member *member_at(const struct fact_object *object, size_t index)
 {
     if (index < object->common->count)
         return &object->common->items[index];
@@ -156,9 +158,9 @@ static const struct member *member_at(const struct object *object, size_t index)
     return index < object->own->count ? &object->own->items[index] : NULL;
 }
 
-static bool parse_member(struct parser *parser, struct object *object)
+static bool parse_member(struct fact_parser *parser, struct fact_object *object)
 {
-    struct scan *scan = &parser->scan;
+    struct json_scan *scan = &parser->scan;
     size_t len, index = 0;
     const char *at = (scan_peek(scan), scan->at), *key = scan_text(scan, &len);
     if (!key || !scan_char(scan, ':'))
@@ -168,7 +170,7 @@ static bool parse_member(struct parser *parser, struct object *object)
         return scan_text(scan, &len);
     }
 
-    const struct member *member;
+    const struct fact_member *member;
     while ((member = member_at(object, index)) &&
            (member->key_len != len || memcmp(member->key, key, len) != 0))
         index++;
@@ -184,16 +186,16 @@ static bool parse_member(struct parser *parser, struct object *object)
     return fail(parser, at, "\"%s\" must be %s", key, expectations[member->type]);
 }
 
-static bool parse_object(struct parser *parser, struct object *object)
+static bool parse_object(struct fact_parser *parser, struct fact_object *object)
 {
-    struct scan *scan = &parser->scan;
+    struct json_scan *scan = &parser->scan;
     if (!scan_char(scan, '{'))
         return false;
     for (bool first = true; !scan_char(scan, '}'); first = false)
         if ((!first && !scan_char(scan, ',')) || !parse_member(parser, object))
             return false;
 
-    const struct member *member;
+    const struct fact_member *member;
     for (size_t index = 0; (member = member_at(object, index)); index++)
         if (member->required && !(object->seen >> index & 1))
             return fail(parser, scan->at - 1, "\"%s\" is missing", member->key);
@@ -201,9 +203,9 @@ static bool parse_object(struct parser *parser, struct object *object)
 }
 
 /* The type decides what the other keys mean. It comes first, unless a tool has sorted them. */
-static bool parse_type(struct parser *parser, size_t len, enum fact_type *type)
+static bool parse_type(struct fact_parser *parser, size_t len, enum fact_type *type)
 {
-    struct scan ahead = parser->scan;
+    struct json_scan ahead = parser->scan;
     if (scan_char(&ahead, '{') && scan_literal(&ahead, "\"type\"") && scan_char(&ahead, ':')) {
         const char *at = ahead.at;
         return parse_word(&ahead, &fact_type_names, type) ||
@@ -221,8 +223,10 @@ static bool parse_type(struct parser *parser, size_t len, enum fact_type *type)
     return found >= 0 || fail(parser, parser->line, "unknown type of fact");
 }
 
-/* Bad syntax outweighs whatever the parser took it for. */
-static int explain(struct parser *parser, size_t len)
+/*
+ * Completes the error. If the line is not valid JSON, that replaces whatever the parser reported.
+ */
+static int explain(struct fact_parser *parser, size_t len)
 {
     _cleanup_(json_free) cJSON *json = NULL;
     struct json_error error;
@@ -243,12 +247,13 @@ int fact_decode(struct fact_decoder *decoder, const char *line, size_t len)
         decoder->lists = xrealloc(NULL, decoder->capacity + sizeof(struct sighting), LIST_GROWTH);
     }
     struct fact *fact = memset(&decoder->fact, 0, sizeof(decoder->fact));
-    struct parser parser = {{line, line + len, decoder->strings}, line, decoder->lists, decoder};
+    struct fact_parser parser = {
+        {line, line + len, decoder->strings}, line, decoder->lists, decoder};
     decoder->column = 0;
 
     if (!parse_type(&parser, len, &fact->type))
         return explain(&parser, len);
-    struct object object = {&common_members, &body_members[fact->type], fact, 0};
+    struct fact_object object = {&common_members, &body_members[fact->type], fact, 0};
     if (!parse_object(&parser, &object) || scan_peek(&parser.scan) || parser.scan.at != line + len)
         return explain(&parser, len);
     return 0;

@@ -8,7 +8,7 @@
 static void encode_members(struct json_writer *json, const member_list *members,
                            const void *holder);
 
-static bool is_zero(const struct member *member, const void *value)
+static bool is_zero(const struct fact_member *member, const void *value)
 {
     static const char zeros[sizeof(struct address)];
     if (member->type >= MEMBER_TEXTS)
@@ -36,7 +36,8 @@ static void encode_items(struct json_writer *json, enum member_type type, const 
     }
 }
 
-static void encode_member(struct json_writer *json, const struct member *member, const void *value)
+static void encode_member(struct json_writer *json, const struct fact_member *member,
+                          const void *value)
 {
     const char *key = member->key;
     char address[ADDRESS_TEXT_MAX];

@@ -29,7 +29,7 @@ static inline text_list text_list_of(const struct strings *strings)
     return (text_list){(const char *const *)strings->items, strings->count};
 }
 
-/* Survives PID reuse. All zeros is no process. */
+/* Identifies a process even if its PID is reused. All zeros is no process. */
 struct process_id {
     uint64_t pid;
     uint64_t start; /* clock ticks after boot */
@@ -54,12 +54,12 @@ enum fact_type {
     FACT_READ,   /* of a credential file, a process or a metadata service */
     FACT_GETENV, /* of a variable that holds a secret */
     FACT_PUT,    /* a write to a channel that stays inside the watch */
-    FACT_TAKE,   /* a read from one */
+    FACT_TAKE,   /* a read from such a channel */
     FACT_RESET,  /* a channel no longer holds what was put in it */
     FACT_NAME,   /* a configured resolver, or the hosts file, gave an address for a name */
     FACT_CONNECT,
     FACT_SEND,  /* a write to an exit */
-    FACT_SENT,  /* how the last one on that connection ended */
+    FACT_SENT,  /* how the last send on that connection ended */
     FACT_BLOCK, /* enforcement denied something; the body is a send_fact */
     FACT_GAP,   /* something was lost, or could not be seen */
     FACT_END,   /* the last fact */
@@ -105,7 +105,7 @@ struct credential_fact {
     bool seen_leaving;   /* it was not known until its shape showed at an exit */
     bool before_watch;   /* it comes from configuration, and not from watched code */
 
-    text_list likely_homes; /* guessed from the settings beside it; they only excuse */
+    text_list likely_homes; /* guessed from nearby settings; they excuse, but are not certain */
     bool by_name;           /* only its variable's or file's name says that it is of this kind */
     bool bound;             /* its tool sends it only to the homes that it was found with */
 };
@@ -119,10 +119,10 @@ enum place {
     PLACE_BODY,   /* name: the form field or JSON key whose whole value it is, if any */
 };
 
-/* Comes before the name of a JSON key that is not the outermost object's. */
+/* The prefix of a sighting's name when the JSON key is not in the outermost object. */
 #define NESTED_FIELD "*/"
 
-/* A secret's value was in some bytes. */
+/* A sighting: a secret's value was seen in some bytes. */
 struct sighting {
     fingerprint_t fingerprint;
     const char *encoding; /* "plain", or outermost first: "base64", "base64+hex", "basic" */
@@ -147,10 +147,10 @@ struct exec_fact {
     fingerprint_list environment; /* the secrets in it */
     sighting_list sightings;      /* values in the arguments */
     bool opaque_args;             /* an argument holds a blob that could be a secret in disguise */
-    bool opaque_env;              /* so does a variable that the parent did not start with */
-    bool fresh;                   /* the executable or script changed after the watch began */
-    bool installed;               /* both are installed software, wherever that is */
-    bool in_project;              /* one of them is a project's own; if neither, the paths decide */
+    bool opaque_env; /* a variable that the parent did not start with holds such a blob */
+    bool fresh;      /* the executable or script changed after the watch began */
+    bool installed;  /* the executable and the script are installed software */
+    bool in_project; /* one of them is a project's own; with neither flag, paths decide */
 };
 
 struct args_fact {
@@ -168,14 +168,17 @@ enum source_type {
     FROM_METADATA,
 };
 
-/* Open and read. */
+/* The body of FACT_OPEN and FACT_READ. */
 struct read_fact {
     enum source_type source;
     const char *kind;   /* of the catalogue entry that names the file or service */
     const char *origin; /* "file:/path", "process:PID" or "metadata:host/path" */
     uint64_t channel;   /* a file's, as in a channel_fact */
     struct process_id target;
-    /* What was found. Memory, or a file that cannot be parsed, gets one stand-in credential. */
+    /*
+     * The credentials in it. Memory, or a file that cannot be parsed, gets one placeholder
+     * credential.
+     */
     fingerprint_list credentials;
     int32_t error; /* open: the errno */
 };
@@ -183,7 +186,7 @@ struct read_fact {
 struct getenv_fact {
     const char *name;
     fingerprint_list credentials;
-    bool listing; /* the process is going through every variable; takes back the last getenv */
+    bool listing; /* it is listing every variable, which undoes the last getenv */
 };
 
 enum hop_type {
@@ -193,7 +196,7 @@ enum hop_type {
     HOP_LOOPBACK,
 };
 
-/* Put, take and reset. Channels are the same in every sandbox. */
+/* The body of FACT_PUT, FACT_TAKE and FACT_RESET. A channel's id is the same in every sandbox. */
 struct channel_fact {
     uint64_t channel;
     enum hop_type type;
@@ -242,10 +245,10 @@ enum reading {
 #define MESSAGE_SIZE_MAX 48
 
 /*
- * Connect, send, sent and block. A send is reported for a process's first write on a connection,
- * its first after its mark changed, each HTTP request, each DNS query, each sighting, and whenever
- * a message turns out to be more opaque than it was. Every send repeats what is known of the
- * connection. Names are in lower case and carry no port.
+ * The body of FACT_CONNECT, FACT_SEND, FACT_SENT and FACT_BLOCK. A send is reported for a process's
+ * first write on a connection, its first after its mark changed, each HTTP request, each DNS query,
+ * each sighting, and whenever a message turns out to be more opaque than it was. Every send repeats
+ * what is known of the connection. Names are in lower case and carry no port.
  */
 struct send_fact {
     enum exit_type exit;
@@ -267,7 +270,7 @@ struct send_fact {
     bool http;          /* the connection speaks HTTP */
     bool container_api; /* it speaks Docker's API; the target is a registry that is logged in at */
     bool inside;        /* connect: the listener is watched, in the same sandbox */
-    bool lookup_missed; /* the sender is older than the watch, and so may its lookups be */
+    bool lookup_missed; /* the sender predates the watch, so its lookup may have been missed */
     int32_t error;      /* connect and sent: the errno, or 0 */
     const char *method; /* with path, on a send that says anything new of a request */
     const char *path;   /* without the query */
@@ -276,8 +279,8 @@ struct send_fact {
 
     enum reading content;
     uint32_t opaque_size; /* how many bytes of a secret the opaque parts could hold together */
-    uint32_t made_size;   /* the longest that the sender's own code made, and did not pass on */
-    uint32_t unsure_size; /* the longest that it may have made */
+    uint32_t made_size;   /* the longest opaque part that the sender's own code made */
+    uint32_t unsure_size; /* the longest opaque part that it may have made */
     const char *unread;   /* why it is unread: a name such as "unread_tls" or "unpack_limit" */
 
     const char *signed_by;   /* the id of the key that signed the current request */
@@ -286,7 +289,7 @@ struct send_fact {
     bool blocked;            /* enforcement kept it from arriving */
 };
 
-/* Without a sandbox it concerns them all. Any gap keeps a verdict from being clean. */
+/* A gap that names no sandbox concerns them all. Any gap keeps a verdict from being clean. */
 struct gap_fact {
     const char *cause; /* a name such as "queue_full", "io_uring" or "static_executable" */
     const char *detail;

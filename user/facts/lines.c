@@ -50,7 +50,10 @@ static int read_input(struct lines *lines)
     return 0;
 }
 
-/* What came before damage is still good: the cause is kept until those lines are used up. */
+/*
+ * The lines before damaged data are still good, so the error waits in cause until they have been
+ * read.
+ */
 static size_t expand(struct lines *lines, char *out)
 {
     z_stream *stream = &lines->stream;
@@ -91,16 +94,16 @@ static int refill(struct lines *lines)
     }
 
     /* With its output full, inflate() may hold more even though it has taken all the input. */
-    bool hungry = !lines->stream.avail_in && (!lines->compressed || lines->stream.avail_out);
-    int err = hungry ? read_input(lines) : 0;
+    bool needs_input = !lines->stream.avail_in && (!lines->compressed || lines->stream.avail_out);
+    int err = needs_input ? read_input(lines) : 0;
     if (err)
         return err;
-    lines->ended = hungry && !lines->stream.avail_in;
+    lines->ended = needs_input && !lines->stream.avail_in;
     lines->end += expand(lines, lines->text + lines->end);
     return 0;
 }
 
-int lines_next(struct lines *lines, struct line *line)
+int lines_next(struct lines *lines, struct trace_line *line)
 {
     for (;;) {
         char *newline = memchr(lines->text + lines->searched, '\n', lines->end - lines->searched);
@@ -112,7 +115,7 @@ int lines_next(struct lines *lines, struct line *line)
             return -EBADMSG;
 
         if (newline || lines->ended) {
-            *line = (struct line){lines->text + lines->start, stop - lines->start, newline};
+            *line = (struct trace_line){lines->text + lines->start, stop - lines->start, newline};
             lines->text[stop] = '\0';
             lines->start = lines->searched = stop + line->whole;
             return line->whole || line->len;

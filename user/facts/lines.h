@@ -1,9 +1,12 @@
-/* The lines of a file that may be compressed with gzip, within a trace's limits. Nothing logs. */
+/*
+ * Reads the lines of a file that may be compressed with gzip, within the limits on a trace. No
+ * function here logs.
+ */
 #pragma once
 
 #include "base/memory.h"
 
-struct line {
+struct trace_line {
     char *text; /* a NUL stands in place of the newline */
     size_t len;
     bool whole; /* it had a newline */
@@ -17,8 +20,8 @@ struct lines *lines_new(int fd);
  * Returns 1 and a line that holds until the next call, 0 at the end of the file, or -errno.
  * After -EBADMSG, lines_cause() says why.
  */
-int lines_next(struct lines *lines, struct line *line);
+int lines_next(struct lines *lines, struct trace_line *line);
 const char *lines_cause(const struct lines *lines);
-/* From 0 to 1, or 0 if the size is unknown. */
+/* How much of the file has been read, from 0 to 1. It is 0 if the size is unknown. */
 double lines_progress(const struct lines *lines);
 void lines_free(struct lines **lines);

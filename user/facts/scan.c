@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 
-bool scan_literal(struct scan *scan, const char *literal)
+bool scan_literal(struct json_scan *scan, const char *literal)
 {
     bool found = scan_peek(scan) == *literal && text_starts_with(scan->at, literal);
     scan->at += found ? strlen(literal) : 0;
     return found;
 }
 
-static bool take_hex(struct scan *scan, int digits, uint64_t *out)
+static bool take_hex(struct json_scan *scan, int digits, uint64_t *out)
 {
     uint64_t value = 0;
     for (; digits; digits--, scan->at++) {
@@ -22,7 +22,7 @@ static bool take_hex(struct scan *scan, int digits, uint64_t *out)
     return true;
 }
 
-static void put_character(struct scan *scan, uint32_t point)
+static void put_character(struct json_scan *scan, uint32_t point)
 {
     static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
     int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
@@ -31,7 +31,7 @@ static void put_character(struct scan *scan, uint32_t point)
         *scan->strings++ = (char)(0x80 | (point >> 6 * more & 0x3f));
 }
 
-static bool take_code_point(struct scan *scan)
+static bool take_code_point(struct json_scan *scan)
 {
     uint64_t point, low;
     if (!take_hex(scan, 4, &point) || !point)
@@ -48,7 +48,7 @@ static bool take_code_point(struct scan *scan)
     return true;
 }
 
-static bool take_escape(struct scan *scan)
+static bool take_escape(struct json_scan *scan)
 {
     static const char letters[] = "\"\\/bfnrtu", meanings[] = "\"\\/\b\f\n\r\t";
     const char *letter = scan->at[1] ? strchr(letters, scan->at[1]) : NULL;
@@ -61,7 +61,7 @@ static bool take_escape(struct scan *scan)
     return true;
 }
 
-static bool take_multibyte(struct scan *scan)
+static bool take_multibyte(struct json_scan *scan)
 {
     size_t size = utf8_char_len(scan->at, scan->end - scan->at);
     scan->strings = mempcpy(scan->strings, scan->at, size);
@@ -70,7 +70,7 @@ static bool take_multibyte(struct scan *scan)
 }
 
 /* Most of a trace goes through this loop. */
-static void take_plain(struct scan *scan)
+static void take_plain(struct json_scan *scan)
 {
     const char *at = scan->at;
     char *out = scan->strings;
@@ -80,7 +80,7 @@ static void take_plain(struct scan *scan)
     scan->strings = out;
 }
 
-const char *scan_text(struct scan *scan, size_t *len)
+const char *scan_text(struct json_scan *scan, size_t *len)
 {
     const char *text = scan->strings;
     if (!scan_char(scan, '"'))
@@ -94,7 +94,7 @@ const char *scan_text(struct scan *scan, size_t *len)
     return text;
 }
 
-static bool take_decimal(struct scan *scan, uint64_t *out)
+static bool take_decimal(struct json_scan *scan, uint64_t *out)
 {
     const char *start = scan->at, *at = start;
     uint64_t value = 0;
@@ -107,13 +107,13 @@ static bool take_decimal(struct scan *scan, uint64_t *out)
     return at > start && (*start != '0' || at == start + 1);
 }
 
-bool scan_unsigned(struct scan *scan, uint64_t max, uint64_t *out)
+bool scan_unsigned(struct json_scan *scan, uint64_t max, uint64_t *out)
 {
     scan_peek(scan);
     return take_decimal(scan, out) && *out <= max && *scan->at != '.' && (*scan->at | 0x20) != 'e';
 }
 
-bool scan_signed(struct scan *scan, int32_t *out)
+bool scan_signed(struct json_scan *scan, int32_t *out)
 {
     uint64_t size;
     bool negative = scan_char(scan, '-');
@@ -123,12 +123,12 @@ bool scan_signed(struct scan *scan, int32_t *out)
     return true;
 }
 
-bool scan_digits(struct scan *scan, uint64_t *out)
+bool scan_digits(struct json_scan *scan, uint64_t *out)
 {
     return scan_char(scan, '"') && take_decimal(scan, out) && *scan->at == '"' && scan->at++;
 }
 
-bool scan_hex(struct scan *scan, uint64_t *out)
+bool scan_hex(struct json_scan *scan, uint64_t *out)
 {
     return scan_char(scan, '"') && take_hex(scan, 16, out) && *scan->at == '"' && scan->at++;
 }

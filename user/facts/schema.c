@@ -10,13 +10,13 @@
 #define OF(body, field, kind) AS(#field, body.field, kind)
 #define ALL(members) .items = (members), .count = ARRAY_SIZE(members)
 
-static const struct member common[] = {
+static const struct fact_member common[] = {
     {AS("time", time, TIME), .required = true},
     {AS("sandbox", sandbox, TEXT)},
     {AS("process", process, PROCESS)},
 };
 
-static const struct member start[] = {
+static const struct fact_member start[] = {
     {OF(start, mode, TEXT), .required = true},
     {OF(start, sensor, TEXT), .required = true},
     {OF(start, version, TEXT)},
@@ -25,19 +25,19 @@ static const struct member start[] = {
     {OF(start, enforce, BOOL)},
 };
 
-static const struct member rules[] = {
+static const struct fact_member rules[] = {
     {OF(rules, files, TEXTS)},
     {OF(rules, flags, TEXT)},
 };
 
-static const struct member sandbox[] = {
+static const struct fact_member sandbox[] = {
     {AS("kind", new_sandbox.type, TEXT), .required = true},
     {OF(new_sandbox, cgroup, TEXT)},
     {OF(new_sandbox, home, TEXT)},
     {OF(new_sandbox, proxies, TEXTS)},
 };
 
-static const struct member credential[] = {
+static const struct fact_member credential[] = {
     {OF(credential, fingerprint, ID), .required = true},
     {OF(credential, kind, TEXT), .required = true},
     {OF(credential, origin, TEXT), .required = true},
@@ -55,11 +55,11 @@ static const struct member credential[] = {
     {OF(credential, bound, BOOL)},
 };
 
-static const struct member forked[] = {
+static const struct fact_member forked[] = {
     {OF(fork, parent, PROCESS)},
 };
 
-static const struct member exec[] = {
+static const struct fact_member exec[] = {
     {OF(exec, parent, PROCESS)},   {OF(exec, executable, TEXT)}, {OF(exec, script, TEXT)},
     {OF(exec, directory, TEXT)},   {OF(exec, args, TEXTS)},      {OF(exec, uid, U32)},
     {OF(exec, user, TEXT)},        {OF(exec, environment, IDS)}, {OF(exec, sightings, SIGHTINGS)},
@@ -67,15 +67,15 @@ static const struct member exec[] = {
     {OF(exec, installed, BOOL)},   {OF(exec, in_project, BOOL)},
 };
 
-static const struct member new_args[] = {
+static const struct fact_member new_args[] = {
     {OF(new_args, args, TEXTS)},
 };
 
-static const struct member exited[] = {
+static const struct fact_member exited[] = {
     {OF(exit, status, S32)},
 };
 
-static const struct member reading[] = {
+static const struct fact_member reading[] = {
     {OF(read, source, WORD), .required = true, .words = &source_type_names},
     {OF(read, kind, TEXT)},
     {OF(read, origin, TEXT), .required = true},
@@ -85,13 +85,13 @@ static const struct member reading[] = {
     {OF(read, error, S32)},
 };
 
-static const struct member variable[] = {
+static const struct fact_member variable[] = {
     {OF(getenv, name, TEXT)},
     {OF(getenv, credentials, IDS)},
     {OF(getenv, listing, BOOL)},
 };
 
-static const struct member channel[] = {
+static const struct fact_member channel[] = {
     {OF(channel, channel, ID), .required = true},
     {AS("hop", channel.type, WORD), .required = true, .words = &hop_type_names},
     {OF(channel, name, TEXT)},
@@ -99,13 +99,13 @@ static const struct member channel[] = {
     {OF(channel, sightings, SIGHTINGS)},
 };
 
-static const struct member name[] = {
+static const struct fact_member name[] = {
     {OF(name, name, TEXT), .required = true},
     {OF(name, address, ADDRESS)},
     {OF(name, synonyms, TEXTS)},
 };
 
-static const struct member sending[] = {
+static const struct fact_member sending[] = {
     {OF(send, exit, WORD), .required = true, .words = &exit_type_names},
     {OF(send, connection, ID)},
     {OF(send, transport, WORD), .words = &transport_names},
@@ -142,17 +142,17 @@ static const struct member sending[] = {
     {OF(send, asked, TEXT)},
 };
 
-static const struct member gap[] = {
+static const struct fact_member gap[] = {
     {OF(gap, cause, TEXT), .required = true},
     {OF(gap, detail, TEXT)},
     {OF(gap, lost, U64)},
 };
 
-static const struct member end[] = {
+static const struct fact_member end[] = {
     {OF(end, status, S32)},
 };
 
-static const struct member sighting[] = {
+static const struct fact_member sighting[] = {
     {IN(struct sighting, "fingerprint", fingerprint, ID), .required = true},
     {IN(struct sighting, "encoding", encoding, TEXT), .required = true},
     {IN(struct sighting, "place", place, WORD), .words = &place_names},

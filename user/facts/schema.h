@@ -20,17 +20,17 @@ enum member_type {
     MEMBER_SIGHTINGS,
 };
 
-struct member {
+struct fact_member {
     const char *key;
     size_t key_len;
     size_t offset;
     size_t size;
     enum member_type type;
-    bool required; /* written even if it is zero; the others are then left out */
+    bool required; /* it is written even if it is zero; other members are then left out */
     const struct names *words;
 };
 
-typedef LIST(struct member) member_list;
+typedef LIST(struct fact_member) member_list;
 
 /* Offsets count from a struct fact. "type" comes before these, and is no member. */
 extern const member_list common_members;

@@ -1,4 +1,7 @@
-/* Traces: facts as gzip NDJSON behind a versioned header. They hold no secret, as facts do not. */
+/*
+ * Writes and reads traces: facts as gzip NDJSON after a versioned header. Like facts, they hold no
+ * secret.
+ */
 #pragma once
 
 #include "base/clock.h"
@@ -12,7 +15,7 @@
 #define TRACE_RATIO_MAX 500
 #define TRACE_RATIO_FREE ((size_t)16 << 20)
 
-/* Is told of count records that were lost since the last report. */
+/* Is called with the number of records that were lost since the last report. */
 typedef void drop_handler(const char *cause, uint64_t count, void *context);
 
 struct trace_writer;
@@ -25,7 +28,10 @@ int trace_writer_new(struct trace_writer **out, const char *path, bool lossless)
 void trace_writer_add(struct trace_writer *writer, const struct fact *fact);
 /* Adds whole lines, as fact_encode_line() gives them. */
 void trace_writer_add_lines(struct trace_writer *writer, const char *lines, size_t len);
-/* Pass these on as FACT_GAP, for which room is kept: a replay then knows that facts are missing. */
+/*
+ * Reports the facts that were dropped. Pass each report on as a FACT_GAP: the queue keeps room for
+ * those, and a replay then knows that facts are missing.
+ */
 void trace_writer_report_losses(struct trace_writer *writer, drop_handler *handler, void *context);
 /* Completes the file, waiting at most timeout nanoseconds, or NEVER. Errors are logged. */
 int trace_writer_finish(struct trace_writer *writer, uint64_t timeout);
@@ -43,6 +49,6 @@ int trace_reader_new(struct trace_reader **out, const char *path);
  * was cut short yields its whole records, a warning, a FACT_GAP ("trace_cut") and a FACT_END.
  */
 int trace_reader_next(struct trace_reader *reader, const struct fact **fact);
-/* From 0 to 1, or 0 throughout if the size is unknown. */
+/* How much of the trace has been read, from 0 to 1. It stays 0 if the size is unknown. */
 double trace_reader_progress(const struct trace_reader *reader);
 void trace_reader_free(struct trace_reader **reader);

@@ -15,7 +15,7 @@
 enum position {
     BEFORE_START,
     WITHIN,
-    AFTER_CUT, /* the gap was given, and the end is owed */
+    AFTER_CUT, /* the FACT_GAP has been returned, and a FACT_END comes next */
     AFTER_END,
 };
 
@@ -34,7 +34,7 @@ static int refuse(const struct trace_reader *reader, const char *cause)
 }
 
 /* Like lines_next(), but it passes over blank lines and logs errors. */
-static int next_line(struct trace_reader *reader, struct line *line)
+static int next_line(struct trace_reader *reader, struct trace_line *line)
 {
     int found;
     do {
@@ -49,7 +49,7 @@ static int next_line(struct trace_reader *reader, struct line *line)
 
 static int read_header(struct trace_reader *reader)
 {
-    struct line line;
+    struct trace_line line;
     int found = next_line(reader, &line);
     if (found <= 0)
         return found ?: refuse(reader, "the trace is empty");
@@ -110,7 +110,7 @@ static int reach_cut(struct trace_reader *reader)
 /* Reading on to the end of the file is also what checks gzip's checksum. */
 static int reach_end(struct trace_reader *reader)
 {
-    struct line line;
+    struct trace_line line;
     reader->position = AFTER_END;
     int found = next_line(reader, &line);
     return found > 0 ? refuse(reader, "there is more after the end of the watch") : found;
@@ -119,7 +119,7 @@ static int reach_end(struct trace_reader *reader)
 static int read_fact(struct trace_reader *reader)
 {
     struct fact_decoder *decoder = &reader->decoder;
-    struct line line;
+    struct trace_line line;
     int found = next_line(reader, &line);
     if (found <= 0)
         return found ?: reach_cut(reader);

@@ -9,7 +9,7 @@
 #define LABEL_MAX 100
 
 /* One metric, while its samples are being written. */
-struct family {
+struct metric_family {
     struct buffer *out;
     const char *name;
     const char *label;
@@ -35,7 +35,10 @@ void metrics_init(struct metrics *metrics)
         .lost_by_cause = table_new(SERIES_MAX + 1, free),
         .gaps_by_cause = table_new(SERIES_MAX + 1, free),
     };
-    /* A metric with no sample cannot be told from a monitor that is not there. */
+    /*
+     * This gives the metric a sample from the start. With none, it would look like a monitor that
+     * is down.
+     */
     count_under(metrics->lost_by_cause, "queue_full", 0);
 }
 
@@ -62,12 +65,12 @@ void metrics_count_summary(struct metrics *metrics, const struct summary *summar
     metrics->verdicts[summary->verdict] += !summary->final;
 }
 
-static struct family begin(struct buffer *out, const char *name, const char *label,
-                           const char *help)
+static struct metric_family begin(struct buffer *out, const char *name, const char *label,
+                                  const char *help)
 {
     buffer_format(out, "# HELP credtrace_%s %s\n# TYPE credtrace_%s %s\n", name, help, name,
                   text_ends_with(name, "_total") ? "counter" : "gauge");
-    return (struct family){out, name, label};
+    return (struct metric_family){out, name, label};
 }
 
 static void add_label(struct buffer *out, const char *label, const char *value)
@@ -83,7 +86,7 @@ static void add_label(struct buffer *out, const char *label, const char *value)
     buffer_add_char(out, '"');
 }
 
-static void add_sample(struct family family, const char *label_value, uint64_t value)
+static void add_sample(struct metric_family family, const char *label_value, uint64_t value)
 {
     buffer_format(family.out, "credtrace_%s", family.name);
     if (family.label) {
@@ -94,13 +97,13 @@ static void add_sample(struct family family, const char *label_value, uint64_t v
     buffer_format(family.out, " %" PRIu64 "\n", value);
 }
 
-static void add_seconds(struct family family, uint64_t nanoseconds)
+static void add_seconds(struct metric_family family, uint64_t nanoseconds)
 {
     buffer_format(family.out, "credtrace_%s %" PRIu64 ".%09" PRIu64 "\n", family.name,
                   nanoseconds / SECOND, nanoseconds % SECOND);
 }
 
-static void add_counts(struct family family, const struct table *counts)
+static void add_counts(struct metric_family family, const struct table *counts)
 {
     table_each(entry, counts)
         add_sample(family, table_key(entry), *(const uint64_t *)table_value(entry));
@@ -122,7 +125,7 @@ static void write_watch(const struct metrics *metrics, const struct watch_info *
 
 static void write_findings(const struct metrics *metrics, struct buffer *out)
 {
-    struct family family = begin(out, "facts_total", "type", "Facts given to the engine.");
+    struct metric_family family = begin(out, "facts_total", "type", "Facts given to the engine.");
     for (int type = 0; type < FACT_TYPES; type++)
         add_sample(family, fact_type_name(type), metrics->facts_by_type[type]);
 
@@ -149,7 +152,8 @@ static void write_health(const struct health *health, struct buffer *out)
         begin(out, "lag_seconds", NULL, "The longest wait of an event since the last update."),
         health->lag);
 
-    struct family family = begin(out, "table_entries", "table", "Entries in a bounded table.");
+    struct metric_family family =
+        begin(out, "table_entries", "table", "Entries in a bounded table.");
     array_each(table, &health->tables)
         add_sample(family, table->name, table->entries);
     family = begin(out, "table_limit_entries", "table", "Entries that a table can hold.");
@@ -166,8 +170,8 @@ void metrics_write(const struct metrics *metrics, const struct watch_info *watch
     write_watch(metrics, watch, out);
     write_findings(metrics, out);
     write_health(health, out);
-    struct family family = begin(out, "output_waiting_records", "output",
-                                 "Records that an output has yet to deliver.");
+    struct metric_family family = begin(out, "output_waiting_records", "output",
+                                        "Records that an output has yet to deliver.");
     array_each(output, waiting)
         add_sample(family, output->name, output->count);
 }

@@ -1,4 +1,4 @@
-/* What outputs count, and the Prometheus text that tells it. */
+/* Counts facts, alerts and losses, and writes the counts in the text format of Prometheus. */
 #pragma once
 
 #include "base/buffer.h"

@@ -57,7 +57,7 @@ static void end_line(struct page *page, const char *colour)
     buffer_free(&page->line);
 }
 
-/* Ends the line, with text after what it holds. An empty one is left out. */
+/* Writes a labelled row with the pending line and then text. An empty row is left out. */
 static void add_row(struct page *page, const char *label, const char *text)
 {
     buffer_add_text(&page->line, text ?: "");

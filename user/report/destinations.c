@@ -1,39 +1,40 @@
 #include "report/destinations.h"
 
 #include "base/table.h"
-#include "report/notes.h"
+#include "report/short_list.h"
 
-#define PLACES_FIRST 2000
-#define PLACES_MAX 8000
+#define DESTINATIONS_FIRST 2000
+#define DESTINATIONS_MAX 8000
 #define NAMES_MAX 16384
 
 /*
- * Has no padding, as a key must not. Clients of a server differ only in a port, which is left out.
+ * A table's key, so it must have no padding. A server's clients have a new port for each
+ * connection, so their port is 0 here.
  */
-struct place_key {
+struct destination_id {
     struct address address;
     uint16_t port;
     uint16_t exit;
 };
 
-struct destination {
-    struct place_key key;
+struct report_destination {
+    struct destination_id key;
     struct strings names;   /* that a resolver gave, or that were asked of one */
-    struct strings claimed; /* by a request */
+    struct strings claimed; /* the names that requests claimed */
     struct strings alerts;  /* ids */
     uint64_t connects, sends, refused;
     bool tls_read, tls_unread;
 };
 
 struct destinations {
-    struct table *places;
+    struct table *by_id;
     struct table *names; /* the latest for each address */
-    uint64_t hidden;     /* connections and sends to other places */
+    uint64_t hidden;     /* connections and sends that the table had no room for */
 };
 
 static void destination_free(void *value)
 {
-    struct destination *destination = value;
+    struct report_destination *destination = value;
     strings_free(&destination->names);
     strings_free(&destination->claimed);
     strings_free(&destination->alerts);
@@ -43,28 +44,29 @@ static void destination_free(void *value)
 struct destinations *destinations_new(void)
 {
     struct destinations *destinations = xalloc(sizeof(*destinations));
-    destinations->places = table_new(PLACES_MAX, destination_free);
+    destinations->by_id = table_new(DESTINATIONS_MAX, destination_free);
     destinations->names = table_new(NAMES_MAX, free);
     return destinations;
 }
 
-static struct destination *place_of(struct destinations *destinations, struct place_key key,
-                                    size_t limit)
+static struct report_destination *find_or_add(struct destinations *destinations,
+                                              struct destination_id key, size_t limit)
 {
     key.port = key.exit == EXIT_RESPONSE ? 0 : key.port;
-    struct destination *destination = table_peek(destinations->places, KEY(key));
-    if (destination || table_count(destinations->places) >= limit)
+    struct report_destination *destination = table_peek(destinations->by_id, KEY(key));
+    if (destination || table_count(destinations->by_id) >= limit)
         return destination;
     destination = xalloc(sizeof(*destination));
     destination->key = key;
-    return table_put(destinations->places, KEY(key), destination);
+    return table_put(destinations->by_id, KEY(key), destination);
 }
 
 static void add_send(struct destinations *destinations, enum fact_type type,
                      const struct send_fact *send)
 {
-    struct destination *to = place_of(
-        destinations, (struct place_key){send->address, send->port, send->exit}, PLACES_FIRST);
+    struct report_destination *to =
+        find_or_add(destinations, (struct destination_id){send->address, send->port, send->exit},
+                    DESTINATIONS_FIRST);
     if (!to) {
         destinations->hidden++;
         return;
@@ -74,13 +76,13 @@ static void add_send(struct destinations *destinations, enum fact_type type,
     to->refused += type == FACT_BLOCK || send->blocked || send->error;
     to->tls_read |= send->tls == TLS_READ;
     to->tls_unread |= send->tls == TLS_UNREAD;
-    note(&to->names, send->question ?: send->socket_path ?: table_get(destinations->names, KEY(send->address)));
-    note(&to->claimed, send->target ?: send->host ?: send->sni);
+    short_list_add(&to->names, send->question ?: send->socket_path ?: table_get(destinations->names, KEY(send->address)));
+    short_list_add(&to->claimed, send->target ?: send->host ?: send->sni);
 }
 
 void destinations_add_fact(struct destinations *destinations, const struct fact *fact)
 {
-    if (fact->type == FACT_NAME && strlen(fact->name.name) < NOTE_BYTES)
+    if (fact->type == FACT_NAME && strlen(fact->name.name) < SHORT_LIST_TEXT_MAX)
         table_put(destinations->names, KEY(fact->name.address), xstrdup(fact->name.name));
     else if (fact->type == FACT_CONNECT || fact->type == FACT_SEND || fact->type == FACT_BLOCK)
         add_send(destinations, fact->type, &fact->send);
@@ -91,29 +93,30 @@ void destinations_add_alert(struct destinations *destinations, const struct aler
     const struct alert_destination *to = &alert->destination;
     if (!alert->has_exit)
         return;
-    struct destination *destination =
-        place_of(destinations, (struct place_key){to->address, to->port, alert->exit}, PLACES_MAX);
+    struct report_destination *destination =
+        find_or_add(destinations, (struct destination_id){to->address, to->port, alert->exit},
+                    DESTINATIONS_MAX);
     if (!destination)
         return;
     strings_add(&destination->alerts, alert->id);
-    note(&destination->names, to->domain);
+    short_list_add(&destination->names, to->domain);
 }
 
 void destinations_write(const struct destinations *destinations, struct json_writer *json)
 {
     json_unsigned(json, "hiddenSends", destinations->hidden);
     json_open_list(json, "destinations");
-    table_each(entry, destinations->places) {
-        const struct destination *to = table_value(entry);
+    table_each(entry, destinations->by_id) {
+        const struct report_destination *to = table_value(entry);
         char address[ADDRESS_TEXT_MAX];
         json_open(json, NULL);
         json_text(json, "exit", exit_type_name(to->key.exit));
         if (address_is_set(&to->key.address))
             json_text(json, "ip", address_format(&to->key.address, address));
         json_unsigned(json, "port", to->key.port);
-        notes_write(json, "names", &to->names);
-        notes_write(json, "claimed", &to->claimed);
-        notes_write(json, "alerts", &to->alerts);
+        short_list_write(json, "names", &to->names);
+        short_list_write(json, "claimed", &to->claimed);
+        short_list_write(json, "alerts", &to->alerts);
         json_unsigned(json, "connects", to->connects);
         json_unsigned(json, "sends", to->sends);
         json_unsigned(json, "refused", to->refused);
@@ -128,7 +131,7 @@ void destinations_free(struct destinations **destinations)
     struct destinations *taken = take_ptr(*destinations);
     if (!taken)
         return;
-    table_free(&taken->places);
+    table_free(&taken->by_id);
     table_free(&taken->names);
     free(taken);
 }

@@ -1,4 +1,7 @@
-/* Where watched code connected and sent: the first places, and every one that an alert names. */
+/*
+ * The report's table of where watched code connected and sent. It has the first destinations, and
+ * every one that an alert names.
+ */
 #pragma once
 
 #include "base/json_writer.h"

@@ -23,7 +23,10 @@ static void add_hash(struct buffer *html, const char *directive, const char *sou
     buffer_format(html, "; %s 'sha256-%s'", directive, text);
 }
 
-/* In JSON these occur only inside strings, where an escape means the same and ends no element. */
+/*
+ * Escapes <, > and &, so that the data cannot end its <script> element. In JSON they occur only
+ * inside strings, where an escape means the same.
+ */
 static void add_data(struct buffer *html, const char *json)
 {
     while (*json) {
@@ -37,7 +40,10 @@ static void add_data(struct buffer *html, const char *json)
 
 void page_write(struct buffer *html, const struct buffer *json)
 {
-    /* The script treats the data as text. Should it ever fail to, nothing else may run or load. */
+    /*
+     * The script treats the data only as text. In case it has a bug, the policy lets nothing else
+     * run or load.
+     */
     buffer_add_text(html, "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
                           "'none'; base-uri 'none'; form-action 'none'");

@@ -1,4 +1,4 @@
-/* The page itself: the files in page/, around the data that its script draws. */
+/* Builds the report's HTML from the files in page/ and the JSON data that their script draws. */
 #pragma once
 
 #include "base/buffer.h"

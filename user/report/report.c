@@ -3,12 +3,15 @@
 #include "base/table.h"
 #include "output/ecs.h"
 #include "report/destinations.h"
-#include "report/notes.h"
 #include "report/page.h"
+#include "report/short_list.h"
 #include "report/timeline.h"
 #include "report/tree.h"
 
-/* Of each severity. Past the first, an alert must name a credential that none before it did. */
+/*
+ * The limits are for each severity. After the first ALERTS_PLAIN, an alert is kept only if it names
+ * a credential that no earlier one did.
+ */
 #define ALERTS_PLAIN 250
 #define ALERTS_MAX 1000
 #define ALERT_BYTES ((size_t)16 << 10)
@@ -98,7 +101,7 @@ void report_write(const struct report *report, struct buffer *html)
     json_open(&json, NULL);
     json_text(&json, "title", report->title);
     json_text(&json, "mode", report->watch.mode);
-    notes_write(&json, "unscanned", &report->unscanned);
+    short_list_write(&json, "unscanned", &report->unscanned);
     timeline_write(&report->timeline, &json);
     tree_write(report->tree, &json);
     destinations_write(report->destinations, &json);

@@ -1,6 +1,6 @@
 /*
- * One self-contained HTML page about a watch. However long the trace, the page keeps a bounded
- * part of it, the most telling first, and says how much it left out.
+ * Builds one self-contained HTML page about a watch. However long the trace is, the page keeps a
+ * bounded part of it, the most important first, and says how much it left out.
  */
 #pragma once
 

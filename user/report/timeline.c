@@ -29,7 +29,7 @@ static size_t bucket_of(struct timeline *timeline, uint64_t time)
 
 void timeline_add_fact(struct timeline *timeline, const struct fact *fact)
 {
-    static const enum lane lanes[FACT_TYPES] = {
+    static const enum timeline_lane lanes[FACT_TYPES] = {
         [FACT_EXEC] = LANE_PROGRAMS, [FACT_READ] = LANE_READS,    [FACT_GETENV] = LANE_READS,
         [FACT_SEND] = LANE_SENDS,    [FACT_CONNECT] = LANE_SENDS, [FACT_BLOCK] = LANE_SENDS,
         [FACT_GAP] = LANE_GAPS,

@@ -1,4 +1,7 @@
-/* How much happened when: a fixed number of buckets, which widen as the trace goes on. */
+/*
+ * The report's timeline: counts of activity in a fixed number of buckets, which widen as the trace
+ * goes on.
+ */
 #pragma once
 
 #include "base/json_writer.h"
@@ -7,7 +10,7 @@
 #define TIMELINE_BUCKETS 160
 
 /* The alerts come first, a lane for each severity. */
-enum lane {
+enum timeline_lane {
     LANE_PROGRAMS = SEVERITIES,
     LANE_READS,
     LANE_SENDS,
@@ -15,7 +18,7 @@ enum lane {
     LANES,
 };
 
-/* A zeroed one is empty. */
+/* A zeroed timeline is empty. */
 struct timeline {
     uint64_t start, end;
     uint64_t width; /* of a bucket */

@@ -2,9 +2,12 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "report/notes.h"
+#include "report/short_list.h"
 
-/* How many may be shown by the time that each reason stops being enough. */
+/*
+ * Every process is shown until there are SHOWN_FIRST. After that only those that read a credential
+ * are added, and after SHOWN_READERS only those in an alert.
+ */
 #define SHOWN_FIRST 2000
 #define SHOWN_READERS 4000
 #define SHOWN_MAX 12000
@@ -12,7 +15,7 @@
 #define DEPTH_MAX 64
 #define COMMAND_MAX 240
 
-struct process {
+struct tree_node {
     struct process_id id, parent;
     char *executable;
     char *command;
@@ -20,21 +23,20 @@ struct process {
     struct strings alerts; /* ids */
     int32_t status;
     bool has_children;
-    size_t number;          /* from 1 if it is shown */
-    struct process *anchor; /* if it is not: where it is counted */
+    size_t number;                /* from 1 if it is shown */
+    struct tree_node *counted_at; /* if it is not shown: the ancestor that counts it as hidden */
     uint64_t hidden;
 };
 
 struct tree {
-    struct table *shown; /* in the order of their numbers, parents first */
-    struct table
-        *recent;         /* the others, for as long as there is room: an alert may follow an exit */
-    struct process root; /* counts those with no ancestor that is shown */
+    struct table *shown;   /* in the order of their numbers, parents first */
+    struct table *recent;  /* the others, even after their exit, since an alert may follow it */
+    struct tree_node root; /* counts those with no ancestor that is shown */
 };
 
 static void process_free(void *value)
 {
-    struct process *process = value;
+    struct tree_node *process = value;
     free(process->executable);
     free(process->command);
     strings_free(&process->reads);
@@ -50,18 +52,18 @@ struct tree *tree_new(void)
     return tree;
 }
 
-static struct process *find(struct tree *tree, struct process_id id)
+static struct tree_node *find(struct tree *tree, struct process_id id)
 {
     return table_peek(tree->shown, KEY(id)) ?: table_get(tree->recent, KEY(id));
 }
 
 static void show_with_ancestors(struct tree *tree, struct process_id id, int depth)
 {
-    struct process *process = depth < DEPTH_MAX ? table_take(tree->recent, KEY(id)) : NULL;
+    struct tree_node *process = depth < DEPTH_MAX ? table_take(tree->recent, KEY(id)) : NULL;
     if (!process)
         return;
     show_with_ancestors(tree, process->parent, depth + 1);
-    process->anchor->hidden--;
+    process->counted_at->hidden--;
     process->number = table_count(tree->shown) + 1;
     table_put(tree->shown, KEY(id), process);
 }
@@ -73,29 +75,33 @@ static void show(struct tree *tree, struct process_id id, size_t limit)
 }
 
 /* Until it runs a program of its own, a process is a copy of its parent. */
-static struct process *meet(struct tree *tree, struct process_id id, struct process_id parent_id)
+static struct tree_node *find_or_add(struct tree *tree, struct process_id id,
+                                     struct process_id parent_id)
 {
-    struct process *process = find(tree, id);
+    struct tree_node *process = find(tree, id);
     if (process)
         return process;
 
-    struct process *parent = find(tree, parent_id) ?: &tree->root;
+    struct tree_node *parent = find(tree, parent_id) ?: &tree->root;
     process = xalloc(sizeof(*process));
-    *process =
-        (struct process){.id = id,
-                         .parent = parent_id,
-                         .executable = xstrdup(parent->executable),
-                         .anchor = parent->number || !parent->anchor ? parent : parent->anchor};
-    process->anchor->hidden++;
+    *process = (struct tree_node){
+        .id = id,
+        .parent = parent_id,
+        .executable = xstrdup(parent->executable),
+        .counted_at = parent->number || !parent->counted_at ? parent : parent->counted_at};
+    process->counted_at->hidden++;
     parent->has_children = true;
     table_put(tree->recent, KEY(id), process);
     show(tree, id, SHOWN_FIRST);
     return process;
 }
 
-static void set_program(struct process *process, const char *executable, const text_list *args)
+static void set_program(struct tree_node *process, const char *executable, const text_list *args)
 {
-    /* A shell becomes the last of its commands, and is still the parent of the others. */
+    /*
+     * A shell may exec its last command, but it is still the parent of the earlier ones. So the
+     * node keeps the shell's name, and adds the command.
+     */
     bool keeps_name = process->has_children && process->command;
     struct buffer command = {0};
     if (keeps_name)
@@ -116,11 +122,11 @@ static void set_program(struct process *process, const char *executable, const t
 
 void tree_add_fact(struct tree *tree, const struct fact *fact)
 {
-    struct process *process;
+    struct tree_node *process;
     if (fact->type == FACT_FORK) {
-        meet(tree, fact->process, fact->fork.parent);
+        find_or_add(tree, fact->process, fact->fork.parent);
     } else if (fact->type == FACT_EXEC) {
-        set_program(meet(tree, fact->process, fact->exec.parent), fact->exec.executable,
+        set_program(find_or_add(tree, fact->process, fact->exec.parent), fact->exec.executable,
                     &fact->exec.args);
     } else if (fact->type == FACT_ARGS && (process = find(tree, fact->process))) {
         _cleanup_free_ char *executable = xstrdup(process->executable);
@@ -129,23 +135,24 @@ void tree_add_fact(struct tree *tree, const struct fact *fact)
     } else if (fact->type == FACT_EXIT && (process = find(tree, fact->process))) {
         process->status = fact->exit.status;
     } else if (fact->type == FACT_READ && (process = find(tree, fact->process))) {
-        note(&process->reads, fact->read.origin);
+        short_list_add(&process->reads, fact->read.origin);
         show(tree, fact->process, SHOWN_READERS);
     }
 }
 
-/* The engine may remember a process that has long left the recent ones. */
-static void recall(struct tree *tree, const struct alert_process *process, struct process_id parent)
+/* An alert may name a process that has long been evicted from the recent ones. */
+static void add_from_alert(struct tree *tree, const struct alert_process *process,
+                           struct process_id parent)
 {
     if (process->id.pid && !find(tree, process->id))
-        set_program(meet(tree, process->id, parent), process->executable, &process->args);
+        set_program(find_or_add(tree, process->id, parent), process->executable, &process->args);
 }
 
-static void involve(struct tree *tree, struct process_id id, const struct alert *alert)
+static void link_to_alert(struct tree *tree, struct process_id id, const struct alert *alert)
 {
-    struct process *process = find(tree, id);
+    struct tree_node *process = find(tree, id);
     if (process)
-        note(&process->alerts, alert->id);
+        short_list_add(&process->alerts, alert->id);
     show(tree, id, SHOWN_MAX);
 }
 
@@ -153,12 +160,12 @@ void tree_add_alert(struct tree *tree, const struct alert *alert)
 {
     struct process_id parent = {0};
     for (size_t i = alert->ancestors.count; i--; parent = alert->ancestors.items[i].id)
-        recall(tree, &alert->ancestors.items[i], parent);
-    recall(tree, &alert->process, parent);
+        add_from_alert(tree, &alert->ancestors.items[i], parent);
+    add_from_alert(tree, &alert->process, parent);
 
-    involve(tree, alert->process.id, alert);
+    link_to_alert(tree, alert->process.id, alert);
     array_each(hop, &alert->path)
-        involve(tree, hop->process, alert);
+        link_to_alert(tree, hop->process, alert);
 }
 
 void tree_write(const struct tree *tree, struct json_writer *json)
@@ -166,8 +173,8 @@ void tree_write(const struct tree *tree, struct json_writer *json)
     json_unsigned(json, "hiddenProcesses", tree->root.hidden);
     json_open_list(json, "processes");
     table_each(entry, tree->shown) {
-        const struct process *process = table_value(entry);
-        const struct process *parent = table_peek(tree->shown, KEY(process->parent));
+        const struct tree_node *process = table_value(entry);
+        const struct tree_node *parent = table_peek(tree->shown, KEY(process->parent));
         json_open(json, NULL);
         json_unsigned(json, "pid", process->id.pid);
         if (parent && parent->number < process->number)
@@ -176,8 +183,8 @@ void tree_write(const struct tree *tree, struct json_writer *json)
         json_text(json, "command", process->command);
         json_signed(json, "status", process->status);
         json_unsigned(json, "hidden", process->hidden);
-        notes_write(json, "reads", &process->reads);
-        notes_write(json, "alerts", &process->alerts);
+        short_list_write(json, "reads", &process->reads);
+        short_list_write(json, "alerts", &process->alerts);
         json_close(json);
     }
     json_close_list(json);

@@ -4,9 +4,12 @@
 
 #define ALL SIZE_MAX
 
-/* Ever shorter forms. Names of credentials go last: they say what to rotate. */
-static const struct form {
-    enum detail detail;
+/*
+ * The forms of a record, from the longest to the shortest. The credentials are cut last, since they
+ * say what to rotate.
+ */
+static const struct ecs_form {
+    enum ecs_detail detail;
     size_t text_max, args_max, list_max;
 } forms[] = {
     {DETAIL_FULL, 0, ALL, ALL},  {DETAIL_FULL, 256, 12, ALL}, {DETAIL_ROUTE, 256, 12, ALL},
@@ -15,7 +18,7 @@ static const struct form {
     {DETAIL_BARE, 96, 0, 4},     {DETAIL_BARE, 64, 0, 1},
 };
 
-static void write_form(struct buffer *out, const struct record *record, const struct form *form,
+static void write_form(struct buffer *out, const struct record *record, const struct ecs_form *form,
                        bool ascii)
 {
     struct ecs ecs = {

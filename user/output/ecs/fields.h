@@ -1,11 +1,11 @@
-/* What the kinds of record have in common. */
+/* The ECS fields that several types of record share, and the writer of each type. */
 #pragma once
 
 #include "base/json_writer.h"
 #include "output/record.h"
 
-/* How much a record says, when all of it does not fit. */
-enum detail {
+/* How much detail a record has. It gets less when it would not fit its size limit. */
+enum ecs_detail {
     DETAIL_BARE,  /* what happened, to which credentials, and where they went */
     DETAIL_ROUTE, /* and the hops, the command and the proof */
     DETAIL_FULL,
@@ -14,7 +14,7 @@ enum detail {
 struct ecs {
     struct json_writer json;
     const struct record *record;
-    enum detail detail;
+    enum ecs_detail detail;
     size_t args_max; /* also for ancestors */
     size_t list_max; /* for credentials and reasons */
     bool shortened;

@@ -1,4 +1,4 @@
-#include "audit/stream.h"
+#include "audit/probe_socket.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -35,43 +35,43 @@ static bool load_openssl(void)
 #undef LOAD
 }
 
-const char *stream_start_tls(struct stream *stream, const char *host)
+const char *probe_socket_start_tls(struct probe_socket *connection, const char *host)
 {
     if (!load_openssl())
         return "HTTPS needs OpenSSL's libssl, which is not installed";
 
     /* OpenSSL uses write(), so a server that hangs up would end the audit. */
     signal(SIGPIPE, SIG_IGN);
-    stream->context = openssl.SSL_CTX_new(openssl.TLS_client_method());
-    stream->tls = stream->context ? openssl.SSL_new(stream->context) : NULL;
-    if (!stream->tls || !openssl.SSL_set_fd(stream->tls, stream->fd))
+    connection->context = openssl.SSL_CTX_new(openssl.TLS_client_method());
+    connection->tls = connection->context ? openssl.SSL_new(connection->context) : NULL;
+    if (!connection->tls || !openssl.SSL_set_fd(connection->tls, connection->fd))
         return "OpenSSL could not be set up";
 
     struct address literal;
     if (!address_parse(&literal, host))
-        openssl.SSL_ctrl(stream->tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_HOST_NAME,
+        openssl.SSL_ctrl(connection->tls, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_HOST_NAME,
                          host);
-    return openssl.SSL_connect(stream->tls) == 1 ? NULL : "the TLS handshake failed";
+    return openssl.SSL_connect(connection->tls) == 1 ? NULL : "the TLS handshake failed";
 }
 
-ssize_t stream_read(struct stream *stream, void *data, size_t len)
+ssize_t probe_socket_read(struct probe_socket *connection, void *data, size_t len)
 {
-    return stream->tls ? openssl.SSL_read(stream->tls, data, (int)len)
-                       : read(stream->fd, data, len);
+    return connection->tls ? openssl.SSL_read(connection->tls, data, (int)len)
+                           : read(connection->fd, data, len);
 }
 
-ssize_t stream_write(struct stream *stream, const void *data, size_t len)
+ssize_t probe_socket_write(struct probe_socket *connection, const void *data, size_t len)
 {
-    if (stream->tls)
-        return openssl.SSL_write(stream->tls, data, (int)len);
-    return send(stream->fd, data, len, MSG_NOSIGNAL);
+    if (connection->tls)
+        return openssl.SSL_write(connection->tls, data, (int)len);
+    return send(connection->fd, data, len, MSG_NOSIGNAL);
 }
 
-void stream_close(struct stream *stream)
+void probe_socket_close(struct probe_socket *connection)
 {
-    if (stream->tls)
-        openssl.SSL_free(stream->tls);
-    if (stream->context)
-        openssl.SSL_CTX_free(stream->context);
-    close_fd(&stream->fd);
+    if (connection->tls)
+        openssl.SSL_free(connection->tls);
+    if (connection->context)
+        openssl.SSL_CTX_free(connection->context);
+    close_fd(&connection->fd);
 }

@@ -6,14 +6,14 @@
 
 #include <sys/types.h>
 
-struct stream {
+struct probe_socket {
     int fd;
     void *context; /* SSL_CTX */
     void *tls;     /* SSL */
 };
 
 /* Returns NULL, or what went wrong. Certificates are not checked: nothing private is sent. */
-const char *stream_start_tls(struct stream *stream, const char *host);
-ssize_t stream_read(struct stream *stream, void *data, size_t len);
-ssize_t stream_write(struct stream *stream, const void *data, size_t len);
-void stream_close(struct stream *stream);
+const char *probe_socket_start_tls(struct probe_socket *connection, const char *host);
+ssize_t probe_socket_read(struct probe_socket *connection, void *data, size_t len);
+ssize_t probe_socket_write(struct probe_socket *connection, const void *data, size_t len);
+void probe_socket_close(struct probe_socket *connection);
