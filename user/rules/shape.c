@@ -103,11 +103,6 @@ bool shape_has_group(struct shape *shape)
     return shape->group > 0;
 }
 
-const char *shape_pattern(const struct shape *shape)
-{
-    return shape->pattern;
-}
-
 const struct anchor *shape_anchor(const struct shape *shape)
 {
     return &shape->anchor;

@@ -28,7 +28,6 @@ char *shape_check(struct shape *shape);
 /* The bytes that it takes, if it has been compiled. */
 size_t shape_size(const struct shape *shape);
 bool shape_has_group(struct shape *shape);
-const char *shape_pattern(const struct shape *shape);
 const struct anchor *shape_anchor(const struct shape *shape);
 
 bool shape_match_at(struct shape *shape, const char *text, size_t len, size_t at,

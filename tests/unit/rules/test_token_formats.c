@@ -115,7 +115,8 @@ static void each_shape_has_a_sample_here(_unused_ void **state)
     array_each(kind, &rules->credentials) {
         array_each(shape, &kind->shapes) {
             if (!has_sample(*shape, kind->kind))
-                fail_msg("no template fits %s", shape_pattern(*shape));
+                fail_msg("no template fits shape %td of %s", shape - kind->shapes.items,
+                         kind->kind);
         }
     }
 }

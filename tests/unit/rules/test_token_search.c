@@ -48,7 +48,7 @@ static void every_built_in_shape_has_an_anchor(_unused_ void **state)
     array_each(kind, &rules->credentials) {
         array_each(shape, &kind->shapes) {
             if (shape_anchor(*shape)->len < 2)
-                fail_msg("%s has no anchor", shape_pattern(*shape));
+                fail_msg("shape %td of %s has no anchor", shape - kind->shapes.items, kind->kind);
         }
     }
 }
