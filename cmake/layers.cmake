@@ -15,3 +15,6 @@ set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinati
 
 # hooks/ decodes what a thread does, observe/ reports it, and enforce/ holds and drops packets.
 set(layers_of_bpf lib enforce observe hooks)
+
+# observer.h says what each of these is for.
+set(layers_of_user/observe common sandboxes credentials files sightings tasks names connections *)

@@ -1,61 +1,44 @@
-/* Hands each event to the part of the observer that understands it, and keeps the facts' clock. */
+#include "observe/observer.h"
+
 #include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "name_filter.h"
-#include "observe/stage/connection.h"
-#include "observe/stage/files.h"
-#include "observe/stage/given.h"
-#include "observe/stage/origins.h"
-#include "observe/stage/process.h"
-#include "observe/stage/redact.h"
-#include "observe/stage/sandbox.h"
-#include "observe/stage/step.h"
-#include "observe/tasks/recent_files.h"
+#include "observe/connections/connections.h"
+#include "observe/files/preread.h"
+#include "observe/names/metadata_addresses.h"
+#include "observe/sandboxes/name_service.h"
+#include "observe/sandboxes/setup.h"
+
+/*
+ * Makes the observer's parts, hands each event to the part that understands it, and keeps the
+ * clock.
+ */
 
 #define CHORES_EVERY (100 * MILLISECOND)
 
-void emit(const struct actor *actor, struct fact *fact)
-{
-    struct observer *observer = actor->observer;
-    if (actor->sandbox && !actor->sandbox->announced)
-        sandbox_announce(observer, actor->sandbox);
-    if (actor->sandbox && fact->type == FACT_CREDENTIAL)
-        actor->sandbox->last_learned = ++observer->serial;
-    fact->time = observer->time;
-    fact->sandbox = actor->sandbox ? actor->sandbox->id : NULL;
-    fact->process = actor->id;
-    observer->options.handler(fact, observer->options.context);
-}
+struct observer {
+    struct observer_shared shared;
+    struct sandboxes *sandboxes;
+    struct files *files;
+    struct origins *origins;
+    struct tasks *tasks;
+    struct connections *connections;
 
-void emit_gap(const struct actor *actor, const char *cause, const char *detail, uint64_t lost)
-{
-    struct gap_fact gap = {cause, safe_name(actor->observer, detail), lost};
-    emit(actor, &(struct fact){.type = FACT_GAP, .gap = gap});
-}
+    uint64_t boot;       /* when the machine booted, since the epoch */
+    uint64_t chores_due; /* CLOCK_BOOTTIME */
+    uint64_t reported_evictions;
+};
 
-const char *keep_text(struct observer *observer, char *text)
-{
-    return *array_push(&observer->scratch) = text;
-}
-
-static void drop_scratch(struct observer *observer)
-{
-    while (observer->scratch.count)
-        free(observer->scratch.items[--observer->scratch.count]);
-}
-
-uint64_t channel_number(const struct channel_id *id)
-{
-    return mix(mix(0, id->inode), (uint64_t)id->device << 32 | id->generation) ?: 1;
-}
-
-/* Events of different processors come slightly out of order, and the wall clock can be set back. */
+/*
+ * Time only goes forward here, although events from different processors come slightly out of order
+ * and the wall clock can be set back.
+ */
 static void set_time(struct observer *observer, uint64_t boottime)
 {
-    observer->boottime = observer->inputs.now = MAX(observer->boottime, boottime);
-    observer->time = MAX(observer->time, observer->boot + boottime);
+    struct observer_clock *clock = &observer->shared.clock;
+    clock->boottime = MAX(clock->boottime, boottime);
+    clock->now = MAX(clock->now, observer->boot + boottime);
 }
 
 static void follow_wall_clock(struct observer *observer)
@@ -71,45 +54,32 @@ int observer_new(struct observer **out, const struct observer_options *options)
         return log_errno(errno, "cannot keep secrets out of core dumps");
 
     struct observer *observer = xalloc(sizeof(*observer));
-    observer->options = *options;
-    observer->sensor = observer->inputs.sensor = options->sensor;
+    struct observer_shared *shared = &observer->shared;
+    *shared = (struct observer_shared){
+        .rules = options->rules,
+        .vault = vault_new(options->sensor->filter, options->fingerprint_key),
+        .sensor = options->sensor,
+        .egress = options->egress,
+        .sink = fact_sink_new(options->handler, options->context),
+        .has_one_sandbox = options->sandbox != NULL,
+    };
     follow_wall_clock(observer);
     set_time(observer, clock_read(CLOCK_BOOTTIME));
-    observer->began = observer->time;
-
-    vault_init(&observer->vault, options->sensor->filter, options->fingerprint_key);
-    redactor_set_rules(observer->vault.redactor, options->rules);
+    shared->clock.began = shared->clock.now;
+    redactor_set_rules(vault_redactor(shared->vault), options->rules);
     if (options->keeps_labels)
-        redactor_keep_labels(observer->vault.redactor);
-    sandboxes_init(observer);
-    observer_processes_init(observer);
-    files_init(observer);
-    connections_init(observer);
-    origins_init(observer);
+        redactor_keep_labels(vault_redactor(shared->vault));
+
+    observer->sandboxes = sandboxes_new(shared, options->sandbox, options->sandbox_type);
+    observer->files = files_new(shared);
+    observer->origins = origins_new(options->sensor);
+    observer->tasks = tasks_new(shared, observer->sandboxes, observer->files, observer->origins,
+                                options->has_runner);
+    observer->connections = connections_new(shared, observer->sandboxes, observer->tasks,
+                                            observer->origins, options->masks_output);
     observer_set_rules(observer, options->rules);
     *out = observer;
     return 0;
-}
-
-void observer_set_rules(struct observer *observer, const struct rules *rules)
-{
-    observer->rules = rules;
-    redactor_set_rules(observer->vault.redactor, rules);
-    files_watch_catalogue(observer);
-    metadata_watch_services(observer);
-    table_each(entry, observer->sandboxes)
-        sandbox_follow_rules(observer, table_value(entry));
-}
-
-void observer_repeat_hosts(struct observer *observer)
-{
-    table_each(entry, observer->sandboxes)
-        sandbox_open_hosts(observer, table_value(entry));
-}
-
-const struct vault *observer_vault(const struct observer *observer)
-{
-    return &observer->vault;
 }
 
 void observer_free(struct observer **observer)
@@ -117,25 +87,92 @@ void observer_free(struct observer **observer)
     struct observer *taken = take_ptr(*observer);
     if (!taken)
         return;
-    struct table **tables[] = {
-        &taken->waiting,   &taken->sessions, &taken->connections,   &taken->questions,
-        &taken->pointed,   &taken->files,    &taken->processes,     &taken->environments,
-        &taken->variables, &taken->cgroups,  &taken->sandboxes,     &taken->users,
-        &taken->bindings,  &taken->hellos,   &taken->relayed_blobs, &taken->pieces,
-        &taken->budgets,   &taken->moved,    &taken->stream_tokens,
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-        table_free(tables[i]);
-    recent_files_free(&taken->recent_files);
-    steps_free(&taken->steps);
-    retries_free(&taken->retries);
-    strings_free(&taken->unread_programs);
-    vault_free(&taken->vault);
-    strings_free(&taken->scratch);
+    connections_free(&taken->connections);
+    tasks_free(&taken->tasks);
+    origins_free(&taken->origins);
+    files_free(&taken->files);
+    sandboxes_free(&taken->sandboxes);
+    fact_sink_free(&taken->shared.sink);
+    vault_free(&taken->shared.vault);
     free(taken);
 }
 
-static void on_blind_spot(const struct actor *actor, const struct process *process,
+static void begin_epoch(struct observed_sandbox *sandbox, _unused_ void *context)
+{
+    sandbox_begin_epoch(sandbox);
+}
+
+void observer_set_rules(struct observer *observer, const struct rules *rules)
+{
+    observer->shared.rules = rules;
+    redactor_set_rules(vault_redactor(observer->shared.vault), rules);
+    catalogue_watch_paths(files_catalogue(observer->files));
+    metadata_watch_addresses(&observer->shared);
+    sandboxes_each(observer->sandboxes, begin_epoch, NULL);
+}
+
+static void share_hosts(struct observed_sandbox *sandbox, void *shared)
+{
+    sandbox_share_hosts(&(struct actor){.shared = shared, .sandbox = sandbox});
+}
+
+void observer_repeat_hosts(struct observer *observer)
+{
+    sandboxes_each(observer->sandboxes, share_hosts, &observer->shared);
+}
+
+const struct vault *observer_vault(const struct observer *observer)
+{
+    return observer->shared.vault;
+}
+
+char *observer_reveal_host(const struct observer *observer, const char *host)
+{
+    return redactor_reveal_host(vault_redactor(observer->shared.vault), host);
+}
+
+static void join(struct buffer *out, char *const *strings, size_t count)
+{
+    for (size_t i = 0; i < count && strings[i]; i++)
+        buffer_add(out, strings[i], strlen(strings[i]) + 1);
+}
+
+void observer_prepare(struct observer *observer, const struct strings *environment,
+                      char *const *args, const char *directory, uid_t uid, gid_t gid)
+{
+    struct actor actor = {.shared = &observer->shared,
+                          .sandbox = sandboxes_only(observer->sandboxes)};
+    if (!actor.sandbox)
+        return;
+    _cleanup_(buffer_free) struct buffer variables = {0};
+    _cleanup_(buffer_free) struct buffer arguments = {0};
+    join(&variables, environment->items, environment->count);
+    join(&arguments, args, args ? SIZE_MAX : 0);
+    struct program_start start = {.directory = directory,
+                                  .environment = buffer_text(&variables),
+                                  .environment_len = variables.len,
+                                  .uid = uid};
+
+    sandbox_set_up_ahead(&actor, &start);
+    tasks_learn_environment(observer->tasks, &actor, &start);
+    files_preread(observer->files, &actor, &start, gid);
+    origins_learn_arguments(observer->origins, &actor, buffer_text(&arguments), arguments.len);
+    sandbox_set_sealed(actor.sandbox, true);
+}
+
+static void seal_if_set_up(struct observed_sandbox *sandbox, _unused_ void *context)
+{
+    if (sandbox->setup.is_taken)
+        sandbox_set_sealed(sandbox, true);
+}
+
+void observer_survey(struct observer *observer)
+{
+    tasks_survey(observer->tasks);
+    sandboxes_each(observer->sandboxes, seal_if_set_up, NULL);
+}
+
+static void on_blind_spot(const struct actor *actor, const struct task *task,
                           const struct event *event)
 {
     static const char *const causes[] = {
@@ -145,50 +182,52 @@ static void on_blind_spot(const struct actor *actor, const struct process *proce
     };
     const char *detail = event_text(event, 0);
     if (event->blind_spot < ARRAY_SIZE(causes))
-        emit_gap(actor, causes[event->blind_spot], *detail ? detail : process->executable, 0);
+        emit_gap(actor, causes[event->blind_spot], *detail ? detail : task_executable(task), 0);
 }
 
-static uint64_t dispatch(const struct actor *actor, struct process *process,
+static uint64_t dispatch(struct observer *observer, const struct actor *actor, struct task *task,
                          const struct event *event)
 {
     switch (event->type) {
     case EVENT_FORK:
-        on_fork(actor, process, event);
+        task_on_fork(task, actor, event);
+        connections_on_fork(observer->connections, actor, event);
         break;
     case EVENT_ARGS:
-        on_args(process, event);
+        task_on_args(task, event);
         break;
     case EVENT_EXEC:
-        on_exec(actor, process, event);
+        task_on_exec(task, actor, event);
+        connections_on_exec(observer->connections, actor, event);
         break;
     case EVENT_EXIT:
-        connections_leave(actor, process);
-        given_end(actor, process);
-        on_exit_event(actor, event);
+        connections_on_exit(observer->connections, actor);
+        task_on_exit(task, actor, event);
         break;
     case EVENT_OPEN:
-        on_open(actor, process, event);
+        files_on_open(observer->files, actor, event, task_directory(task));
         break;
     case EVENT_READ:
         if (event->file.source == SOURCE_FILE)
-            on_file_read(actor, process, event);
+            files_on_read(observer->files, actor, event, task_program(task));
         else
-            on_process_read(actor, process, event);
+            task_on_process_read(task, actor, event);
         break;
     case EVENT_LINK:
-        on_link(actor, process, event);
+        files_on_link(observer->files, actor, event, task_directory(task));
         break;
     case EVENT_GETENV:
-        on_getenv(actor, process, event);
+        task_on_getenv(task, actor, event);
         break;
     case EVENT_INPUT:
-        on_input(actor, process, event);
+        task_on_input(task, actor, event);
+        connections_on_input(observer->connections, actor, event);
         break;
     case EVENT_BLIND:
-        on_blind_spot(actor, process, event);
+        on_blind_spot(actor, task, event);
         break;
     default:
-        return on_traffic(actor, process, event);
+        return connections_on_traffic(observer->connections, actor, event);
     }
     return 0;
 }
@@ -197,40 +236,56 @@ uint64_t observer_handle(struct observer *observer, const struct event *event)
 {
     if (event->type == EVENT_CODE || event->type >= EVENT_TYPES)
         return 0;
-    observer->watching = true;
-    observer->uid = event->uid;
-    observer->marked = event->mark != 0;
+    observer->shared.is_watching = true;
     set_time(observer, event->time);
 
     struct actor actor = {
-        observer, sandbox_of(observer, event->cgroup), {event->pid, event->start}};
-    actor.sandbox->empty_since = 0;
-    struct process *process = process_of(&actor, event);
-    observer->marked |= process && process->makes_names;
-    arguments_redact_again(&actor, process);
+        .shared = &observer->shared,
+        .sandbox = sandboxes_of_cgroup(observer->sandboxes, event->cgroup),
+        .id = {event->pid, event->start},
+        .uid = event->uid,
+    };
+    sandbox_note_event(actor.sandbox);
+    struct task *task = tasks_of_event(observer->tasks, &actor, event);
+    actor.is_marked = event->mark || (task && task_makes_names(task));
+    task_redact_arguments_again(task, &actor);
+
     uint64_t learned = actor.sandbox->last_learned;
-    uint64_t channel = process ? dispatch(&actor, process, event) : 0;
+    uint64_t channel = task ? dispatch(observer, &actor, task, event) : 0;
     if (actor.sandbox->last_learned != learned)
-        arguments_redact_again(&actor, find_process(observer, actor.id));
-    drop_scratch(observer);
+        task_redact_arguments_again(tasks_find(observer->tasks, actor.id), &actor);
+    fact_sink_drop_text(observer->shared.sink);
     return channel;
 }
 
-static void on_loss(const char *cause, uint64_t count, void *context)
+static void on_loss(const char *cause, uint64_t count, void *shared)
 {
-    emit_gap(&(struct actor){.observer = context}, cause, NULL, count);
+    emit_gap(&(struct actor){.shared = shared}, cause, NULL, count);
+}
+
+static void report_sensor_losses(struct observer_shared *shared)
+{
+    shared->sensor->source->report_losses(shared->sensor, on_loss, shared);
+}
+
+static void report_sandbox_losses(struct observed_sandbox *sandbox, void *shared)
+{
+    credentials_report_losses(&(struct actor){.shared = shared, .sandbox = sandbox});
 }
 
 static void report_losses(struct observer *observer)
 {
-    observer->sensor->source->report_losses(observer->sensor, on_loss, observer);
-    uint64_t evictions = table_evictions(observer->processes) + table_evictions(observer->files);
+    report_sensor_losses(&observer->shared);
+    uint64_t evictions = tasks_evictions(observer->tasks) + files_evictions(observer->files);
     if (evictions > observer->reported_evictions)
-        on_loss("stage_table_full", evictions - observer->reported_evictions, observer);
+        on_loss("stage_table_full", evictions - observer->reported_evictions, &observer->shared);
     observer->reported_evictions = evictions;
+    sandboxes_each(observer->sandboxes, report_sandbox_losses, &observer->shared);
+}
 
-    table_each(entry, observer->sandboxes)
-        vault_report_evictions(observer, table_value(entry));
+static void before_sandbox_ends(struct observed_sandbox *sandbox, void *tasks)
+{
+    tasks_follow_moves(tasks, sandbox);
 }
 
 uint64_t observer_tick(struct observer *observer, uint64_t boottime)
@@ -239,22 +294,22 @@ uint64_t observer_tick(struct observer *observer, uint64_t boottime)
     bool due = boottime >= observer->chores_due;
     if (due)
         observer->chores_due = boottime + CHORES_EVERY;
-    if (due && !observer->watching) {
-        observer->sensor->source->report_losses(observer->sensor, on_loss, observer);
+    if (due && !observer->shared.is_watching) {
+        report_sensor_losses(&observer->shared);
     } else if (due) {
-        connections_expire(observer, boottime);
+        connections_expire(observer->connections, boottime);
         report_losses(observer);
-        sandboxes_end_empty(observer, boottime);
+        sandboxes_end_empty(observer->sandboxes, boottime, before_sandbox_ends, observer->tasks);
         follow_wall_clock(observer);
     }
-    drop_scratch(observer);
-    return observer->time;
+    fact_sink_drop_text(observer->shared.sink);
+    return observer->shared.clock.now;
 }
 
 void observer_finish(struct observer *observer)
 {
     set_time(observer, clock_read(CLOCK_BOOTTIME));
-    connections_finish(observer);
+    connections_finish(observer->connections);
     report_losses(observer);
-    drop_scratch(observer);
+    fact_sink_drop_text(observer->shared.sink);
 }

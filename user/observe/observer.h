@@ -1,12 +1,23 @@
 /*
- * The observer turns events into facts. It is the only part of credtrace that keeps values:
- * it learns them, confirms matches, and redacts all text, so that nothing after it can leak one.
+ * The observer turns a sensor's events into facts. It learns secrets, finds them in what processes
+ * write, and redacts all text, so that nothing after it can leak a value. It judges nothing.
+ *
+ * Each folder is one part with its own state, and uses only the parts above it in this list:
+ *
+ *   common/       what all parts share: the rules, the vault, the clock, the sink for facts
+ *   sandboxes/    which sandbox a process is in, and how that was set up
+ *   credentials/  learning a secret, and finding its homes
+ *   files/        credential files, and the origins of other secrets
+ *   sightings/    searching written bytes for secrets
+ *   tasks/        processes: forks, execs, environments and inputs
+ *   names/        host names, and the answers to lookups
+ *   connections/  writes to sockets, pipes and files; TLS, HTTP and DNS
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "facts/fact.h"
-#include "observe/egress.h"
+#include "observe/common/egress.h"
 #include "rules/rules.h"
 #include "secrets/vault.h"
 #include "sensor/sensor.h"
@@ -20,7 +31,7 @@ struct observer_options {
     /* The one sandbox of `run` or a CI job. NULL takes sandboxes from cgroups. */
     const char *sandbox;
     const char *sandbox_type;
-    bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see observer/step.h */
+    bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see tasks/ci_steps.h */
     fact_handler *handler;
     const struct egress_control *egress; /* NULL unless the watch enforces */
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
@@ -54,8 +65,9 @@ uint64_t observer_tick(struct observer *observer, uint64_t boottime);
 void observer_finish(struct observer *observer);
 
 /*
- * After that, for --learn: a host of a fact with its hidden labels put back, to free. NULL if they
- * hold a secret that has been learned since, or were hidden for more than their looks.
+ * For --learn, after observer_finish(): a host of a fact with its hidden labels put back, to free.
+ * NULL if the labels hold a secret that has been learned since, or were hidden for another reason
+ * than looking random.
  */
 char *observer_reveal_host(const struct observer *observer, const char *host);
 

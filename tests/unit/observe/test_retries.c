@@ -21,8 +21,8 @@ static void short_writes_add_up_to_the_stream(_unused_ void **state)
     for (size_t taken = 0; fresh.len < STREAM_SIZE;) {
         size_t call = 1 + rng_below(&rng, MIN(CALL_MAX, STREAM_SIZE - taken));
         for (size_t at = taken; at < taken + call; at += CHUNK) {
-            struct offer offer = {at, text + at, MIN(CHUNK, taken + call - at), call};
-            struct offer_verdict verdict = retries_judge(retries, &position, &offer);
+            struct write_attempt offer = {at, text + at, MIN(CHUNK, taken + call - at), call};
+            struct retry_overlap verdict = retries_compare(retries, &position, &offer);
             assert_false(verdict.broken || verdict.missing || verdict.unchecked);
             buffer_add(&fresh, offer.data + verdict.repeated, offer.len - verdict.repeated);
         }
@@ -36,12 +36,12 @@ static void other_bytes_at_an_old_offset_are_no_retry(_unused_ void **state)
 {
     _cleanup_(retries_free) struct retries *retries = retries_new();
     struct stream_position position = {0};
-    retries_judge(retries, &position, &(struct offer){100, "harmless", 8, 8});
-    struct offer_verdict verdict =
-        retries_judge(retries, &position, &(struct offer){104, "leak", 4, 4});
+    retries_compare(retries, &position, &(struct write_attempt){100, "harmless", 8, 8});
+    struct retry_overlap verdict =
+        retries_compare(retries, &position, &(struct write_attempt){104, "leak", 4, 4});
     assert_true(verdict.broken);
     assert_int_equal(verdict.repeated, 0);
-    verdict = retries_judge(retries, &position, &(struct offer){118, "late", 4, 4});
+    verdict = retries_compare(retries, &position, &(struct write_attempt){118, "late", 4, 4});
     assert_int_equal(verdict.missing, 10);
 }
 
@@ -49,11 +49,11 @@ static void a_retry_whose_bytes_were_forgotten_is_unchecked(_unused_ void **stat
 {
     _cleanup_(retries_free) struct retries *retries = retries_new();
     struct stream_position first = {0};
-    struct offer offer = {0, "request", 7, 7};
-    retries_judge(retries, &first, &offer);
+    struct write_attempt offer = {0, "request", 7, 7};
+    retries_compare(retries, &first, &offer);
     for (int i = 0; i < 100; i++)
-        retries_judge(retries, &(struct stream_position){0}, &offer);
-    assert_int_equal(retries_judge(retries, &first, &offer).unchecked, 7);
+        retries_compare(retries, &(struct stream_position){0}, &offer);
+    assert_int_equal(retries_compare(retries, &first, &offer).unchecked, 7);
 }
 
 int main(void)

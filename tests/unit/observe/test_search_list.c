@@ -1,5 +1,5 @@
 #include "base/buffer.h"
-#include "observe/names/search_list.h"
+#include "observe/sandboxes/search_list.h"
 #include "support.h"
 
 static void assert_read(const char *file, const char *hostname, const char *domains, unsigned ndots)

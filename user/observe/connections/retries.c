@@ -17,13 +17,13 @@ struct retries {
 };
 
 /* The bytes before a stream's next offset. When the newer half is full, the two change places. */
-struct window {
+struct retry_window {
     struct buffer older, newer;
 };
 
 static void free_window(void *value)
 {
-    struct window *window = value;
+    struct retry_window *window = value;
     buffer_free(&window->older);
     buffer_free(&window->newer);
     free(window);
@@ -43,7 +43,7 @@ void retries_free(struct retries **retries)
     free_pointer(retries);
 }
 
-static void window_add(struct window *window, const char *data, size_t len)
+static void window_add(struct retry_window *window, const char *data, size_t len)
 {
     if (window->newer.len >= HALF_WINDOW) {
         struct buffer spare = window->older;
@@ -55,7 +55,7 @@ static void window_add(struct window *window, const char *data, size_t len)
 }
 
 /* Compares data with what the window holds from back bytes before its end. */
-static bool window_has(const struct window *window, size_t back, const char *data, size_t len)
+static bool window_has(const struct retry_window *window, size_t back, const char *data, size_t len)
 {
     size_t in_older = back - MIN(back, window->newer.len), first = MIN(in_older, len);
     const char *older = buffer_text(&window->older) + window->older.len - in_older;
@@ -63,42 +63,42 @@ static bool window_has(const struct window *window, size_t back, const char *dat
     return !memcmp(older, data, first) && !memcmp(newer, data + first, len - first);
 }
 
-static struct offer_verdict compare(const struct window *window,
+static struct retry_overlap compare(const struct retry_window *window,
                                     const struct stream_position *position,
-                                    const struct offer *offer)
+                                    const struct write_attempt *attempt)
 {
-    if (offer->offset >= position->next)
-        return (struct offer_verdict){.missing = offer->offset - position->next};
+    if (attempt->offset >= position->next)
+        return (struct retry_overlap){.missing = attempt->offset - position->next};
 
-    uint64_t back = position->next - offer->offset;
-    size_t overlap = MIN(back, offer->len);
+    uint64_t back = position->next - attempt->offset;
+    size_t overlap = MIN(back, attempt->len);
     if (back > position->longest_call)
-        return (struct offer_verdict){.broken = true};
+        return (struct retry_overlap){.broken = true};
     if (back > window->older.len + window->newer.len)
-        return (struct offer_verdict){.unchecked = overlap};
-    bool same = window_has(window, back, offer->data, overlap);
-    return (struct offer_verdict){.repeated = same ? overlap : 0, .broken = !same};
+        return (struct retry_overlap){.unchecked = overlap};
+    bool same = window_has(window, back, attempt->data, overlap);
+    return (struct retry_overlap){.repeated = same ? overlap : 0, .broken = !same};
 }
 
-struct offer_verdict retries_judge(struct retries *retries, struct stream_position *position,
-                                   const struct offer *offer)
+struct retry_overlap retries_compare(struct retries *retries, struct stream_position *position,
+                                     const struct write_attempt *attempt)
 {
     if (!position->id)
-        *position = (struct stream_position){.id = ++retries->streams, .next = offer->offset};
-    struct window *window =
+        *position = (struct stream_position){.id = ++retries->streams, .next = attempt->offset};
+    struct retry_window *window =
         table_get(retries->windows, KEY(position->id))
             ?: table_put(retries->windows, KEY(position->id), xalloc(sizeof(*window)));
 
-    struct offer_verdict verdict = compare(window, position, offer);
-    if (verdict.missing || verdict.broken) {
+    struct retry_overlap result = compare(window, position, attempt);
+    if (result.missing || result.broken) {
         buffer_truncate(&window->older, 0);
         buffer_truncate(&window->newer, 0);
     }
-    size_t old = verdict.repeated + verdict.unchecked;
-    if (old < offer->len) {
-        window_add(window, offer->data + old, offer->len - old);
-        position->next = offer->offset + offer->len;
+    size_t old = result.repeated + result.unchecked;
+    if (old < attempt->len) {
+        window_add(window, attempt->data + old, attempt->len - old);
+        position->next = attempt->offset + attempt->len;
     }
-    position->longest_call = MAX(position->longest_call, MAX(offer->call_length, offer->len));
-    return verdict;
+    position->longest_call = MAX(position->longest_call, MAX(attempt->call_length, attempt->len));
+    return result;
 }

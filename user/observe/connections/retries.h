@@ -18,23 +18,23 @@ struct stream_position {
     uint64_t longest_call;
 };
 
-struct offer {
+struct write_attempt {
     uint64_t offset;
     const char *data;
     size_t len;
     uint64_t call_length; /* of the whole call, of which this may be a part */
 };
 
-/* The first bytes of an offer are repeated ones, or unchecked ones. The rest are new. */
-struct offer_verdict {
-    size_t repeated;  /* they are what was offered there before */
-    size_t unchecked; /* they were offered too long ago to compare */
-    uint64_t missing; /* bytes between the last offer and this one */
-    bool broken;      /* it contradicts what was offered there before */
+/* The first bytes of an attempt are repeated ones, or unchecked ones. The rest are new. */
+struct retry_overlap {
+    size_t repeated;  /* they are what was written there before */
+    size_t unchecked; /* they were written too long ago to compare */
+    uint64_t missing; /* bytes between the last attempt and this one */
+    bool broken;      /* it contradicts what was written there before */
 };
 
 struct retries *retries_new(void);
 void retries_free(struct retries **retries);
-/* Moves the position past the offer. */
-struct offer_verdict retries_judge(struct retries *retries, struct stream_position *position,
-                                   const struct offer *offer);
+/* Moves the position past the attempt. */
+struct retry_overlap retries_compare(struct retries *retries, struct stream_position *position,
+                                     const struct write_attempt *attempt);

@@ -14,13 +14,16 @@
 #define STORE_MAX ((size_t)32 << 20)
 #define STARTERS_MAX 8
 
-/* Searching takes turns with the events. It may read this much at once, and then so fast. */
+/*
+ * No event is handled during a search, so searches may read this much at once, and after that only
+ * at a fixed rate.
+ */
 #define SEARCH_BURST ((size_t)128 << 20)
 #define NANOSECONDS_PER_BYTE 4
 #define COST_OF_OPENING ((size_t)16 << 10)
 
 /* A file, or what a pipe or a socket gave. */
-struct input {
+struct program_input {
     struct channel_id id;
     char *path;      /* of a file */
     uint64_t offset; /* in it, of the last bytes that were found there */
@@ -35,8 +38,8 @@ struct inputs {
     enum program_role role;
     struct inputs *starter;
     unsigned starters;
-    struct buffer given;
-    ARRAY(struct input) list; /* the one that was read or found last is last */
+    struct buffer arguments;
+    ARRAY(struct program_input) list; /* the one that was read or found last is last */
     size_t memory;
     bool has_requested;
     bool incomplete;
@@ -72,7 +75,7 @@ void inputs_free(struct inputs **inputs)
     }
     taken->store->memory -= taken->memory;
     array_free(&taken->list);
-    buffer_free(&taken->given);
+    buffer_free(&taken->arguments);
     inputs_free(&taken->starter);
     free(taken);
 }
@@ -88,14 +91,14 @@ static bool make_room(struct inputs *inputs, size_t size)
     return true;
 }
 
-void inputs_add_given(struct inputs *inputs, const char *data, size_t len)
+void inputs_add_arguments(struct inputs *inputs, const char *data, size_t len)
 {
     if (make_room(inputs, len))
-        buffer_add(&inputs->given, data, len);
+        buffer_add(&inputs->arguments, data, len);
 }
 
 /* Reads of several pipes may take turns, so the latest few inputs are looked at. */
-static struct input *find_recent(const struct inputs *inputs, const struct channel_id *id)
+static struct program_input *find_recent(const struct inputs *inputs, const struct channel_id *id)
 {
     const size_t recent = 16;
     for (size_t i = inputs->list.count; i-- > 0 && i + recent >= inputs->list.count;) {
@@ -105,28 +108,29 @@ static struct input *find_recent(const struct inputs *inputs, const struct chann
     return NULL;
 }
 
-static struct input *add_input(struct inputs *inputs, const struct channel_id *id, size_t size)
+static struct program_input *add_input(struct inputs *inputs, const struct channel_id *id,
+                                       size_t size)
 {
-    if (!make_room(inputs, sizeof(struct input) + size))
+    if (!make_room(inputs, sizeof(struct program_input) + size))
         return NULL;
-    struct input *input = find_recent(inputs, id) ?: array_push(&inputs->list);
+    struct program_input *input = find_recent(inputs, id) ?: array_push(&inputs->list);
     input->id = *id;
     return input;
 }
 
 void inputs_add_file(struct inputs *inputs, const char *path, const struct channel_id *id)
 {
-    /* What the kernel says of itself is different at each read, and is nobody's upload. */
+    /* These files are different at each read, so they cannot be searched later. */
     if (text_starts_with(path, "/sys/") || text_starts_with(path, "/proc/"))
         return;
-    struct input *input = add_input(inputs, id, strlen(path));
+    struct program_input *input = add_input(inputs, id, strlen(path));
     if (input && !input->path)
         input->path = xstrdup(path);
 }
 
 static void add_stream(struct inputs *inputs, const struct event *event)
 {
-    struct input *input = add_input(inputs, &event->write.channel.id, event->data_size);
+    struct program_input *input = add_input(inputs, &event->write.channel.id, event->data_size);
     if (input && event->data_size)
         buffer_add(&input->data, event_data(event), event->data_size);
     if (input)
@@ -135,7 +139,7 @@ static void add_stream(struct inputs *inputs, const struct event *event)
 
 void inputs_add_event(struct inputs *inputs, const struct event *input)
 {
-    /* A file's server could stall whoever reads it. */
+    /* A file on a remote filesystem is never searched, since its server could stall credtrace. */
     inputs->incomplete |= input->flags & (EVENT_TRUNCATED | EVENT_REMOTE_FS);
     if (inputs->role == ROLE_TOOL || input->flags & EVENT_REMOTE_FS)
         return;
@@ -156,14 +160,14 @@ void inputs_add_request(struct inputs *inputs)
     inputs->has_requested = true;
 }
 
-struct search {
+struct input_search {
     struct blob_forms forms;
     size_t allowance;
     bool thorough; /* no input had to be left out */
 };
 
-static struct blob_match find_in_input(const struct inputs *inputs, struct input *input,
-                                       struct search *search)
+static struct blob_match find_in_input(const struct inputs *inputs, struct program_input *input,
+                                       struct input_search *search)
 {
     if (!input->path)
         return blob_find_in_bytes(&search->forms, buffer_text(&input->data), input->data.len);
@@ -171,7 +175,7 @@ static struct blob_match find_in_input(const struct inputs *inputs, struct input
     search->allowance -= MIN(search->allowance, COST_OF_OPENING);
     _cleanup_close_ int fd =
         search->allowance
-            ? sensor_open_file(inputs->store->sensor, inputs->pid, input->path, &input->id)
+            ? sensor_open_file(inputs->store->shared->sensor, inputs->pid, input->path, &input->id)
             : -1;
     struct blob_match match = {0};
     if (fd >= 0)
@@ -189,12 +193,12 @@ static struct provenance from_match(struct blob_match match, bool truncated)
                                .follows_stream = truncated && differing < INPUT_SAMPLE};
 }
 
-static struct provenance search_reads(struct inputs *inputs, struct search *search)
+static struct provenance search_reads(struct inputs *inputs, struct input_search *search)
 {
     struct provenance best = {.unexplained = SIZE_MAX};
     for (size_t i = inputs->list.count; i-- > 0;) {
         struct blob_match match = find_in_input(inputs, &inputs->list.items[i], search);
-        struct input input = inputs->list.items[i];
+        struct program_input input = inputs->list.items[i];
         if (!match.found)
             continue;
         struct provenance provenance = from_match(match, input.truncated);
@@ -209,18 +213,21 @@ static struct provenance search_reads(struct inputs *inputs, struct search *sear
     return best;
 }
 
-static bool was_given(const struct inputs *inputs, const struct search *search)
+static bool is_in_arguments(const struct inputs *inputs, const struct input_search *search)
 {
     struct blob_match match =
-        blob_find_in_bytes(&search->forms, buffer_text(&inputs->given), inputs->given.len);
+        blob_find_in_bytes(&search->forms, buffer_text(&inputs->arguments), inputs->arguments.len);
     return match.found && match.differing < INPUT_SAMPLE;
 }
 
-/* What a program was given is as much a question for the program that started it. */
-static struct provenance search_starters(struct inputs *inputs, struct search *search)
+/*
+ * A blob in a program's arguments was put there by the program that started it, so that program's
+ * inputs must explain it.
+ */
+static struct provenance search_starters(struct inputs *inputs, struct input_search *search)
 {
     bool is_sender = true;
-    for (; inputs && was_given(inputs, search); inputs = inputs->starter)
+    for (; inputs && is_in_arguments(inputs, search); inputs = inputs->starter)
         is_sender = false;
     if (!inputs || inputs->role == ROLE_TOOL || (inputs->role == ROLE_SHELL && !is_sender))
         return (struct provenance){0};
@@ -230,11 +237,12 @@ static struct provenance search_starters(struct inputs *inputs, struct search *s
 struct provenance inputs_explain(struct inputs *inputs, const struct blob *blob)
 {
     struct input_store *store = inputs->store;
-    store->spent_until = MAX(store->spent_until, store->now);
-    size_t owed = (store->spent_until - store->now) / NANOSECONDS_PER_BYTE;
+    uint64_t now = store->shared->clock.boottime;
+    store->spent_until = MAX(store->spent_until, now);
+    size_t owed = (store->spent_until - now) / NANOSECONDS_PER_BYTE;
     size_t allowance = SEARCH_BURST - MIN(owed, SEARCH_BURST);
 
-    struct search search = {blob_forms_of(blob), allowance, .thorough = true};
+    struct input_search search = {blob_forms_of(blob), allowance, .thorough = true};
     struct provenance provenance = search_starters(inputs, &search);
     blob_forms_free(&search.forms);
     store->spent_until += (allowance - MIN(search.allowance, allowance)) * NANOSECONDS_PER_BYTE;

@@ -1,24 +1,23 @@
 /*
- * What a program was given and what it has read. Random-looking bytes that it sends, and that are
- * in none of these, are of its own making.
+ * Keeps the arguments of a program and what it has read. If it sends random-looking bytes that are
+ * in none of these, it has made them itself, and they may be a secret in disguise.
  */
 #pragma once
 
 #include <sys/types.h>
 
+#include "observe/common/shared.h"
 #include "protocols/content.h"
-#include "sensor/sensor.h"
 
 /* So many bytes are looked for in an input. Nothing shorter could be told from chance. */
 #define INPUT_SAMPLE 16
 
 struct inputs;
 
-/* What the inputs of all programs share. Its owner keeps now up to date, in nanoseconds. */
+/* The memory and the time for searching that the inputs of all programs share. */
 struct input_store {
-    struct sensor *sensor;
-    uint64_t now;
-    uint64_t spent_until; /* on searching files */
+    const struct observer_shared *shared;
+    uint64_t spent_until; /* CLOCK_BOOTTIME: runs ahead of the clock after a long search */
     size_t memory;
 };
 
@@ -26,7 +25,7 @@ struct input_store {
 enum program_role {
     ROLE_OWN_CODE, /* it made them */
     ROLE_SHELL,    /* the same, but what it puts in a command's arguments it has only passed on */
-    ROLE_TOOL,     /* nothing: it matters only for what its own arguments hold */
+    ROLE_TOOL,     /* nothing: only the blobs in its arguments are traced, to its starter */
 };
 
 struct provenance {
@@ -42,12 +41,13 @@ struct inputs *inputs_share(struct inputs *inputs);
 void inputs_free(struct inputs **inputs);
 
 /* Arguments and variables. The program that put them there may have made them. */
-void inputs_add_given(struct inputs *inputs, const char *data, size_t len);
+void inputs_add_arguments(struct inputs *inputs, const char *data, size_t len);
 void inputs_add_file(struct inputs *inputs, const char *path, const struct channel_id *id);
 void inputs_add_event(struct inputs *inputs, const struct event *input);
 /* The program has input that cannot be searched, such as a server's answer. */
 void inputs_add_unknown(struct inputs *inputs);
-/* It sends a request. Any earlier one has had an answer, which is not seen. */
+/* The program sends a request. If it sent one before, it has had an answer that was not seen. */
 void inputs_add_request(struct inputs *inputs);
 
+/* Looks for a blob in the inputs. One from the arguments is looked for in those of the starter. */
 struct provenance inputs_explain(struct inputs *inputs, const struct blob *blob);

@@ -10,7 +10,7 @@ struct masker {
 struct masker *masker_new(const struct vault *vault, bool terminal)
 {
     struct masker *masker = xalloc(sizeof(*masker));
-    masker->compressed.redactor = masker->plain.redactor = vault->redactor;
+    masker->compressed.redactor = masker->plain.redactor = vault_redactor(vault);
     masker->compressed.content = content_new(CODING_NONE, &masker->compressed.budget);
     masker->compressed.plain_run = SIZE_MAX / 2;
     masker->plain.terminal = terminal;

@@ -1,0 +1,141 @@
+#include "observe/files/preread.h"
+
+#include "base/text.h"
+#include "observe/common/paths.h"
+#include "observe/credentials/credentials.h"
+#include "system/reach.h"
+#include "system/user_files.h"
+
+#define TEMPLATE_MAX ((size_t)64 << 10)
+
+struct preread {
+    struct files *files;
+    const struct actor *actor;
+    const struct program_start *start; /* NULL in a directory that untrusted code may have filled */
+    struct user_ids user;
+};
+
+/*
+ * The value of what stands between "${" and "}". That is a variable's name, which Yarn may follow
+ * with a default, and Maven puts "env." before.
+ */
+static const char *expand(const struct program_start *start, const char *reference)
+{
+    reference += text_starts_with(reference, "env.") ? strlen("env.") : 0;
+    _cleanup_free_ char *name = xmemdup(reference, strcspn(reference, "}?:-"));
+    return variables_get(start->environment, start->environment_len, name) ?: "";
+}
+
+/*
+ * An .npmrc that takes its token from ${NPM_TOKEN} holds no secret, but it does name that token's
+ * home. So the file is also read with its variables expanded.
+ */
+static void learn_homes(const struct preread *search, const struct file_class *class, int path_fd)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    _cleanup_(buffer_free) struct buffer expanded = {0};
+    _cleanup_close_ int fd = reach_reopen(path_fd);
+    if (fd < 0 || buffer_read_fd(&text, fd, TEMPLATE_MAX) || !strstr(buffer_text(&text), "${"))
+        return;
+    const char *rest = text.data;
+    for (const char *start, *end;
+         (start = strstr(rest, "${")) && (end = strchr(start, '}')) && expanded.len < TEMPLATE_MAX;
+         rest = end + 1) {
+        buffer_add(&expanded, rest, start - rest);
+        buffer_add_text(&expanded, expand(search->start, start + 2));
+    }
+    buffer_add_text(&expanded, rest);
+
+    _cleanup_(fingerprints_free) struct fingerprints found = {0};
+    _cleanup_free_ char *origin = xformat("file:%s", class->path);
+    struct finding_source source = {.actor = search->actor, .origin = origin, .found = &found};
+    discover_file(search->actor->shared->rules, class->kind, class->entry, expanded.data,
+                  expanded.len, NULL, credential_learn, &source);
+}
+
+static void learn_path(const struct preread *search, const char *path)
+{
+    const struct actor *actor = search->actor;
+    struct file_class class;
+    _cleanup_close_ int fd =
+        catalogue_classify(files_catalogue(search->files), actor->sandbox, path, &class)
+            ? user_files_open(search->user, path)
+            : -1;
+    if (fd < 0)
+        return;
+    files_add(search->files, actor, &class, fd);
+    if (search->start)
+        learn_homes(search, &class, fd);
+}
+
+static void add_pattern(struct strings *patterns, const char *directory, const char *pattern)
+{
+    struct buffer whole = {0};
+    for (const char *c = text_equal(directory, "/") ? "" : directory; *c; c++) {
+        if (strchr("*?[\\", *c))
+            buffer_add_char(&whole, '\\');
+        buffer_add_char(&whole, *c);
+    }
+    buffer_format(&whole, "/%s", pattern);
+    *array_push(patterns) = buffer_take(&whole);
+}
+
+static void learn_patterns(const struct preread *search, const struct strings *patterns)
+{
+    _cleanup_(strings_free) struct strings paths = {0};
+    user_files_find(search->user, patterns, &paths);
+    array_each(path, &paths)
+        learn_path(search, *path);
+}
+
+static void learn_directory(const struct preread *search, const char *directory)
+{
+    size_t len = strlen(directory);
+    _cleanup_(strings_free) struct strings patterns = {0};
+    array_each(kind, &search->actor->shared->rules->credentials) {
+        array_each(entry, &kind->files) {
+            if (entry->path && *entry->path != '/')
+                add_pattern(&patterns, directory, entry->path);
+            else if (entry->path && text_starts_with(entry->path, directory) &&
+                     entry->path[len] == '/')
+                add_pattern(&patterns, directory, entry->path + len + 1);
+        }
+    }
+    learn_patterns(search, &patterns);
+}
+
+static void learn_moved_folder(const struct preread *search, const struct folder_variable *moved)
+{
+    const struct program_start *start = search->start;
+    const char *value = variables_get(start->environment, start->environment_len, moved->variable);
+    if (!value || !*value)
+        return;
+    _cleanup_free_ char *folder = path_from(start->directory, value);
+    _cleanup_(strings_free) struct strings patterns = {0};
+    array_each(kind, &search->actor->shared->rules->credentials) {
+        array_each(entry, &kind->files) {
+            const char *rest = folder_variable_rest(moved, entry->path);
+            if (rest)
+                add_pattern(&patterns, folder, rest);
+        }
+    }
+    learn_patterns(search, &patterns);
+}
+
+void files_preread(struct files *files, const struct actor *actor,
+                   const struct program_start *start, gid_t gid)
+{
+    const struct preread own = {files, actor, start, {start->uid, gid}};
+    _cleanup_free_ char *home =
+        actor->sandbox->setup.home ? path_from("/", actor->sandbox->setup.home) : NULL;
+    if (home)
+        learn_directory(&own, home);
+    if (!text_equal(start->directory, home))
+        learn_directory(&(struct preread){files, actor, NULL, own.user}, start->directory);
+    _cleanup_(strings_free) struct strings pointed = {0};
+    catalogue_list_pointed(files_catalogue(files), &pointed);
+    array_each(path, &pointed)
+        learn_path(&own, *path);
+    array_each(moved, &actor->shared->rules->neighbourhood.folders)
+        learn_moved_folder(&own, moved);
+}
