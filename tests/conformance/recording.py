@@ -166,6 +166,7 @@ class Server:
 class SensorCase(unittest.TestCase):
     shared_recorder = None
     maxDiff = None
+    expected_losses = []
 
     def setUp(self):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
@@ -203,7 +204,7 @@ class SensorCase(unittest.TestCase):
                 self.start, self.events = self.events, []
         output = self.home / "output"
         self.output = output.read_bytes() if output.is_file() else b""
-        self.assertEqual((status, losses), (0, []), self.output[-2000:])
+        self.assertEqual((status, losses), (0, self.expected_losses), self.output[-2000:])
 
     def python(self, script, imports="os", program=PYTHON, **constants):
         lines = [f"{name} = {value!r}\n" for name, value in constants.items()]
