@@ -141,9 +141,12 @@ SHARED_INLINE const struct tracked_stream *find_unclaimed(const struct tracked_p
     return stream && !stream->session.socket && !stream->session.hello ? stream : NULL;
 }
 
-/* of_length is the caller's key, mixed with the plaintext's length. Returns the session, or 0. */
-SHARED_INLINE u64 unpark_plaintext(const struct tracked_process *p, u64 of_length, u64 known)
+__noinline u64 claim_parked(struct hook_scratch *s, struct tracked_process *p, u64 length,
+                            u64 known)
 {
+    if (!s || !p || !p->tls.uses_tls)
+        return 0;
+    u64 of_length = mix(caller_key(p, p->tls.uses_go_tls, s->op.goroutine), length);
     for (u64 turn = 0; turn < PARKED_OF_A_LENGTH; turn++) {
         u64 key = mix(of_length, turn);
         const struct last_plaintext *parked = bpf_map_lookup_elem(&parked_plaintexts, &key);
@@ -157,17 +160,12 @@ SHARED_INLINE u64 unpark_plaintext(const struct tracked_process *p, u64 of_lengt
     return 0;
 }
 
-__noinline u64 claim_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size,
-                          u64 known, bool exact)
+__noinline u64 claim_last_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size,
+                               u64 known, bool exact)
 {
     if (!s || !p || !p->tls.uses_tls)
         return 0;
     u64 caller = caller_key(p, p->tls.uses_go_tls, s->op.goroutine);
-    u64 session = unpark_plaintext(p, mix(caller, record_size - TLS13_OVERHEAD), known)
-                      ?: unpark_plaintext(p, mix(caller, record_size - TLS12_OVERHEAD), known);
-    if (session)
-        return session;
-
     const struct last_plaintext *last = bpf_map_lookup_elem(&last_plaintexts, &caller);
     const struct tracked_stream *stream = last ? find_unclaimed(p, last->session, known) : NULL;
     if (!stream)
@@ -176,7 +174,7 @@ __noinline u64 claim_call(struct hook_scratch *s, struct tracked_process *p, u64
             ? !tls_record_fits_plaintext(record_size, min(last->length, TLS_PLAINTEXT_MAX))
             : !tls_write_may_carry(s->event.write.length, last->length))
         return 0;
-    session = last->session;
+    u64 session = last->session;
     bpf_map_delete_elem(&last_plaintexts, &caller);
     return session;
 }

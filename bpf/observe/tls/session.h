@@ -22,11 +22,14 @@ u64 claim_hello(struct tracked_process *p, struct tracked_stream *stream);
 u64 claim_sealed(struct hook_scratch *s, struct tracked_process *p, u64 record_size, u64 body);
 
 /*
- * By the last calls of this thread or goroutine. A socket that has had a session, the known one,
- * can claim no other. With exact, the record must have just the size that the plaintext would give.
+ * By the length of a plaintext that this thread or goroutine has parked. A socket that has had a
+ * session, the known one, can claim no other.
  */
-u64 claim_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size, u64 known,
-               bool exact);
+u64 claim_parked(struct hook_scratch *s, struct tracked_process *p, u64 length, u64 known);
+
+/* Likewise by its last call. With exact, the record must have just the size of that plaintext's. */
+u64 claim_last_call(struct hook_scratch *s, struct tracked_process *p, u64 record_size, u64 known,
+                    bool exact);
 
 /* The session without a socket that this thread last gave plaintext to, or 0. */
 u64 find_last_call(struct tracked_process *p);

@@ -53,11 +53,16 @@ SHARED_INLINE u64 claim_session(struct hook_scratch *s, struct tracked_process *
                                 struct tracked_stream *stream, u64 body)
 {
     const struct tls_records *records = &stream->socket.records;
-    u64 session = claim_hello(p, stream) ?: claim_sealed(s, p, tls_record_size(records), body);
+    u64 size = tls_record_size(records), known = stream->socket.session;
+    u64 session = claim_hello(p, stream);
+    if (!session)
+        session = claim_sealed(s, p, size, body);
+    if (!session)
+        session = claim_parked(s, p, size - TLS13_OVERHEAD, known);
+    if (!session)
+        session = claim_parked(s, p, size - TLS12_OVERHEAD, known);
     /* Until the handshake has finished, a record of another size may be a part of it. */
-    return session
-               ?: claim_call(s, p, tls_record_size(records), stream->socket.session,
-                             records->until_finished);
+    return session ?: claim_last_call(s, p, size, known, records->until_finished);
 }
 
 /* Stops at the end of the chunk, and when the socket gets a new session. */
