@@ -1,4 +1,5 @@
-/* Decodes the system calls that open, map, rename and connect, or that reach into another process.
+/*
+ * Decodes the system calls that open, map, rename and connect, or that reach into another process.
  */
 #include "hooks/syscall.h"
 

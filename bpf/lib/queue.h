@@ -17,8 +17,7 @@ SHARED_INLINE bool is_flooding(const struct tracked_process *p)
  */
 enum unlearned_reads {
     UNLEARNED_NONE,
-    UNLEARNED_BY_OTHERS, /* the queue has such an event, of a process that shares this one's quota
-                          */
+    UNLEARNED_BY_OTHERS, /* the queue has such an event of another process in the same quota */
     UNLEARNED_OWN,       /* the queue has one of this process, or of its parent before the fork */
 };
 

@@ -1,6 +1,8 @@
 /*
  * The memory that one run of a hook works in, since a BPF program has only 512 bytes of stack.
  *
+ * It is never wiped, so its buffers keep the last bytes that they were given, secrets included.
+ *
  * The sensor's files call each other through global functions, which take a struct hook_scratch.
  * The verifier checks each global function once, apart from its callers, which keeps loading quick.
  * It also sets these rules:

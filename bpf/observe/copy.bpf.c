@@ -10,7 +10,8 @@
 /* How long a socket is held at most for a copy that does not block, and so returns long before. */
 #define UNREPORTED_HOLD NSEC_PER_SEC
 
-/* A file's bytes go to an exit without passing through user memory, so user space reads the file.
+/*
+ * A file's bytes go to an exit without passing through user memory, so user space reads the file.
  */
 SHARED_INLINE void report_copy(struct hook_scratch *s, struct tracked_process *p)
 {

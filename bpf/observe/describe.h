@@ -9,11 +9,11 @@
 enum channel_use {
     FOR_READING,    /* or for anything else that needs no more than the file itself tells */
     FOR_CONNECTING, /* a socket that has no peer takes the one that the operation names */
-    FOR_WRITING, /* likewise, and the event says whether a watched peer or an output gets the bytes
-                  */
+    FOR_WRITING,    /* likewise, and the event says if an output or a watched peer gets the bytes */
 };
 
-/* Makes the file the scratch's subject, and fills in the event's channel. Call event_begin() first.
+/*
+ * Makes the file the scratch's subject, and fills in the event's channel. Call event_begin() first.
  */
 enum channel_kind describe_descriptor(struct hook_scratch *s, u64 file, u32 fd,
                                       enum channel_use use);

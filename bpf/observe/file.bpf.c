@@ -138,7 +138,8 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
     return file_name_passes(s, s->op.target.file) && report_open(s, p, 0);
 }
 
-/* A credential file that has never been opened is known only by its name, which it is now losing.
+/*
+ * A credential file that has never been opened is known only by its name, which it is now losing.
  */
 __noinline int observe_rename(struct hook_scratch *s, struct tracked_process *p)
 {

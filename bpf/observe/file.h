@@ -6,7 +6,8 @@
 int observe_open(struct hook_scratch *s, struct tracked_process *p);
 int observe_rename(struct hook_scratch *s, struct tracked_process *p);
 
-/* Whether the event's channel, which is the file that the operation has read, is a credential file.
+/*
+ * Whether the event's channel, which is the file that the operation has read, is a credential file.
  */
 bool is_credential_file(struct hook_scratch *s);
 
@@ -22,6 +23,7 @@ int begin_file_event(struct hook_scratch *s, enum event_type type, u64 passed_pa
  */
 int report_read(struct hook_scratch *s, struct tracked_process *p);
 
-/* Asks user space to look for TLS and getenv() in the subject's file, once for each version of it.
+/*
+ * Asks user space to look for TLS and getenv() in the subject's file, once for each version of it.
  */
 int inspect_code(struct hook_scratch *s, struct tracked_process *p);

@@ -78,7 +78,8 @@ SHARED_INLINE const struct pid *own_pid(void)
     return BPF_CORE_READ(task, group_leader, thread_pid);
 }
 
-/* A pid of another PID namespace than credtrace's would mean nothing to user space, and goes as 0.
+/*
+ * A pid of another PID namespace than credtrace's would mean nothing to user space, and goes as 0.
  */
 __noinline int observe_memory_read(struct hook_scratch *s, struct tracked_process *p)
 {

@@ -1,5 +1,7 @@
-/* Reads of another process's environment or memory, and writes to its memory, which are blind
- * spots. */
+/*
+ * Reads of another process's environment or memory, and writes to its memory, which are blind
+ * spots.
+ */
 #pragma once
 
 #include "lib/scratch.h"

@@ -29,8 +29,10 @@ SHARED_INLINE struct tracked_process *current_process(void)
     return bpf_map_lookup_elem(&processes, &key);
 }
 
-/* Ask when current_process() is NULL: is it in the enforced cgroup, and the map was too full for
- * it? */
+/*
+ * For a process that current_process() did not find: whether it is in the enforced cgroup, and is
+ * missing only because the map of processes was full.
+ */
 SHARED_INLINE bool is_untracked_under_enforcement(void)
 {
     return settings.enforced_cgroup && shared.losses[LOSS_PROCESS_TABLE] &&

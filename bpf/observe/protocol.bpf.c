@@ -48,7 +48,8 @@ static long skip_frame(u32 index _unused_, struct loop_context *loop)
     if (stream->next_frame >= end)
         return LOOP_DONE;
 
-    /* A header may be split over two chunks. Both are sent, and the second's context completes it.
+    /*
+     * A header may be split over two chunks. Both are sent, and the second's context completes it.
      */
     *wanted |= stream->next_frame < stream->offset || stream->next_frame + FRAME_HEADER > end;
     if (stream->next_frame + FRAME_HEADER > end)
@@ -64,7 +65,8 @@ static long skip_frame(u32 index _unused_, struct loop_context *loop)
     return LOOP_ON;
 }
 
-/* Steps over the HTTP/2 frames in the chunk. Returns whether user space needs the chunk for them.
+/*
+ * Steps over the HTTP/2 frames in the chunk. Returns whether user space needs the chunk for them.
  */
 SHARED_INLINE bool follow_frames(struct hook_scratch *s, struct tracked_stream *stream)
 {

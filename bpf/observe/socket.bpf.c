@@ -176,7 +176,8 @@ __noinline int observe_connect(struct hook_scratch *s, struct tracked_process *p
 {
     if (!s)
         return 0;
-    /* A socket whose connection was refused has forgotten its peer, so the call's address counts.
+    /*
+     * A socket whose connection was refused has forgotten its peer, so the call's address counts.
      */
     enum channel_use use = s->op.result ? FOR_CONNECTING : FOR_READING;
     event_begin(s, EVENT_CONNECT);

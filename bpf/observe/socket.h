@@ -12,8 +12,10 @@ int observe_connect(struct hook_scratch *s, struct tracked_process *p);
  */
 enum channel_kind describe_socket(struct hook_scratch *s, bool use_named_peer);
 
-/* If a write to the event's socket reaches a watched process, puts its inbox and cgroup in the
- * event. */
+/*
+ * If a write to the event's socket reaches a watched process, puts its inbox and cgroup in the
+ * event.
+ */
 int find_inbox(struct hook_scratch *s);
 
 /* Remembers that the event's socket belongs to a watched process in this cgroup. */

@@ -13,7 +13,8 @@
 
 /* A write that may block cannot be held until it returns, so this much of it is judged on entry. */
 #define ENFORCE_ON_ENTRY (16 << 20)
-/* A write that waits for room cannot return while its socket is held, so such a hold must expire.
+/*
+ * A write that waits for room cannot return while its socket is held, so such a hold must expire.
  */
 #define UNSCANNED_HOLD NSEC_PER_SEC
 
@@ -44,8 +45,10 @@ SHARED_INLINE struct pending_write *leave_write(struct hook_scratch *s, struct t
     return find_pending_write();
 }
 
-/* Points the cursor at the bytes, and begins their event. Returns false if there is nothing to
- * scan. */
+/*
+ * Points the cursor at the bytes, and begins their event. Returns false if there is nothing to
+ * scan.
+ */
 __noinline bool begin_message(struct hook_scratch *s, struct tracked_process *p)
 {
     if (!s)
@@ -72,8 +75,10 @@ __noinline bool finish_message(struct hook_scratch *s, struct tracked_process *p
     if (!s || !p)
         return false;
     bool reported = s->progress.reported;
-    /* This comes first: user space judges a session's plaintext only once an event names its
-     * socket. */
+    /*
+     * This comes first: user space judges a session's plaintext only once an event names its
+     * socket.
+     */
     if (!reported && (s->event.flags & EVENT_OPAQUE || s->event.write.session))
         reported = emit_holding(s, p, PRIORITY_MATCH);
     reported = put_mark(s, p, reported);
@@ -102,8 +107,10 @@ __noinline int observe_write_entry(struct hook_scratch *s, struct tracked_proces
     s->cursor.limit =
         min(s->cursor.limit, enforced && may_block(&s->op) ? ENFORCE_ON_ENTRY : WRITE_AHEAD_MAX);
     write->reported = scan_message(s, p);
-    /* The rest of a write that blocks is not held: the write would just wait for the hold to
-     * expire. */
+    /*
+     * The rest of a write that blocks is not held: the write would just wait for the hold to
+     * expire.
+     */
     write->held = enforced && (s->cursor.faulted ||
                                (s->cursor.done < s->event.write.length && !may_block(&s->op)));
     if (write->held)
@@ -188,8 +195,10 @@ __noinline int observe_write_return(struct hook_scratch *s, struct tracked_proce
     return 0;
 }
 
-/* A batch is scanned whole on entry. If any part was not in memory, it is all scanned again on
- * return. */
+/*
+ * A batch is scanned whole on entry. If any part was not in memory, it is all scanned again on
+ * return.
+ */
 __noinline bool begin_write_batch(struct hook_scratch *s, struct tracked_process *p)
 {
     if (!s)

@@ -188,7 +188,8 @@ __noinline u64 find_last_call(struct tracked_process *p)
     return last ? last->session : 0;
 }
 
-/* Not every library's function for ending a session can be found, so a closed socket ends it too.
+/*
+ * Not every library's function for ending a session can be found, so a closed socket ends it too.
  */
 SHARED_INLINE bool is_over(const struct tls_session *session)
 {
@@ -242,7 +243,8 @@ __noinline int observe_tls_write(struct hook_scratch *s, struct tracked_process 
         repeated = note_offer(s, stream);
     }
 
-    /* A non-blocking writer offers the same megabytes many times, and one record leaves each time.
+    /*
+     * A non-blocking writer offers the same megabytes many times, and one record leaves each time.
      */
     bool shortened = repeated >= s->cursor.left && s->cursor.left > TLS_PLAINTEXT_MAX;
     if (shortened)

@@ -75,7 +75,8 @@ __noinline int find_hello(struct hook_scratch *s, struct tracked_process *p, u64
     search->session = session;
     search->hello = 0;
     search->ambiguous = false;
-    /* Pointers first: BoringSSL's session is small, and the other search would run into the next.
+    /*
+     * Pointers first: BoringSSL's session is small, and the other search would run into the next.
      */
     bpf_loop(POINTERS * POINTED_WORDS, try_pointed_word, &loop, 0);
     if (!search->hello)

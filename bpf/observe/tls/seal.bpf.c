@@ -93,7 +93,8 @@ __noinline u64 begin_seal(struct hook_scratch *s, struct tracked_process *p)
     if (!read_record(seal, record))
         return 0;
 
-    /* A key's nonces all start with the same bytes, which tell it from a later key at its address.
+    /*
+     * A key's nonces all start with the same bytes, which tell it from a later key at its address.
      */
     u32 salt = 0;
     bpf_probe_read_user(&salt, sizeof(salt), (const void *)seal->nonce);

@@ -40,7 +40,8 @@ bool is_within_call(struct hook_scratch *s, struct tracked_stream *stream);
 /* Call it with the first chunk of a write. Returns whether that is the socket's hello. */
 bool note_hello(struct hook_scratch *s, struct tracked_process *p, struct tracked_stream *stream);
 
-/* Searches a session that has no socket yet for the random bytes of a hello that its process sent.
+/*
+ * Searches a session that has no socket yet for the random bytes of a hello that its process sent.
  */
 int find_hello(struct hook_scratch *s, struct tracked_process *p, u64 session);
 

@@ -100,7 +100,8 @@ __noinline int name_session(struct hook_scratch *s, struct tracked_process *p,
     if (!plaintext)
         return 0;
     struct tls_session *session = &plaintext->session;
-    /* Plaintext that may hold a secret found no room in the queue, so its records must not leave.
+    /*
+     * Plaintext that may hold a secret found no room in the queue, so its records must not leave.
      */
     if (settings.enforced_cgroup && plaintext->unjudged) {
         hold_socket(s, true);
