@@ -1,6 +1,10 @@
 /*
- * Reads what one body, field or output stream holds. It undoes compression, and says which parts
- * could be a secret in disguise. It knows no secret: the handler searches the bytes that it gets.
+ * Reads what one body, field or output stream holds. It undoes compression, and reports blobs: runs
+ * of bytes that look random, and so could be an encrypted or encoded secret. It knows no secret
+ * itself. The handler searches the bytes that it gets.
+ *
+ * reader.c splits the stream into containers (formats/), which are unpacked and read again, and
+ * other bytes, which blob_finder.c classifies (classify/).
  */
 #pragma once
 
@@ -56,13 +60,17 @@ struct content_handler {
     /* Some bytes could not be read. cause is a constant, such as "unpack_limit". */
     void (*unread)(const char *cause, void *context);
     void *context;
-    /* What a single layer of base64 or hex holds. A search for known values does not need it. */
+    /*
+     * Gets what a single layer of base64 or hex holds. The matcher decodes one layer by itself, so
+     * a search for known values does not need this.
+     */
     void (*decoded)(const struct unpacked *bytes, void *context);
 };
 
 /*
- * What all the readers of one sandbox may spend together, so that a bomb blinds no other sandbox.
- * A zeroed budget is whole. Its owner keeps now up to date, in nanoseconds.
+ * The time and memory that all the readers of one sandbox may spend together, so that a compression
+ * bomb in one sandbox cannot stop the reading of another. A zeroed budget is unspent. Its owner
+ * must keep the member now at the current time, in nanoseconds.
  */
 struct content_budget {
     uint64_t now;
@@ -87,7 +95,8 @@ void content_feed(struct content *content, const char *data, size_t len,
 void content_pause(struct content *content, const struct content_handler *handler);
 /* The bytes end here, or some are missing. What is fed next is read as a new start. */
 void content_end(struct content *content, const struct content_handler *handler);
-/* Whether zstd, at any depth, holds part of a block, which it cannot decode until the rest comes.
+/*
+ * Whether zstd, at any depth, holds part of a block, which it cannot decode until the rest comes.
  */
 bool content_is_waiting(const struct content *content);
 

@@ -1,6 +1,7 @@
 /*
  * Follows what a client sends on one connection, and says which part is which. It knows HTTP/1,
- * HTTP/2, WebSocket, SOCKS and the API of container engines.
+ * HTTP/2, WebSocket and the API of container engines (http/), and SOCKS (non_http/). All of them
+ * reach the handler through parts/.
  */
 #pragma once
 
@@ -51,7 +52,7 @@ struct http_handler {
     struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
     const struct rules *rules;     /* for the names of the headers that hold keys or random ids */
     void *context;
-    bool may_be_container_engine; /* the peer: web services have paths such as /auth too */
+    bool may_be_container_engine; /* the peer may be one: other servers have /auth too */
 };
 
 /* Bytes of the stream, as a struct write_event describes them. */
@@ -72,9 +73,11 @@ void http_stream_free(struct http_stream **stream);
  */
 void http_stream_feed(struct http_stream *stream, const struct http_input *input,
                       const struct http_handler *handler);
-/* Hands over a head that never ended. The stream then waits for nothing until more is fed. */
+/* Emits a head that has not ended. The stream then holds nothing back until more is fed. */
 void http_stream_flush(struct http_stream *stream, const struct http_handler *handler);
-/* The connection is being forgotten: hands over all that is held back. Only freeing may follow. */
+/*
+ * Emits all that is held back, because the connection is over. Only http_stream_free() may follow.
+ */
 void http_stream_end(struct http_stream *stream, const struct http_handler *handler);
 /*
  * Whether part of a head is held back. Part of a zstd block does not count: its sender may have to

@@ -1,4 +1,4 @@
-/* The files of rules/, which the build turns into C. */
+/* The built-in rule files, which the build embeds from rules/. */
 #pragma once
 
 struct builtin_file {

@@ -1,6 +1,7 @@
 /*
- * A kind's "certain": the values that are known to be its issuer's although they have none of its
- * shapes. Any other may belong to a private server that borrows the issuer's variable or file.
+ * Matches a kind's "certain" key: the values that are known to be the issuer's although they have
+ * none of its shapes. Any other value may belong to a private server that uses the issuer's
+ * variable or file.
  */
 #pragma once
 

@@ -41,7 +41,7 @@ static const char *const field_names[FIELDS] = {
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The engine and the facts own these words. A test keeps the lists alike. */
+/* The engine and the facts define these words. test_schema.c checks that the lists agree. */
 static const char *const *const words[FIELDS] = {
     [FIELD_FACT] =
         WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end", "credential",

@@ -5,7 +5,10 @@
 
 #define FILE_ORIGIN "file:"
 
-/* The rest of a path, from the slash after the folder, or NULL. The root stands for nothing. */
+/*
+ * The rest of a path, from the slash after the folder, or NULL if the path is outside it. The
+ * folder "/" contains nothing here, or every path would match.
+ */
 static const char *within(const char *folder, const char *path)
 {
     size_t len = folder ? strlen(folder) : 0;

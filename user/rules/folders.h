@@ -1,6 +1,6 @@
 /*
- * Patterns that start with "~/" or "./", which stand for a sandbox's own folders. They let one rule
- * file serve under any $HOME and in any checkout.
+ * Matches patterns that start with "~/" or "./", which stand for a sandbox's own folders. They let
+ * one rule file serve under any $HOME and in any checkout.
  */
 #pragma once
 

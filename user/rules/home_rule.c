@@ -43,7 +43,10 @@ const struct key home_keys[] = {
     {0},
 };
 
-/* --secret-env makes a kind of a variable's name, which --learn writes and no file defines. */
+/*
+ * --secret-env makes up a kind from a variable's name. --learn writes that kind into a rule,
+ * although no file defines it.
+ */
 static bool is_kind_of_variable(const struct home_rule *rule)
 {
     const char *name = rule->location.name ?: strchr(rule->location.origin, ':');

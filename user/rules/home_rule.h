@@ -1,4 +1,7 @@
-/* An entry of the "homes" section: it gives homes to one credential, not to all of its kind. */
+/*
+ * Matches the entries of the "homes" section. Each gives homes to one credential, and not to all of
+ * its kind.
+ */
 #pragma once
 
 #include "base/host.h"

@@ -1,4 +1,4 @@
-/* What makes lookups in the rules quick. Only this module sees it. */
+/* The indexes that make lookups in the rules quick. Only the files of rules/ include this. */
 #pragma once
 
 #include "base/table.h"
@@ -9,7 +9,10 @@
 
 struct parser;
 
-/* Each entry repeats a byte or two of its pattern. They rule most out, with no pointer followed. */
+/*
+ * These two copy the first or last byte of their pattern. That rules out most entries without
+ * following a pointer.
+ */
 struct variable_pattern {
     const char *pattern;
     const struct credential_kind *kind;

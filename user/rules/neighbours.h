@@ -1,4 +1,7 @@
-/* How tools tie a secret to a host: by a setting beside it, which may be in a file of theirs. */
+/*
+ * Describes how tools tie a secret to a host: by a setting beside the secret, or in one of the
+ * tool's files.
+ */
 #pragma once
 
 #include "base/array.h"

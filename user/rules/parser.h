@@ -15,13 +15,16 @@ enum reference_type {
     REFERENCE_EXAMPLE,  /* it must not start as any file's shapes do */
 };
 
-/* Text that can be checked only once every file has been read. */
+/* A name that can be checked only once every file has been read. */
 struct reference {
     enum reference_type type;
     const cJSON *node;
 };
 
-/* One file. It is kept until rules_finish(), which may have to point into it. */
+/*
+ * The state of reading one file. It is kept until rules_finish(), whose errors may have to point
+ * into the file.
+ */
 struct parser {
     struct rules *rules;
     char *name;

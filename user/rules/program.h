@@ -1,4 +1,6 @@
-/* Programs as rules name them: by the files that they run from, never by a process's name. */
+/*
+ * Matches programs as rules name them: by the files that they run from, never by a process's name.
+ */
 #pragma once
 
 #include "base/array.h"

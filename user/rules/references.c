@@ -1,4 +1,4 @@
-/* Names that one file uses and any file may define. */
+/* Checks the names that one file uses and any file may define, once all files are read. */
 #include "base/text.h"
 #include "rules/anchor.h"
 #include "rules/index.h"
@@ -52,7 +52,10 @@ static int check_kind(const struct parser *parser, const cJSON *node)
     return parser_unknown(parser, node, "kind", node->valuestring, &choices);
 }
 
-/* Whether the example starts a long prefix, or can be filled up to a token that has a prefix. */
+/*
+ * Whether the user gave the start of a whole token, with its prefix, in place of the start of its
+ * random part.
+ */
 static bool starts_with_prefix(struct shape *shape, const char *example)
 {
     const struct anchor *anchor = shape_anchor(shape);

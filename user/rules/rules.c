@@ -255,7 +255,10 @@ bool rules_host_is_vendors(const struct rules *rules, const char *name)
 
 char *variable_kind_name(const char *variable)
 {
-    /* No built-in kind has a '_' in its name. JWT must not give a home to every "jwt". */
+    /*
+     * The name must not be that of a built-in kind, or --secret-env JWT=HOST would give every JWT a
+     * home. No built-in kind has a '_' in its name, so one is added.
+     */
     char *name = xformat("%s%s", variable, strchr(variable, '_') ? "" : "_env");
     for (char *letter = name; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);

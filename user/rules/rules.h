@@ -1,4 +1,7 @@
-/* The loaded rules: the built-in files, then the user's. Read-only once rules_finish() is done. */
+/*
+ * Loads rule files, the built-in ones and then the user's, and answers lookups in them. The rules
+ * are read-only once rules_finish() has returned.
+ */
 #pragma once
 
 #include "base/host.h"
@@ -69,9 +72,9 @@ struct credential_kind {
     struct hosts tenants;
     struct strings home_env; /* patterns for the variables that name one more home */
     struct strings places;   /* where it authenticates: "header:NAME", "query:NAME", "body:NAME" */
-    struct strings broad;    /* how the values start that stand for a whole account; globs */
+    struct strings broad;    /* globs for the values that stand for a whole account */
     struct programs readers;
-    bool signs;     /* its value has no home */
+    bool signs;     /* it only signs requests, so its value is never sent */
     bool ambient;   /* applications load its files all the time */
     bool any_shape; /* its variables hold a secret whatever they look like */
     bool builtin;
@@ -111,7 +114,7 @@ struct rules {
     struct rule_list lists[LISTS];
     struct hosts allow;
     struct strings allow_text;       /* the same, as written */
-    struct programs shared_services; /* pass marks on only by value */
+    struct programs shared_services; /* pass a mark on only if they are sent a secret's value */
     struct strings shared_sockets;   /* Unix sockets of such services */
     struct strings handoff_sockets;  /* Unix sockets that start work outside the watch */
     struct programs opaque_runtimes; /* run workloads that no sensor can see into */

@@ -1,7 +1,7 @@
 /*
- * Finding tokens by their shapes. A search looks up every three bytes of the text in a sieve, and
- * looks closer only where they end a shape's anchor. So its cost hardly depends on the number of
- * shapes.
+ * Finds tokens by their shapes. Each shape has an anchor, which is plain text that every match
+ * holds. A search looks up every three bytes of the text in a bit table, the sieve, and tries
+ * shapes only where an anchor may end. So its cost hardly depends on the number of shapes.
  */
 #include "rules/tokens.h"
 
@@ -209,7 +209,7 @@ static bool follows_base64_line(const char *text, struct span value)
     return false;
 }
 
-/* Enough base64 spells any short prefix by chance. */
+/* Long base64 holds any short prefix by chance, so a match inside base64 is no token. */
 static bool is_within_base64(const char *text, struct span value)
 {
     return follows_base64_line(text, value) ||

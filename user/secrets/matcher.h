@@ -1,4 +1,10 @@
-/* Finds known values in bytes, plain or encoded, and keeps the sensor's pre-filter in step. */
+/*
+ * Finds known values in bytes, plain or encoded, and keeps the sensor's pre-filter up to date.
+ *
+ * The pre-filter is a Bloom filter of grams, which are 8-byte pieces of each value in each of its
+ * usual encodings (forms.c). Where the filter hits, decoder.c undoes encodings and compares the
+ * result with the values themselves (store.c).
+ */
 #pragma once
 
 #include "base/memory.h"

@@ -7,7 +7,7 @@
 
 #define WINDOW 32000
 #define PIECE_MAX 8192 /* a run up to this long waits for the next window, to come in one piece */
-#define LOOKAHEAD 256  /* a part that ends this close to the window's end may go on */
+#define LOOKAHEAD 256  /* a region that ends this close to the window's end may go on */
 #define CONTEXT 320    /* bytes that are kept, for labels and for the start of a run */
 #define SAMPLE 48      /* decoded bytes that show where the groups of base64 begin */
 #define FRACTION 256
@@ -18,7 +18,7 @@ enum scan_reason {
     ENDED,
 };
 
-/* A text that was classified: the window, or what a part of it decodes to. */
+/* A text that was classified: the window, or what a region of the window decodes to. */
 struct classified_text {
     struct bytes raw;
     struct unescaped plain;
@@ -51,7 +51,10 @@ static void view_classify(const struct blob_finder *finder, struct classified_te
                                                           .suspicion = SUSPICION_SURE});
     else
         classify(&view->result);
-    /* The bytes that were fed are always judged. Those that they unpack to can be far more. */
+    /*
+     * The bytes that were fed are always classified. Unpacked bytes can be far more, so those are
+     * charged to the meter.
+     */
     size_t examined = view->result.examined + 3 * view->plain.tried;
     array_each(region, &view->result.regions)
         examined += region->encoding ? (region->end - region->start) / 2 : 0;
@@ -100,14 +103,17 @@ static struct bytes decode(struct buffer *out, struct bytes digits, enum encodin
     return (struct bytes){bytes, len};
 }
 
-/* The share of a part's size that lies after a position. */
+/* How much of a region's size lies after a position. */
 static size_t size_after(struct blob_finder *finder, const struct region *region, size_t from)
 {
     if (from == region->start) {
         finder->fraction = region->encoding ? FRACTION * 3 / 4 : 0;
         return region->size;
     }
-    /* The part's size was rounded down, which must not add up over many small pieces. */
+    /*
+     * The region's size was rounded down. The fractions are carried over, so that many small pieces
+     * still add up to the whole.
+     */
     size_t whole = region->size * FRACTION + (region->encoding ? FRACTION * 3 / 4 : 0);
     size_t share = finder->fraction + whole * (region->end - from) / (region->end - region->start);
     finder->fraction = share % FRACTION;
@@ -117,7 +123,10 @@ static size_t size_after(struct blob_finder *finder, const struct region *region
 static void report_regions(struct blob_finder *finder, const struct classified_text *view,
                            size_t from);
 
-/* Reports what of a part lies after the position from, in the unescaped text. */
+/*
+ * Reports as a blob what lies after the position from in a region. from is an offset in the
+ * unescaped text.
+ */
 static void report_region(struct blob_finder *finder, const struct classified_text *view,
                           const struct region *region, size_t from)
 {
@@ -143,7 +152,10 @@ static void report_region(struct blob_finder *finder, const struct classified_te
             report_regions(finder, &inner, unescaped_from_raw(&inner.plain, known));
             return;
         }
-        /* The search for values undoes one encoding only, so text under two is in disguise. */
+        /*
+         * Plain text under two encodings is a doubtful blob, since the sensor's pre-filter may not
+         * know that mixture.
+         */
         blob.doubtful |= decodes;
         blob.decoded = (const char *)bytes.data + known;
         blob.decoded_len = bytes.len - known;
@@ -170,7 +182,7 @@ static void report_regions(struct blob_finder *finder, const struct classified_t
     }
 }
 
-/* Whether a part is better judged once more bytes have come. */
+/* Whether a region should be classified again once more bytes have come. */
 static bool should_wait(const struct classified_text *view, const struct region *region,
                         enum scan_reason reason)
 {
@@ -252,7 +264,7 @@ void blob_finder_pause(struct blob_finder *finder)
 
 void blob_finder_end(struct blob_finder *finder)
 {
-    /* What a pause left open may look different now that it is known to end. */
+    /* A region that a pause left open may be classified differently once its end is known. */
     finder->settled -= finder->settled && finder->settled == finder->window.len;
     scan_window(finder, ENDED);
     blob_finder_retract(finder, finder->window.len);

@@ -14,14 +14,14 @@ struct blob_finder {
     bool in_encoding; /* the stream was decoded from base64 or hex */
 
     struct buffer window;
-    size_t settled;  /* a part that ends at or before this position was dealt with */
-    size_t reported; /* where the last part that was dealt with ends */
-    bool was_sure;   /* the run of the last blob */
+    size_t settled;  /* regions that end at or before this position are finished */
+    size_t reported; /* where the last finished region ends */
+    bool was_sure;   /* the last blob's run was not doubtful */
     size_t fraction; /* of a byte, that the sizes of that run's pieces have left over */
 };
 
 void blob_finder_add(struct blob_finder *finder, struct bytes bytes);
-/* Takes back the last bytes that were added. */
+/* Removes the last bytes that were added, once they turn out to be the start of a container. */
 void blob_finder_retract(struct blob_finder *finder, size_t len);
 /* Reports what has come so far. */
 void blob_finder_pause(struct blob_finder *finder);

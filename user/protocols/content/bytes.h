@@ -1,4 +1,7 @@
-/* A view of bytes, and searches through them that test sixteen at a time. */
+/*
+ * A borrowed run of unsigned bytes, and searches through it that test sixteen bytes at a time.
+ * Parsers of text use struct slice instead.
+ */
 #pragma once
 
 #include <string.h>

@@ -4,7 +4,8 @@
 
 #define DEPTH_MAX 8
 #define LAYER_MAX 4096
-#define FIRST_CHUNK 2048             /* a bomb shows its ratio before it has cost much */
+/* Small, so that a bomb's ratio is seen before it has cost much. */
+#define FIRST_CHUNK 2048
 #define CONTAINER_MEMORY (128 << 10) /* its own buffers, and those of its reader */
 
 struct container *container_new(const struct container_format *format,
@@ -83,7 +84,10 @@ static void show(struct container *container, size_t len)
     container->previewed -= previewed;
     struct unpacked unpacked = {(char *)container->out, context + len, context + previewed,
                                 container->wrapping};
-    /* The search for values undoes one encoding, so it needs only what lies under a second. */
+    /*
+     * The matcher undoes one encoding by itself. So bytes count as unpacked only if they were
+     * compressed or under a second encoding.
+     */
     bool is_single = container->format->encoding && !container->in_encoding;
     const struct content_handler *handler = shared->handler;
     if (previewed < len && (!is_single || handler->decoded))

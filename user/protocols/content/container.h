@@ -1,7 +1,6 @@
 /*
- * A container is a stretch of a stream that wraps other bytes: compressed data, an archive's entry,
- * or a run of base64. Its format takes the input apart, and passes what it holds to an inner
- * reader.
+ * A container is a part of a stream that wraps other bytes: compressed data, an archive's entry, or
+ * a run of base64. Its format takes the input apart, and passes the contents to an inner reader.
  */
 #pragma once
 
@@ -14,13 +13,15 @@
 
 struct container;
 
+/* Whether some bytes are the start of a container. */
 enum recognition {
     RECOGNISED_NO,
     RECOGNISED_YES,
     RECOGNISED_UNSURE, /* more bytes are needed */
-    RECOGNISED_LIKELY, /* the same, but so far it reads well */
+    RECOGNISED_LIKELY, /* more bytes are needed, but those so far are valid */
 };
 
+/* One format of container. formats/formats.h lists them. */
 struct container_format {
     const char *name;
     size_t state_size;
@@ -41,41 +42,50 @@ struct container {
     bool in_encoding; /* the stream that it is in was decoded from base64 or hex */
 
     struct bytes in;
-    const uint8_t *counted;     /* how much of the input consumed has counted */
+    const uint8_t *counted;     /* the input before this has been charged to the meter */
     uint64_t consumed;          /* input bytes */
-    struct content_layer layer; /* the last of them, which the stream keeps */
+    struct content_layer layer; /* the last input bytes, which the outer reader keeps */
     struct decompressor *decompressor;
     bool has_output;
 
     size_t out_len;  /* the end of the last output, which is kept as context */
     size_t out_used; /* how much of out to wipe */
     uint8_t *out;
-    size_t previewed; /* how many of the next bytes the handler has had from a trial */
+    size_t previewed; /* output bytes that probe_zlib() has already given the handler */
     void *state;      /* the format's own, zeroed at first */
 };
 
-/* What a format does with each piece that its codec decodes. false if it makes no sense. */
+/*
+ * What a format does with each piece that its decompressor yields. Returns false if the piece is
+ * malformed.
+ */
 typedef bool output_handler(struct container *container, struct bytes bytes);
 
-/* Starts the container's codec, or restarts it. false if the meter has no room for one. */
+/*
+ * Starts the container's decompressor, or restarts it. Returns false if the meter has no room for
+ * one.
+ */
 bool container_start_decompressor(struct container *container,
                                   const struct compression *compression);
-/* Runs the codec on the input, until either has come to an end. */
+/* Runs the decompressor until the input or the compressed data ends. */
 enum unpack_status container_decode(struct container *container, output_handler *handle);
 /* The whole of run() for a format that is one compressed stream. */
 enum unpack_status container_decompress(struct container *container,
                                         const struct compression *compression);
-/* Counts the input that was consumed since the last call. false once a bound is passed. */
+/*
+ * Charges the meter for the input consumed since the last call. Returns false once a bound is
+ * passed.
+ */
 bool container_count(struct container *container);
 
-/* Gives the handler up to UNPACKED_CHUNK bytes. What the codec decodes goes there by itself. */
+/* Gives the handler up to UNPACKED_CHUNK bytes. container_decode() does this by itself. */
 void container_show(struct container *container, struct bytes bytes);
-/* Gives bytes to the inner reader, to be unpacked further and judged. Returns true. */
+/* Gives bytes to the inner reader, to be unpacked further and classified. Returns true. */
 bool container_pass(struct container *container, struct bytes bytes);
 /* Says that what is passed next does not continue what was passed before. */
 void container_split(struct container *container);
 
-/* NULL if a bound forbids one more. */
+/* Returns NULL if the bound on depth, work or memory forbids one more container. */
 struct container *container_new(const struct container_format *format,
                                 const struct layer_reader *outer);
 void container_free(struct container **container);

@@ -78,7 +78,10 @@ void content_feed(struct content *content, const char *data, size_t len,
     end_call(content);
 }
 
-/* Judges what is in hand, which leaves nothing unread even if it uses up the budget. */
+/*
+ * Classifying the bytes that have come leaves nothing unread, even if it uses up the budget. So
+ * end_call() is not needed.
+ */
 void content_pause(struct content *content, const struct content_handler *handler)
 {
     begin_call(content, 0, handler);

@@ -19,7 +19,8 @@ struct detector {
 static inline lanes magic_lanes(const uint8_t *at)
 {
     lanes first = lanes_at(at), second = lanes_at(at + 1);
-    /* zlib's two bytes are a multiple of 31. As 32 is 1 modulo 31, so is this sum of their parts.
+    /*
+     * zlib's two bytes are a multiple of 31. As 32 is 1 modulo 31, so is this sum of their parts.
      */
     lanes sum = (first >> 2) + (second >> 5) + (second & 0x3f);
     lanes found = lanes_are(first & 0x8f, 8) & (lanes_are(sum, 31) | lanes_are(sum, 62));
@@ -60,7 +61,10 @@ static bool may_be_magic(struct bytes head)
     return head.len < MAGIC_LEN || format_by_magic(head.data);
 }
 
-/* encoding is that of the run that head was decoded from, if any. */
+/*
+ * Tests whether head is the start of a container. encoding is the format of the run that head was
+ * decoded from, or NULL.
+ */
 static struct container_start recognise(const struct detector *detector, struct bytes head,
                                         bool is_whole, const struct container_format *encoding)
 {
@@ -100,7 +104,10 @@ static bool is_all_text(struct bytes bytes)
     return true;
 }
 
-/* Whether a container starts at a position in one encoding, or text if that may. */
+/*
+ * Whether the run at a position decodes to the start of a container or, if text_counts is set, to
+ * text.
+ */
 static enum recognition examine_as(const struct detector *detector, size_t at,
                                    const struct container_format *format, bool text_counts)
 {
@@ -125,7 +132,10 @@ static enum recognition examine_as(const struct detector *detector, size_t at,
     return answer;
 }
 
-/* Tries each spelling that ways has a bit for. Text counts only in those that start a character. */
+/*
+ * Tries each alignment that has a bit set. Text counts only in the alignments that start at a
+ * character's first bit.
+ */
 static struct container_start examine(const struct detector *detector, size_t at,
                                       unsigned alignments, bool text_counts)
 {
@@ -157,7 +167,10 @@ static size_t next_word(struct bytes text, size_t at, size_t end, size_t none)
     return at < end ? at : none;
 }
 
-/* The spellings in which four characters start text, or any zlib stream. Most words have none. */
+/*
+ * The alignments in which four characters decode to text, or to the start of a zlib stream. Most
+ * words have none.
+ */
 static unsigned text_alignments(const uint8_t *at)
 {
     const uint8_t *base64 = digit_values[ENCODING_BASE64], *hex = digit_values[ENCODING_HEX];

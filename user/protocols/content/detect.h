@@ -1,4 +1,4 @@
-/* Finds where a container that nothing declares starts, in raw bytes or inside base64 or hex. */
+/* Finds where an undeclared container starts, in raw bytes or inside base64 or hex. */
 #pragma once
 
 #include "protocols/content/reader.h"
@@ -8,7 +8,10 @@
 
 struct container_start {
     size_t at;
-    /* After RECOGNISED_NO, at is the end of the text. After a doubt, the search resumes there. */
+    /*
+     * After RECOGNISED_NO, at is the end of the text. If the answer is unsure or likely, the search
+     * resumes there.
+     */
     enum recognition answer;
     const struct container_format *format;
 };

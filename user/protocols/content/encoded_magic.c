@@ -14,7 +14,10 @@ _Static_assert(ALIGNMENTS *MAGICS + DEPTH <= 32,
 const struct container_format *const alignment_formats[ALIGNMENTS] = {
     &hex_format, &base64_formats[0], &base64_formats[1], &base64_formats[2]};
 
-/* For each of the characters, a bit for every magic number and spelling that it fits. */
+/*
+ * For each of the first DEPTH positions and each character, a bit for every magic number and
+ * alignment that the character fits there.
+ */
 static uint32_t fits[DEPTH][256];
 
 /* magic holds three bytes, of which mask says which bits are fixed. */

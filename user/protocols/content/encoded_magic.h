@@ -1,9 +1,12 @@
-/* A quick test of where a container's first bytes may stand in base64 or hex. */
+/* A quick test for a container's magic number inside base64 or hex, without decoding. */
 #pragma once
 
 #include "protocols/content/formats/formats.h"
 
-/* The ways to read a run. In base64, a byte starts at one of three places in a character. */
+/*
+ * The alignments in which a run can be decoded: one for hex, and three for base64, where a byte
+ * starts at one of three bits of a character.
+ */
 #define ALIGNMENTS 4
 #define ALIGNMENT_HEX 0
 #define ALIGNMENT_BASE64 1 /* from the start of a character */
@@ -11,7 +14,9 @@
 extern const struct container_format *const alignment_formats[ALIGNMENTS];
 
 void encoded_magic_init(void);
-/* A bit for each spelling in which a container may start at a position. Two more bytes must follow.
+/*
+ * A bit for each alignment in which a container may start at a position. Two more bytes must follow
+ * that position.
  */
 unsigned encoded_magic_at(struct bytes text, size_t at);
 /* The first position before end for which encoded_magic_at() is not 0. Else end. */

@@ -1,4 +1,4 @@
-/* Percent and backslash escapes, as URLs, JSON and programming languages write them. */
+/* Undoes percent and backslash escapes, as URLs, JSON and programming languages write them. */
 #pragma once
 
 #include "base/array.h"

@@ -5,22 +5,28 @@
 
 #define MIB (UINT64_C(1) << 20)
 
-/* One container. Deflate cannot pass 1032 to 1, and real data stays far below. */
+/*
+ * The bounds for one container. Deflate cannot pass a ratio of 1032 to 1, and real data stays far
+ * below.
+ */
 #define UNPACKED_MAX (4096 * MIB)
 #define RATIO_MAX 500
 #define RATIO_FREE (32 * MIB)
 
-/* One call. A caller that feeds much at once has chosen to wait longer. */
+/* The bounds for one call. A caller that feeds more at once may wait longer. */
 #define CALL_WORK (40 * MILLISECOND)
 #define CALL_WORK_PER_BYTE 64
 
-/* One sandbox: it may do BURST of work at once, and then take one part in SHARE of the time. */
+/*
+ * The bounds for one sandbox. It may do BURST of work at once, and after that use 1/SHARE of the
+ * time.
+ */
 #define SHARE 4
 #define BURST (4 * SECOND)
 
 /*
- * A reader that has done little work lately, and little for the bytes that it unpacked, may go on
- * into a reserve. A bomb never qualifies, so it cannot starve the ordinary requests beside it.
+ * A reserve beyond BURST, for a reader that has done little work lately, and little for each byte
+ * that it unpacked. A bomb never qualifies, so it cannot starve the ordinary requests beside it.
  */
 #define RESERVE (500 * MILLISECOND)
 #define SMALL_WORK (30 * MILLISECOND)

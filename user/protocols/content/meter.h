@@ -19,7 +19,7 @@ struct meter {
     uint64_t busy_until;       /* as the budget's spent_until, for this reader alone */
     uint64_t packed, unpacked; /* bytes into and out of the present outermost container */
     uint64_t all_packed;
-    uint64_t credit;    /* work that the bytes fed have earned, and that the budget is spared */
+    uint64_t credit;    /* work that is free, earned by the bytes that were fed */
     uint64_t call_left; /* work that the present call may still do */
     bool exhausted;     /* a bound was passed in the present call */
 };

@@ -4,9 +4,12 @@
 #include "protocols/content/idle.h"
 
 #define SLICE 16384
-/* How many bytes of a broken container are read again as they are. */
+/*
+ * If a container turns out to be malformed, up to this many of its bytes are classified as plain
+ * bytes instead.
+ */
 #define REWIND_MAX 8192
-#define REWIND_SILENT_MAX (130 << 10) /* of one that has yielded nothing: a whole block of zstd */
+#define REWIND_SILENT_MAX (130 << 10) /* if it has given no output: a whole block of zstd */
 
 void reader_init(struct layer_reader *reader, struct content_shared *shared)
 {

@@ -1,6 +1,6 @@
 /*
- * Reads the stream at one depth. Containers are unpacked as soon as their bytes come, each into a
- * reader of its own. All the other bytes go to the judge.
+ * Reads the stream at one depth of nesting. A container is unpacked as soon as its bytes come, into
+ * a reader of its own. All other bytes go to the blob finder.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct layer_reader {
 
     struct buffer input;
     size_t cursor;     /* the bytes before it were searched, or consumed by the container */
-    size_t classified; /* the judge has had those before it. After a pause it is past the cursor. */
+    size_t classified; /* the blob finder has had those before it, even past the cursor */
     bool is_likely;    /* a container seems to start at the cursor */
 
     const struct container_format *declared; /* of a container that starts with the next byte */

@@ -50,7 +50,10 @@ enum recognition probe_zlib(const struct layer_reader *reader, struct bytes head
     if (head.len <= HEADER_LEN)
         return RECOGNISED_UNSURE;
     head.len = MIN(head.len, PROBE_INPUT);
-    /* Other blocks start with lengths or tables that chance does not get right. */
+    /*
+     * Random bits often decode as a block with fixed codes. The other types start with lengths or
+     * tables that are rarely valid by chance, so one byte of output is proof.
+     */
     bool is_fixed = (head.data[HEADER_LEN] >> 1 & 3) == FIXED_CODES;
     uint8_t out[PROBE_OUTPUT];
     size_t room = is_fixed ? sizeof(out) : 1, len = room;
@@ -65,7 +68,7 @@ enum recognition probe_zlib(const struct layer_reader *reader, struct bytes head
     } else if (len == room || status == UNPACK_END || head.len == PROBE_INPUT) {
         answer = RECOGNISED_YES;
     }
-    /* A receiver gets what comes before an error too. */
+    /* A receiver can read the output that comes before an error, so the handler gets that too. */
     if (answer != RECOGNISED_YES && (answer != RECOGNISED_NO || len >= 2 * PREVIEW_MIN) &&
         status != UNPACK_LIMIT)
         preview(reader, (struct bytes){out, len}, encoding);

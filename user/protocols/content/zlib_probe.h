@@ -1,4 +1,6 @@
-/* Tells a zlib stream from chance. Its header is so short that random data has one in every 2 KiB.
+/*
+ * Tells a zlib stream from random data by inflating its start. The header alone is not enough:
+ * random data has one in every 2 KiB.
  */
 #pragma once
 

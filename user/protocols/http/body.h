@@ -8,16 +8,16 @@
 
 struct http_body;
 
-/* A zeroed head gives a body that is read as it is. */
+/* With a zeroed head, the body is read without any decoding. */
 struct http_body *body_new(const struct http_head *head);
 /* The body is a login that a container engine will pass on. */
 void body_expect_login(struct http_body *body);
-/* Only for when the whole connection is freed: nothing is handed over. */
+/* Emits nothing, so use it only when the whole connection is freed. */
 void body_free(struct http_body **body);
 
 void body_feed(struct http_body *body, struct slice bytes, struct part_sink *sink);
 /* Takes bytes that stand beside the body's own, such as a chunk's extension. */
 void body_feed_extra(struct http_body *body, struct slice bytes, struct part_sink *sink);
 void body_skip(struct http_body *body, uint64_t len, struct part_sink *sink);
-/* Hands over what is left, and frees the body. NULL is allowed. */
+/* Emits what is left, and frees the body. NULL is allowed. */
 void body_end(struct http_body **body, struct part_sink *sink);

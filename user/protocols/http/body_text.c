@@ -1,4 +1,4 @@
-/* What can be told from a piece of a body: the field that a value stands in, and the URLs. */
+/* Searches a piece of a body for the field that a value stands in, and for URLs. */
 #include <ctype.h>
 
 #include "base/slice.h"
@@ -138,7 +138,7 @@ static bool take_word(struct slice *text, const char *word)
     return true;
 }
 
-/* It keeps its letter case, without which redaction would miss a secret in base64. */
+/* The host keeps its letter case, without which redaction would miss a secret in base64. */
 static void take_host(struct slice *text, struct strings *hosts)
 {
     char host[HOST_MAX + 1];

@@ -29,6 +29,9 @@ struct chunk_piece {
     struct slice extra; /* of a chunk's extension, or of the trailers */
 };
 
-/* Consumes some of the bytes, which must not be empty. Both slices are empty for mere framing. */
+/*
+ * Consumes some of the bytes, which must not be empty. Both slices are empty if only framing was
+ * consumed.
+ */
 struct chunk_piece chunks_take(struct chunks *chunks, struct slice *bytes);
 void chunks_skip(struct chunks *chunks, uint64_t len);

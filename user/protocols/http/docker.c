@@ -30,7 +30,7 @@ static const struct registry_route {
     {"libpod/images/search", "", "term"}, {"libpod/images/", "/push", "destination"},
 };
 
-/* Of a login. The engine joins them into an Authorization header. */
+/* The secret members of a login. The container engine joins them into an Authorization header. */
 static const char *const secret_keys[] = {"username", "password", "identitytoken", "registrytoken"};
 
 /* A request that is being announced again, for each registry that it reaches. */
@@ -215,7 +215,9 @@ bool docker_emit_head(const struct http_head *head, struct part_sink *sink)
 
     struct slice route = route_of(head);
     struct slice image = find_image(head, route, &decoded), registry = registry_in(image);
-    /* Where Podman looks for a short name is a setting of its own. */
+    /*
+     * Docker sends a short name to the Hub. Podman has a setting for that, which is not seen here.
+     */
     if (image.len && !registry.len && !slice_skip(&route, "libpod/"))
         registry = slice_of_nullable(HUB);
     if (registry.len) {

@@ -1,6 +1,7 @@
 /*
- * The API of Docker and Podman. The engine passes logins on to registries, so each login is
- * announced a second time: as a request to its registry, with the engine as the proxy.
+ * Reads the API of Docker and Podman. The container engine passes logins on to registries, so each
+ * login is announced a second time: as a request to its registry, with the container engine as the
+ * proxy.
  */
 #pragma once
 
@@ -13,6 +14,6 @@ bool docker_is_request(const struct http_head *head);
 /* Whether the request's body is a login. */
 bool docker_is_login(const struct http_head *head);
 
-/* Announces and hands over what a head sends to registries. Returns false if there is nothing. */
+/* Announces and emits what a head sends to registries. Returns false if there is nothing. */
 bool docker_emit_head(const struct http_head *head, struct part_sink *sink);
 void docker_emit_login(struct slice body, struct part_sink *sink);

@@ -35,7 +35,7 @@ static bool is_exempt_header(struct exemptions *exemptions, const char *name, si
     return position >= 0 && claim(exemptions, KIND_FIRST_HEADER + position);
 }
 
-/* These three give the piece of a value that is exempt, or no slice. */
+/* Each of the next three returns the piece of a value that is exempt, or an empty slice. */
 static struct slice exempt_boundary(struct exemptions *exemptions, struct slice content_type)
 {
     struct slice boundary = multipart_boundary(content_type);

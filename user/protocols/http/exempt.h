@@ -1,6 +1,7 @@
 /*
- * Values that look random because a protocol wants them to: nonces, checksums and signatures.
- * Such a value is no blob if it has its usual size, and is the first of its kind in the head.
+ * Exempts the values that a protocol makes random: nonces, checksums and signatures. Such a value
+ * is not reported as a blob if it has its usual size and is the first of its kind in the head. It
+ * is still searched for known values.
  */
 #pragma once
 

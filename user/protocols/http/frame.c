@@ -7,7 +7,10 @@
 #define STREAM_BITS 0x7fffffff
 #define SETTING_SIZE 6
 #define SETTINGS_MAX 16
-/* A frame beyond these is allowed, but too rare to be trusted after a gap. */
+/*
+ * A frame beyond these limits is valid, but so rare that after a gap it is taken for a wrong guess
+ * at a frame's start.
+ */
 #define LIKELY_LENGTH_MAX (1 << 20)
 #define LIKELY_STREAM_MAX (1 << 24)
 

@@ -1,4 +1,4 @@
-/* The header of an HTTP/2 frame (RFC 9113). */
+/* Reads the header of an HTTP/2 frame (RFC 9113). */
 #pragma once
 
 #include "base/slice.h"

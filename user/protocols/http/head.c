@@ -20,7 +20,10 @@ static struct request_line take_request_line(struct slice *head)
     return parsed;
 }
 
-/* Bytes are held back only for these, or any word in capitals would delay a raw stream. */
+/*
+ * Only the start of a common method is held back. Otherwise any word in capitals would delay a
+ * stream that is not HTTP.
+ */
 static bool may_be_common_method(struct slice bytes)
 {
     static const char *const methods[] = {"GET ",     "POST ",    "PUT ",   "HEAD ", "DELETE ",

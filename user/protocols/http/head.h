@@ -1,4 +1,4 @@
-/* The head of an HTTP/1 request: its request line and its header lines. */
+/* Parses the head of an HTTP/1 request: its request line and its header lines. */
 #pragma once
 
 #include "protocols/http/request.h"

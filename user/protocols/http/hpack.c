@@ -7,7 +7,9 @@
 /* One byte can stand for a whole table entry, so the limit is on what comes out. */
 #define BLOCK_MAX (256 << 10)
 #define FIELD_OVERHEAD 32
-/* Over many blocks, so many bytes may come out for each that went in. Real clients stay far below.
+/*
+ * The bound on expansion over many blocks, in bytes out for each byte in. Real clients stay far
+ * below it.
  */
 #define RATIO_MAX 256
 #define EXCESS_MAX (4 * BLOCK_MAX)

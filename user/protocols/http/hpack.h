@@ -28,6 +28,9 @@ void hpack_feed(struct hpack *hpack, struct slice *fragment, bool last);
 /* The block's fields so far. Free the result with head_free(), before the next fragment. */
 struct http_head hpack_head(const struct hpack *hpack);
 void hpack_end_block(struct hpack *hpack);
-/* For when a block was missed. A new table still serves for static and for newer entries. */
+/*
+ * Call it when a block was lost. A new, empty table still decodes static entries and those that are
+ * added later.
+ */
 void hpack_forget_table(struct hpack *hpack);
 void hpack_free(struct hpack *hpack);

@@ -4,7 +4,7 @@
 #include "protocols/http/head.h"
 
 #define HEAD_MAX (64 << 10)
-/* A first line that is not whole yet is judged by this much: more than any method. */
+/* Only this much of an unfinished first line is tested, which is more than any method has. */
 #define LINE_START 32
 #define PREFACE_HEAD "PRI * HTTP/2.0\r\n\r\n"
 #define BLANK_LINE "\n\r\n"
@@ -87,7 +87,10 @@ static void lose_sync(struct http1 *http, const char *last)
     http->state = HTTP1_OUT_OF_SYNC;
 }
 
-/* The rest of the request is read as a body, though what its head says of it is unknown. */
+/*
+ * Gives up on a head that is too long or has a gap. The rest of the request is read as a body of
+ * unknown length and coding.
+ */
 static void abandon_head(struct http1 *http, struct part_sink *sink)
 {
     flush_head(http, sink);
@@ -159,7 +162,10 @@ static void read_chunks(struct http1 *http, struct slice *bytes, struct part_sin
         lose_sync(http, "...");
 }
 
-/* A body that only quotes a request must not pass for one: a home would excuse its headers. */
+/*
+ * Looks for the next request, which must follow a blank line and start a write. A body that only
+ * quotes a request must not pass for one, since a secret in a header counts as a login at its home.
+ */
 static void read_out_of_sync(struct http1 *http, struct slice *bytes, struct part_sink *sink)
 {
     size_t size = sizeof(http->last);
@@ -218,7 +224,8 @@ static void skip_in_body(struct http1 *http, uint64_t len, struct part_sink *sin
     body_skip(http->body, out_of_sync ? LENGTH_UNKNOWN : len, sink);
     if (!out_of_sync)
         return;
-    /* The sensor may still have the last of the lost bytes. If not, they may have ended the body.
+    /*
+     * The sensor may still have the last of the lost bytes. If not, they may have ended the body.
      */
     struct slice last = slice_tail(sink->after_gap, sizeof(http->last));
     lose_sync(http, last.len == sizeof(http->last) ? last.data : BLANK_LINE);

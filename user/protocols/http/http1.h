@@ -30,7 +30,7 @@ struct http1 {
     struct http_body *body;
     uint64_t left; /* of a body that is not chunked */
     struct chunks chunks;
-    char last[3]; /* adrift: the latest bytes */
+    char last[3]; /* while out of sync: the latest bytes */
 
     struct websocket *websocket; /* that the last head asked for */
 };

@@ -27,7 +27,10 @@ void http2_free(struct http2 **http)
 static void emit_block(struct http2 *http, const struct http_head *head, struct part_sink *sink)
 {
     request_emit(head, &http->progress, sink);
-    /* A field that was cut short cannot be handed over, yet its start has left. */
+    /*
+     * A field that was cut short cannot be decoded, although its start has been sent. So the head
+     * counts as unread.
+     */
     const char *cause = take_ptr(http->hpack.failure);
     if (cause || http->hpack.undecoded)
         sink_unread(sink, cause ?: "headers_unread");
@@ -138,7 +141,10 @@ static void read_preface(struct http2 *http, struct slice *bytes)
     }
 }
 
-/* Most of a connection's bytes are bodies, so those that cannot be placed count as one. */
+/*
+ * Looks for the next frame after a gap. The bytes before it count as a body, since most of a
+ * connection's bytes are bodies.
+ */
 static void read_out_of_sync(struct http2 *http, struct slice *bytes, uint32_t frame_at,
                              struct part_sink *sink)
 {

@@ -1,4 +1,4 @@
-/* How a request logs in, as far as its head says. */
+/* Tells from a request's head how it logs in. */
 #pragma once
 
 #include "protocols/http/request.h"

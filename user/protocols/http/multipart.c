@@ -6,14 +6,14 @@
 #define BOUNDARY_MAX 70
 #define DELIMITER_START "\r\n--"
 #define LINE_BREAK_SIZE 2
-/* Of a longer line in a part's head, only the start is parsed. All of it is handed over. */
+/* Of a longer line in a part's head, only the start is parsed. All of it is emitted. */
 #define HEAD_LINE_MAX 1024
 
 struct multipart {
     struct buffer delimiter; /* a line break, two dashes and the boundary */
     /* The bytes so far end with this much of the delimiter, which is held back. */
     size_t matched;
-    size_t unsent; /* of these: the first delimiter needs no line break before it */
+    size_t unsent; /* how many of those were assumed, and not sent: a line break */
     bool in_head;
     bool past_first_line; /* which is the rest of the delimiter's line */
     struct buffer line;

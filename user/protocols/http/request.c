@@ -102,7 +102,7 @@ static void announce_if_changed(const struct http_head *head, struct head_progre
     announce(head, &signer, has_key, sink);
 }
 
-/* The part is handed over as it was sent, and inspected without its percent-encoding. */
+/* The part is emitted as it was sent, and inspected without its percent-encoding. */
 static void emit(struct part_label label, struct slice text, struct exemptions *exemptions,
                  struct part_sink *sink)
 {

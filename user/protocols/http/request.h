@@ -1,4 +1,4 @@
-/* Announces a request and hands over its head, in the same way for both versions of HTTP. */
+/* Announces a request and emits its head, in the same way for both versions of HTTP. */
 #pragma once
 
 #include "protocols/parts/sink.h"
@@ -15,7 +15,7 @@ struct http_head {
     ARRAY(struct http_field) fields;
 };
 
-/* What was said of a head that is handed over before its end. Zero it for each head. */
+/* What has been reported of a head that is emitted before its end. Zero it for each head. */
 struct head_progress {
     size_t emitted; /* of the text */
     bool announced;
@@ -27,7 +27,7 @@ void head_free(struct http_head *head);
 /* The value of the first field of this name. */
 struct slice head_find(const struct http_head *head, const char *name);
 
-/* Hands over what is new in a head. Announces it again if the new bytes change the request. */
+/* Emits what is new in a head. Announces the request again if the new bytes change it. */
 void request_emit(const struct http_head *head, struct head_progress *progress,
                   struct part_sink *sink);
 bool request_is_for_container_engine(const struct http_head *head, const struct part_sink *sink);

@@ -36,8 +36,9 @@ static void skip(struct http_stream *stream, uint64_t len)
 static void parse(struct http_stream *stream, struct slice bytes, uint32_t frame_at)
 {
     /*
-     * A TLS session's address may serve for a new connection. Read as a frame's length, an HTTP/1
-     * method is far above what servers allow, so such bytes start that connection.
+     * A program may reuse a TLS session's address for a new connection. Read as an HTTP/2 frame
+     * length, an HTTP/1 method far exceeds what servers allow. So these bytes start a new
+     * connection.
      */
     if (stream->http2 && !http2_is_within_frame(stream->http2) && head_starts(bytes) == HEAD_YES) {
         http2_end(stream->http2, &stream->sink);

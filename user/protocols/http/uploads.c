@@ -31,7 +31,10 @@ void uploads_close(struct uploads *uploads, uint32_t stream, struct part_sink *s
         array_free(uploads);
 }
 
-/* A stream that the server reset is never seen to end, so the oldest makes room without a word. */
+/*
+ * The server's resets are not seen, so a stream may never seem to end. When the list is full, the
+ * least recently used stream is closed. Later data on it is reported as "unknown_stream".
+ */
 void uploads_open(struct uploads *uploads, uint32_t stream, const struct http_head *head,
                   struct part_sink *sink)
 {

@@ -1,4 +1,4 @@
-/* The HTTP/2 streams of one connection on which the client may still send data. */
+/* Tracks the HTTP/2 streams of one connection on which the client may still send data. */
 #pragma once
 
 #include "protocols/http/body.h"

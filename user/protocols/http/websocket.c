@@ -35,14 +35,19 @@ struct websocket {
     struct stream_payload *target;  /* where that goes; NULL while a header is read */
     struct stream_payload *message; /* where a continuation frame goes; NULL between messages */
     struct stream_payload plain, deflated, control;
-    /* A client need not mask what it claims to, so the bytes are also searched as they were sent.
+    /*
+     * A hostile client can announce a mask and send the bytes unmasked, so they are also searched
+     * as they were sent.
      */
     struct stream_payload as_sent;
     bool keeps_window; /* a compressed message may refer to earlier ones */
     bool is_open, out_of_sync;
 };
 
-/* The server's answer is not seen. It can forbid the window's reuse, but not demand it. */
+/*
+ * Whether compressed messages may refer to earlier ones. The server's answer is not seen, but it
+ * can only forbid that, and never demand it.
+ */
 static bool may_keep_window(const struct http_head *head)
 {
     bool keeps = true;

@@ -137,7 +137,10 @@ static void announce(const struct socks_message *message, struct part_sink *sink
     struct http_request request = {
         .method = "CONNECT", .path = "", .proxy_for = target.data, .socks = true};
     request_announce(&request, sink);
-    /* An address's bytes look random, but 16 of them are enough to hold a piece of a value. */
+    /*
+     * An address looks random, so it is not inspected for blobs. It is still emitted, since 16
+     * bytes can hold a piece of a value.
+     */
     if (message->type == ADDRESS_NAME)
         sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, message->address);
     else

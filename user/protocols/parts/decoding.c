@@ -11,9 +11,12 @@ struct decoding {
     size_t escape_len;
 };
 
-/* Passes one content reader's findings on, and its output to the next reader. */
+/*
+ * The context for one call of a content reader. What the reader reports goes to the target, and
+ * what it unpacks also goes to the reader for the next coding.
+ */
 struct decoding_call {
-    struct content_sink target; /* first, so that the handlers for findings can take a relay */
+    struct content_sink target; /* first, so that content_sink_handler()'s callbacks can use it */
     struct decoding *decoding;
 };
 
@@ -128,7 +131,10 @@ static void feed_form(struct decoding *decoding, struct slice text,
     feed(decoding, slice_percent_decode(text, &decoded), target);
 }
 
-/* curl calls any body a form, so the first byte that no form holds ends the percent-decoding. */
+/*
+ * curl declares any body as a form by default. So the first byte that a form cannot hold ends the
+ * percent-decoding.
+ */
 void decoding_feed(struct decoding *decoding, struct slice bytes, struct content_sink *target)
 {
     if (decoding->is_form) {

@@ -17,7 +17,7 @@ struct decoding *decoding_new(const struct codings *codings, bool is_form,
                               struct content_budget *budget);
 void decoding_free(struct decoding **decoding);
 
-/* These four are as in content.h. */
+/* These are like content_feed(), content_pause() and content_end(). */
 void decoding_feed(struct decoding *decoding, struct slice bytes, struct content_sink *target);
 void decoding_pause(struct decoding *decoding, struct content_sink *target);
 void decoding_end(struct decoding *decoding, struct content_sink *target);

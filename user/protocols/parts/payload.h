@@ -1,6 +1,7 @@
 /*
- * Bytes that belong together and come in pieces: a body, a WebSocket's messages, a raw stream.
- * A payload hands them over with context, so that framing splits no value, and has them unpacked.
+ * A payload is bytes that belong together and come in pieces: a body, a WebSocket's messages, or a
+ * raw stream. Each piece is emitted with the end of the one before it, so that a value which
+ * framing splits is still found. The payload is also unpacked and classified.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct stream_payload {
     bool search_only; /* the protocol makes these bytes look random, so they are no blobs */
 
     struct decoding *decoding;
-    struct buffer run; /* context, then the small pieces that are not handed over yet */
+    struct buffer run; /* context, then the small pieces that are not emitted yet */
     size_t context;
     uint64_t total;
     bool damaged; /* some compressed bytes are missing, so the rest cannot be decoded */
@@ -30,12 +31,12 @@ void payload_add_implied(struct stream_payload *payload, struct slice bytes,
 void payload_end_message(struct stream_payload *payload, struct part_sink *sink);
 /* Some bytes are missing here. */
 void payload_skip(struct stream_payload *payload, struct part_sink *sink);
-/* Hands over what is left, and releases all memory. The payload can then be used again. */
+/* Emits what is left, and releases all memory. The payload can then be used again. */
 void payload_end(struct stream_payload *payload, struct part_sink *sink);
-/* Only for when the whole connection is freed: nothing is handed over. */
+/* Emits nothing, so use it only when the whole connection is freed. */
 void payload_free(struct stream_payload *payload);
 
-/* Hands over what each payload has gathered. */
+/* Emits what each payload has gathered. */
 void payloads_pause(struct part_sink *sink);
 /* Tells the handler that a request starts. The parts that follow belong to that request. */
 void request_announce(const struct http_request *request, struct part_sink *sink);

@@ -4,7 +4,10 @@
 
 #include "secrets/discover/formats.h"
 
-/* Values within values are searched again, but never more than this many times the whole text. */
+/*
+ * A value inside a value is searched again. All those searches together may cover this many times
+ * the length of the whole text.
+ */
 #define NESTED_BUDGET 48
 
 static struct search new_search(const struct rules *rules, finding_handler *handler, void *context,
@@ -69,7 +72,10 @@ static bool search_token(const struct search *search, struct slice text)
     return !text.len || *text.data == '#';
 }
 
-/* Returns whether the text is in that format. If not, it still yields what it can. */
+/*
+ * Returns whether the text is in that format. Text that is not is still searched as far as
+ * possible.
+ */
 static bool search_as(const struct search *search, enum file_format format, struct slice text,
                       const struct strings *keys, struct flaw *flaw)
 {
@@ -93,7 +99,10 @@ static bool search_as(const struct search *search, enum file_format format, stru
     return format == FORMAT_TEXT || format == FORMAT_KEY;
 }
 
-/* The secret may be under a key that the catalogue does not know, or on a line of its own. */
+/*
+ * A second pass, for a credential file in which the first found nothing. The secret may be under a
+ * key that the catalogue does not know, or on a line of its own.
+ */
 static void search_unknown_keys(const struct search *search, enum file_format format,
                                 struct slice text, const struct strings *keys)
 {
@@ -118,13 +127,13 @@ static bool search_file(const struct search *search, const struct credential_fil
     if (!trimmed.len)
         return true;
 
-    /* These exist to hold a secret, so finding none means that it was missed. */
+    /* A file of these formats exists to hold a secret, so finding none means that it was missed. */
     bool must_hold = file->format == FORMAT_AUTO || file->format == FORMAT_KEY;
     enum file_format format = file->format == FORMAT_AUTO ? guess_format(trimmed) : file->format;
     bool understood = search_as(search, format, text, &file->keys, flaw);
     if (!*search->found)
         search_unknown_keys(search, format, text, &file->keys);
-    /* A guess that was wrong is no fault of the file's. */
+    /* If the format was only guessed, a parse error does not mean that the file is malformed. */
     if (format != file->format)
         *flaw = (struct flaw){0};
     return understood && (!must_hold || *search->found);
@@ -138,8 +147,8 @@ int discover_file(const struct rules *rules, const struct credential_kind *kind,
     struct search search = new_search(rules, handler, context, &found);
     search.decoded = true;
     /*
-     * A kind that has neither homes nor places, as .env has not, says nothing of what is in it,
-     * unless the file is one secret.
+     * The secrets in a file belong to the file's kind. The exception is a kind such as .env, which
+     * has neither homes nor places and so says nothing of whose its secrets are.
      */
     if (!kind->ambient || kind->homes.count || kind->places.count || file->format == FORMAT_TOKEN)
         search.owner = kind;

@@ -60,7 +60,9 @@ static void skip_to_item(struct config_parser *parser, cJSON *parent)
     }
 }
 
-/* In TOML, a backslash at the end of a line takes the white space after it away. */
+/*
+ * In TOML's multi-line strings, a backslash at the end of a line removes the white space after it.
+ */
 static void add_long_string(struct buffer *out, struct slice content)
 {
     while (content.len) {
@@ -83,7 +85,8 @@ static bool read_string(struct config_parser *parser, struct buffer *out)
         add_long_string(out, content);
     else
         add_unescaped(out, content, escaped ? ESCAPES_C : ESCAPES_NONE);
-    for (; is_long && slice_skip(&parser->rest, triple + 2);) /* it ends with a quote of its own */
+    /* The string's own last character is a quote. */
+    for (; is_long && slice_skip(&parser->rest, triple + 2);)
         buffer_add_char(out, *triple);
     return true;
 }
@@ -123,7 +126,7 @@ static bool read_expression(struct config_parser *parser, cJSON *parent, struct 
     struct slice text = slice_trim(slice_between(start, parser->rest.data));
     if (!text.len)
         return fail(parser, "expected a value");
-    /* People leave the quotes out, and the secret is in the file all the same. */
+    /* An unquoted word is invalid, but people write secrets that way, so it counts as a string. */
     if (!slice_has_any(text, " .(\"") && !slice_is(text, "null"))
         tree_add_text(parent, key, text);
     else

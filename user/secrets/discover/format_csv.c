@@ -3,7 +3,7 @@
 
 #include "secrets/discover/formats.h"
 
-#define TITLE_MAX 64 /* each row has a copy of it */
+#define TITLE_MAX 64 /* every row copies each title, so titles are cut short */
 
 /* Moves past a field and what ends it. Returns whether its row goes on. */
 static bool read_field(struct slice *text, struct buffer *field)

@@ -1,6 +1,6 @@
 /*
  * .env files. A shell, Docker, and the loaders of Node, Python, Ruby and PHP disagree on quotes,
- * backslashes and '#', so a value may have several readings.
+ * backslashes and '#'. So one value may have several alternatives, and each is searched.
  */
 #include "secrets/discover/formats.h"
 #include "secrets/discover/quoting.h"
@@ -30,7 +30,10 @@ static bool ends_statement(struct slice rest)
     return !rest.len || *rest.data == '#';
 }
 
-/* To Node's dotenv these are quotes. With a space between them it is a shell's command. */
+/*
+ * Node's dotenv takes backquotes as quotes. If a space stands between them, the text is more likely
+ * a shell's command.
+ */
 static bool is_backquoted(struct slice text)
 {
     return slice_skip(&text, "`") &&
@@ -43,13 +46,14 @@ static void read_unquoted(struct dotenv_parser *parser, struct slice key, struct
     tree_add_unkeyed(parser->root, cut_comment(&line, "#"));
     struct slice value = slice_trim(line), rest = value;
     cJSON *member = tree_add_text(parser->root, key, value);
-    /* No one gives a shell JSON without quotes. */
+    /* Unquoted JSON is not meant for a shell, so the shell's alternatives are skipped. */
     if (slice_starts(value, "{\"") || slice_starts(value, "["))
         return;
     if (cut_shell_word(&rest, &word) && ends_statement(rest))
         tree_add_alternative(member, slice_of_buffer(&word));
     tree_add_alternative(member,
-                         slice_cut(&value, '#')); /* Node's, which needs no space before it */
+                         /* Node ends a value at any '#', even without a space before it. */
+                         slice_cut(&value, '#'));
 }
 
 /* written runs from the opening quote to the end of the line that closes it. */
@@ -88,7 +92,10 @@ static void read_value(struct dotenv_parser *parser, struct slice key, struct sl
                         : slice_starts(value, "'") ? "'"
                         : is_backquoted(value)     ? "`"
                                                    : NULL;
-    /* One unclosed quote is read to the end of the file. More would be quadratic. */
+    /*
+     * Only the first unclosed quote is followed to the end of the file. Following each would take
+     * quadratic time.
+     */
     struct slice rest =
         parser->flaw.cause ? value : slice_between(value.data, slice_end(parser->rest));
     if (!quote || !cut_quoted(&rest, quote, *quote == '"', &content)) {

@@ -26,7 +26,10 @@ static void read_value(struct ini_parser *parser, struct slice key, struct slice
     tree_add_unkeyed(parser->section, rest);
 }
 
-/* Only a quoted name, as in Git's [http "https://host/"], can be a host: TOML's [a.b] is none. */
+/*
+ * A section's name may be a host only if it is quoted, as in Git's [http "https://host/"]. An
+ * unquoted name is cut at its first dot, so that TOML's [a.b] is not taken for a host.
+ */
 static void read_section(struct ini_parser *parser, struct slice line)
 {
     struct slice name = slice_from(line, 1);

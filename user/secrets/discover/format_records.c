@@ -29,7 +29,7 @@ static struct slice next_word(struct slice *text, struct buffer *word)
     return slice_unquote(slice_of_buffer(word));
 }
 
-/* A macro lasts until an empty line. */
+/* A macdef in .netrc lasts until an empty line. */
 static struct slice cut_macro(struct slice *text)
 {
     const char *start = text->data;

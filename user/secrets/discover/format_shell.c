@@ -7,7 +7,7 @@
 struct shell_script {
     struct slice rest;
     const char *line_end;
-    bool unbalanced; /* a quote was open at the end of the text, so no more span lines */
+    bool unbalanced; /* a quote was never closed, so later quotes may not span lines */
 };
 
 struct shell_word {
@@ -70,7 +70,7 @@ static void end_command(struct shell_script *script, cJSON *parent)
         script->rest = slice_from(script->rest, 1);
 }
 
-/* The value is the word without its first so many characters. */
+/* Adds the word as a value, without its first skipped characters. */
 static void add_value(cJSON *parent, struct slice name, const struct shell_word *word,
                       size_t skipped)
 {

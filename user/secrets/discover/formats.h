@@ -1,7 +1,10 @@
 /*
- * Each format is read into a JSON tree of strings, so that one walk finds the secrets of all.
- * A parser adds to root what it could read, and returns the flaw that kept it from the rest.
- * Lines end with '\n'.
+ * The parsers of credential files. Each reads its format into a cJSON tree of strings, so that one
+ * walk, tree_search(), finds the secrets of every format. A parser adds what it could read to root,
+ * and returns the flaw that stopped it. Its input's lines end with '\n'.
+ *
+ * To add a format, write a format_*.c, and name it in enum file_format, in file_format_names[], in
+ * the schema and in the table of document.c.
  */
 #pragma once
 
@@ -12,7 +15,10 @@
 
 typedef struct flaw format_parser(struct slice text, cJSON *root);
 
-/* document.c. Keeps only the first flaw. at points into the text that begins at start. */
+/*
+ * document.c: records a flaw, unless one is recorded already. at points into the text that begins
+ * at start.
+ */
 void flaw_note(struct flaw *flaw, const char *start, const char *at, const char *cause);
 /* Undoes what editors differ in: byte order marks and line endings. Of UTF-16, ASCII is kept. */
 void normalize_text(struct slice text, struct buffer *out);
@@ -39,9 +45,9 @@ format_parser parse_yaml;
 format_parser parse_kubeconfig;
 format_parser parse_xml;
 
-/* tree.c. A key may repeat. */
+/* tree.c: these build the tree. A key may repeat within an object. */
 cJSON *tree_add_text(cJSON *parent, struct slice key, struct slice value);
-/* What another program would make of the same member. */
+/* Adds the value that another program would read from the same member, such as without escapes. */
 void tree_add_alternative(cJSON *member, struct slice value);
 cJSON *tree_add_object(cJSON *parent, struct slice key);
 /* Makes a host or URL a home of the secrets in an object. Either may be NULL. */
@@ -54,7 +60,10 @@ bool holds_variables(enum file_format format);
 void tree_search(const struct search *search, const cJSON *root, const struct strings *keys,
                  enum file_format format);
 
-/* nearby_hosts.c. Returns the object's OAuth token endpoint, if it names one. */
+/*
+ * nearby_hosts.c: makes the hosts that an object names the homes of its secrets. Returns the
+ * object's OAuth token endpoint, if it names one.
+ */
 const char *add_homes_beside(struct search *search, const cJSON *object);
 void add_homes_of_member(struct search *search, const cJSON *parent, const cJSON *member,
                          const char *login_host);

@@ -1,4 +1,7 @@
-/* One pass over text, which tries the shapes only where a word starts. */
+/*
+ * Finds secrets in free text in one pass: tokens by their shapes, private keys, URL passwords and
+ * NAME=VALUE. Each is tried only where a word starts.
+ */
 #include <ctype.h>
 
 #include "secrets/discover/heuristics.h"
@@ -111,7 +114,7 @@ static bool follows_home_option(struct slice text, size_t at)
     return at >= len && slice_starts(slice_from(text, at - len), HOME_OPTION);
 }
 
-/* Returns how much was dealt with, or 0. */
+/* Searches at the start of one word. Returns how many bytes the search may skip, or 0. */
 static size_t scan_word(const struct search *search, struct slice text, size_t at, struct slice url)
 {
     struct slice rest = slice_from(text, at);
@@ -128,7 +131,10 @@ static size_t scan_word(const struct search *search, struct slice text, size_t a
 
     size_t len = *rest.data == 'M' || *rest.data == 'b' ? scan_bare_key(search, rest) : 0;
     bool in_query = at && (text.data[at - 1] == '?' || text.data[at - 1] == '&');
-    /* In a command line, a query could pass off any data as a secret whose home is its host. */
+    /*
+     * Queries count only in variables and files, which have a budget. In a command line, watched
+     * code could use a query to give any data a home of its choice.
+     */
     if (!len && in_query && search->budget)
         len = scan_query_field(search, rest, url);
     if (!len && (*rest.data | 0x20) == 'p')

@@ -32,7 +32,10 @@ static size_t count_distinct(struct slice value)
     return count;
 }
 
-/* What templates, shells and logs put around a name that stands for a value. */
+/*
+ * Whether the value is a name in the brackets of a template, a shell or a log, such as "${TOKEN}"
+ * or "<token>".
+ */
 static bool is_wrapped(struct slice value)
 {
     static const char *const brackets[][2] = {
@@ -58,7 +61,10 @@ static bool names_a_variable(struct slice value)
            (slice_has_only(value, LOWER "_") && is_words(value));
 }
 
-/* Words around a blank, as in "ghp_****", "sk-xxxxxxxx", "sk-..." and "prod-${TOKEN}". */
+/*
+ * Whether the secret part was left out or masked, as in "ghp_****", "sk-xxxxxxxx", "sk-..." and
+ * "prod-${TOKEN}".
+ */
 static bool has_blank(struct slice value)
 {
     static const char *const blanks[] = {"***",          "xxxx", "XXXX", "...",
@@ -89,7 +95,8 @@ bool is_placeholder(const struct rules *rules, struct slice value)
 }
 
 /*
- * Random base64 changes between letter cases and digits about every other character; names do not.
+ * Random base64 switches between letter cases and digits about every other character. Names do so
+ * far less often.
  */
 static bool changes_case_often(struct slice text)
 {
@@ -194,7 +201,7 @@ static bool is_blob(struct slice run)
     return run.len >= MIN_PLAIN_BLOB && digits * 16 >= run.len;
 }
 
-/* The length of a hash that its label gives away, or 0. */
+/* The length of a hash that starts with its label, such as "sha512-", or 0. */
 static size_t labelled_hash(struct slice text)
 {
     struct slice rest = text;

@@ -1,4 +1,7 @@
-/* Tells values that could be secrets from those that only stand where one would. */
+/*
+ * Tests on a value alone: whether it is a placeholder, a path or words, and whether it is
+ * distinctive enough to scan traffic for.
+ */
 #pragma once
 
 #include "base/slice.h"
@@ -9,7 +12,10 @@ bool is_placeholder(const struct rules *rules, struct slice value);
 bool is_path(struct slice value);
 /* Words with separators, like the name of a resource or a passphrase. */
 bool is_words(struct slice value);
-/* Long and varied enough that ordinary data will not hold a part of it. */
+/*
+ * Whether the value is long and varied enough that ordinary data will not hold a part of it by
+ * chance.
+ */
 bool is_scannable(struct slice value);
-/* The same for a value that is too short for that, and so is matched only whole. */
+/* Like is_scannable(), for a value shorter than MATCH_LEN. Such a value is matched only whole. */
 bool is_scannable_whole(struct slice value);

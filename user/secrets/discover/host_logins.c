@@ -44,7 +44,10 @@ static bool is_bundler_login(const char *name, struct slice value)
     return slice_find(value, ":") || (is_scannable(value) && !is_words(value));
 }
 
-/* It is Docker's config.json. As one of that kind, Docker Hub's password has all of its hosts. */
+/*
+ * DOCKER_AUTH_CONFIG holds Docker's config.json. Its secrets get the kind "docker", so that a
+ * Docker Hub password has all of the Hub's hosts as homes.
+ */
 static void search_docker(const struct search *search, const char *name, struct slice value)
 {
     struct search inner = *search;

@@ -1,4 +1,7 @@
-/* JSON Web Tokens (RFC 7519). Nothing is verified: the claims are only what the token says. */
+/*
+ * Reads JSON Web Tokens (RFC 7519). No signature is verified, so the claims are only what the token
+ * says.
+ */
 #pragma once
 
 #include "base/json.h"

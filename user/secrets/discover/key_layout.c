@@ -141,7 +141,7 @@ static bool take_packet(struct slice *rest, size_t *type, struct slice *body)
     return take(rest, len, body);
 }
 
-/* GnuPG marks the place of a private half that was left out, or that is on a card. */
+/* GnuPG writes a stub in place of private numbers that were left out, or that are on a card. */
 static bool is_stub(struct slice tail)
 {
     return memmem(tail.data, tail.len, "GNU\1", 4) || memmem(tail.data, tail.len, "GNU\2", 4);

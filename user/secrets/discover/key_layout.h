@@ -1,11 +1,12 @@
 /*
- * Where the private numbers lie in a private key. The rest is in its public key and certificates.
+ * Finds the private numbers in a private key. Only those are scanned for, since the other bytes are
+ * also in the public key and in certificates.
  */
 #pragma once
 
 #include "base/slice.h"
 
-/* Takes OpenSSH's, OpenPGP's and the DER formats. Of a key that it cannot read, all is private. */
+/* Reads OpenSSH's, OpenPGP's and the DER formats. Returns the whole key if it cannot be read. */
 struct slice private_part(struct slice key);
 
 /* Whether the first 15 bytes or more are those of an OpenSSH key, or of a plain one in DER. */

@@ -1,4 +1,6 @@
-/* Logins that are kept the way they are sent: "Bearer TOKEN", "Basic BASE64" and "user:password".
+/*
+ * Logins that are stored in the form in which they are sent: "Bearer TOKEN", "Basic BASE64" and
+ * "user:password".
  */
 #include "protocols/randomness.h"
 #include "secrets/discover/heuristics.h"

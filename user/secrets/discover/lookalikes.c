@@ -37,7 +37,9 @@ static bool is_pgp_id(const char *name, struct slice value)
     return (len == 16 || len == SHA1_HEX) && (len == value.len || strchr(" ,!", value.data[len]));
 }
 
-/* After the length, a certificate goes on with a long sequence, and an RSA key with its algorithm.
+/*
+ * Whether the value is a certificate or an RSA public key in base64 DER. After the outer length, a
+ * certificate has a long sequence, and an RSA key has its algorithm.
  */
 static bool is_long_public_der(struct slice value)
 {
@@ -53,7 +55,10 @@ static bool is_commit_range(struct slice value)
            (slice_has_only(last, HEX_DIGITS) || is_words(last));
 }
 
-/* An Ethereum account or contract. Its private key is longer, but hCaptcha's secrets look alike. */
+/*
+ * Whether the value is the address of an Ethereum account or contract. hCaptcha's secrets look the
+ * same, so a name that clearly means a secret wins.
+ */
 static bool is_account_address(const char *name, struct slice value)
 {
     static const char *const sure_names[] = {"*SECRET*", "*PASS*", "*API*", "*AUTH*", "*CAPTCHA*"};
@@ -66,7 +71,10 @@ static bool is_account_address(const char *name, struct slice value)
     return true;
 }
 
-/* Of minisign and signify, which starts with "Ed" in base64; or Nix's "HOST-1:KEY". */
+/*
+ * Whether the value is a public key of minisign or signify, whose bytes start with "Ed", or Nix's
+ * "HOST-1:KEY".
+ */
 static bool is_verifying_key(const char *name, struct slice value)
 {
     if (value.len == MINISIGN_LEN && slice_has_only(value, BASE64 "="))
@@ -104,7 +112,10 @@ static bool is_cache_key(struct slice value)
     return false;
 }
 
-/* A path, or the name of a file or host. Base64 has slashes too, but never beside these. */
+/*
+ * Whether the value is a path, a URL, or the name of a file or host. Base64 has slashes too, but
+ * not together with dots or with words between dashes.
+ */
 static bool is_location(struct slice value)
 {
     const char *dot = memrchr(value.data, '.', value.len);
@@ -129,7 +140,8 @@ static bool is_uuid(struct slice value)
     return value.len == UUID_LEN && looks_like_hash(value.data, value.len);
 }
 
-/* Words and a few random characters, as Kubernetes and clouds name things: auth-7d9f8b6c5d-x2k9q.
+/*
+ * Words and a few random characters, as Kubernetes and clouds name things: auth-7d9f8b6c5d-x2k9q.
  */
 static bool is_generated_name(struct slice value)
 {

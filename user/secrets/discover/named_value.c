@@ -10,11 +10,11 @@
 /* Under a name such as *_TOKEN, anything shorter is more likely a setting. */
 #define MIN_GENERIC_LEN 8
 
-/* Why a value might be a secret. */
+/* What a value's name says about it. */
 struct name_hints {
     const char *text; /* the name */
     struct name_class name;
-    const struct credential_kind *kind; /* that has the name among its variables, or NULL */
+    const struct credential_kind *kind; /* the kind whose "env" has the name, or NULL */
     bool listed;
 };
 
@@ -38,7 +38,10 @@ static bool is_secret(const struct search *search, const struct name_hints *hint
 {
     if (is_path(value))
         return false;
-    /* Git's setting holds any header. Those that log in have been found by now. */
+    /*
+     * Git's http.extraHeader may hold any header. search_login() has already reported one that logs
+     * in.
+     */
     if (hints->listed)
         return !name_is_any(hints->text, "extraheader");
     if (slice_find(value, "://") || slice_starts(value, "-----BEGIN"))
@@ -53,7 +56,10 @@ static bool is_secret(const struct search *search, const struct name_hints *hint
     return fits_secret_name(hints->name, value) && !is_public(search->rules, hints->text, value);
 }
 
-/* Naming a variable that the catalogue knows adds to what it knows, and takes nothing away. */
+/*
+ * If a user's kind names a variable that a built-in kind has too, the built-in kind stays the
+ * owner. The secret then keeps the built-in homes.
+ */
 static const struct credential_kind *owner_by_name(const struct rules *rules, const char *name,
                                                    const struct credential_kind *kind)
 {
@@ -69,14 +75,17 @@ static struct name_hints read_hints(const struct search *search, const char *nam
         name, {.meaning = NAME_NEUTRAL}, rules_variable(search->rules, name), listed};
     if (hints.kind && is_generic(hints.kind) && is_known_setting(search->rules, name))
         hints.kind = NULL;
-    /* To ODBC this is the password, and to a shell the working directory. */
+    /* PWD is the password to ODBC, and the working directory to a shell. */
     bool is_directory = text_equal(name, "PWD") && (*value.data == '/' || search->in_assignment);
     if (value.len >= MIN_GENERIC_LEN && !is_directory)
         hints.name = classify_name(search->rules, name);
     return hints;
 }
 
-/* The password, if the value is "user:password". A random user may be part of a password. */
+/*
+ * Returns the password if the value is "user:password", and else the whole value. If the user looks
+ * random, the colon may be part of a password.
+ */
 static struct slice without_user(const struct search *search, const struct name_hints *hints,
                                  struct slice value, bool *is_login)
 {
@@ -152,7 +161,10 @@ bool search_named(const struct search *search, const char *name, struct slice va
     if (nested != NESTED_DOCUMENT)
         search_text(&inner, value);
 
-    /* What is encoded stays a secret as a whole, since more of it may be secret than was found. */
+    /*
+     * An encoded value is also reported as a whole, since it may hold secrets that were not
+     * recognised.
+     */
     bool keeps_whole = (nested == NESTED_ENCODING && is_certain) || (nested && any_shape);
     return (*search->found == found || keeps_whole) && report_whole(&named, &hints, value);
 }

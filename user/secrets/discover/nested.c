@@ -1,4 +1,4 @@
-/* Opens up a value that is itself an encoding, a document or a connection string. */
+/* Searches inside a value that is itself an encoding, a document or a connection string. */
 #include "base/glob.h"
 #include "secrets/discover/formats.h"
 #include "secrets/discover/names.h"
@@ -9,7 +9,7 @@
 #define DEPTH_MAX 8
 #define NESTED_MIN 12
 #define SURE_BASE64_MIN 16
-#define AROUND_MAX 2048 /* it is searched again for each finding */
+#define AROUND_MAX 2048 /* the enclosing value is searched again for each finding */
 #define KEY_CHARS LETTERS DIGITS "_-."
 
 static const struct strings no_keys;
@@ -23,7 +23,7 @@ static struct slice first_statement(struct slice text)
     return line;
 }
 
-/* FORMAT_TEXT if it looks like no format. */
+/* Guesses the format of a value. Returns FORMAT_TEXT if it looks like none. */
 static enum file_format format_of(struct slice text)
 {
     struct slice line = first_statement(text);
@@ -51,7 +51,9 @@ static enum file_format format_of(struct slice text)
     return assigns || slice_starts(line, "export ") ? FORMAT_DOTENV : FORMAT_TEXT;
 }
 
-/* A tool's file is still that tool's when a variable holds it. */
+/*
+ * The kind of a tool's file, such as a kubeconfig, when a variable holds that file's text. Or NULL.
+ */
 static const char *tool_of(enum file_format format, struct slice text)
 {
     if (format == FORMAT_KUBECONFIG && slice_find(text, "clusters") && slice_find(text, "users"))
@@ -92,14 +94,20 @@ static bool search_fields(const struct search *search, struct slice text)
     _cleanup_(json_wipe) cJSON *root = cJSON_CreateObject();
     if (!memchr(text.data, '=', text.len) || parse_fields(text, root).cause)
         return false;
-    /* A password with a '=' in it has no fields, so only names count. */
+    /*
+     * A password that holds a '=' also parses as fields. So a field is a secret only if its name
+     * says so.
+     */
     struct search inner = *search;
     inner.among_secrets = false;
     tree_search(&inner, root, &no_keys, FORMAT_INI);
     return true;
 }
 
-/* Quotes that nothing took off, as Docker's --env-file leaves them, and escapes likewise. */
+/*
+ * Undoes the quotes and escapes that the program which set the value left in, as Docker's
+ * --env-file does. Returns false if there are none.
+ */
 static bool unescape(struct slice text, struct buffer *out)
 {
     struct slice content = slice_unquote(text);
@@ -114,7 +122,10 @@ static bool unescape(struct slice text, struct buffer *out)
     return true;
 }
 
-/* rclone sends the password itself, and a copy of its settings holds the obscured one. */
+/*
+ * Reports both forms of an rclone password: rclone sends the plain one, and a copy of its settings
+ * holds the obscured one.
+ */
 static bool search_obscured(const struct search *search, const struct named_value *named)
 {
     _cleanup_(buffer_free) struct buffer password = {0};
@@ -194,7 +205,10 @@ enum nested_result search_nested(const struct search *search, const struct named
 
     inner.just_decoded = inner.in_base64 = true;
     search_named(&inner, named->name, slice_of_buffer(&text), named->listed);
-    /* Its armour and public half are no secret, so a key's file is never learned whole. */
+    /*
+     * A key file's armour and public numbers are no secret, so the encoded file is not reported as
+     * a whole.
+     */
     bool has_key = *search->found > found && strstr(buffer_text(&text), "PRIVATE KEY");
     return has_key ? NESTED_DOCUMENT : NESTED_ENCODING;
 }

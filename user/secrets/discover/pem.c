@@ -45,7 +45,7 @@ static void add_body(struct slice text, struct buffer *body)
     }
 }
 
-/* The characters of the body that depend on the private half alone. */
+/* The characters of the base64 body that encode only private numbers. */
 static struct slice random_part(struct slice body)
 {
     _cleanup_(buffer_free) struct buffer bytes = {0};
@@ -122,7 +122,7 @@ size_t scan_bare_key(const struct search *search, struct slice text)
     if (size)
         report_key_body(search, (struct slice){body.data, MIN(body.len, howmany(size, 3) * 4)},
                         raw);
-    /* That word is still to be searched. */
+    /* A short last line may really be the next word, so the caller must still search it. */
     size_t last = 0;
     while (last < MIN(raw.len, MIN_BODY) && strchr(BASE64, raw.data[raw.len - last - 1]))
         last++;
@@ -143,7 +143,8 @@ bool scan_binary_key(const struct search *search, struct slice bytes)
     return true;
 }
 
-/* RFC 7518, section 6: "d" is the private part of an RSA or elliptic curve key, "k" a shared key.
+/*
+ * RFC 7518, section 6: "d" is the private part of an RSA or elliptic curve key, "k" a shared key.
  */
 bool scan_web_key(const struct search *search, const cJSON *object)
 {

@@ -1,7 +1,7 @@
 /*
- * Anything may stand between the lines of a quoted key: numbers, times, paths, quotes or markup. So
- * its body is the runs of base64 that are as long as its first line, and one shorter run after
- * them.
+ * Anything may stand between the lines of a quoted key: line numbers, times, paths, quotes or
+ * markup. So the key's body is taken to be the runs of base64 that are as long as its first line,
+ * and one shorter run after them.
  */
 #include "secrets/discover/quoted_key.h"
 
@@ -15,7 +15,10 @@
 #define LINE_MIN 40
 /* No key is longer, even with a prefix on each line and every character escaped. */
 #define QUOTED_MAX (32 << 10)
-/* A key's first line has come within so many bytes of its title: as a rule, and at the latest. */
+/*
+ * The distance in bytes from a key's title to its first line: what is usual, and the most that is
+ * accepted.
+ */
 #define HEAD_USUAL 256
 #define HEAD_MAX 1024
 #define TAILS_TRIED 16
@@ -47,7 +50,10 @@ static struct slice next_run(struct slice *text, bool in_diff)
     return run;
 }
 
-/* Code that handles keys has their titles too, with other code between them. */
+/*
+ * Source code that handles keys has PEM titles too. So the first line must look like the start of a
+ * key.
+ */
 static bool is_first_line(struct slice run, bool is_encrypted)
 {
     if (run.len < LINE_MIN)

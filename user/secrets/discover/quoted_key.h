@@ -1,4 +1,4 @@
-/* Private keys in PEM armour, as a listing, a log, a diff or source code quotes them. */
+/* Finds private keys in PEM armour where a listing, a log, a diff or source code quotes them. */
 #pragma once
 
 #include "secrets/discover/search.h"

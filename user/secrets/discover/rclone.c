@@ -1,4 +1,7 @@
-/* libsodium has no plain AES, so here is the forward cipher of FIPS 197. It guards nothing. */
+/*
+ * libsodium has no plain AES, so this file has the forward cipher of FIPS 197. The key is public,
+ * so the code need not resist side channels.
+ */
 #include "secrets/discover/rclone.h"
 
 #include <pthread.h>

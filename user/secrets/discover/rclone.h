@@ -1,4 +1,7 @@
-/* rclone's "obscured" passwords: AES-256-CTR under a key that is printed in rclone's source. */
+/*
+ * Decrypts rclone's "obscured" passwords: AES-256-CTR under a key that is published in rclone's
+ * source.
+ */
 #pragma once
 
 #include "base/slice.h"

@@ -4,7 +4,10 @@
 
 #define SCHEME_CHARS LOWER DIGITS "+-_"
 #define PATH_CHARS LETTERS DIGITS "-_./#@:~ "
-/* With any other word before it, a path of fewer names may be a user's password. */
+/*
+ * After a scheme that is no known store, a path needs this many names. A shorter one may be
+ * "user:password".
+ */
 #define NAMES_MIN 3
 
 /* How many of a path's first components are names, and not random text. */

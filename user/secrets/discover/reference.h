@@ -1,4 +1,6 @@
-/* Values that say where a secret is kept, for a tool that will fetch it from there. */
+/*
+ * Recognises values that only say where a secret is kept, for a tool that will fetch it from there.
+ */
 #pragma once
 
 #include "base/slice.h"

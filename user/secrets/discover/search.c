@@ -17,7 +17,10 @@ void search_add_home(struct search *search, struct slice host)
         search->homes[search->home_count++] = host;
 }
 
-/* Only "host" or "host:port" comes out: the text may hold a password, and must be no wildcard. */
+/*
+ * Adds only the "host" or "host:port" of the text. The rest may hold a password, and a wildcard
+ * must not become a home.
+ */
 static void add_home(struct strings *homes, struct slice text, bool with_subdomains)
 {
     _cleanup_(buffer_free) struct buffer url = {0};
@@ -67,15 +70,18 @@ static const struct credential_kind *choose_kind(const struct credential_kind *o
 }
 
 /*
- * A password that is too short or common to scan for still shows when the value that holds it is
- * sent whole. So it is scanned for together with its neighbours there.
+ * A password that is too short or common to scan for can still be seen when the value around it,
+ * such as a connection string, is sent whole. So MATCH_LEN characters of that value, with the
+ * password among them, are reported for scanning.
  */
 static void report_with_neighbours(const struct search *search, struct finding *finding)
 {
     struct slice around = search->around;
     if (!search->around_is_secret || around.len < MATCH_LEN)
         return;
-    /* A user or a database may have the same name, and comes first. */
+    /*
+     * The last occurrence is the password: a user or a database of the same name comes before it.
+     */
     const char *last = NULL;
     for (const char *at = around.data;
          (at = memmem(at, slice_end(around) - at, finding->value, finding->len)); at++)
@@ -88,7 +94,11 @@ static void report_with_neighbours(const struct search *search, struct finding *
     search->handler(finding, search->context);
 }
 
-/* A token's prefix may come before what the rules know of it. A list may hold real ones too. */
+/*
+ * Whether the value is a published example. An example is known by the start of its random part,
+ * and an unknown prefix may precede that, so one token is tried at every offset. A list of tokens
+ * is tried only at its start, since it may hold real ones too.
+ */
 static bool is_example(const struct search *search, const struct candidate *candidate)
 {
     struct slice random = candidate->random;
@@ -114,14 +124,17 @@ void search_report(const struct search *search, const struct candidate *candidat
     const struct credential_kind *kind = choose_kind(search->owner, candidate->kind);
     bool any_shape = kind->any_shape || (search->declared && search->declared->any_shape);
     if (!any_shape && is_example(search, candidate)) {
-        ++*search->found; /* so that what holds it is not taken for a secret in its place */
+        ++*search->found; /* or the value around the example would be reported in its place */
         return;
     }
     bool is_scanned = is_scannable(random) || (any_shape && random.len >= MATCH_LEN) ||
                       (random.len == candidate->value.len && is_scannable_whole(random));
     bool is_alternative = search->alternative_of.len && is_scannable(random);
     struct slice value = is_alternative ? search->alternative_of : candidate->value;
-    /* A handler searches the file for each. One with more secrets is a dump wherever it goes. */
+    /*
+     * The handler searches the file's text once for each finding, so only the first few findings
+     * carry it. A file with more secrets counts as a leak wherever it is sent.
+     */
     bool in_file = !search->around.len && *search->found < FILE_AROUND_MAX;
     struct slice around = in_file ? search->json_file : search->around;
     struct finding finding = {

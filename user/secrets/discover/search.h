@@ -1,4 +1,7 @@
-/* What the parts of discovery share: what is known around a value, and how one is reported. */
+/*
+ * The state of one search for secrets, which the files of discover/ share, and the functions by
+ * which they call each other.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -10,14 +13,17 @@
 /* credtrace's own "--secret-env NAME=HOST" turns up in SUDO_COMMAND and in CI scripts. */
 #define HOME_OPTION "--secret-env"
 
-/* Each step inwards works on a copy, to which it adds what it knows. */
+/*
+ * What is known about the text being searched. A function that descends into a part of the text
+ * copies this struct and adds what it has learned, so nothing needs undoing afterwards.
+ */
 struct search {
     const struct rules *rules;
     finding_handler *handler;
     void *context;
     size_t *found;
     size_t *budget; /* how many more bytes of values may be opened up; NULL in free text */
-    size_t depth;   /* how many values have been opened around this one */
+    size_t depth;   /* how many values enclose this one */
     const struct credential_kind *owner;    /* the kind that the file or the name suggests */
     const struct credential_kind *declared; /* the user's kind that names the value */
     const char *label;
@@ -31,13 +37,14 @@ struct search {
     bool just_decoded;      /* the text is all that an encoded value stands for */
     struct slice around;    /* the innermost value that was opened, if it is short */
     struct slice json_file; /* all of the file that is being searched, if it is JSON */
-    bool around_is_secret;  /* the name of that value, or of one around it, says so */
-    struct slice alternative_of; /* the secret that the value is another reading of, if any */
+    bool around_is_secret;  /* an enclosing value's name says that it is a secret */
+    struct slice alternative_of; /* if the value is an alternative: the member's main value */
     struct slice homes[MAX_HOMES];
     size_t home_count;
-    bool with_subdomains; /* those of the homes are homes too */
+    bool with_subdomains; /* the subdomains of these homes are homes too */
 };
 
+/* A secret that is about to be reported. The slices are as in struct finding. */
 struct candidate {
     const struct credential_kind *kind;
     struct slice value;
@@ -49,17 +56,17 @@ struct candidate {
 struct named_value {
     const char *name;
     struct slice value;
-    bool listed;
-    bool says_secret;
+    bool listed;      /* the file's entry in the catalogue lists the name as a secret's */
+    bool says_secret; /* it is listed, or its name suggests a secret */
 };
 
 enum nested_result {
     NESTED_NONE,
-    NESTED_ENCODING,
+    NESTED_ENCODING, /* it was base64, and the decoded text has been searched */
     NESTED_DOCUMENT, /* it held secrets, and all of it has been searched */
 };
 
-/* A token that was found in this text. */
+/* Makes a candidate of a token that was found in this text. */
 static inline struct candidate candidate_of(const struct token *token, const char *text)
 {
     struct slice value = slice_between(text + token->value.start, text + token->value.end);
@@ -67,9 +74,9 @@ static inline struct candidate candidate_of(const struct token *token, const cha
     return (struct candidate){token->kind, value, random, value};
 }
 
-/* Whether the kind says how a secret is written, and nothing of whose it is. */
+/* Whether the kind only says how a secret is written, as "jwt" does, and not who issued it. */
 bool kind_names_no_issuer(const struct credential_kind *kind);
-/* Takes a host or a URL. What is neither is ignored when a finding is reported. */
+/* Adds a host or a URL as a home. Text that is neither is dropped when a finding is reported. */
 void search_add_home(struct search *search, struct slice host);
 void search_report(const struct search *search, const struct candidate *candidate);
 /* Reports a value that stands where only a secret would, unless it is a placeholder. */
@@ -83,7 +90,10 @@ bool scan_whole_token(const struct search *search, struct slice value, struct ca
 /* url.c: what follows a scheme, as far as the URL goes. */
 struct slice url_extent(struct slice text);
 
-/* These read what starts at the text's first byte, and return how much of it is dealt with. */
+/*
+ * Each scan_*() reports what starts at the text's first byte, and returns how many bytes the search
+ * may skip.
+ */
 size_t scan_url(const struct search *search, struct slice after_scheme);
 /* url is what follows the scheme of the URL that the query is in, or is empty. */
 size_t scan_query_field(const struct search *search, struct slice text, struct slice url);
@@ -98,7 +108,7 @@ bool scan_web_key(const struct search *search, const cJSON *object);
  * file. Returns whether the value as a whole was reported.
  */
 bool search_named(const struct search *search, const char *name, struct slice value, bool listed);
-/* nested.c */
+/* nested.c: searches inside a value that is an encoding or a document. */
 enum nested_result search_nested(const struct search *search, const struct named_value *named);
 /* dsn.c, login.c. These return whether the value has their form, even if it holds no secret. */
 bool search_dsn(const struct search *search, struct slice text);
@@ -106,7 +116,10 @@ bool search_login(const struct search *search, const char *name, struct slice va
                   bool is_secret);
 bool split_login(struct slice login, struct slice *user, struct slice *password);
 
-/* host_logins.c. Returns whether the variable is one of those, and held a secret. */
+/*
+ * host_logins.c: returns whether the variable is one that lists logins for hosts, and held a
+ * secret.
+ */
 bool search_host_logins(const struct search *search, const char *name, struct slice value);
 
 /* pem.c: reports a private key by its base64, which has no line breaks. */

@@ -36,7 +36,7 @@ static bool has_text(const cJSON *node, struct slice text)
     return strlen(node->valuestring) == text.len && slice_starts(text, node->valuestring);
 }
 
-/* A string's other readings are its children. */
+/* A string's alternatives are stored as its children. */
 void tree_add_alternative(cJSON *member, struct slice value)
 {
     bool is_known = has_text(member, value);
@@ -72,7 +72,10 @@ static bool is_listed(const struct strings *keys, const char *key)
     return false;
 }
 
-/* The name that says what a string is. That is not always its own key. */
+/*
+ * The name by which a string is classified. In {"name": N, "value": V} or ["--option", V] that is
+ * not the string's own key.
+ */
 static const char *name_of(const struct rules *rules, const cJSON *object, const cJSON *member,
                            const cJSON *previous, const char *title)
 {
@@ -129,7 +132,10 @@ static void search_object(const struct search *outer, const cJSON *object, struc
         } else if (member->child) {
             bool is_environment = name_is_any(key, "env|environment");
             inner.home_count = is_environment ? 0 : inner.home_count;
-            /* What a program has cached of its server's answers is full of ids. */
+            /*
+             * A program's cache of its server's answers is full of random ids, so values there need
+             * a secret's name.
+             */
             inner.among_secrets = holds_secrets(search.rules, key, kind) ||
                                   (inner.among_secrets && !glob_text("*cache*", key));
             search_object(&inner, member, (struct tree_walk){walk.keys, is_environment});

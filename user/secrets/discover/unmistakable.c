@@ -37,7 +37,10 @@ static bool is_repetition(struct slice text)
     return false;
 }
 
-/* A writer makes up a token from words and runs. Chance spells none of these in a real one. */
+/*
+ * Whether a person made the token up for documentation or a test. People use words and runs of
+ * characters, which hardly occur in a real token.
+ */
 static bool is_made_up(struct slice random)
 {
     static const char *const words[] = {"example",  "sample", "dummy",  "secret", "token",
@@ -53,7 +56,10 @@ static bool is_made_up(struct slice random)
            2 * count_in_runs(random) >= random.len || !looks_random(random.data, random.len);
 }
 
-/* A JWT is left out: servers hand those out all the time, and it does not show whose it is. */
+/*
+ * JWTs are skipped: servers hand them out all the time, and a JWT's shape does not show who issued
+ * it.
+ */
 static void search_tokens(const struct search *search, struct slice text)
 {
     struct token token;
@@ -118,7 +124,7 @@ static enum file_format format_of(const char *path)
 void discover_unlisted_file(const struct rules *rules, const char *path, const char *text,
                             size_t len, finding_handler *handler, void *context)
 {
-    /* Like a .env file, it says nothing of whose its secrets are. */
+    /* An unlisted file has no kind. Like a .env file, it says nothing of whose its secrets are. */
     const struct credential_kind anyones = {.ambient = true};
     discover_file(rules, &anyones, &(struct credential_file){.format = format_of(path)}, text, len,
                   NULL, handler, context);

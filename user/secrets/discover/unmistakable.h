@@ -11,7 +11,8 @@ void discover_unmistakable(const struct rules *rules, const char *text, size_t l
                            finding_handler *handler, void *context);
 /* Where a private key starts that the text ends in the middle of; or len. */
 size_t discover_unfinished_key(const char *text, size_t len);
-/* Parses a file that is not in the catalogue, by its extension, for the hosts beside its secrets.
+/*
+ * Parses a file that is not in the catalogue, by its extension, for the hosts beside its secrets.
  */
 void discover_unlisted_file(const struct rules *rules, const char *path, const char *text,
                             size_t len, finding_handler *handler, void *context);

@@ -75,7 +75,10 @@ static void report_password(const struct search *search, struct slice raw)
     size_t found = *search->found;
     search_report_plain(search, "url-password", value, raw);
 
-    /* A client sends it decoded, and a dump of the environment holds it as it was written. */
+    /*
+     * Both spellings are scanned for: a client sends the password decoded, and a dump of the
+     * environment holds it percent-encoded.
+     */
     struct candidate written;
     if (value.len<raw.len && * search->found> found && !scan_whole_token(search, value, &written)) {
         written = (struct candidate){rules_kind(search->rules, "url-password"), value, raw, raw};
@@ -83,7 +86,10 @@ static void report_password(const struct search *search, struct slice raw)
     }
 }
 
-/* In a client's own file. Elsewhere it may be public, as the key in a Sentry DSN is. */
+/*
+ * Whether a URL's user name is a token. That holds only in a client's own file. Elsewhere it may be
+ * public, as the key in a Sentry DSN is.
+ */
 static bool user_is_token(const struct search *search, const struct url_authority *authority)
 {
     return search->owner && !kind_names_no_issuer(search->owner) && !authority->password.len &&

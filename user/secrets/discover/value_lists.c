@@ -49,7 +49,7 @@ bool is_list_of_settings(struct slice text)
     return slice_find(text, "LoginModule") && slice_find(text, ";");
 }
 
-/* Like cut_shell_word(), but it passes over what ends a shell's word, such as a ';'. */
+/* Like cut_shell_word(), but it skips an operator such as ';' instead of stopping there. */
 static bool next_word(struct slice *text, struct buffer *word, struct slice *written)
 {
     buffer_truncate(word, 0);
@@ -71,7 +71,10 @@ void search_shell_words(const struct search *search, struct slice text, bool ass
     for (struct slice written; next_word(&text, &unquoted, &written); previous = written) {
         struct slice word = slice_of_buffer(&unquoted);
         bool has_dash = slice_starts(word, "-");
-        /* Prose has a word=word too. */
+        /*
+         * Prose may have word=word too. So an assignment counts only in a list of settings, as an
+         * option, or in quotes.
+         */
         bool is_setting = is_settings || has_dash || word.len < written.len;
         if (is_option(previous) && !has_dash && !slice_is(previous, HOME_OPTION))
             search_option_value(&inner, previous, word);
@@ -94,7 +97,10 @@ static void search_header_value(const struct search *search, struct slice name, 
         search_report_plain(search, "header-key", value, value);
 }
 
-/* A session's cookie is often called an id. */
+/*
+ * A cookie's name says little, since session cookies are often called "id". So only the value is
+ * tested.
+ */
 static void search_cookie_value(const struct search *search, struct slice value)
 {
     value = slice_unquote(value);

@@ -1,4 +1,4 @@
-/* Values that list other values: a program's options, a request's headers, and cookies. */
+/* Searches values that list other values: a program's options, a request's headers, and cookies. */
 #pragma once
 
 #include "secrets/discover/search.h"

@@ -151,7 +151,10 @@ static size_t read_dot(const char *text, _unused_ size_t len, size_t at,
     return text[at] == '.';
 }
 
-/* The whole text is one stretch, if it has one of the signs and an escape. */
+/*
+ * For escapes, the whole text is one run. Returns false if the text has none of the signs, or no
+ * escape.
+ */
 static inline bool next_unescaped(escape_reader *reader, const char *signs, const char *text,
                                   size_t len, struct digits *digits)
 {

@@ -1,4 +1,7 @@
-/* Single steps of decoding. Each finds what it can decode in a text, and remembers from where. */
+/*
+ * Single steps of decoding, such as base64 or percent escapes. Each finds what it can decode in a
+ * text, and remembers where in the text each digit came from.
+ */
 #pragma once
 
 #include "base/memory.h"
@@ -19,16 +22,22 @@ enum codec {
     CODECS,
 };
 
-/* Digits drawn from a text. Both arrays are the caller's, with room for the text's length and 1. */
+/*
+ * The digits of one run of encoded text. The caller owns both arrays, which need one more element
+ * than the text has bytes.
+ */
 struct digits {
     u8 *values;
     u32 *places; /* where each starts in the text */
     size_t count;
     size_t next;   /* where the search goes on; start at 0 */
-    size_t wanted; /* how many bytes a stretch must decode to, to be worth drawing */
+    size_t wanted; /* a run that decodes to fewer bytes is skipped */
 };
 
-/* Draws the next stretch that is long enough to hold a match. */
+/*
+ * Fills digits with the next run that is long enough to hold a match. Returns false if there is
+ * none.
+ */
 bool codec_next(enum codec codec, const char *text, size_t len, struct digits *digits);
 /* How many bits of the decoded text each digit holds. */
 unsigned codec_bits(enum codec codec);
@@ -36,5 +45,8 @@ unsigned codec_bits(enum codec codec);
 size_t codec_pack(enum codec codec, const u8 *digits, size_t count, char *out);
 /* Turns a range of digits into the range of the text that they came from. */
 void codec_locate(enum codec codec, const struct digits *digits, size_t *start, size_t *end);
-/* The encoding's name, given the bytes that hold the match; NULL for mere layout. */
+/*
+ * The name of the encoding, given the bytes that hold the match. NULL for a step that only removes
+ * line breaks or dots.
+ */
 const char *codec_name(enum codec codec, const char *text, size_t len);

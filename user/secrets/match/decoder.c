@@ -7,11 +7,14 @@
 #include "secrets/match/guarded.h"
 #include "secrets/matcher.h"
 
-/* Three encodings, and the escaping of whatever carries them. */
+/* Enough for three encodings, and for the escapes of the URL or JSON that carries them. */
 #define DEPTH_MAX 4
 #define ESCAPES_MAX 2
 
-/* One decoding in progress: of the input, or of the layer before it. */
+/*
+ * One step of decoding that is in progress. Its source is the input, or what the layer before it
+ * decoded.
+ */
 struct decoder_layer {
     enum codec codec;
     const char *source;
@@ -66,7 +69,10 @@ static bool is_basic(const struct decoder_layer *layer)
     return at >= len && strncasecmp(layer->source + at - len, scheme, len) == 0;
 }
 
-/* Carries a finding from what a layer decoded back to that layer's source. */
+/*
+ * Converts a match's offsets from the layer's decoded bytes to the layer's source. Returns the name
+ * of the layer's encoding.
+ */
 static const char *map_to_source(const struct decoder_layer *layer, struct raw_match *match)
 {
     unsigned bits = codec_bits(layer->codec);
@@ -134,7 +140,10 @@ static bool is_text(char c)
     return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t' || c == '\0';
 }
 
-/* A wrong alignment gives noise, and every encoding is text: only stretches of text go deeper. */
+/*
+ * Decoding at a wrong alignment gives random bytes, and any further encoding is text. So only runs
+ * of text are decoded again.
+ */
 static void try_codecs_on_text(struct decoder *decoder, const char *bytes, size_t len)
 {
     size_t wanted = store_match_min(decoder->store);

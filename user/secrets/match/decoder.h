@@ -1,4 +1,4 @@
-/* Peels encodings off a text, layer by layer, and looks for plain values beneath each. */
+/* Undoes the encodings of a text, layer by layer, and looks for plain values under each layer. */
 #pragma once
 
 #include "secrets/match/store.h"
@@ -10,7 +10,7 @@ struct raw_match {
     void *owner;
     size_t start, end;
     size_t characters; /* of the value */
-    bool is_short;     /* that value is */
+    bool is_short;     /* the value has fewer than MATCH_LEN characters */
     unsigned layers;
     char encoding[ENCODING_SIZE];
 };

@@ -13,10 +13,15 @@
 #define GRAMS_PER_WORD 3
 /* A filter much fuller than this would send all data to user space. */
 #define GRAMS_CROWDED (6 * (size_t)FILTER_WORDS)
-/* A rebuild passes over every word, so it waits until that much has gone for each byte removed. */
+/*
+ * A rebuild passes over every word of the filter. So it waits until one byte of values has been
+ * removed for every so many words.
+ */
 #define WORDS_PER_STALE_BYTE 512
 
-/* The shared words, or a private copy in the making. */
+/*
+ * The filter's words that are being written: the shared ones, or a private copy during a rebuild.
+ */
 struct filter_words {
     struct value_filter *shared;
     u64 *words;
@@ -73,7 +78,10 @@ static void rebuild(struct filter_writer *filter, const struct value_store *stor
     filter->stale = 0;
 }
 
-/* With both halves alike, the old mask and the new give the same answers. */
+/*
+ * Doubles the filter. Both halves start out equal, so a reader gets the same answers with the old
+ * mask and the new.
+ */
 static void double_words(struct value_filter *shared)
 {
     size_t count = shared->mask + 1;

@@ -11,7 +11,10 @@ struct filter_writer {
 };
 
 void filter_init(struct filter_writer *filter, struct value_filter *shared);
-/* Call both once the change to values is made. A crowded filter makes the value thin. */
+/*
+ * Call these after the store has changed. If the filter is crowded, filter_add() adds only the
+ * value's commonest forms, and sets has_few_forms.
+ */
 void filter_add(struct filter_writer *filter, const struct value_store *store,
                 struct stored_value *value);
 void filter_forget(struct filter_writer *filter, const struct value_store *store, size_t len);

@@ -9,7 +9,10 @@
 #define STEPS_MAX 3
 #define DENSE FILTER_RUN
 
-/* How many characters of a long value a form covers. Mixtures have many alignments to pay for. */
+/*
+ * How many characters of a long value are encoded. A chain of encodings has many alignments, which
+ * would fill the filter, so it covers less.
+ */
 enum form_coverage {
     COVER_START = 64,
     COVER_FAR = 256,
@@ -22,7 +25,10 @@ enum form_coverage {
 
 static const char *const hex_digits[] = {DIGITS "abcdef", DIGITS "ABCDEF"};
 
-/* An encoding. Variants that are often equal are neighbours, since only neighbours are compared. */
+/*
+ * One encoding. A variant that gives the same text as the one before it is skipped, so variants
+ * that are often equal are numbered next to each other.
+ */
 struct encoder {
     void (*encode)(struct buffer *out, const char *text, size_t len, unsigned variant);
     unsigned variants;
@@ -134,7 +140,7 @@ static void encode_reversed(struct buffer *out, const char *text, size_t len,
         backwards[i] = text[len - 1 - i];
 }
 
-/* Without the last NUL, it is both byte orders. */
+/* The last NUL is left out, so that one form matches both byte orders. */
 static void encode_utf16(struct buffer *out, const char *text, size_t len,
                          _unused_ unsigned variant)
 {
@@ -150,8 +156,9 @@ static const struct encoder base64 = {encode_base64, 6}, base32 = {encode_base32
                             utf16 = {encode_utf16, 1};
 
 /*
- * The filter ignores letter case, and takes a NUL for a space, so an outermost step needs no
- * variants for those. A period is at most the length of MATCH_LEN characters in that form, less 14.
+ * The chains of encodings that the filter knows. The filter ignores letter case and takes a NUL for
+ * a space, so an outermost step needs no variants for those. A period must be at most the length of
+ * MATCH_LEN characters in that form, less 14, so that any match holds a whole run of grams.
  */
 static const struct encoding_chain {
     const struct encoder *steps[STEPS_MAX]; /* innermost first */

@@ -1,12 +1,15 @@
-/* The forms in which a value may leave: the encodings that the pre-filter must know beforehand. */
+/*
+ * Lists the encoded forms of a value. The kernel cannot decode, so the pre-filter must hold each
+ * form beforehand.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /*
- * A form holds only the bytes that the value alone decides. If it is much longer than the value,
- * one run of grams in every period is enough to meet any MATCH_LEN characters of the value.
+ * A form holds only the bytes that depend on the value alone, and not on the bytes around it. A
+ * form that is much longer than the value needs only one run of grams in every period bytes.
  */
 typedef void form_handler(const char *form, size_t len, size_t period, void *context);
 

@@ -56,7 +56,10 @@ void matcher_remove(struct matcher *matcher, void *owner)
     filter_forget(&matcher->filter, &matcher->store, store_remove(&matcher->store, owner));
 }
 
-/* Slices overlap, so that the findings of a value on the border do too. */
+/*
+ * A long range is searched in overlapping pieces. A value on a border is then found in both, and
+ * merge() joins the two matches.
+ */
 static void search_range(struct matcher *matcher, const char *data, size_t start, size_t end,
                          bool is_name, raw_matches *matches)
 {
@@ -111,7 +114,10 @@ static int by_owner(const void *left, const void *right)
     return compare((uintptr_t)a->owner, (uintptr_t)b->owner) ?: by_place(a, b);
 }
 
-/* The way that shows most of the value names the encoding; of equals, the shortest does. */
+/*
+ * Merges two matches of one occurrence. The decoding that shows most of the value names the
+ * encoding. In a tie, the one with fewer layers does.
+ */
 static void merge_into(struct raw_match *kept, const struct raw_match *other)
 {
     size_t start = kept->start, end = MAX(kept->end, other->end);
@@ -121,7 +127,7 @@ static void merge_into(struct raw_match *kept, const struct raw_match *other)
     kept->end = end;
 }
 
-/* Leaves one finding for each occurrence, in the order of the input. */
+/* Leaves one match for each occurrence, in the order of the input. */
 static void merge(raw_matches *matches)
 {
     if (matches->count < 2)

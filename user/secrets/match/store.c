@@ -10,7 +10,10 @@
 #define FEW_FORMS_SHARE 12
 /* Bounds the work for each probe. A value is still found by the grams that few others share. */
 #define CHAIN_MAX 32
-/* Characters that do not follow from those before them: so many make a part, or all, telling. */
+/*
+ * A match must have this many characters that is_predictable() does not predict. A whole value
+ * needs fewer than a part of one.
+ */
 #define UNPREDICTABLE_IN_PART 6
 #define UNPREDICTABLE_IN_WHOLE 4
 
@@ -166,7 +169,10 @@ static bool is_inside_number(const struct store_search *search, size_t start, si
     return (start && is_hex_at(search, start - 1) && !after_escape) || is_hex_at(search, end);
 }
 
-/* Follows text and value both ways from a gram that they may share. */
+/*
+ * Compares the text with a value in both directions from a gram that they may share, and reports a
+ * long enough run.
+ */
 static void extend(struct value_store *store, const struct store_search *search, size_t at,
                    u32 place)
 {

@@ -1,4 +1,4 @@
-/* The values themselves, in one block of guarded memory, indexed by their grams. */
+/* Stores the known values in one block of guarded memory, and indexes them by their grams. */
 #pragma once
 
 #include "base/array.h"
@@ -17,7 +17,10 @@ struct value_store {
     char *block;
     size_t capacity, used, live;
     size_t short_count; /* of values with fewer than MATCH_LEN characters */
-    /* Chains of places in the block, each plus one, whose grams hash alike. */
+    /*
+     * A hash table from a gram to its offsets in the block, as linked lists. Each link is an offset
+     * plus one, so 0 ends a list.
+     */
     u32 *first, *next;
     u64 multiplier;
     u64 searched;
@@ -30,12 +33,17 @@ typedef void run_handler(const struct stored_value *value, size_t start, size_t 
 /* The result holds until the next call. */
 struct stored_value *store_add(struct value_store *store, const char *text, size_t len,
                                void *owner);
-/* Returns how many bytes went that the sensor's filter has. Those of a thin value count for less.
+/*
+ * Removes an owner's values. Returns how many of their bytes are in the sensor's filter, where a
+ * value with few forms counts for less.
  */
 size_t store_remove(struct value_store *store, const void *owner);
 /* The fewest characters that can be a match at present. */
 size_t store_match_min(const struct value_store *store);
-/* Finds runs of MATCH_LEN characters, and whole short values, unless ordinary data has such. */
+/*
+ * Finds runs of MATCH_LEN characters of a value, and whole short values. Counts and repeats, which
+ * ordinary data has too, are skipped.
+ */
 void store_find(struct value_store *store, const char *text, size_t len, bool any_case,
                 run_handler *handler, void *context);
 /* The longest part of a value that the text has at an offset, if it has a whole gram of one. */

@@ -1,4 +1,7 @@
-/* The state of hide_labelled()'s pass over a text, which its parts share. */
+/*
+ * The state of hide_labelled()'s pass over a command line or script, which commands.c, options.c,
+ * fields.c and value_extents.c share.
+ */
 #pragma once
 
 #include "secrets/redact/secret_names.h"
@@ -9,7 +12,7 @@
 #define RECENT_ASSIGNMENTS 16
 /* The longest word in which short options are taken to stand together, as in "-rqP". */
 #define CLUSTER_MAX 5
-/* A value is judged by this much of it, so that one which is shown costs a bounded time. */
+/* Only this much of a value is examined, so that the pass takes linear time. */
 #define SAMPLE_MAX 256
 
 /* What the words so far have said of the command that they belong to. */
@@ -28,13 +31,16 @@ struct command_state {
     struct slice piped_in; /* the operands of the echo before it */
 };
 
-/* A ';' inside an argument or a quote does not end the command around it. */
+/*
+ * The command around an argument or a quotation. A ';' inside either does not end that command, so
+ * its state is restored afterwards.
+ */
 struct saved_command {
     struct command_state outer;
     bool interrupted;
 };
 
-/* Where a value stands, which says where it ends. */
+/* What kind of place a value stands in, which decides where the value ends. */
 enum value_extent {
     EXTENT_ARGUMENT,
     EXTENT_WORD,

@@ -1,13 +1,16 @@
 /*
- * Hides the values that the words before them give away: "--password X", "sshpass -p X",
+ * Hides the values that the words before them label as secret: "--password X", "sshpass -p X",
  * "Authorization: X", "\"token\": \"X\"". One pass reads arguments, scripts and JSON alike. It
- * does not parse them, since a script may be in any language, and may quote another.
+ * follows no grammar, since a script may be in any language, and may quote another.
  */
 #include "secrets/redact/command_scan.h"
 
 #define NAME_CHARS LOWER UPPER DIGITS "-_."
 
-/* Other words may stand between those of a program and its subcommands. */
+/*
+ * Looks a word up as a program, or as the next word of an entry such as "mc alias set". Other words
+ * may stand between a program and its subcommands.
+ */
 static const struct password_options *find_program(struct command_scan *scan, struct slice word)
 {
     const struct redactor *redactor = scan->redactor;
@@ -75,7 +78,10 @@ static const char *read_word(struct command_scan *scan, struct slice word)
     enum secrecy secrecy = keyword_secrecy(scan, word);
     if (!secrecy)
         return NULL;
-    /* In a sentence, a word such as "is" or "for" follows, and in a search, a path. */
+    /*
+     * The keyword may be prose, as in "the password is wrong", or a search term, as in "grep
+     * password src/". Then a short word or a path follows, which stays visible.
+     */
     struct slice value = value_sample(scan, next, extent);
     bool is_relative_path = slice_has_any(value, "/") && slice_has_only(value, LOWER "/._-");
     if (is_option(value) || is_relative_path ||
@@ -180,7 +186,10 @@ void hide_labelled(const struct redactor *redactor, struct redaction *redaction)
     for (const char *at = redaction->text; at < scan.end;) {
         struct slice name = {at, slice_span(from(&scan, at), NAME_CHARS)};
         const char *hidden_end = name.len ? read_name(&scan, name) : read_punctuation(&scan, at);
-        /* The signs between a name and its value may open an argument or close a quotation. */
+        /*
+         * The punctuation between a name and its hidden value may start an argument or close a
+         * quote, so it is still read.
+         */
         at += name.len ?: 1;
         if (!hidden_end)
             continue;

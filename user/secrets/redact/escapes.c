@@ -1,6 +1,6 @@
 /*
- * Undoes one kind of escapes at a time, and remembers where each byte came from. A password may
- * itself hold a '%' or a backslash, which undoing both kinds at once would spoil.
+ * Undoes one kind of escape at a time, and remembers where each byte came from. A password may
+ * itself hold a '%' or a backslash, and undoing both kinds at once would change it.
  */
 #include "secrets/redact/internal.h"
 
@@ -34,7 +34,7 @@ static size_t read_backslash(struct slice text, uint32_t *value)
     if (c >= '0' && c <= '3')
         return read_number(text, 1, 3, 8, value);
     *value = c < sizeof(controls) && controls[c] ? (uint8_t)controls[c] : c;
-    if (c == '\n') /* the line goes on */
+    if (c == '\n') /* an escaped line break joins two lines */
         *value = ' ';
     return isalnum(c) && !controls[c] ? 0 : 2;
 }

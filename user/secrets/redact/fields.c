@@ -1,7 +1,13 @@
-/* Names with values, as shells, headers, JSON, YAML and programs write them. */
+/*
+ * Hides the value in NAME=VALUE and NAME: VALUE, as shells, headers, JSON, YAML and programs write
+ * them.
+ */
 #include "secrets/redact/command_scan.h"
 
-/* A header's value has several words. A header starts a line, a quotation or an option's value. */
+/*
+ * Where the value after "NAME:" ends. A header's value has several words, and a field's has one. A
+ * header is recognised by starting a line, a quotation or an option's value.
+ */
 static enum value_extent extent_after_colon(const struct command_scan *scan, struct slice name,
                                             struct slice value)
 {

@@ -1,13 +1,14 @@
 /*
- * --learn must spell the hosts that a job needs. So the labels behind stand-ins are kept until the
- * watch ends, and one is given back only if no secret that was learned by then is in its name.
+ * --learn must write out the real names of the hosts that a job needs. So the labels behind
+ * stand-ins are kept until the watch ends. A label is revealed only if its host name holds no
+ * secret that is known by then.
  */
 #include "base/text.h"
 #include "secrets/redact/internal.h"
 
 #define LABELS_MAX 4096
 
-/* An empty label is never given back. */
+/* A label is wiped to make it unusable: an empty one is never revealed. */
 static void free_label(void *label)
 {
     explicit_bzero(label, strlen(label));

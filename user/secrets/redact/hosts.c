@@ -1,6 +1,7 @@
 /*
- * Host names. A label that could be a secret gets a stand-in, unless the configuration spells it.
- * A stand-in is one label too, and the same each time, so wildcards and lookups still fit.
+ * Redacts host names. A label that could be a secret gets a stand-in, unless the configuration
+ * spells it. A stand-in is one label too, and is the same each time, so wildcards still match and a
+ * lookup still matches its connection.
  */
 #include "base/text.h"
 #include "protocols/randomness.h"
@@ -86,7 +87,10 @@ bool label_is_random(const struct redactor *redactor, struct slice label)
     return random >= DATA_LABEL_MIN;
 }
 
-/* Its length, and whether it differs from the last, still tell a tunnel from a lookup. */
+/*
+ * Overwrites a label with its stand-in. The length is kept, and different labels stay different,
+ * because the detection of DNS tunnels needs both.
+ */
 static void scramble(char *label, size_t len)
 {
     static const char opening[] = STAND_IN;
@@ -146,7 +150,10 @@ char *redact_host(const struct redactor *redactor, struct slice text, bool marke
     _cleanup_(redaction_free) struct redaction redaction = {text.data, text.len, NULL};
     hide_known(redactor, &redaction, TEXT_HOST);
     hide_shapes(redactor, &redaction);
-    /* Watched code could take a home away by calling a part of its name a password. */
+    /*
+     * A home stays visible. Otherwise watched code could make it unrecognisable, by using a part of
+     * its name as a password.
+     */
     if (redaction.hidden && name && !slice_has_any(text, "@/") &&
         is_spelled_in_rules(redactor->rules, name))
         redaction_free(&redaction);

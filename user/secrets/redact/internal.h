@@ -1,4 +1,7 @@
-/* What the parts of the redactor share. Each hide_*() flags bytes of a redaction. */
+/*
+ * The redactor's state, and the functions that the files of redact/ share. Each hide_*() flags some
+ * bytes of a struct redaction.
+ */
 #pragma once
 
 #include <ctype.h>
@@ -17,7 +20,7 @@ struct redactor {
     const struct value_filter *filter;
     struct short_values short_values;
     struct short_values short_passwords; /* see short_passwords.c */
-    struct table *short_password_order;  /* the same, from the least recently seen */
+    struct table *short_password_order;  /* of those passwords, for evicting the oldest */
     struct table *vocabulary;            /* the words of the rule files, in lower case */
     struct table *programs;      /* a struct password_options for each that the rules name */
     struct table *hosts;         /* what redactor_spare_host() was given, and its long labels */
@@ -27,7 +30,7 @@ struct redactor {
 
 /* Why a byte is hidden. The greater reason wins. */
 enum hidden_as {
-    HIDDEN_GUESS = 1, /* for its looks alone */
+    HIDDEN_GUESS = 1, /* only because it looks random */
     HIDDEN_SECRET,
 };
 
@@ -104,7 +107,10 @@ void hide_password_words(const struct redactor *redactor, struct redaction *reda
 bool has_random_case(struct slice word);
 
 /* ordinary_ids.c */
-/* Overwrites with spaces, in a copy of the text, the random parts that ordinary names have. */
+/*
+ * In a copy of the text, overwrites with spaces the random parts that ordinary names have, so that
+ * they are not hidden.
+ */
 void blank_ordinary_ids(const struct redactor *redactor, struct slice text, char *copy);
 
 /* vocabulary.c */
@@ -121,10 +127,16 @@ bool label_is_random(const struct redactor *redactor, struct slice label);
 void host_label_keep(const struct redactor *redactor, struct slice stand_in, const char *label);
 
 /* places.c */
-/* The name of a place, to free: what is hidden goes, but for the letters that rules test for. */
+/*
+ * Writes the name of a header or field, to free. Hidden bytes are replaced, except the letters that
+ * rules test for.
+ */
 char *place_write(const struct rules *rules, struct redaction *whole);
 
 /* redactor.c */
-/* Appends a part of the text. With stand_ins, guesses that differ still differ once hidden. */
+/*
+ * Appends a part of the text. With stand_ins, a word that is hidden only for looking random gets a
+ * stand-in in place of REDACTED.
+ */
 void redaction_write(const struct redaction *redaction, struct slice part, bool stand_ins,
                      struct buffer *out);

@@ -13,7 +13,10 @@ static bool is_word_char(char c)
     return is_letter_or_digit(c) || c == '+' || c == '_' || c == '-' || c == '%';
 }
 
-/* An encoded value shares its first and last characters with its neighbours. */
+/*
+ * Hides a match. An encoded value shares its first and last digits with the bytes around it, so the
+ * word around the match is hidden too.
+ */
 static void hide_match(const struct value_match *match, void *context)
 {
     struct redaction *redaction = context;
@@ -35,8 +38,9 @@ static bool is_plain_word(struct slice text)
 }
 
 /*
- * A password such as "postgres" also names programs and hosts. There it gives nothing away, and
- * hiding it would take a reader's trust or a home away.
+ * Whether a short value's occurrence is only chance. A password such as "postgres" also names
+ * programs and hosts. Showing it there gives nothing away, and hiding it would stop an expected
+ * reader or a home from matching.
  */
 static bool is_coincidence(const struct known_search *search, struct slice text, struct slice value)
 {
@@ -124,7 +128,10 @@ static bool is_piece(const struct value_filter *filter, struct slice word)
     return true;
 }
 
-/* A secret that is sent a few characters at a time must not add up in a trace. */
+/*
+ * Hides pieces of known values, so that a secret which is sent a few characters at a time cannot be
+ * put together from a trace.
+ */
 static void hide_pieces(const struct redactor *redactor, struct redaction *redaction)
 {
     for (size_t start = 0, end = 0; start < redaction->len; start = ++end) {

@@ -1,4 +1,5 @@
-/* Tells from the words in a name, such as "--db-password" or "apiKey", whether it names a secret.
+/*
+ * Tells from the words in a name, such as "--db-password" or "apiKey", whether it names a secret.
  */
 #include "secrets/redact/secret_names.h"
 

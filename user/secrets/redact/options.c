@@ -1,4 +1,7 @@
-/* Options that take a password: by their names, by their program, or by custom. */
+/*
+ * Hides the values of options that take a password. Such an option is known by its name, by its
+ * program's entry in "password_options", or by convention, as "-p" is.
+ */
 #include "secrets/redact/command_scan.h"
 
 /* The short options that most often take a password, in programs that the rules do not name. */
@@ -67,7 +70,10 @@ static struct option_use find_value(const struct command_scan *scan, const char 
     return use;
 }
 
-/* Where an option ends in a word that may also hold switches before it, or its value. Or 0. */
+/*
+ * The offset in a word at which this option ends, or 0. The word may have other switches before the
+ * option, as in "-rP", or the value after it, as in "-pSECRET".
+ */
 static size_t option_end(struct slice word, const char *option, bool apart)
 {
     size_t len = strlen(option);

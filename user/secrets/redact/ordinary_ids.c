@@ -1,4 +1,7 @@
-/* Random text that ordinary paths and hosts have, and that a reader needs to see. */
+/*
+ * Recognises the random parts of ordinary paths and hosts, such as temporary names and digests,
+ * which stay visible.
+ */
 #include "protocols/randomness.h"
 #include "secrets/redact/internal.h"
 
@@ -39,7 +42,10 @@ static bool is_temporary(const struct id_blanker *blanker, struct slice name)
     return slice_skip(&name, "tmp") || slice_skip(&name, "temp");
 }
 
-/* The random part comes last, or before an extension. A secret may follow it: only one goes. */
+/*
+ * Blanks the random part of a temporary name, which comes last or before an extension. Only one run
+ * is blanked, since the name may hold a secret too.
+ */
 static void blank_temporary(const struct id_blanker *blanker, struct slice name)
 {
     struct slice last = {name.data, 0};
@@ -61,7 +67,7 @@ static bool is_digest(const struct id_blanker *blanker, struct slice name)
            (follows(blanker, name, "sha256:") || follows(blanker, name, "sha256/"));
 }
 
-/* As it stands in an ARN. */
+/* Whether the name is an AWS account's id, between the colons of an ARN. */
 static bool is_aws_account(const struct id_blanker *blanker, struct slice name)
 {
     return name.len == AWS_ACCOUNT_LEN && slice_has_only(name, DIGITS) &&

@@ -30,7 +30,10 @@ bool has_random_case(struct slice word)
     return letters >= RANDOM_CASE_LETTERS_MIN && in_words * 5 < letters * 2;
 }
 
-/* As "Summer2024!", it has what password rules ask for. It is no path, option or variable. */
+/*
+ * Whether the word has the mix of characters that password policies ask for, as "Summer2024!" does,
+ * and is no path, option or variable.
+ */
 static bool meets_password_rules(struct slice word)
 {
     bool lower = slice_has_any(word, LOWER), upper = slice_has_any(word, UPPER);
@@ -42,7 +45,10 @@ static bool meets_password_rules(struct slice word)
     return slice_has_any(word, PASSWORD_SYMBOLS) || (lower && upper && !slice_has_any(word, "-_"));
 }
 
-/* The rest of such a word is the label or the user's name that came with the secret. */
+/*
+ * Whether a part of the word is already hidden as a secret. The rest is then the secret's label or
+ * user name, and stays visible.
+ */
 static bool has_known_part(const struct redaction *redaction, struct slice word)
 {
     return redaction->hidden &&
@@ -72,7 +78,10 @@ static size_t shown_letters(const struct redaction *redaction, struct slice word
     return count;
 }
 
-/* Options, paths, URLs and the formats of dates have jumbled parts too, which are judged apart. */
+/*
+ * Hides generated passwords, by their random letter case. Options, paths, URLs and date formats are
+ * skipped: hide_random_words() tests their parts.
+ */
 static void hide_generated_words(const struct redactor *redactor, struct redaction *redaction)
 {
     struct slice word;

@@ -1,7 +1,7 @@
 /*
- * The engine tests the name of a header or field against patterns. A secret may happen to equal or
- * overlap that name, and hiding it must not turn a login into a leak, or a leak into a login. So
- * the letters that a fitting pattern spells are shown: they are public anyway.
+ * Redacts the name of a header or field. The engine matches that name against patterns, to tell a
+ * login from a leak. A secret may happen to overlap the name, and hiding it must not change the
+ * match. So the letters that a matching pattern spells are shown: they are public anyway.
  */
 #include "base/glob.h"
 #include "facts/fact.h"
@@ -18,7 +18,10 @@ static bool part_is_at(struct slice name, size_t at, struct slice part)
     return true;
 }
 
-/* field is the name as a string. */
+/*
+ * If the pattern in text matches the name, shows the letters that the pattern spells. field is the
+ * name as a string.
+ */
 static void show_pattern(struct redaction *name, const char *field, const char *text)
 {
     if (!glob_text(text, field))

@@ -1,7 +1,7 @@
 /*
- * Hides words for their looks. For each alphabet that secrets are drawn from, it looks for a
- * stretch that is likelier as a random draw from that alphabet than as ordinary text.
- * looks_random() decides what to accuse, and so must be sure. Here, doubt hides.
+ * Hides words that look random. For each alphabet that secrets are drawn from, it searches for a
+ * range that is likelier as a random draw from that alphabet than as ordinary text. looks_random()
+ * leads to alerts, and so says no when in doubt. This file hides when in doubt.
  */
 #include <pthread.h>
 
@@ -16,7 +16,7 @@
 #define SYMBOLS_COST BITS(7)
 #define WORD_COST_MAX BITS(5.5)
 #define GIBBERISH_COST_MIN BITS(6.5)
-#define RANGE_DROP BITS(16) /* this much ordinary text ends a stretch */
+#define RANGE_DROP BITS(16) /* this much ordinary text ends a range */
 /* A name needs more evidence than other text, and a word that is random throughout needs less. */
 #define NAME_MARGIN BITS(4)
 #define WHOLE_WORD_MARGIN BITS(5)
@@ -42,7 +42,7 @@ enum {
 struct alphabet {
     unsigned classes;
     int cost;     /* of a character that is drawn from it */
-    int evidence; /* how much likelier a stretch must be as such a draw */
+    int evidence; /* how much likelier a range must be as such a draw */
 };
 
 static const struct alphabet alphabets[] = {
@@ -216,7 +216,10 @@ static size_t widen(const struct word_search *search, unsigned classes, size_t e
     }
 }
 
-/* A stretch may begin or end in the word beside a secret, as in "--value=SECRET". */
+/*
+ * A range may begin or end in the word beside a secret, as in "--value=SECRET". That word stays
+ * visible.
+ */
 static void trim_words(const char *text, size_t *start, size_t *end)
 {
     struct slice rest = {text + *start, *end - *start}, first = next_run(&rest), last = first;
@@ -241,7 +244,10 @@ static size_t hide_if_random(const struct word_search *search, const struct alph
         end--;
     unsigned classes = classes_in((struct slice){text + start, end - start});
     bool is_mixed = (classes & IS_LETTER) == IS_LETTER;
-    /* Code without capitals has punctuation everywhere, and so looks like no language either. */
+    /*
+     * Source code scores as random because of its punctuation. So a range needs letters, and needs
+     * both cases if the alphabet has both.
+     */
     if (has_one_case(alphabet) ? !(classes & IS_LETTER) : !is_mixed)
         return range.end;
 
@@ -267,7 +273,7 @@ static size_t hide_if_random(const struct word_search *search, const struct alph
     return MAX(end, range.end);
 }
 
-/* Finds each heaviest stretch, as Kadane's algorithm does. */
+/* Finds each range of greatest weight, as Kadane's algorithm for the maximum subarray does. */
 static void search_alphabet(const struct word_search *search, const struct alphabet *alphabet)
 {
     const char *text = search->text;
@@ -290,7 +296,10 @@ static void search_alphabet(const struct word_search *search, const struct alpha
     }
 }
 
-/* The model has seen so many hashes and numbers that it finds them ordinary. */
+/*
+ * The model of ordinary text was counted on data that is full of hashes and numbers. So hex and
+ * long numbers need a search of their own.
+ */
 static void search_hex(const struct word_search *search)
 {
     struct slice text = {search->text, search->redaction->len};
@@ -309,7 +318,10 @@ static void search_hex(const struct word_search *search)
     }
 }
 
-/* A short token is too short for the odds to tell, but its letter case jumps about. */
+/*
+ * A short token has too few characters for the model to decide, but its letter case changes at
+ * random.
+ */
 static void search_random_case(const struct word_search *search)
 {
     struct slice run;
@@ -334,14 +346,18 @@ void hide_random_words(const struct redactor *redactor, struct redaction *redact
     buffer_add(&copy, redaction->text, redaction->len);
     blank_ordinary_ids(redactor, redaction_text(redaction), copy.data);
     for (size_t i = 0; redaction->hidden && i < copy.len; i++) {
-        if (redaction->hidden[i] == HIDDEN_SECRET) /* or its neighbours would go with it */
+        /* Or the words beside a secret would be hidden with it. */
+        if (redaction->hidden[i] == HIDDEN_SECRET)
             copy.data[i] = ' ';
     }
 
     struct word_search search = {redactor, redaction, copy.data, kind};
     bool has_capitals = classes_in(slice_of_buffer(&copy)) & IS_UPPER;
     for (const struct alphabet *at = alphabets; at < alphabets + ARRAY_SIZE(alphabets); at++) {
-        /* Ids are random in one letter case, and have punctuation for other reasons. */
+        /*
+         * Ordinary ids are random in one letter case and have punctuation, so those alphabets are
+         * not tried on an id.
+         */
         bool ids_use_it = has_one_case(at) || at->classes & IS_SYMBOL;
         if ((has_capitals || !(at->classes & IS_UPPER)) && (kind != TEXT_ID || !ids_use_it))
             search_alphabet(&search, at);

@@ -1,4 +1,4 @@
-/* The flags that say which bytes of a text are hidden. */
+/* A struct redaction: a text, and a flag for each byte that says whether it is hidden. */
 #include "secrets/redact/internal.h"
 
 struct slice redaction_text(const struct redaction *redaction)

@@ -74,7 +74,10 @@ void redaction_write(const struct redaction *redaction, struct slice part, bool 
     }
 }
 
-/* A label may stand under any number of escapes. Words are judged once all are undone. */
+/*
+ * Hides what could be a secret that is not known. Labelled values are looked for under each layer
+ * of escapes. Random words are looked for once all escapes are undone.
+ */
 static void hide_unknown(const struct redactor *redactor, struct redaction *redaction,
                          enum text_kind kind, unsigned escapes)
 {
@@ -94,7 +97,10 @@ static void hide_unknown(const struct redactor *redactor, struct redaction *reda
         hide_password_words(redactor, redaction);
 }
 
-/* Of a line of arguments, part is one. Of any other text it is the whole. */
+/*
+ * Hides known values and token shapes in a part of the text: one argument of a command line, or
+ * else the whole text.
+ */
 static void hide_in_part(const struct redactor *redactor, struct redaction *redaction,
                          struct slice part, enum text_kind kind)
 {
@@ -126,7 +132,7 @@ char *redact_known(const struct redactor *redactor, const char *text)
 {
     _cleanup_(redaction_free) struct redaction redaction = {text, strlen(text), NULL};
     hide_known(redactor, &redaction, TEXT_FREE);
-    /* A short value may be a part of the word that stands for what was hidden before. */
+    /* A short value may occur inside an earlier "<redacted>", which must stay as it is. */
     for (const char *at = text; redaction.hidden && (at = strstr(at, REDACTED)); at++)
         memset(redaction.hidden + (at - text), 0, strlen(REDACTED));
     if (!redaction.hidden || !memchr(redaction.hidden, HIDDEN_SECRET, redaction.len))

@@ -1,4 +1,7 @@
-/* What a name says of the value that follows it, and where such a value ends. */
+/*
+ * Tells from a name, such as an option's or a header's, how likely its value is to be a secret.
+ * Redaction hides more than discovery reports, so this is looser than classify_name().
+ */
 #pragma once
 
 #include "rules/rules.h"
@@ -12,7 +15,7 @@ enum secrecy {
 };
 
 /* names.c */
-/* Of an option, a variable, a header or a field, in any of their spellings. */
+/* The name may be an option's, a variable's, a header's or a field's, in any spelling. */
 enum secrecy name_secrecy(const struct rules *rules, struct slice name);
 /* Whether an option says that a secret comes on standard input, as "--password-stdin" does. */
 bool name_announces_input(const struct rules *rules, struct slice name);

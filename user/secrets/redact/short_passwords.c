@@ -1,6 +1,7 @@
 /*
- * Under a name such as DB_PASSWORD, a value of a few characters is as often a setting as a secret,
- * so credtrace raises no alert about it. It must still not repeat it.
+ * Remembers very short passwords. Under a name such as DB_PASSWORD, a value of a few characters is
+ * as often a setting as a secret, so credtrace raises no alert about it. Redaction must still hide
+ * it.
  */
 #include "secrets/discover/heuristics.h"
 #include "secrets/redact/secret_names.h"
@@ -9,7 +10,7 @@
 #define VALUES_MAX 4096
 #define FILE_SEARCHED 16384
 
-/* An entry of the table that bounds them. */
+/* An entry of short_password_order, which removes the password when it is evicted. */
 struct short_password {
     struct short_values *values;
     uint64_t key;

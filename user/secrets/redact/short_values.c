@@ -4,9 +4,12 @@
 
 #include "secrets/redact/internal.h"
 
-/* A longer value is known by this much of its start. */
+/* Only this much of a longer value is hashed. */
 #define HASHED_MAX 63
-/* The base64 of a shorter value would occur by chance, and that of a longer one looks random. */
+/*
+ * Only values of these lengths are also stored in base64. The base64 of a shorter one would occur
+ * by chance, and that of a longer one is hidden anyway for looking random.
+ */
 #define ENCODED_MIN 6
 #define ENCODED_MAX 24
 #define FORMS_MAX 6 /* three alignments, in two alphabets */

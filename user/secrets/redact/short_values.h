@@ -7,7 +7,10 @@
 #define SHORT_PREFIX 4 /* a shorter value is found only as a word of its own */
 #define SHORT_PREFIX_BITS (1 << 16)
 
-/* The lengths and first bytes that values have had say where a hash is worth taking. */
+/*
+ * Hashing at every offset would be slow. So a hash is taken only for lengths and first bytes that
+ * some value has had.
+ */
 struct short_values {
     struct table *hashes;
     uint64_t lengths;

@@ -17,7 +17,10 @@ struct slice value_sample(const struct command_scan *scan, const char *at, enum 
     return extent == EXTENT_ARGUMENT ? value : slice_unquote(value);
 }
 
-/* The script uses what the reference names as a secret. */
+/*
+ * A script passes "$NAME" or "$1" where a secret belongs. So the value that was assigned to NAME,
+ * or that argument, is hidden.
+ */
 static void follow_reference(struct command_scan *scan, struct slice reference)
 {
     scan->secret_arguments |= referenced_arguments(reference);

@@ -1,6 +1,6 @@
 /*
- * The words that the rule files spell. They are no secrets, and rules are matched against
- * redacted text, so a path or an argument must keep them however random they look.
+ * The words that the rule files spell. They are no secrets. Rules are matched against redacted
+ * text, so a path or an argument must keep these words however random they look.
  */
 #include "rules/builtin.h"
 #include "secrets/redact/internal.h"

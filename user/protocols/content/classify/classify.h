@@ -1,4 +1,7 @@
-/* Finds the parts of a text, with its escapes undone, that could be a secret in disguise. */
+/*
+ * Finds the regions of a text that could be an encrypted or encoded secret. The text's escapes must
+ * have been undone.
+ */
 #pragma once
 
 #include "base/array.h"
@@ -14,7 +17,7 @@ struct region {
     size_t start, end;
     size_t size; /* how many bytes it could hold */
     enum suspicion suspicion;
-    enum encoding encoding; /* if it has one, it is still to be seen what it decodes to */
+    enum encoding encoding; /* if it has one, the caller must still check what it decodes to */
     bool unfinished;        /* it is short, and more text could change how it is judged */
 };
 
@@ -35,15 +38,18 @@ struct classification {
 
 /* A quick test for a long text that is random bytes from end to end, and so one blob. */
 bool is_all_noise(struct bytes text);
-/* Fills in survey->parts. */
+/* Fills in result->regions. */
 void classify(struct classification *result);
 void classification_free(struct classification *result);
 
-/* Each of these appends the parts of its kind that lie between two positions. */
+/* Each of these appends the regions of its kind that lie between two positions. */
 void find_tree_hashes(struct classification *result, size_t start, size_t end);
 void find_lists(struct classification *result, size_t start, size_t end);
 void find_tokens(struct classification *result, size_t start, size_t end);
-/* Copies the parts that the others found too, but for those that gibberish around them absorbs. */
+/*
+ * Appends the regions of random bytes. It also copies the regions that the other three found,
+ * except those that become part of a longer random region.
+ */
 void find_gibberish(struct classification *result, const struct regions *found);
 
 static inline void classification_add(struct classification *result, struct region region)

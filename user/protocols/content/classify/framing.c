@@ -7,7 +7,7 @@
 #define FILE_NAME_MAX 255
 #define PROTOBUF_FIELDS_MIN 5
 #define STRING_SAMPLE 128
-#define PROTOBUF_EDGE 3 /* how far from a stretch's edges its first and last fields may lie */
+#define PROTOBUF_EDGE 3 /* how far from a range's edges its first and last fields may lie */
 
 /* The last four digits of a mode, and the space: "0644 ", "0755 " or "0000 ". */
 static inline lanes mode_lanes(const uint8_t *at)

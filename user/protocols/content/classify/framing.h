@@ -1,4 +1,4 @@
-/* Binary structure that looks random and is not. */
+/* Recognises binary structures that look random and are not: git trees and protobuf. */
 #pragma once
 
 #include "protocols/content/bytes.h"

@@ -1,4 +1,4 @@
-/* Random bytes, and text that reads as no language: ciphertext, base85, XORed text. */
+/* Finds gibberish: random bytes, and text that is no language, such as base85 or XORed text. */
 #include "protocols/content/classify/framing.h"
 #include "protocols/content/classify/hashes.h"
 #include "protocols/content/classify/printable_ciphertext.h"
@@ -10,7 +10,7 @@
 #define UNIFORM_WEIGHT_MIN BITS(36)
 #define BESIDE_TOKENS_MIN BITS(10)
 #define ABSORBED_MAX 128 /* a longer token is too regular to be part of gibberish */
-#define TEXT_EFFORT 1000 /* trying every key is like examining this many bytes */
+#define TEXT_EFFORT 1000 /* trying every XOR key costs as much as examining so many bytes */
 #define NOISE_MIN 2048
 #define NOISE_BLOCK 256
 #define NOISE_SAMPLE 33
@@ -20,7 +20,10 @@
 #define EDGE_FAR 24
 #define EDGE_SLACK 3 /* random bytes at each edge that may look ordinary by chance */
 
-/* A part of the text, and the tokens in it that gibberish may absorb. */
+/*
+ * A part of the text to search, and the tokens in it that may turn out to be part of some
+ * gibberish.
+ */
 struct gibberish_area {
     size_t start, end;
     const struct region *token, *tokens_end;
@@ -33,7 +36,7 @@ static bool is_delimiter(struct bytes text, size_t at, size_t beyond)
            beyond >= text.len || !is_alnum(text.data[beyond]);
 }
 
-/* The weight of a stretch apart from the tokens in it, and from their delimiters. */
+/* The weight of a range, without the tokens in it and their delimiters. */
 static int weigh_beside_tokens(struct bytes text, struct weighted_range range,
                                const struct gibberish_area *area)
 {
@@ -76,7 +79,9 @@ static bool is_border(uint8_t c)
     return is_one_of(c, " \t\r\n\"");
 }
 
-/* Whether the bytes between a stretch and a natural edge are few, or do not read well either. */
+/*
+ * Whether a range may be extended to a natural edge: the bytes between are few, or look random too.
+ */
 static bool can_bridge(struct bytes text, size_t start, size_t end)
 {
     return end - start <= EDGE_NEAR ||
@@ -84,7 +89,10 @@ static bool can_bridge(struct bytes text, size_t start, size_t end)
             model_weigh(text, start, end) > BITS(-1) * (int)(end - start));
 }
 
-/* Moves the edges to the text's own, or those of printable gibberish to blanks or quotes. */
+/*
+ * Extends a range to a natural edge nearby: the end of the area or, for printable gibberish, a
+ * blank or a quote.
+ */
 static void adjust_edges(struct bytes text, struct weighted_range *range,
                          const struct gibberish_area *area, bool binary)
 {
@@ -106,7 +114,10 @@ static void adjust_edges(struct bytes text, struct weighted_range *range,
 static enum suspicion rate_binary(struct bytes text, struct weighted_range range)
 {
     size_t len = range.end - range.start;
-    /* Framing has short numbers that look random. On their own they are no framing. */
+    /*
+     * Binary framing has short numbers that look random. So a short range counts only if it is
+     * nearly the whole text.
+     */
     if (len < SURE_MIN && (len < DOUBTFUL_MIN || text.len > SURE_MIN + EDGE_SLACK))
         return SUSPICION_NONE;
     if (!model_is_varied(text, range, 0, BINARY_WEIGHT_MIN) ||
@@ -207,7 +218,10 @@ bool is_all_noise(struct bytes text)
 {
     if (text.len < NOISE_MIN)
         return false;
-    /* Every block has bytes above 0x7f throughout, and a sample of it is no UTF-8. */
+    /*
+     * In random data, every block has bytes above 0x7f throughout, and a sample of it is not valid
+     * UTF-8.
+     */
     for (size_t at = 0; at < text.len; at += NOISE_BLOCK) {
         size_t start = MIN(at, text.len - NOISE_BLOCK);
         if (model_weigh(text, start, start + NOISE_SAMPLE) <= 0)

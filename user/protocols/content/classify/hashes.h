@@ -8,7 +8,7 @@
 /* The length of the UUID that starts at a position, or 0. */
 size_t uuid_len(const struct classification *result, size_t start, size_t end);
 bool is_hex_hash_len(size_t digits);
-/* Fills in the suspicion and size of a run of hex on one line. */
+/* Fills in the suspicion and size of a region of hex that is on one line. */
 void classify_hex(const struct classification *result, struct region *region);
 /* The length of a name such as "sha512-" that starts a text, or 0. */
 size_t hash_prefix_len(struct bytes text);

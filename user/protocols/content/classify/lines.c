@@ -60,7 +60,10 @@ size_t join_lines(struct classification *result, struct region *region, size_t e
 
     bool has_last = len_of(line) && len_of(line) < width &&
                     is_last_line(text, line, region->encoding, digits || is_usual_width(width));
-    /* Hashes come one to a line too. Only a shorter last line shows that these are none. */
+    /*
+     * A list of hashes also has lines of one width. Only a shorter last line shows that this is
+     * wrapped data instead.
+     */
     if (region->encoding == ENCODING_HEX && is_hex_hash_len(width) &&
         (!has_last || width < 64 || (result->open && line.end == text.len))) {
         result->hashes_until = stop;

@@ -10,7 +10,7 @@ static inline bool is_usual_width(size_t digits)
 }
 
 /*
- * Extends a part over the lines that continue it, up to position end. Returns how many digits those
- * lines have.
+ * Extends a region over the lines that continue it, up to position end. Returns how many digits
+ * those lines have.
  */
 size_t join_lines(struct classification *result, struct region *region, size_t end);

@@ -4,7 +4,7 @@
 
 #define COST_MAX BITS(13)
 #define SEQUENCE_COST BITS(4.5)
-#define DROP BITS(36) /* this much ordinary text ends a stretch */
+#define DROP BITS(36) /* this much ordinary text ends a range */
 #define BLOCK 16
 #define ESC 0x1b
 
@@ -127,7 +127,7 @@ int model_weigh(struct bytes text, size_t start, size_t end)
     return sum;
 }
 
-/* Finds the heaviest stretch that starts at *at, and moves *at past what was examined. */
+/* Finds the range of greatest weight that starts at *at, and moves *at past what was examined. */
 static struct weighted_range grow(struct bytes text, size_t *at, size_t end, int bias)
 {
     struct weighted_range best = {*at, *at, 0};
@@ -156,7 +156,7 @@ static struct weighted_range grow(struct bytes text, size_t *at, size_t end, int
 }
 
 /*
- * Passes over blocks of ordinary text. Returns where a stretch may start, and sets *until to where
+ * Skips blocks of ordinary text. Returns where a random range may start, and sets *until to where
  * the search by blocks can go on.
  */
 static size_t skip_ordinary(struct bytes text, size_t at, size_t end, int bias, size_t *until)

@@ -1,4 +1,7 @@
-/* Lists of small numbers, single characters or short groups of hex, with separators between. */
+/*
+ * Finds lists of small numbers, single characters or short groups of hex. Such a list may spell a
+ * secret one character at a time.
+ */
 #include "protocols/content/classify/classify.h"
 
 #define LIST_MIN 16 /* bytes that it could hold */
@@ -109,7 +112,7 @@ static size_t list_size(const struct number_list *list)
     return list->kinds & (NUMBERS | SINGLES) ? list->count : MAX(list->count, list->digits / 2);
 }
 
-/* A list that only counts upwards, or repeats a few values, spells nothing. */
+/* A list that only counts upwards, or repeats a few values, cannot hold a secret. */
 static bool could_hide_text(const struct number_list *list)
 {
     if (list->kinds == HEX_GROUPS && list->decimals + 1 == list->count)

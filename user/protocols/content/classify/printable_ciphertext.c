@@ -52,7 +52,10 @@ bool is_xored_text(struct bytes text)
     uint8_t plain[BLOCK];
     bool found = false;
     size_t step = MAX(BLOCK / 3, text.len / BLOCKS_MAX);
-    /* The first and last bytes are those that led into the stretch and out of it. */
+    /*
+     * The range's first and last bytes may belong to the ordinary text around it, so they are left
+     * out.
+     */
     for (size_t at = 1; at + BLOCK_MIN < text.len && !found; at += step) {
         struct bytes block = bytes_part(text, at, MIN(text.len - 1, at + BLOCK));
         if (!model_is_varied(block, (struct weighted_range){0, block.len, 0}, 0, BITS(20)))

@@ -1,6 +1,6 @@
 /*
- * Regular expressions and minified code read as no language either. These tests tell printable
- * ciphertext from them.
+ * Tells printable ciphertext from regular expressions and minified code, which the model of
+ * ordinary text rates as random too.
  */
 #pragma once
 

@@ -37,7 +37,7 @@ static bool is_random(struct bytes word)
     struct letter_counts counts = count_letters(word);
     if (!counts.lower && !counts.upper)
         return false;
-    /* The model has seen so much hex that it finds it ordinary. */
+    /* The model was counted on data with so much hex that it rates hex as ordinary. */
     if (counts.hex == word.len && counts.digits && word.len >= PIECE_MIN)
         return true;
 

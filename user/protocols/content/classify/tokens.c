@@ -1,6 +1,6 @@
 /*
- * Random-looking tokens: runs of letters, digits and "+/-_". A token is made of words, which are
- * its runs of letters and digits.
+ * Finds random-looking tokens: runs of letters, digits and "+/-_". A token's words are its runs of
+ * letters and digits. Its core is the range that the model rates as random.
  */
 #include "protocols/content/classify/hashes.h"
 #include "protocols/content/classify/lines.h"
@@ -36,7 +36,7 @@ static bool has_one_case(struct bytes text, size_t start, size_t end)
     return !lower || !upper;
 }
 
-/* A quick test that passes most names and paths by. */
+/* A quick test that rules out most names and paths. */
 static bool is_ordinary(struct bytes text, size_t start, size_t end)
 {
     if (end - start > TOKEN_LONG)
@@ -122,7 +122,10 @@ static size_t skip_padding(struct bytes text, size_t at, size_t end)
     return padded < end && is_alnum(text.data[padded]) ? at : padded;
 }
 
-/* Adds the part around a core, and returns where it ends. Lines may take it as far as limit. */
+/*
+ * Adds the region around a core, and returns where it ends. Further lines may extend it as far as
+ * limit.
+ */
 static size_t add_token(struct classification *result, struct region region,
                         struct weighted_range core, size_t limit)
 {
@@ -191,7 +194,7 @@ static size_t find_random_words(struct classification *result, size_t start, siz
         trim_folders(text, &region);
         if (is_usual_width(end - start) && end < text.len && is_one_of(text.data[end], "\r\n"))
             region = (struct region){start, end, .encoding = ENCODING_BASE64};
-        /* One long run of base64 stays in one part, whatever it encodes. */
+        /* One long run of base64 stays one region, whatever it encodes. */
         if (len > TOKEN_LONG || core.weight > 8 * WEIGHT_CERTAIN)
             region.end = end - region.end > TOKEN_LONG ? end : region.end;
         start = at = add_token(result, region, core, limit);
@@ -199,7 +202,7 @@ static size_t find_random_words(struct classification *result, size_t start, siz
     return MAX(start, end);
 }
 
-/* Finds the next UUID or word of hex in a token. The part is empty if there is none. */
+/* Finds the next UUID or word of hex in a token. The region is empty if there is none. */
 static struct region find_hex(struct classification *result, size_t start, size_t end)
 {
     struct bytes text = result->text;

@@ -118,7 +118,10 @@ static enum unpack_status run_websocket_deflate(struct container *container)
     }
 }
 
-/* The sender fills the header's name, comment and extra field freely, so they are judged. */
+/*
+ * The sender chooses the header's name, comment and extra field freely, so those are classified
+ * too.
+ */
 static enum unpack_status run_gzip(struct container *container)
 {
     bool *has_header = container->state;

@@ -4,7 +4,7 @@
 #include "protocols/content/reader.h"
 
 #define CHUNK 4096
-#define FIRST_DIGITS 20 /* the search has read these, across lines */
+#define FIRST_DIGITS 20 /* detect_container() has checked these, across lines */
 
 struct encoded_run {
     struct digit_decoder decoder;
@@ -13,7 +13,10 @@ struct encoded_run {
     uint8_t bytes[CHUNK];
 };
 
-/* Whether the next line continues the run. If it does unnoticed, it is classified on its own. */
+/*
+ * Whether the next line continues the run. If this wrongly says no, that line is still classified
+ * on its own.
+ */
 static bool continues_on_next_line(const struct container *container, const struct encoded_run *run)
 {
     size_t width = run->decoder.column;

@@ -1,4 +1,6 @@
-/* A git pack, after gitformat-pack(5). Of a delta, only the bytes that it inserts are judged. */
+/*
+ * A git pack, after gitformat-pack(5). Of a delta, only the bytes that it inserts are classified.
+ */
 #include "protocols/content/classify/framing.h"
 #include "protocols/content/classify/hashes.h"
 #include "protocols/content/formats/formats.h"

@@ -22,7 +22,7 @@ struct zip_layout {
 struct zip_record {
     bool has_header, is_deflated;
     size_t name_left, extra_left;
-    size_t skip_left;    /* of an extra field that is not judged */
+    size_t skip_left;    /* of an extra field that is not classified */
     unsigned skips_left; /* how many more of those there may be */
 };
 
@@ -87,7 +87,10 @@ static struct bytes take_counted(struct bytes *in, size_t *left)
     return taken;
 }
 
-/* The name and the extra fields are judged. Returns false if more of them is to come. */
+/*
+ * Passes the name and the extra fields on, to be classified. Returns false if more of them is to
+ * come.
+ */
 static bool read_fields(struct container *container, struct zip_record *record)
 {
     struct bytes *in = &container->in;

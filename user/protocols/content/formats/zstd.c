@@ -59,7 +59,7 @@ static enum unpack_status run_zstd(struct container *container)
     return container_decompress(container, &zstd_compression);
 }
 
-/* A skippable frame is no container, so what it holds is judged as it stands. */
+/* A skippable frame does not count as a container, so its bytes are classified as they stand. */
 static enum recognition recognise_zstd(struct bytes head)
 {
     return starts_with(head, "\x28\xb5\x2f\xfd", 4);
