@@ -103,3 +103,13 @@ void text_escape_terminal(struct buffer *out, const char *text)
         at += MAX(size, 1);
     }
 }
+
+size_t utf8_encode(uint32_t point, char *out)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t tails = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
+    out[0] = (char)(leads[tails] | point >> 6 * tails);
+    for (size_t i = 1; i <= tails; i++)
+        out[i] = (char)(0x80 | (point >> 6 * (tails - i) & 0x3f));
+    return tails + 1;
+}

@@ -17,6 +17,8 @@ const char *path_basename(const char *path);
 size_t utf8_char_len(const char *text, size_t len);
 /* The same, and its code point. */
 size_t utf8_decode(const char *text, size_t len, uint32_t *point);
+/* Writes a code point of up to 21 bits as UTF-8. Returns how many bytes that took, at most 4. */
+size_t utf8_encode(uint32_t point, char *out);
 /*
  * Whether a character is a C1 control, a line separator, or one that reorders the text around it.
  */

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define UUID_LEN 36
+
 /*
  * True of keys, tokens and generated passwords, also behind a prefix or inside a path, and of
  * hashes and UUIDs, since many keys look like those. False of names, numbers, and anything shorter

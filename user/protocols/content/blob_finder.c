@@ -20,7 +20,7 @@ enum scan_reason {
 
 /* A text that was classified: the window, or what a region of the window decodes to. */
 struct classified_text {
-    struct bytes raw;
+    struct byte_view raw;
     struct unescaped plain;
     struct classification result;
     const struct content_layer *outer;
@@ -64,7 +64,7 @@ static void view_classify(const struct blob_finder *finder, struct classified_te
     }
 }
 
-static bool is_plain(struct bytes bytes)
+static bool is_plain(struct byte_view bytes)
 {
     if (model_weigh(bytes, 0, bytes.len) < -(int)bytes.len / 2)
         return true;
@@ -75,7 +75,7 @@ static bool is_plain(struct bytes bytes)
 }
 
 /* How many characters stand before the first whole group, if a run decodes to something plain. */
-static size_t find_phase(struct bytes digits, enum encoding encoding)
+static size_t find_phase(struct byte_view digits, enum encoding encoding)
 {
     uint8_t sample[SAMPLE];
     size_t phases = digits.len < SAMPLE / 2 ? 0 : encoding == ENCODING_HEX ? 2 : 4, found = 0;
@@ -85,7 +85,7 @@ static size_t find_phase(struct bytes digits, enum encoding encoding)
         digits_decode((struct digit_decoder){.encoding = encoding},
                       bytes_part(digits, phase, digits.len), sample, &len);
         /* A tie goes to the first, as for zeros, which are plain in every phase. */
-        int weight = model_weigh((struct bytes){sample, len}, 0, len) + (phase ? BITS(12) : 0);
+        int weight = model_weigh((struct byte_view){sample, len}, 0, len) + (phase ? BITS(12) : 0);
         if (weight < best) {
             best = weight;
             found = phase;
@@ -95,12 +95,12 @@ static size_t find_phase(struct bytes digits, enum encoding encoding)
     return found;
 }
 
-static struct bytes decode(struct buffer *out, struct bytes digits, enum encoding encoding)
+static struct byte_view decode(struct buffer *out, struct byte_view digits, enum encoding encoding)
 {
     size_t len = digits.len * digit_bits(encoding) / 8;
     uint8_t *bytes = (uint8_t *)buffer_extend(out, len);
     digits_decode((struct digit_decoder){.encoding = encoding}, digits, bytes, &len);
-    return (struct bytes){bytes, len};
+    return (struct byte_view){bytes, len};
 }
 
 /* How much of a region's size lies after a position. */
@@ -138,9 +138,10 @@ static void report_region(struct blob_finder *finder, const struct classified_te
 
     _cleanup_(buffer_free) struct buffer storage = {0};
     if (region->encoding) {
-        struct bytes text = view->plain.text, digits = bytes_part(text, region->start, region->end);
+        struct byte_view text = view->plain.text,
+                         digits = bytes_part(text, region->start, region->end);
         size_t first = region->start + find_phase(digits, region->encoding);
-        struct bytes bytes =
+        struct byte_view bytes =
             decode(&storage, bytes_part(text, first, region->end), region->encoding);
         size_t before = digits_count(region->encoding, bytes_part(text, first, MAX(first, from)));
         size_t known = MIN(before * digit_bits(region->encoding) / 8, bytes.len);
@@ -153,8 +154,8 @@ static void report_region(struct blob_finder *finder, const struct classified_te
             return;
         }
         /*
-         * Plain text under two encodings is a doubtful blob, since the sensor's pre-filter may not
-         * know that mixture.
+         * The search for values is sure to undo only one encoding. So text under two counts as a
+         * doubtful blob.
          */
         blob.doubtful |= decodes;
         blob.decoded = (const char *)bytes.data + known;
@@ -195,7 +196,7 @@ static bool should_wait(const struct classified_text *view, const struct region 
 /* Where the next window starts. Inside base64 or hex that must be between two groups. */
 static size_t find_cut(const struct classified_text *view, size_t settled)
 {
-    struct bytes text = view->plain.text;
+    struct byte_view text = view->plain.text;
     size_t cut = settled - MIN(settled, CONTEXT);
     array_each(region, &view->result.regions) {
         if (!region->encoding || region->start >= cut || region->end <= cut)
@@ -239,10 +240,10 @@ static void scan_window(struct blob_finder *finder, enum scan_reason reason)
     buffer_drop_front(&finder->window, cut);
 }
 
-void blob_finder_add(struct blob_finder *finder, struct bytes bytes)
+void blob_finder_add(struct blob_finder *finder, struct byte_view bytes)
 {
     while (bytes.len && finder->shared->handler->blob) {
-        struct bytes taken = bytes_take(&bytes, WINDOW - finder->window.len);
+        struct byte_view taken = bytes_take(&bytes, WINDOW - finder->window.len);
         buffer_add(&finder->window, taken.data, taken.len);
         if (finder->window.len == WINDOW)
             scan_window(finder, WINDOW_FULL);

@@ -20,7 +20,7 @@ struct blob_finder {
     size_t fraction; /* of a byte, that the sizes of that run's pieces have left over */
 };
 
-void blob_finder_add(struct blob_finder *finder, struct bytes bytes);
+void blob_finder_add(struct blob_finder *finder, struct byte_view bytes);
 /* Removes the last bytes that were added, once they turn out to be the start of a container. */
 void blob_finder_retract(struct blob_finder *finder, size_t len);
 /* Reports what has come so far. */

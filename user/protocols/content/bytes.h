@@ -13,20 +13,20 @@
 
 #define _always_inline_ inline __attribute__((always_inline))
 
-struct bytes {
+struct byte_view {
     const uint8_t *data;
     size_t len;
 };
 
-static inline struct bytes bytes_part(struct bytes span, size_t start, size_t end)
+static inline struct byte_view bytes_part(struct byte_view span, size_t start, size_t end)
 {
-    return (struct bytes){span.data + start, end - start};
+    return (struct byte_view){span.data + start, end - start};
 }
 
 /* Removes up to len bytes from the front, and returns them. */
-static inline struct bytes bytes_take(struct bytes *span, size_t len)
+static inline struct byte_view bytes_take(struct byte_view *span, size_t len)
 {
-    struct bytes taken = {span->data, MIN(len, span->len)};
+    struct byte_view taken = {span->data, MIN(len, span->len)};
     *span = bytes_part(*span, taken.len, span->len);
     return taken;
 }
@@ -97,7 +97,7 @@ static _always_inline_ uint64_t test_block(const uint8_t *at, lanes_test *test)
 }
 
 /* One bit for each of the 64 positions from at, which must lie in the text. */
-static _always_inline_ uint64_t bytes_test(struct bytes text, size_t at, lanes_test *test)
+static _always_inline_ uint64_t bytes_test(struct byte_view text, size_t at, lanes_test *test)
 {
     size_t left = text.len - at;
     if (left >= 64 + LANES_AHEAD)
@@ -111,8 +111,8 @@ static _always_inline_ uint64_t bytes_test(struct bytes text, size_t at, lanes_t
 }
 
 /* The first position before end at which count in a row, 32 at most, pass the test. Else end. */
-static _always_inline_ size_t bytes_find(struct bytes text, size_t at, size_t end, unsigned count,
-                                         lanes_test *test)
+static _always_inline_ size_t bytes_find(struct byte_view text, size_t at, size_t end,
+                                         unsigned count, lanes_test *test)
 {
     for (; at < end; at += 65 - count) {
         uint64_t bits = bytes_test(text, at, test);
@@ -126,7 +126,8 @@ static _always_inline_ size_t bytes_find(struct bytes text, size_t at, size_t en
 }
 
 /* The first position before end that fails the test. Else end. */
-static _always_inline_ size_t bytes_skip(struct bytes text, size_t at, size_t end, lanes_test *test)
+static _always_inline_ size_t bytes_skip(struct byte_view text, size_t at, size_t end,
+                                         lanes_test *test)
 {
     for (; at < end; at += 64) {
         uint64_t bits = ~bytes_test(text, at, test);
@@ -137,7 +138,7 @@ static _always_inline_ size_t bytes_skip(struct bytes text, size_t at, size_t en
 }
 
 /* How many positions before end pass the test. */
-static _always_inline_ size_t bytes_count(struct bytes text, size_t at, size_t end,
+static _always_inline_ size_t bytes_count(struct byte_view text, size_t at, size_t end,
                                           lanes_test *test)
 {
     size_t count = 0;

@@ -67,7 +67,7 @@ bool container_count(struct container *container)
     return meter_work(meter, len * (container->format->encoding ? 2 : WORK_PER_INPUT_BYTE));
 }
 
-enum unpack_status container_run(struct container *container, struct bytes *in)
+enum unpack_status container_run(struct container *container, struct byte_view *in)
 {
     container->in = *in;
     container->counted = in->data;
@@ -102,7 +102,7 @@ static void keep_context(struct container *container, size_t len)
     memmove(container->out, container->out + total - container->out_len, container->out_len);
 }
 
-bool container_pass(struct container *container, struct bytes bytes)
+bool container_pass(struct container *container, struct byte_view bytes)
 {
     container_count(container);
     reader_feed(container->inner, bytes);
@@ -145,7 +145,7 @@ enum unpack_status container_decode(struct container *container, output_handler 
         if (len) {
             container->has_output = true;
             show(container, len);
-            if (!handle(container, (struct bytes){out, len}))
+            if (!handle(container, (struct byte_view){out, len}))
                 return UNPACK_BAD;
             keep_context(container, len);
         }
@@ -162,7 +162,7 @@ enum unpack_status container_decompress(struct container *container,
     return container_decode(container, container_pass);
 }
 
-void container_show(struct container *container, struct bytes bytes)
+void container_show(struct container *container, struct byte_view bytes)
 {
     memcpy(container->out + container->out_len, bytes.data, bytes.len);
     container->out_used = MAX(container->out_used, container->out_len + bytes.len);

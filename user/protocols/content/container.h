@@ -28,7 +28,7 @@ struct container_format {
     /* Consumes what it can of container->in. What it leaves is offered again, with more. */
     enum unpack_status (*run)(struct container *container);
     /* Whether the format starts at these bytes. Only the formats in magic_numbers[] need it. */
-    enum recognition (*recognise)(struct bytes head);
+    enum recognition (*recognise)(struct byte_view head);
     enum encoding encoding;
     int skipped_bits; /* of the first digit, which belong to the byte before */
 };
@@ -41,7 +41,7 @@ struct container {
     bool is_outermost;
     bool in_encoding; /* the stream that it is in was decoded from base64 or hex */
 
-    struct bytes in;
+    struct byte_view in;
     const uint8_t *counted;     /* the input before this has been charged to the meter */
     uint64_t consumed;          /* input bytes */
     struct content_layer layer; /* the last input bytes, which the outer reader keeps */
@@ -59,7 +59,7 @@ struct container {
  * What a format does with each piece that its decompressor yields. Returns false if the piece is
  * malformed.
  */
-typedef bool output_handler(struct container *container, struct bytes bytes);
+typedef bool output_handler(struct container *container, struct byte_view bytes);
 
 /*
  * Starts the container's decompressor, or restarts it. Returns false if the meter has no room for
@@ -79,9 +79,9 @@ enum unpack_status container_decompress(struct container *container,
 bool container_count(struct container *container);
 
 /* Gives the handler up to UNPACKED_CHUNK bytes. container_decode() does this by itself. */
-void container_show(struct container *container, struct bytes bytes);
+void container_show(struct container *container, struct byte_view bytes);
 /* Gives bytes to the inner reader, to be unpacked further and classified. Returns true. */
-bool container_pass(struct container *container, struct bytes bytes);
+bool container_pass(struct container *container, struct byte_view bytes);
 /* Says that what is passed next does not continue what was passed before. */
 void container_split(struct container *container);
 
@@ -90,4 +90,4 @@ struct container *container_new(const struct container_format *format,
                                 const struct layer_reader *outer);
 void container_free(struct container **container);
 /* Lets the format consume from the front of the input. */
-enum unpack_status container_run(struct container *container, struct bytes *in);
+enum unpack_status container_run(struct container *container, struct byte_view *in);

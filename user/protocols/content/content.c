@@ -74,7 +74,7 @@ void content_feed(struct content *content, const char *data, size_t len,
 {
     begin_call(content, len, handler);
     content->shared.is_limited = len && content->reader.is_unreadable;
-    reader_feed(&content->reader, (struct bytes){(const uint8_t *)data, len});
+    reader_feed(&content->reader, (struct byte_view){(const uint8_t *)data, len});
     end_call(content);
 }
 
@@ -113,7 +113,7 @@ void content_read_text(const char *text, size_t len, struct content_budget *budg
 bool content_unescape(struct buffer *out, const char *text, size_t len)
 {
     _cleanup_(unescaped_free) struct unescaped plain;
-    unescape(&plain, (struct bytes){(const uint8_t *)text, len}, false);
+    unescape(&plain, (struct byte_view){(const uint8_t *)text, len}, false);
     if (!plain.ends.count)
         return false;
     *out = plain.storage;

@@ -83,7 +83,7 @@ void decompressor_restart(struct decompressor *decompressor)
     decompressor->compression->restart(decompressor);
 }
 
-enum unpack_status decompressor_run(struct decompressor *decompressor, struct bytes *in,
+enum unpack_status decompressor_run(struct decompressor *decompressor, struct byte_view *in,
                                     uint8_t *out, size_t *len)
 {
     enum unpack_status status = decompressor->compression->run(decompressor, in, out, len);

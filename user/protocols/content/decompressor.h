@@ -23,7 +23,7 @@ struct compression {
      * start. */
     bool (*start)(struct decompressor *decompressor);
     /* As decompressor_run(). */
-    enum unpack_status (*run)(struct decompressor *decompressor, struct bytes *in, uint8_t *out,
+    enum unpack_status (*run)(struct decompressor *decompressor, struct byte_view *in, uint8_t *out,
                               size_t *len);
     /* Frees what start() made. It is called even if start() failed. */
     void (*stop)(struct decompressor *decompressor);
@@ -49,7 +49,7 @@ void decompressor_restart(struct decompressor *decompressor);
  * Decodes into out. *len is the room there, and becomes the number of bytes written. It stops after
  * a header and after each block, so that one call does little work.
  */
-enum unpack_status decompressor_run(struct decompressor *decompressor, struct bytes *in,
+enum unpack_status decompressor_run(struct decompressor *decompressor, struct byte_view *in,
                                     uint8_t *out, size_t *len);
 
 /* malloc() and free() for the libraries. opaque is the struct decompressor. */

@@ -10,9 +10,9 @@
 #define MAGIC_LEN 2
 #define PEEK_MAX 2048 /* characters, with their escapes and line breaks */
 
-struct detector {
+struct container_detector {
     const struct layer_reader *reader;
-    struct bytes text;
+    struct byte_view text;
     bool is_whole;
 };
 
@@ -56,7 +56,7 @@ static const struct container_format *format_by_magic(const uint8_t *head)
     return is_zlib_header(head[0], head[1]) ? &zlib_format : NULL;
 }
 
-static bool may_be_magic(struct bytes head)
+static bool may_be_magic(struct byte_view head)
 {
     return head.len < MAGIC_LEN || format_by_magic(head.data);
 }
@@ -65,8 +65,9 @@ static bool may_be_magic(struct bytes head)
  * Tests whether head is the start of a container. encoding is the format of the run that head was
  * decoded from, or NULL.
  */
-static struct container_start recognise(const struct detector *detector, struct bytes head,
-                                        bool is_whole, const struct container_format *encoding)
+static struct container_start recognise(const struct container_detector *detector,
+                                        struct byte_view head, bool is_whole,
+                                        const struct container_format *encoding)
 {
     struct container_start found = {.answer = RECOGNISED_UNSURE};
     if (head.len >= MAGIC_LEN) {
@@ -84,18 +85,18 @@ static struct container_start recognise(const struct detector *detector, struct 
 }
 
 /* Decodes up to len bytes from a position. *is_whole says whether waiting would bring no more. */
-static struct bytes peek(const struct detector *detector, size_t at,
-                         const struct container_format *format, uint8_t *out, size_t len,
-                         bool *is_whole)
+static struct byte_view peek(const struct container_detector *detector, size_t at,
+                             const struct container_format *format, uint8_t *out, size_t len,
+                             bool *is_whole)
 {
-    struct bytes text = bytes_part(detector->text, at, MIN(detector->text.len, at + PEEK_MAX));
+    struct byte_view text = bytes_part(detector->text, at, MIN(detector->text.len, at + PEEK_MAX));
     enum decoder_stop stop = digits_decode(decoder_for(format), text, out, &len);
     *is_whole = stop != STOP_CUT || detector->is_whole || text.len == PEEK_MAX;
-    return (struct bytes){out, len};
+    return (struct byte_view){out, len};
 }
 
 /* NULs may follow the first character, as they follow the name in a tar header. */
-static bool is_all_text(struct bytes bytes)
+static bool is_all_text(struct byte_view bytes)
 {
     for (size_t i = 0; i < bytes.len; i++) {
         if (!is_text(bytes.data[i]) && (bytes.data[i] || !i))
@@ -108,12 +109,12 @@ static bool is_all_text(struct bytes bytes)
  * Whether the run at a position decodes to the start of a container or, if text_counts is set, to
  * text.
  */
-static enum recognition examine_as(const struct detector *detector, size_t at,
+static enum recognition examine_as(const struct container_detector *detector, size_t at,
                                    const struct container_format *format, bool text_counts)
 {
     uint8_t bytes[PROBE_INPUT];
     bool is_whole;
-    struct bytes head = peek(detector, at, format, bytes, 3, &is_whole);
+    struct byte_view head = peek(detector, at, format, bytes, 3, &is_whole);
     text_counts &= is_all_text(head);
     enum recognition answer = RECOGNISED_NO;
     if (may_be_magic(head)) {
@@ -136,7 +137,7 @@ static enum recognition examine_as(const struct detector *detector, size_t at,
  * Tries each alignment that has a bit set. Text counts only in the alignments that start at a
  * character's first bit.
  */
-static struct container_start examine(const struct detector *detector, size_t at,
+static struct container_start examine(const struct container_detector *detector, size_t at,
                                       unsigned alignments, bool text_counts)
 {
     struct container_start found = {at, RECOGNISED_NO, NULL};
@@ -153,14 +154,14 @@ static struct container_start examine(const struct detector *detector, size_t at
 }
 
 /* Whether a word starts at a position: after punctuation, or after an escape such as \n or %22. */
-static bool starts_word(struct bytes text, size_t at)
+static bool starts_word(struct byte_view text, size_t at)
 {
     return !at || !is_alnum(text.data[at - 1]) || (at >= 2 && text.data[at - 2] == '\\') ||
            (at >= 3 && text.data[at - 3] == '%');
 }
 
 /* The first position before end at which a word starts. Else none. */
-static size_t next_word(struct bytes text, size_t at, size_t end, size_t none)
+static size_t next_word(struct byte_view text, size_t at, size_t end, size_t none)
 {
     while (at < end && !starts_word(text, at))
         at++;
@@ -186,9 +187,10 @@ static unsigned text_alignments(const uint8_t *at)
 }
 
 /* Searches the positions of a run that have at least RUN_MIN of its characters from them on. */
-static struct container_start search_run(const struct detector *detector, size_t at, size_t end)
+static struct container_start search_run(const struct container_detector *detector, size_t at,
+                                         size_t end)
 {
-    struct bytes text = detector->text;
+    struct byte_view text = detector->text;
     size_t start = at;
     while (start && at - start < HEAD_MAX && is_run_char(text.data[start - 1]))
         start--;
@@ -206,9 +208,10 @@ static struct container_start search_run(const struct detector *detector, size_t
     return found;
 }
 
-static struct container_start search_encoded(const struct detector *detector, size_t at, size_t end)
+static struct container_start search_encoded(const struct container_detector *detector, size_t at,
+                                             size_t end)
 {
-    struct bytes text = detector->text;
+    struct byte_view text = detector->text;
     while ((at = bytes_find(text, at, end, RUN_MIN, run_lanes)) < end) {
         size_t stop = bytes_skip(text, at, MIN(text.len, end + RUN_MIN - 1), run_lanes);
         struct container_start found = search_run(detector, at, stop - (RUN_MIN - 1));
@@ -220,7 +223,7 @@ static struct container_start search_encoded(const struct detector *detector, si
 }
 
 /* The first position that cannot be decided until more bytes have come. */
-static size_t find_horizon(struct bytes text, size_t at)
+static size_t find_horizon(struct byte_view text, size_t at)
 {
     size_t horizon = text.len;
     while (horizon > at && text.len - horizon < RUN_MIN - 1 && is_run_char(text.data[horizon - 1]))
@@ -228,10 +231,10 @@ static size_t find_horizon(struct bytes text, size_t at)
     return horizon == text.len && horizon > at ? horizon - 1 : horizon;
 }
 
-struct container_start detect_container(const struct layer_reader *reader, struct bytes text,
+struct container_start detect_container(const struct layer_reader *reader, struct byte_view text,
                                         size_t at, bool is_whole)
 {
-    struct detector detector = {reader, text, is_whole};
+    struct container_detector detector = {reader, text, is_whole};
     struct meter *meter = &reader->shared->meter;
     size_t horizon = is_whole ? text.len : find_horizon(text, at);
     while (at < horizon && !meter->exhausted) {

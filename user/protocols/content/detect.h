@@ -17,5 +17,5 @@ struct container_start {
 };
 
 /* Searches a reader's text from a position on. If the text is whole, the answer is yes or no. */
-struct container_start detect_container(const struct layer_reader *reader, struct bytes text,
+struct container_start detect_container(const struct layer_reader *reader, struct byte_view text,
                                         size_t at, bool is_whole);

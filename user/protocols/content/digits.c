@@ -21,8 +21,8 @@ void digits_init(void)
 }
 
 /* The fast path: takes digits four at a time, up to the first character that is none. */
-static _always_inline_ size_t decode_groups(enum encoding encoding, struct bytes *in, uint8_t *out,
-                                            size_t room)
+static _always_inline_ size_t decode_groups(enum encoding encoding, struct byte_view *in,
+                                            uint8_t *out, size_t room)
 {
     const uint8_t *values = digit_values[encoding], *at = in->data;
     unsigned bits = digit_bits(encoding), bytes = bits / 2;
@@ -39,7 +39,7 @@ static _always_inline_ size_t decode_groups(enum encoding encoding, struct bytes
     return bytes * done;
 }
 
-static size_t take_groups(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+static size_t take_groups(struct digit_decoder *decoder, struct byte_view *in, uint8_t *out,
                           size_t room)
 {
     size_t before = in->len;
@@ -50,7 +50,7 @@ static size_t take_groups(struct digit_decoder *decoder, struct bytes *in, uint8
 }
 
 /* Takes one character or escape. STOP_FULL means that decoding can go on. */
-static enum decoder_stop take_one(struct digit_decoder *decoder, struct bytes *in)
+static enum decoder_stop take_one(struct digit_decoder *decoder, struct byte_view *in)
 {
     uint32_t c = in->data[0];
     size_t len = c == '%' || c == '\\' ? escape_read(*in, &c) : 1;
@@ -72,7 +72,7 @@ static enum decoder_stop take_one(struct digit_decoder *decoder, struct bytes *i
     return c == '\n' ? STOP_LINE_END : STOP_FULL;
 }
 
-enum decoder_stop decoder_run(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+enum decoder_stop decoder_run(struct digit_decoder *decoder, struct byte_view *in, uint8_t *out,
                               size_t *len)
 {
     enum decoder_stop stop = STOP_FULL;
@@ -98,7 +98,7 @@ void decoder_next_line(struct digit_decoder *decoder)
     decoder->indented = true;
 }
 
-enum decoder_stop digits_decode(struct digit_decoder decoder, struct bytes text, uint8_t *out,
+enum decoder_stop digits_decode(struct digit_decoder decoder, struct byte_view text, uint8_t *out,
                                 size_t *len)
 {
     for (size_t written = 0;; decoder_next_line(&decoder)) {
@@ -112,7 +112,7 @@ enum decoder_stop digits_decode(struct digit_decoder decoder, struct bytes text,
     }
 }
 
-size_t digits_count(enum encoding encoding, struct bytes text)
+size_t digits_count(enum encoding encoding, struct byte_view text)
 {
     return encoding == ENCODING_HEX ? bytes_count(text, 0, text.len, hex_lanes)
                                     : bytes_count(text, 0, text.len, base64_lanes);

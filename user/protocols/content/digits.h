@@ -37,10 +37,10 @@ static inline unsigned digit_bits(enum encoding encoding)
 }
 
 /* *len is the room at out, and becomes the number of bytes written. */
-enum decoder_stop decoder_run(struct digit_decoder *decoder, struct bytes *in, uint8_t *out,
+enum decoder_stop decoder_run(struct digit_decoder *decoder, struct byte_view *in, uint8_t *out,
                               size_t *len);
 void decoder_next_line(struct digit_decoder *decoder);
 /* Decodes the front of a text, across lines. It never stops at STOP_LINE_END. */
-enum decoder_stop digits_decode(struct digit_decoder decoder, struct bytes text, uint8_t *out,
+enum decoder_stop digits_decode(struct digit_decoder decoder, struct byte_view text, uint8_t *out,
                                 size_t *len);
-size_t digits_count(enum encoding encoding, struct bytes text);
+size_t digits_count(enum encoding encoding, struct byte_view text);

@@ -63,7 +63,7 @@ static inline uint32_t fits_at(const uint8_t *at)
 }
 
 /* Tests the characters that the escapes stand for, and passes over line breaks. */
-static uint32_t fits_gathered(struct bytes text)
+static uint32_t fits_gathered(struct byte_view text)
 {
     uint32_t found = MAGIC_BITS;
     for (unsigned i = 0, steps = 0; i < DEPTH && found && text.len && steps < GATHER_MAX; steps++) {
@@ -78,7 +78,7 @@ static uint32_t fits_gathered(struct bytes text)
     return found;
 }
 
-unsigned encoded_magic_at(struct bytes text, size_t at)
+unsigned encoded_magic_at(struct byte_view text, size_t at)
 {
     uint32_t found = fits_at(text.data + at);
     if (found > MAGIC_BITS || text.data[at] == '%')
@@ -89,7 +89,7 @@ unsigned encoded_magic_at(struct bytes text, size_t at)
     return alignments;
 }
 
-size_t encoded_magic_find(struct bytes text, size_t at, size_t end)
+size_t encoded_magic_find(struct byte_view text, size_t at, size_t end)
 {
     while (at < end) {
         for (const uint8_t *next = text.data + at; at + 4 <= end; at += 4, next += 4) {

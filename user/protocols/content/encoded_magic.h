@@ -18,6 +18,6 @@ void encoded_magic_init(void);
  * A bit for each alignment in which a container may start at a position. Two more bytes must follow
  * that position.
  */
-unsigned encoded_magic_at(struct bytes text, size_t at);
+unsigned encoded_magic_at(struct byte_view text, size_t at);
 /* The first position before end for which encoded_magic_at() is not 0. Else end. */
-size_t encoded_magic_find(struct bytes text, size_t at, size_t end);
+size_t encoded_magic_find(struct byte_view text, size_t at, size_t end);

@@ -1,11 +1,12 @@
 #include "protocols/content/escape.h"
 
+#include "base/text.h"
 #include "protocols/content/digits.h"
 
 #define BACKSLASHES_MAX 8
 
 /* Reads count digits from position at. Returns where they end, like escape_read(). */
-static size_t read_number(struct bytes text, size_t at, size_t count, unsigned base,
+static size_t read_number(struct byte_view text, size_t at, size_t count, unsigned base,
                           uint32_t *value)
 {
     *value = 0;
@@ -21,7 +22,7 @@ static size_t read_number(struct bytes text, size_t at, size_t count, unsigned b
 }
 
 /* Reads what follows the backslashes, which end at position at. */
-static size_t read_backslashed(struct bytes text, size_t at, uint32_t *value)
+static size_t read_backslashed(struct byte_view text, size_t at, uint32_t *value)
 {
     static const char meanings[128] = {
         ['n'] = '\n', ['r'] = '\r', ['t'] = '\t', ['b'] = '\b',
@@ -38,7 +39,7 @@ static size_t read_backslashed(struct bytes text, size_t at, uint32_t *value)
     return *value ? at + 1 : 0;
 }
 
-static size_t read_percent(struct bytes text, uint32_t *value)
+static size_t read_percent(struct byte_view text, uint32_t *value)
 {
     size_t len = read_number(text, 1, 2, 16, value);
     if (len != 3 || (*value != '%' && *value != '\\'))
@@ -60,7 +61,7 @@ static size_t read_percent(struct bytes text, uint32_t *value)
     return longer;
 }
 
-size_t escape_read(struct bytes text, uint32_t *value)
+size_t escape_read(struct byte_view text, uint32_t *value)
 {
     if (text.data[0] == '%')
         return read_percent(text, value);
@@ -78,25 +79,20 @@ static inline lanes escape_lanes(const uint8_t *at)
 /* A \u escape stands for a character, which is written as UTF-8. Any other stands for a byte. */
 static size_t write_value(uint8_t *out, uint32_t value, bool is_character)
 {
-    if (value < 0x80 || !is_character) {
-        *out = value;
-        return 1;
-    }
-    size_t len = value < 0x800 ? 2 : 3;
-    out[0] = len == 2 ? 0xc0 | value >> 6 : 0xe0 | value >> 12;
-    for (size_t i = 1; i < len; i++)
-        out[i] = 0x80 | (value >> 6 * (len - 1 - i) & 0x3f);
-    return len;
+    if (value >= 0x80 && is_character)
+        return utf8_encode(value, (char *)out);
+    *out = value;
+    return 1;
 }
 
-static size_t next_escape(struct bytes raw, size_t at)
+static size_t next_escape(struct byte_view raw, size_t at)
 {
     if (at < raw.len && (raw.data[at] == '%' || raw.data[at] == '\\'))
         return at;
     return bytes_find(raw, at, raw.len, 1, escape_lanes);
 }
 
-void unescape(struct unescaped *out, struct bytes raw, bool open)
+void unescape(struct unescaped *out, struct byte_view raw, bool open)
 {
     *out = (struct unescaped){0};
     uint8_t *plain = NULL;
@@ -123,7 +119,7 @@ void unescape(struct unescaped *out, struct bytes raw, bool open)
     out->text = raw;
     if (plain) {
         memcpy(plain + written, raw.data + copied, raw.len - copied);
-        out->text = (struct bytes){plain, written + raw.len - copied};
+        out->text = (struct byte_view){plain, written + raw.len - copied};
     }
 }
 

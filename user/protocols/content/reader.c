@@ -28,9 +28,9 @@ char *reader_wrapping(const struct layer_reader *reader, const char *name)
     return reader->wrapping ? xformat("%s+%s", reader->wrapping, name) : xstrdup(name);
 }
 
-static struct bytes input_of(const struct layer_reader *reader)
+static struct byte_view input_of(const struct layer_reader *reader)
 {
-    return (struct bytes){(const uint8_t *)buffer_text(&reader->input), reader->input.len};
+    return (struct byte_view){(const uint8_t *)buffer_text(&reader->input), reader->input.len};
 }
 
 static void classify_up_to(struct layer_reader *reader, size_t position)
@@ -90,7 +90,7 @@ static bool was_read(const struct container *container)
 /* Returns false if the container needs more bytes. */
 static bool run_container(struct layer_reader *reader, bool is_whole)
 {
-    struct bytes input = input_of(reader), in = bytes_part(input, reader->cursor, input.len);
+    struct byte_view input = input_of(reader), in = bytes_part(input, reader->cursor, input.len);
     enum unpack_status status = container_run(reader->container, &in);
     reader->classified = reader->cursor = input.len - in.len;
     if (status == UNPACK_MORE && !is_whole)
@@ -144,10 +144,10 @@ static void drop_old_input(struct layer_reader *reader)
     reader->classified -= old;
 }
 
-void reader_feed(struct layer_reader *reader, struct bytes bytes)
+void reader_feed(struct layer_reader *reader, struct byte_view bytes)
 {
     while (bytes.len && !reader->is_unreadable) {
-        struct bytes slice = bytes_take(&bytes, SLICE);
+        struct byte_view slice = bytes_take(&bytes, SLICE);
         drop_old_input(reader);
         buffer_add(&reader->input, slice.data, slice.len);
         if (reader->declared) {

@@ -27,7 +27,7 @@ struct layer_reader {
 void reader_init(struct layer_reader *reader, struct content_shared *shared);
 void reader_free(struct layer_reader *reader);
 
-void reader_feed(struct layer_reader *reader, struct bytes bytes);
+void reader_feed(struct layer_reader *reader, struct byte_view bytes);
 void reader_pause(struct layer_reader *reader);
 /* What is fed next is read as a new stream. */
 void reader_end(struct layer_reader *reader);

@@ -7,7 +7,7 @@
 #define PROBE_OUTPUT 2048
 #define PREVIEW_MIN 8
 
-static void preview(const struct layer_reader *reader, struct bytes bytes,
+static void preview(const struct layer_reader *reader, struct byte_view bytes,
                     const struct container_format *encoding)
 {
     struct content_shared *shared = reader->shared;
@@ -21,8 +21,8 @@ static void preview(const struct layer_reader *reader, struct bytes bytes,
 }
 
 /* Inflates into out, which has room for *len bytes. Stops at an error, or when out is full. */
-static enum unpack_status inflate_all(struct content_shared *shared, struct bytes in, uint8_t *out,
-                                      size_t *len)
+static enum unpack_status inflate_all(struct content_shared *shared, struct byte_view in,
+                                      uint8_t *out, size_t *len)
 {
     if (shared->zlib_probe)
         decompressor_restart(shared->zlib_probe);
@@ -44,7 +44,7 @@ static enum unpack_status inflate_all(struct content_shared *shared, struct byte
     return status;
 }
 
-enum recognition probe_zlib(const struct layer_reader *reader, struct bytes head,
+enum recognition probe_zlib(const struct layer_reader *reader, struct byte_view head,
                             const struct container_format *encoding)
 {
     if (head.len <= HEADER_LEN)
@@ -71,7 +71,7 @@ enum recognition probe_zlib(const struct layer_reader *reader, struct bytes head
     /* A receiver can read the output that comes before an error, so the handler gets that too. */
     if (answer != RECOGNISED_YES && (answer != RECOGNISED_NO || len >= 2 * PREVIEW_MIN) &&
         status != UNPACK_LIMIT)
-        preview(reader, (struct bytes){out, len}, encoding);
+        preview(reader, (struct byte_view){out, len}, encoding);
     explicit_bzero(out, status == UNPACK_LIMIT ? room : len);
     return answer;
 }

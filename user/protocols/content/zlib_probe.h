@@ -13,5 +13,5 @@
  * Inflates the first bytes. While the answer is in doubt, what they inflate to goes to the handler,
  * since they may be sent before more come. encoding is that of the run they came from, if any.
  */
-enum recognition probe_zlib(const struct layer_reader *reader, struct bytes head,
+enum recognition probe_zlib(const struct layer_reader *reader, struct byte_view head,
                             const struct container_format *encoding);

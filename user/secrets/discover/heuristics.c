@@ -125,7 +125,7 @@ bool is_path(struct slice value)
     size_t folder = slice_span(value, LOWER "_-.");
     if (folder < 3 || (folder < value.len && value.data[folder] != '/'))
         return false;
-    return !changes_case_often(value) || !slice_has_only(value, LOWER UPPER DIGITS "+/=");
+    return !changes_case_often(value) || !slice_has_only(value, LETTERS DIGITS "+/=");
 }
 
 bool is_words(struct slice value)
@@ -207,7 +207,7 @@ static size_t labelled_hash(struct slice text)
     struct slice rest = text;
     if (slice_skip(&rest, "sha512-") || slice_skip(&rest, "sha384-") ||
         slice_skip(&rest, "sha256-") || slice_skip(&rest, "sha1-"))
-        return text.len - rest.len + slice_span(rest, LOWER UPPER DIGITS "+/=");
+        return text.len - rest.len + slice_span(rest, LETTERS DIGITS "+/=");
     if (slice_skip(&rest, "nix/store/"))
         return text.len - rest.len + slice_span(rest, LOWER DIGITS);
     return 0;

@@ -10,7 +10,6 @@
 #define BARE_MIN 20
 #define BARE_MAX 256
 #define SHA1_HEX 40
-#define UUID_LEN 36
 #define SHORT_COMMIT_HEX 7
 #define MINISIGN_LEN 56
 #define ED25519_BASE64 44

@@ -1,16 +1,9 @@
 #include "secrets/discover/quoting.h"
 
+#include "base/text.h"
+
 #define WORD_ENDS " \t\n;&|<>()"
 #define LAST_CODE_POINT 0x10ffff
-
-static void add_utf8(struct buffer *out, uint32_t point)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int tails = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
-    buffer_add_char(out, (char)(leads[tails] | point >> 6 * tails));
-    while (tails--)
-        buffer_add_char(out, (char)(0x80 | (point >> 6 * tails & 0x3f)));
-}
 
 /* Reads up to so many digits. Returns 0 if there are none. */
 static uint32_t cut_number(struct slice *text, size_t digits_max, int base)
@@ -42,7 +35,8 @@ static bool add_escape(struct buffer *out, struct slice *text, const char *escap
         uint32_t point = cut_number(&rest, c == 'u' ? 4 : 8, 16);
         if (!point || point > LAST_CODE_POINT)
             return false;
-        add_utf8(out, point);
+        char character[4];
+        buffer_add(out, character, utf8_encode(point, character));
     } else if (c != '\n') { /* an escaped line break joins two lines */
         buffer_add(out, strchr(letters, c) ? controls + (strchr(letters, c) - letters) : &c, 1);
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* A table's entry is a digit's value plus one, or 0. */
 #define TWO(c, v) [c] = (v) + 1, [(c) + 1] = (v) + 2
 #define SIX(c, v) TWO(c, v), TWO((c) + 2, (v) + 2), TWO((c) + 4, (v) + 4)
@@ -96,10 +98,9 @@ static int hex_number(const char *text, size_t len, size_t count)
 
 static void add_utf8(struct digits *digits, unsigned code, size_t place)
 {
-    int more = (code >= 0x80) + (code >= 0x800);
-    add_digit(digits, more ? 0xff80 >> more | code >> 6 * more : code, place);
-    while (more--)
-        add_digit(digits, 0x80 | (code >> 6 * more & 0x3f), place);
+    char character[4];
+    for (size_t i = 0, len = utf8_encode(code, character); i < len; i++)
+        add_digit(digits, character[i], place);
 }
 
 /* Each of these reads the escape at text[at] and returns its length, or 0 if there is none. */

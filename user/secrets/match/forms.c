@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "secrets/matcher.h"
 
@@ -18,10 +19,6 @@ enum form_coverage {
     COVER_FAR = 256,
     COVER_ALL = MATCH_VALUE_MAX,
 };
-
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define DIGITS "0123456789"
 
 static const char *const hex_digits[] = {DIGITS "abcdef", DIGITS "ABCDEF"};
 

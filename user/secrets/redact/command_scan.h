@@ -83,7 +83,7 @@ static inline struct slice from(const struct command_scan *scan, const char *at)
 /* value_extents.c */
 /* The value at the start of the text. */
 struct slice value_in(const struct command_scan *scan, struct slice text, enum value_extent extent);
-/* As much of the value that starts here as is needed to judge it, without its quotes. */
+/* The first SAMPLE_MAX bytes of the value that starts here, without its quotes. */
 struct slice value_sample(const struct command_scan *scan, const char *at,
                           enum value_extent extent);
 /* Hides the value that starts here, if it could be a secret. Returns its end, or else NULL. */

@@ -5,7 +5,7 @@
  */
 #include "secrets/redact/command_scan.h"
 
-#define NAME_CHARS LOWER UPPER DIGITS "-_."
+#define NAME_CHARS LETTERS DIGITS "-_."
 
 /*
  * Looks a word up as a program, or as the next word of an entry such as "mc alias set". Other words

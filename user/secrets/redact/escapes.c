@@ -2,6 +2,7 @@
  * Undoes one kind of escape at a time, and remembers where each byte came from. A password may
  * itself hold a '%' or a backslash, and undoing both kinds at once would change it.
  */
+#include "base/text.h"
 #include "secrets/redact/internal.h"
 
 /* Reads count digits at an offset. Returns where they end, or 0. */
@@ -10,9 +11,8 @@ static size_t read_number(struct slice text, size_t at, size_t count, unsigned b
 {
     *value = 0;
     for (size_t i = at; i < at + count; i++) {
-        int c = i < text.len ? (uint8_t)text.data[i] : 0;
-        unsigned digit = isdigit(c) ? (unsigned)c - '0' : (unsigned)(c | 0x20) - 'a' + 10;
-        if (!isxdigit(c) || digit >= base)
+        int digit = i < text.len ? hex_digit_value(text.data[i]) : -1;
+        if (digit < 0 || (unsigned)digit >= base)
             return 0;
         *value = *value * base + digit;
     }
@@ -52,10 +52,8 @@ static size_t undo_escape(struct slice text, enum escaping escaping, struct buff
         return 0;
 
     /* A \u escape stands for a character, which is written as UTF-8. Any other is a byte. */
-    size_t tails = text.data[1] != 'u' || value < 0x80 ? 0 : value < 0x800 ? 1 : 2;
-    buffer_add_char(out, (char)(tails ? 0xff80 >> tails | value >> 6 * tails : value));
-    while (tails--)
-        buffer_add_char(out, (char)(0x80 | (value >> 6 * tails & 0x3f)));
+    char bytes[4] = {(char)value};
+    buffer_add(out, bytes, text.data[1] == 'u' ? utf8_encode(value, bytes) : 1);
     return len;
 }
 

@@ -13,7 +13,6 @@
 /* An account's id, or the number that ends a load balancer's name. */
 #define ID_DIGITS_MIN 7
 #define ID_DIGITS_MAX 12
-#define UUID_LEN 36
 
 void redactor_spare_host(struct redactor *redactor, const char *host)
 {

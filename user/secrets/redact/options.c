@@ -46,7 +46,7 @@ bool is_option(struct slice word)
     if (slice_skip(&word, "--"))
         return slice_span(word, LOWER) && slice_has_only(slice_cut(&word, '='), LOWER "-");
     return slice_skip(&word, "-") && word.len < SHORT_OPTION_MAX &&
-           slice_has_only(word, word.len == 1 ? LOWER UPPER DIGITS "-" : LOWER);
+           slice_has_only(word, word.len == 1 ? LETTERS DIGITS "-" : LOWER);
 }
 
 /* An option, and the value that it may have. */
@@ -82,7 +82,7 @@ static size_t option_end(struct slice word, const char *option, bool apart)
     if (slice_starts(word, option) && (len == 2 || len == word.len))
         return len;
     bool is_cluster = len == 2 && word.len <= CLUSTER_MAX && word.data[word.len - 1] == option[1] &&
-                      slice_has_only(slice_from(word, 1), LOWER UPPER);
+                      slice_has_only(slice_from(word, 1), LETTERS);
     return is_cluster ? word.len : 0;
 }
 

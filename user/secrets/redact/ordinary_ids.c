@@ -10,8 +10,7 @@
 #define STORE_HASH_LEN 32
 #define DIGEST_LEN 64
 #define AWS_ACCOUNT_LEN 12
-#define UUID_LEN 36
-#define NAME_CHARS LOWER UPPER DIGITS "._-"
+#define NAME_CHARS LETTERS DIGITS "._-"
 #define HOST_CHARS LOWER DIGITS ".-"
 #define DATE_FORMAT_CHARS "%YymdHMSNTZz-_.:/"
 

@@ -20,7 +20,6 @@
 /* A name needs more evidence than other text, and a word that is random throughout needs less. */
 #define NAME_MARGIN BITS(4)
 #define WHOLE_WORD_MARGIN BITS(5)
-#define UUID_LEN 36
 /* The shortest guess: with nothing joined to it, as part of a longer word, and in a name. */
 #define LONE_WORD_MIN 8
 #define WORD_MIN 10
@@ -327,7 +326,7 @@ static void search_random_case(const struct word_search *search)
     struct slice run;
     for (struct slice text = {search->text, search->redaction->len}; text.len;
          text = slice_from(text, run.len + 1)) {
-        run = (struct slice){text.data, slice_span(text, LOWER UPPER DIGITS "+-_")};
+        run = (struct slice){text.data, slice_span(text, LETTERS DIGITS "+-_")};
         size_t start = run.data - search->text, end = start + run.len;
         size_t least = slice_span(run, "-+") ? NAME_WORD_MIN : least_len(search, start, end);
         if (run.len < least || !has_random_case(run))

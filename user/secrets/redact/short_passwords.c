@@ -32,7 +32,7 @@ void short_passwords_init(struct redactor *redactor)
 static bool remember(struct redactor *redactor, struct slice value)
 {
     uint64_t hash = keyed_hash(value.data, value.len);
-    bool is_common = slice_has_only(value, LOWER UPPER) && vocabulary_has(redactor, value);
+    bool is_common = slice_has_only(value, LETTERS) && vocabulary_has(redactor, value);
     if (value.len < SHORT_PREFIX || value.len > VALUE_MAX ||
         table_get(redactor->short_password_order, KEY(hash)) || is_common ||
         is_placeholder(redactor->rules, value) || (value.len < 6 && slice_has_only(value, DIGITS)))

@@ -2,8 +2,8 @@
 #include "secrets/redact/secret_names.h"
 
 #define URL_ENDS " \t\r\n\"`<>"
-#define QUERY_NAME_CHARS LOWER UPPER DIGITS "_-.[]%"
-#define HOST_CHARS LOWER UPPER DIGITS ".-_"
+#define QUERY_NAME_CHARS LETTERS DIGITS "_-.[]%"
+#define HOST_CHARS LETTERS DIGITS ".-_"
 #define LOGIN_MAX 512
 
 static const char *last_at_sign(struct slice text)

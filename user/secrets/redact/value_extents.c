@@ -26,7 +26,7 @@ static void follow_reference(struct command_scan *scan, struct slice reference)
     scan->secret_arguments |= referenced_arguments(reference);
     slice_cut(&reference, '$');
     slice_skip(&reference, "{");
-    reference.len = slice_span(reference, LOWER UPPER DIGITS "_");
+    reference.len = slice_span(reference, LETTERS DIGITS "_");
     for (size_t i = 0; reference.len && i < RECENT_ASSIGNMENTS; i++) {
         struct script_assignment *assignment = &scan->assignments[i];
         if (assignment->value && assignment->name.len == reference.len &&

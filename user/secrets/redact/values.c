@@ -78,7 +78,7 @@ bool is_reference(struct slice value)
         return slice_span(value, LOWER) >= 2 &&
                slice_span(value, LOWER " \"$/.-_)" UPPER) == value.len;
     if (slice_skip(&value, "{"))
-        return slice_span(value, LOWER UPPER DIGITS "_@*") && value.data[value.len - 1] == '}';
+        return slice_span(value, LETTERS DIGITS "_@*") && value.data[value.len - 1] == '}';
     size_t digits = 0;
     for (size_t i = 0; i < value.len; i++)
         digits += isdigit((uint8_t)value.data[i]) != 0;
@@ -119,7 +119,7 @@ static bool reads_as_ordinary(struct slice value)
 {
     if (value.len < DOUBTFUL_MIN || is_port(value) || slice_has_any(value, " "))
         return true;
-    if (!slice_has_only(value, LOWER UPPER DIGITS "-_./:,=@+~*${}"))
+    if (!slice_has_only(value, LETTERS DIGITS "-_./:,=@+~*${}"))
         return false;
     if (!slice_has_any(value, DIGITS))
         return !has_random_case(value) &&

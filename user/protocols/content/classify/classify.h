@@ -18,7 +18,7 @@ struct region {
     size_t size; /* how many bytes it could hold */
     enum suspicion suspicion;
     enum encoding encoding; /* if it has one, the caller must still check what it decodes to */
-    bool unfinished;        /* it is short, and more text could change how it is judged */
+    bool unfinished;        /* it is short, and more text could change its suspicion */
 };
 
 /* In the text's order. They do not overlap. */
@@ -29,7 +29,7 @@ struct regions {
 };
 
 struct classification {
-    struct bytes text;
+    struct byte_view text;
     bool open; /* more text may follow */
     struct regions regions;
     size_t hashes_until; /* lines of hex before this position are a list of hashes */
@@ -37,7 +37,7 @@ struct classification {
 };
 
 /* A quick test for a long text that is random bytes from end to end, and so one blob. */
-bool is_all_noise(struct bytes text);
+bool is_all_noise(struct byte_view text);
 /* Fills in result->regions. */
 void classify(struct classification *result);
 void classification_free(struct classification *result);

@@ -22,7 +22,7 @@ static bool is_mode_tail(const uint8_t *at)
            !memcmp(at, "0000 ", MODE_TAIL_LEN);
 }
 
-bool is_tree_mode(struct bytes text)
+bool is_tree_mode(struct byte_view text)
 {
     size_t lead = text.len && text.data[0] == '1' ? 2 : 1;
     return text.len >= lead + MODE_TAIL_LEN && is_digit(text.data[0]) &&
@@ -32,7 +32,7 @@ bool is_tree_mode(struct bytes text)
 /* An entry is a mode, a space, a name, a NUL and a hash. */
 void find_tree_hashes(struct classification *result, size_t start, size_t end)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     if (!memchr(text.data + start, 0, end - start))
         return;
     for (size_t at = start; (at = bytes_find(text, at, end, 1, mode_lanes)) < end; at++) {
@@ -49,7 +49,7 @@ void find_tree_hashes(struct classification *result, size_t start, size_t end)
     }
 }
 
-static bool take_varint(struct bytes *in, uint64_t *value)
+static bool take_varint(struct byte_view *in, uint64_t *value)
 {
     *value = 0;
     for (unsigned shift = 0; shift < 64 && in->len; shift += 7) {
@@ -61,7 +61,7 @@ static bool take_varint(struct bytes *in, uint64_t *value)
     return false;
 }
 
-static bool is_string(struct bytes bytes)
+static bool is_string(struct byte_view bytes)
 {
     size_t len = MIN(bytes.len, STRING_SAMPLE);
     for (size_t i = 0; i < len; i++) {
@@ -72,7 +72,7 @@ static bool is_string(struct bytes bytes)
 }
 
 /* Takes a field whose number is below 16. Of a nested message it takes only the tag and length. */
-static bool take_field(struct bytes *in)
+static bool take_field(struct byte_view *in)
 {
     uint8_t tag = *bytes_take(in, 1).data;
     uint64_t value;
@@ -86,7 +86,7 @@ static bool take_field(struct bytes *in)
     case 2:
         if (!take_varint(in, &value) || value >= 1 << 20)
             return false;
-        if (is_string((struct bytes){in->data, MIN(value, in->len)}))
+        if (is_string((struct byte_view){in->data, MIN(value, in->len)}))
             bytes_take(in, value);
         return true;
     case 5:
@@ -96,10 +96,10 @@ static bool take_field(struct bytes *in)
     }
 }
 
-bool is_protobuf(struct bytes text, size_t start, size_t end)
+bool is_protobuf(struct byte_view text, size_t start, size_t end)
 {
     for (size_t at = start - MIN(start, PROTOBUF_EDGE); at <= start + PROTOBUF_EDGE; at++) {
-        struct bytes in = bytes_part(text, at, text.len), rest = in;
+        struct byte_view in = bytes_part(text, at, text.len), rest = in;
         size_t fields = 0;
         while (in.len && (in.data < text.data + end || fields < PROTOBUF_FIELDS_MIN) &&
                take_field(&in)) {

@@ -30,14 +30,14 @@ struct gibberish_area {
 };
 
 /* Whether the byte at a position ends a token in ordinary data. beyond is the byte after it. */
-static bool is_delimiter(struct bytes text, size_t at, size_t beyond)
+static bool is_delimiter(struct byte_view text, size_t at, size_t beyond)
 {
     return !text.data[at] || is_one_of(text.data[at], " \t\r\n\"'=:&.,;/<>()") ||
            beyond >= text.len || !is_alnum(text.data[beyond]);
 }
 
 /* The weight of a range, without the tokens in it and their delimiters. */
-static int weigh_beside_tokens(struct bytes text, struct weighted_range range,
+static int weigh_beside_tokens(struct byte_view text, struct weighted_range range,
                                const struct gibberish_area *area)
 {
     int sum = 0;
@@ -54,7 +54,7 @@ static int weigh_beside_tokens(struct bytes text, struct weighted_range range,
     return sum + model_weigh(text, at, range.end);
 }
 
-static bool is_binary(struct bytes text, struct weighted_range range)
+static bool is_binary(struct byte_view text, struct weighted_range range)
 {
     size_t count = 0;
     for (size_t i = range.start; i < range.end && count < 4; i++)
@@ -63,7 +63,7 @@ static bool is_binary(struct bytes text, struct weighted_range range)
 }
 
 /* Whether it is short words, with nothing but the usual separators between them. */
-static bool is_grouped(struct bytes text, struct weighted_range range)
+static bool is_grouped(struct byte_view text, struct weighted_range range)
 {
     size_t word = 0;
     for (size_t i = range.start; i < range.end; i++) {
@@ -82,7 +82,7 @@ static bool is_border(uint8_t c)
 /*
  * Whether a range may be extended to a natural edge: the bytes between are few, or look random too.
  */
-static bool can_bridge(struct bytes text, size_t start, size_t end)
+static bool can_bridge(struct byte_view text, size_t start, size_t end)
 {
     return end - start <= EDGE_NEAR ||
            (end - start < EDGE_FAR &&
@@ -93,7 +93,7 @@ static bool can_bridge(struct bytes text, size_t start, size_t end)
  * Extends a range to a natural edge nearby: the end of the area or, for printable gibberish, a
  * blank or a quote.
  */
-static void adjust_edges(struct bytes text, struct weighted_range *range,
+static void adjust_edges(struct byte_view text, struct weighted_range *range,
                          const struct gibberish_area *area, bool binary)
 {
     size_t start = range->start, end = range->end;
@@ -111,7 +111,7 @@ static void adjust_edges(struct bytes text, struct weighted_range *range,
     range->end = can_bridge(text, end, right) ? right : end;
 }
 
-static enum suspicion rate_binary(struct bytes text, struct weighted_range range)
+static enum suspicion rate_binary(struct byte_view text, struct weighted_range range)
 {
     size_t len = range.end - range.start;
     /*
@@ -126,11 +126,11 @@ static enum suspicion rate_binary(struct bytes text, struct weighted_range range
     return text.len < SURE_MIN ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
 }
 
-static enum suspicion rate_text(struct bytes text, struct weighted_range range)
+static enum suspicion rate_text(struct byte_view text, struct weighted_range range)
 {
     if (range.end - range.start < SURE_MIN || !model_is_varied(text, range, 0, TEXT_WEIGHT_MIN))
         return SUSPICION_NONE;
-    struct bytes bytes = bytes_part(text, range.start, range.end);
+    struct byte_view bytes = bytes_part(text, range.start, range.end);
     if (weigh_as_uniform(bytes) >= UNIFORM_WEIGHT_MIN)
         return is_grouped(text, range) ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
     return is_xored_text(bytes) ? SUSPICION_SURE : SUSPICION_NONE;
@@ -167,7 +167,7 @@ static void add_gibberish(struct classification *result, struct gibberish_area *
 static void classify_range(struct classification *result, struct gibberish_area *area,
                            struct weighted_range range)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     copy_tokens_before(result, area, range.start + 1);
     range.start = MAX(range.start, area->start);
     bool has_tokens = area->token < area->tokens_end && area->token->start < range.end;
@@ -214,7 +214,7 @@ void find_gibberish(struct classification *result, const struct regions *found)
     search_area(result, area);
 }
 
-bool is_all_noise(struct bytes text)
+bool is_all_noise(struct byte_view text)
 {
     if (text.len < NOISE_MIN)
         return false;

@@ -42,7 +42,7 @@ size_t uuid_len(const struct classification *result, size_t start, size_t end)
     return start + len == end || !is_alnum(text[len]) ? len : 0;
 }
 
-static bool has_any(struct bytes text, size_t start, const char *const *words, size_t count)
+static bool has_any(struct byte_view text, size_t start, const char *const *words, size_t count)
 {
     char before[LABEL_REACH + 1] = "";
     size_t len = MIN(start, LABEL_REACH);
@@ -55,7 +55,7 @@ static bool has_any(struct bytes text, size_t start, const char *const *words, s
     return found;
 }
 
-static bool has_label(struct bytes text, size_t start)
+static bool has_label(struct byte_view text, size_t start)
 {
     return has_any(text, start, labels, ARRAY_SIZE(labels));
 }
@@ -72,14 +72,14 @@ bool is_hex_hash_len(size_t digits)
 }
 
 /* In git's protocol, one or two lengths in hex stand right before a commit's hash. */
-static bool is_pkt_line_hash(struct bytes hex)
+static bool is_pkt_line_hash(struct byte_view hex)
 {
     size_t lengths = hex.len - SHA1_HEX;
     return (lengths == PKT_LENGTH_HEX || lengths == 2 * PKT_LENGTH_HEX) && hex.data[0] == '0' &&
            hex.data[1] <= '1' && (lengths == PKT_LENGTH_HEX || !memcmp(hex.data, "0000", 4));
 }
 
-static enum suspicion rate_number(struct bytes digits)
+static enum suspicion rate_number(struct byte_view digits)
 {
     size_t changes = 0;
     for (size_t i = 1; i < digits.len; i++)
@@ -94,7 +94,7 @@ static inline lanes decimal_lanes(const uint8_t *at)
 }
 
 /* Digits, with an exponent at most. */
-static bool is_number(struct bytes hex)
+static bool is_number(struct byte_view hex)
 {
     size_t at = bytes_skip(hex, 0, hex.len, decimal_lanes);
     if (at < hex.len && at + 4 >= hex.len && (hex.data[at] | 0x20) == 'e')
@@ -105,7 +105,7 @@ static bool is_number(struct bytes hex)
 static enum suspicion hex_suspicion(const struct classification *result,
                                     const struct region *region)
 {
-    struct bytes hex = bytes_part(result->text, region->start, region->end);
+    struct byte_view hex = bytes_part(result->text, region->start, region->end);
     if (hex.len < HEX_MIN || hex.len == MD5_HEX || hex.len == SHA1_HEX || is_pkt_line_hash(hex))
         return SUSPICION_NONE;
     bool could_be_hash = is_hex_hash_len(hex.len) || hex.len == 56 || hex.len == 96 ||
@@ -126,7 +126,7 @@ void classify_hex(const struct classification *result, struct region *region)
     region->unfinished = len <= SHA1_HEX && may_grow(result, region->end);
 }
 
-size_t hash_prefix_len(struct bytes text)
+size_t hash_prefix_len(struct byte_view text)
 {
     static const char *const prefixes[] = {"sha1-", "sha256-", "sha384-", "sha512-", "md5-"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {

@@ -11,7 +11,7 @@ bool is_hex_hash_len(size_t digits);
 /* Fills in the suspicion and size of a region of hex that is on one line. */
 void classify_hex(const struct classification *result, struct region *region);
 /* The length of a name such as "sha512-" that starts a text, or 0. */
-size_t hash_prefix_len(struct bytes text);
+size_t hash_prefix_len(struct byte_view text);
 /* Whether a token has a hash's length, and the text before it says that it is one. */
 bool is_labelled_token(const struct classification *result, size_t start, size_t digits);
 /* Whether a run of base64 is the signature in a git commit. */

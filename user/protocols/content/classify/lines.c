@@ -7,7 +7,7 @@
 #define INDENT_MAX 32
 
 /* Whether a line's digits are all that it holds, unlike the name in NAME=value. */
-static bool ends_line(struct bytes text, size_t at)
+static bool ends_line(struct byte_view text, size_t at)
 {
     while (at < text.len && text.data[at] == '=')
         at++;
@@ -15,7 +15,7 @@ static bool ends_line(struct bytes text, size_t at)
 }
 
 /* The digits on the line after the one that ends at a position. Empty if there are none. */
-static struct weighted_range next_line(struct bytes text, size_t at, size_t end,
+static struct weighted_range next_line(struct byte_view text, size_t at, size_t end,
                                        enum encoding encoding)
 {
     at += at < end && text.data[at] == '\r';
@@ -35,7 +35,7 @@ static size_t len_of(struct weighted_range line)
 }
 
 /* Whether a short line is the last of the run, and not the next thing in the text. */
-static bool is_last_line(struct bytes text, struct weighted_range line, enum encoding encoding,
+static bool is_last_line(struct byte_view text, struct weighted_range line, enum encoding encoding,
                          bool is_wrapped)
 {
     if (line.end < text.len && text.data[line.end] == '=')
@@ -46,7 +46,7 @@ static bool is_last_line(struct bytes text, struct weighted_range line, enum enc
 
 size_t join_lines(struct classification *result, struct region *region, size_t end)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     size_t first = region->end - region->start, digits = 0, stop = region->end;
     struct weighted_range line = next_line(text, stop, end, region->encoding);
     /* The first line is the shorter one if something else stands before it. */

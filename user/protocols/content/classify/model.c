@@ -117,7 +117,7 @@ static inline int weigh_block(const uint8_t *at)
     return sum;
 }
 
-int model_weigh(struct bytes text, size_t start, size_t end)
+int model_weigh(struct byte_view text, size_t start, size_t end)
 {
     int sum = 0;
     for (; start + BLOCK < end; start += BLOCK)
@@ -128,7 +128,7 @@ int model_weigh(struct bytes text, size_t start, size_t end)
 }
 
 /* Finds the range of greatest weight that starts at *at, and moves *at past what was examined. */
-static struct weighted_range grow(struct bytes text, size_t *at, size_t end, int bias)
+static struct weighted_range grow(struct byte_view text, size_t *at, size_t end, int bias)
 {
     struct weighted_range best = {*at, *at, 0};
     size_t i = *at;
@@ -159,7 +159,7 @@ static struct weighted_range grow(struct bytes text, size_t *at, size_t end, int
  * Skips blocks of ordinary text. Returns where a random range may start, and sets *until to where
  * the search by blocks can go on.
  */
-static size_t skip_ordinary(struct bytes text, size_t at, size_t end, int bias, size_t *until)
+static size_t skip_ordinary(struct byte_view text, size_t at, size_t end, int bias, size_t *until)
 {
     size_t first = at;
     while (at + BLOCK < end && weigh_block(text.data + at) + BLOCK * bias <= 0)
@@ -168,7 +168,7 @@ static size_t skip_ordinary(struct bytes text, size_t at, size_t end, int bias, 
     return at > first ? at - BLOCK : at;
 }
 
-struct weighted_range model_find(struct bytes text, size_t start, size_t end, int bias, int min)
+struct weighted_range model_find(struct byte_view text, size_t start, size_t end, int bias, int min)
 {
     for (size_t at = start, until = start; at + 1 < end;) {
         if (at >= until)
@@ -180,7 +180,7 @@ struct weighted_range model_find(struct bytes text, size_t start, size_t end, in
     return (struct weighted_range){end, end, 0};
 }
 
-bool model_is_varied(struct bytes text, struct weighted_range range, int bias, int min)
+bool model_is_varied(struct byte_view text, struct weighted_range range, int bias, int min)
 {
     uint64_t seen[64] = {0};
     int sum = 0, count = 0;

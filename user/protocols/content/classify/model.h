@@ -31,14 +31,15 @@ static inline int pair_weight(const uint8_t *at)
 }
 
 /* The sum over the pairs that lie wholly between two positions. */
-int model_weigh(struct bytes text, size_t start, size_t end);
+int model_weigh(struct byte_view text, size_t start, size_t end);
 /*
  * The first range between two positions that weighs at least min, once bias is added to each pair.
  * The range extends for as long as it gains weight. Its weight is 0 if there is none.
  */
-struct weighted_range model_find(struct bytes text, size_t start, size_t end, int bias, int min);
+struct weighted_range model_find(struct byte_view text, size_t start, size_t end, int bias,
+                                 int min);
 /*
  * Whether a range still weighs min when each distinct pair counts once. Repeated data cannot hold a
  * secret, however odd its bytes are.
  */
-bool model_is_varied(struct bytes text, struct weighted_range range, int bias, int min);
+bool model_is_varied(struct byte_view text, struct weighted_range range, int bias, int min);

@@ -50,7 +50,7 @@ static inline lanes list_lanes(const uint8_t *at)
     return ~word & lanes_between(bytes, 0, 0x7f);
 }
 
-static size_t skip_separator(struct bytes text, size_t at, size_t end, uint8_t *separator)
+static size_t skip_separator(struct byte_view text, size_t at, size_t end, uint8_t *separator)
 {
     *separator = ' ';
     for (size_t first = at; at < end && !is_alnum(text.data[at]); at++) {
@@ -62,7 +62,7 @@ static size_t skip_separator(struct bytes text, size_t at, size_t end, uint8_t *
     return at;
 }
 
-static struct list_item read_item(struct bytes text, size_t at, size_t end)
+static struct list_item read_item(struct byte_view text, size_t at, size_t end)
 {
     struct list_item item = {.kinds = NUMBERS | SINGLES | HEX_GROUPS};
     item.start = at = skip_separator(text, at, end, &item.separator);
@@ -141,7 +141,7 @@ static size_t read_list(struct classification *result, struct list_item first, s
 
 void find_lists(struct classification *result, size_t start, size_t end)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     for (size_t at = start; (at = bytes_find(text, at, end, LIST_LEN_MIN, list_lanes)) < end;) {
         size_t stop = bytes_skip(text, at, end, list_lanes);
         if (bytes_count(text, at, stop, alnum_lanes) < LIST_MIN)

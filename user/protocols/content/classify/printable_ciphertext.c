@@ -8,7 +8,7 @@
 #define UNIFORM_ENOUGH BITS(200)
 
 /* Code is mostly punctuation, and repeats itself. Random text is mostly letters, and does not. */
-int weigh_as_uniform(struct bytes text)
+int weigh_as_uniform(struct byte_view text)
 {
     uint16_t last_seen[256] = {0};
     uint64_t pairs[256] = {0};
@@ -33,7 +33,7 @@ int weigh_as_uniform(struct bytes text)
     return best;
 }
 
-static bool yields_to(struct bytes block, uint8_t key, uint8_t *plain)
+static bool yields_to(struct byte_view block, uint8_t key, uint8_t *plain)
 {
     size_t word = 0, longest = 0;
     for (size_t i = 0; i < block.len; i++) {
@@ -43,11 +43,11 @@ static bool yields_to(struct bytes block, uint8_t key, uint8_t *plain)
         word = is_alnum(plain[i]) ? word + 1 : 0;
         longest = MAX(longest, word);
     }
-    return longest >= WORD_MIN ||
-           model_weigh((struct bytes){plain, block.len}, 0, block.len) < BITS(-1) * (int)block.len;
+    return longest >= WORD_MIN || model_weigh((struct byte_view){plain, block.len}, 0, block.len) <
+                                      BITS(-1) * (int)block.len;
 }
 
-bool is_xored_text(struct bytes text)
+bool is_xored_text(struct byte_view text)
 {
     uint8_t plain[BLOCK];
     bool found = false;
@@ -57,7 +57,7 @@ bool is_xored_text(struct bytes text)
      * out.
      */
     for (size_t at = 1; at + BLOCK_MIN < text.len && !found; at += step) {
-        struct bytes block = bytes_part(text, at, MIN(text.len - 1, at + BLOCK));
+        struct byte_view block = bytes_part(text, at, MIN(text.len - 1, at + BLOCK));
         if (!model_is_varied(block, (struct weighted_range){0, block.len, 0}, 0, BITS(20)))
             continue;
         for (uint8_t key = 1; key < 0x80 && !found; key++)

@@ -7,6 +7,6 @@
 #include "protocols/content/classify/model.h"
 
 /* The weight of the evidence that characters were drawn at random, as those of base85 are. */
-int weigh_as_uniform(struct bytes text);
+int weigh_as_uniform(struct byte_view text);
 /* Whether XOR with one byte turns it into ordinary text, or into one long word. */
-bool is_xored_text(struct bytes text);
+bool is_xored_text(struct byte_view text);

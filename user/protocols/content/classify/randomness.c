@@ -19,7 +19,7 @@ static bool is_separator(uint8_t c)
     return c <= ' ' || c > '~' || is_one_of(c, "-_./:");
 }
 
-static struct letter_counts count_letters(struct bytes word)
+static struct letter_counts count_letters(struct byte_view word)
 {
     struct letter_counts counts = {0};
     for (size_t i = 0; i < word.len; i++) {
@@ -32,7 +32,7 @@ static struct letter_counts count_letters(struct bytes word)
     return counts;
 }
 
-static bool is_random(struct bytes word)
+static bool is_random(struct byte_view word)
 {
     struct letter_counts counts = count_letters(word);
     if (!counts.lower && !counts.upper)
@@ -52,14 +52,14 @@ static bool is_random(struct bytes word)
     return weight >= WEIGHT_MIN;
 }
 
-static size_t uuid_at(struct bytes word, size_t start)
+static size_t uuid_at(struct byte_view word, size_t start)
 {
     return uuid_len(&(struct classification){.text = word}, start, word.len);
 }
 
 bool looks_random(const char *text, size_t len)
 {
-    struct bytes word = {(const uint8_t *)text, len};
+    struct byte_view word = {(const uint8_t *)text, len};
     if (len < WORD_MIN)
         return false;
 
@@ -76,7 +76,7 @@ bool looks_random(const char *text, size_t len)
 
 bool looks_like_hash(const char *text, size_t len)
 {
-    struct bytes word = {(const uint8_t *)text, len};
+    struct byte_view word = {(const uint8_t *)text, len};
     if (is_hex_hash_len(len))
         return count_letters(word).hex == len;
     return len && uuid_at(word, 0) == len;

@@ -19,14 +19,14 @@
 #define SEPARATOR_WEIGHT BITS(5)
 #define ONE_CASE_BIAS BITS(1.5) /* a smaller alphabet holds fewer surprises */
 
-static size_t word_start(struct bytes text, size_t start, size_t at)
+static size_t word_start(struct byte_view text, size_t start, size_t at)
 {
     while (at > start && is_alnum(text.data[at - 1]))
         at--;
     return at;
 }
 
-static bool has_one_case(struct bytes text, size_t start, size_t end)
+static bool has_one_case(struct byte_view text, size_t start, size_t end)
 {
     bool lower = false, upper = false;
     for (size_t i = start; i < end && !(lower && upper); i++) {
@@ -37,7 +37,7 @@ static bool has_one_case(struct bytes text, size_t start, size_t end)
 }
 
 /* A quick test that rules out most names and paths. */
-static bool is_ordinary(struct bytes text, size_t start, size_t end)
+static bool is_ordinary(struct byte_view text, size_t start, size_t end)
 {
     if (end - start > TOKEN_LONG)
         return false;
@@ -50,13 +50,13 @@ static bool is_ordinary(struct bytes text, size_t start, size_t end)
     return best < WEIGHT_MIN && digits < HEX_MIN / 2;
 }
 
-static bool is_zeros_in_base64(struct bytes text, size_t start, size_t end)
+static bool is_zeros_in_base64(struct byte_view text, size_t start, size_t end)
 {
     return memmem(text.data + start, MIN(end - start, TOKEN_LONG), "AAAAAAA", 7);
 }
 
 /* Whether what lies beside a random core belongs to it, as "ghp_" does and "/upload/" does not. */
-static bool belongs_to_token(struct bytes text, size_t start, size_t end, uint8_t separator)
+static bool belongs_to_token(struct byte_view text, size_t start, size_t end, uint8_t separator)
 {
     if (is_zeros_in_base64(text, start, end))
         return true;
@@ -65,7 +65,8 @@ static bool belongs_to_token(struct bytes text, size_t start, size_t end, uint8_
 }
 
 /* Widens a core to the whole token, or else to the part of a path that it is in. */
-static struct region widen(struct bytes text, size_t start, size_t end, struct weighted_range core)
+static struct region widen(struct byte_view text, size_t start, size_t end,
+                           struct weighted_range core)
 {
     struct region region = {core.start, core.end, .encoding = ENCODING_BASE64};
     const uint8_t *slash = memrchr(text.data + start, '/', core.start - start);
@@ -80,7 +81,7 @@ static struct region widen(struct bytes text, size_t start, size_t end, struct w
     return region;
 }
 
-static bool is_folder_name(struct bytes text, size_t start, size_t end)
+static bool is_folder_name(struct byte_view text, size_t start, size_t end)
 {
     for (size_t i = start; i < end; i++) {
         if ((uint8_t)(text.data[i] - 'a') >= 26)
@@ -90,7 +91,7 @@ static bool is_folder_name(struct bytes text, size_t start, size_t end)
 }
 
 /* Leaves out the folders before a token, whose names can weigh as much as base64. */
-static void trim_folders(struct bytes text, struct region *region)
+static void trim_folders(struct byte_view text, struct region *region)
 {
     const uint8_t *slash;
     while (region->end - region->start >= 2 * TOKEN_MIN &&
@@ -101,7 +102,7 @@ static void trim_folders(struct bytes text, struct region *region)
 }
 
 /* Whether it is several short words with one kind of separator, as a licence key is. */
-static bool is_grouped(struct bytes text, struct weighted_range core)
+static bool is_grouped(struct byte_view text, struct weighted_range core)
 {
     size_t separators = 0, last = core.start;
     for (size_t i = core.start; i < core.end && i - last < TOKEN_MIN; i++) {
@@ -114,7 +115,7 @@ static bool is_grouped(struct bytes text, struct weighted_range core)
     return separators >= 3 && core.end - last <= TOKEN_MIN;
 }
 
-static size_t skip_padding(struct bytes text, size_t at, size_t end)
+static size_t skip_padding(struct byte_view text, size_t at, size_t end)
 {
     size_t padded = at;
     while (padded < MIN(end, at + PADDING_MAX) && text.data[padded] == '=')
@@ -129,7 +130,7 @@ static size_t skip_padding(struct bytes text, size_t at, size_t end)
 static size_t add_token(struct classification *result, struct region region,
                         struct weighted_range core, size_t limit)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     size_t len = region.end - region.start, core_len = core.end - core.start;
     bool is_labelled = is_labelled_token(result, region.start, len) ||
                        is_labelled_token(result, core.start, core_len);
@@ -155,7 +156,7 @@ static size_t add_token(struct classification *result, struct region region,
 }
 
 /* Whether a core still looks random once it is made of whole words. Names have many words. */
-static bool is_random(struct bytes text, struct weighted_range core, int bias)
+static bool is_random(struct byte_view text, struct weighted_range core, int bias)
 {
     if (core.weight >= WEIGHT_CERTAIN)
         return true;
@@ -172,7 +173,7 @@ static bool is_random(struct bytes text, struct weighted_range core, int bias)
 static size_t find_random_words(struct classification *result, size_t start, size_t end,
                                 size_t limit)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     int bias = has_one_case(text, start, end) ? ONE_CASE_BIAS : 0;
     for (size_t at = start; at + TOKEN_MIN <= end;) {
         struct weighted_range core = model_find(text, at, end, bias, WEIGHT_MIN);
@@ -205,7 +206,7 @@ static size_t find_random_words(struct classification *result, size_t start, siz
 /* Finds the next UUID or word of hex in a token. The region is empty if there is none. */
 static struct region find_hex(struct classification *result, size_t start, size_t end)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     for (size_t at = start; (at = bytes_find(text, at, end, 8, hex_lanes)) < end;) {
         size_t stop = bytes_skip(text, at, end, hex_lanes);
         size_t uuid = stop - at >= 8 ? uuid_len(result, stop - 8, end) : 0;
@@ -257,7 +258,7 @@ static size_t read_token(struct classification *result, size_t start, size_t end
 
 void find_tokens(struct classification *result, size_t start, size_t end)
 {
-    struct bytes text = result->text;
+    struct byte_view text = result->text;
     for (size_t at = start; (at = bytes_find(text, at, end, TOKEN_MIN, base64_lanes)) < end;) {
         size_t stop = bytes_skip(text, at, end, base64_lanes);
         result->examined += (stop - at) / 4;

@@ -15,7 +15,7 @@ static bool start_brotli(struct decompressor *decompressor)
     return brotli->instance;
 }
 
-static enum unpack_status decompress_brotli(struct decompressor *decompressor, struct bytes *in,
+static enum unpack_status decompress_brotli(struct decompressor *decompressor, struct byte_view *in,
                                             uint8_t *out, size_t *len)
 {
     struct brotli_state *brotli = decompressor->state;

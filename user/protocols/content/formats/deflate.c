@@ -40,7 +40,7 @@ static bool start_gzip(struct decompressor *decompressor)
     return start_inflate(decompressor, MAX_WBITS + GZIP_WBITS);
 }
 
-static enum unpack_status inflate_block(struct decompressor *decompressor, struct bytes *in,
+static enum unpack_status inflate_block(struct decompressor *decompressor, struct byte_view *in,
                                         uint8_t *out, size_t *len)
 {
     z_stream *stream = decompressor->state;
@@ -128,7 +128,7 @@ static enum unpack_status run_gzip(struct container *container)
     if (!container->decompressor && !container_start_decompressor(container, &gzip_compression))
         return UNPACK_LIMIT;
     if (!*has_header) {
-        struct bytes header = container->in;
+        struct byte_view header = container->in;
         uint8_t none;
         enum unpack_status status =
             decompressor_run(container->decompressor, &container->in, &none, &(size_t){0});
@@ -145,7 +145,7 @@ static enum unpack_status run_gzip(struct container *container)
     return container_decode(container, container_pass);
 }
 
-static enum recognition recognise_gzip(struct bytes head)
+static enum recognition recognise_gzip(struct byte_view head)
 {
     enum recognition answer = starts_with(head, "\x1f\x8b\x08", 3);
     if (answer != RECOGNISED_YES)

@@ -30,7 +30,7 @@ static enum unpack_status run_encoded(struct container *container)
     if (!run->decoder.encoding)
         run->decoder = decoder_for(container->format);
     for (;;) {
-        struct bytes bytes = {run->bytes, sizeof(run->bytes)};
+        struct byte_view bytes = {run->bytes, sizeof(run->bytes)};
         enum decoder_stop stop = decoder_run(&run->decoder, &container->in, run->bytes, &bytes.len);
         if (!container_count(container) || !meter_work(&container->shared->meter, 50))
             return UNPACK_LIMIT;

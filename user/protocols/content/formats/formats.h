@@ -37,7 +37,7 @@ static inline struct digit_decoder decoder_for(const struct container_format *fo
 }
 
 /* Whether a text starts with these bytes. */
-static inline enum recognition starts_with(struct bytes head, const char *magic, size_t len)
+static inline enum recognition starts_with(struct byte_view head, const char *magic, size_t len)
 {
     if (memcmp(head.data, magic, MIN(head.len, len)) != 0)
         return RECOGNISED_NO;

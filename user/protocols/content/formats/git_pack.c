@@ -31,7 +31,7 @@ struct git_pack {
     struct git_delta delta;
 };
 
-static enum recognition recognise_pack(struct bytes head)
+static enum recognition recognise_pack(struct byte_view head)
 {
     enum recognition answer = starts_with(head, "PACK\0\0\0", 7);
     if (answer != RECOGNISED_YES)
@@ -47,7 +47,7 @@ static bool is_cut_hex(size_t digits)
 }
 
 /* An insert may end in the middle of a commit's hash too. Returns the length of that start. */
-static size_t cut_tail_len(struct bytes insert)
+static size_t cut_tail_len(struct byte_view insert)
 {
     size_t len = 0;
     while (len < insert.len &&
@@ -57,7 +57,7 @@ static size_t cut_tail_len(struct bytes insert)
 }
 
 /* Whether a hash in a tree could end here: at the insert's end, or before the next entry. */
-static bool ends_hash(struct bytes insert, size_t at)
+static bool ends_hash(struct byte_view insert, size_t at)
 {
     return at == insert.len || is_tree_mode(bytes_part(insert, at, insert.len));
 }
@@ -66,7 +66,7 @@ static bool ends_hash(struct bytes insert, size_t at)
  * An insert may start in the middle of a tree's entry or of a commit's hash, where the classifier
  * cannot tell what it is. Returns the length of such a remainder.
  */
-static size_t cut_hash_len(struct bytes insert)
+static size_t cut_hash_len(struct byte_view insert)
 {
     size_t hex = bytes_skip(insert, 0, insert.len, hex_lanes);
     if (is_cut_hex(hex))
@@ -83,9 +83,10 @@ static size_t cut_hash_len(struct bytes insert)
     return name < insert.len && !insert.data[name] && ends_hash(insert, end) ? end : 0;
 }
 
-static void take_insert(struct container *container, struct git_delta *delta, struct bytes *bytes)
+static void take_insert(struct container *container, struct git_delta *delta,
+                        struct byte_view *bytes)
 {
-    struct bytes piece = bytes_take(bytes, delta->insert_left);
+    struct byte_view piece = bytes_take(bytes, delta->insert_left);
     delta->insert_left -= piece.len;
     if (!delta->after_copy) {
         container_pass(container, piece);
@@ -95,7 +96,7 @@ static void take_insert(struct container *container, struct git_delta *delta, st
     delta->held += piece.len;
     if (delta->insert_left)
         return;
-    struct bytes insert = {delta->insert, delta->held};
+    struct byte_view insert = {delta->insert, delta->held};
     insert.len -= cut_tail_len(insert);
     bytes_take(&insert, cut_hash_len(insert));
     container_split(container);
@@ -104,7 +105,7 @@ static void take_insert(struct container *container, struct git_delta *delta, st
     delta->held = 0;
 }
 
-static bool read_delta(struct container *container, struct bytes bytes)
+static bool read_delta(struct container *container, struct byte_view bytes)
 {
     struct git_pack *pack = container->state;
     struct git_delta *delta = &pack->delta;
@@ -131,7 +132,7 @@ static bool read_delta(struct container *container, struct bytes bytes)
     return true;
 }
 
-static enum unpack_status skip_varint(struct bytes *in)
+static enum unpack_status skip_varint(struct byte_view *in)
 {
     for (size_t i = 0; i < VARINT_MAX; i++) {
         if (!in->len)
@@ -145,7 +146,7 @@ static enum unpack_status skip_varint(struct bytes *in)
 /* Takes an object's header, if it is whole. UNPACK_END says that it was. */
 static enum unpack_status start_object(struct container *container, struct git_pack *pack)
 {
-    struct bytes in = container->in;
+    struct byte_view in = container->in;
     enum unpack_status status = skip_varint(&in);
     if (status != UNPACK_END)
         return status;

@@ -34,12 +34,12 @@ static unsigned read16(const uint8_t *at)
     return at[0] | at[1] << 8;
 }
 
-static const struct zip_layout *layout_of(struct bytes head)
+static const struct zip_layout *layout_of(struct byte_view head)
 {
     return head.len > 2 && head.data[2] == 1 ? &directory_header : &local_header;
 }
 
-static enum recognition recognise_zip(struct bytes head)
+static enum recognition recognise_zip(struct byte_view head)
 {
     const struct zip_layout *layout = layout_of(head);
     enum recognition answer = starts_with(head, layout->signature, SIGNATURE_LEN);
@@ -65,7 +65,7 @@ static bool is_bookkeeping(unsigned id, size_t len)
     return false;
 }
 
-static void read_header(struct zip_record *record, struct bytes *in)
+static void read_header(struct zip_record *record, struct byte_view *in)
 {
     const struct zip_layout *layout = layout_of(*in);
     const uint8_t *header = bytes_take(in, layout->len).data,
@@ -80,9 +80,9 @@ static void read_header(struct zip_record *record, struct bytes *in)
     };
 }
 
-static struct bytes take_counted(struct bytes *in, size_t *left)
+static struct byte_view take_counted(struct byte_view *in, size_t *left)
 {
-    struct bytes taken = bytes_take(in, *left);
+    struct byte_view taken = bytes_take(in, *left);
     *left -= taken.len;
     return taken;
 }
@@ -93,7 +93,7 @@ static struct bytes take_counted(struct bytes *in, size_t *left)
  */
 static bool read_fields(struct container *container, struct zip_record *record)
 {
-    struct bytes *in = &container->in;
+    struct byte_view *in = &container->in;
     container_pass(container, take_counted(in, &record->name_left));
     for (;;) {
         take_counted(in, &record->skip_left);

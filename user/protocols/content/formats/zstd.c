@@ -24,7 +24,7 @@ static bool start_zstd(struct decompressor *decompressor)
                                                                  WINDOW_LOG_MAX));
 }
 
-static enum unpack_status decompress_zstd(struct decompressor *decompressor, struct bytes *in,
+static enum unpack_status decompress_zstd(struct decompressor *decompressor, struct byte_view *in,
                                           uint8_t *out, size_t *len)
 {
     struct zstd_state *zstd = decompressor->state;
@@ -60,7 +60,7 @@ static enum unpack_status run_zstd(struct container *container)
 }
 
 /* A skippable frame does not count as a container, so its bytes are classified as they stand. */
-static enum recognition recognise_zstd(struct bytes head)
+static enum recognition recognise_zstd(struct byte_view head)
 {
     return starts_with(head, "\x28\xb5\x2f\xfd", 4);
 }
