@@ -1,6 +1,10 @@
-/* The input's first line names a file format, "variable" or "metadata". The rest is the content. */
+/*
+ * The input's first line names a file format, or is "variable", "metadata" or "bulk". The rest is
+ * the content.
+ */
 #include "base/text.h"
 #include "secrets/discover.h"
+#include "secrets/discover/unmistakable.h"
 #include "support.h"
 
 static void check(const struct finding *finding, _unused_ void *context)
@@ -22,11 +26,21 @@ static void read_file(const struct rules *rules, const char *format, const char 
     array_each(kind, &rules->credentials) {
         array_each(file, &kind->files) {
             if (text_equal(file_format_names[file->format], format)) {
-                discover_file(rules, kind, file, text, len, NULL, check, NULL);
+                struct flaw flaw;
+                discover_file(rules, kind, file, text, len, &flaw, check, NULL);
+                fuzz_touch_text(flaw.cause);
                 return;
             }
         }
     }
+}
+
+/* Searches the text as data that a process sends, and as a file that the catalogue lacks. */
+static void read_bulk(const struct rules *rules, const char *text, size_t len)
+{
+    discover_unmistakable(rules, text, len, check, NULL);
+    require(discover_unfinished_key(text, len) <= len);
+    discover_unlisted_file(rules, "/srv/settings", text, len, check, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
@@ -42,6 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
         discover_variable(fuzz_rules(), "SERVICE_TOKEN", value, check, NULL);
     else if (text_equal(format, "metadata"))
         discover_metadata(fuzz_rules(), text, len, check, NULL);
+    else if (text_equal(format, "bulk"))
+        read_bulk(fuzz_rules(), text, len);
     else
         read_file(fuzz_rules(), format, text, len);
     holds_opaque_blob(text, len);
