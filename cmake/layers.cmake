@@ -18,3 +18,5 @@ set(layers_of_bpf lib enforce observe hooks)
 
 # observer.h says what each of these is for.
 set(layers_of_user/observe common sandboxes credentials files sightings tasks names connections *)
+
+set(layers_of_user/pipeline common analyser supervisor run|monitor)

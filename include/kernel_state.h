@@ -183,6 +183,8 @@ struct field_path {
 #define NO_HEIR 0
 
 /* Memory that the hooks and user space both have mapped. */
+#define WORKERS_MAX 4
+
 struct shared_state {
     u64 began;      /* when the watch began, in CLOCK_REALTIME */
     u32 self;       /* the supervisor's thread group id, in the initial namespace */
@@ -192,6 +194,7 @@ struct shared_state {
     u8 forking_own; /* the supervisor is starting one of credtrace's own processes */
     u8 in_event;    /* the analyser is handling the queue's first event */
     u8 padding;
+    u32 worker_pids[WORKERS_MAX]; /* of its unprivileged processes, likewise */
     u64 root[2];       /* the supervisor's root directory: the addresses of a mount and a dentry */
     u64 wake_wanted;   /* the reader of the queue may be asleep */
     u64 any_marks;     /* a channel has been marked, so reads must look for marks */

@@ -20,6 +20,7 @@ PROGRAM = os.path.abspath(os.environ["CREDTRACE"])
 SOURCE = Path(__file__).resolve().parents[2]
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PATIENCE = int(os.environ.get("PATIENCE", 90))  # seconds, for anything that is waited for
+ANALYSER, INSPECTOR, OUTPUT_HELPER = "credtrace-scan", "credtrace-elf", "credtrace-net"
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "SKIPPED: needs root")
 
@@ -55,6 +56,21 @@ def summaries_in(records):
 def process_status(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def workers_of(supervisor):
+    """The pids of credtrace's unprivileged processes, by name."""
+    workers = {}
+    for child in Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            name = process_status(child)["Name"]
+            if name.startswith("credtrace-") and is_alive(child):
+                workers[name] = int(child)
+    return workers
+
+
+def signal_analyser(supervisor, number):
+    os.kill(workers_of(supervisor.pid)[ANALYSER], number)
 
 
 def is_alive(pid):

@@ -9,7 +9,7 @@ import subprocess
 import threading
 import urllib.request
 
-from support import PATIENCE, PROGRAM, wait_for
+from support import PATIENCE, PROGRAM, signal_analyser, wait_for
 from test_enforce import GOOD, OTHER, EnforceCase, setUpModule  # noqa: F401
 
 # With this route, a transfer that waits even once for a timer of TCP's does not finish in time.
@@ -215,10 +215,10 @@ sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # TCP tries again 
 open("done", "w").close()"""
         run = self.spawn(*self.enforced([GOOD], "python3", "-c", script))
         wait_for(lambda: self.collector.received, "credtrace to catch up")
-        run.send_signal(signal.SIGSTOP)
+        signal_analyser(run, signal.SIGSTOP)
         print(file=run.stdin, flush=True)
         wait_for((self.home / "done").exists, "the other sockets")
-        run.send_signal(signal.SIGCONT)
+        signal_analyser(run, signal.SIGCONT)
         run.communicate(timeout=PATIENCE)
         self.assert_withheld()
 

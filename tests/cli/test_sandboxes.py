@@ -5,7 +5,7 @@ import signal
 import socket
 
 from support import (PATIENCE, MonitorCase, alerts_in, fake_token, needs_root, read_records,
-                     remove_cgroup, summaries_in, wait_for)
+                     remove_cgroup, signal_analyser, summaries_in, wait_for)
 
 
 @needs_root
@@ -49,12 +49,12 @@ class Sandboxes(MonitorCase):
     def test_sandboxes_that_are_gone_before_their_events_are_read_keep_their_names(self):
         (self.cgroup / "older.service").mkdir()
         self.start_monitor()
-        self.monitor.send_signal(signal.SIGSTOP)
+        signal_analyser(self.monitor, signal.SIGSTOP)
         names = ["older.service", "slice/newer.service/inner", "plain"]
         for name in names:
             self.run_in(name, self.sink.leak())
             remove_cgroup(self.cgroup / name.split("/")[0])
-        self.monitor.send_signal(signal.SIGCONT)
+        signal_analyser(self.monitor, signal.SIGCONT)
         older, newer, plain = self.sandboxes_in_alerts(3)
         self.assertEqual([older, newer], ["older.service", "newer.service"])
         self.assertTrue(plain.endswith(f"/{self.cgroup.name}/plain"), plain)

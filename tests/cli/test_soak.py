@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from support import (PROGRAM, MonitorCase, fake_token, needs_root, process_status, read_records,
-                     wait_for)
+                     wait_for, workers_of)
 
 # AddressSanitizer holds freed memory back. It checks for leaks itself, at the exit.
 SANITIZED = b"libasan" in Path(PROGRAM).read_bytes()
@@ -25,8 +25,9 @@ GROWTH_MAX_KIB = 256
 @needs_root
 class Soak(MonitorCase):
     def sample(self):
-        descriptors = len(os.listdir(f"/proc/{self.monitor.pid}/fd"))
-        return int(process_status(self.monitor.pid)["RssAnon"].split()[0]), descriptors
+        pids = [self.monitor.pid, *workers_of(self.monitor.pid).values()]
+        return (sum(int(process_status(pid)["RssAnon"].split()[0]) for pid in pids),
+                sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids))
 
     def play_round(self, number):
         """Every other sandbox is the same long-lived one. The rest come and go.

@@ -23,6 +23,7 @@
 
 #define ARGS_MAX 16
 
+static struct inspector *inspector;
 static struct sensor *sensor;
 static struct matcher *matcher;
 static struct strings environment;
@@ -41,9 +42,15 @@ static void add_interest(char *setting)
         matcher_add(matcher, setting, strlen(setting), setting);
 }
 
+static void on_inspector_death(const char *how, _unused_ void *context)
+{
+    printf("{\"lost\":\"%s\"}\n", how);
+}
+
 static int start_sensor(const char *name, char **interests)
 {
-    const struct sensor_options options = {.scope = SCOPE_CHILDREN, .parent = getpid()};
+    const struct sensor_options options = {
+        .scope = SCOPE_CHILDREN, .parent = getpid(), .inspector = inspector};
     int err = text_equal(name, "ebpf") ? ebpf_sensor_new(&sensor, &options)
                                        : preload_sensor_new(&sensor, &options);
     if (!err)
@@ -53,7 +60,8 @@ static int start_sensor(const char *name, char **interests)
     matcher = matcher_new(sensor->filter);
     for (; *interests; interests++)
         add_interest(*interests);
-    return sensor->loader->attach(sensor, NULL, &environment);
+    sensor->loader->prepare(sensor, NULL, &environment);
+    return sensor->loader->attach(sensor);
 }
 
 static void print_number(const char *name, unsigned long long number)
@@ -148,6 +156,7 @@ static void drain(void)
 {
     while (sensor->source->drain(sensor, on_event, NULL) > 0)
         continue;
+    inspector_wait(inspector);
 }
 
 static _Noreturn void execute(char *request)
@@ -192,6 +201,7 @@ static void run(char *request)
     int status = child < 0 ? -1 : watch(child);
     sensor->source->finish(sensor);
     drain();
+    sensor->loader->maintain(sensor);
     sensor->source->report_losses(sensor, on_loss, NULL);
     printf("{\"status\":%d}\n", status);
     fflush(stdout);
@@ -199,15 +209,18 @@ static void run(char *request)
 
 int main(int argc, char **argv)
 {
+    inspector_serve_if_asked();
     for (char **entry = environ; *entry; entry++)
         strings_add(&environment, *entry);
-    int err = argc < 2 || start_sensor(argv[1], argv + 2);
+    int err = argc < 2 || inspector_new(&inspector, on_inspector_death, NULL) ||
+              start_sensor(argv[1], argv + 2);
     for (char line[PATH_MAX]; !err && fgets(line, sizeof(line), stdin);) {
         line[strcspn(line, "\n")] = '\0';
         run(line);
     }
     matcher_free(&matcher);
     sensor_free(&sensor);
+    inspector_free(&inspector);
     strings_free(&environment);
     return err ? EXIT_TROUBLE : 0;
 }

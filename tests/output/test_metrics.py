@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 
 from rsyslog import free_port
-from support import MonitorCase, is_alive, needs_root, process_status, read_records, wait_for
+from support import MonitorCase, needs_root, read_records, wait_for
 
 
 @needs_root
@@ -36,18 +36,3 @@ class MetricsTest(MonitorCase):
         heartbeat = next(record for record in read_records(self.json)
                          if record["event"]["action"] == "heartbeat")
         self.assertTrue(heartbeat["credtrace"]["tables"])
-
-    def test_the_helper_has_nothing_and_goes_with_its_parent(self):
-        pid = self.monitor.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        [helper] = [child for child in children if process_status(child)["Name"] == "credtrace-net"]
-
-        status = process_status(helper)
-        self.assertNotIn("0", status["Uid"].split() + status["Gid"].split())
-        self.assertEqual((int(status["CapPrm"], 16), status["NoNewPrivs"]), (0, "1"))
-        self.assertEqual(Path(f"/proc/{helper}/environ").read_bytes().strip(b"\0"), b"")
-        files = {os.readlink(fd).partition(":")[0] for fd in Path(f"/proc/{helper}/fd").iterdir()}
-        self.assertEqual(files, {"/dev/null", "socket"})
-
-        self.monitor.kill()
-        wait_for(lambda: not is_alive(helper), "the helper's end")

@@ -1,11 +1,7 @@
 #include "base/backlog.h"
 
-#include <linux/capability.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
@@ -89,19 +85,9 @@ static void write_batch(struct backlog *backlog, const struct batch *batch)
     }
 }
 
-/* Capabilities belong to a thread: this one would keep those that the program later gives up. */
-static void drop_capabilities(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    syscall(SYS_capset, &header, none);
-}
-
 static void *work(void *argument)
 {
     struct backlog *backlog = argument;
-    drop_capabilities();
 
     pthread_mutex_lock(&backlog->lock);
     backlog->started = true;

@@ -26,6 +26,14 @@ bool log_is_verbose(void)
     return show_debug;
 }
 
+void log_pass_on(enum log_level level, const char *line)
+{
+    if (current_sink)
+        current_sink(level, line, sink_context);
+    else
+        fputs(line, stderr);
+}
+
 void log_line(enum log_level level, int cause, const char *format, ...)
 {
     if (level == LOG_LEVEL_DEBUG && !show_debug)
@@ -47,10 +55,7 @@ void log_line(enum log_level level, int cause, const char *format, ...)
         buffer_format(&line, ": %s", strerror(cause));
     buffer_add_char(&line, '\n');
 
-    if (current_sink)
-        current_sink(level, line.data, sink_context);
-    else
-        fputs(line.data, stderr);
+    log_pass_on(level, line.data);
     buffer_free(&line);
     errno = saved;
 }

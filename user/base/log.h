@@ -25,6 +25,9 @@ bool log_is_verbose(void);
 /* A nonzero cause is an errno, whose description ends the line. */
 void log_line(enum log_level level, int cause, const char *format, ...) _printf_(3, 4);
 
+/* Hands the sink a finished line that was made elsewhere. */
+void log_pass_on(enum log_level level, const char *line);
+
 static inline int negative_errno(int err)
 {
     if (err < 0)

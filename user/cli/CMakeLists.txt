@@ -1,5 +1,5 @@
 get_property(modules GLOBAL PROPERTY CREDTRACE_MODULES)
-credtrace_module(cli ${modules} PkgConfig::bpf PkgConfig::cap PkgConfig::sodium)
+credtrace_module(cli ${modules} PkgConfig::sodium)
 
 get_target_property(sources credtrace_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")

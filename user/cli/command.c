@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/help.h"
-#include "cli/settings.h"
 
 /* In the order of --help. NAME stands for NAME_command, in commands/NAME.c. */
 #define EACH_COMMAND(X) \
@@ -64,6 +63,7 @@ static int run_subcommand(int count, char **args)
     const struct option_spec *tables[COMMAND_TABLES_MAX + 2] = {common_options};
     memcpy(tables + 1, command->options, sizeof(command->options));
     int first = options_parse(tables, count, args, command->wraps_command);
+    _cleanup_(settings_free) struct watch_config config = settings_take();
     if (first < 0)
         return first;
     if (wants_help) {
@@ -73,7 +73,7 @@ static int run_subcommand(int count, char **args)
     if (first < count && !command->operands)
         return log_error(EINVAL, "%s takes only options; see 'credtrace %s --help'", command->name,
                          command->name);
-    return command->run(count - first, args + first);
+    return command->run(&config, count - first, args + first);
 }
 
 /* `credtrace help [--man] [COMMAND]` */
@@ -107,7 +107,6 @@ static int dispatch(int count, char **args)
 int command_main(int count, char **args)
 {
     int status = dispatch(count - 1, args + 1);
-    settings_free();
     if (fflush(stdout) || ferror(stdout))
         status = log_errno(errno, "cannot write to standard output");
     return status < 0 ? EXIT_TROUBLE : status;

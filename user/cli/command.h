@@ -1,12 +1,7 @@
 /* Subcommands. Each is one file, commands/NAME.c, and one line of the table in command.c. */
 #pragma once
 
-#include "cli/options.h"
-
-/* Beside EXIT_TROUBLE, and the command's own status under `run`. */
-#define EXIT_FAIL_ON 123
-#define EXIT_CANNOT_EXECUTE 126
-#define EXIT_NOT_FOUND 127
+#include "cli/settings.h"
 
 #define COMMAND_TABLES_MAX 6
 
@@ -24,7 +19,7 @@ struct command {
     const struct option_spec *options[COMMAND_TABLES_MAX]; /* --help and --verbose are added */
     bool wraps_command;                                    /* its first operand ends the options */
     /* operands ends with NULL. Returns the exit status, or -errno once the error is logged. */
-    int (*run)(int count, char **operands);
+    int (*run)(struct watch_config *config, int count, char **operands);
 };
 
 extern const struct command *const commands[]; /* ends with NULL */

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "inspect/inspector.h"
+#include "output/helper.h"
 
 /* A closed standard stream would hand its number to the next file opened. It stays closed across
  * exec, as the command of `run` would have found it. */
@@ -15,6 +17,8 @@ static void plug_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    inspector_serve_if_asked();
+    helper_serve_if_asked();
     plug_closed_streams();
     return command_main(argc, argv);
 }

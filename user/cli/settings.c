@@ -10,7 +10,7 @@
 /* Shorter values, such as a host's name, equal a variable's by chance. */
 #define SECRET_MIN 16
 
-struct settings settings = {
+static struct watch_config parsed = {
     .output.terminal_fd = STDERR_FILENO,
     .runtime_directory = DEFAULT_RUNTIME_DIRECTORY,
 };
@@ -81,60 +81,85 @@ static const char *option_sandbox(void *target, const char *value)
     return option_text(target, value);
 }
 
+const char *option_fail_on(void *target, const char *value)
+{
+    struct fail_on *fail_on = target;
+    _cleanup_free_ char *words = xstrdup(value);
+    for (char *rest = words; rest;) {
+        const char *word = strsep(&rest, ",");
+        enum severity severity;
+        if (strcasecmp(word, "inconclusive") == 0) {
+            fail_on->inconclusive = true;
+        } else if (severity_parse(&severity, word)) {
+            fail_on->severity = fail_on->by_severity ? MIN(fail_on->severity, severity) : severity;
+            fail_on->by_severity = true;
+        } else {
+            return "expected low, medium, high, critical or inconclusive";
+        }
+    }
+    return NULL;
+}
+
 const struct option_spec rule_options[] = {
     {"rules", "FILE|DIR", "add these rules to the built-in ones; may be repeated", option_list,
-     &settings.rule_paths},
+     &parsed.rules.paths},
     {"allow", "HOST|CIDR",
      "an expected destination: quiets flow alerts, never those that found a value; may be repeated",
-     option_allow, &settings.allow},
+     option_allow, &parsed.rules.allow},
     {"secret-env", "NAME[=HOST]",
      "this variable holds a secret of any shape, and HOST is its home; may be repeated",
-     option_secret_env, &settings.secret_env},
+     option_secret_env, &parsed.rules.secret_env},
     {0},
 };
 
 const struct option_spec output_options[] = {
-    {"json", "FILE|-", "write alerts and the summary as NDJSON", option_text,
-     &settings.output.json},
-    {"events", NULL, "put every fact in the JSON too", option_flag, &settings.output.events},
+    {"json", "FILE|-", "write alerts and the summary as NDJSON", option_text, &parsed.output.json},
+    {"events", NULL, "put every fact in the JSON too", option_flag, &parsed.output.events},
     {"syslog", "[URL]", "send records to the local syslog, udp://HOST:PORT or tcp://HOST:PORT",
-     option_text, &settings.output.syslog},
+     option_text, &parsed.output.syslog},
     {"log", "FILE", "append the terminal's text to a file instead", option_text,
-     &settings.output.log},
+     &parsed.output.log},
     {"learn", "FILE", "write the hosts and homes that were needed as a rule file", option_text,
-     &settings.learn},
-    {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &settings.fail_on},
+     &parsed.learn},
+    {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &parsed.fail_on},
     {0},
 };
 
 const struct option_spec watch_options[] = {
     {"record", "FILE", "save a trace, which holds no secret, for replay and report", option_text,
-     &settings.record},
-    {"sandbox", "ID", "the identity on every record", option_sandbox, &settings.sandbox},
+     &parsed.record},
+    {"sandbox", "ID", "the identity on every record", option_sandbox, &parsed.sandbox},
     {"sensor", "NAME", "auto, ebpf, or preload, which needs no privilege and serves only run",
-     option_sensor, &settings.sensor},
+     option_sensor, &parsed.sensor},
     {"enforce", NULL, "deny all egress but --allow; needs the eBPF sensor", option_flag,
-     &settings.enforce},
+     &parsed.enforce},
     {0},
 };
 
 const struct option_spec key_options[] = {
     {"fingerprint-key", "FILE", "with the same key, a secret has the same fingerprint everywhere",
-     option_text, &settings.fingerprint_key},
+     option_text, &parsed.fingerprint_key},
     {"state-dir", "DIR", "holds this host's key, the syslog spool and the traces saved on alerts",
-     option_text, &settings.state_directory},
+     option_text, &parsed.state_directory},
     {0},
 };
 
 const struct option_spec control_options[] = {
     {"runtime-dir", "DIR", "where control sockets are (default " DEFAULT_RUNTIME_DIRECTORY ")",
-     option_text, &settings.runtime_directory},
+     option_text, &parsed.runtime_directory},
     {0},
 };
 
-void settings_free(void)
+struct watch_config settings_take(void)
 {
-    strings_free(&settings.rule_paths);
-    strings_free(&settings.allow);
-    strings_free(&settings.secret_env);
+    struct watch_config config = parsed;
+    parsed = (struct watch_config){0};
+    return config;
+}
+
+void settings_free(struct watch_config *config)
+{
+    strings_free(&config->rules.paths);
+    strings_free(&config->rules.allow);
+    strings_free(&config->rules.secret_env);
 }

@@ -1,37 +1,16 @@
-/* The options that several subcommands share, and where their values go. */
+/* The options that several subcommands share. Parsing them fills one configuration. */
 #pragma once
 
-#include "cli/fail_on.h"
-#include "output/output.h"
+#include "cli/options.h"
+#include "pipeline/common/config.h"
 
 #define DEFAULT_RUNTIME_DIRECTORY "/run/credtrace"
 
-enum sensor_choice {
-    SENSOR_AUTO,
-    SENSOR_EBPF,
-    SENSOR_PRELOAD,
-};
+#define FAIL_ON_HELP                                                                         \
+    "exit 123 on an alert of at least this severity (low, medium, high, critical), or with " \
+    "'inconclusive' unless the verdict is clean; 'high,inconclusive' takes both"
 
-struct settings {
-    struct strings rule_paths;
-    struct strings allow;
-    struct strings secret_env;
-
-    struct output_options output;
-    struct fail_on fail_on;
-    const char *learn;
-
-    enum sensor_choice sensor;
-    const char *record;
-    const char *sandbox;
-    bool enforce;
-
-    const char *fingerprint_key;
-    const char *state_directory;
-    const char *runtime_directory;
-};
-
-extern struct settings settings;
+option_parser option_fail_on; /* struct fail_on */
 
 extern const struct option_spec rule_options[];    /* --rules, --allow, --secret-env */
 extern const struct option_spec output_options[];  /* --json, --events, --syslog, --log and more */
@@ -39,4 +18,6 @@ extern const struct option_spec watch_options[];   /* --sensor, --record, --sand
 extern const struct option_spec key_options[];     /* --fingerprint-key, --state-dir */
 extern const struct option_spec control_options[]; /* --runtime-dir */
 
-void settings_free(void);
+/* Hands over what those options have been given, for settings_free(). */
+struct watch_config settings_take(void);
+void settings_free(struct watch_config *config);

@@ -91,7 +91,7 @@ static void stop(const struct enforcer *enforcer)
 {
     const struct ebpf *ebpf = enforcer->ebpf;
     if (ebpf->scope == SCOPE_CHILDREN) {
-        ebpf->shared->unsupervised = cgroup_is_populated(ebpf->cgroup);
+        ebpf->shared->unsupervised |= cgroup_is_populated(ebpf->cgroup);
         return;
     }
     if (enforcer->undestroyed) {

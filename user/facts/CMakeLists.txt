@@ -1,1 +1,1 @@
-credtrace_module(facts credtrace_base PkgConfig::zlib Threads::Threads)
+credtrace_module(facts credtrace_base credtrace_system PkgConfig::zlib Threads::Threads)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "facts/codec.h"
 #include "facts/context.h"
+#include "privsep/service.h"
 
 #define DEFAULT_SIZE ((size_t)4 << 20)
 #define DEFAULT_FILES 20
@@ -88,13 +89,27 @@ void rolling_request_save(struct rolling *rolling)
         rolling->due = MAX(clock_deadline(SAVE_DELAY), rolling->earliest);
 }
 
-static int is_saved_trace(const struct dirent *entry)
+static bool is_trace_name(const char *name)
 {
-    return fnmatch("[0-9]*T[0-9]*Z.trace.gz", entry->d_name, 0) == 0;
+    return fnmatch("[0-9]*T[0-9]*Z.trace.gz", name, FNM_PATHNAME) == 0;
 }
 
-static void remove_oldest(const struct rolling *rolling)
+bool rolling_may_save_to(const struct rolling *rolling, const char *path)
 {
+    size_t len = strlen(rolling->directory);
+    return text_starts_with(path, rolling->directory) && path[len] == '/' &&
+           is_trace_name(path + len + 1);
+}
+
+static int is_saved_trace(const struct dirent *entry)
+{
+    return is_trace_name(entry->d_name);
+}
+
+static int remove_oldest(_unused_ const struct ipc_message *request,
+                         _unused_ struct ipc_message *reply, void *context)
+{
+    const struct rolling *rolling = context;
     _cleanup_free_ struct dirent **entries = NULL;
     int count = scandir(rolling->directory, &entries, is_saved_trace, alphasort);
     for (int i = 0; i < count; i++) {
@@ -103,6 +118,12 @@ static void remove_oldest(const struct rolling *rolling)
             log_line(LOG_LEVEL_WARNING, errno, "cannot remove old trace %s", path);
         free(entries[i]);
     }
+    return 0;
+}
+
+void rolling_offer_service(struct rolling *rolling)
+{
+    service_offer(remove_oldest, rolling);
 }
 
 /* Without colons, which scp and tar take for the end of a host's name. */
@@ -133,7 +154,7 @@ static void save(struct rolling *rolling)
     trace_writer_add_lines(rolling->saving, lines.data, lines.len);
     trace_writer_try_finish(rolling->saving);
     log_note("saving the recent facts to %s", path);
-    remove_oldest(rolling);
+    service_call(remove_oldest, rolling, &(struct ipc_message){0}, NULL);
 }
 
 void rolling_tick(struct rolling *rolling)

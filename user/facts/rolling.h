@@ -25,3 +25,7 @@ void rolling_request_save(struct rolling *rolling);
 void rolling_tick(struct rolling *rolling);
 /* Saves first, if that was asked for; waits at most two seconds. */
 void rolling_free(struct rolling **rolling);
+
+/* For the supervisor, which opens and removes the files. */
+bool rolling_may_save_to(const struct rolling *rolling, const char *path);
+void rolling_offer_service(struct rolling *rolling);

@@ -6,8 +6,8 @@
 #include <zlib.h>
 
 #include "base/log.h"
-#include "base/outfile.h"
 #include "facts/codec.h"
+#include "system/outfile.h"
 
 #define QUEUE_SIZE ((size_t)8 << 20)
 #define GROUP_SIZE ((size_t)256 << 10)

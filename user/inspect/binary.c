@@ -234,7 +234,7 @@ int binary_find_hooks(int fd, struct hook_sites *sites)
 }
 
 /* The loader ignores LD_PRELOAD for a program that gains an identity or capabilities. */
-static bool gains_privilege(int fd)
+bool binary_gains_privilege(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) < 0)
@@ -252,7 +252,7 @@ static bool names_glibc(const struct image *image, const GElf_Phdr *interpreter)
            text_starts_with(path_basename(path), "ld-linux");
 }
 
-const char *binary_preload_obstacle(int fd)
+const char *binary_obstacle(int fd, bool gains_privilege)
 {
     _cleanup_(image_close) struct image image;
     int err = image_open(&image, fd);
@@ -269,5 +269,10 @@ const char *binary_preload_obstacle(int fd)
         return exports(&image, "_dl_allocate_tls") ? NULL : "static";
     if (!names_glibc(&image, &interpreter))
         return "other libc";
-    return gains_privilege(fd) ? "set-uid" : NULL;
+    return gains_privilege ? "set-uid" : NULL;
+}
+
+const char *binary_preload_obstacle(int fd)
+{
+    return binary_obstacle(fd, binary_gains_privilege(fd));
 }

@@ -43,6 +43,9 @@ int binary_find_hooks(int fd, struct hook_sites *sites);
  * "other libc". NULL if it can, or if the file is not ELF.
  */
 const char *binary_preload_obstacle(int fd);
+/* The same in two steps, since the first depends on the caller's user, and reads no contents. */
+bool binary_gains_privilege(int fd);
+const char *binary_obstacle(int fd, bool gains_privilege);
 
 /* What the loader is told about a file's libraries. */
 struct binary_links {

@@ -1,1 +1,1 @@
-credtrace_module(output credtrace_engine credtrace_facts PkgConfig::cap)
+credtrace_module(output credtrace_engine credtrace_facts credtrace_system)

@@ -29,17 +29,14 @@ static void take_log_line(enum log_level level, const char *line, void *context)
 
 static int open_syslog(struct output *output, const struct output_options *options)
 {
-    int err = options->syslog ? syslog_target_parse(&output->syslog, options->syslog) : 0;
-    if (!err)
-        err = helper_new(&output->helper,
-                         &(struct helper_options){output->syslog, options->spool, options->metrics,
-                                                  options->lossless});
+    int err = options->links ? 0 : output_links_open(&output->own_links, options, false);
+    const struct output_links *links = options->links ?: &output->own_links;
+    output->syslog = links->syslog;
+    output->helper = links->helper;
     if (err || !options->syslog)
         return err;
 
     bool local = output->syslog.transport == SYSLOG_LOCAL;
-    if (local && access(output->syslog.host, F_OK) < 0)
-        log_warning("no syslog daemon is listening at %s", output->syslog.host);
     struct backlog_sink sink =
         local ? syslog_local_sink(output->syslog.host) : helper_syslog_sink(output->helper);
     return stream_open(&output->streams[SYSLOG], "syslog", &sink, options->lossless);
@@ -150,8 +147,7 @@ void output_free(struct output **output)
 
     for (size_t i = 0; i < STREAMS; i++)
         stream_free(&taken->streams[i]);
-    helper_free(&taken->helper);
-    free(taken->syslog.host);
+    output_links_close(&taken->own_links);
     watch_info_free(&taken->watch);
     metrics_free(&taken->metrics);
     markdown_free(&taken->markdown);

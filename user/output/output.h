@@ -9,6 +9,8 @@
 #include "engine/alert.h"
 #include "facts/trace.h"
 
+struct output_links;
+
 /* A zeroed struct, with terminal_fd set, is the terminal alone. Strings are copied. */
 struct output_options {
     int terminal_fd;      /* for text without --log, or -1 for none; coloured if it is a terminal */
@@ -22,6 +24,7 @@ struct output_options {
     const char *markdown; /* a file that the final summary is appended to, for a CI job's page */
     uint64_t heartbeat;   /* nanoseconds between heartbeat records; 0 is none */
     bool lossless;        /* replay: wait for a slow reader instead of dropping */
+    const struct output_links *links; /* or NULL for the output to make its own */
 };
 
 /* What metrics and heartbeats tell, beside the facts, alerts and losses that outputs count. */
@@ -34,10 +37,8 @@ struct health {
 struct output;
 
 /*
- * Call it first: before any secret is read, any thread is started and any sensor is attached.
- * Remote syslog and metrics run in a helper process, forked here, that has no privilege and dies
- * with its parent; wait() and SIGCHLD never show it. Errors are logged. From here to output_free(),
- * log lines go the way of the terminal's text (and errors to stderr as well, with --log).
+ * Errors are logged. From here to output_free(), log lines go the way of the terminal's text (and
+ * errors to stderr as well, with --log).
  */
 int output_new(struct output **out, const struct output_options *options);
 /*

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "output/helper.h"
+#include "output/links.h"
 #include "output/markdown.h"
 #include "output/metrics.h"
 #include "output/stream.h"
@@ -21,6 +21,7 @@ enum {
 
 struct output {
     struct stream streams[STREAMS];
+    struct output_links own_links; /* unless the options had some; the next two are borrowed */
     struct syslog_target syslog;
     struct helper *helper;
     struct terminal_style style;

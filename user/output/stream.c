@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/outfile.h"
+#include "system/outfile.h"
 
 #define QUEUE_SIZE ((size_t)4 << 20)
 /* Too short to notice, and long enough to spare a flood of --events a wake-up for each. */

@@ -1,5 +1,6 @@
 #include "output/syslog.h"
 
+#include <fcntl.h>
 #include <paths.h>
 #include <sys/socket.h>
 #include <sys/syslog.h>
@@ -9,12 +10,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "output/ecs.h"
+#include "privsep/service.h"
 
 #define DEFAULT_PORT 514
 #define HOST_MAX 255
 
 struct local_socket {
-    struct sockaddr_un address;
+    char *path;
     int fd;
     bool stream;
 };
@@ -91,14 +93,40 @@ void syslog_format(struct buffer *out, const struct record *record, enum syslog_
     ecs_write_within(out, record, end - out->len);
 }
 
-static int local_connect(struct local_socket *local, int type)
+static int connect_to(const char *path, int type)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    strncpy(address.sun_path, path, sizeof(address.sun_path) - 1);
+    _cleanup_close_ int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || connect(fd, &address, sizeof(address)) || fcntl(fd, F_SETFL, 0))
+        return -errno;
+    return take_fd(fd);
+}
+
+/* The context is the socket's path. The reply's number says whether the socket is a stream. */
+static int serve_connect(_unused_ const struct ipc_message *request, struct ipc_message *reply,
+                         void *path)
+{
+    int fd = connect_to(path, SOCK_DGRAM);
+    reply->numbers[0] = fd == -EPROTOTYPE;
+    return service_reply_fd(reply, fd == -EPROTOTYPE ? connect_to(path, SOCK_STREAM) : fd);
+}
+
+void syslog_offer_service(const char *path)
+{
+    service_offer(serve_connect, (void *)path);
+}
+
+static int local_connect(struct local_socket *local)
 {
     close_fd(&local->fd);
-    local->stream = type == SOCK_STREAM;
-    local->fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-    if (local->fd >= 0 && connect(local->fd, &local->address, sizeof(local->address)) == 0)
-        return 0;
-    return errno == EPROTOTYPE && !local->stream ? local_connect(local, SOCK_STREAM) : -errno;
+    _cleanup_(ipc_message_free) struct ipc_message reply = {0};
+    int err = service_call(serve_connect, local->path, &(struct ipc_message){0}, &reply);
+    if (err || reply.fd <= 0)
+        return err ?: -EMFILE;
+    local->fd = take_fd(reply.fd);
+    local->stream = reply.numbers[0];
+    return 0;
 }
 
 /* On a stream a NUL ends each message, as syslog(3) has it. */
@@ -113,13 +141,14 @@ static int local_write(void *local, const char *message, size_t len)
 {
     if (local_send(local, message, len) == 0)
         return 0;
-    return local_connect(local, SOCK_DGRAM) ?: local_send(local, message, len);
+    return local_connect(local) ?: local_send(local, message, len);
 }
 
 static int local_close(void *context)
 {
     struct local_socket *local = context;
     close_fd(&local->fd);
+    free(local->path);
     free(local);
     return 0;
 }
@@ -128,7 +157,6 @@ struct backlog_sink syslog_local_sink(const char *path)
 {
     struct local_socket *local = xalloc(sizeof(*local));
     local->fd = -1;
-    local->address.sun_family = AF_UNIX;
-    strncpy(local->address.sun_path, path, sizeof(local->address.sun_path) - 1);
+    local->path = xstrdup(path);
     return (struct backlog_sink){local_write, local_close, local, 0};
 }

@@ -29,3 +29,5 @@ void syslog_format(struct buffer *out, const struct record *record,
                    enum syslog_transport transport);
 /* Connects when there is something to send, and again once the daemon has restarted. */
 struct backlog_sink syslog_local_sink(const char *path);
+/* The analyser cannot make sockets, so the supervisor connects for it: to this path alone. */
+void syslog_offer_service(const char *path);

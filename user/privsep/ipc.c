@@ -140,3 +140,17 @@ void ipc_get_strings(const struct ipc_message *message, struct strings *out)
     for (size_t at = 0; at < data->len; at += strlen(data->data + at) + 1)
         strings_add(out, data->data + at);
 }
+
+void *ipc_share(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        abort();
+    return memory;
+}
+
+void ipc_unshare(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, size);
+}

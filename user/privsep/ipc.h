@@ -37,6 +37,10 @@ static inline struct buffer ipc_text(const char *text)
     return ipc_bytes(text, __builtin_strlen(text));
 }
 
+/* Zeroed memory that a process shares with those that it forks. It lasts until ipc_unshare(). */
+void *ipc_share(size_t size) __attribute__((returns_nonnull));
+void ipc_unshare(void *memory, size_t size);
+
 /* Copies the data into a struct. Returns false unless it has exactly that size. */
 bool ipc_get_struct(const struct ipc_message *message, void *out, size_t size);
 /* A list of strings travels as data, each with its NUL. */

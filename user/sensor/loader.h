@@ -1,6 +1,8 @@
 /* The half of a sensor that needs privilege. It runs in the supervisor, and never sees an event. */
 #pragma once
 
+#include "inspect/inspector.h"
+#include "privsep/confine.h"
 #include "sensor/sensor.h"
 
 enum sensor_scope {
@@ -14,21 +16,29 @@ struct sensor_options {
     pid_t parent;       /* SCOPE_CHILDREN: credtrace itself for `run`, the runner for a CI job */
     const char *cgroup; /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;       /* also load the programs that an enforcer puts on that cgroup */
-    bool quiet;         /* failure is expected: say why at debug level only */
+    struct inspector *inspector; /* it must outlive the sensor; NULL if no process is watched */
+    bool quiet;                  /* failure is expected: say why at debug level only */
 };
 
 struct loader_ops {
     /*
-     * Begins watching, once the sensor knows what to look out for. command is the path that
-     * `run` is about to execute, or NULL. environment is the command's, and a sensor may change
-     * it. The next process that options.parent forks is watched.
+     * Comes before the analyser starts. command is the path that `run` is about to execute, or
+     * NULL. environment is the command's, and a sensor may change it.
      */
-    int (*attach)(struct sensor *sensor, const char *command, struct strings *environment);
+    void (*prepare)(struct sensor *sensor, const char *command, struct strings *environment);
+    /* Appends the descriptors that the analyser needs, to read the sensor. */
+    void (*list_descriptors)(struct sensor *sensor, fd_list *fds);
+    /* Begins watching. The next process that options.parent forks is watched. */
+    int (*attach)(struct sensor *sensor);
     /*
      * Called in the command's process just before exec, with the command's user and streams. If it
      * sets *launcher, the process executes "launcher PATH ARG0 ARG…" in the command's place.
      */
     int (*enter)(struct sensor *sensor, const char *command, const char **launcher);
+    /* Call it a few times a second, and before the last report of losses. */
+    void (*maintain)(struct sensor *sensor);
+    /* While no analyser reads events, no hook waits for one, and an enforced cgroup is closed. */
+    void (*set_unread)(struct sensor *sensor, bool unread);
     void (*free)(struct sensor *sensor);
 };
 

@@ -64,6 +64,7 @@ struct sensor {
     const struct source_ops *source;
     const struct interest_ops *interest;
     const struct loader_ops *loader;
+    bool in_kernel; /* no process can step around it, and it knows their cgroups */
     int fd; /* readable when drain() has urgent work; drain at least every SENSOR_POLL_MS anyway */
     struct value_filter *filter; /* the matcher fills it */
 };

@@ -134,13 +134,19 @@ int proc_strings(pid_t pid, const char *file, struct strings *out)
     return err;
 }
 
-int proc_own_children(struct strings *out)
+void proc_own_children(struct strings *out)
 {
     _cleanup_(buffer_free) struct buffer list = {0};
-    int err = buffer_read_file(&list, "/proc/thread-self/children", PROC_FILE_MAX);
+    _cleanup_(strings_free) struct strings all = {0};
+    /* gVisor lacks this file, and so does a kernel without CONFIG_PROC_CHILDREN. */
+    if (buffer_read_file(&list, "/proc/thread-self/children", PROC_FILE_MAX))
+        proc_list(&all);
     for (char *rest = list.data; rest && *rest;)
         strings_add(out, strsep(&rest, " "));
-    return err;
+    array_each(pid, &all) {
+        if (proc_parent((pid_t)strtol(*pid, NULL, 10)) == getpid())
+            strings_add(out, *pid);
+    }
 }
 
 pid_t proc_parent(pid_t pid)

@@ -29,6 +29,6 @@ bool proc_descends_from(pid_t pid, pid_t ancestor);
 
 /* Both append pids as text: of every process, or of the calling thread's children. */
 void proc_list(struct strings *out);
-int proc_own_children(struct strings *out);
+void proc_own_children(struct strings *out);
 
 void proc_offer_services(void);

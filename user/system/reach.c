@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "privsep/service.h"
 
 #define PROC_PATH_SIZE 64
@@ -117,16 +118,31 @@ int reach_entry(pid_t pid, const char *path)
     return call_look_up(pid, path, 0);
 }
 
+/* /proc/PID/mem looks like a regular file, under whichever mount of /proc. */
+static bool may_be_memory(int fd)
+{
+    struct statx status;
+    if (!statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) && status.stx_size)
+        return false;
+    _cleanup_free_ char *path = reach_name(fd);
+    return !path || text_ends_with(path, "/mem");
+}
+
+int reach_reopen_here(int path_fd)
+{
+    if (!is_regular(path_fd) || may_be_memory(path_fd))
+        return -EINVAL;
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
+    /* Without O_NONBLOCK, a lease on the file would keep this waiting. */
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
 static int serve_reopen(const struct ipc_message *request, struct ipc_message *reply,
                         _unused_ void *context)
 {
-    if (request->fd <= 0 || !is_regular(request->fd))
-        return -EINVAL;
-    char path[PROC_PATH_SIZE];
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", request->fd);
-    /* Without O_NONBLOCK, a lease on the file would keep this waiting. */
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return service_reply_fd(reply, fd < 0 ? -errno : fd);
+    return service_reply_fd(reply, request->fd > 0 ? reach_reopen_here(request->fd) : -EINVAL);
 }
 
 int reach_reopen(int path_fd)

@@ -18,6 +18,8 @@ int reach_path(pid_t pid, const char *path);
 int reach_entry(pid_t pid, const char *path);
 /* From such a descriptor of a regular file to one for reading. */
 int reach_reopen(int path_fd);
+/* The same, with the rights that this thread has now. */
+int reach_reopen_here(int path_fd);
 /* The path that a descriptor was resolved to (to free), or NULL. */
 char *reach_name(int fd);
 

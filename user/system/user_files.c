@@ -5,11 +5,11 @@
 #include <glob.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "privsep/service.h"
+#include "system/reach.h"
 
 struct own_groups {
     gid_t *items;
@@ -74,14 +74,7 @@ static int serve_open(const struct ipc_message *request, struct ipc_message *rep
     _unused_ _cleanup_(act_as_self) struct own_groups own = act_as_user(request);
     /* To open a device or a FIFO for reading can have effects, so the type is checked first. */
     _cleanup_close_ int found = open(buffer_text(&request->data), O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (found < 0 || fstat(found, &status))
-        return -errno;
-    if (!S_ISREG(status.st_mode))
-        return -EINVAL;
-    _cleanup_free_ char *link = xformat("/proc/self/fd/%d", found);
-    int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return service_reply_fd(reply, fd < 0 ? -errno : fd);
+    return service_reply_fd(reply, found < 0 ? -errno : reach_reopen_here(found));
 }
 
 int user_files_open(struct user_ids user, const char *path)

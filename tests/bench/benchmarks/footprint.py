@@ -1,5 +1,6 @@
 """Memory, the time to start, and the time from a leak to its alert."""
 
+import array
 import contextlib
 import json
 import os
@@ -15,13 +16,29 @@ from .world import Broken, World, caught, fake_tokens, sink
 
 LEAKS = 500
 MIB = 1 << 20
+PAGE = os.sysconf("SC_PAGE_SIZE")
+# In an entry of /proc/PID/pagemap.
+PRESENT, FRAME_NUMBER = 1 << 63, (1 << 55) - 1
 
 
-def resident_bytes(pid: int) -> int:
-    """Without mappings of BPF maps, which are counted as maps."""
-    mappings = re.findall(r"^[0-9a-f]+-[0-9a-f]+ (.*)\n(?:.*\n)*?Rss: +(\d+) kB",
-                          Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
-    return sum(int(size) << 10 for name, size in mappings if "bpf-map" not in name)
+def processes_of(supervisor: int) -> list[int]:
+    children = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+    return [supervisor, *(int(child) for child in children
+                          if Path(f"/proc/{child}/comm").read_text().startswith("credtrace-"))]
+
+
+def resident_bytes(supervisor: int) -> int:
+    """Of all of credtrace's processes, with each page once. BPF maps are counted as maps."""
+    frames = set()
+    for pid in processes_of(supervisor):
+        with open(f"/proc/{pid}/pagemap", "rb", buffering=0) as pagemap:
+            for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+                if "bpf-map" not in line and "[vsyscall]" not in line:
+                    start, end = (int(at, 16) // PAGE for at in line.split()[0].split("-"))
+                    entries = os.pread(pagemap.fileno(), 8 * (end - start), 8 * start)
+                    frames.update(entry & FRAME_NUMBER for entry in array.array("Q", entries)
+                                  if entry & PRESENT)
+    return len(frames) * PAGE
 
 
 def bpf_bytes(pid: int) -> int:

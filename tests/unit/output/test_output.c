@@ -138,7 +138,7 @@ static void a_held_terminal_gets_its_text_at_the_end(_unused_ void **state)
     assert_string_equal(buffer_text(&shown), "first credtrace: second\r\n");
 }
 
-static void the_helper_is_no_child_to_wait_for(_unused_ void **state)
+static void the_helper_ends_with_its_output(_unused_ void **state)
 {
     struct sockaddr_in server = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     _cleanup_close_ int fd = socket(AF_INET, SOCK_DGRAM, 0);
@@ -148,7 +148,6 @@ static void the_helper_is_no_child_to_wait_for(_unused_ void **state)
 
     _cleanup_(output_free) struct output *output =
         open_output((struct output_options){.syslog = url});
-    assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
     assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), 0);
     output_free(&output);
     assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
@@ -175,6 +174,7 @@ static void bad_options_are_explained(_unused_ void **state)
 
 int main(void)
 {
+    helper_serve_if_asked();
     const struct CMUnitTest tests[] = {
         scratch_test(a_stalled_reader_loses_events_before_alerts),
         scratch_test(a_closed_pipe_is_counted_and_kills_nobody),
@@ -182,7 +182,7 @@ int main(void)
         scratch_test(rotation_loses_nothing),
         scratch_test(root_follows_no_link_that_was_swapped_in),
         scratch_test(a_held_terminal_gets_its_text_at_the_end),
-        scratch_test(the_helper_is_no_child_to_wait_for),
+        scratch_test(the_helper_ends_with_its_output),
         scratch_test(bad_options_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

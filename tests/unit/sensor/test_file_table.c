@@ -18,8 +18,10 @@ static bool has_room_for_a_file(uint64_t inode)
 {
     uint64_t lost = 0;
     sensor->interest->watch_file(sensor, &(struct channel_id){.inode = inode});
-    if (inode % 1024 == 0)
+    if (inode % 1024 == 0) {
+        sensor->loader->maintain(sensor);
         sensor->source->report_losses(sensor, add_up_overflows, &lost);
+    }
     return !lost;
 }
 
@@ -42,8 +44,7 @@ static int load(_unused_ void **state)
 {
     if (geteuid())
         return 0;
-    return ebpf_sensor_new(&sensor, &(struct sensor_options){.parent = getpid()})
-               ?: sensor->source->open(sensor) ?: sensor->loader->attach(sensor, NULL, NULL);
+    return ebpf_sensor_new(&sensor, &(struct sensor_options){.parent = getpid()});
 }
 
 static int unload(_unused_ void **state)

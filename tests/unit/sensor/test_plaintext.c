@@ -32,6 +32,7 @@ struct session {
 };
 
 static struct sensor *sensor;
+static struct inspector *inspector;
 static pid_t server;
 static ARRAY(struct session) sessions;
 static size_t opaque_events;
@@ -110,6 +111,7 @@ static void watch(const char *command)
     for (bool ended = false; !ended;) {
         poll(&(struct pollfd){sensor->fd, POLLIN, 0}, 1, 10);
         ended = waitpid(child, &status, WNOHANG) == child;
+        inspector_wait(inspector);
         while (sensor->source->drain(sensor, on_event, NULL) > 0)
             continue;
     }
@@ -227,13 +229,15 @@ static int set_up(void **state)
         return -1;
     server = start("exec " PEERS "serve", ready[1]);
     close(ready[1]);
-    struct sensor_options options = {.scope = SCOPE_CHILDREN, .parent = getpid()};
+    struct sensor_options options = {
+        .scope = SCOPE_CHILDREN, .parent = getpid(), .inspector = inspector};
     if (read(ready[0], word, sizeof(word)) <= 0 || ebpf_sensor_new(&sensor, &options) ||
         sensor->source->open(sensor))
         return -1;
     /* No value is known, so nothing may match. */
     sensor->filter->unused = ~0ULL;
-    return sensor->loader->attach(sensor, NULL, NULL);
+    sensor->loader->prepare(sensor, NULL, NULL);
+    return sensor->loader->attach(sensor);
 }
 
 static int tear_down(void **state)
@@ -245,8 +249,16 @@ static int tear_down(void **state)
     return scratch_leave(state);
 }
 
+static void fail_on_death(const char *how, _unused_ void *context)
+{
+    fail_msg("%s", how);
+}
+
 int main(void)
 {
+    inspector_serve_if_asked();
+    if (inspector_new(&inspector, fail_on_death, NULL))
+        return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_writes_are_not_retries),
         cmocka_unit_test(a_write_that_met_a_full_socket_counts_once),

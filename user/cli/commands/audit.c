@@ -4,15 +4,16 @@
 
 #include "audit/audit.h"
 #include "base/log.h"
-#include "base/outfile.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/ruleset.h"
-#include "cli/settings.h"
 #include "output/terminal.h"
+#include "pipeline/common/ruleset.h"
+#include "system/outfile.h"
 
 static struct strings probes;
 static const char *trace_path;
+static const char *json_path;
+static struct fail_on fail_on;
 
 static int write_json(const struct audit_report *report, const char *path)
 {
@@ -26,7 +27,7 @@ static int write_json(const struct audit_report *report, const char *path)
     return err ? log_errno(err, "cannot write %s", path) : 0;
 }
 
-static int write_report(const struct audit_report *report, const char *json_path)
+static int write_report(const struct audit_report *report)
 {
     if (!text_equal(json_path, "-")) {
         _cleanup_(buffer_free) struct buffer text = {0};
@@ -44,19 +45,19 @@ static struct findings findings_of(const struct audit_report *report)
     return findings;
 }
 
-static int run_audit(_unused_ int count, _unused_ char **operands)
+static int run_audit(struct watch_config *config, _unused_ int count, _unused_ char **operands)
 {
     _cleanup_(ruleset_free) struct ruleset *set = NULL;
     _cleanup_(audit_report_free) struct audit_report report = {0};
-    int err = ruleset_new(&set, NULL);
+    int err = ruleset_new(&set, &config->rules, NULL);
     err = err ?: audit_run(&(struct audit_options){set->rules, &probes, trace_path}, &report);
     strings_free(&probes);
-    err = err ?: write_report(&report, settings.output.json);
+    err = err ?: write_report(&report);
     if (err)
         return err;
 
     struct findings findings = findings_of(&report);
-    return fail_on_is_met(&settings.fail_on, &findings) ? EXIT_FAIL_ON : 0;
+    return fail_on_is_met(&fail_on, &findings) ? EXIT_FAIL_ON : 0;
 }
 
 static const char *option_fail_on_answer(void *target, const char *value)
@@ -73,11 +74,11 @@ static const struct option_spec own_options[] = {
      option_list, &probes},
     {"trace", "FILE", "a recording of the task, which shows the credentials that it really uses",
      option_text, &trace_path},
-    {"json", "FILE|-", "write the report as one line of JSON", option_text, &settings.output.json},
+    {"json", "FILE|-", "write the report as one line of JSON", option_text, &json_path},
     {"fail-on", "LEVEL",
      "exit 123 if a question of at least this severity fails (low, medium, high; 'fail' is any), "
      "or with 'inconclusive' unless all pass",
-     option_fail_on_answer, &settings.fail_on},
+     option_fail_on_answer, &fail_on},
     {0},
 };
 

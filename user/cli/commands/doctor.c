@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/doctor/stacks.h"
-#include "cli/probe.h"
+#include "sensor/features.h"
 #include "sensor/loader.h"
 #include "system/cgroup.h"
 
@@ -123,7 +123,7 @@ static int examine_command(const char *command)
     return read ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int examine(int count, char **operands)
+static int examine(_unused_ struct watch_config *config, int count, char **operands)
 {
     return count ? examine_command(operands[0]) : examine_machine();
 }

@@ -9,7 +9,6 @@
 #include "cli/command.h"
 #include "cli/replay/remedy.h"
 #include "cli/replay/replay.h"
-#include "cli/settings.h"
 #include "engine/explain.h"
 #include "output/terminal.h"
 
@@ -17,6 +16,7 @@
 
 /* What one replay gave. */
 struct playthrough {
+    const struct rule_sources *sources;
     const char *wanted;
     struct replay *replay;
     struct table *ids;         /* each alert's, with what it is about */
@@ -76,7 +76,7 @@ static int play(struct playthrough *played, const char *path, const char *trial)
 {
     played->ids = table_new(MAX_ALERTS, free);
     struct engine_handler handler = {.alert = on_alert, .context = played};
-    int err = replay_new(&played->replay, path, &handler);
+    int err = replay_new(&played->replay, played->sources, path, &handler);
     if (err)
         return err;
     played->replay->trial = trial;
@@ -132,7 +132,7 @@ static struct choice choose_among(const struct playthrough *original, const char
     struct choice best = {0};
     bool is_home = files == &original->remedies.homes;
     array_each(file, files) {
-        _cleanup_(playthrough_free) struct playthrough tried = {0};
+        _cleanup_(playthrough_free) struct playthrough tried = {.sources = original->sources};
         if (play(&tried, path, *file) || table_peek(tried.ids, TEXT_KEY(original->wanted)) ||
             (is_home && has_come_back(original, &tried)))
             continue;
@@ -177,7 +177,7 @@ static int print_choice(struct choice choice)
     return 0;
 }
 
-static int explain(int count, char **operands)
+static int explain(struct watch_config *config, int count, char **operands)
 {
     if (count != 2)
         return log_error(EINVAL, "explain takes a trace and an alert's event.id; see "
@@ -187,7 +187,8 @@ static int explain(int count, char **operands)
     if (text_equal(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
         return log_error(ESPIPE, "explain reads the trace more than once, so it needs a file");
 
-    _cleanup_(playthrough_free) struct playthrough original = {.wanted = operands[1]};
+    _cleanup_(playthrough_free) struct playthrough original = {&config->rules,
+                                                               .wanted = operands[1]};
     int err = play(&original, path, NULL);
     if (err)
         return err;

@@ -7,8 +7,7 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/key.h"
-#include "cli/settings.h"
+#include "pipeline/common/key.h"
 
 #define SERVICE_STATE_DIRECTORY "/var/lib/credtrace"
 #define VALUE_MAX (1 << 20)
@@ -27,13 +26,15 @@ static int read_value(struct buffer *value)
     return value->len ? 0 : log_error(EINVAL, "standard input held no value");
 }
 
-static int fingerprint(_unused_ int count, _unused_ char **operands)
+static int fingerprint(struct watch_config *config, _unused_ int count, _unused_ char **operands)
 {
     prctl(PR_SET_DUMPABLE, 0);
-    settings.state_directory = settings.state_directory ?: SERVICE_STATE_DIRECTORY;
+    const char *state = config->state_directory ?: SERVICE_STATE_DIRECTORY;
+    _cleanup_(key_file_close) struct key_file file;
     uint8_t key[FINGERPRINT_KEY_SIZE];
-    int err = key_load(key, false);
-    if (err < 0)
+    int err =
+        key_file_open(&file, config->fingerprint_key, state, false) ?: key_file_read(&file, key);
+    if (err)
         return log_error(err, "give the --fingerprint-key or --state-dir that the watch had");
 
     _cleanup_(buffer_free) struct buffer value = {0};

@@ -4,11 +4,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/learn.h"
-#include "cli/overwrite.h"
 #include "cli/replay/expect.h"
 #include "cli/replay/replay.h"
-#include "cli/settings.h"
+#include "learn/learner.h"
+#include "pipeline/common/overwrite.h"
 
 /* For remote syslog, which may never answer. Files and pipes are waited for. */
 #define SYSLOG_PATIENCE (10 * SECOND)
@@ -124,9 +123,8 @@ static int compare(struct player *player)
 }
 
 /* No command shares standard output here, so the alerts go there, and only errors to stderr. */
-static int open_output(struct player *player)
+static int open_output(struct player *player, struct output_options options)
 {
-    struct output_options options = settings.output;
     options.lossless = true;
     if (!text_equal(options.json, "-"))
         options.terminal_fd = STDOUT_FILENO;
@@ -136,24 +134,24 @@ static int open_output(struct player *player)
     return err;
 }
 
-static int replay_trace(int count, char **operands)
+static int replay_trace(struct watch_config *config, int count, char **operands)
 {
     if (count != 1)
         return log_error(EINVAL, "replay takes one trace; see 'credtrace replay --help'");
 
     _cleanup_(player_free) struct player player = {.capture_fd = -1};
     struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = &player};
-    int err = overwrite_check(operands[0], (struct named_path){0});
-    err = err ?: replay_new(&player.replay, operands[0], &handler);
+    int err = overwrite_check(config, operands[0], (struct named_path){0});
+    err = err ?: replay_new(&player.replay, &config->rules, operands[0], &handler);
     err = err ?: expect_path ? prepare_comparison(&player) : 0;
-    err = err ?: open_output(&player) ?: learner_new(&player.learner, settings.learn);
+    err = err ?: open_output(&player, config->output) ?: learner_new(&player.learner, config->learn);
     if (err)
         return err;
 
     err = replay_play(player.replay, on_fact, &player) ?: learner_write(player.learner, NULL);
-    int unwritten = output_finish(player.output, settings.output.syslog ? SYSLOG_PATIENCE : NEVER);
+    int unwritten = output_finish(player.output, config->output.syslog ? SYSLOG_PATIENCE : NEVER);
     int status = err ?: unwritten ?: expect_path ? compare(&player) : 0;
-    return !status && fail_on_is_met(&settings.fail_on, &player.findings) ? EXIT_FAIL_ON : status;
+    return !status && fail_on_is_met(&config->fail_on, &player.findings) ? EXIT_FAIL_ON : status;
 }
 
 static const char *option_speed(void *target, const char *value)

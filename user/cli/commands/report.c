@@ -2,13 +2,12 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/outfile.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/overwrite.h"
 #include "cli/replay/replay.h"
-#include "cli/settings.h"
+#include "pipeline/common/overwrite.h"
 #include "report/report.h"
+#include "system/outfile.h"
 
 #define PROGRESS_FACTS 25000
 #define CLEAR_LINE "\r\033[K"
@@ -60,12 +59,12 @@ static int save(const struct report *report)
     return 0;
 }
 
-static int build_report(int count, char **operands)
+static int build_report(struct watch_config *config, int count, char **operands)
 {
     if (count != 1 || !html_path)
         return log_error(EINVAL,
                          "report takes one trace and --html FILE; see 'credtrace report --help'");
-    int err = overwrite_check(operands[0], (struct named_path){"--html", html_path});
+    int err = overwrite_check(config, operands[0], (struct named_path){"--html", html_path});
     if (err)
         return err;
 
@@ -74,7 +73,7 @@ static int build_report(int count, char **operands)
     if (builder.shows_progress)
         log_set_sink(log_over_progress, NULL);
     struct engine_handler handler = {report_alert, report_summary, builder.report};
-    err = replay_new(&builder.replay, operands[0], &handler);
+    err = replay_new(&builder.replay, &config->rules, operands[0], &handler);
     err = err ?: replay_play(builder.replay, on_fact, &builder);
     return err ?: save(builder.report);
 }

@@ -3,17 +3,16 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/settings.h"
-#include "cli/watch/control.h"
 #include "enforce/seal.h"
 #include "enforce/sockets.h"
+#include "pipeline/common/control.h"
 #include "system/cgroup.h"
 
 /* Two watches may know one sandbox, but one id must not stand for two cgroups. */
-static int find_sandbox(const char *id, cJSON **sandbox)
+static int find_sandbox(const char *directory, const char *id, cJSON **sandbox)
 {
     _cleanup_(strings_free) struct strings sockets = {0};
-    int err = control_list(settings.runtime_directory, &sockets);
+    int err = control_list(directory, &sockets);
     if (err)
         return err;
     array_each(socket, &sockets) {
@@ -70,13 +69,13 @@ static void print_credentials(const cJSON *sandbox)
         printf("  and %u more, which its summary lists\n", (unsigned)unlisted);
 }
 
-static int revoke_sandbox(int count, char **operands)
+static int revoke_sandbox(struct watch_config *config, int count, char **operands)
 {
     if (count != 1)
         return log_error(EINVAL, "revoke takes one sandbox's ID; see 'credtrace revoke --help'");
     const char *id = operands[0];
     _cleanup_(json_free) cJSON *sandbox = NULL;
-    int err = find_sandbox(id, &sandbox);
+    int err = find_sandbox(config->runtime_directory, id, &sandbox);
     if (err)
         return err;
     const char *cgroup = json_get_text(sandbox, "cgroup");

@@ -3,8 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/ruleset.h"
-#include "cli/settings.h"
+#include "pipeline/common/ruleset.h"
 
 static void print_row(const char *name, const char *class, const char *text)
 {
@@ -51,16 +50,16 @@ static void list(const struct rules *rules)
         print_row(*host, "", NULL);
 }
 
-static int check_or_list(int count, char **operands)
+static int check_or_list(struct watch_config *config, int count, char **operands)
 {
     bool listing = text_equal(operands[0], "list");
     if (!listing && !text_equal(operands[0], "check"))
         return log_error(EINVAL, "expected 'rules check' or 'rules list'");
     for (int i = 1; i < count; i++)
-        strings_add(&settings.rule_paths, operands[i]);
+        strings_add(&config->rules.paths, operands[i]);
 
     _cleanup_(ruleset_free) struct ruleset *set = NULL;
-    int err = ruleset_new(&set, NULL);
+    int err = ruleset_new(&set, &config->rules, NULL);
     if (err)
         return err;
     if (listing)

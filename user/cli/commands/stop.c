@@ -2,14 +2,14 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "base/outfile.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/monitor/job.h"
-#include "cli/settings.h"
-#include "cli/watch/control.h"
+#include "pipeline/common/control.h"
+#include "pipeline/monitor/job.h"
+#include "system/outfile.h"
 
 static const char *summary_path;
+static struct fail_on fail_on;
 
 static bool is_job(const char *socket, const char *id)
 {
@@ -19,10 +19,10 @@ static bool is_job(const char *socket, const char *id)
            (!id || text_equal(json_get_text(about, "id"), id));
 }
 
-static int find_job(char **socket, const char *id)
+static int find_job(char **socket, const char *directory, const char *id)
 {
     _cleanup_(strings_free) struct strings sockets = {0};
-    int err = control_list(settings.runtime_directory, &sockets);
+    int err = control_list(directory, &sockets);
     if (err)
         return err;
     array_each(candidate, &sockets) {
@@ -47,12 +47,12 @@ static int append_summary(const char *markdown)
     return err ? log_errno(err, "cannot write the summary to %s", summary_path) : 0;
 }
 
-static int stop_job(int count, char **operands)
+static int stop_job(struct watch_config *config, int count, char **operands)
 {
     if (count > 1)
         return log_error(EINVAL, "stop takes at most one ID; see 'credtrace stop --help'");
     _cleanup_free_ char *socket = NULL;
-    int err = find_job(&socket, operands[0]);
+    int err = find_job(&socket, config->runtime_directory, operands[0]);
     if (err)
         return err;
     _cleanup_(json_free) cJSON *reply = NULL;
@@ -63,7 +63,7 @@ static int stop_job(int count, char **operands)
     struct job_result result = job_result_from_json(reply);
     fputs(result.text, stdout);
     err = summary_path ? append_summary(result.markdown) : 0;
-    if (result.fails || fail_on_is_met(&settings.fail_on, &result.findings))
+    if (result.fails || fail_on_is_met(&fail_on, &result.findings))
         return EXIT_FAIL_ON;
     return result.trouble ? EXIT_TROUBLE : err;
 }
@@ -71,7 +71,7 @@ static int stop_job(int count, char **operands)
 static const struct option_spec own_options[] = {
     {"summary", "FILE", "append the verdict and the alerts to this file, as Markdown", option_text,
      &summary_path},
-    {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &settings.fail_on},
+    {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &fail_on},
     {0},
 };
 

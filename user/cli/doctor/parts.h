@@ -1,7 +1,7 @@
 /* Finds the files whose code a command would run, without running it. */
 #pragma once
 
-#include "cli/run/caller.h"
+#include "pipeline/common/caller.h"
 
 /* Adds the executables: the command's own, or its interpreter and what a launcher starts. */
 int parts_find_programs(const struct caller *caller, const char *command, struct strings *programs);

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/doctor/parts.h"
-#include "cli/run/launch.h"
+#include "pipeline/run/launch.h"
 
 /* Linux reads this much of a #! line, and follows so many of them. */
 #define FIRST_LINE_MAX 256

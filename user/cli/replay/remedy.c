@@ -1,7 +1,7 @@
 #include "cli/replay/remedy.h"
 
 #include "base/text.h"
-#include "cli/rule_text.h"
+#include "learn/rule_text.h"
 #include "observe/names/domain.h"
 
 /* What an exception tests, beside the rule. */

@@ -1,9 +1,12 @@
 #include "cli/replay/replay.h"
 
-int replay_new(struct replay **out, const char *path, const struct engine_handler *handler)
+int replay_new(struct replay **out, const struct rule_sources *sources, const char *path,
+               const struct engine_handler *handler)
 {
     _cleanup_(replay_free) struct replay *replay = xalloc(sizeof(*replay));
-    int err = ruleset_new(&replay->ruleset, NULL) ?: trace_reader_new(&replay->reader, path);
+    replay->sources = sources;
+    int err =
+        ruleset_new(&replay->ruleset, sources, NULL) ?: trace_reader_new(&replay->reader, path);
     if (err)
         return err;
     replay->engine = engine_new(replay->ruleset->rules, handler);
@@ -25,7 +28,7 @@ void replay_free(struct replay **replay)
 static int follow_rules(struct replay *replay, const struct rules_fact *recorded)
 {
     struct ruleset *next;
-    int err = ruleset_new_with(&next, recorded, replay->trial);
+    int err = ruleset_new_with(&next, replay->sources, recorded, replay->trial);
     if (err)
         return err;
     engine_set_rules(replay->engine, next->rules);

@@ -1,19 +1,21 @@
 /* Feeds a trace to the engine, under the rules that it was recorded with and those now given. */
 #pragma once
 
-#include "cli/ruleset.h"
 #include "engine/engine.h"
 #include "facts/trace.h"
+#include "pipeline/common/ruleset.h"
 
 struct replay {
     struct trace_reader *reader;
+    const struct rule_sources *sources;
     struct ruleset *ruleset; /* those in force */
     struct engine *engine;
     const char *trial; /* the text of one more rule file, if it is set before playing */
 };
 
-/* Takes --rules, --allow and --secret-env from the settings. */
-int replay_new(struct replay **out, const char *path, const struct engine_handler *handler);
+/* The sources must outlive the replay. */
+int replay_new(struct replay **out, const struct rule_sources *sources, const char *path,
+               const struct engine_handler *handler);
 void replay_free(struct replay **replay);
 
 /* Plays the whole trace. on_fact, which may be NULL, sees each fact before the engine does. */

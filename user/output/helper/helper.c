@@ -1,4 +1,4 @@
-/* The parent's side. */
+/* The side of the output helper's parent, and of the process that sends it records. */
 #include "output/helper.h"
 
 #include <fcntl.h>
@@ -6,8 +6,6 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -16,6 +14,7 @@
 #include "output/helper/link.h"
 #include "output/helper/spool.h"
 #include "output/wording.h"
+#include "privsep/ipc.h"
 
 /* How long a server may take to accept the rest, however patient the caller is. */
 #define FINISH_MAX (10 * SECOND)
@@ -23,54 +22,66 @@
 #define EXIT_GRACE (500 * MILLISECOND)
 
 struct helper {
-    pid_t pid;
-    int fd;
+    struct worker worker;
+    int fd; /* the sender's end of the socket for messages */
     struct link_status *status;
     struct buffer server;
-    char *spool;
+    char *spool_directory;
     uint64_t reported;
     bool unreachable, gone;
+
+    /* What the process is given. Only a supervised helper keeps it once the process runs. */
+    int messages, status_file, listener;
+    struct spool *spool;
+    struct ipc_message settings;
 };
 
-static void link_close(struct link *link)
+static void close_given(struct helper *helper)
 {
-    close_fd(&link->parent);
-    close_fd(&link->listener);
-    spool_free(&link->spool);
+    close_fd(&helper->messages);
+    close_fd(&helper->status_file);
+    close_fd(&helper->listener);
+    spool_free(&helper->spool);
+    ipc_message_free(&helper->settings);
 }
 
-static _Noreturn void become_helper(struct link *link)
+static int start(struct helper *helper)
 {
-    int err = link_confine(link);
-    if (send(link->parent, &err, sizeof(err), MSG_NOSIGNAL) == sizeof(err) && !err)
-        link_serve(link);
-    _exit(0);
+    int fds[] = {helper->messages, helper->status_file, helper->listener,
+                 helper->spool ? spool_fd(helper->spool) : -1};
+    int err = worker_execute(&helper->worker, &(fd_list){fds, ARRAY_SIZE(fds), 0});
+    err = err ?: worker_await_begin(&helper->worker);
+    return err ?: ipc_send(helper->worker.socket, &helper->settings);
 }
 
-static int start(struct helper *helper, struct link *link)
+/* The seals keep the helper from shrinking the file, which would fault its parent's mapping. */
+static int open_link(struct helper *helper)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return -errno;
-    helper->fd = ends[0];
-    link->parent = ends[1];
+    int err = ipc_pair(&helper->fd, &helper->messages);
+    int file = helper->status_file = memfd_create("status", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (err || file < 0 || ftruncate(file, sizeof(*helper->status)) ||
+        fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
+        return log_errno(err ?: errno, "cannot start %s", HELPER_TITLE);
+    void *status = mmap(NULL, sizeof(*helper->status), PROT_READ, MAP_SHARED, file, 0);
+    if (status == MAP_FAILED)
+        return log_errno(errno, "cannot start %s", HELPER_TITLE);
+    helper->status = status;
+    return 0;
+}
 
-    void *shared = mmap(NULL, sizeof(*link->status), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        return -errno;
-    helper->status = link->status = shared;
-
-    /* A fork with no exit signal: `run` waits for all its children, and must not meet this one. */
-    helper->pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
-    if (helper->pid < 0)
-        return -errno;
-    if (!helper->pid)
-        become_helper(link);
-
-    close_fd(&link->parent);
-    int err = -ECHILD;
-    return TEMP_FAILURE_RETRY(recv(helper->fd, &err, sizeof(err), 0)) < 0 ? -errno : err;
+static int open_spool(struct helper *helper, const struct helper_options *options)
+{
+    const struct syslog_target *syslog = &options->syslog;
+    wording_endpoint(&helper->server, syslog->host, syslog->port);
+    helper->spool_directory = syslog->transport == SYSLOG_TCP ? xstrdup(options->spool) : NULL;
+    int err = spool_open(&helper->spool, helper->spool_directory);
+    if (err)
+        return err;
+    buffer_add_text(&helper->settings.data, syslog->host);
+    helper->settings.numbers[LINK_TRANSPORT] = syslog->transport;
+    helper->settings.numbers[LINK_PORT] = syslog->port;
+    helper->settings.numbers[LINK_SPOOL_SIZE] = spool_size(helper->spool);
+    return 0;
 }
 
 int helper_new(struct helper **out, const struct helper_options *options)
@@ -80,23 +91,52 @@ int helper_new(struct helper **out, const struct helper_options *options)
         return 0;
 
     _cleanup_(helper_free) struct helper *helper = xalloc(sizeof(*helper));
-    _cleanup_(link_close) struct link link = {-1, -1, .lossless = options->lossless};
-    helper->fd = -1;
-    int err = options->metrics ? exporter_listen(&link.listener, options->metrics) : 0;
-    if (!err && remote) {
-        link.syslog = options->syslog;
-        wording_endpoint(&helper->server, link.syslog.host, link.syslog.port);
-        helper->spool = link.syslog.transport == SYSLOG_TCP ? xstrdup(options->spool) : NULL;
-        err = spool_open(&link.spool, helper->spool);
-    }
+    helper->worker = WORKER_NAMED(HELPER_TITLE);
+    helper->fd = helper->messages = helper->status_file = helper->listener = -1;
+    helper->settings.numbers[LINK_FLAGS] =
+        (options->lossless ? LINK_LOSSLESS : 0) | (options->metrics ? LINK_SERVES_METRICS : 0);
+    int err = options->metrics ? exporter_listen(&helper->listener, options->metrics) : 0;
+    if (!err && remote)
+        err = open_spool(helper, options);
+    err = err ?: open_link(helper) ?: start(helper);
     if (err)
         return err;
-
-    err = start(helper, &link);
-    if (err)
-        return log_errno(err, "cannot start the unprivileged process for syslog and metrics");
+    if (!options->supervised)
+        close_given(helper);
     *out = take_ptr(helper);
     return 0;
+}
+
+int helper_watch_fd(const struct helper *helper)
+{
+    return helper ? helper->worker.socket : -1;
+}
+
+/* The sender's end is shut down when the helper has finished its work. */
+static bool has_ended(const struct helper *helper)
+{
+    return poll(&(struct pollfd){.fd = helper->fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+char *helper_revive(struct helper *helper)
+{
+    if (!helper)
+        return NULL;
+    bool died = poll(&(struct pollfd){.fd = helper->worker.socket, .events = POLLIN}, 1, 0) > 0;
+    if (died)
+        worker_stop(&helper->worker);
+    if (helper->worker.pid || has_ended(helper))
+        return NULL;
+    char *how = died ? worker_describe_end(&helper->worker) : NULL;
+    if (worker_may_restart(&helper->worker) && start(helper))
+        worker_stop(&helper->worker);
+    return how;
+}
+
+void helper_list_descriptors(const struct helper *helper, fd_list *fds)
+{
+    if (helper)
+        *array_push(fds) = helper->fd;
 }
 
 void helper_begin_message(struct buffer *out, enum priority priority)
@@ -141,12 +181,6 @@ uint64_t helper_waiting(const struct helper *helper)
     return helper ? helper->status->waiting : 0;
 }
 
-/* It closes its end only by exiting. */
-static bool has_ended(const struct helper *helper)
-{
-    return poll(&(struct pollfd){.fd = helper->fd, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 void helper_report_losses(struct helper *helper, drop_handler *handler, void *context)
 {
     if (!helper)
@@ -187,10 +221,11 @@ int helper_finish(struct helper *helper, uint64_t deadline)
     wait_for(helper, POLLRDHUP, MAX(deadline, clock_deadline(0)) + EXIT_GRACE);
 
     uint64_t waiting = helper->status->waiting;
-    uint64_t lost = helper->status->lost - helper->reported + (helper->spool ? 0 : waiting);
-    if (waiting && helper->spool)
+    uint64_t lost =
+        helper->status->lost - helper->reported + (helper->spool_directory ? 0 : waiting);
+    if (waiting && helper->spool_directory)
         log_warning("%" PRIu64 " record%s for the syslog server %s will wait in %s", waiting,
-                    waiting == 1 ? "" : "s", helper->server.data, helper->spool);
+                    waiting == 1 ? "" : "s", helper->server.data, helper->spool_directory);
     if (!lost)
         return 0;
     return log_errno(helper->status->error ?: ETIMEDOUT,
@@ -203,12 +238,12 @@ void helper_free(struct helper **helper)
     struct helper *taken = take_ptr(*helper);
     if (!taken)
         return;
-    if (taken->pid > 0)
-        waitpid(taken->pid, NULL, __WCLONE | (has_ended(taken) ? 0 : WNOHANG));
+    worker_stop(&taken->worker);
+    close_given(taken);
     close_fd(&taken->fd);
     if (taken->status)
         munmap(taken->status, sizeof(*taken->status));
     buffer_free(&taken->server);
-    free(taken->spool);
+    free(taken->spool_directory);
     free(taken);
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "output/helper.h"
+#include "privsep/worker.h"
 
 #define HELPER_TITLE "credtrace-net"
 #define LINK_MESSAGE_MAX ((size_t)192 << 10)
@@ -23,16 +24,33 @@ struct link_status {
     _Atomic int error; /* why the server is out of reach, as an errno, or 0 */
 };
 
-/* What the parent prepares, while it still has the privilege for it. Descriptors may be -1. */
+/* The descriptors that the helper is given after WORKER_SOCKET, in this order. */
+enum link_descriptor {
+    LINK_FD_MESSAGES = WORKER_SOCKET + 1,
+    LINK_FD_STATUS,
+    LINK_FD_LISTENER,
+    LINK_FD_SPOOL,
+};
+
+/* The numbers of the one message on WORKER_SOCKET, whose data is the syslog server's host. */
+enum link_setting {
+    LINK_TRANSPORT,
+    LINK_PORT,
+    LINK_SPOOL_SIZE, /* or 0 for none */
+    LINK_FLAGS,
+};
+
+enum link_flag {
+    LINK_LOSSLESS = 1 << 0,
+    LINK_SERVES_METRICS = 1 << 1,
+};
+
+/* The same, as the helper holds it. */
 struct link {
     int parent;   /* a SOCK_SEQPACKET socket */
-    int listener; /* for metrics */
+    int listener; /* for metrics, or -1 */
     struct spool *spool;
     struct syslog_target syslog;
     bool lossless;
     struct link_status *status;
 };
-
-/* The helper's side: first the one, then the other. link_confine() returns 0 or -errno. */
-int link_confine(const struct link *link);
-void link_serve(struct link *link);

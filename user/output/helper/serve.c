@@ -1,12 +1,16 @@
-/* The helper's loop. */
+/* The output helper's own process. */
 #include "output/helper/link.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include "base/log.h"
 #include "output/helper/exporter.h"
 #include "output/helper/forwarder.h"
+#include "privsep/ipc.h"
 
 /* How long it goes on sending when its parent has died without a word. */
 #define ORPHAN_TIME SECOND
@@ -89,7 +93,7 @@ static void wait_and_serve(struct server *server)
     exporter_step(&server->exporter, fds + 2);
 }
 
-void link_serve(struct link *link)
+static void serve(struct link *link)
 {
     struct server *server = xalloc(sizeof(*server));
     server->link = link;
@@ -105,4 +109,40 @@ void link_serve(struct link *link)
     }
     forwarder_stop(&server->forwarder);
     publish_spool(link);
+}
+
+static int receive_link(struct link *link)
+{
+    _cleanup_(ipc_message_free) struct ipc_message settings = {0};
+    int err = ipc_receive(WORKER_SOCKET, &settings);
+    void *status =
+        mmap(NULL, sizeof(*link->status), PROT_READ | PROT_WRITE, MAP_SHARED, LINK_FD_STATUS, 0);
+    if (err || status == MAP_FAILED)
+        return err ?: -errno;
+    const uint64_t *numbers = settings.numbers;
+    *link = (struct link){
+        .parent = LINK_FD_MESSAGES,
+        .listener = numbers[LINK_FLAGS] & LINK_SERVES_METRICS ? LINK_FD_LISTENER : -1,
+        .syslog = {numbers[LINK_TRANSPORT], xstrdup(buffer_text(&settings.data)),
+                   numbers[LINK_PORT]},
+        .lossless = numbers[LINK_FLAGS] & LINK_LOSSLESS,
+        .status = status,
+    };
+    if (numbers[LINK_SPOOL_SIZE])
+        link->spool = spool_adopt(LINK_FD_SPOOL, numbers[LINK_SPOOL_SIZE]);
+    return 0;
+}
+
+void helper_serve_if_asked(void)
+{
+    if (!worker_is_running_as(HELPER_TITLE))
+        return;
+    worker_begin(CONFINE_OUTPUT_HELPER, HELPER_TITLE);
+    struct link link;
+    if (receive_link(&link))
+        _exit(EXIT_TROUBLE);
+    serve(&link);
+    /* A supervisor has a copy of this end, so closing it would not tell the sender. */
+    shutdown(link.parent, SHUT_RDWR);
+    _exit(0);
 }

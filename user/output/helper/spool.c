@@ -153,6 +153,20 @@ int spool_fd(const struct spool *spool)
     return spool->fd;
 }
 
+uint64_t spool_size(const struct spool *spool)
+{
+    return spool->size;
+}
+
+struct spool *spool_adopt(int fd, uint64_t size)
+{
+    struct spool *spool = xalloc(sizeof(*spool));
+    *spool = (struct spool){.fd = fd, .size = size};
+    if (pread(fd, &spool->header, sizeof(spool->header), 0) < 0 || !header_is_sound(spool))
+        spool->header = (struct header){.magic = MAGIC};
+    return spool;
+}
+
 bool spool_has_room(const struct spool *spool, bool minor)
 {
     uint64_t used = spool->header.tail.position - spool->header.head.position;

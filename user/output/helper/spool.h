@@ -15,6 +15,9 @@ struct spool;
 int spool_open(struct spool **out, const char *directory);
 void spool_free(struct spool **spool);
 int spool_fd(const struct spool *spool);
+uint64_t spool_size(const struct spool *spool);
+/* In another process: goes on with the spool that those two describe. */
+struct spool *spool_adopt(int fd, uint64_t size);
 
 /* Whether a message of any size fits. A minor one may fill only half the ring. */
 bool spool_has_room(const struct spool *spool, bool minor);

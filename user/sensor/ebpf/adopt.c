@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "privsep/service.h"
+#include "privsep/worker.h"
 #include "sensor/ebpf/ebpf.h"
 #include "system/cgroup.h"
 #include "system/descriptors.h"
@@ -34,12 +36,17 @@ static void note_socket(int fd, void *context)
         ebpf_request(adoption->ebpf, &request);
 }
 
-int ebpf_adopt(struct sensor *sensor, pid_t pid)
+static int serve_adopt(const struct ipc_message *request, _unused_ struct ipc_message *reply,
+                       void *context)
 {
-    struct ebpf *ebpf = ebpf_of(sensor);
+    struct ebpf *ebpf = context;
+    pid_t pid = (pid_t)request->numbers[0];
     _cleanup_free_ char *path = cgroup_path_of_process(pid);
-    if (pid == getpid() || !is_in_scope(ebpf, path))
+    if (pid <= 0 || pid == getpid() || workers_include(pid) || !is_in_scope(ebpf, path))
         return -ESRCH;
+    /* An analyser that was started again surveys processes that the hooks know already. */
+    if (ebpf->shared->survey_done)
+        return 0;
 
     _cleanup_free_ char *directory = path ? cgroup_directory(path) : NULL;
     uint64_t cgroup = 0;
@@ -48,4 +55,15 @@ int ebpf_adopt(struct sensor *sensor, pid_t pid)
     process_each_socket(pid, note_socket, &(struct adoption){ebpf, cgroup});
     probes_adopt(ebpf, pid);
     return 0;
+}
+
+void adopt_offer_service(struct ebpf *ebpf)
+{
+    service_offer(serve_adopt, ebpf);
+}
+
+int ebpf_adopt(struct sensor *sensor, pid_t pid)
+{
+    return service_call(serve_adopt, ebpf_of(sensor), &(struct ipc_message){.numbers = {pid}},
+                        NULL);
 }

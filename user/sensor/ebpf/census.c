@@ -21,8 +21,14 @@ int census_start(struct ebpf *ebpf)
         if (bpf_obj_get_info_by_fd(bpf_map__fd(map), &info, &(u32){sizeof(info)}) ||
             bpf_map_update_elem(counts_fd(ebpf), &info.id, &(struct table_count){0}, BPF_ANY))
             return log_errno(errno, "cannot count the evictions from %s", bpf_map__name(map));
-        *array_push(&ebpf->tables) = (struct kernel_table){
-            .map = map, .name = xformat("kernel_%s", bpf_map__name(map)), .id = info.id};
+        if (ebpf->tables.count == KERNEL_TABLES_MAX)
+            return log_error(E2BIG, "the sensor has more tables than KERNEL_TABLES_MAX");
+        _Atomic int64_t *added = &ebpf->counts->added[ebpf->tables.count];
+        *array_push(&ebpf->tables) =
+            (struct kernel_table){.map = map,
+                                  .name = xformat("kernel_%s", bpf_map__name(map)),
+                                  .id = info.id,
+                                  .added = added};
     }
     return 0;
 }
@@ -56,7 +62,7 @@ static void recount(const struct ebpf *ebpf, struct kernel_table *table)
         !memcmp(&before, &table->counted, sizeof(before)) || count_entries(table->map, &entries) ||
         bpf_map_lookup_elem(counts_fd(ebpf), &table->id, &after))
         return;
-    int64_t missing = (int64_t)(before.added - after.removed - entries) + table->added;
+    int64_t missing = (int64_t)(before.added - after.removed - entries) + *table->added;
     table->evictions = MAX((int64_t)table->evictions, missing);
     table->entries = entries;
     table->counted = before;
@@ -79,7 +85,7 @@ static int note_change(struct ebpf *ebpf, const struct bpf_map *map, int err, in
 {
     array_each(table, &ebpf->tables) {
         if (!err && table->map == map)
-            table->added += change;
+            *table->added += change;
     }
     return err;
 }

@@ -17,9 +17,29 @@ struct kernel_table {
     char *name;
     u32 id;
     struct table_count counted; /* by the hooks, when its entries were last counted */
-    int64_t added;              /* by user space, less what it removed */
+    _Atomic int64_t *added;     /* by user space, less what it removed; in the shared counts */
     uint64_t entries;
     uint64_t evictions;
+};
+
+/* What is lost outside the hooks. The supervisor counts it, and the analyser reports it. */
+enum upkeep_loss {
+    LOST_CGROUP,
+    LOST_HOOK_RUNS,
+    LOST_FILES,
+    LOST_UPROBES_REFUSED,
+    LOST_UPROBES_EVICTED,
+    UPKEEP_LOSSES,
+};
+
+#define KERNEL_TABLES_MAX 32
+
+/* Totals that the supervisor and the analyser share. They outlive an analyser. */
+struct ebpf_counts {
+    _Atomic uint64_t lost[UPKEEP_LOSSES];
+    uint64_t lost_reported[UPKEEP_LOSSES];
+    uint64_t hook_losses_reported[LOSSES];
+    _Atomic int64_t added[KERNEL_TABLES_MAX];
 };
 
 typedef ARRAY(struct push) push_list;
@@ -29,7 +49,6 @@ struct ebpf {
     enum sensor_scope scope;
     char *cgroup; /* its directory, or NULL */
     int cgroup_fd;
-    bool cgroup_replaced;
     bool finishing;
     unsigned described_modules;
     unsigned shape_count; /* how many shapes of the name filter are in use */
@@ -44,6 +63,8 @@ struct ebpf {
     struct hooks *hooks;
     struct shared_state *shared;
     struct ring_buffer *queue;
+    struct ebpf_counts *counts;
+    struct inspector *inspector;
     struct table *probed; /* by file */
     ARRAY(struct kernel_table) tables;
 
@@ -51,17 +72,19 @@ struct ebpf {
     void *context;
     unsigned batch; /* events that this drain may still handle */
 
-    uint64_t reported_losses[LOSSES];
-    uint64_t reported_misses;
-    uint64_t unprobed; /* files whose hooks could not be attached, since the last report */
-    uint64_t files_evicted;
-    uint64_t reported_detached;
+    uint64_t seen_file_overflows;
     uint64_t last_sweep;
 };
 
 static inline struct ebpf *ebpf_of(struct sensor *sensor)
 {
     return container_of(sensor, struct ebpf, sensor);
+}
+
+/* Says that the analyser or the supervisor has dealt with so much of what the hooks produced. */
+static inline void count_consumed(struct pending_count *count, u64 amount)
+{
+    __atomic_store_n(&count->consumed, count->consumed + amount, __ATOMIC_RELEASE);
 }
 
 /* load.c */
@@ -72,6 +95,11 @@ bool ebpf_program_enforces(const struct bpf_program *program);
 /* Runs bpf/hooks/request.bpf.c, which may fill in the request. */
 int ebpf_request(struct ebpf *ebpf, struct request *request);
 
+/* source.c */
+extern const struct source_ops ebpf_source;
+/* interest.c */
+extern const struct interest_ops ebpf_interest;
+
 /* calls.c */
 void fill_call_tables(struct kernel_settings *settings);
 
@@ -80,7 +108,9 @@ void ebpf_watch_path(struct sensor *sensor, const char *pattern);
 void ebpf_watch_variable(struct sensor *sensor, const char *name);
 
 /* probes.c */
+void probes_init(struct ebpf *ebpf);
 void probes_start(struct ebpf *ebpf, const char *command, const struct strings *environment);
+/* In the analyser: passes an EVENT_CODE on to the supervisor, and does not wait. */
 void probes_inspect(struct ebpf *ebpf, const struct event *event);
 void probes_adopt(struct ebpf *ebpf, pid_t pid);
 void probes_stop(struct ebpf *ebpf);
@@ -99,8 +129,12 @@ void census_free(struct ebpf *ebpf);
 /* volumes.c. Call it again now and then, without built_in, for modules that are loaded later. */
 void volumes_describe(struct ebpf *ebpf, bool built_in);
 
+/* upkeep.c */
+void ebpf_maintain(struct sensor *sensor);
+
 /* losses.c */
 void ebpf_report_losses(struct sensor *sensor, loss_handler *handler, void *context);
 
 /* adopt.c */
 int ebpf_adopt(struct sensor *sensor, pid_t pid);
+void adopt_offer_service(struct ebpf *ebpf);

@@ -1,4 +1,7 @@
-/* Uprobes on getenv() and on TLS libraries' writes, in whichever files hold them. */
+/*
+ * Uprobes on getenv() and on TLS libraries' writes, in whichever files hold them. The supervisor
+ * opens each file and attaches the probes. The inspector reads the file, and says where they go.
+ */
 #include <fcntl.h>
 #include <glob.h>
 #include <link.h>
@@ -7,7 +10,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "inspect/binary.h"
+#include "privsep/service.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
@@ -18,6 +21,12 @@
 /* Attached before the watch, so that not even a first call is missed. */
 static const char *const usual_libraries[] = {"libc.so.*", "libssl.so.*", "libgnutls.so.*"};
 static const char *const usual_runtimes[] = {"node", "bun"};
+
+enum code_change {
+    CODE_MAPPED,
+    CODE_REMOTE, /* mapped, but from a filesystem that can stall, so it is not read */
+    CODE_EMPTIED,
+};
 
 struct probed_file {
     struct ebpf *ebpf;
@@ -49,31 +58,61 @@ static void attach_site(struct probed_file *file, int fd, const struct hook_site
     if (!err)
         return;
     log_line(LOG_LEVEL_DEBUG, -err, "cannot attach a uprobe");
-    file->ebpf->unprobed++;
+    file->ebpf->counts->lost[LOST_UPROBES_REFUSED]++;
 }
 
-static void probe_file(struct ebpf *ebpf, int fd)
-{
-    struct stat status;
+/* A file that the inspector has been asked about. */
+struct inspected_file {
+    struct ebpf *ebpf;
     struct channel_id id;
-    if (fstat(fd, &status) || ebpf->sensor.source->identify(&ebpf->sensor, fd, &id))
-        return;
-    const struct probed_file *known = table_get(ebpf->probed, KEY(id));
-    if (known && !memcmp(&known->changed, &status.st_ctim, sizeof(known->changed)))
-        return;
-    table_remove(ebpf->probed, KEY(id));
+    struct timespec changed;
+    bool awaited; /* the hooks hold ClientHellos back until it is done */
+};
 
-    struct hook_sites sites = {0};
-    binary_find_hooks(fd, &sites);
-    if (sites.count) {
-        struct probed_file *file = table_put(ebpf->probed, KEY(id), xalloc(sizeof(*file)));
-        *file = (struct probed_file){.ebpf = ebpf, .id = id, .changed = status.st_ctim};
-        array_each(site, &sites)
-            attach_site(file, fd, site);
-        ebpf_request(ebpf,
-                     &(struct request){.type = REQUEST_FLAG_FILE, .id = id, .flags = FILE_PROBED});
+static bool is_probed(const struct inspected_file *file)
+{
+    const struct probed_file *known = table_get(file->ebpf->probed, KEY(file->id));
+    return known && !memcmp(&known->changed, &file->changed, sizeof(known->changed));
+}
+
+static void attach_sites(const struct inspected_file *inspected, int fd,
+                         const struct hook_sites *sites)
+{
+    struct ebpf *ebpf = inspected->ebpf;
+    struct channel_id id = inspected->id;
+    struct probed_file *file = table_put(ebpf->probed, KEY(id), xalloc(sizeof(*file)));
+    *file = (struct probed_file){.ebpf = ebpf, .id = id, .changed = inspected->changed};
+    array_each(site, sites)
+        attach_site(file, fd, site);
+    ebpf_request(ebpf,
+                 &(struct request){.type = REQUEST_FLAG_FILE, .id = id, .flags = FILE_PROBED});
+}
+
+static void on_inspected(int fd, const struct hook_sites *sites, void *context)
+{
+    _cleanup_free_ struct inspected_file *file = context;
+    struct ebpf *ebpf = file->ebpf;
+    if (!sites)
+        ebpf->counts->lost[LOST_UPROBES_REFUSED]++;
+    else if (sites->count && !is_probed(file))
+        attach_sites(file, fd, sites);
+    count_consumed(&ebpf->shared->inspections, file->awaited);
+}
+
+/* Takes the fd over. */
+static void probe_file(struct ebpf *ebpf, int fd, bool awaited)
+{
+    struct stat status = {0};
+    struct inspected_file file = {.ebpf = ebpf, .awaited = awaited};
+    bool failed = fstat(fd, &status) || ebpf->sensor.source->identify(&ebpf->sensor, fd, &file.id);
+    file.changed = status.st_ctim;
+    if (failed || is_probed(&file)) {
+        close_fd(&fd);
+        count_consumed(&ebpf->shared->inspections, awaited);
+        return;
     }
-    array_free(&sites);
+    table_remove(ebpf->probed, KEY(file.id));
+    inspector_find_hooks(ebpf->inspector, fd, on_inspected, xmemdup(&file, sizeof(file)));
 }
 
 static void probe_path(struct ebpf *ebpf, const char *path)
@@ -82,9 +121,9 @@ static void probe_path(struct ebpf *ebpf, const char *path)
     struct stat status;
     if (found < 0 || fstat(found, &status) || !S_ISREG(status.st_mode))
         return;
-    _cleanup_close_ int fd = reach_reopen(found);
+    int fd = reach_reopen(found);
     if (fd >= 0)
-        probe_file(ebpf, fd);
+        probe_file(ebpf, fd, false);
 }
 
 static void probe_directory(struct ebpf *ebpf, const char *directory, size_t len, const char *name)
@@ -118,9 +157,49 @@ static void probe_runtimes(struct ebpf *ebpf, const char *search_path)
     }
 }
 
-void probes_start(struct ebpf *ebpf, const char *command, const struct strings *environment)
+/* The request has the pid, the file's id and an enum code_change. Its data is the path. */
+static int serve_inspect(const struct ipc_message *request, _unused_ struct ipc_message *reply,
+                         void *context)
+{
+    struct ebpf *ebpf = context;
+    const uint64_t *numbers = request->numbers;
+    struct channel_id id = {numbers[1], numbers[2] >> 32, (uint32_t)numbers[2]};
+    enum code_change change = numbers[3];
+    int fd = change == CODE_MAPPED ? sensor_open_file(&ebpf->sensor, (pid_t)numbers[0],
+                                                      buffer_text(&request->data), &id)
+                                   : -1;
+    if (fd >= 0) {
+        probe_file(ebpf, fd, true);
+        return 0;
+    }
+    if (change == CODE_EMPTIED)
+        table_remove(ebpf->probed, KEY(id));
+    else if (change == CODE_MAPPED)
+        forget_inspection(ebpf, &id);
+    count_consumed(&ebpf->shared->inspections, 1);
+    return 0;
+}
+
+void probes_inspect(struct ebpf *ebpf, const struct event *event)
+{
+    const struct channel_id *id = &event->file.id;
+    enum code_change change = event->flags & EVENT_REMOTE_FS ? CODE_REMOTE : CODE_MAPPED;
+    struct ipc_message request = {
+        .numbers = {event->pid, id->inode, (uint64_t)id->device << 32 | id->generation,
+                    event->file.size ? change : CODE_EMPTIED},
+        .data = ipc_text(event_text(event, 0)),
+    };
+    service_post(serve_inspect, ebpf, &request);
+}
+
+void probes_init(struct ebpf *ebpf)
 {
     ebpf->probed = table_new(PROBED_FILES, free_probed_file);
+}
+
+void probes_start(struct ebpf *ebpf, const char *command, const struct strings *environment)
+{
+    service_offer(serve_inspect, ebpf);
     dl_iterate_phdr(probe_beside_libc, ebpf);
     if (command)
         probe_path(ebpf, command);
@@ -131,20 +210,6 @@ void probes_start(struct ebpf *ebpf, const char *command, const struct strings *
             search_path = environment->items[i] + strlen("PATH=");
     }
     probe_runtimes(ebpf, search_path);
-}
-
-void probes_inspect(struct ebpf *ebpf, const struct event *event)
-{
-    if (!event->file.size)
-        table_remove(ebpf->probed, KEY(event->file.id));
-    if (!event->file.size || event->flags & EVENT_REMOTE_FS)
-        return;
-    _cleanup_close_ int fd =
-        sensor_open_file(&ebpf->sensor, (pid_t)event->pid, event_text(event, 0), &event->file.id);
-    if (fd >= 0)
-        probe_file(ebpf, fd);
-    else
-        forget_inspection(ebpf, &event->file.id);
 }
 
 /* Code that was mapped before the watch raises no event. */
@@ -161,17 +226,18 @@ void probes_adopt(struct ebpf *ebpf, pid_t pid)
             continue;
         name[strcspn(name, "\n")] = '\0';
         _cleanup_close_ int found = reach_path(pid, name);
-        _cleanup_close_ int fd = found < 0 ? found : reach_reopen(found);
+        int fd = found < 0 ? found : reach_reopen(found);
         if (fd >= 0)
-            probe_file(ebpf, fd);
+            probe_file(ebpf, fd, false);
     }
     fclose(maps);
+    inspector_wait(ebpf->inspector);
 }
 
 void probes_stop(struct ebpf *ebpf)
 {
-    if (!ebpf->probed)
-        return;
+    if (ebpf->inspector)
+        inspector_abandon(ebpf->inspector);
     /* All at once takes no longer than one. */
     uprobe_list all = {0};
     table_each(entry, ebpf->probed) {

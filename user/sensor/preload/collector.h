@@ -63,6 +63,8 @@ struct tripwire {
 struct collector {
     struct sensor sensor;
     struct runtime_dir runtime;
+    struct inspector *inspector;
+    bool *in_use; /* shared with the supervisor: watched processes may still be running */
     pid_t parent;
     u64 began; /* CLOCK_REALTIME */
     u64 serial;
@@ -80,7 +82,7 @@ struct collector {
     struct table *patterns;
     struct table *credential_files; /* sets of struct channel_id */
     struct table *ignored_files;
-    struct table *programs; /* what libelf said, by file_stamp() */
+    struct table *programs; /* what the inspector said, by file_stamp() */
     u32 epoch;
 
     struct table *connections; /* struct preload_stream: sockets and TLS sessions */
@@ -104,6 +106,15 @@ struct collector {
     event_handler *handler;
     void *context;
 };
+
+static inline struct collector *collector_of(struct sensor *sensor)
+{
+    return container_of(sensor, struct collector, sensor);
+}
+
+/* sensor.c */
+extern const struct source_ops preload_source;
+extern const struct interest_ops preload_interest;
 
 /* One message, and the process that the kernel says sent it. */
 struct preload_delivery {
@@ -134,6 +145,7 @@ void handle_datagram(struct collector *collector, const struct datagram *datagra
 struct preload_process *process_find_or_add(struct collector *collector, pid_t pid,
                                             pid_t claimed_parent);
 bool process_is_known(const struct collector *collector, pid_t pid);
+void processes_offer_services(struct collector *collector);
 void processes_sweep(struct collector *collector);
 /* At the end: if `run` cannot adopt orphans, it has not waited for them and does not know it. */
 void processes_report_strays(struct collector *collector);

@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "inspect/binary.h"
 #include "preload/core/descriptor.h"
 #include "preload/core/program.h"
+#include "privsep/service.h"
 #include "sensor/preload/collector.h"
 #include "system/proc.h"
+#include "system/user_files.h"
 
 #define ANCESTORS_MAX 16
 
@@ -117,12 +118,18 @@ void processes_sweep(struct collector *collector)
     }
 }
 
-void processes_report_strays(struct collector *collector)
+static int serve_adopts_orphans(_unused_ const struct ipc_message *request,
+                                _unused_ struct ipc_message *reply, _unused_ void *context)
 {
     int adopts = 0;
-    struct table_entry *stray = table_first(collector->processes);
     prctl(PR_GET_CHILD_SUBREAPER, &adopts);
-    if (stray && !adopts)
+    return adopts;
+}
+
+void processes_report_strays(struct collector *collector)
+{
+    struct table_entry *stray = table_first(collector->processes);
+    if (stray && service_call(serve_adopts_orphans, NULL, &(struct ipc_message){0}, NULL) <= 0)
         emit_blind_spot(collector, table_value(stray), BLIND_SENSOR,
                         "a detached process outlived the watch");
 }
@@ -140,17 +147,30 @@ void receive_args(struct preload_delivery *delivery)
                (struct event_payload){.bytes = message->data, .len = message->data_size});
 }
 
-/* Returns false if the path no longer leads to that file, or we may not read it. */
-static bool inspect(const char *path, const struct descriptor *expected, const char **obstacle)
+static int serve_obstacle(const struct ipc_message *request, struct ipc_message *reply,
+                          void *inspector)
 {
+    int fd = request->fd > 0 ? fcntl(request->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    return fd < 0 ? -EBADF : service_reply_text(reply, inspector_find_obstacle(inspector, fd));
+}
+
+void processes_offer_services(struct collector *collector)
+{
+    service_offer(serve_obstacle, collector->inspector);
+    service_offer(serve_adopts_orphans, NULL);
+}
+
+/* Returns the inspector's answer, or NULL if the path no longer leads to that readable file. */
+static char *inspect(const struct collector *collector, const char *path,
+                     const struct descriptor *expected)
+{
+    _cleanup_close_ int fd = user_files_open((struct user_ids){0}, path);
     struct descriptor file;
-    describe_file(&file, AT_FDCWD, path);
-    if (file.kind != CHANNEL_FILE || memcmp(&file.id, &expected->id, sizeof(file.id)) != 0)
-        return false;
-    _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd >= 0)
-        *obstacle = binary_preload_obstacle(fd);
-    return fd >= 0;
+    if (fd < 0 || !describe_file(&file, fd, "") ||
+        memcmp(&file.id, &expected->id, sizeof(file.id)) != 0)
+        return NULL;
+    return service_call_for_text(serve_obstacle, collector->inspector,
+                                 &(struct ipc_message){.fd = fd});
 }
 
 /* Why the library cannot see into the program that a message names, or NULL. */
@@ -160,9 +180,10 @@ static const char *find_obstacle(struct collector *collector, const struct decod
     u64 stamp = file_stamp(&message->head.descriptor, 0);
     const char *obstacle = table_get(collector->programs, KEY(stamp));
     if (!obstacle) {
-        if (!inspect(message->text[0], &message->head.descriptor, &obstacle))
+        char *found = inspect(collector, message->text[0], &message->head.descriptor);
+        if (!found)
             return program_kind_name(kind);
-        obstacle = table_put(collector->programs, KEY(stamp), (void *)(obstacle ?: ""));
+        obstacle = table_put(collector->programs, KEY(stamp), found);
     }
     /* The loader itself looks static at a glance. */
     return *obstacle ? obstacle : kind == PROGRAM_STATIC ? NULL : program_kind_name(kind);

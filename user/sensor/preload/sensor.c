@@ -1,4 +1,4 @@
-/* The preload sensor's operations. */
+/* The preload sensor's operations in the analyser. */
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,44 +6,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "preload/core/descriptor.h"
-#include "preload/core/program.h"
 #include "sensor/preload/collector.h"
 #include "system/cgroup.h"
 
 #define BATCH 256
 #define SWEEP_INTERVAL (100 * MILLISECOND)
 #define QUEUE_LENGTH_MAX (SHARDS * 1024UL) /* past the usual values of net.unix.max_dgram_qlen */
-
-static struct collector *collector_of(struct sensor *sensor)
-{
-    return container_of(sensor, struct collector, sensor);
-}
-
-static int attach(struct sensor *sensor, const char *command, struct strings *environment)
-{
-    struct collector *collector = collector_of(sensor);
-    collector->began = clock_read(CLOCK_REALTIME);
-    collector->expects_root = command && !access(command, X_OK);
-    runtime_dir_export(&collector->runtime, environment);
-    return 0;
-}
-
-static int enter(struct sensor *sensor, const char *command, const char **launcher)
-{
-    if (command && program_inspect(command, NULL) != PROGRAM_PLAIN)
-        *launcher = collector_of(sensor)->runtime.launcher;
-    struct channel_id outputs[2] = {0};
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct descriptor output;
-        /* What goes to /dev/null leaves nothing. */
-        if (!S_ISCHR(describe_file(&output, fd, "")) || isatty(fd))
-            outputs[fd - STDOUT_FILENO] = output.id;
-    }
-    int control = collector_of(sensor)->runtime.control;
-    return pwrite(control, outputs, sizeof(outputs), offsetof(struct control_block, outputs)) < 0
-               ? -errno
-               : 0;
-}
 
 static int receive_one(struct collector *collector)
 {
@@ -178,28 +146,10 @@ static void forget_channel_mark(struct sensor *sensor, const struct event *event
 
 static void close_source(struct sensor *sensor)
 {
-    if (sensor->filter)
-        munmap(take_ptr(sensor->filter), sizeof(*sensor->filter));
-}
-
-static void free_collector(struct sensor *sensor)
-{
-    struct collector *collector = collector_of(sensor);
-    runtime_dir_close(&collector->runtime, table_count(collector->processes));
-    struct table **tables[] = {
-        &collector->processes,     &collector->ended,    &collector->credential_files,
-        &collector->ignored_files, &collector->programs, &collector->connections,
-        &collector->streams,       &collector->ports,    &collector->replies,
-        &collector->marks,         &collector->edges,    &collector->outputs,
-        &collector->socket_names};
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-        table_free(tables[i]);
-    table_free(&collector->patterns);
-    tripwires_free(collector);
-    buffer_free(&collector->event);
-    shards_free(&collector->shards);
-    close_source(sensor);
-    free(collector);
+    if (!sensor->filter)
+        return;
+    munmap(take_ptr(sensor->filter), sizeof(*sensor->filter));
+    *collector_of(sensor)->in_use = table_count(collector_of(sensor)->processes);
 }
 
 static int open_source(struct sensor *sensor)
@@ -209,6 +159,7 @@ static int open_source(struct sensor *sensor)
     if (filter == MAP_FAILED)
         return log_errno(errno, "cannot make room for the value filter");
     sensor->filter = filter;
+    *collector_of(sensor)->in_use = true;
     sensor->fd = collector_of(sensor)->runtime.wakeup;
     return 0;
 }
@@ -235,7 +186,7 @@ static int adopt(_unused_ struct sensor *sensor, _unused_ pid_t pid)
     return -ESRCH;
 }
 
-static const struct source_ops source = {
+const struct source_ops preload_source = {
     .open = open_source,
     .drain = drain,
     .report_losses = report_losses,
@@ -246,7 +197,7 @@ static const struct source_ops source = {
     .cgroup_path = cgroup_path,
 };
 
-static const struct interest_ops interest = {
+const struct interest_ops preload_interest = {
     .watch_path = watch_path,
     .watch_file = watch_file,
     .ignore_file = ignore_file,
@@ -258,44 +209,3 @@ static const struct interest_ops interest = {
     .unmark_process = forget_process_mark,
     .unmark_channel = forget_channel_mark,
 };
-
-static const struct loader_ops loader = {.attach = attach, .enter = enter, .free = free_collector};
-
-/* The library does not see close(), so most of these hold what is long dead until it is evicted. */
-static void make_tables(struct collector *collector)
-{
-    collector->processes = table_named("preload_processes", table_new(1 << 15, free));
-    collector->credential_files = table_named("preload_files", table_new(1 << 16, NULL));
-    collector->marks = table_named("preload_marks", table_new(1 << 16, free));
-    collector->patterns = table_new(SIZE_MAX, NULL);
-    collector->ended = table_new(1 << 12, free);
-    collector->ignored_files = table_new(1 << 12, NULL);
-    collector->programs = table_new(1 << 10, NULL);
-    collector->connections = table_new(1 << 14, write_stream_free);
-    collector->streams = table_new(1 << 12, write_stream_free);
-    collector->outputs = table_new(1 << 4, write_stream_free);
-    collector->socket_names = table_new(1 << 12, NULL);
-    collector->ports = table_new(1 << 14, free);
-    collector->replies = table_new(1 << 10, NULL);
-    collector->edges = table_new(1 << 14, free);
-}
-
-int preload_sensor_new(struct sensor **out, const struct sensor_options *options)
-{
-    if (options->scope != SCOPE_CHILDREN)
-        return log_error(EINVAL, "the preload sensor sees only programs that it starts");
-
-    struct collector *collector = xalloc(sizeof(*collector));
-    _cleanup_(sensor_free) struct sensor *sensor = &collector->sensor;
-    *sensor = (struct sensor){"preload", &source, &interest, &loader, .fd = -1};
-    collector->parent = options->parent;
-    make_tables(collector);
-    int err = runtime_dir_open(&collector->runtime);
-    if (err)
-        return err;
-    shards_init(&collector->shards, collector->runtime.shards, collector->runtime.token);
-    files_watch_path(collector, "/proc/**/environ");
-    files_watch_path(collector, "/proc/**/mem");
-    *out = take_ptr(sensor);
-    return 0;
-}

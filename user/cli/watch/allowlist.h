@@ -1,7 +1,0 @@
-/* Tells the operator of names on the allowlist that lead nowhere, which are probably mistyped. */
-#pragma once
-
-#include "base/host.h"
-
-/* Call it before any secret is read and any sensor is attached: it forks. It takes 2 s at most. */
-void allowlist_check(const struct hosts *allowed);

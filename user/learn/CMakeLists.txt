@@ -1,0 +1,1 @@
+credtrace_module(learn credtrace_engine credtrace_observe credtrace_system PkgConfig::psl)

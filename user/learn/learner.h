@@ -1,0 +1,24 @@
+/* --learn: gathers the destinations and homes that a watch needed, and writes them as a rule file.
+ */
+#pragma once
+
+#include "engine/engine.h"
+#include "observe/observer.h"
+
+struct learner;
+
+/*
+ * Opens the file now, before watched code could put something else in its place. With a NULL path
+ * it yields no learner, which every function here accepts.
+ */
+int learner_new(struct learner **out, const char *path);
+void learner_free(struct learner **learner);
+/* The supervisor holds the file, and writes to it what the analyser has learned. */
+void learner_offer_service(struct learner *learner);
+
+/* Call it before the engine is fed the fact. */
+void learner_add_fact(struct learner *learner, const struct engine *engine,
+                      const struct fact *fact);
+void learner_add_alert(struct learner *learner, const struct alert *alert);
+/* Also logs what the file proposes, and what it leaves out. A replay has no observer. */
+int learner_write(struct learner *learner, const struct observer *observer);

@@ -1,0 +1,1 @@
+credtrace_module(pipeline credtrace_enforce credtrace_learn credtrace_output PkgConfig::sodium)

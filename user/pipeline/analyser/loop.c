@@ -1,0 +1,173 @@
+/* Drives the pipeline: events in, time forward, and the end. */
+#include "pipeline/analyser/watch.h"
+
+#include "base/log.h"
+#include "base/table.h"
+#include "pipeline/analyser/unset.h"
+
+/* Under a flood the sensor is never drained, and time must move on all the same. */
+#define FLOOD_TICK (10 * MILLISECOND)
+/* At the end: how long to read events that keep coming, and to wait for each slow reader. */
+#define LAST_DRAIN (5 * SECOND)
+#define LAST_FLUSH (5 * SECOND)
+
+static void on_event(const struct event *event, void *context)
+{
+    struct watch *watch = context;
+    struct sensor *sensor = watch->setup->sensor;
+    watch->events++;
+    watch->event_time = event->time;
+    uint64_t channel = observer_handle(watch->observer, event);
+
+    /* The sensor marks generously, and is told what the engine found to carry nothing. */
+    struct process_id process = {event->pid, event->start};
+    if (event->mark && event->type != EVENT_EXIT &&
+        !engine_process_is_marked(watch->engine, process))
+        sensor->interest->unmark_process(sensor, event);
+    if (channel && !engine_channel_is_marked(watch->engine, channel))
+        sensor->interest->unmark_channel(sensor, event);
+}
+
+static void emit_gap(struct watch *watch, struct gap_fact gap)
+{
+    watch_emit(watch, &(struct fact){.type = FACT_GAP, .time = watch->time, .gap = gap});
+}
+
+void watch_add_gap(struct watch *watch, const char *cause, const char *detail)
+{
+    emit_gap(watch, (struct gap_fact){.cause = cause, .detail = detail});
+}
+
+static void on_drop(const char *cause, uint64_t count, void *context)
+{
+    emit_gap(context, (struct gap_fact){.cause = cause, .lost = count});
+}
+
+static void report_drops(struct watch *watch)
+{
+    output_report_losses(watch->output, on_drop, watch);
+    if (watch->recorder)
+        trace_writer_report_losses(watch->recorder, on_drop, watch);
+}
+
+static void do_chores(struct watch *watch)
+{
+    struct sensor *sensor = watch->setup->sensor;
+    report_drops(watch);
+    struct table_use tables[TABLE_NAMES_MAX];
+    size_t count = table_census(tables);
+    count += sensor->source->census(sensor, tables + count, TABLE_NAMES_MAX - count);
+    struct health health = {watch->events, watch->lag, {tables, count}};
+    output_tick(watch->output, &health);
+    watch->lag = 0;
+    if (watch->setup->rolling)
+        rolling_tick(watch->setup->rolling);
+}
+
+static void tick(struct watch *watch, uint64_t boottime)
+{
+    uint64_t time = observer_tick(watch->observer, boottime);
+    watch->caught_up = boottime;
+    watch->time = MAX(watch->time, time);
+    engine_advance(watch->engine, watch->time);
+}
+
+static int drain(struct watch *watch)
+{
+    struct sensor *sensor = watch->setup->sensor;
+    uint64_t before = clock_read(CLOCK_BOOTTIME), events = watch->events;
+    int more = sensor->source->drain(sensor, on_event, watch);
+    if (more < 0)
+        return log_errno(more, "cannot read from the %s sensor", sensor->name);
+    watch->backlog = more;
+
+    uint64_t now = clock_read(CLOCK_BOOTTIME);
+    if (watch->events > events && now > watch->event_time)
+        watch->lag = MAX(watch->lag, now - watch->event_time);
+    if (!more || now - watch->ticked >= FLOOD_TICK) {
+        /* With a backlog, time has come only as far as the last event that was handled. */
+        tick(watch, more ? MIN(watch->event_time, before) : before);
+        watch->ticked = now;
+    }
+    return 0;
+}
+
+int watch_work(struct watch *watch)
+{
+    int err = drain(watch);
+    if (watch->ticked >= watch->chores_due) {
+        do_chores(watch);
+        watch->chores_due = watch->ticked + SECOND;
+    }
+    return err;
+}
+
+static int milliseconds_to_sleep(const struct watch *watch)
+{
+    if (watch->backlog)
+        return 0;
+    uint64_t deadline = engine_deadline(watch->engine);
+    uint64_t left = deadline - MIN(deadline, watch->time);
+    return MIN(left / MILLISECOND + 1, SENSOR_POLL_MS);
+}
+
+static cJSON *describe(const char *sandbox, void *context)
+{
+    const struct watch *watch = context;
+    cJSON *reply = cJSON_CreateObject();
+    cJSON_AddBoolToObject(reply, "job", watch->setup->plan.job);
+    if (watch->setup->sandbox)
+        cJSON_AddStringToObject(reply, "id", watch->setup->sandbox);
+    /* One sandbox for the whole watch has the watch's cgroup, or none of its own. */
+    const char *cgroup = watch->setup->sandbox ? watch->setup->plan.cgroup ?: "" : NULL;
+    if (sandbox)
+        cJSON_AddItemToObject(reply, "sandbox",
+                              roster_describe(watch->roster, sandbox, cgroup, watch->engine));
+    return reply;
+}
+
+void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int milliseconds)
+{
+    struct pollfd sources[WATCH_OTHERS_MAX + 2];
+    memcpy(sources, others, count * sizeof(*others));
+    sources[count] =
+        (struct pollfd){watch->setup->control ? watch->setup->control->fd : -1, POLLIN, 0};
+    sources[count + 1] = (struct pollfd){watch->setup->sensor->fd, POLLIN, 0};
+    poll(sources, count + 2, MIN(milliseconds, milliseconds_to_sleep(watch)));
+    memcpy(others, sources, count * sizeof(*others));
+    /* An answer must know of what came before the question. */
+    if (sources[count].revents && !drain(watch))
+        control_serve(watch->setup->control, watch->setup->plan.job, describe, watch);
+}
+
+static void admit_unset_secrets(struct watch *watch)
+{
+    array_each(name, &watch->unset_secrets) {
+        _cleanup_free_ char *detail = xformat("--secret-env %s", unset_secret_shown(*name));
+        watch_add_gap(watch, "secret_env_unset", detail);
+    }
+}
+
+int watch_finish(struct watch *watch, int status)
+{
+    watch->setup->sensor->source->finish(watch->setup->sensor);
+    /* All that happened before the end is read, however long that takes: the queue is finite. */
+    uint64_t ended = clock_read(CLOCK_BOOTTIME);
+    int err;
+    do
+        err = drain(watch);
+    while (!err && watch->backlog &&
+           (watch->event_time < ended || watch->ticked < ended + LAST_DRAIN));
+    observer_finish(watch->observer);
+    if (err || watch->backlog)
+        watch_add_gap(watch, "events_unread", "the watch ended with events still waiting");
+    admit_unset_secrets(watch);
+
+    do_chores(watch);
+    watch_emit(watch, &(struct fact){.type = FACT_END, .time = watch->time, .end = {status}});
+    int unrecorded = watch->recorder ? trace_writer_finish(watch->recorder, LAST_FLUSH) : 0;
+    int unlearned = learner_write(watch->setup->learner, watch->observer);
+    rolling_free(&watch->setup->rolling);
+    int unwritten = output_finish(watch->output, LAST_FLUSH);
+    return err ?: unrecorded ?: unlearned ?: unwritten;
+}

@@ -1,0 +1,179 @@
+#include "pipeline/common/control.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define DRAFT_SUFFIX ".new"
+#define REQUEST_MAX 4096
+#define REPLY_MAX ((size_t)64 << 20)
+/* Events wait while a request is served. The client waits for a watch to finish. */
+#define REQUEST_PATIENCE ((struct timeval){.tv_usec = 200000})
+#define REPLY_PATIENCE ((struct timeval){.tv_sec = 60})
+
+/* Returns a socket on which attach, which is bind() or connect(), succeeded, or -errno. */
+static int open_socket(const char *path, int flags, __typeof__(connect) *attach)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof(address.sun_path))
+        return -ENAMETOOLONG;
+    memcpy(address.sun_path, path, strlen(path));
+    _cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
+    if (fd < 0 || attach(fd, (struct sockaddr *)&address, sizeof(address)))
+        return -errno;
+    return take_fd(fd);
+}
+
+static bool peer_is_trusted(int fd)
+{
+    struct ucred peer;
+    socklen_t len = sizeof(peer);
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 && peer.uid == 0;
+}
+
+static void set_patience(int fd, struct timeval patience)
+{
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+}
+
+static int send_message(int fd, const cJSON *message)
+{
+    _cleanup_free_ char *text = cJSON_PrintUnformatted(message);
+    for (size_t at = 0, len = strlen(text); at < len;) {
+        ssize_t sent = send(fd, text + at, len - at, MSG_NOSIGNAL);
+        if (sent < 0)
+            return -errno;
+        at += sent;
+    }
+    return shutdown(fd, SHUT_WR) ? -errno : 0;
+}
+
+static int receive_message(int fd, size_t limit, cJSON **message)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    int err = buffer_read_fd(&text, fd, limit);
+    return err ?: text.len ? json_parse(message, text.data, text.len, NULL) : -ECONNRESET;
+}
+
+static int list_sockets(const char *directory, struct strings *paths)
+{
+    DIR *entries = opendir(directory);
+    if (!entries)
+        return errno == ENOENT ? 0 : -errno;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (text_ends_with(entry->d_name, ".sock") && entry->d_type == DT_SOCK)
+            *array_push(paths) = xformat("%s/%s", directory, entry->d_name);
+    }
+    closedir(entries);
+    return 0;
+}
+
+static void remove_dead_sockets(const char *directory)
+{
+    _cleanup_(strings_free) struct strings paths = {0};
+    list_sockets(directory, &paths);
+    array_each(path, &paths) {
+        _cleanup_close_ int fd = open_socket(*path, SOCK_NONBLOCK, connect);
+        if (fd == -ECONNREFUSED)
+            unlink(*path);
+    }
+}
+
+int control_new(struct control **out, const char *directory, const char *id)
+{
+    if (mkdir(directory, 0700) && errno != EEXIST)
+        return -errno;
+    remove_dead_sockets(directory);
+
+    /* It gets its name once it listens, or another watch could take it for dead. */
+    _cleanup_free_ char *draft = xformat("%s/%s" DRAFT_SUFFIX, directory, id);
+    _cleanup_free_ char *path = xformat("%s/%s.sock", directory, id);
+    _cleanup_close_ int fd = open_socket(draft, SOCK_NONBLOCK, bind);
+    if (fd < 0)
+        return fd;
+    if (chmod(draft, 0600) || listen(fd, SOMAXCONN) || rename(draft, path)) {
+        int err = -errno;
+        unlink(draft);
+        return err;
+    }
+    *out = xalloc(sizeof(**out));
+    **out = (struct control){.fd = take_fd(fd), .stopper = -1, .path = take_ptr(path)};
+    return 0;
+}
+
+bool control_is_bound_at(const char *directory, const char *name)
+{
+    _cleanup_free_ char *expected = xformat("%s/%s", directory, path_basename(name));
+    return text_equal(name, expected) && text_ends_with(name, DRAFT_SUFFIX);
+}
+
+void control_free(struct control **control)
+{
+    struct control *taken = take_ptr(*control);
+    if (!taken)
+        return;
+    unlink(taken->path);
+    close_fd(&taken->fd);
+    close_fd(&taken->stopper);
+    free(taken->path);
+    free(taken);
+}
+
+void control_serve(struct control *control, bool may_stop, control_describer *describe,
+                   void *context)
+{
+    _cleanup_close_ int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0 || !peer_is_trusted(fd))
+        return;
+    set_patience(fd, REQUEST_PATIENCE);
+    _cleanup_(json_free) cJSON *request = NULL;
+    if (receive_message(fd, REQUEST_MAX, &request))
+        return;
+
+    const char *ask = json_get_text(request, "ask");
+    if (text_equal(ask, "stop") && may_stop && control->stopper < 0) {
+        control->stopper = take_fd(fd);
+    } else if (text_equal(ask, "describe")) {
+        _cleanup_(json_free) cJSON *reply = describe(json_get_text(request, "sandbox"), context);
+        send_message(fd, reply);
+    }
+}
+
+void control_answer_stop(struct control *control, int stopper, const cJSON *reply)
+{
+    unlink(control->path);
+    set_patience(stopper, REPLY_PATIENCE);
+    send_message(stopper, reply);
+}
+
+int control_list(const char *directory, struct strings *paths)
+{
+    if (geteuid())
+        return log_error(EPERM, "only root may talk to a watch: use sudo");
+    int err = list_sockets(directory, paths);
+    return err ? log_errno(err, "cannot look for watches in %s", directory) : 0;
+}
+
+int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **reply)
+{
+    _cleanup_close_ int fd = open_socket(path, 0, connect);
+    if (fd < 0)
+        return fd == -ENOENT ? -ECONNREFUSED : fd;
+    if (!peer_is_trusted(fd))
+        return -EPERM;
+    set_patience(fd, REPLY_PATIENCE);
+
+    _cleanup_(json_free) cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "ask", ask);
+    if (sandbox)
+        cJSON_AddStringToObject(request, "sandbox", sandbox);
+    int err = send_message(fd, request) ?: receive_message(fd, REPLY_MAX, reply);
+    return err == -EAGAIN ? -ETIMEDOUT : err;
+}

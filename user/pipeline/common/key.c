@@ -1,0 +1,83 @@
+#include "pipeline/common/key.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define KEY_FILE_MIN 16
+#define KEY_FILE_MAX 4096
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+void trim_pasted(struct buffer *text)
+{
+    if (text_starts_with(buffer_text(text), BYTE_ORDER_MARK))
+        buffer_drop_front(text, strlen(BYTE_ORDER_MARK));
+    buffer_drop_front(text, strspn(buffer_text(text), " \t\r\n"));
+    while (text->len && isspace((unsigned char)text->data[text->len - 1]))
+        buffer_truncate(text, text->len - 1);
+}
+
+/* The file appears whole or not at all, and of two monitors that race, both use the winner's. */
+static int create_key_file(const char *path)
+{
+    uint8_t random[FINGERPRINT_KEY_SIZE];
+    char hex[2 * sizeof(random) + 1];
+    randombytes_buf(random, sizeof(random));
+    sodium_bin2hex(hex, sizeof(hex), random, sizeof(random));
+    hex[sizeof(hex) - 1] = '\n';
+
+    _cleanup_free_ char *draft = xformat("%s.XXXXXX", path);
+    _cleanup_close_ int fd = mkostemp(draft, O_CLOEXEC);
+    bool failed = fd < 0 || write(fd, hex, sizeof(hex)) != sizeof(hex) || fsync(fd) ||
+                  (link(draft, path) && errno != EEXIST);
+    int err = failed ? log_errno(errno, "cannot create fingerprint key %s", path) : 0;
+    if (fd >= 0)
+        unlink(draft);
+    sodium_memzero(random, sizeof(random));
+    sodium_memzero(hex, sizeof(hex));
+    return err;
+}
+
+int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE])
+{
+    const char *path = file->path;
+    lseek(file->fd, 0, SEEK_SET); /* an earlier analyser may have read it */
+    _cleanup_(buffer_free) struct buffer text = {0};
+    int err = buffer_read_fd(&text, file->fd, KEY_FILE_MAX);
+    if (err)
+        return log_errno(err, "cannot read fingerprint key %s", path);
+    trim_pasted(&text);
+    if (text.len < KEY_FILE_MIN)
+        return log_error(EINVAL,
+                         "fingerprint key %s is shorter than %d bytes; make one with "
+                         "'head -c 32 /dev/urandom | base64'",
+                         path, KEY_FILE_MIN);
+    crypto_generichash(key, FINGERPRINT_KEY_SIZE, (const uint8_t *)text.data, text.len, NULL, 0);
+    return 0;
+}
+
+int key_file_open(struct key_file *file, const char *path, const char *state_directory, bool create)
+{
+    *file = (struct key_file){.fd = -1};
+    if (sodium_init() < 0)
+        return log_error(EIO, "cannot start libsodium");
+    if (!path && !state_directory)
+        return 0;
+    file->path = xstrdup(path) ?: xformat("%s/fingerprint.key", state_directory);
+    int err = !path && create && access(file->path, F_OK) ? create_key_file(file->path) : 0;
+    if (err)
+        return err;
+    file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    return file->fd < 0 ? log_errno(errno, "cannot read fingerprint key %s", file->path) : 0;
+}
+
+void key_file_close(struct key_file *file)
+{
+    close_fd(&file->fd);
+    free(take_ptr(file->path));
+}

@@ -1,0 +1,24 @@
+/* The key that fingerprints are made with. */
+#pragma once
+
+#include "base/buffer.h"
+#include "secrets/vault.h"
+
+struct key_file {
+    int fd; /* or -1 if there is no key */
+    char *path;
+};
+
+/*
+ * Opens the file at path (--fingerprint-key), or else the one in the state directory, which with
+ * create is made if it is missing. Both may be NULL. Close it even if this fails. Errors are
+ * logged.
+ */
+int key_file_open(struct key_file *file, const char *path, const char *state_directory,
+                  bool create);
+/* Derives the key from an open file. Errors are logged. */
+int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE]);
+void key_file_close(struct key_file *file);
+
+/* Takes off what editors and shells put around a value: a byte order mark and white space. */
+void trim_pasted(struct buffer *text);

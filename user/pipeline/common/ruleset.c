@@ -1,0 +1,101 @@
+#include "pipeline/common/ruleset.h"
+
+static cJSON *kind_of_variable(const char *variable)
+{
+    _cleanup_free_ char *name = variable_kind_name(variable);
+    _cleanup_free_ char *title = xformat("the secret named %s", variable);
+
+    cJSON *kind = cJSON_CreateObject();
+    cJSON_AddStringToObject(kind, "kind", name);
+    cJSON_AddStringToObject(kind, "title", title);
+    cJSON_AddStringToObject(kind, "env", variable);
+    cJSON_AddTrueToObject(kind, "any_shape");
+    return kind;
+}
+
+static cJSON *kind_of_secret_env(const char *flag)
+{
+    _cleanup_free_ char *name = xstrdup(flag);
+    char *home = name;
+    strsep(&home, "=");
+
+    cJSON *kind = kind_of_variable(name);
+    if (home)
+        cJSON_AddStringToObject(kind, "homes", home);
+    return kind;
+}
+
+static char *flags_as_rule_file(const struct rule_sources *sources)
+{
+    if (!sources->allow.count && !sources->secret_env.count)
+        return NULL;
+    _cleanup_(json_free) cJSON *file = cJSON_CreateObject();
+    cJSON_AddNumberToObject(file, "version", 1);
+    cJSON *allow = cJSON_AddArrayToObject(file, "allow");
+    array_each(host, &sources->allow)
+        cJSON_AddItemToArray(allow, cJSON_CreateString(*host));
+    cJSON *credentials = cJSON_AddArrayToObject(file, "credentials");
+    array_each(flag, &sources->secret_env)
+        cJSON_AddItemToArray(credentials, kind_of_secret_env(*flag));
+    return cJSON_PrintUnformatted(file);
+}
+
+static int add_text(struct rules *rules, const char *name, const char *json)
+{
+    return json && *json ? rules_add_text(rules, name, json, strlen(json)) : 0;
+}
+
+static int add_files(struct rules *rules, const struct rule_sources *sources,
+                     const struct rules_fact *recorded)
+{
+    int err = 0;
+    for (size_t i = 0; !err && i < sources->paths.count; i++)
+        err = rules_add_path(rules, sources->paths.items[i]);
+    for (size_t i = 0; !err && !sources->paths.count && i < recorded->files.count; i++)
+        err = add_text(rules, "a rule file in the trace", recorded->files.items[i]);
+    return err;
+}
+
+int ruleset_new(struct ruleset **out, const struct rule_sources *sources,
+                const struct rules_fact *recorded)
+{
+    return ruleset_new_with(out, sources, recorded, NULL);
+}
+
+int ruleset_new_with(struct ruleset **out, const struct rule_sources *sources,
+                     const struct rules_fact *recorded, const char *trial)
+{
+    recorded = recorded ?: &(const struct rules_fact){0};
+    _cleanup_(ruleset_free) struct ruleset *set = xalloc(sizeof(*set));
+    int err = rules_new(&set->rules) ?: add_files(set->rules, sources, recorded);
+    if (err)
+        return err;
+
+    set->files = set->rules->documents.count;
+    set->flags = flags_as_rule_file(sources);
+    err = add_text(set->rules, "the flags in the trace", recorded->flags);
+    err = err ?: add_text(set->rules, "--allow and --secret-env", set->flags);
+    err = err ?: add_text(set->rules, "the rule file on trial", trial);
+    err = err ?: rules_finish(set->rules);
+    if (!err)
+        *out = take_ptr(set);
+    return err;
+}
+
+void ruleset_free(struct ruleset **ruleset)
+{
+    struct ruleset *set = take_ptr(*ruleset);
+    if (!set)
+        return;
+    rules_free(&set->rules);
+    free(set->flags);
+    free(set);
+}
+
+struct rules_fact ruleset_fact(const struct ruleset *ruleset)
+{
+    return (struct rules_fact){
+        .files = {(const char *const *)ruleset->rules->documents.items, ruleset->files},
+        .flags = ruleset->flags,
+    };
+}

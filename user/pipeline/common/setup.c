@@ -1,0 +1,165 @@
+#include "pipeline/common/setup.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "enforce/name_check.h"
+#include "pipeline/common/overwrite.h"
+#include "system/cgroup.h"
+
+static void choose_names(struct watch_setup *setup)
+{
+    uint8_t random[WATCH_ID_LEN / 2];
+    randombytes_buf(random, sizeof(random));
+    sodium_bin2hex(setup->id, sizeof(setup->id), random, sizeof(random));
+    const char *type = setup->plan.sandbox_type;
+    if (type)
+        setup->sandbox = xstrdup(setup->config->sandbox) ?: xformat("%s-%.8s", type, setup->id);
+}
+
+static void look_up_allowed_names(struct watch_setup *setup)
+{
+    const struct rules *rules = setup->ruleset->rules;
+    name_check_allowlist(&rules->allow);
+    if (setup->plan.scope == SCOPE_CGROUP)
+        peers_find_allowed(setup->plan.cgroup, rules, &setup->peers);
+}
+
+static int open_files(struct watch_setup *setup)
+{
+    const struct watch_config *config = setup->config;
+    const char *state = config->state_directory;
+    if (state && mkdir(state, 0700) && errno != EEXIST)
+        return log_errno(errno, "cannot create state directory %s", state);
+    _cleanup_free_ char *spool = state ? xformat("%s/spool", state) : NULL;
+    _cleanup_free_ char *traces = state ? xformat("%s/traces", state) : NULL;
+
+    struct output_options options = config->output;
+    options.spool = spool;
+    int err = output_links_open(&setup->links, &options, true);
+    err = err ?: learner_new(&setup->learner, config->learn);
+    if (!err && traces)
+        err = rolling_new(&setup->rolling, &(struct rolling_options){.directory = traces});
+    return err ?: key_file_open(&setup->key, config->fingerprint_key, state, true);
+}
+
+static int open_sensor(struct watch_setup *setup)
+{
+    const struct watch_config *config = setup->config;
+    struct watch_plan *plan = &setup->plan;
+    if (config->sensor == SENSOR_PRELOAD && config->enforce)
+        return log_error(EINVAL, "--enforce needs the eBPF sensor: a program can step around the "
+                                 "preload sensor, so it cannot deny anything");
+    if (config->sensor == SENSOR_PRELOAD && !plan->command)
+        return log_error(EINVAL, "monitor needs the eBPF sensor: the preload sensor sees only "
+                                 "what 'credtrace run' starts");
+
+    struct sensor_options options = {plan->scope, plan->parent, plan->cgroup, config->enforce,
+                                     .inspector = setup->inspector};
+    if (config->sensor != SENSOR_PRELOAD) {
+        options.quiet = plan->command && config->sensor == SENSOR_AUTO && !config->enforce;
+        int err = ebpf_sensor_new(&setup->sensor, &options);
+        if (err && err != -ENOTSUP && config->enforce)
+            return log_error(err, "--enforce needs the eBPF sensor: the preload sensor cannot "
+                                  "deny anything");
+        if (!err || !options.quiet)
+            return err;
+        log_note("eBPF is not available (%s), so using the preload sensor, which hostile code "
+                 "can step around; see 'credtrace doctor'",
+                 geteuid() ? "it needs root" : strerror(-err));
+    }
+    options.quiet = false;
+    options.cgroup = plan->cgroup = NULL;
+    return preload_sensor_new(&setup->sensor, &options);
+}
+
+/* Only a job cannot do without it: nothing else could end one with a verdict. */
+static int open_control(struct watch_setup *setup)
+{
+    const char *directory = setup->config->runtime_directory;
+    int err = setup->sensor->in_kernel ? control_new(&setup->control, directory, setup->id) : 0;
+    if (err && setup->plan.job)
+        return log_errno(err, "cannot listen in %s", directory);
+    if (err)
+        log_line(setup->sandbox ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, -err,
+                 "'credtrace revoke' will not find this watch: cannot listen in %s", directory);
+    return 0;
+}
+
+int watch_setup_open(struct watch_setup *setup, const struct watch_config *config,
+                     const struct watch_plan *plan, struct ruleset **ruleset,
+                     death_handler *on_death, void *context)
+{
+    *setup = (struct watch_setup){config, *plan, .ruleset = take_ptr(*ruleset), .key.fd = -1};
+    if (sodium_init() < 0)
+        return log_error(EIO, "cannot start libsodium");
+    choose_names(setup);
+    setup->directory = getcwd(NULL, 0) ?: xstrdup("/");
+    /* These two read files once, which the analyser could not open. */
+    cgroup_mount();
+    tzset();
+    if (config->enforce)
+        look_up_allowed_names(setup);
+
+    int err = overwrite_check(config, NULL, (struct named_path){0});
+    err = err ?: inspector_new(&setup->inspector, on_death, context);
+    err = err ?: open_files(setup) ?: open_sensor(setup) ?: open_control(setup);
+    if (err || !config->enforce)
+        return err;
+    setup->enforcer = enforcer_new(setup->sensor);
+    return plan->command ? relay_open(&setup->relay, plan->caller->uid) : 0;
+}
+
+void watch_setup_close(struct watch_setup *setup)
+{
+    relay_free(&setup->relay);
+    control_free(&setup->control);
+    enforcer_free(&setup->enforcer);
+    sensor_free(&setup->sensor);
+    inspector_free(&setup->inspector);
+    array_free(&setup->peers);
+    rolling_free(&setup->rolling);
+    learner_free(&setup->learner);
+    output_links_close(&setup->links);
+    key_file_close(&setup->key);
+    ruleset_free(&setup->ruleset);
+    free(setup->directory);
+    free(setup->sandbox);
+}
+
+void watch_setup_list_descriptors(const struct watch_setup *setup, fd_list *fds)
+{
+    *array_push(fds) = setup->key.fd;
+    if (setup->control)
+        *array_push(fds) = setup->control->fd;
+    helper_list_descriptors(setup->links.helper, fds);
+    relay_list_descriptors(&setup->relay, fds);
+    setup->sensor->loader->list_descriptors(setup->sensor, fds);
+}
+
+static bool writes_to_standard_output(const struct watch_config *config)
+{
+    const char *paths[] = {config->output.json, config->output.log, config->record};
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+        if (text_equal(paths[i], "/dev/stdout"))
+            return true;
+    }
+    return text_equal(config->output.json, "-");
+}
+
+void watch_setup_release_pipes(const struct watch_setup *setup)
+{
+    if (!setup->plan.command || setup->config->enforce)
+        return;
+    int last = writes_to_standard_output(setup->config) ? STDIN_FILENO : STDOUT_FILENO;
+    _cleanup_close_ int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; nothing >= 0 && fd <= last; fd++) {
+        struct stat status;
+        if (!fstat(fd, &status) && S_ISFIFO(status.st_mode))
+            dup2(nothing, fd);
+    }
+}

@@ -1,0 +1,69 @@
+/*
+ * All that the supervisor makes, with its privilege, before there is an analyser. Each analyser is
+ * a fork of the supervisor, and so inherits this. None of it comes from watched code.
+ */
+#pragma once
+
+#include "enforce/enforcer.h"
+#include "enforce/peers.h"
+#include "enforce/relay/relay.h"
+#include "facts/rolling.h"
+#include "learn/learner.h"
+#include "output/links.h"
+#include "pipeline/common/caller.h"
+#include "pipeline/common/config.h"
+#include "pipeline/common/control.h"
+#include "pipeline/common/key.h"
+#include "sensor/loader.h"
+
+#define WATCH_ID_LEN 16
+
+/* What differs between `run` and `monitor`. */
+struct watch_plan {
+    const char *mode; /* "run" or "monitor" */
+    enum sensor_scope scope;
+    pid_t parent; /* these two are as in struct sensor_options */
+    const char *cgroup;
+    /* Of the one sandbox, whose id is --sandbox or made up. NULL takes sandboxes from cgroups. */
+    const char *sandbox_type;
+    const struct caller *caller; /* whose secrets are learned before the watch, or NULL */
+    char *const *command;        /* the arguments of `run`, or NULL */
+    bool job;                    /* `credtrace stop` may end it */
+};
+
+struct watch_setup {
+    const struct watch_config *config;
+    struct watch_plan plan;
+    char id[WATCH_ID_LEN + 1];
+    char *sandbox;
+    char *directory; /* the working directory */
+
+    struct ruleset *ruleset;
+    struct key_file key;
+    struct output_links links;
+    struct learner *learner; /* these four may be NULL */
+    struct rolling *rolling;
+    struct control *control;
+    struct enforcer *enforcer;
+    struct inspector *inspector;
+    struct sensor *sensor;
+    named_peer_list peers; /* that connections from before the watch may go on to */
+    struct relay relay;
+};
+
+/*
+ * Takes the ruleset over. on_death is told of the inspector. Close the setup even if this fails.
+ * Errors are logged.
+ */
+int watch_setup_open(struct watch_setup *setup, const struct watch_config *config,
+                     const struct watch_plan *plan, struct ruleset **ruleset,
+                     death_handler *on_death, void *context);
+void watch_setup_close(struct watch_setup *setup);
+
+/* Appends the descriptors that the analyser keeps. */
+void watch_setup_list_descriptors(const struct watch_setup *setup, fd_list *fds);
+/*
+ * The other end of a pipe must see it close when the command closes it. So each of credtrace's
+ * processes gives up a standard input or output that is a pipe, unless the watch itself uses it.
+ */
+void watch_setup_release_pipes(const struct watch_setup *setup);

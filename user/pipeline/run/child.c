@@ -1,0 +1,126 @@
+#include "pipeline/run/child.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "privsep/worker.h"
+#include "system/proc.h"
+
+/* The shell that waits for credtrace sees a job stop only if credtrace does. */
+static void stop_with(struct child *child, int number)
+{
+    if (child->has_leader) {
+        /* The terminal passed ^Z on as a key, so a script that runs credtrace has not had it. */
+        kill(0, SIGTSTP);
+        signal_suffer(SIGTSTP);
+        return;
+    }
+    _cleanup_close_ int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (terminal < 0 && !child->asked_to_stop)
+        return;
+    pid_t group = getpgid(child->pid);
+    bool had_terminal = tcgetpgrp(terminal) == group;
+
+    /* Unlike SIGSTOP, SIGTSTP does nothing where no shell is left to continue the job. */
+    signal_suffer(number == SIGSTOP ? SIGTSTP : number);
+
+    child->asked_to_stop = false;
+    if (had_terminal && tcgetpgrp(terminal) == getpgrp())
+        tcsetpgrp(terminal, group);
+}
+
+void child_follow_stop(struct child *child)
+{
+    stop_with(child, child->stopped);
+    child->stopped = 0;
+}
+
+/* The SIGCONT that woke credtrace is taken here, so that the command gets only one. */
+void child_continue(const struct child *child)
+{
+    if (!child->has_leader)
+        return;
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGCONT);
+    sigtimedwait(&one, NULL, &(struct timespec){0});
+    kill(child->pid, SIGCONT);
+}
+
+/*
+ * As a subreaper, the supervisor inherits every orphan. So any process that the command left behind
+ * is one of the supervisor's children, or descends from one.
+ */
+static bool has_younger_children(const struct child *child)
+{
+    _cleanup_(strings_free) struct strings children = {0};
+    proc_own_children(&children);
+    array_each(pid, &children) {
+        if (!strings_contain(&child->earlier_children, *pid) &&
+            !workers_include((pid_t)strtol(*pid, NULL, 10)))
+            return true;
+    }
+    return false;
+}
+
+static void reap(struct child *child)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
+        if (workers_claim(pid, status) || pid != child->pid || child->ended)
+            continue;
+        child->stopped = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        if (WIFEXITED(status) || WIFSIGNALED(status)) {
+            child->ended = true;
+            child->status = status;
+        }
+    }
+    child->survivors = pid == 0 && (!child->ended || has_younger_children(child));
+}
+
+static bool is_from_within(const struct signalfd_siginfo *signal)
+{
+    pid_t sender = signal->ssi_pid;
+    return sender == getpid() || proc_descends_from(sender, getpid());
+}
+
+/*
+ * The terminal signals the whole group, and so does `kill 0`: the command has had those. A hangup
+ * goes to the session's leader alone, and a timer set before exec stays with credtrace.
+ */
+static bool should_forward(const struct child *child, const struct signalfd_siginfo *signal)
+{
+    bool is_hangup = signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT;
+    bool heard_alone = getsid(0) == getpid() || getsid(child->pid) != getsid(0);
+    if (signal->ssi_code == SI_KERNEL)
+        return signal->ssi_signo == SIGALRM || (is_hangup && heard_alone);
+    return !is_from_within(signal);
+}
+
+void child_handle_signal(struct child *child, const struct signalfd_siginfo *signal)
+{
+    int number = signal->ssi_signo;
+    child->asked_to_stop |= number == SIGTSTP;
+    if (number == SIGCHLD)
+        reap(child);
+    else if (child->ended)
+        child->abandoned |= signal_asks_to_end(number) && !is_from_within(signal);
+    else if (should_forward(child, signal))
+        kill(child->pid, number);
+}
+
+int shell_status(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void share_fate(int status)
+{
+    if (!WIFSIGNALED(status))
+        return;
+    prctl(PR_SET_DUMPABLE, 0);
+    signal_suffer(WTERMSIG(status));
+}

@@ -1,0 +1,160 @@
+#include "pipeline/run/launch.h"
+
+#include <fcntl.h>
+#include <paths.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "pipeline/run/leader.h"
+#include "secrets/discover.h"
+#include "system/cgroup.h"
+
+enum launch_step {
+    STEP_CGROUP,
+    STEP_STREAMS,
+    STEP_SENSOR,
+    STEP_USER,
+    STEP_EXEC,
+};
+
+/* What the child tells its parent, unless it gets through exec. */
+struct launch_failure {
+    enum launch_step step;
+    int err;
+};
+
+void inheritance_save(struct inheritance *inheritance)
+{
+    sigprocmask(SIG_BLOCK, NULL, &inheritance->blocked);
+    sigemptyset(&inheritance->ignored);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&inheritance->ignored, number);
+    }
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        getrlimit(resource, &inheritance->limits[resource]);
+    inheritance->priority = getpriority(PRIO_PROCESS, 0);
+}
+
+static void inheritance_restore(const struct inheritance *inheritance)
+{
+    setpriority(PRIO_PROCESS, 0, inheritance->priority);
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        setrlimit(resource, &inheritance->limits[resource]);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, sigismember(&inheritance->ignored, number) ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+}
+
+char *launch_find_executable(const struct launch *launch)
+{
+    const char *name = launch->args[0];
+    if (strchr(name, '/'))
+        return xstrdup(name);
+    _cleanup_free_ char *path = xstrdup(caller_variable(&launch->caller, "PATH") ?: _PATH_DEFPATH);
+    for (char *rest = path; rest;) {
+        const char *directory = strsep(&rest, ":");
+        _cleanup_free_ char *candidate = xformat("%s/%s", *directory ? directory : ".", name);
+        struct stat status;
+        if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & 0111)
+            return take_ptr(candidate);
+    }
+    return NULL;
+}
+
+/* Returns only on failure. Nothing here logs: the parent explains the failure. */
+static struct launch_failure become_command(const struct launch *launch, struct sensor *sensor,
+                                            const struct relay *relay, char **args,
+                                            char **environment)
+{
+    int err = launch->cgroup.directory ? cgroup_enter(launch->cgroup.directory, 0) : 0;
+    if (err)
+        return (struct launch_failure){STEP_CGROUP, err};
+    err = relay_enter(relay);
+    if (!err && relay->interactive)
+        err = leader_start();
+    if (err)
+        return (struct launch_failure){STEP_STREAMS, err};
+    inheritance_restore(&launch->inheritance);
+    err = caller_become(&launch->caller);
+    if (err)
+        return (struct launch_failure){STEP_USER, err};
+    err = sensor->loader->enter(sensor, args[1], (const char **)&args[0]);
+    if (err)
+        return (struct launch_failure){STEP_SENSOR, err};
+    environ = environment;
+    args += args[0] ? 0 : 2;
+    execvp(args[0], args);
+    return (struct launch_failure){STEP_EXEC, -errno};
+}
+
+static pid_t explain_failure(const struct launch *launch, pid_t pid, struct launch_failure failure)
+{
+    static const char *const steps[] = {
+        [STEP_CGROUP] = "move the command to its cgroup",
+        [STEP_STREAMS] = "relay the command's streams",
+        [STEP_SENSOR] = "put the command under the sensor",
+        [STEP_USER] = "change to the command's user",
+    };
+    if (failure.step != STEP_EXEC) {
+        waitpid(pid, NULL, 0);
+        return log_errno(failure.err, "cannot %s", steps[failure.step]);
+    }
+    /* `run -- NAME=value COMMAND` is a likely mistake, and its value may be a secret. */
+    const char *name = launch->args[0];
+    int len = strcspn(name, "=");
+    if (name[len])
+        log_line(LOG_LEVEL_ERROR, 0, "cannot run %.*s=…: set variables before credtrace", len,
+                 name);
+    else if (holds_opaque_blob(name, len) && !strchr(name, '/'))
+        log_line(LOG_LEVEL_ERROR, -failure.err,
+                 "cannot run the command, whose name looks like a secret");
+    else if (failure.err == -ENOENT && !strchr(name, '/'))
+        log_line(LOG_LEVEL_ERROR, 0, "%s: command not found", name);
+    else
+        log_line(LOG_LEVEL_ERROR, -failure.err, "cannot run %s", name);
+    return pid;
+}
+
+/* A place for a sensor's launcher, the executable, then the arguments. The list borrows them. */
+static char **list_arguments(char *executable, char **args)
+{
+    size_t count = 0;
+    while (args[count])
+        count++;
+    char **all = xalloc((count + 3) * sizeof(*all));
+    all[1] = executable;
+    memcpy(all + 2, args, (count + 1) * sizeof(*all));
+    return all;
+}
+
+pid_t launch_start(const struct launch *launch, struct sensor *sensor, const struct relay *relay)
+{
+    const struct strings *variables = &launch->environment;
+    _cleanup_free_ char **environment = xalloc((variables->count + 1) * sizeof(*environment));
+    for (size_t i = 0; i < variables->count; i++)
+        environment[i] = variables->items[i];
+    _cleanup_free_ char *executable = launch_find_executable(launch);
+    _cleanup_free_ char **args = list_arguments(executable, launch->args);
+
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return log_errno(errno, "cannot start the command");
+    _cleanup_close_ int listen = ends[0], tell = ends[1];
+    struct launch_failure failure;
+    pid_t pid = fork();
+    if (pid < 0)
+        return log_errno(errno, "cannot start the command");
+    if (pid == 0) {
+        failure = become_command(launch, sensor, relay, args, environment);
+        if (write(tell, &failure, sizeof(failure)) < 0)
+            _exit(EXIT_TROUBLE);
+        _exit(failure.err == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+    }
+    close_fd(&tell);
+    bool failed = read(listen, &failure, sizeof(failure)) == sizeof(failure);
+    return failed ? explain_failure(launch, pid, failure) : pid;
+}

@@ -1,0 +1,50 @@
+#include "pipeline/supervisor/signals.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+
+int signals_take(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t taken;
+    sigfillset(&taken);
+    for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+        sigdelset(&taken, faults[i]);
+    sigprocmask(SIG_BLOCK, &taken, NULL);
+    /* If it came ignored, children would vanish with their exit status. */
+    signal(SIGCHLD, SIG_DFL);
+
+    int fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    return fd < 0 ? log_errno(errno, "cannot take signals") : fd;
+}
+
+bool signals_next(int fd, struct signalfd_siginfo *signal)
+{
+    return read(fd, signal, sizeof(*signal)) == sizeof(*signal);
+}
+
+sigset_t signals_collect(int fd)
+{
+    sigset_t waiting;
+    sigemptyset(&waiting);
+    for (struct signalfd_siginfo signal; signals_next(fd, &signal);)
+        sigaddset(&waiting, signal.ssi_signo);
+    return waiting;
+}
+
+bool signal_asks_to_end(int number)
+{
+    return number == SIGTERM || number == SIGINT || number == SIGQUIT || number == SIGHUP;
+}
+
+void signal_suffer(int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}

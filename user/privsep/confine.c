@@ -1,0 +1,90 @@
+#include "privsep/confine.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "privsep/capabilities.h"
+#include "privsep/syscalls.h"
+
+/* A user may signal its own processes, so this is not "nobody", as whom untrusted code often runs.
+ */
+#define UNASSIGNED_ID 65533
+
+static bool is_kept(const fd_list *kept, int fd)
+{
+    array_each(item, kept) {
+        if (*item == fd)
+            return true;
+    }
+    return false;
+}
+
+void confine_descriptors(const fd_list *kept)
+{
+    int last = STDERR_FILENO;
+    array_each(fd, kept)
+        last = MAX(last, *fd);
+    closefrom(last + 1);
+    for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
+        if (!is_kept(kept, fd))
+            close(fd);
+    }
+}
+
+static void block_signals(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
+/* Without CAP_IPC_LOCK, this limit decides how many secrets are kept out of swap. */
+static void raise_locked_memory_limit(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    if (setrlimit(RLIMIT_MEMLOCK, &limit) && !getrlimit(RLIMIT_MEMLOCK, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_MEMLOCK, &limit);
+    }
+}
+
+/* Where root may not change users, as in some containers, the process keeps uid 0 and nothing else.
+ */
+static int leave_root(void)
+{
+    if (getuid() != 0 && geteuid() != 0)
+        return 0;
+    const struct passwd *account = getpwnam("credtrace");
+    uid_t uid = account && account->pw_uid ? account->pw_uid : UNASSIGNED_ID;
+    gid_t gid = account && account->pw_uid ? account->pw_gid : UNASSIGNED_ID;
+
+    if (setgroups(0, NULL) || setresgid(gid, gid, gid) || setresuid(uid, uid, uid))
+        return errno == EPERM || errno == EINVAL ? 0 : -errno;
+    bool can_return = !setuid(0) || !seteuid(0);
+    return can_return || getuid() != uid || getgid() != gid ? -EPERM : 0;
+}
+
+int confine_process(enum confinement confinement, const char *name)
+{
+    block_signals();
+    raise_locked_memory_limit();
+    capabilities_bound(0);
+    int err = prctl(PR_SET_NAME, name) || chdir("/") ? -errno : leave_root();
+    err = err ?: capabilities_keep(0);
+    /* This comes after the change of user, which resets it. It also keeps tracers out. */
+    if (!err && prctl(PR_SET_DUMPABLE, 0))
+        err = -errno;
+    if (err)
+        return log_errno(err, "%s cannot give up its privilege", name);
+
+    err = syscalls_restrict(confinement);
+    return err ? log_errno(err, "%s cannot install its seccomp filter", name) : 0;
+}

@@ -1,0 +1,21 @@
+/*
+ * Takes from a process all that it inherited and has no use for: its user, its capabilities, its
+ * descriptors and most system calls. Each step is checked. Errors are logged.
+ */
+#pragma once
+
+#include "base/array.h"
+
+typedef ARRAY(int) fd_list;
+
+/* Which system calls a process keeps. syscalls.c has the lists. */
+enum confinement {
+    CONFINE_ANALYSER,
+    CONFINE_INSPECTOR,
+    CONFINE_OUTPUT_HELPER,
+};
+
+/* Closes every descriptor but the standard streams and those in the list. */
+void confine_descriptors(const fd_list *kept);
+/* The process must have one thread. Afterwards it takes no signal but SIGKILL and SIGSTOP. */
+int confine_process(enum confinement confinement, const char *name);
