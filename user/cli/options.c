@@ -54,18 +54,18 @@ bool option_value_is_optional(const struct option_spec *option)
     return option->value && option->value[0] == '[';
 }
 
-struct parser {
+struct option_parsing {
     ARRAY(const struct option_spec *) specs;
     ARRAY(struct option) long_options;
 };
 
-static void parser_free(struct parser *parser)
+static void parser_free(struct option_parsing *parser)
 {
     array_free(&parser->specs);
     array_free(&parser->long_options);
 }
 
-static void add_option(struct parser *parser, const struct option_spec *spec)
+static void add_option(struct option_parsing *parser, const struct option_spec *spec)
 {
     int takes = option_value_is_optional(spec) ? optional_argument : required_argument;
     *array_push(&parser->long_options) = (struct option){
@@ -73,13 +73,13 @@ static void add_option(struct parser *parser, const struct option_spec *spec)
     *array_push(&parser->specs) = spec;
 }
 
-static const struct option_spec *spec_of(const struct parser *parser, int code)
+static const struct option_spec *spec_of(const struct option_parsing *parser, int code)
 {
     size_t index = code - FIRST_OPTION;
     return index < parser->specs.count ? parser->specs.items[index] : NULL;
 }
 
-static int refuse(const struct parser *parser, char **args)
+static int refuse(const struct option_parsing *parser, char **args)
 {
     const struct option_spec *spec = spec_of(parser, optopt);
     if (spec && spec->value)
@@ -109,7 +109,7 @@ static int apply(const struct option_spec *spec, const char *value)
 
 int options_parse(const struct option_spec *const *tables, int count, char **args, bool in_order)
 {
-    _cleanup_(parser_free) struct parser parser = {0};
+    _cleanup_(parser_free) struct option_parsing parser = {0};
     int help = '?';
     for (; *tables; tables++) {
         for (const struct option_spec *spec = *tables; spec->name; spec++) {

@@ -23,12 +23,12 @@ struct unwind_header {
 static const struct unwind_header usual_header = {1, 0x1b, 0x03, 0x3b, 0, 0};
 
 /* Both count from the header. */
-struct unwind_entry {
+struct frame_index_entry {
     int32_t start, frame;
 };
 
 /* The start of an entry in .eh_frame. */
-struct frame {
+struct frame_description {
     uint32_t length; /* of the rest */
     uint32_t common; /* 0 if the entry describes no function */
     int32_t start;   /* counts from this field */
@@ -75,10 +75,10 @@ void code_find_strings(const struct image *image, struct mention *mentions, size
 }
 
 /* The entry lies at this address in .eh_frame. */
-static bool frame_covers(const struct image *image, const struct frame *frame, uint64_t at,
-                         uint64_t address, struct function *function)
+static bool frame_covers(const struct image *image, const struct frame_description *frame,
+                         uint64_t at, uint64_t address, struct function *function)
 {
-    uint64_t start = at + offsetof(struct frame, start) + frame->start;
+    uint64_t start = at + offsetof(struct frame_description, start) + frame->start;
     function->size = frame->size;
     return frame->common && address - start < frame->size &&
            image_code_offset(image, start, &function->offset);
@@ -92,7 +92,7 @@ static bool search_frames(const struct image *image, uint64_t address, struct fu
         return false;
     struct window window;
     window_open(&window, image, section.sh_offset, MIN(section.sh_size, FRAMES_SIZE_MAX));
-    struct frame frame;
+    struct frame_description frame;
     for (uint64_t at = 0; window_read(&window, at, &frame, sizeof(frame)) && frame.length;
          at += sizeof(frame.length) + frame.length) {
         if (frame_covers(image, &frame, section.sh_addr + at, address, function))
@@ -109,7 +109,7 @@ static bool search_table(const struct image *image, const GElf_Phdr *table, uint
         memcmp(&header, &usual_header, offsetof(struct unwind_header, frames)) != 0)
         return false;
 
-    struct unwind_entry entry, before = {0};
+    struct frame_index_entry entry, before = {0};
     for (uint64_t low = 0, high = header.count; low < high;) {
         uint64_t middle = (low + high) / 2;
         if (!image_read(image, table->p_offset + sizeof(header) + middle * sizeof(entry), &entry,
@@ -122,7 +122,7 @@ static bool search_table(const struct image *image, const GElf_Phdr *table, uint
             high = middle;
         }
     }
-    struct frame frame;
+    struct frame_description frame;
     uint64_t offset;
     return before.frame && image_file_offset(image, table->p_vaddr + before.frame, &offset) &&
            image_read(image, offset, &frame, sizeof(frame)) &&
@@ -169,7 +169,7 @@ static void add_function(const struct image *image, struct mention *mention, uin
         mention->functions[mention->count++] = function;
 }
 
-struct search {
+struct mention_search {
     const struct image *image;
     struct window code;
     uint64_t address; /* of the window's first byte */
@@ -177,7 +177,7 @@ struct search {
 };
 
 /* Looks at each place, from..to in the window, where the displacement's third byte would fit. */
-static void find_loads_between(struct search *search, struct mention *mention, size_t from,
+static void find_loads_between(struct mention_search *search, struct mention *mention, size_t from,
                                size_t to, uint8_t third_byte)
 {
     const uint8_t *bytes = (const uint8_t *)search->code.bytes;
@@ -200,7 +200,7 @@ static void find_loads_between(struct search *search, struct mention *mention, s
  * The displacement that leads to the string falls by one with each byte of code, so its third byte
  * stays the same for 64 KiB. memchr() finds that byte much faster than each lea could be decoded.
  */
-static void find_loads(struct search *search, struct mention *mention)
+static void find_loads(struct mention_search *search, struct mention *mention)
 {
     for (size_t from = 0; from + LEA_SIZE <= search->code.len;) {
         uint32_t displacement = mention->address - (search->address + from + LEA_SIZE);
@@ -218,7 +218,7 @@ void code_find_mentions(const struct image *image, struct mention *mentions, siz
     if (!any || image->header.e_machine != EM_X86_64)
         return;
 
-    struct search search = {.image = image};
+    struct mention_search search = {.image = image};
     GElf_Phdr segment;
     for (int index = 0; image_next_load(image, &index, PF_X, &segment);) {
         window_open(&search.code, image, segment.p_offset, segment.p_filesz);

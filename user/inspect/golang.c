@@ -25,7 +25,7 @@ struct module {
     uint64_t buckets, lowest, highest, text;
 };
 
-struct table {
+struct go_function_table {
     struct table_header header;
     uint64_t address, offset;
 };
@@ -46,7 +46,8 @@ static bool is_header(const struct table_header *header)
            header->units < header->functions && header->functions < IMAGE_RANGE_MAX;
 }
 
-static bool find_table_in(const struct image *image, const char *name, struct table *table)
+static bool find_table_in(const struct image *image, const char *name,
+                          struct go_function_table *table)
 {
     static const char magic_end[] = {'\xff', '\xff', '\xff', 0, 0};
     GElf_Shdr section;
@@ -69,7 +70,7 @@ static bool find_table_in(const struct image *image, const char *name, struct ta
 }
 
 /* A C linker merges a position-independent program's table into other data. */
-static bool find_table(const struct image *image, struct table *table)
+static bool find_table(const struct image *image, struct go_function_table *table)
 {
     return find_table_in(image, ".gopclntab", table) ||
            find_table_in(image, ".data.rel.ro.gopclntab", table) ||
@@ -77,7 +78,7 @@ static bool find_table(const struct image *image, struct table *table)
 }
 
 /* Go's code starts the text section, unless a C linker put other code first. */
-static uint64_t text_start(const struct image *image, const struct table *table)
+static uint64_t text_start(const struct image *image, const struct go_function_table *table)
 {
     GElf_Shdr section;
     if (table->header.text)
@@ -97,8 +98,8 @@ static uint64_t text_start(const struct image *image, const struct table *table)
     return image_section(image, ".text", &section) ? section.sh_addr : 0;
 }
 
-static bool find_name(const struct image *image, const struct table *table, const char *function,
-                      uint64_t *at)
+static bool find_name(const struct image *image, const struct go_function_table *table,
+                      const char *function, uint64_t *at)
 {
     _cleanup_free_ char *between_nuls = xformat("%c%s", '\0', function);
     struct window names;
@@ -111,8 +112,8 @@ static bool find_name(const struct image *image, const struct table *table, cons
 }
 
 /* Gives the function's distance from the start of the text. */
-static bool find_entry(const struct image *image, const struct table *table, uint64_t name,
-                       uint32_t *entry)
+static bool find_entry(const struct image *image, const struct go_function_table *table,
+                       uint64_t name, uint32_t *entry)
 {
     struct window index, records;
     window_open(&index, image, table->offset + table->header.functions, IMAGE_RANGE_MAX);
@@ -148,7 +149,7 @@ static uint64_t past_stack_check(const struct image *image, uint64_t offset)
 
 bool golang_find(const struct image *image, const char *function, uint64_t *offset)
 {
-    struct table table;
+    struct go_function_table table;
     uint64_t name;
     uint32_t entry;
     if (!find_table(image, &table) || !find_name(image, &table, function, &name) ||

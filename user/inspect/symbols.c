@@ -14,7 +14,7 @@ struct places {
     size_t count;
 };
 
-struct search {
+struct symbol_search {
     struct symbol *symbols;
     size_t count;
     bool last_letters[UINT8_MAX + 1];
@@ -22,7 +22,8 @@ struct search {
 };
 
 /* The string's end is at this place in the table, and so many bytes before it are in memory. */
-static void note_string(struct search *search, const char *end, size_t before, uint64_t place)
+static void note_string(struct symbol_search *search, const char *end, size_t before,
+                        uint64_t place)
 {
     struct places *places = &search->places;
     if (!before || !search->last_letters[(uint8_t)end[-1]])
@@ -37,7 +38,7 @@ static void note_string(struct search *search, const char *end, size_t before, u
 }
 
 /* Symbols name their strings in no order, so one pass over the strings is the cheap way. */
-static void find_names(struct search *search, struct window *strings)
+static void find_names(struct symbol_search *search, struct window *strings)
 {
     for (size_t i = 0; i < search->count; i++)
         search->last_letters[(uint8_t)strchr(search->symbols[i].name, '\0')[-1]] = true;
@@ -75,7 +76,7 @@ void symbols_find(const struct image *image, const char *table, struct symbol *s
         !gelf_getshdr(elf_getscn(image->elf, entries.sh_link), &strings))
         return;
 
-    struct search search = {.symbols = symbols, .count = count};
+    struct symbol_search search = {.symbols = symbols, .count = count};
     struct window window;
     window_open(&window, image, strings.sh_offset, strings.sh_size);
     find_names(&search, &window);

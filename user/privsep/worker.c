@@ -145,11 +145,12 @@ void worker_stop(struct worker *worker)
 {
     if (!worker->pid)
         return;
-    if (!worker->reaped) {
+    if (!worker->reaped)
         kill(worker->pid, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(worker->pid, &worker->status, 0));
-    }
+    /* Without CAP_KILL the signal is refused. The worker then ends because its socket closes. */
     close_fd(&worker->socket);
+    if (!worker->reaped)
+        TEMP_FAILURE_RETRY(waitpid(worker->pid, &worker->status, 0));
     worker->pid = 0;
     for (size_t i = 0; i < running.count; i++) {
         if (running.items[i] == worker)

@@ -140,14 +140,14 @@ static int walk(const char *directory, int (*visit)(const FTSENT *entry, void *c
     return result;
 }
 
-struct search {
+struct cgroup_search {
     uint64_t id;
     char *path;
 };
 
 static int match_id(const FTSENT *entry, void *context)
 {
-    struct search *search = context;
+    struct cgroup_search *search = context;
     if (entry->fts_statp->st_ino == search->id)
         search->path = cgroup_path_of_directory(entry->fts_path);
     return search->path != NULL;
@@ -176,7 +176,7 @@ static char *find_path_of_id(uint64_t id)
         _cleanup_free_ char *link = xformat("/proc/self/fd/%d", fd);
         return cgroup_path_of_directory(link);
     }
-    struct search search = {.id = id};
+    struct cgroup_search search = {.id = id};
     walk(mounted.directory, match_id, &search);
     return search.path;
 }

@@ -238,9 +238,9 @@ void helper_free(struct helper **helper)
     struct helper *taken = take_ptr(*helper);
     if (!taken)
         return;
+    close_fd(&taken->fd);
     worker_stop(&taken->worker);
     close_given(taken);
-    close_fd(&taken->fd);
     if (taken->status)
         munmap(taken->status, sizeof(*taken->status));
     buffer_free(&taken->server);

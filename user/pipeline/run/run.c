@@ -108,6 +108,9 @@ static void handle_signals(struct run *run)
     for (struct signalfd_siginfo signal; signals_next(run->signals, &signal);) {
         if (signal.ssi_signo == SIGWINCH || signal.ssi_signo == SIGCONT)
             relay_resize(run->relay);
+        /* The whole group may have been stopped, and only the supervisor continued. */
+        if (signal.ssi_signo == SIGCONT)
+            worker_resume(&run->supervisor->analyser.worker);
         child_handle_signal(&run->child, &signal);
     }
 }
