@@ -1,5 +1,4 @@
-# In the order of the pipeline's layers: a module includes only those named before it.
-foreach(module base privsep system rules facts protocols preload inspect secrets sensor observe
-    engine enforce output report audit learn pipeline cli)
+# The folders and their order are in cmake/layers.cmake.
+foreach(module IN LISTS layers_of_user)
   add_subdirectory(${module})
 endforeach()

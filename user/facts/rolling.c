@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "facts/codec.h"
-#include "facts/context.h"
+#include "facts/retained.h"
 #include "privsep/service.h"
 
 #define DEFAULT_SIZE ((size_t)4 << 20)
@@ -22,7 +22,7 @@ struct rolling {
     size_t files;
     size_t window;        /* how many bytes of whole history to keep */
     struct buffer newest; /* lines of a trace */
-    struct context *older;
+    struct retained_facts *older;
     struct buffer line;
     struct fact_decoder decoder;
     uint64_t time;     /* of the last fact */
@@ -43,7 +43,7 @@ int rolling_new(struct rolling **out, const struct rolling_options *options)
     rolling->directory = xstrdup(options->directory);
     rolling->files = options->files ?: DEFAULT_FILES;
     rolling->window = size / 2;
-    rolling->older = context_new(size / 2);
+    rolling->older = retained_new(size / 2);
     rolling->due = NEVER;
     return 0;
 }
@@ -67,7 +67,7 @@ static void roll(struct rolling *rolling)
         int err = fact_decode(&rolling->decoder, line, len - 1);
         *newline = '\n';
         if (!err)
-            context_add(rolling->older, &rolling->decoder.fact, line, len);
+            retained_add(rolling->older, &rolling->decoder.fact, line, len);
         rolled += len;
     }
     buffer_drop_front(newest, rolled);
@@ -145,7 +145,7 @@ static void save(struct rolling *rolling)
         return;
 
     _cleanup_(buffer_free) struct buffer lines = {0};
-    context_write(rolling->older, &lines);
+    retained_write(rolling->older, &lines);
     buffer_add(&lines, rolling->newest.data, rolling->newest.len);
     if (!rolling->ended) {
         fact_encode_line(&rolling->line, &(struct fact){FACT_END, rolling->time, .end.status = -1});
@@ -175,7 +175,7 @@ void rolling_free(struct rolling **rolling)
         save(taken);
     trace_writer_free(&taken->saving);
 
-    context_free(&taken->older);
+    retained_free(&taken->older);
     fact_decoder_free(&taken->decoder);
     buffer_free(&taken->newest);
     buffer_free(&taken->line);

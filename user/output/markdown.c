@@ -1,9 +1,11 @@
 #include "output/markdown.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/format.h"
 #include "output/wording.h"
 
 /* GitHub drops a summary of more than 1 MiB. */
@@ -122,3 +124,32 @@ void markdown_free(struct markdown *markdown)
         buffer_free(&markdown->rows[severity]);
     strings_free(&markdown->rotations);
 }
+
+static int open_markdown(struct stream *stream, void **state, const struct output_options *options)
+{
+    if (!options->markdown)
+        return 0;
+    *state = xalloc(sizeof(struct markdown));
+    return stream_open_path(stream, "markdown", options->markdown, O_APPEND, options->lossless);
+}
+
+/* The alerts are collected, and written all together with the final summary. */
+static void write_markdown(void *markdown, const struct record *record, struct buffer *out)
+{
+    if (record->type == RECORD_ALERT)
+        markdown_add_alert(markdown, record->alert);
+    else if (record->type == RECORD_SUMMARY && record->summary->final)
+        markdown_write(markdown, record->summary, out);
+}
+
+static void free_markdown(void *markdown)
+{
+    markdown_free(markdown);
+    free(markdown);
+}
+
+const struct output_format markdown_output = {
+    .open = open_markdown,
+    .write = write_markdown,
+    .free = free_markdown,
+};

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "engine/alert.h"
 
-/* A zeroed one is empty. It keeps a bounded number of alerts of each severity. */
+/* The alerts so far, up to a limit for each severity. A zeroed struct is empty. */
 struct markdown {
     struct buffer rows[SEVERITIES];
     size_t counts[SEVERITIES];

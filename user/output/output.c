@@ -6,13 +6,18 @@
 
 #include "base/log.h"
 #include "base/table.h"
-#include "base/text.h"
 #include "output/state.h"
 
 #define EXECUTABLES_MAX 16384
-#define TALKERS_MAX 256
-/* What a stream gets at the end, even if a stalled one has used up the time. */
-#define LAST_CHANCE (100 * MILLISECOND)
+#define RECENT_SANDBOXES_MAX 256
+/* The time that a stream gets at the end, even if a stalled one has used up the time. */
+#define GRACE_PERIOD (100 * MILLISECOND)
+
+static const struct output_format *const formats[] = {
+#define FORMAT_ADDRESS(name) &name##_output,
+    OUTPUT_FORMATS(FORMAT_ADDRESS)
+#undef FORMAT_ADDRESS
+};
 
 static void take_log_line(enum log_level level, const char *line, void *context)
 {
@@ -22,32 +27,10 @@ static void take_log_line(enum log_level level, const char *line, void *context)
         fputs(line, stderr);
         return;
     }
-    stream_add(&output->streams[TEXT], &text, PRIORITY_URGENT);
-    if (level == LOG_LEVEL_ERROR || !output->streams[TEXT].backlog)
-        stream_add(&output->streams[ERRORS], &text, PRIORITY_URGENT);
-}
-
-static int open_syslog(struct output *output, const struct output_options *options)
-{
-    int err = options->links ? 0 : output_links_open(&output->own_links, options, false);
-    const struct output_links *links = options->links ?: &output->own_links;
-    output->syslog = links->syslog;
-    output->helper = links->helper;
-    if (err || !options->syslog)
-        return err;
-
-    bool local = output->syslog.transport == SYSLOG_LOCAL;
-    struct backlog_sink sink =
-        local ? syslog_local_sink(output->syslog.host) : helper_syslog_sink(output->helper);
-    return stream_open(&output->streams[SYSLOG], "syslog", &sink, options->lossless);
-}
-
-static int open_json(struct stream *stream, const struct output_options *options)
-{
-    if (text_equal(options->json, "-"))
-        return stream_open_fd(stream, "json", STDOUT_FILENO, options->lossless);
-    return stream_open_path(stream, "json", options->json, options->append ? O_APPEND : O_TRUNC,
-                            options->lossless);
+    struct stream *terminal = &output->formats[OUTPUT_INDEX_terminal].stream;
+    stream_add(terminal, &text, PRIORITY_URGENT);
+    if (level == LOG_LEVEL_ERROR || !terminal->backlog)
+        stream_add(&output->errors, &text, PRIORITY_URGENT);
 }
 
 static bool is_open(int fd)
@@ -55,34 +38,45 @@ static bool is_open(int fd)
     return fcntl(fd, F_GETFD) >= 0;
 }
 
-static int open_streams(struct stream *streams, const struct output_options *options)
+static int open_formats(struct output *output, const struct output_options *options)
 {
-    bool lossless = options->lossless, terminal = !options->log && is_open(options->terminal_fd);
-    int err = options->json ? open_json(&streams[JSON], options) : 0;
-    if (!err && options->markdown)
-        err =
-            stream_open_path(&streams[MARKDOWN], "markdown", options->markdown, O_APPEND, lossless);
-    if (!err && options->log)
-        err = stream_open_path(&streams[TEXT], "log", options->log, O_APPEND, lossless);
-    if (!err && terminal)
-        err = stream_open_fd(&streams[TEXT], "terminal", options->terminal_fd, lossless);
-    if (!err && !terminal && is_open(STDERR_FILENO))
-        err = stream_open_fd(&streams[ERRORS], "stderr", STDERR_FILENO, lossless);
-    return err;
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        struct format_instance *instance = &output->formats[i];
+        instance->format = formats[i];
+        int err = formats[i]->open(&instance->stream, &instance->state, options);
+        if (err)
+            return err;
+    }
+    bool has_terminal = !options->log && options->terminal_fd >= 0;
+    if (has_terminal || !is_open(STDERR_FILENO))
+        return 0;
+    return stream_open_fd(&output->errors, "stderr", STDERR_FILENO, options->lossless);
+}
+
+/* The links come first: they may fork the helper, which must happen before a thread starts. */
+static int open_outputs(struct output *output, struct output_options options)
+{
+    int err = options.links ? 0 : output_links_open(&output->own_links, &options, false);
+    if (err)
+        return err;
+    options.links = options.links ?: &output->own_links;
+    output->helper = options.links->helper;
+    if (!is_open(options.terminal_fd))
+        options.terminal_fd = -1;
+    return open_formats(output, &options);
 }
 
 int output_new(struct output **out, const struct output_options *options)
 {
     _cleanup_(output_free) struct output *output = xalloc(sizeof(*output));
-    int err = open_syslog(output, options) ?: open_streams(output->streams, options);
+    int err = open_outputs(output, *options);
     if (err)
         return err;
 
     metrics_init(&output->metrics);
-    output->style.colour = output->streams[TEXT].terminal && terminal_wants_colour();
     output->executables =
         options->events && options->json ? table_new(EXECUTABLES_MAX, free) : NULL;
-    output->talkers = table_new(TALKERS_MAX, free);
+    output->recent_alerts = table_new(RECENT_SANDBOXES_MAX, free);
     output->lossless = options->lossless;
     output->serves_metrics = options->metrics;
     output->heartbeat = options->heartbeat;
@@ -96,32 +90,49 @@ int output_new(struct output **out, const struct output_options *options)
 
 void output_report_losses(struct output *output, drop_handler *handler, void *context)
 {
-    for (size_t i = 0; i < STREAMS; i++)
-        stream_report_losses(&output->streams[i], handler, context);
+    for (size_t i = 0; i < OUTPUT_COUNT; i++)
+        stream_report_losses(&output->formats[i].stream, handler, context);
+    stream_report_losses(&output->errors, handler, context);
     helper_report_losses(output->helper, handler, context);
 }
 
 void output_hold(struct output *output, bool held)
 {
-    for (size_t i = 0; i < STREAMS; i++)
-        stream_hold(&output->streams[i], held);
+    for (size_t i = 0; i < OUTPUT_COUNT; i++)
+        stream_hold(&output->formats[i].stream, held);
+    stream_hold(&output->errors, held);
 }
 
 int output_reopen(struct output *output)
 {
-    int err = stream_reopen(&output->streams[JSON]);
-    return stream_reopen(&output->streams[TEXT]) ?: err;
+    int err = 0;
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        if (formats[i]->reopens)
+            err = stream_reopen(&output->formats[i].stream) ?: err;
+    }
+    return err;
 }
 
-static int finish_stream(struct output *output, size_t index, uint64_t deadline)
+static uint64_t with_grace(uint64_t deadline)
 {
-    int err = stream_finish(&output->streams[index], MAX(deadline, clock_deadline(LAST_CHANCE)));
-    if (index == SYSLOG)
-        err = helper_finish(output->helper, MAX(deadline, clock_deadline(LAST_CHANCE))) ?: err;
+    return MAX(deadline, clock_deadline(GRACE_PERIOD));
+}
 
-    /* A reader or a SIEM that is away must not fail every job that is watched. */
-    bool readers_fault = index == SYSLOG || err == -EPIPE || err == -ETIMEDOUT;
+/* A reader or a SIEM that is away must not fail every job that is watched. */
+static int unless_readers_fault(const struct output *output, int err, bool best_effort)
+{
+    bool readers_fault = best_effort || err == -EPIPE || err == -ETIMEDOUT;
     return readers_fault && !output->lossless ? 0 : err;
+}
+
+static int finish_format(const struct output *output, struct format_instance *instance,
+                         uint64_t deadline)
+{
+    const struct output_format *format = instance->format;
+    int err = stream_finish(&instance->stream, with_grace(deadline));
+    if (format->finish)
+        err = format->finish(instance->state, with_grace(deadline)) ?: err;
+    return unless_readers_fault(output, err, format->best_effort);
 }
 
 int output_finish(struct output *output, uint64_t timeout)
@@ -129,10 +140,11 @@ int output_finish(struct output *output, uint64_t timeout)
     uint64_t deadline = clock_deadline(timeout);
     int err = 0;
     output_hold(output, false);
-    for (size_t i = 0; i < STREAMS; i++)
-        err = finish_stream(output, i, deadline) ?: err;
+    for (size_t i = 0; i < OUTPUT_COUNT; i++)
+        err = finish_format(output, &output->formats[i], deadline) ?: err;
+    int last = stream_finish(&output->errors, with_grace(deadline));
     output->pid = 0;
-    return err;
+    return unless_readers_fault(output, last, false) ?: err;
 }
 
 void output_free(struct output **output)
@@ -145,14 +157,18 @@ void output_free(struct output **output)
     if (taken->takes_log)
         log_set_sink(NULL, NULL);
 
-    for (size_t i = 0; i < STREAMS; i++)
-        stream_free(&taken->streams[i]);
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        struct format_instance *instance = &taken->formats[i];
+        stream_free(&instance->stream);
+        if (instance->state && instance->format->free)
+            instance->format->free(instance->state);
+    }
+    stream_free(&taken->errors);
     output_links_close(&taken->own_links);
     watch_info_free(&taken->watch);
     metrics_free(&taken->metrics);
-    markdown_free(&taken->markdown);
     table_free(&taken->executables);
-    table_free(&taken->talkers);
-    buffer_free(&taken->record);
+    table_free(&taken->recent_alerts);
+    buffer_free(&taken->text);
     free(taken);
 }

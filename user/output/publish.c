@@ -1,42 +1,37 @@
-/* Gives each record to the outputs that want it, in the format of each. */
+/* Makes a record of each alert, summary, heartbeat and fact, and gives it to every format. */
 #include "output/output.h"
 
 #include "base/table.h"
-#include "base/text.h"
-#include "output/ecs.h"
 #include "output/state.h"
 
+/* A sandbox is noisy after this many alerts, until it has been quiet for QUIET_AFTER. */
 #define FAIR_ALERTS 64
 #define QUIET_AFTER (10 * MINUTE)
 
-struct talker {
-    uint64_t alerts;
-    uint64_t last;
+struct recent_alerts {
+    uint64_t count;
+    uint64_t last; /* the time of the latest */
 };
 
-static struct buffer *blank_record(struct output *output)
+static struct buffer *empty_text(struct output *output)
 {
-    buffer_truncate(&output->record, 0);
-    return &output->record;
+    buffer_truncate(&output->text, 0);
+    return &output->text;
 }
 
 static void emit(struct output *output, struct record record, enum priority priority)
 {
-    struct buffer *text = &output->record;
     record.watch = &output->watch;
     record.time += output->shift;
+    record.priority = priority;
 
-    if (output->streams[JSON].backlog) {
-        ecs_write(blank_record(output), &record);
-        buffer_add_char(text, '\n');
-        stream_add(&output->streams[JSON], text, priority);
-    }
-    if (output->syslog.transport && record.type != RECORD_FACT) {
-        blank_record(output);
-        if (output->syslog.transport != SYSLOG_LOCAL)
-            helper_begin_message(text, priority);
-        syslog_format(text, &record, output->syslog.transport);
-        stream_add(&output->streams[SYSLOG], text, priority);
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        struct format_instance *instance = &output->formats[i];
+        if (!instance->stream.backlog)
+            continue;
+        instance->format->write(instance->state, &record, empty_text(output));
+        if (output->text.len)
+            stream_add(&instance->stream, &output->text, priority);
     }
 }
 
@@ -58,10 +53,8 @@ static void emit_fact(struct output *output, const struct fact *fact)
 
 void output_fact(struct output *output, const struct fact *fact)
 {
-    if (fact->type == FACT_START) {
+    if (fact->type == FACT_START)
         watch_info_set(&output->watch, &fact->start);
-        output->style.many_sandboxes = text_equal(fact->start.mode, "monitor");
-    }
     metrics_count_fact(&output->metrics, fact);
     if (output->executables)
         emit_fact(output, fact);
@@ -70,13 +63,14 @@ void output_fact(struct output *output, const struct fact *fact)
 /* When an output stalls, a noisy sandbox must leave room in its queue for the others' alerts. */
 static bool is_noisy(struct output *output, const struct alert *alert)
 {
-    if (!output->style.many_sandboxes || !alert->sandbox)
+    if (!watch_is_monitor(&output->watch) || !alert->sandbox)
         return false;
-    struct talker *talker = table_get(output->talkers, TEXT_KEY(alert->sandbox));
-    if (!talker || alert->time > talker->last + QUIET_AFTER)
-        talker = table_put(output->talkers, TEXT_KEY(alert->sandbox), xalloc(sizeof(*talker)));
-    talker->last = alert->time;
-    return ++talker->alerts > FAIR_ALERTS;
+    struct recent_alerts *recent = table_get(output->recent_alerts, TEXT_KEY(alert->sandbox));
+    if (!recent || alert->time > recent->last + QUIET_AFTER)
+        recent =
+            table_put(output->recent_alerts, TEXT_KEY(alert->sandbox), xalloc(sizeof(*recent)));
+    recent->last = alert->time;
+    return ++recent->count > FAIR_ALERTS;
 }
 
 void output_alert(struct output *output, const struct alert *alert)
@@ -85,11 +79,6 @@ void output_alert(struct output *output, const struct alert *alert)
     enum priority priority = urgent ? PRIORITY_URGENT : PRIORITY_NORMAL;
     metrics_count_alert(&output->metrics, alert);
     emit(output, (struct record){RECORD_ALERT, alert->time, .alert = alert}, priority);
-
-    terminal_alert(blank_record(output), alert, output->style);
-    stream_add(&output->streams[TEXT], &output->record, priority);
-    if (output->streams[MARKDOWN].backlog)
-        markdown_add_alert(&output->markdown, alert);
 }
 
 void output_summary(struct output *output, const struct summary *summary)
@@ -97,30 +86,28 @@ void output_summary(struct output *output, const struct summary *summary)
     enum priority priority = summary->final ? PRIORITY_CLOSING : PRIORITY_NORMAL;
     metrics_count_summary(&output->metrics, summary);
     emit(output, (struct record){RECORD_SUMMARY, summary->time, .summary = summary}, priority);
-
-    terminal_summary(blank_record(output), summary, output->style);
-    stream_add(&output->streams[TEXT], &output->record, priority);
-    if (summary->final && output->streams[MARKDOWN].backlog) {
-        markdown_write(&output->markdown, summary, blank_record(output));
-        stream_add(&output->streams[MARKDOWN], &output->record, priority);
-    }
     if (summary->final)
         output->next_heartbeat = NEVER;
 }
 
 static void publish_metrics(struct output *output, const struct health *health)
 {
-    struct tally waiting[STREAMS];
+    struct tally waiting[OUTPUT_COUNT + 1];
     size_t count = 0;
-    for (size_t i = 0; i < STREAMS; i++) {
-        uint64_t spooled = i == SYSLOG ? helper_waiting(output->helper) : 0;
-        if (output->streams[i].backlog)
-            waiting[count++] = (struct tally){output->streams[i].name,
-                                              stream_waiting(&output->streams[i]) + spooled};
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
+        const struct format_instance *instance = &output->formats[i];
+        if (!instance->stream.backlog)
+            continue;
+        uint64_t behind =
+            instance->format->waiting ? instance->format->waiting(instance->state) : 0;
+        waiting[count++] =
+            (struct tally){instance->stream.name, stream_waiting(&instance->stream) + behind};
     }
+    if (output->errors.backlog)
+        waiting[count++] = (struct tally){output->errors.name, stream_waiting(&output->errors)};
     metrics_write(&output->metrics, &output->watch, health, &(tally_list){waiting, count},
-                  blank_record(output));
-    helper_publish_metrics(output->helper, &output->record);
+                  empty_text(output));
+    helper_publish_metrics(output->helper, &output->text);
 }
 
 void output_tick(struct output *output, const struct health *health)

@@ -1,5 +1,7 @@
 #include "output/record.h"
 
+#include "base/text.h"
+
 void watch_info_set(struct watch_info *watch, const struct start_fact *start)
 {
     watch_info_free(watch);
@@ -16,4 +18,9 @@ void watch_info_free(struct watch_info *watch)
     free(watch->mode);
     free(watch->sensor);
     *watch = (struct watch_info){0};
+}
+
+bool watch_is_monitor(const struct watch_info *watch)
+{
+    return text_equal(watch->mode, "monitor");
 }

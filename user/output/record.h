@@ -1,6 +1,7 @@
-/* One record of the JSON and syslog outputs, before it has a format. */
+/* A record is one thing for the outputs to write, before a format has turned it into text. */
 #pragma once
 
+#include "base/backlog.h"
 #include "output/output.h"
 
 /* What every record says about the watch that it comes from. */
@@ -15,6 +16,7 @@ struct watch_info {
 
 void watch_info_set(struct watch_info *watch, const struct start_fact *start);
 void watch_info_free(struct watch_info *watch);
+bool watch_is_monitor(const struct watch_info *watch);
 
 struct heartbeat {
     uint64_t number;
@@ -48,4 +50,5 @@ struct record {
         const struct heartbeat *heartbeat;
         const struct numbered_fact *fact;
     };
+    enum priority priority; /* in a queue that is filling up */
 };

@@ -1,36 +1,35 @@
-/* What output.c opens and closes, and publish.c writes to. */
+/* The state of the outputs, which output.c opens and closes, and publish.c writes to. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "output/format.h"
 #include "output/links.h"
-#include "output/markdown.h"
 #include "output/metrics.h"
-#include "output/stream.h"
-#include "output/terminal.h"
 
-/* In the order that they finish: the text comes last, since it tells how the others did. */
 enum {
-    JSON,
-    MARKDOWN,
-    SYSLOG,
-    TEXT,
-    ERRORS,
-    STREAMS
+#define FORMAT_INDEX(name) OUTPUT_INDEX_##name,
+    OUTPUT_FORMATS(FORMAT_INDEX) OUTPUT_COUNT,
+#undef FORMAT_INDEX
+};
+
+/* One format in use. Its stream stays closed if the options did not ask for it. */
+struct format_instance {
+    const struct output_format *format;
+    struct stream stream;
+    void *state;
 };
 
 struct output {
-    struct stream streams[STREAMS];
-    struct output_links own_links; /* unless the options had some; the next two are borrowed */
-    struct syslog_target syslog;
-    struct helper *helper;
-    struct terminal_style style;
+    struct format_instance formats[OUTPUT_COUNT];
+    struct stream errors; /* standard error, unless the terminal's text goes there anyway */
+    struct output_links own_links; /* unused if the options had links */
+    struct helper *helper;         /* borrowed from the links */
     struct watch_info watch;
     struct metrics metrics;
-    struct markdown markdown;
-    struct table *executables; /* by process; only with --events */
-    struct table *talkers;     /* by sandbox: how many alerts it has had lately */
-    struct buffer record;
+    struct table *executables;   /* by process; only with --events */
+    struct table *recent_alerts; /* by sandbox: how many alerts it has had lately */
+    struct buffer text;          /* reused for each record */
     bool lossless, serves_metrics, takes_log;
     uint64_t heartbeat, next_heartbeat, heartbeats;
     int64_t shift;

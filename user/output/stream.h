@@ -1,11 +1,14 @@
-/* One destination of records: a backlog that knows its name, and tells of its losses. */
+/* A stream is one output's queue of records, with the name under which its losses are reported. */
 #pragma once
 
 #include "base/backlog.h"
 #include "base/buffer.h"
 #include "facts/trace.h"
 
-/* A zeroed one is closed. Every function but those that open it then does nothing. */
+/*
+ * A zeroed stream is closed. On a closed stream, every function but those that open it does
+ * nothing.
+ */
 struct stream {
     const char *name; /* "json" */
     struct backlog *backlog;
@@ -25,7 +28,7 @@ int stream_open_fd(struct stream *stream, const char *name, int fd, bool lossles
 int stream_reopen(struct stream *stream);
 
 void stream_add(struct stream *stream, const struct buffer *record, enum priority priority);
-/* Only a terminal is held. */
+/* While a stream to a terminal is held, its records wait. Other streams are never held. */
 void stream_hold(struct stream *stream, bool held);
 uint64_t stream_waiting(const struct stream *stream);
 /* The cause is NAME_dropped. */

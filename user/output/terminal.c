@@ -1,9 +1,12 @@
 #include "output/terminal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/text.h"
+#include "output/format.h"
 #include "output/wording.h"
 
 #define BOLD "1"
@@ -107,7 +110,7 @@ static void add_destination(struct page *page, const struct alert *alert)
     if (!address_is_set(&to->address) || !(to->domain || to->method || to->claimed || failed))
         return;
 
-    wording_endpoint(&page->line, address_format(&to->address, address), to->port);
+    format_endpoint(&page->line, address_format(&to->address, address), to->port);
     if (to->proxy)
         buffer_format(&page->line, ", through the proxy %s", to->proxy);
     if (failed)
@@ -159,3 +162,33 @@ void terminal_summary(struct buffer *out, const struct summary *summary,
         add_row(&page, "quiet", exception->name);
     }
 }
+
+static int open_terminal(struct stream *stream, void **state, const struct output_options *options)
+{
+    int err = 0;
+    if (options->log)
+        err = stream_open_path(stream, "log", options->log, O_APPEND, options->lossless);
+    else if (options->terminal_fd >= 0)
+        err = stream_open_fd(stream, "terminal", options->terminal_fd, options->lossless);
+
+    struct terminal_style *style = *state = xalloc(sizeof(*style));
+    style->colour = stream->terminal && terminal_wants_colour();
+    return err;
+}
+
+static void write_terminal(void *state, const struct record *record, struct buffer *out)
+{
+    struct terminal_style *style = state;
+    style->many_sandboxes = watch_is_monitor(record->watch);
+    if (record->type == RECORD_ALERT)
+        terminal_alert(out, record->alert, *style);
+    else if (record->type == RECORD_SUMMARY)
+        terminal_summary(out, record->summary, *style);
+}
+
+const struct output_format terminal_output = {
+    .open = open_terminal,
+    .write = write_terminal,
+    .free = free,
+    .reopens = true,
+};

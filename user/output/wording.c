@@ -40,14 +40,6 @@ void wording_origin(struct buffer *out, const char *origin, const char *home)
     add_path(out, origin + strlen(origins[i].prefix), home);
 }
 
-void wording_endpoint(struct buffer *out, const char *host, uint16_t port)
-{
-    if (!port)
-        buffer_add_text(out, host);
-    else
-        buffer_format(out, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
-}
-
 void wording_hop(struct buffer *out, const struct hop *hop, const char *home)
 {
     if (text_equal(hop->type, "process")) {

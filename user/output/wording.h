@@ -8,8 +8,6 @@
 void wording_count(struct buffer *out, uint64_t count, const char *one, const char *many);
 /* "~/.aws/credentials" or "environment variable NAME". home may be NULL. */
 void wording_origin(struct buffer *out, const char *origin, const char *home);
-/* "192.0.2.1:443" or "[2001:db8::1]:443". */
-void wording_endpoint(struct buffer *out, const char *host, uint16_t port);
 /* "curl (4103)", "pipe" or "file /tmp/x". */
 void wording_hop(struct buffer *out, const struct hop *hop, const char *home);
 /* "2 alerts (1 critical, 1 low); watched 3 processes and 2 credentials". */

@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "output/helper.h"
 #include "output/sample_alert.h"
 #include "scratch.h"
 

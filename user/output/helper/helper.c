@@ -8,12 +8,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "output/helper/exporter.h"
 #include "output/helper/link.h"
 #include "output/helper/spool.h"
-#include "output/wording.h"
 #include "privsep/ipc.h"
 
 /* How long a server may take to accept the rest, however patient the caller is. */
@@ -72,7 +72,7 @@ static int open_link(struct helper *helper)
 static int open_spool(struct helper *helper, const struct helper_options *options)
 {
     const struct syslog_target *syslog = &options->syslog;
-    wording_endpoint(&helper->server, syslog->host, syslog->port);
+    format_endpoint(&helper->server, syslog->host, syslog->port);
     helper->spool_directory = syslog->transport == SYSLOG_TCP ? xstrdup(options->spool) : NULL;
     int err = spool_open(&helper->spool, helper->spool_directory);
     if (err)

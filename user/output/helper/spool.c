@@ -22,7 +22,7 @@ struct header {
     struct spool_cursor head, tail;
 };
 
-struct frame {
+struct spool_frame {
     uint32_t len;
     uint32_t checksum;
 };
@@ -70,7 +70,7 @@ static uint32_t checksum(const char *message, size_t len)
 
 int spool_read(const struct spool *spool, struct spool_cursor *cursor, struct buffer *out)
 {
-    struct frame frame;
+    struct spool_frame frame;
     int err = transfer(spool, cursor->position, &frame, sizeof(frame), false);
     if (err || !frame.len || frame.len > SYSLOG_MAX ||
         sizeof(frame) + frame.len > spool->header.tail.position - cursor->position)
@@ -90,7 +90,7 @@ static bool header_is_sound(const struct spool *spool)
     const struct header *header = &spool->header;
     uint64_t used = header->tail.position - header->head.position;
     return memcmp(header->magic, MAGIC, sizeof(header->magic)) == 0 && used <= spool->size &&
-           header->tail.number - header->head.number <= used / sizeof(struct frame);
+           header->tail.number - header->head.number <= used / sizeof(struct spool_frame);
 }
 
 static int lock(int fd)
@@ -170,7 +170,7 @@ struct spool *spool_adopt(int fd, uint64_t size)
 bool spool_has_room(const struct spool *spool, bool minor)
 {
     uint64_t used = spool->header.tail.position - spool->header.head.position;
-    return used + sizeof(struct frame) + SYSLOG_MAX <= spool->size / (minor ? 2 : 1);
+    return used + sizeof(struct spool_frame) + SYSLOG_MAX <= spool->size / (minor ? 2 : 1);
 }
 
 int spool_add(struct spool *spool, const char *message, size_t len, bool minor)
@@ -179,7 +179,7 @@ int spool_add(struct spool *spool, const char *message, size_t len, bool minor)
         return -ENOBUFS;
 
     struct spool_cursor *tail = &spool->header.tail;
-    struct frame frame = {len, checksum(message, len)};
+    struct spool_frame frame = {len, checksum(message, len)};
     int err = transfer(spool, tail->position, &frame, sizeof(frame), true)
                   ?: transfer(spool, tail->position + sizeof(frame), (void *)message, len, true);
     if (err)
