@@ -53,6 +53,25 @@ __noinline int note_outputs(u64 task_address)
     return 0;
 }
 
+/* After `job & exec credtrace monitor`, the supervisor also has children that must be watched. */
+__noinline bool is_own_process(u32 key)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    if (key == shared.self)
+        return true;
+    if ((u32)BPF_CORE_READ(task, real_parent, tgid) != shared.self)
+        return false;
+    /* The supervisor lists a new worker before it clears this flag, so read the flag first. */
+    if (*(const volatile u8 *)&shared.forking_own)
+        return true;
+    u32 pid = process_pid(task);
+    for (int i = 0; i < WORKERS_MAX; i++) {
+        if (((const volatile u32 *)shared.worker_pids)[i] == pid)
+            return true;
+    }
+    return false;
+}
+
 __noinline int adopt_current(void)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();

@@ -4,12 +4,11 @@
 #include "lib/scratch.h"
 #include "lib/task.h"
 
-/* A monitor can be inside its own scope. All of its children are credtrace's own processes. */
-SHARED_INLINE bool is_own_process(u32 key)
-{
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    return key == shared.self || (u32)BPF_CORE_READ(task, real_parent, tgid) == shared.self;
-}
+/*
+ * Whether the running process, which has this key, is one of credtrace's own. A monitor can be
+ * inside its own scope.
+ */
+bool is_own_process(u32 key);
 
 /* Starts to track the running process: it is older than a monitor, or was moved into its cgroup. */
 int adopt_current(void);
