@@ -7,12 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Not realloc(), which would leave the old bytes behind in the heap. */
+#include "base/guarded.h"
+
 static void grow(struct buffer *buffer, size_t needed)
 {
     struct buffer grown = {.len = buffer->len};
     grown.capacity = MAX(needed, MAX(64, buffer->capacity * 2));
-    grown.data = xrealloc(NULL, grown.capacity, 1);
+    grown.data = require_memory(guarded_block_reserve(grown.capacity));
     if (buffer->data)
         memcpy(grown.data, buffer->data, buffer->len);
     buffer_free(buffer);
@@ -80,9 +81,8 @@ const char *buffer_text(const struct buffer *buffer)
 
 char *buffer_take(struct buffer *buffer)
 {
-    buffer_extend(buffer, 0);
-    char *text = buffer->data;
-    *buffer = (struct buffer){0};
+    char *text = xmemdup(buffer->data, buffer->len);
+    buffer_free(buffer);
     return text;
 }
 
@@ -109,8 +109,6 @@ int buffer_read_file(struct buffer *buffer, const char *path, size_t limit)
 
 void buffer_free(struct buffer *buffer)
 {
-    if (buffer->data)
-        explicit_bzero(buffer->data, buffer->len);
-    free(buffer->data);
+    guarded_block_release(buffer->data, buffer->len);
     *buffer = (struct buffer){0};
 }

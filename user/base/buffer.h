@@ -1,4 +1,4 @@
-/* A growable run of bytes. It may hold a secret: memory is wiped before it is given back. */
+/* A growable run of bytes. It may hold a secret, so it is in guarded memory: see guarded.h. */
 #pragma once
 
 #include "base/memory.h"
@@ -20,7 +20,7 @@ void buffer_truncate(struct buffer *buffer, size_t len);
 void buffer_drop_front(struct buffer *buffer, size_t len);
 /* The contents as a string, never NULL. */
 const char *buffer_text(const struct buffer *buffer);
-/* Hands the contents over as a string to free(), and leaves the buffer empty. */
+/* Copies the contents out of guarded memory, as a string to free(), and empties the buffer. */
 char *buffer_take(struct buffer *buffer);
 /* Appends all that fd yields. Returns -EFBIG once the buffer would pass limit bytes. */
 int buffer_read_fd(struct buffer *buffer, int fd, size_t limit);

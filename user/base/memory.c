@@ -8,7 +8,7 @@
 
 #include "base/log.h"
 
-static void *checked(void *memory)
+void *require_memory(void *memory)
 {
     if (memory)
         return memory;
@@ -34,17 +34,17 @@ void close_fd(int *fd)
 
 void *xalloc(size_t size)
 {
-    return checked(calloc(1, MAX(size, 1)));
+    return require_memory(calloc(1, MAX(size, 1)));
 }
 
 void *xrealloc(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, MAX(count, 1), size));
+    return require_memory(reallocarray(memory, MAX(count, 1), size));
 }
 
 void *xmemdup(const void *data, size_t len)
 {
-    char *copy = checked(malloc(len + 1));
+    char *copy = require_memory(malloc(len + 1));
     if (len)
         memcpy(copy, data, len);
     copy[len] = '\0';
@@ -63,5 +63,5 @@ char *xformat(const char *format, ...)
     va_start(args, format);
     int len = vasprintf(&text, format, args);
     va_end(args);
-    return checked(len < 0 ? NULL : text);
+    return require_memory(len < 0 ? NULL : text);
 }

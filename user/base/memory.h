@@ -33,6 +33,8 @@
 void free_pointer(void *variable);
 void close_fd(int *fd);
 
+/* Returns what an allocator gave, or ends the process if that is NULL. */
+void *require_memory(void *memory) __attribute__((returns_nonnull));
 void *xalloc(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *xmemdup(const void *data, size_t len) __attribute__((returns_nonnull)); /* adds a NUL */

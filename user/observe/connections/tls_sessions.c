@@ -1,6 +1,7 @@
 #include "observe/connections/tls_sessions.h"
 
 #include "base/clock.h"
+#include "base/guarded.h"
 #include "observe/connections/senders.h"
 #include "observe/connections/stream.h"
 
@@ -46,10 +47,8 @@ static void free_session(void *value)
 {
     struct waiting_plaintext *session = value;
     session->owner->size -= session->size;
-    array_each(event, &session->events) {
-        explicit_bzero(*event, size_of(*event));
-        free(*event);
-    }
+    array_each(event, &session->events)
+        guarded_block_free(*event);
     array_free(&session->events);
     free(session->sandbox);
     free(session);
@@ -165,7 +164,8 @@ void tls_sessions_keep(struct tls_sessions *sessions, const struct actor *actor,
             sessions, key, xstrdup(actor->sandbox->id),
             .due = shared->egress ? NEVER : shared->clock.boottime + PATIENCE};
     }
-    *array_push(&session->events) = xmemdup(plaintext, size_of(plaintext));
+    struct event *copy = require_memory(guarded_block_reserve(size_of(plaintext)));
+    *array_push(&session->events) = memcpy(copy, plaintext, size_of(plaintext));
     session->is_marked |= actor->is_marked;
     session->size += size_of(plaintext);
     sessions->size += size_of(plaintext);

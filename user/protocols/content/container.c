@@ -1,5 +1,6 @@
 #include "protocols/content/container.h"
 
+#include "base/guarded.h"
 #include "protocols/content/reader.h"
 
 #define DEPTH_MAX 8
@@ -19,15 +20,15 @@ struct container *container_new(const struct container_format *format,
         return NULL;
 
     struct container *container = xalloc(sizeof(*container));
-    container->state = xalloc(format->state_size + 1);
+    container->state = guarded_block_new(format->state_size);
     container->format = format;
     container->shared = outer->shared;
     container->wrapping = reader_wrapping(outer, format->name);
     container->is_outermost = !outer->depth;
     container->in_encoding = outer->blobs.in_encoding;
     container->layer.outer = outer->blobs.outer;
-    container->out = xrealloc(NULL, UNPACKED_CONTEXT + UNPACKED_CHUNK, 1);
-    container->inner = xalloc(sizeof(*container->inner));
+    container->out = require_memory(guarded_block_reserve(UNPACKED_CONTEXT + UNPACKED_CHUNK));
+    container->inner = guarded_block_new(sizeof(*container->inner));
     reader_init(container->inner, outer->shared);
     container->inner->depth = outer->depth + 1;
     container->inner->wrapping = container->wrapping;
@@ -42,13 +43,11 @@ void container_free(struct container **container)
     if (!self)
         return;
     reader_free(self->inner);
-    free(self->inner);
+    guarded_block_free(self->inner);
     decompressor_free(&self->decompressor);
     meter_release(&self->shared->meter, CONTAINER_MEMORY);
-    explicit_bzero(self->out, self->out_used);
-    explicit_bzero(self->state, self->format->state_size);
-    free(self->out);
-    free(self->state);
+    guarded_block_release(self->out, self->out_used);
+    guarded_block_free(self->state);
     free(self->wrapping);
     free(self);
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/guarded.h"
 #include "protocols/content/classify/model.h"
 #include "protocols/content/encoded_magic.h"
 #include "protocols/content/escape.h"
@@ -38,7 +39,7 @@ struct content *content_new(enum content_coding coding, struct content_budget *b
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_tables);
 
-    struct content *content = xalloc(sizeof(*content));
+    struct content *content = guarded_block_new(sizeof(*content));
     content->coding = coding;
     start(content, budget);
     return content;
@@ -48,7 +49,7 @@ void content_free(struct content **content)
 {
     if (*content)
         reader_free(&(*content)->reader);
-    free(take_ptr(*content));
+    guarded_block_free(take_ptr(*content));
 }
 
 static void begin_call(struct content *content, size_t len, const struct content_handler *handler)

@@ -1,48 +1,19 @@
 #include "protocols/content/decompressor.h"
 
-#include <sys/mman.h>
+#include "base/guarded.h"
 
-#define MAPPED_MIN (256 << 10)
-
-/* Precedes each allocation, since the libraries do not say how much they free. */
-union allocation_header {
-    size_t size;
-    max_align_t alignment;
-};
-
-/*
- * A large window is mapped, so that it needs no wiping: unmapped pages are gone from the process.
- * To wipe it would touch every page, where a short stream uses few.
- */
-static union allocation_header *get_block(size_t size)
-{
-    if (size < MAPPED_MIN)
-        return malloc(sizeof(union allocation_header) + size);
-    void *pages = mmap(NULL, sizeof(union allocation_header) + size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-static void put_block(union allocation_header *block)
-{
-    if (block->size >= MAPPED_MIN) {
-        munmap(block, sizeof(*block) + block->size);
-        return;
-    }
-    explicit_bzero(block + 1, block->size);
-    free(block);
-}
+/* A larger block is mapped on demand and never wiped, so its size costs no more work. */
+#define WORK_SIZE_MAX (256 << 10)
 
 void *decompressor_allocate(void *opaque, size_t size)
 {
     struct decompressor *decompressor = opaque;
-    size_t work = decompressor->compression->fills_window ? size / 2 : MIN(size, MAPPED_MIN) / 16;
+    size_t work =
+        decompressor->compression->fills_window ? size / 2 : MIN(size, WORK_SIZE_MAX) / 16;
     if (meter_work(decompressor->meter, work) && meter_reserve(decompressor->meter, size)) {
-        union allocation_header *block = get_block(size);
-        if (block) {
-            block->size = size;
-            return block + 1;
-        }
+        void *block = guarded_block_reserve(size);
+        if (block)
+            return block;
         meter_release(decompressor->meter, size);
     }
     decompressor->out_of_memory = true;
@@ -54,9 +25,8 @@ void decompressor_release(void *opaque, void *memory)
     struct decompressor *decompressor = opaque;
     if (!memory)
         return;
-    union allocation_header *block = (union allocation_header *)memory - 1;
-    meter_release(decompressor->meter, block->size);
-    put_block(block);
+    meter_release(decompressor->meter, guarded_block_size(memory));
+    guarded_block_free(memory);
 }
 
 struct decompressor *decompressor_new(const struct compression *compression, struct meter *meter)

@@ -1,6 +1,6 @@
 #include "protocols/http/hpack.h"
 
-#include <malloc.h>
+#include "base/guarded.h"
 
 /* The server's settings are not seen, so allow the largest table that servers offer. */
 #define TABLE_MAX (64 << 10)
@@ -14,36 +14,34 @@
 #define RATIO_MAX 256
 #define EXCESS_MAX (4 * BLOCK_MAX)
 
-/* The table holds credentials, so the library's memory is wiped. */
-static void wiping_free(void *memory, _unused_ void *context)
+/* The table holds credentials, so the library's memory is guarded. */
+static void release(void *memory, _unused_ void *context)
 {
-    if (memory)
-        explicit_bzero(memory, malloc_usable_size(memory));
-    free(memory);
+    guarded_block_free(memory);
 }
 
 static void *allocate(size_t size, _unused_ void *context)
 {
-    return xalloc(size);
+    return guarded_block_new(size);
 }
 
 static void *allocate_array(size_t count, size_t size, _unused_ void *context)
 {
-    return calloc(count, size);
+    return size && count > SIZE_MAX / size ? NULL : guarded_block_new(count * size);
 }
 
 static void *reallocate(void *memory, size_t size, void *context)
 {
-    void *moved = xalloc(size);
+    void *moved = guarded_block_new(size);
     if (memory)
-        memcpy(moved, memory, MIN(size, malloc_usable_size(memory)));
-    wiping_free(memory, context);
+        memcpy(moved, memory, MIN(size, guarded_block_size(memory)));
+    release(memory, context);
     return moved;
 }
 
 static bool have_inflater(struct hpack *hpack)
 {
-    static nghttp2_mem memory = {NULL, allocate, wiping_free, allocate_array, reallocate};
+    static nghttp2_mem memory = {NULL, allocate, release, allocate_array, reallocate};
     return hpack->inflater ||
            (nghttp2_hd_inflate_new2(&hpack->inflater, &memory) == 0 &&
             nghttp2_hd_inflate_change_table_size(hpack->inflater, TABLE_MAX) == 0);

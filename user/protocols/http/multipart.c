@@ -1,5 +1,6 @@
 #include "protocols/http/multipart.h"
 
+#include "base/guarded.h"
 #include "protocols/http/parameters.h"
 #include "protocols/parts/payload.h"
 
@@ -31,7 +32,7 @@ struct slice multipart_boundary(struct slice content_type)
 
 struct multipart *multipart_new(struct slice boundary)
 {
-    struct multipart *multipart = xalloc(sizeof(*multipart));
+    struct multipart *multipart = guarded_block_new(sizeof(*multipart));
     buffer_add_text(&multipart->delimiter, DELIMITER_START);
     buffer_add(&multipart->delimiter, boundary.data, boundary.len);
     multipart->matched = multipart->unsent = LINE_BREAK_SIZE;
@@ -46,8 +47,7 @@ void multipart_free(struct multipart **multipart)
     buffer_free(&(*multipart)->delimiter);
     buffer_free(&(*multipart)->line);
     payload_free(&(*multipart)->payload);
-    explicit_bzero((*multipart)->name, sizeof((*multipart)->name));
-    free(take_ptr(*multipart));
+    guarded_block_free(take_ptr(*multipart));
 }
 
 /* The bytes that were held back are no delimiter after all. */
