@@ -28,7 +28,7 @@ static struct {
     struct table_use uses[TABLE_NAMES_MAX];
     size_t count;
     struct table *tables;
-} census;
+} usage;
 
 static unsigned char hash_key[crypto_shorthash_KEYBYTES];
 
@@ -61,33 +61,33 @@ void table_free(struct table **table)
     while ((*table)->order)
         table_remove_entry(*table, (*table)->order);
     if ((*table)->use)
-        DL_DELETE(census.tables, *table);
+        DL_DELETE(usage.tables, *table);
     free_pointer(table);
 }
 
 struct table *table_named(const char *name, struct table *table)
 {
     size_t i = 0;
-    while (i < census.count && strcmp(census.uses[i].name, name) != 0)
+    while (i < usage.count && strcmp(usage.uses[i].name, name) != 0)
         i++;
     if (i == TABLE_NAMES_MAX)
         return table;
-    census.count = MAX(census.count, i + 1);
-    table->use = &census.uses[i];
+    usage.count = MAX(usage.count, i + 1);
+    table->use = &usage.uses[i];
     table->use->name = name;
     table->use->limit = table->limit;
-    DL_APPEND(census.tables, table);
+    DL_APPEND(usage.tables, table);
     return table;
 }
 
-size_t table_census(struct table_use uses[TABLE_NAMES_MAX])
+size_t table_usage(struct table_use uses[TABLE_NAMES_MAX])
 {
-    memcpy(uses, census.uses, sizeof(census.uses));
-    for (const struct table *table = census.tables; table; table = table->next) {
-        struct table_use *use = &uses[table->use - census.uses];
+    memcpy(uses, usage.uses, sizeof(usage.uses));
+    for (const struct table *table = usage.tables; table; table = table->next) {
+        struct table_use *use = &uses[table->use - usage.uses];
         use->entries = MAX(use->entries, table_count(table));
     }
-    return census.count;
+    return usage.count;
 }
 
 static struct table_entry *find(const struct table *table, const void *key, size_t len)

@@ -44,12 +44,12 @@ struct table_use {
 #define TABLE_NAMES_MAX 64
 
 /*
- * Gives a table a constant name, under which table_census() reports it, and returns the table. For
+ * Gives a table a constant name, under which table_usage() reports it, and returns the table. For
  * the main thread only.
  */
 struct table *table_named(const char *name, struct table *table);
 /* Reports the use of the named tables, for the metrics. Returns how many names there are. */
-size_t table_census(struct table_use uses[TABLE_NAMES_MAX]);
+size_t table_usage(struct table_use uses[TABLE_NAMES_MAX]);
 
 struct table_entry *table_first(const struct table *table);
 struct table_entry *table_next(const struct table_entry *entry);

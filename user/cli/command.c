@@ -63,7 +63,7 @@ static int run_subcommand(int count, char **args)
     const struct option_spec *tables[COMMAND_TABLES_MAX + 2] = {common_options};
     memcpy(tables + 1, command->options, sizeof(command->options));
     int first = options_parse(tables, count, args, command->wraps_command);
-    _cleanup_(settings_free) struct watch_config config = settings_take();
+    _cleanup_(shared_options_free) struct watch_config config = shared_options_take();
     if (first < 0)
         return first;
     if (wants_help) {

@@ -1,7 +1,7 @@
 /* Subcommands. Each is one file, commands/NAME.c, and one line of the table in command.c. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/shared_options.h"
 
 #define COMMAND_TABLES_MAX 6
 

@@ -87,24 +87,24 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
             *array_push(&closed) = opening;
     }
     array_each(item, &closed)
-        census_remove(ebpf, opened, item);
+        kernel_table_remove(ebpf, opened, item);
     array_free(&closed);
 }
 
 /* What a resolver makes of an allowed name by appending a domain. It opens what the name does. */
-static struct allowed_name describe_try(const struct host_pattern *pattern, const char *domain,
-                                        const struct hosts *internal)
+static struct allowed_name describe_search_form(const struct host_pattern *pattern,
+                                                const char *domain, const struct hosts *internal)
 {
     _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain);
     if (strlen(text) >= DNS_NAME_MAX)
         return (struct allowed_name){.dots = UINT16_MAX}; /* no name has that many */
 
     struct allowed_name name = describe_name(pattern, internal);
-    struct allowed_name try =
+    struct allowed_name form =
         describe_name(&(struct host_pattern){.name = text, .port = pattern->port}, internal);
-    try.internal |= name.internal;
-    try.id = name.id;
-    return try;
+    form.internal |= name.internal;
+    form.id = name.id;
+    return form;
 }
 
 static int names_fd(const struct enforcer *enforcer)
@@ -138,8 +138,8 @@ static void set_search_row(struct enforcer *enforcer, size_t row)
     array_each(pattern, enforcer->allowed) {
         if (!pattern->name || at == end)
             continue;
-        struct allowed_name try = describe_try(pattern, domain, enforcer->internal);
-        bpf_map_update_elem(names_fd(enforcer), &at, &try, BPF_ANY);
+        struct allowed_name form = describe_search_form(pattern, domain, enforcer->internal);
+        bpf_map_update_elem(names_fd(enforcer), &at, &form, BPF_ANY);
         at++;
     }
 }
@@ -249,7 +249,7 @@ void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struc
         struct opened_address opening = {.peer.port = pattern->port};
         memcpy(opening.peer.address, address->bytes, sizeof(opening.peer.address));
         if (allowed.internal || !is_internal(ebpf, address))
-            census_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);
+            kernel_table_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "base/table.h"
 #include "enforce/resolver.h"
 #include "system/cgroup.h"
-#include "system/descriptors.h"
+#include "system/process_sockets.h"
 
 #define PEERS_MAX 8192
 

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "privsep/confine.h"
 
-#define PATIENCE (2 * SECOND)
+#define RESOLVER_TIMEOUT (2 * SECOND)
 
 bool resolver_start(struct resolver *resolver, resolver_work *work, const void *context)
 {
@@ -28,7 +28,8 @@ bool resolver_start(struct resolver *resolver, resolver_work *work, const void *
         _exit(0);
     }
     if (pid > 0)
-        *resolver = (struct resolver){pid, take_fd(ours), clock_read(CLOCK_MONOTONIC) + PATIENCE};
+        *resolver =
+            (struct resolver){pid, take_fd(ours), clock_read(CLOCK_MONOTONIC) + RESOLVER_TIMEOUT};
     return pid > 0;
 }
 

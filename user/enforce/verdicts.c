@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "enforce/sockets.h"
+#include "enforce/destroy_sockets.h"
 #include "enforce/state.h"
 #include "privsep/service.h"
 #include "system/cgroup.h"
 
 /* A process in the network namespace with this inode, once one is found. */
-struct resident {
+struct netns_member {
     u32 netns;
     pid_t pid;
 };
@@ -29,24 +29,24 @@ static int open_netns(pid_t pid, u32 netns)
     return fd >= 0 && !fstat(fd, &status) && status.st_ino == netns ? take_fd(fd) : -1;
 }
 
-static void try_resident(pid_t pid, void *context)
+static void try_member(pid_t pid, void *context)
 {
-    struct resident *resident = context;
-    _cleanup_close_ int fd = resident->pid ? -1 : open_netns(pid, resident->netns);
+    struct netns_member *member = context;
+    _cleanup_close_ int fd = member->pid ? -1 : open_netns(pid, member->netns);
     if (fd >= 0)
-        resident->pid = pid;
+        member->pid = pid;
 }
 
 /* A socket's writer may be gone, or in another namespace. Returns 0 if no process is in that one.
  */
-static pid_t find_resident(const struct ebpf *ebpf, u32 netns, pid_t writer)
+static pid_t find_netns_member(const struct ebpf *ebpf, u32 netns, pid_t writer)
 {
-    struct resident resident = {netns, 0};
-    try_resident(getpid(), &resident);
-    try_resident(writer, &resident);
-    if (!resident.pid)
-        cgroup_each_process(ebpf->cgroup, try_resident, &resident);
-    return resident.pid;
+    struct netns_member member = {netns, 0};
+    try_member(getpid(), &member);
+    try_member(writer, &member);
+    if (!member.pid)
+        cgroup_each_process(ebpf->cgroup, try_member, &member);
+    return member.pid;
 }
 
 /* Uncorking a socket makes it send. Returns false if the descriptor is no longer that socket's. */
@@ -67,12 +67,12 @@ static bool uncork(const struct push *push)
 static int open_iterator(const struct ebpf *ebpf, const struct push *push)
 {
     int link = bpf_link__fd(ebpf->hooks->links.push_released);
-    pid_t resident = find_resident(ebpf, push->netns, (pid_t)push->pid);
-    if (resident == getpid())
+    pid_t member = find_netns_member(ebpf, push->netns, (pid_t)push->pid);
+    if (member == getpid())
         return bpf_iter_create(link);
 
     _cleanup_close_ int own = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
-    _cleanup_close_ int theirs = open_netns(resident, push->netns);
+    _cleanup_close_ int theirs = open_netns(member, push->netns);
     if (own < 0 || theirs < 0 || setns(theirs, CLONE_NEWNET))
         return -1;
     int iterator = bpf_iter_create(link);
@@ -139,8 +139,8 @@ static int serve_destroy(const struct ipc_message *request, _unused_ struct ipc_
 {
     struct enforcer *enforcer = context;
     u32 netns = request->numbers[1];
-    pid_t resident = find_resident(enforcer->ebpf, netns, (pid_t)request->numbers[0]);
-    int err = sockets_destroy_one(resident, netns, request->numbers[2]);
+    pid_t member = find_netns_member(enforcer->ebpf, netns, (pid_t)request->numbers[0]);
+    int err = sockets_destroy_one(member, netns, request->numbers[2]);
     enforcer->undestroyed += err != 0;
     return err;
 }

@@ -12,7 +12,7 @@
 #define QUEUED_MAX 256
 #define SITES_MAX 256
 /* The work on a file is bounded, so an inspector that takes this long is stuck. */
-#define PATIENCE (30 * SECOND)
+#define INSPECTION_TIMEOUT (30 * SECOND)
 #define WAIT_STEP_MS 100
 
 struct queued_file {
@@ -92,7 +92,7 @@ void inspector_free(struct inspector **inspector)
 }
 
 /* The file in hand may be what killed it, and is not tried again. */
-static void bury(struct inspector *inspector)
+static void handle_death(struct inspector *inspector)
 {
     worker_stop(&inspector->worker);
     _cleanup_free_ char *how = worker_describe_end(&inspector->worker);
@@ -109,9 +109,9 @@ static void send_first(struct inspector *inspector)
     const struct queued_file *file = &inspector->queue.items[0];
     struct ipc_message request = {.type = file->inspection, .fd = file->fd};
     request.numbers[0] = file->inspection == INSPECT_OBSTACLE && binary_gains_privilege(file->fd);
-    inspector->deadline = clock_deadline(PATIENCE);
+    inspector->deadline = clock_deadline(INSPECTION_TIMEOUT);
     if (inspector_await_start(inspector) || ipc_send(inspector->worker.socket, &request))
-        bury(inspector);
+        handle_death(inspector);
 }
 
 void inspector_find_hooks(struct inspector *inspector, int fd, hooks_handler *handler,
@@ -137,7 +137,7 @@ int inspector_fd(const struct inspector *inspector)
     return inspector->worker.socket;
 }
 
-static bool has_news(const struct inspector *inspector, int milliseconds)
+static bool is_readable(const struct inspector *inspector, int milliseconds)
 {
     return poll(&(struct pollfd){inspector->worker.socket, POLLIN, 0}, 1, milliseconds) > 0;
 }
@@ -163,8 +163,8 @@ static void restart(struct inspector *inspector)
 void inspector_work(struct inspector *inspector)
 {
     bool is_late = inspector->deadline && clock_read(CLOCK_MONOTONIC) > inspector->deadline;
-    if (has_news(inspector, 0) ? take_answer(inspector) : is_late)
-        bury(inspector);
+    if (is_readable(inspector, 0) ? take_answer(inspector) : is_late)
+        handle_death(inspector);
     if (!inspector->worker.pid && worker_may_restart(&inspector->worker))
         restart(inspector);
     send_first(inspector);
@@ -178,7 +178,7 @@ bool inspector_is_busy(const struct inspector *inspector)
 void inspector_wait(struct inspector *inspector)
 {
     while (inspector_is_busy(inspector)) {
-        has_news(inspector, WAIT_STEP_MS);
+        is_readable(inspector, WAIT_STEP_MS);
         inspector_work(inspector);
     }
 }

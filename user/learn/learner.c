@@ -75,8 +75,8 @@ void learner_add_fact(struct learner *learner, const struct engine *engine, cons
         needs_add_fact(&learner->needs, engine, fact);
 }
 
-static void accuse(struct learner *learner, const struct alert *alert, const char *host,
-                   const char *summary)
+static void note_alert_on_host(struct learner *learner, const struct alert *alert, const char *host,
+                               const char *summary)
 {
     struct needed *needed = needs_entry(&learner->needs, host);
     if (needed && !needed->alert)
@@ -100,9 +100,9 @@ void learner_add_alert(struct learner *learner, const struct alert *alert)
         host = to->domain;
     else if (alert->exit == EXIT_DNS && to->domain)
         needs_add_tunnel(&learner->needs, to->domain, summary);
-    accuse(learner, alert, host, summary);
+    note_alert_on_host(learner, alert, host, summary);
     if (to->claimed)
-        accuse(learner, alert, to->claimed, summary);
+        note_alert_on_host(learner, alert, to->claimed, summary);
 }
 
 static void add_texts(struct buffer *out, const char *key, const struct strings *texts)
@@ -171,7 +171,7 @@ int learner_write(struct learner *learner, const struct observer *observer)
         return 0;
     _cleanup_(json_free) cJSON *homes = cJSON_CreateArray();
     _cleanup_(strings_free) struct strings allow = {0}, notes = {0}, refusals = {0};
-    needs_resolve_tries(&learner->needs);
+    needs_add_searched_names(&learner->needs);
     needs_spell_hosts(&learner->needs, observer);
     proposals_decide(learner->proposals, &learner->needs, homes, &refusals);
     needs_list(&learner->needs, &allow, &notes);

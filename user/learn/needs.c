@@ -8,7 +8,7 @@
 #include "secrets/redact.h"
 
 #define MAX_HOSTS 4096
-#define MAX_TRIES ((size_t)8 * MAX_HOSTS)
+#define MAX_SEARCHED ((size_t)8 * MAX_HOSTS)
 #define MAX_PORTS 64 /* of one host; past that, it is allowed on any */
 #define MAX_ADDRESSES 64
 #define MAX_UNUSABLE 64
@@ -27,14 +27,14 @@ static void free_needed(void *value)
 void needs_init(struct needs *needs)
 {
     *needs = (struct needs){.hosts = table_new(MAX_HOSTS, free_needed),
-                            .tries = table_new(MAX_TRIES, free),
+                            .searched = table_new(MAX_SEARCHED, free),
                             .tunnels = table_new(MAX_HOSTS, free)};
 }
 
 void needs_free(struct needs *needs)
 {
     table_free(&needs->hosts);
-    table_free(&needs->tries);
+    table_free(&needs->searched);
     table_free(&needs->tunnels);
     strings_free(&needs->unusable);
 }
@@ -121,8 +121,8 @@ static void add_peer(struct needs *needs, const struct engine *engine, const str
 static void add_question(struct needs *needs, const struct send_fact *query)
 {
     if (query->question && query->asked) {
-        table_put(needs->tries, TEXT_KEY(query->question), xstrdup(query->asked));
-        needs->overflowed |= table_evictions(needs->tries) > 0;
+        table_put(needs->searched, TEXT_KEY(query->question), xstrdup(query->asked));
+        needs->overflowed |= table_evictions(needs->searched) > 0;
         return;
     }
     struct needed *needed = needs_entry(needs, query->question);
@@ -175,7 +175,7 @@ static bool is_covered(const struct needs *needs, const struct table *domains, c
 }
 
 /* A name that was reached under its full spelling lends its ports to the short one. */
-static void lend_ports(struct needs *needs, const char *full, const char *stem)
+static void copy_ports(struct needs *needs, const char *full, const char *stem)
 {
     const struct needed *reached = find_reached(needs, full, strlen(full));
     struct needed *needed = table_peek(needs->hosts, TEXT_KEY(stem));
@@ -183,23 +183,23 @@ static void lend_ports(struct needs *needs, const char *full, const char *stem)
         add_port(needed, reached->ports.items[i]);
 }
 
-void needs_resolve_tries(struct needs *needs)
+void needs_add_searched_names(struct needs *needs)
 {
-    _cleanup_(table_free) struct table *domains = table_new(MAX_TRIES, NULL);
-    table_each(entry, needs->tries) {
+    _cleanup_(table_free) struct table *domains = table_new(MAX_SEARCHED, NULL);
+    table_each(entry, needs->searched) {
         const char *name = table_key(entry), *stem = table_value(entry);
         if (text_starts_with(name, stem))
             table_put(domains, TEXT_KEY(name + strlen(stem)), needs);
     }
-    table_each(entry, needs->tries) {
+    table_each(entry, needs->searched) {
         const char *name = table_key(entry);
         bool is_needed = *name && !is_covered(needs, domains, name) && !is_in_tunnel(needs, name);
         struct needed *needed = is_needed ? needs_entry(needs, table_value(entry)) : NULL;
         if (needed)
             needed->looked_up = true;
     }
-    table_each(entry, needs->tries)
-        lend_ports(needs, table_key(entry), table_value(entry));
+    table_each(entry, needs->searched)
+        copy_ports(needs, table_key(entry), table_value(entry));
 }
 
 void needs_spell_hosts(struct needs *needs, const struct observer *observer)

@@ -19,7 +19,7 @@ struct needed {
 
 struct needs {
     struct table *hosts;     /* from a name or an address to its struct needed */
-    struct table *tries;     /* from a name that ends in a search domain to the rest of it */
+    struct table *searched;  /* from a name that ends in a search domain to the rest of it */
     struct table *tunnels;   /* from a domain to the alert about queries under it */
     struct strings unusable; /* names that are no host's */
     bool overflowed;
@@ -40,7 +40,7 @@ void needs_add_fact(struct needs *needs, const struct engine *engine, const stru
 /* Leaves out every name under the domain that an alert about DNS names. */
 void needs_add_tunnel(struct needs *needs, const char *name, const char *alert);
 /* Call it once, after the last fact: lists the names that were tried under search domains. */
-void needs_resolve_tries(struct needs *needs);
+void needs_add_searched_names(struct needs *needs);
 /* Call it next. It asks the observer, which may be NULL, for the hidden labels of hosts reached. */
 void needs_spell_hosts(struct needs *needs, const struct observer *observer);
 /* Adds the allowlist's entries, in order, and a note on each host that is not simply listed. */

@@ -1,7 +1,7 @@
 #include "sensor/sensor.h"
 
 #include "sensor/loader.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 struct wanted_file {
     struct sensor *sensor;
@@ -19,7 +19,7 @@ static bool has_id(int fd, const void *context)
 int sensor_open_file(struct sensor *sensor, pid_t pid, const char *path,
                      const struct channel_id *id)
 {
-    return reach_known_file(pid, path, has_id, &(struct wanted_file){sensor, id});
+    return untrusted_open_known(pid, path, has_id, &(struct wanted_file){sensor, id});
 }
 
 void sensor_free(struct sensor **sensor)

@@ -26,7 +26,7 @@ struct source_ops {
     int (*drain)(struct sensor *sensor, event_handler *handler, void *context);
     void (*report_losses)(struct sensor *sensor, loss_handler *handler, void *context);
     /* Writes how full the sensor's own tables are, at most room of them. Returns how many. */
-    size_t (*census)(struct sensor *sensor, struct table_use *uses, size_t room);
+    size_t (*table_usage)(struct sensor *sensor, struct table_use *uses, size_t room);
     /* The command has ended: lets the next drain() deliver whatever is still on its way. */
     void (*finish)(struct sensor *sensor);
     void (*close)(struct sensor *sensor);

@@ -159,7 +159,7 @@ bool outfile_is_terminal(const struct outfile *file)
 }
 
 /* A full disk must not leave half a record for the next one to run into. */
-static void take_back(const struct outfile *file, size_t written)
+static void truncate_partial_write(const struct outfile *file, size_t written)
 {
     if (!written || !file->regular || !file->path)
         return;
@@ -186,7 +186,7 @@ int outfile_write(struct outfile *file, const char *data, size_t len)
         if (err == -EAGAIN) {
             poll(&(struct pollfd){.fd = file->fd, .events = POLLOUT}, 1, -1);
         } else if (err && err != -EINTR) {
-            take_back(file, written);
+            truncate_partial_write(file, written);
             return err;
         }
         written += MAX(step, 0);
@@ -201,17 +201,18 @@ static int replace_by_rename(const struct outfile *file, const struct stat *old,
     unsigned random = 0;
     if (getrandom(&random, sizeof(random), 0) < 0)
         return -errno;
-    _cleanup_free_ char *draft = xformat(".credtrace-%08x", random);
-    _cleanup_close_ int fd = openat(file->directory, draft, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
+    _cleanup_free_ char *temporary = xformat(".credtrace-%08x", random);
+    _cleanup_close_ int fd =
+        openat(file->directory, temporary, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
     if (fd < 0)
         return -errno;
     int err = outfile_write(&(struct outfile){.fd = fd}, data, len);
-    if (!err &&
-        (fchown(fd, old->st_uid, old->st_gid) || fchmod(fd, old->st_mode & ACCESSPERMS) ||
-         fsync(fd) || renameat(file->directory, draft, file->directory, path_basename(file->path))))
+    if (!err && (fchown(fd, old->st_uid, old->st_gid) || fchmod(fd, old->st_mode & ACCESSPERMS) ||
+                 fsync(fd) ||
+                 renameat(file->directory, temporary, file->directory, path_basename(file->path))))
         err = -errno;
     if (err)
-        unlinkat(file->directory, draft, 0);
+        unlinkat(file->directory, temporary, 0);
     return err;
 }
 

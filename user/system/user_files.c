@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "privsep/service.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 struct own_groups {
     gid_t *items;
@@ -74,7 +74,7 @@ static int serve_open(const struct ipc_message *request, struct ipc_message *rep
     _unused_ _cleanup_(act_as_self) struct own_groups own = act_as_user(request);
     /* To open a device or a FIFO for reading can have effects, so the type is checked first. */
     _cleanup_close_ int found = open(buffer_text(&request->data), O_PATH | O_CLOEXEC);
-    return service_reply_fd(reply, found < 0 ? -errno : reach_reopen_here(found));
+    return service_reply_fd(reply, found < 0 ? -errno : untrusted_reopen_here(found));
 }
 
 int user_files_open(struct user_ids user, const char *path)

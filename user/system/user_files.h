@@ -1,6 +1,6 @@
 /*
  * Finds and opens files with one user's rights and no more. It is for the time before watched code
- * runs: unlike reach.h, it follows every link and waits for a slow filesystem.
+ * runs: unlike untrusted.h, it follows every link and waits for a slow filesystem.
  */
 #pragma once
 

@@ -14,7 +14,7 @@
 #include "privsep/service.h"
 #include "system/outfile.h"
 #include "system/proc.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define LONG_DATA (1 << 20)
 
@@ -46,7 +46,7 @@ static int as_analyser(int (*work)(void))
     assert_non_null(getcwd(directory, sizeof(directory)));
     service_offer(serve_echo, NULL);
     outfile_offer_service(is_the_output, NULL);
-    reach_offer_services();
+    untrusted_offer_services();
     proc_offer_services();
     _cleanup_close_ int ours = -1, theirs = -1;
     assert_int_equal(ipc_pair(&ours, &theirs), 0);
@@ -116,7 +116,8 @@ static void only_named_outputs_are_opened_for_writing(_unused_ void **state)
 static int reopen(const char *name)
 {
     _cleanup_free_ char *path = xformat("%s/%s", directory, name);
-    _cleanup_close_ int found = reach_entry(supervisor, path), fd = reach_reopen(found);
+    _cleanup_close_ int found = untrusted_open_entry(supervisor, path),
+                        fd = untrusted_reopen(found);
     return fd < 0 ? fd : (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? 0 : -EIO;
 }
 
@@ -139,8 +140,8 @@ static int read_memory(void)
 static int reopen_memory(void)
 {
     _cleanup_free_ char *path = xformat("/proc/%d/mem", supervisor);
-    _cleanup_close_ int found = reach_path(supervisor, path);
-    _cleanup_close_ int fd = found < 0 ? found : reach_reopen(found);
+    _cleanup_close_ int found = untrusted_open_path(supervisor, path);
+    _cleanup_close_ int fd = found < 0 ? found : untrusted_reopen(found);
     return MIN(fd, 0);
 }
 

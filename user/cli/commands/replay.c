@@ -10,7 +10,7 @@
 #include "pipeline/common/overwrite.h"
 
 /* For remote syslog, which may never answer. Files and pipes are waited for. */
-#define SYSLOG_PATIENCE (10 * SECOND)
+#define SYSLOG_TIMEOUT (10 * SECOND)
 
 static const char *expect_path;
 static double speed;
@@ -149,7 +149,7 @@ static int replay_trace(struct watch_config *config, int count, char **operands)
         return err;
 
     err = replay_play(player.replay, on_fact, &player) ?: learner_write(player.learner, NULL);
-    int unwritten = output_finish(player.output, config->output.syslog ? SYSLOG_PATIENCE : NEVER);
+    int unwritten = output_finish(player.output, config->output.syslog ? SYSLOG_TIMEOUT : NEVER);
     int status = err ?: unwritten ?: expect_path ? compare(&player) : 0;
     return !status && fail_on_is_met(&config->fail_on, &player.findings) ? EXIT_FAIL_ON : status;
 }

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "enforce/destroy_sockets.h"
 #include "enforce/seal.h"
-#include "enforce/sockets.h"
 #include "pipeline/common/control.h"
 #include "system/cgroup.h"
 

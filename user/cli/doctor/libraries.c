@@ -5,7 +5,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "cli/doctor/parts.h"
+#include "cli/doctor/command_files.h"
 #include "inspect/binary.h"
 
 #define FILES_MAX 512
@@ -95,8 +95,8 @@ static bool add_library(const struct strings *folders, const char *name, struct 
     return false;
 }
 
-void parts_find_files(const struct caller *caller, const char *program, struct strings *files,
-                      struct strings *missing)
+void program_find_files(const struct caller *caller, const char *program, struct strings *files,
+                        struct strings *missing)
 {
     strings_add(files, program);
     for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/doctor/parts.h"
+#include "cli/doctor/command_files.h"
 #include "pipeline/run/launch.h"
 
 /* Linux reads this much of a #! line, and follows so many of them. */
@@ -101,7 +101,8 @@ static void add_launched(const char *script, const char *command, struct strings
     }
 }
 
-int parts_find_programs(const struct caller *caller, const char *command, struct strings *programs)
+int command_find_programs(const struct caller *caller, const char *command,
+                          struct strings *programs)
 {
     char line[FIRST_LINE_MAX];
     const char *name = command;

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/doctor/parts.h"
+#include "cli/doctor/command_files.h"
 #include "inspect/binary.h"
 
 #define ROW "%-9s %-7s %-7s %s\n"
@@ -53,7 +53,7 @@ static void report_program(const struct caller *caller, const char *program, str
 {
     _cleanup_(strings_free) struct strings files = {0};
     _cleanup_(strings_free) struct strings missing = {0};
-    parts_find_files(caller, program, &files, &missing);
+    program_find_files(caller, program, &files, &missing);
 
     _cleanup_close_ int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool preloaded = !binary_preload_obstacle(fd), any = false;
@@ -72,7 +72,7 @@ int stacks_report(const char *command, struct readable *readable)
 {
     _cleanup_(caller_free) struct caller caller = {0};
     _cleanup_(strings_free) struct strings programs = {0};
-    int err = caller_find(&caller) ?: parts_find_programs(&caller, command, &programs);
+    int err = caller_find(&caller) ?: command_find_programs(&caller, command, &programs);
     if (err)
         return err;
 

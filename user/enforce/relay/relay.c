@@ -29,7 +29,7 @@ static int add_route(struct relay *relay, int destination, uid_t owner)
     bool is_terminal = isatty(destination);
     int err = 0;
     if (is_terminal)
-        err = tty_open_stand_in(destination, relay->interactive, &ends[0], &ends[1]);
+        err = tty_open_pty(destination, relay->interactive, &ends[0], &ends[1]);
     else if (pipe2(ends, O_CLOEXEC))
         err = -errno;
     _cleanup_close_ int source = ends[0], entrance = ends[1];

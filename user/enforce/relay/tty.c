@@ -36,7 +36,7 @@ bool tty_is_ours(void)
            is_in_foreground(STDERR_FILENO);
 }
 
-int tty_open_stand_in(int model, bool interactive, int *master, int *slave)
+int tty_open_pty(int model, bool interactive, int *master, int *slave)
 {
     struct termios modes;
     *master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);

@@ -13,7 +13,7 @@ bool tty_is_ours(void);
  * Opens a pseudo-terminal with the modes and size of model. The master does not block. Unless it
  * is to be interactive, it leaves output as it is, for the model to process.
  */
-int tty_open_stand_in(int model, bool interactive, int *master, int *slave);
+int tty_open_pty(int model, bool interactive, int *master, int *slave);
 void tty_copy_size(int model, int master);
 
 /*

@@ -9,7 +9,7 @@
 #include "observe/common/paths.h"
 #include "observe/credentials/credentials.h"
 #include "system/proc.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define FILES_MAX 16384
 /* Of a larger file only this much is searched, and a stand-in credential represents the rest. */
@@ -148,7 +148,7 @@ void files_add(struct files *files, const struct actor *actor, const struct file
         return;
     struct tracked_file *file = add_file(files, &id, class->path);
     sensor->interest->watch_file(sensor, &id);
-    _cleanup_close_ int fd = reach_reopen(path_fd);
+    _cleanup_close_ int fd = untrusted_reopen(path_fd);
     if (fd >= 0)
         learn_fd(files, actor, class, file, fd);
 }
@@ -273,7 +273,7 @@ void files_on_read(struct files *files, const struct actor *actor, const struct 
 static void add_if_owned(struct files *files, const struct actor *actor,
                          const struct file_class *class, const char *path)
 {
-    _cleanup_close_ int fd = reach_path((pid_t)actor->id.pid, path);
+    _cleanup_close_ int fd = untrusted_open_path((pid_t)actor->id.pid, path);
     struct stat status;
     if (fd >= 0 && !fstat(fd, &status) && status.st_uid == actor->uid && status.st_mode & S_IRUSR)
         files_add(files, actor, class, fd);

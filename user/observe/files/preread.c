@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "observe/common/paths.h"
 #include "observe/credentials/credentials.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 #include "system/user_files.h"
 
 #define TEMPLATE_MAX ((size_t)64 << 10)
@@ -34,7 +34,7 @@ static void learn_homes(const struct preread *search, const struct file_class *c
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     _cleanup_(buffer_free) struct buffer expanded = {0};
-    _cleanup_close_ int fd = reach_reopen(path_fd);
+    _cleanup_close_ int fd = untrusted_reopen(path_fd);
     if (fd < 0 || buffer_read_fd(&text, fd, TEMPLATE_MAX) || !strstr(buffer_text(&text), "${"))
         return;
     const char *rest = text.data;

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define READS_MAX 2048
 #define COMMANDS_MAX 256
@@ -132,12 +132,12 @@ static bool visit_named(struct recent_search *search, const struct file_mention 
                                           word + (text_starts_with(word, "./") ? 2 : *word == '/'));
     if (text_starts_with(joined, "/sys/") || text_starts_with(joined, "/proc/"))
         return false;
-    _cleanup_close_ int path_fd = reach_path(command->user.pid, joined);
+    _cleanup_close_ int path_fd = untrusted_open_path(command->user.pid, joined);
     struct stat status;
     if (path_fd < 0 || fstat(path_fd, &status) ||
         (command->user.uid && status.st_uid != command->user.uid && !(status.st_mode & S_IROTH)))
         return false;
-    _cleanup_close_ int fd = reach_reopen(path_fd);
+    _cleanup_close_ int fd = untrusted_reopen(path_fd);
     return visit_file(search, joined, fd);
 }
 

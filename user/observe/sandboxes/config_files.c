@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "observe/common/paths.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 #include "system/user_files.h"
 
 #define CONFIG_FILE_MAX ((size_t)1 << 20)
@@ -32,14 +32,14 @@ static char *locate(const struct actor *actor, const struct program_start *start
 static int open_config_file(const struct actor *actor, const char *path, uid_t uid)
 {
     /* Before the watch there is no process yet, and no watched code can have planted a link. */
-    _cleanup_close_ int fd = actor->id.pid ? reach_path((pid_t)actor->id.pid, path)
+    _cleanup_close_ int fd = actor->id.pid ? untrusted_open_path((pid_t)actor->id.pid, path)
                                            : user_files_open((struct user_ids){0}, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
         return -1;
     bool may_read = !uid || status.st_uid == uid || status.st_mode & S_IROTH;
     bool is_untouched = !actor->id.pid || file_is_older_than(fd, actor->sandbox->setup.time);
-    return may_read && is_untouched ? reach_reopen(fd) : -1;
+    return may_read && is_untouched ? untrusted_reopen(fd) : -1;
 }
 
 void sandbox_read_config_files(const struct actor *actor, const struct program_start *start)

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 /* A deeper program is not taken for installed: each folder costs a few system calls. */
 #define DEPTH_MAX 24
@@ -34,7 +34,7 @@ static bool holds_home(const struct actor *actor, const char *folder)
 static bool is_repository(const struct actor *actor, const char *folder)
 {
     _cleanup_free_ char *path = xformat("%s/.git", folder);
-    _cleanup_close_ int fd = reach_entry((pid_t)actor->id.pid, path);
+    _cleanup_close_ int fd = untrusted_open_entry((pid_t)actor->id.pid, path);
     return fd >= 0;
 }
 
@@ -90,7 +90,7 @@ static uint64_t nanoseconds(struct statx_timestamp time)
 static struct folder_state folder_state_of(const struct actor *actor, const char *folder)
 {
     struct statx status;
-    _cleanup_close_ int fd = reach_entry((pid_t)actor->id.pid, folder);
+    _cleanup_close_ int fd = untrusted_open_entry((pid_t)actor->id.pid, folder);
     if (fd < 0 || statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
                         STATX_MODE | STATX_CTIME | STATX_MTIME, &status))
         return (struct folder_state){.is_open = true, .changed = true};

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "observe/sandboxes/sandboxes.h"
 #include "system/proc.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define HOSTS_FILE_MAX ((size_t)4 << 20)
 #define HOSTS_MAX 4096
@@ -62,8 +62,8 @@ struct search_list *sandbox_search_list(const struct observed_sandbox *sandbox)
 /* Returns whether only root could have written the file. */
 static bool read_system_file(pid_t pid, const char *path, struct buffer *text)
 {
-    _cleanup_close_ int found = reach_path(pid, path);
-    _cleanup_close_ int fd = found < 0 ? found : reach_reopen(found);
+    _cleanup_close_ int found = untrusted_open_path(pid, path);
+    _cleanup_close_ int fd = found < 0 ? found : untrusted_reopen(found);
     struct stat status;
     /* Only a world-readable file is read, or a link could make credtrace read a private one. */
     if (fd < 0 || fstat(fd, &status) || !(status.st_mode & S_IROTH))

@@ -8,7 +8,7 @@
 #include "observe/sandboxes/config_files.h"
 #include "observe/sandboxes/location.h"
 #include "observe/sandboxes/name_service.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 void sandbox_setup_init(struct sandbox_setup *setup)
 {
@@ -169,6 +169,6 @@ void sandbox_set_up_step(const struct actor *actor, const char *environment, siz
 
 bool sandbox_file_predates(const struct actor *actor, const char *path)
 {
-    _cleanup_close_ int fd = reach_path((pid_t)actor->id.pid, path);
+    _cleanup_close_ int fd = untrusted_open_path((pid_t)actor->id.pid, path);
     return fd >= 0 && file_is_older_than(fd, actor->sandbox->setup.time);
 }

@@ -7,7 +7,7 @@
 #include "observe/common/paths.h"
 #include "observe/credentials/credentials.h"
 #include "observe/sandboxes/setup.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define COMMAND_FILE_MAX ((size_t)16 << 20)
 #define VALUES_MAX 262144
@@ -95,12 +95,12 @@ static void note_values(struct ci_steps *steps, struct buffer *text)
 /* A step in a container knows the runner's folder by another path. */
 static int open_command_file(struct ci_steps *steps, const struct actor *actor, const char *path)
 {
-    _cleanup_close_ int found = reach_path((pid_t)actor->id.pid, path);
+    _cleanup_close_ int found = untrusted_open_path((pid_t)actor->id.pid, path);
     if (found < 0) {
         _cleanup_free_ char *beside = xformat("%s%s", steps->folder, path_basename(path));
-        found = reach_path((pid_t)actor->id.pid, beside);
+        found = untrusted_open_path((pid_t)actor->id.pid, beside);
     }
-    return found < 0 ? found : reach_reopen(found);
+    return found < 0 ? found : untrusted_reopen(found);
 }
 
 /* If the file has changed since its step's end, the runner may have read something else. */

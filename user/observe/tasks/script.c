@@ -8,7 +8,7 @@
 #include "base/slice.h"
 #include "base/text.h"
 #include "observe/common/paths.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 /* The pattern in the rules that the executable's name matches, or NULL. */
 static const char *find_interpreter(const struct rules *rules, const char *executable)
@@ -58,9 +58,9 @@ static bool is_fresh(const struct observer_shared *shared, int fd)
 static char *resolve(const struct actor *actor, const char *directory, const char *arg, bool *fresh)
 {
     _cleanup_free_ char *path = path_from(directory, arg);
-    _cleanup_close_ int fd = reach_path((pid_t)actor->id.pid, path);
+    _cleanup_close_ int fd = untrusted_open_path((pid_t)actor->id.pid, path);
     *fresh |= fd < 0 || is_fresh(actor->shared, fd);
-    return (fd < 0 ? NULL : reach_name(fd)) ?: take_ptr(path);
+    return (fd < 0 ? NULL : untrusted_resolved_path(fd)) ?: take_ptr(path);
 }
 
 char *find_script(const struct actor *actor, const struct program_start *start, bool *fresh)

@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "base/table.h"
-#include "pipeline/analyser/unset.h"
+#include "pipeline/analyser/unset_secrets.h"
 
 /* Under a flood the sensor is never drained, and time must move on all the same. */
 #define FLOOD_TICK (10 * MILLISECOND)
@@ -50,13 +50,13 @@ static void report_drops(struct watch *watch)
         trace_writer_report_losses(watch->recorder, on_drop, watch);
 }
 
-static void do_chores(struct watch *watch)
+static void do_periodic_work(struct watch *watch)
 {
     struct sensor *sensor = watch->setup->sensor;
     report_drops(watch);
     struct table_use tables[TABLE_NAMES_MAX];
-    size_t count = table_census(tables);
-    count += sensor->source->census(sensor, tables + count, TABLE_NAMES_MAX - count);
+    size_t count = table_usage(tables);
+    count += sensor->source->table_usage(sensor, tables + count, TABLE_NAMES_MAX - count);
     struct health health = {watch->events, watch->lag, {tables, count}};
     output_tick(watch->output, &health);
     watch->lag = 0;
@@ -95,9 +95,9 @@ static int drain(struct watch *watch)
 int watch_work(struct watch *watch)
 {
     int err = drain(watch);
-    if (watch->ticked >= watch->chores_due) {
-        do_chores(watch);
-        watch->chores_due = watch->ticked + SECOND;
+    if (watch->ticked >= watch->periodic_work_due) {
+        do_periodic_work(watch);
+        watch->periodic_work_due = watch->ticked + SECOND;
     }
     return err;
 }
@@ -122,7 +122,7 @@ static cJSON *describe(const char *sandbox, void *context)
     const char *cgroup = watch->setup->sandbox ? watch->setup->plan.cgroup ?: "" : NULL;
     if (sandbox)
         cJSON_AddItemToObject(reply, "sandbox",
-                              roster_describe(watch->roster, sandbox, cgroup, watch->engine));
+                              live_sandboxes_describe(watch->live, sandbox, cgroup, watch->engine));
     return reply;
 }
 
@@ -140,7 +140,7 @@ void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int mi
         control_serve(watch->setup->control, watch->setup->plan.job, describe, watch);
 }
 
-static void admit_unset_secrets(struct watch *watch)
+static void report_unset_secrets(struct watch *watch)
 {
     array_each(name, &watch->unset_secrets) {
         _cleanup_free_ char *detail = xformat("--secret-env %s", unset_secret_shown(*name));
@@ -161,9 +161,9 @@ int watch_finish(struct watch *watch, int status)
     observer_finish(watch->observer);
     if (err || watch->backlog)
         watch_add_gap(watch, "events_unread", "the watch ended with events still waiting");
-    admit_unset_secrets(watch);
+    report_unset_secrets(watch);
 
-    do_chores(watch);
+    do_periodic_work(watch);
     watch_emit(watch, &(struct fact){.type = FACT_END, .time = watch->time, .end = {status}});
     int unrecorded = watch->recorder ? trace_writer_finish(watch->recorder, LAST_FLUSH) : 0;
     int unlearned = learner_write(watch->setup->learner, watch->observer);

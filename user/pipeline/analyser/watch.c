@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "pipeline/analyser/unset.h"
+#include "pipeline/analyser/unset_secrets.h"
 
 void watch_emit(struct watch *watch, const struct fact *fact)
 {
@@ -17,7 +17,7 @@ void watch_emit(struct watch *watch, const struct fact *fact)
         trace_writer_add(watch->recorder, fact);
     if (setup->rolling)
         rolling_add(setup->rolling, fact);
-    roster_add(watch->roster, fact);
+    live_sandboxes_update(watch->live, fact);
     unset_secrets_add_fact(&watch->unset_secrets, fact);
     output_fact(watch->output, fact);
     learner_add_fact(setup->learner, watch->engine, fact);
@@ -161,7 +161,7 @@ static void learn_from_caller(struct watch *watch, const struct caller *caller)
 int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_options *options)
 {
     struct watch *watch = *out = xalloc(sizeof(*watch));
-    *watch = (struct watch){setup, *options, .roster = roster_new()};
+    *watch = (struct watch){setup, *options, .live = live_sandboxes_new()};
     int err = open_outputs(watch);
     if (err)
         return err;
@@ -208,7 +208,7 @@ void watch_free(struct watch **watch)
     engine_free(&taken->engine);
     trace_writer_free(&taken->recorder);
     output_free(&taken->output);
-    roster_free(&taken->roster);
+    live_sandboxes_free(&taken->live);
     strings_free(&taken->unset_secrets);
     free(taken);
 }

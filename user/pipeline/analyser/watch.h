@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "enforce/gate.h"
-#include "pipeline/analyser/roster.h"
+#include "pipeline/analyser/live_sandboxes.h"
 #include "pipeline/common/setup.h"
 
 /* How many descriptors watch_wait() takes. */
@@ -27,7 +27,7 @@ struct watch {
     struct output *output;
     struct gate *gate; /* these two may be NULL */
     struct trace_writer *recorder;
-    struct roster *roster;
+    struct live_sandboxes *live;
     struct strings unset_secrets; /* see unset.h */
 
     uint64_t events;
@@ -36,7 +36,7 @@ struct watch {
     uint64_t event_time; /* CLOCK_BOOTTIME, as are the next three */
     uint64_t caught_up;  /* every earlier event has been handled */
     uint64_t ticked;
-    uint64_t chores_due;
+    uint64_t periodic_work_due;
     bool backlog; /* the sensor has more */
 };
 

@@ -10,12 +10,12 @@
 #include "base/log.h"
 #include "base/text.h"
 
-#define DRAFT_SUFFIX ".new"
+#define TEMPORARY_SUFFIX ".new"
 #define REQUEST_MAX 4096
 #define REPLY_MAX ((size_t)64 << 20)
 /* Events wait while a request is served. The client waits for a watch to finish. */
-#define REQUEST_PATIENCE ((struct timeval){.tv_usec = 200000})
-#define REPLY_PATIENCE ((struct timeval){.tv_sec = 60})
+#define REQUEST_TIMEOUT ((struct timeval){.tv_usec = 200000})
+#define REPLY_TIMEOUT ((struct timeval){.tv_sec = 60})
 
 /* Returns a socket on which attach, which is bind() or connect(), succeeded, or -errno. */
 static int open_socket(const char *path, int flags, __typeof__(connect) *attach)
@@ -37,10 +37,10 @@ static bool peer_is_trusted(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 && peer.uid == 0;
 }
 
-static void set_patience(int fd, struct timeval patience)
+static void set_timeout(int fd, struct timeval timeout)
 {
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
 
 static int send_message(int fd, const cJSON *message)
@@ -93,14 +93,14 @@ int control_new(struct control **out, const char *directory, const char *id)
     remove_dead_sockets(directory);
 
     /* It gets its name once it listens, or another watch could take it for dead. */
-    _cleanup_free_ char *draft = xformat("%s/%s" DRAFT_SUFFIX, directory, id);
+    _cleanup_free_ char *temporary = xformat("%s/%s" TEMPORARY_SUFFIX, directory, id);
     _cleanup_free_ char *path = xformat("%s/%s.sock", directory, id);
-    _cleanup_close_ int fd = open_socket(draft, SOCK_NONBLOCK, bind);
+    _cleanup_close_ int fd = open_socket(temporary, SOCK_NONBLOCK, bind);
     if (fd < 0)
         return fd;
-    if (chmod(draft, 0600) || listen(fd, SOMAXCONN) || rename(draft, path)) {
+    if (chmod(temporary, 0600) || listen(fd, SOMAXCONN) || rename(temporary, path)) {
         int err = -errno;
-        unlink(draft);
+        unlink(temporary);
         return err;
     }
     *out = xalloc(sizeof(**out));
@@ -111,7 +111,7 @@ int control_new(struct control **out, const char *directory, const char *id)
 bool control_is_bound_at(const char *directory, const char *name)
 {
     _cleanup_free_ char *expected = xformat("%s/%s", directory, path_basename(name));
-    return text_equal(name, expected) && text_ends_with(name, DRAFT_SUFFIX);
+    return text_equal(name, expected) && text_ends_with(name, TEMPORARY_SUFFIX);
 }
 
 void control_free(struct control **control)
@@ -132,7 +132,7 @@ void control_serve(struct control *control, bool may_stop, control_describer *de
     _cleanup_close_ int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0 || !peer_is_trusted(fd))
         return;
-    set_patience(fd, REQUEST_PATIENCE);
+    set_timeout(fd, REQUEST_TIMEOUT);
     _cleanup_(json_free) cJSON *request = NULL;
     if (receive_message(fd, REQUEST_MAX, &request))
         return;
@@ -149,7 +149,7 @@ void control_serve(struct control *control, bool may_stop, control_describer *de
 void control_answer_stop(struct control *control, int stopper, const cJSON *reply)
 {
     unlink(control->path);
-    set_patience(stopper, REPLY_PATIENCE);
+    set_timeout(stopper, REPLY_TIMEOUT);
     send_message(stopper, reply);
 }
 
@@ -168,7 +168,7 @@ int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **
         return fd == -ENOENT ? -ECONNREFUSED : fd;
     if (!peer_is_trusted(fd))
         return -EPERM;
-    set_patience(fd, REPLY_PATIENCE);
+    set_timeout(fd, REPLY_TIMEOUT);
 
     _cleanup_(json_free) cJSON *request = cJSON_CreateObject();
     cJSON_AddStringToObject(request, "ask", ask);

@@ -2,7 +2,8 @@
  * The socket on which a running watch answers `stop` and `revoke`: DIRECTORY/ID.sock, for root
  * alone. A request is one JSON object, ended by shutdown(), and so is its reply.
  *
- *   {"ask": "describe", "sandbox": ID}  ->  {"job", "id", "sandbox": as roster_describe() gives it}
+ *   {"ask": "describe", "sandbox": ID}  ->  {"job", "id", "sandbox": as live_sandboxes_describe()
+ * gives it}
  *   {"ask": "stop"}                     ->  whatever the job passes to control_answer_stop()
  */
 #pragma once

@@ -31,13 +31,13 @@ static int create_key_file(const char *path)
     sodium_bin2hex(hex, sizeof(hex), random, sizeof(random));
     hex[sizeof(hex) - 1] = '\n';
 
-    _cleanup_free_ char *draft = xformat("%s.XXXXXX", path);
-    _cleanup_close_ int fd = mkostemp(draft, O_CLOEXEC);
+    _cleanup_free_ char *temporary = xformat("%s.XXXXXX", path);
+    _cleanup_close_ int fd = mkostemp(temporary, O_CLOEXEC);
     bool failed = fd < 0 || write(fd, hex, sizeof(hex)) != sizeof(hex) || fsync(fd) ||
-                  (link(draft, path) && errno != EEXIST);
+                  (link(temporary, path) && errno != EEXIST);
     int err = failed ? log_errno(errno, "cannot create fingerprint key %s", path) : 0;
     if (fd >= 0)
-        unlink(draft);
+        unlink(temporary);
     sodium_memzero(random, sizeof(random));
     sodium_memzero(hex, sizeof(hex));
     return err;

@@ -31,7 +31,7 @@ static int await_background(const struct job *job, int ready)
     return attached ? 1 : log_error(ECHILD, "the job is not being watched");
 }
 
-static int leave_the_step(struct job *job)
+static int become_background(struct job *job)
 {
     _cleanup_close_ int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (nothing < 0 || setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
@@ -56,7 +56,7 @@ int job_detach(struct job *job)
     if (pid < 0)
         return log_errno(errno, "cannot go to the background");
     if (pid == 0)
-        return leave_the_step(job);
+        return become_background(job);
     close_fd(&job->ready);
     return await_background(job, ready);
 }

@@ -20,7 +20,7 @@
 #define START_SECONDS 60
 #define ATTEMPTS_MAX 4
 /* Processes can fork while they are being moved. */
-#define EVACUATIONS_MAX 8
+#define MOVE_ROUNDS_MAX 8
 
 /* The kernel drops the lock however its holder dies, and it works across PID namespaces. */
 static int take_lock(const char *directory)
@@ -109,6 +109,6 @@ void run_cgroup_remove(struct run_cgroup *cgroup)
         return;
     }
     _cleanup_free_ char *own = cgroup_own_directory();
-    for (int i = 0; own && cgroup_remove(directory) == -EBUSY && i < EVACUATIONS_MAX; i++)
+    for (int i = 0; own && cgroup_remove(directory) == -EBUSY && i < MOVE_ROUNDS_MAX; i++)
         cgroup_each_process(directory, move_to, own);
 }

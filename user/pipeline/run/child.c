@@ -14,7 +14,7 @@ static void stop_with(struct child *child, int number)
     if (child->has_leader) {
         /* The terminal passed ^Z on as a key, so a script that runs credtrace has not had it. */
         kill(0, SIGTSTP);
-        signal_suffer(SIGTSTP);
+        signal_raise_default(SIGTSTP);
         return;
     }
     _cleanup_close_ int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK);
@@ -24,7 +24,7 @@ static void stop_with(struct child *child, int number)
     bool had_terminal = tcgetpgrp(terminal) == group;
 
     /* Unlike SIGSTOP, SIGTSTP does nothing where no shell is left to continue the job. */
-    signal_suffer(number == SIGSTOP ? SIGTSTP : number);
+    signal_raise_default(number == SIGSTOP ? SIGTSTP : number);
 
     child->asked_to_stop = false;
     if (had_terminal && tcgetpgrp(terminal) == getpgrp())
@@ -81,7 +81,7 @@ static void reap(struct child *child)
     child->survivors = pid == 0 && (!child->ended || has_younger_children(child));
 }
 
-static bool is_from_within(const struct signalfd_siginfo *signal)
+static bool is_from_own_tree(const struct signalfd_siginfo *signal)
 {
     pid_t sender = signal->ssi_pid;
     return sender == getpid() || proc_descends_from(sender, getpid());
@@ -94,10 +94,10 @@ static bool is_from_within(const struct signalfd_siginfo *signal)
 static bool should_forward(const struct child *child, const struct signalfd_siginfo *signal)
 {
     bool is_hangup = signal->ssi_signo == SIGHUP || signal->ssi_signo == SIGCONT;
-    bool heard_alone = getsid(0) == getpid() || getsid(child->pid) != getsid(0);
+    bool command_missed_it = getsid(0) == getpid() || getsid(child->pid) != getsid(0);
     if (signal->ssi_code == SI_KERNEL)
-        return signal->ssi_signo == SIGALRM || (is_hangup && heard_alone);
-    return !is_from_within(signal);
+        return signal->ssi_signo == SIGALRM || (is_hangup && command_missed_it);
+    return !is_from_own_tree(signal);
 }
 
 void child_handle_signal(struct child *child, const struct signalfd_siginfo *signal)
@@ -107,7 +107,7 @@ void child_handle_signal(struct child *child, const struct signalfd_siginfo *sig
     if (number == SIGCHLD)
         reap(child);
     else if (child->ended)
-        child->abandoned |= signal_asks_to_end(number) && !is_from_within(signal);
+        child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(signal);
     else if (should_forward(child, signal))
         kill(child->pid, number);
 }
@@ -117,10 +117,10 @@ int shell_status(int status)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-void share_fate(int status)
+void die_by_same_signal(int status)
 {
     if (!WIFSIGNALED(status))
         return;
     prctl(PR_SET_DUMPABLE, 0);
-    signal_suffer(WTERMSIG(status));
+    signal_raise_default(WTERMSIG(status));
 }

@@ -29,4 +29,4 @@ void child_continue(const struct child *child);
 /* Both take a status as wait() gives it. */
 int shell_status(int status);
 /* If a signal killed the command, the same one kills this process. */
-void share_fate(int status);
+void die_by_same_signal(int status);

@@ -13,7 +13,7 @@ static void follow(pid_t command)
         if (WIFSTOPPED(status)) {
             raise(SIGSTOP);
         } else {
-            share_fate(status);
+            die_by_same_signal(status);
             _exit(shell_status(status));
         }
     }

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "pipeline/run/caller_files.h"
 #include "pipeline/run/child.h"
-#include "pipeline/run/handover.h"
 #include "pipeline/run/launch.h"
 #include "pipeline/run/suspend.h"
 #include "pipeline/supervisor/privilege.h"
@@ -18,7 +18,7 @@
 struct run {
     const struct watch_config *config;
     struct launch launch;
-    struct handover handover;
+    struct caller_files caller_files;
     struct supervisor *supervisor;
     struct relay *relay;
     struct child child;
@@ -29,7 +29,7 @@ struct run {
 static void run_free(struct run *run)
 {
     supervisor_free(&run->supervisor);
-    handover_finish(&run->handover);
+    caller_files_give_back(&run->caller_files);
     run_cgroup_remove(&run->launch.cgroup);
     caller_free(&run->launch.caller);
     caller_wipe_environment(&run->launch.environment);
@@ -74,7 +74,7 @@ static int start_watch(struct run *run)
     proc_own_children(&run->child.earlier_children);
     int err =
         open_supervisor(run) ?: supervisor_start(run->supervisor, executable, &launch->environment);
-    handover_hold(&run->handover);
+    caller_files_hold(&run->caller_files);
     return err;
 }
 
@@ -190,7 +190,7 @@ static int watch_command(const struct watch_config *config, const struct run_opt
     int err = caller_find(&run.launch.caller);
     if (err)
         return err;
-    handover_plan(&run.handover, config, &run.launch.caller);
+    caller_files_plan(&run.caller_files, config, &run.launch.caller);
     err = options->user ? caller_change_user(&run.launch.caller, options->user) : 0;
     if (err)
         return err;
@@ -205,7 +205,8 @@ static int watch_command(const struct watch_config *config, const struct run_opt
     wait_for_detached(&run, options->linger);
     wait_for_reader(&run);
     *ending = run.child.status;
-    handover_finish(&run.handover); /* now, since a file that is replaced passes on its owner */
+    caller_files_give_back(
+        &run.caller_files); /* now, since a file that is replaced passes on its owner */
     err = supervisor_finish(run.supervisor, shell_status(*ending));
     if (fail_on_is_met(&config->fail_on, &run.supervisor->analyser.progress->findings))
         return EXIT_FAIL_ON;
@@ -218,6 +219,6 @@ int run_watched(const struct watch_config *config, const struct run_options *opt
     int status = watch_command(config, options, &ending);
     if (status)
         return status;
-    share_fate(ending);
+    die_by_same_signal(ending);
     return shell_status(ending);
 }

@@ -4,7 +4,7 @@
 #include "system/cgroup.h"
 #include "system/outfile.h"
 #include "system/proc.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 #include "system/user_files.h"
 
 static bool is_output(const char *path, const void *context)
@@ -23,7 +23,7 @@ static bool is_output(const char *path, const void *context)
 void services_offer_all(struct watch_setup *setup)
 {
     /* To read what watched code reads. */
-    reach_offer_services();
+    untrusted_offer_services();
     user_files_offer_services();
     proc_offer_services();
     cgroup_offer_services();

@@ -38,7 +38,7 @@ bool signal_asks_to_end(int number)
     return number == SIGTERM || number == SIGINT || number == SIGQUIT || number == SIGHUP;
 }
 
-void signal_suffer(int number)
+void signal_raise_default(int number)
 {
     sigset_t one;
     sigemptyset(&one);

@@ -14,4 +14,4 @@ bool signals_next(int fd, struct signalfd_siginfo *signal);
 sigset_t signals_collect(int fd);
 bool signal_asks_to_end(int number);
 /* Lets a signal do to this process what it does by default. Returns if that is to stop, or less. */
-void signal_suffer(int number);
+void signal_raise_default(int number);

@@ -8,7 +8,7 @@
 #include "privsep/worker.h"
 #include "sensor/ebpf/ebpf.h"
 #include "system/cgroup.h"
-#include "system/descriptors.h"
+#include "system/process_sockets.h"
 
 static bool is_in_scope(const struct ebpf *ebpf, const char *path)
 {

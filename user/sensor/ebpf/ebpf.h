@@ -87,7 +87,7 @@ static inline void count_consumed(struct pending_count *count, u64 amount)
     __atomic_store_n(&count->consumed, count->consumed + amount, __ATOMIC_RELEASE);
 }
 
-/* load.c */
+/* programs.c */
 int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options);
 int ebpf_attach(struct ebpf *ebpf);
 /* Whether it is one of the programs that an enforcer puts on a cgroup. */
@@ -103,7 +103,7 @@ extern const struct interest_ops ebpf_interest;
 /* calls.c */
 void fill_call_tables(struct kernel_settings *settings);
 
-/* names.c */
+/* name_filter.c */
 void ebpf_watch_path(struct sensor *sensor, const char *pattern);
 void ebpf_watch_variable(struct sensor *sensor, const char *name);
 
@@ -118,13 +118,14 @@ void probes_stop(struct ebpf *ebpf);
 /* denials.c */
 void denials_report(struct ebpf *ebpf);
 
-/* census.c */
-int census_start(struct ebpf *ebpf);
-size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room);
+/* table_usage.c */
+int kernel_tables_init(struct ebpf *ebpf);
+size_t ebpf_table_usage(struct sensor *sensor, struct table_use *uses, size_t room);
 /* User space changes an LRU table through these two, which keep its balance. */
-int census_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key, const void *value);
-int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
-void census_free(struct ebpf *ebpf);
+int kernel_table_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key,
+                     const void *value);
+int kernel_table_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
+void kernel_tables_free(struct ebpf *ebpf);
 
 /* volumes.c. Call it again now and then, without built_in, for modules that are loaded later. */
 void volumes_describe(struct ebpf *ebpf, bool built_in);

@@ -1,4 +1,4 @@
-/* Tells the hooks what to look out for. names.c does so for paths and variables. */
+/* Tells the hooks what to look out for. name_filter.c does so for paths and variables. */
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 

@@ -6,7 +6,7 @@
 #include "privsep/worker.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 static pid_t find_heir(pid_t pid, void *context)
 {
@@ -27,7 +27,7 @@ static void publish_workers(const pid_t *pids, size_t count, bool forking, void 
 static void prepare(struct sensor *sensor, const char *command, struct strings *environment)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
-    reach_follow_heirs(find_heir, ebpf);
+    untrusted_set_heir_finder(find_heir, ebpf);
     workers_listen(publish_workers, ebpf->shared);
     adopt_offer_service(ebpf);
     probes_start(ebpf, command, environment);
@@ -68,9 +68,9 @@ static void free_ebpf(struct sensor *sensor)
     struct ebpf *ebpf = ebpf_of(sensor);
     sensor->source->close(sensor);
     probes_stop(ebpf);
-    reach_follow_heirs(NULL, NULL);
+    untrusted_set_heir_finder(NULL, NULL);
     workers_listen(NULL, NULL);
-    census_free(ebpf);
+    kernel_tables_free(ebpf);
     hooks__destroy(ebpf->hooks);
     ipc_unshare(ebpf->counts, sizeof(*ebpf->counts));
     close_fd(&ebpf->cgroup_fd);
@@ -103,7 +103,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     if (ebpf->cgroup && ebpf->cgroup_fd < 0)
         return log_errno(errno, "cannot open cgroup %s", ebpf->cgroup);
 
-    int err = ebpf_load(ebpf, options) ?: census_start(ebpf);
+    int err = ebpf_load(ebpf, options) ?: kernel_tables_init(ebpf);
     if (err)
         return err;
     volumes_describe(ebpf, true);

@@ -14,7 +14,7 @@
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #define PROBED_FILES 256
 
@@ -38,7 +38,7 @@ struct probed_file {
 /* The kernel then asks again when it next meets the file. */
 static void forget_inspection(struct ebpf *ebpf, const struct channel_id *id)
 {
-    census_remove(ebpf, ebpf->hooks->maps.inspected, id);
+    kernel_table_remove(ebpf, ebpf->hooks->maps.inspected, id);
 }
 
 static void free_probed_file(void *value)
@@ -121,7 +121,7 @@ static void probe_path(struct ebpf *ebpf, const char *path)
     struct stat status;
     if (found < 0 || fstat(found, &status) || !S_ISREG(status.st_mode))
         return;
-    int fd = reach_reopen(found);
+    int fd = untrusted_reopen(found);
     if (fd >= 0)
         probe_file(ebpf, fd, false);
 }
@@ -225,8 +225,8 @@ void probes_adopt(struct ebpf *ebpf, pid_t pid)
         if (!name || !strstr(line, " r-xp "))
             continue;
         name[strcspn(name, "\n")] = '\0';
-        _cleanup_close_ int found = reach_path(pid, name);
-        int fd = found < 0 ? found : reach_reopen(found);
+        _cleanup_close_ int found = untrusted_open_path(pid, name);
+        int fd = found < 0 ? found : untrusted_reopen(found);
         if (fd >= 0)
             probe_file(ebpf, fd, false);
     }

@@ -165,8 +165,8 @@ static int open_source(struct sensor *sensor)
 }
 
 /* Its tables are counted with the analyser's own. */
-static size_t census(_unused_ struct sensor *sensor, _unused_ struct table_use *uses,
-                     _unused_ size_t room)
+static size_t list_tables(_unused_ struct sensor *sensor, _unused_ struct table_use *uses,
+                          _unused_ size_t room)
 {
     return 0;
 }
@@ -190,7 +190,7 @@ const struct source_ops preload_source = {
     .open = open_source,
     .drain = drain,
     .report_losses = report_losses,
-    .census = census,
+    .table_usage = list_tables,
     .finish = finish,
     .close = close_source,
     .identify = identify,

@@ -18,14 +18,14 @@ static void tables_of_one_name_count_together(_unused_ void **state)
     fill(nameless, 9);
 
     struct table_use uses[TABLE_NAMES_MAX];
-    assert_int_equal(table_census(uses), 1);
+    assert_int_equal(table_usage(uses), 1);
     assert_string_equal(uses[0].name, "marks");
     assert_int_equal(uses[0].limit, 4);
     assert_int_equal(uses[0].entries, 4);
     assert_int_equal(uses[0].evictions, 3);
 
     table_free(&crowded);
-    table_census(uses);
+    table_usage(uses);
     assert_int_equal(uses[0].entries, 2);
     assert_int_equal(uses[0].evictions, 3);
 }

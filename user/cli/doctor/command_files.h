@@ -4,11 +4,12 @@
 #include "pipeline/common/caller.h"
 
 /* Adds the executables: the command's own, or its interpreter and what a launcher starts. */
-int parts_find_programs(const struct caller *caller, const char *command, struct strings *programs);
+int command_find_programs(const struct caller *caller, const char *command,
+                          struct strings *programs);
 
 /*
  * Adds an executable itself, the libraries that it links, and the TLS module or helper of an
  * interpreter or of git. Libraries that are needed and not found go to missing.
  */
-void parts_find_files(const struct caller *caller, const char *program, struct strings *files,
-                      struct strings *missing);
+void program_find_files(const struct caller *caller, const char *program, struct strings *files,
+                        struct strings *missing);

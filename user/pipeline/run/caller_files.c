@@ -1,4 +1,4 @@
-#include "pipeline/run/handover.h"
+#include "pipeline/run/caller_files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,14 +8,14 @@
 #include "base/text.h"
 
 /* Keeps hold of a plain file that has this owner and no other name. */
-static bool hold(struct handover *handover, const char *path, uid_t owner)
+static bool hold(struct caller_files *caller_files, const char *path, uid_t owner)
 {
     _cleanup_close_ int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_nlink != 1 ||
         status.st_uid != owner || fchownat(fd, "", 0, -1, AT_EMPTY_PATH))
         return false;
-    *array_push(&handover->held) = take_fd(fd);
+    *array_push(&caller_files->held) = take_fd(fd);
     return true;
 }
 
@@ -33,36 +33,36 @@ static bool directory_is_open_to(const char *path, uid_t uid)
     return stat(directory, &status) == 0 && (status.st_uid == uid || status.st_mode & S_IWOTH);
 }
 
-void handover_plan(struct handover *handover, const struct watch_config *config,
-                   const struct caller *caller)
+void caller_files_plan(struct caller_files *caller_files, const struct watch_config *config,
+                       const struct caller *caller)
 {
     if (!caller->other_identity || !caller->uid)
         return;
-    handover->uid = caller->uid;
-    handover->gid = caller->gid;
+    caller_files->uid = caller->uid;
+    caller_files->gid = caller->gid;
     const char *json = text_equal(config->output.json, "-") ? NULL : config->output.json;
-    const char *paths[HANDOVER_FILES] = {config->record, config->output.log, json, config->learn};
-    for (size_t i = 0; i < HANDOVER_FILES; i++) {
-        if (paths[i] && !hold(handover, paths[i], caller->uid) && is_missing(paths[i]) &&
+    const char *paths[CALLER_FILES_MAX] = {config->record, config->output.log, json, config->learn};
+    for (size_t i = 0; i < CALLER_FILES_MAX; i++) {
+        if (paths[i] && !hold(caller_files, paths[i], caller->uid) && is_missing(paths[i]) &&
             directory_is_open_to(paths[i], caller->uid))
-            handover->paths[i] = paths[i];
+            caller_files->paths[i] = paths[i];
     }
 }
 
-void handover_hold(struct handover *handover)
+void caller_files_hold(struct caller_files *caller_files)
 {
-    for (size_t i = 0; i < HANDOVER_FILES; i++) {
-        if (handover->paths[i])
-            hold(handover, handover->paths[i], 0);
+    for (size_t i = 0; i < CALLER_FILES_MAX; i++) {
+        if (caller_files->paths[i])
+            hold(caller_files, caller_files->paths[i], 0);
     }
 }
 
-void handover_finish(struct handover *handover)
+void caller_files_give_back(struct caller_files *caller_files)
 {
-    array_each(fd, &handover->held) {
-        if (fchownat(*fd, "", handover->uid, handover->gid, AT_EMPTY_PATH))
+    array_each(fd, &caller_files->held) {
+        if (fchownat(*fd, "", caller_files->uid, caller_files->gid, AT_EMPTY_PATH))
             log_line(LOG_LEVEL_WARNING, errno, "an output file stays root's");
         close_fd(fd);
     }
-    array_free(&handover->held);
+    array_free(&caller_files->held);
 }

@@ -1,4 +1,4 @@
-#include "enforce/sockets.h"
+#include "enforce/destroy_sockets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,7 @@ struct diag_request {
 };
 
 /* Which sockets to destroy, and how it went. */
-struct hunt {
+struct socket_search {
     uint64_t cookie; /* or 0 */
     ARRAY(uint64_t) cgroups;
     ARRAY(ino_t) namespaces; /* those that are done */
@@ -46,17 +46,17 @@ static int open_diag(int namespace)
     return fd < 0 ? -err : fd;
 }
 
-static bool is_wanted(const struct hunt *hunt, const struct nlmsghdr *message)
+static bool is_wanted(const struct socket_search *search, const struct nlmsghdr *message)
 {
     const struct inet_diag_msg *socket = NLMSG_DATA(message);
-    if (hunt->cookie)
-        return hunt->cookie ==
+    if (search->cookie)
+        return search->cookie ==
                (socket->id.idiag_cookie[0] | (uint64_t)socket->id.idiag_cookie[1] << 32);
 
     int len = (int)(message->nlmsg_len - NLMSG_LENGTH(sizeof(*socket)));
     for (struct rtattr *field = (void *)(socket + 1); RTA_OK(field, len);
          field = RTA_NEXT(field, len)) {
-        array_each(cgroup, &hunt->cgroups) {
+        array_each(cgroup, &search->cgroups) {
             if (field->rta_type == INET_DIAG_CGROUP_ID &&
                 !memcmp(RTA_DATA(field), cgroup, sizeof(*cgroup)))
                 return true;
@@ -66,7 +66,7 @@ static bool is_wanted(const struct hunt *hunt, const struct nlmsghdr *message)
 }
 
 /* Sends a request and reads to the end of its answer, noting the sockets that are wanted. */
-static int ask(int diag, struct diag_request *request, struct hunt *hunt)
+static int ask(int diag, struct diag_request *request, struct socket_search *search)
 {
     request->header.nlmsg_len = sizeof(*request);
     if (send(diag, request, sizeof(*request), 0) < 0)
@@ -79,50 +79,51 @@ static int ask(int diag, struct diag_request *request, struct hunt *hunt)
                 return 0;
             if (message->nlmsg_type == NLMSG_ERROR)
                 return ((const struct nlmsgerr *)NLMSG_DATA(message))->error;
-            if (is_wanted(hunt, message))
-                *array_push(&hunt->found) = ((const struct inet_diag_msg *)NLMSG_DATA(message))->id;
+            if (is_wanted(search, message))
+                *array_push(&search->found) =
+                    ((const struct inet_diag_msg *)NLMSG_DATA(message))->id;
         }
     }
     return -EIO;
 }
 
-static void destroy_kind(int diag, uint8_t family, uint8_t protocol, struct hunt *hunt)
+static void destroy_kind(int diag, uint8_t family, uint8_t protocol, struct socket_search *search)
 {
     struct diag_request request = {
         .header = {.nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
         .body = {.sdiag_family = family, .sdiag_protocol = protocol, .idiag_states = ALL_STATES},
     };
-    hunt->found.count = 0;
-    int err = ask(diag, &request, hunt);
+    search->found.count = 0;
+    int err = ask(diag, &request, search);
 
     request.header =
         (struct nlmsghdr){.nlmsg_type = SOCK_DESTROY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK};
-    for (size_t i = 0; !err && i < hunt->found.count; i++) {
-        request.body.id = hunt->found.items[i];
-        err = ask(diag, &request, hunt);
-        hunt->destroyed += !err;
+    for (size_t i = 0; !err && i < search->found.count; i++) {
+        request.body.id = search->found.items[i];
+        err = ask(diag, &request, search);
+        search->destroyed += !err;
         if (err == -ENOENT || err == -ESTALE) /* it has closed meanwhile */
             err = 0;
     }
     /* Only TCP keeps what it could not send, and not every kernel can list the rest. */
     if (protocol == IPPROTO_TCP && (family == AF_INET || err != -ENOENT))
-        hunt->err = hunt->err ?: err;
+        search->err = search->err ?: err;
 }
 
-static void hunt_in(int namespace, struct hunt *hunt)
+static void destroy_in_namespace(int namespace, struct socket_search *search)
 {
     _cleanup_close_ int diag = open_diag(namespace);
     if (diag < 0) {
-        hunt->err = diag;
+        search->err = diag;
         return;
     }
-    destroy_kind(diag, AF_INET, IPPROTO_TCP, hunt);
-    destroy_kind(diag, AF_INET6, IPPROTO_TCP, hunt);
-    if (!hunt->cookie) {
-        destroy_kind(diag, AF_INET, IPPROTO_UDP, hunt);
-        destroy_kind(diag, AF_INET6, IPPROTO_UDP, hunt);
+    destroy_kind(diag, AF_INET, IPPROTO_TCP, search);
+    destroy_kind(diag, AF_INET6, IPPROTO_TCP, search);
+    if (!search->cookie) {
+        destroy_kind(diag, AF_INET, IPPROTO_UDP, search);
+        destroy_kind(diag, AF_INET6, IPPROTO_UDP, search);
     }
-    array_free(&hunt->found);
+    array_free(&search->found);
 }
 
 static ino_t own_namespace(void)
@@ -142,32 +143,32 @@ static int open_namespace(pid_t pid, ino_t *inode)
 
 int sockets_destroy_one(pid_t pid, uint32_t netns, uint64_t cookie)
 {
-    struct hunt hunt = {.cookie = cookie};
+    struct socket_search search = {.cookie = cookie};
     ino_t inode = own_namespace();
     _cleanup_close_ int namespace = inode == netns ? -1 : open_namespace(pid, &inode);
     if (inode != netns || !cookie)
         return -ESRCH;
-    hunt_in(namespace, &hunt);
-    return hunt.err;
+    destroy_in_namespace(namespace, &search);
+    return search.err;
 }
 
-static void hunt_beside(pid_t pid, void *context)
+static void destroy_in_namespace_of(pid_t pid, void *context)
 {
-    struct hunt *hunt = context;
+    struct socket_search *search = context;
     ino_t inode;
     _cleanup_close_ int namespace = open_namespace(pid, &inode);
-    array_each(done, &hunt->namespaces) {
+    array_each(done, &search->namespaces) {
         if (*done == inode)
             return;
     }
-    *array_push(&hunt->namespaces) = inode;
+    *array_push(&search->namespaces) = inode;
     if (inode)
-        hunt_in(namespace, hunt);
+        destroy_in_namespace(namespace, search);
 }
 
 int sockets_destroy_cgroup(const char *directory)
 {
-    struct hunt hunt = {0};
+    struct socket_search search = {0};
     _cleanup_free_ char *top = xstrdup(directory);
     FTS *tree = fts_open((char *[]){top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!tree)
@@ -175,14 +176,14 @@ int sockets_destroy_cgroup(const char *directory)
     uint64_t id;
     for (const FTSENT *entry; (entry = fts_read(tree));) {
         if (entry->fts_info == FTS_D && !cgroup_id(entry->fts_path, &id))
-            *array_push(&hunt.cgroups) = id;
+            *array_push(&search.cgroups) = id;
     }
     fts_close(tree);
 
-    *array_push(&hunt.namespaces) = own_namespace();
-    hunt_in(-1, &hunt);
-    cgroup_each_process(directory, hunt_beside, &hunt);
-    array_free(&hunt.cgroups);
-    array_free(&hunt.namespaces);
-    return hunt.err ?: hunt.destroyed;
+    *array_push(&search.namespaces) = own_namespace();
+    destroy_in_namespace(-1, &search);
+    cgroup_each_process(directory, destroy_in_namespace_of, &search);
+    array_free(&search.cgroups);
+    array_free(&search.namespaces);
+    return search.err ?: search.destroyed;
 }

@@ -1,4 +1,4 @@
-#include "system/descriptors.h"
+#include "system/process_sockets.h"
 
 #include <dirent.h>
 #include <sys/syscall.h>

@@ -1,4 +1,4 @@
-#include "pipeline/analyser/unset.h"
+#include "pipeline/analyser/unset_secrets.h"
 
 #include "base/log.h"
 #include "base/spelling.h"

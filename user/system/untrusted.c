@@ -1,4 +1,4 @@
-#include "system/reach.h"
+#include "system/untrusted.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,7 @@ enum look_up_flag {
 };
 
 static struct {
-    reach_heir_finder *find;
+    heir_finder *find;
     void *context;
 } heirs;
 
@@ -55,7 +55,7 @@ static int look_up(int root, const char *path)
     return fd;
 }
 
-void reach_follow_heirs(reach_heir_finder *find, void *context)
+void untrusted_set_heir_finder(heir_finder *find, void *context)
 {
     heirs.find = find;
     heirs.context = context;
@@ -108,12 +108,12 @@ static int call_look_up(pid_t pid, const char *path, unsigned flags)
     return service_call_for_fd(serve_look_up, NULL, &request);
 }
 
-int reach_path(pid_t pid, const char *path)
+int untrusted_open_path(pid_t pid, const char *path)
 {
     return call_look_up(pid, path, REGULAR_ONLY);
 }
 
-int reach_entry(pid_t pid, const char *path)
+int untrusted_open_entry(pid_t pid, const char *path)
 {
     return call_look_up(pid, path, 0);
 }
@@ -124,11 +124,11 @@ static bool may_be_memory(int fd)
     struct statx status;
     if (!statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) && status.stx_size)
         return false;
-    _cleanup_free_ char *path = reach_name(fd);
+    _cleanup_free_ char *path = untrusted_resolved_path(fd);
     return !path || text_ends_with(path, "/mem");
 }
 
-int reach_reopen_here(int path_fd)
+int untrusted_reopen_here(int path_fd)
 {
     if (!is_regular(path_fd) || may_be_memory(path_fd))
         return -EINVAL;
@@ -142,15 +142,15 @@ int reach_reopen_here(int path_fd)
 static int serve_reopen(const struct ipc_message *request, struct ipc_message *reply,
                         _unused_ void *context)
 {
-    return service_reply_fd(reply, request->fd > 0 ? reach_reopen_here(request->fd) : -EINVAL);
+    return service_reply_fd(reply, request->fd > 0 ? untrusted_reopen_here(request->fd) : -EINVAL);
 }
 
-int reach_reopen(int path_fd)
+int untrusted_reopen(int path_fd)
 {
     return service_call_for_fd(serve_reopen, NULL, &(struct ipc_message){.fd = path_fd});
 }
 
-char *reach_name(int fd)
+char *untrusted_resolved_path(int fd)
 {
     char link[PROC_PATH_SIZE], path[PATH_MAX];
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
@@ -183,12 +183,12 @@ static int serve_next_open_file(const struct ipc_message *request, struct ipc_me
     return -ENOENT;
 }
 
-int reach_known_file(pid_t pid, const char *path, bool (*is_wanted)(int fd, const void *context),
-                     const void *context)
+int untrusted_open_known(pid_t pid, const char *path,
+                         bool (*is_wanted)(int fd, const void *context), const void *context)
 {
     _cleanup_close_ int fd = call_look_up(pid, path, REGULAR_ONLY | ANY_ROOT);
     if (fd >= 0 && is_wanted(fd, context))
-        return reach_reopen(fd);
+        return untrusted_reopen(fd);
 
     /* A file that has lost its name, or never had one, is still among the process's own. */
     for (int at = 0; at >= 0;) {
@@ -196,12 +196,12 @@ int reach_known_file(pid_t pid, const char *path, bool (*is_wanted)(int fd, cons
         struct ipc_message request = {.numbers = {pid, at}};
         at = service_call(serve_next_open_file, NULL, &request, &reply);
         if (reply.fd > 0 && is_wanted(reply.fd, context))
-            return reach_reopen(reply.fd);
+            return untrusted_reopen(reply.fd);
     }
     return -ENOENT;
 }
 
-void reach_offer_services(void)
+void untrusted_offer_services(void)
 {
     service_offer(serve_look_up, NULL);
     service_offer(serve_reopen, NULL);

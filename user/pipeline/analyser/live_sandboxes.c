@@ -1,4 +1,4 @@
-#include "pipeline/analyser/roster.h"
+#include "pipeline/analyser/live_sandboxes.h"
 
 #include <inttypes.h>
 
@@ -15,7 +15,7 @@ struct entry {
     char *cgroup;
 };
 
-struct roster {
+struct live_sandboxes {
     struct table *sandboxes;
 };
 
@@ -27,36 +27,36 @@ static void entry_free(void *value)
     free(entry);
 }
 
-struct roster *roster_new(void)
+struct live_sandboxes *live_sandboxes_new(void)
 {
-    struct roster *roster = xalloc(sizeof(*roster));
-    roster->sandboxes = table_named("roster", table_new(SANDBOXES_MAX, entry_free));
-    return roster;
+    struct live_sandboxes *live = xalloc(sizeof(*live));
+    live->sandboxes = table_named("roster", table_new(SANDBOXES_MAX, entry_free));
+    return live;
 }
 
-void roster_free(struct roster **roster)
+void live_sandboxes_free(struct live_sandboxes **live)
 {
-    if (*roster)
-        table_free(&(*roster)->sandboxes);
-    free(take_ptr(*roster));
+    if (*live)
+        table_free(&(*live)->sandboxes);
+    free(take_ptr(*live));
 }
 
-static void add_sandbox(struct roster *roster, const struct fact *fact)
+static void add_sandbox(struct live_sandboxes *live, const struct fact *fact)
 {
     struct entry *entry = xalloc(sizeof(*entry));
     entry->type = xstrdup(fact->new_sandbox.type);
     entry->cgroup = xstrdup(fact->new_sandbox.cgroup);
-    table_put(roster->sandboxes, TEXT_KEY(fact->sandbox), entry);
+    table_put(live->sandboxes, TEXT_KEY(fact->sandbox), entry);
 }
 
-void roster_add(struct roster *roster, const struct fact *fact)
+void live_sandboxes_update(struct live_sandboxes *live, const struct fact *fact)
 {
     if (!fact->sandbox)
         return;
     if (fact->type == FACT_SANDBOX)
-        add_sandbox(roster, fact);
+        add_sandbox(live, fact);
     else if (fact->type == FACT_SANDBOX_END)
-        table_remove(roster->sandboxes, TEXT_KEY(fact->sandbox));
+        table_remove(live->sandboxes, TEXT_KEY(fact->sandbox));
 }
 
 static void add_text(cJSON *object, const char *key, const char *text)
@@ -78,10 +78,10 @@ static void add_credential(const struct alert_credential *held, void *list)
     cJSON_AddItemToArray(list, credential);
 }
 
-cJSON *roster_describe(const struct roster *roster, const char *id, const char *cgroup,
-                       const struct engine *engine)
+cJSON *live_sandboxes_describe(const struct live_sandboxes *live, const char *id,
+                               const char *cgroup, const struct engine *engine)
 {
-    const struct entry *entry = table_peek(roster->sandboxes, TEXT_KEY(id));
+    const struct entry *entry = table_peek(live->sandboxes, TEXT_KEY(id));
     if (!entry)
         return cJSON_CreateNull();
     _cleanup_free_ char *directory = entry->cgroup ? cgroup_directory(entry->cgroup) : NULL;

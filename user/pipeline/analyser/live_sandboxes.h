@@ -4,11 +4,11 @@
 #include "base/json.h"
 #include "engine/engine.h"
 
-struct roster;
+struct live_sandboxes;
 
-struct roster *roster_new(void);
-void roster_free(struct roster **roster);
-void roster_add(struct roster *roster, const struct fact *fact);
+struct live_sandboxes *live_sandboxes_new(void);
+void live_sandboxes_free(struct live_sandboxes **live);
+void live_sandboxes_update(struct live_sandboxes *live, const struct fact *fact);
 
 /*
  * JSON null for an unknown id, or else
@@ -17,5 +17,5 @@ void roster_add(struct roster *roster, const struct fact *fact);
  * "cgroup" is a directory, and is missing if the sandbox has none to itself. The cgroup argument,
  * unless NULL, stands in for what the facts said; "" is none.
  */
-cJSON *roster_describe(const struct roster *roster, const char *id, const char *cgroup,
-                       const struct engine *engine);
+cJSON *live_sandboxes_describe(const struct live_sandboxes *live, const char *id,
+                               const char *cgroup, const struct engine *engine);

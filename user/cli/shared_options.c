@@ -1,4 +1,4 @@
-#include "cli/settings.h"
+#include "cli/shared_options.h"
 
 #include <ctype.h>
 #include <unistd.h>
@@ -150,14 +150,14 @@ const struct option_spec control_options[] = {
     {0},
 };
 
-struct watch_config settings_take(void)
+struct watch_config shared_options_take(void)
 {
     struct watch_config config = parsed;
     parsed = (struct watch_config){0};
     return config;
 }
 
-void settings_free(struct watch_config *config)
+void shared_options_free(struct watch_config *config)
 {
     strings_free(&config->rules.paths);
     strings_free(&config->rules.allow);

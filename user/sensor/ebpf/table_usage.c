@@ -10,7 +10,7 @@ static int counts_fd(const struct ebpf *ebpf)
     return bpf_map__fd(ebpf->hooks->maps.table_counts);
 }
 
-int census_start(struct ebpf *ebpf)
+int kernel_tables_init(struct ebpf *ebpf)
 {
     struct bpf_map *map;
     bpf_object__for_each_map(map, ebpf->hooks->obj)
@@ -68,7 +68,7 @@ static void recount(const struct ebpf *ebpf, struct kernel_table *table)
     table->counted = before;
 }
 
-size_t ebpf_census(struct sensor *sensor, struct table_use *uses, size_t room)
+size_t ebpf_table_usage(struct sensor *sensor, struct table_use *uses, size_t room)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     size_t count = MIN(room, ebpf->tables.count);
@@ -90,18 +90,19 @@ static int note_change(struct ebpf *ebpf, const struct bpf_map *map, int err, in
     return err;
 }
 
-int census_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key, const void *value)
+int kernel_table_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key,
+                     const void *value)
 {
     return note_change(ebpf, map, bpf_map_update_elem(bpf_map__fd(map), key, value, BPF_NOEXIST),
                        1);
 }
 
-int census_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key)
+int kernel_table_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key)
 {
     return note_change(ebpf, map, bpf_map_delete_elem(bpf_map__fd(map), key), -1);
 }
 
-void census_free(struct ebpf *ebpf)
+void kernel_tables_free(struct ebpf *ebpf)
 {
     array_each(table, &ebpf->tables)
         free(table->name);

@@ -7,19 +7,19 @@
 #include "pipeline/common/caller.h"
 #include "pipeline/common/config.h"
 
-#define HANDOVER_FILES 4
+#define CALLER_FILES_MAX 4
 
 /* A zeroed one hands nothing over. */
-struct handover {
+struct caller_files {
     uid_t uid;
     gid_t gid;
-    const char *paths[HANDOVER_FILES]; /* of the files that are yet to be made */
+    const char *paths[CALLER_FILES_MAX]; /* of the files that are yet to be made */
     ARRAY(int) held;
 };
 
 /* Before the outputs are opened. */
-void handover_plan(struct handover *handover, const struct watch_config *config,
-                   const struct caller *caller);
+void caller_files_plan(struct caller_files *caller_files, const struct watch_config *config,
+                       const struct caller *caller);
 /* Once they are, and before watched code could put other files in their place. */
-void handover_hold(struct handover *handover);
-void handover_finish(struct handover *handover);
+void caller_files_hold(struct caller_files *caller_files);
+void caller_files_give_back(struct caller_files *caller_files);
