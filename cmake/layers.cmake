@@ -20,3 +20,9 @@ set(layers_of_bpf lib enforce observe hooks)
 set(layers_of_user/observe common sandboxes credentials files sightings tasks names connections *)
 
 set(layers_of_user/pipeline common analyser supervisor run|monitor)
+
+# parts/ carries what the parsers of non_http/ and http/ find to the handler of http.h.
+set(layers_of_user/protocols wire.h|randomness.h|content.h content http.h parts non_http http *)
+
+set(layers_of_user/secrets matcher.h match discover.h discover redact.h redact vault.h vault mask.h
+  mask)

@@ -4,7 +4,7 @@
  */
 #include "base/text.h"
 #include "secrets/discover.h"
-#include "secrets/discover/unmistakable.h"
+#include "secrets/discover/bulk.h"
 #include "support.h"
 
 static void check(const struct finding *finding, _unused_ void *context)
@@ -38,7 +38,7 @@ static void read_file(const struct rules *rules, const char *format, const char 
 /* Searches the text as data that a process sends, and as a file that the catalogue lacks. */
 static void read_bulk(const struct rules *rules, const char *text, size_t len)
 {
-    discover_unmistakable(rules, text, len, check, NULL);
+    discover_bulk(rules, text, len, check, NULL);
     require(discover_unfinished_key(text, len) <= len);
     discover_unlisted_file(rules, "/srv/settings", text, len, check, NULL);
 }

@@ -66,8 +66,9 @@ bool list_has(const struct rules *rules, enum list_id id, struct slice text)
 
 bool list_matches(const struct rules *rules, enum list_id id, const char *text)
 {
+    bool is_path = list_definitions[id].type == LIST_OF_PATHS;
     array_each(pattern, &rules->lists[id].texts) {
-        if (text && glob_text(*pattern, text))
+        if (text && (is_path ? glob_path : glob_text)(*pattern, text))
             return true;
     }
     return false;

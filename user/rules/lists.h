@@ -22,6 +22,7 @@ enum list_type {
     LIST_OF_KEYS,        /* compared whole, but without '_', '-' and spaces */
     LIST_OF_PREFIXES,    /* compared with the start of a text, and letter case counts */
     LIST_OF_PATTERNS,    /* for glob_text() */
+    LIST_OF_PATHS,       /* absolute patterns for glob_path() */
     LIST_OF_SIZED_NAMES, /* "NAME:LENGTH" or "NAME:MIN-MAX", for a name and its value's length */
     LIST_OF_PORTS,
 };
@@ -91,6 +92,9 @@ enum list_type {
     X(LIST_PUBLIC_PREFIXES, "public_prefixes", PREFIXES)                             \
     X(LIST_SECRET_STORES, "secret_stores", NAMES)                                    \
     X(LIST_REFERENCE_PREFIXES, "reference_prefixes", PREFIXES)                       \
+    /* rules/lists-programs.json */                                                  \
+    X(LIST_INSTALL_FOLDERS, "install_folders", PATHS)                                \
+    X(LIST_HOME_INSTALL_FOLDERS, "home_install_folders", PREFIXES)                   \
     /* rules/lists-redaction.json */                                                 \
     X(LIST_REDACT_ENDINGS, "redact_endings", WORDS)                                  \
     X(LIST_REDACT_UNRELATED_WORDS, "redact_unrelated_words", WORDS)                  \
@@ -127,7 +131,7 @@ struct slice;
 
 /* For words, names, keys and prefixes: whether an entry fits, as the list's type compares them. */
 bool list_has(const struct rules *rules, enum list_id id, struct slice text);
-/* For patterns. NULL matches none. */
+/* For patterns and paths. NULL matches none. */
 bool list_matches(const struct rules *rules, enum list_id id, const char *text);
 bool list_has_port(const struct rules *rules, enum list_id id, uint16_t port);
 /* For sized names: the position of the first entry that has this name and allows len, or -1. */

@@ -155,6 +155,7 @@ const struct key program_keys[] = {
 static int read_program(struct parser *parser, const cJSON *node, void *target)
 {
     struct programs *programs = target;
+    programs->rules = parser->rules;
     struct program *program = array_push(programs);
     if (cJSON_IsString(node))
         return read_text(parser, node, &program->executable);

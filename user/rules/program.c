@@ -1,22 +1,9 @@
 #include "rules/program.h"
 
 #include "base/glob.h"
+#include "base/slice.h"
 #include "base/text.h"
-
-/* The system's package managers, and the version managers that install into a home. */
-static const char *const install_folders[] = {
-    "/usr/**", "/bin/*",   "/sbin/*",       "/lib/**",
-    "/opt/**", "/snap/**", "/nix/store/**", "/home/linuxbrew/.linuxbrew/**",
-    "/__t/**", /* the tool cache of a GitHub Actions job in a container */
-};
-
-static const char *const home_install_folders[] = {
-    ".local/bin/",       ".local/lib/",    ".local/share/",    ".cargo/bin/",
-    ".rustup/",          ".nvm/",          ".volta/",          ".asdf/",
-    ".pyenv/",           ".rbenv/",        ".sdkman/",         ".bun/",
-    ".npm-global/",      ".claude/local/", ".codex/packages/", "go/bin/",
-    "google-cloud-sdk/", "miniconda3/",    "miniforge3/",      "actions-runner/bin",
-};
+#include "rules/lists.h"
 
 /* What follows "/root" or "/home/NAME", or NULL. */
 static const char *within_home(const char *path)
@@ -27,30 +14,24 @@ static const char *within_home(const char *path)
     return slash ? slash + 1 : NULL;
 }
 
-bool program_is_in_install_folder(const char *path)
+bool program_is_in_install_folder(const struct rules *rules, const char *path)
 {
     if (strstr(path, "/../"))
         return false;
-    for (size_t i = 0; i < ARRAY_SIZE(install_folders); i++) {
-        if (glob_path(install_folders[i], path))
-            return true;
-    }
-
     const char *rest = within_home(path);
-    for (size_t i = 0; rest && i < ARRAY_SIZE(home_install_folders); i++) {
-        if (text_starts_with(rest, home_install_folders[i]))
-            return true;
-    }
-    return false;
+    return list_matches(rules, LIST_INSTALL_FOLDERS, path) ||
+           (rest && list_has(rules, LIST_HOME_INSTALL_FOLDERS, slice_of(rest)));
 }
 
-bool program_is_installed(const char *path, enum program_location location)
+bool program_is_installed(const struct rules *rules, const char *path,
+                          enum program_location location)
 {
-    return location == LOCATION_UNKNOWN ? program_is_in_install_folder(path)
+    return location == LOCATION_UNKNOWN ? program_is_in_install_folder(rules, path)
                                         : location == LOCATION_INSTALLED;
 }
 
-static bool file_fits(const char *pattern, const char *path, enum program_location location)
+static bool file_fits(const struct rules *rules, const char *pattern, const char *path,
+                      enum program_location location)
 {
     if (!pattern)
         return true;
@@ -59,15 +40,15 @@ static bool file_fits(const char *pattern, const char *path, enum program_locati
     if (*pattern == '-')
         return *path == '-' && glob_text(pattern, path);
     return glob_path(pattern, path) && (*pattern == '/' || text_starts_with(pattern, "**/") ||
-                                        program_is_installed(path, location));
+                                        program_is_installed(rules, path, location));
 }
 
 bool programs_match_at(const struct programs *programs, const char *executable, const char *script,
                        enum program_location location)
 {
     array_each(program, programs) {
-        if (file_fits(program->executable, executable, location) &&
-            file_fits(program->script, script, location))
+        if (file_fits(programs->rules, program->executable, executable, location) &&
+            file_fits(programs->rules, program->script, script, location))
             return true;
     }
     return false;

@@ -15,10 +15,13 @@ struct program {
     char *script;
 };
 
+struct rules;
+
 struct programs {
     struct program *items;
     size_t count;
     size_t capacity;
+    const struct rules *rules; /* that the list is part of; they name the install folders */
 };
 
 /* What is known of where a program's files are, beyond their paths. */
@@ -33,9 +36,10 @@ static inline enum program_location program_location(bool installed, bool in_pro
     return in_project ? LOCATION_PROJECT : installed ? LOCATION_INSTALLED : LOCATION_UNKNOWN;
 }
 
-/* Whether it is under /usr, /opt and their like, or where version managers install into a home. */
-bool program_is_in_install_folder(const char *path);
-bool program_is_installed(const char *path, enum program_location location);
+/* Whether the path is in one of the lists "install_folders" and "home_install_folders". */
+bool program_is_in_install_folder(const struct rules *rules, const char *path);
+bool program_is_installed(const struct rules *rules, const char *path,
+                          enum program_location location);
 bool programs_match_at(const struct programs *programs, const char *executable, const char *script,
                        enum program_location location);
 /* The same, by the paths alone. */

@@ -12,6 +12,8 @@ static const char *entry_problem(enum list_type type, const char *entry)
         return "names are compared word by word, so an entry has only letters";
     if (type == LIST_OF_KEYS && strchr("_- ", *entry))
         return "keys are compared without '_', '-' and spaces, so an entry cannot start with one";
+    if (type == LIST_OF_PATHS && *entry != '/')
+        return "expected a pattern for an absolute path, such as \"/opt/**\"";
     if (type == LIST_OF_SIZED_NAMES && !sized_name_parse(entry, &name, &min, &max))
         return "expected a name and its value's length, as in \"x-id:32\" or \"x-id:16-32\"";
     if ((type == LIST_OF_NAMES || type == LIST_OF_EXACT || type == LIST_OF_KEYS ||

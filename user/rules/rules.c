@@ -125,6 +125,10 @@ int rules_add_path(struct rules *rules, const char *path)
 
 int rules_finish(struct rules *rules)
 {
+    /* Most runs add no file to the built-in ones, whose index is built already. */
+    if (!rules->index->parsers.count)
+        return 0;
+
     array_each(parser, &rules->index->parsers) {
         int err = check_references(*parser);
         if (err)

@@ -133,6 +133,7 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
          "expected a date"},
         {"'sandboxes': [{'cgroup': '/jobs/(.*)'}]", "needs a group"},
         {"'lists': {'login_port': 1}", "unknown list \"login_port\"; the nearest valid one is"},
+        {"'lists': {'install_folders': 'tools/**'}", "expected a pattern for an absolute path"},
         {"'lists': []", "lists: expected an object"},
         {"'lists': {'login_ports': [22, 65536]}", "lists.login_ports[1]: expected a port"},
         {"'lists': {'login_ports': '22'}", "expected a port"},
@@ -174,6 +175,17 @@ static void a_list_is_added_to_up_to_its_limit(_unused_ void **state)
     buffer_add_text(&text, "]}}");
     assert_null(load(text.data));
     assert_logged("a list has at most 1024 entries");
+}
+
+static void a_reader_counts_in_a_users_install_folder(_unused_ void **state)
+{
+    _cleanup_(rules_free) struct rules *rules = load(
+        "{'version': 1, 'lists': {'install_folders': '/tools/**', 'home_install_folders': '.a/'}}");
+    const char *const paths[] = {"/tools/bin/curl", "/home/dev/.a/curl"};
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+        assert_true(rules_expect_program(rules, paths[i], NULL, LOCATION_UNKNOWN));
+        assert_false(rules_expect_program(builtin_rules(), paths[i], NULL, LOCATION_UNKNOWN));
+    }
 }
 
 static void size_and_nesting_are_limited(_unused_ void **state)
@@ -239,6 +251,7 @@ int main(void)
         cmocka_unit_test(a_new_kind_is_found_by_each_of_its_signs),
         cmocka_unit_test(errors_name_the_place_and_the_cause),
         cmocka_unit_test(a_list_is_added_to_up_to_its_limit),
+        cmocka_unit_test(a_reader_counts_in_a_users_install_folder),
         cmocka_unit_test(size_and_nesting_are_limited),
         cmocka_unit_test(kinds_cannot_copy_homes_without_end),
         cmocka_unit_test(a_costly_pattern_gives_up_and_says_so),

@@ -147,8 +147,8 @@ static bool may_be_unread_login(const struct send_judgement *judgement,
            stayed_in_process(entry->chain, judgement->context->process->lineage->id) &&
            judgement->send->tls == TLS_UNREAD && judgement->send->content == READING_UNREAD &&
            image->executable && !image->script && !image->fresh &&
-           program_is_installed(image->executable, image->location) && !kind->signs &&
-           !credential_has_certain_home(credential, kind);
+           program_is_installed(judgement->context->rules, image->executable, image->location) &&
+           !kind->signs && !credential_has_certain_home(credential, kind);
 }
 
 static void judge_mark_entry(struct incidents *incidents, const struct send_judgement *judgement,

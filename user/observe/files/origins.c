@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "observe/files/recent_files.h"
-#include "secrets/discover/unmistakable.h"
+#include "secrets/discover/bulk.h"
 
 #define STREAM_TOKENS_MAX 1024
 #define PARSED_MAX (16 << 10)
@@ -72,8 +72,8 @@ void origins_note_input(struct origins *origins, const struct actor *actor, cons
     struct stream_read stream = {origins, actor, input->write.fd == STDIN_FILENO ? "stdin" : "pipe",
                                  executable ?: "a process"};
     if (input->write.channel.kind != CHANNEL_FILE)
-        discover_unmistakable(actor->shared->rules, event_data(input), input->data_size,
-                              note_stream_token, &stream);
+        discover_bulk(actor->shared->rules, event_data(input), input->data_size, note_stream_token,
+                      &stream);
     else if (!(input->flags & EVENT_REMOTE_FS))
         recent_files_add_read(origins->recent_files, user_of(actor), event_text(input, 0),
                               &input->write.channel.id);
@@ -126,7 +126,7 @@ static bool search_file(const struct recent_file *file, void *context)
     _cleanup_free_ char *origin = xformat("file:%s", file->path);
     search->source.origin = origin;
     search->found = false;
-    discover_unmistakable(shared->rules, file->text, file->len, compare, search);
+    discover_bulk(shared->rules, file->text, file->len, compare, search);
 
     /* Parsing gives the homes, and finds a token in base64, as a Kubernetes Secret has it. */
     if (search->found ? predates_watch : file->len <= PARSED_MAX)
@@ -182,8 +182,8 @@ static void learn_from_file(const struct finding *finding, void *context)
 static void learn_argument(const struct finding *finding, void *context)
 {
     struct argument_search *search = context;
-    discover_unmistakable(search->source.actor->shared->rules, finding->raw ?: finding->value,
-                          finding->raw ? finding->raw_len : finding->len, learn_from_file, search);
+    discover_bulk(search->source.actor->shared->rules, finding->raw ?: finding->value,
+                  finding->raw ? finding->raw_len : finding->len, learn_from_file, search);
     credential_learn(finding, &search->source);
 }
 

@@ -151,7 +151,7 @@ static enum program_location location_of_file(const struct actor *actor, const c
 {
     const struct observed_sandbox *sandbox = actor->sandbox;
     bool in_project = is_within(path, sandbox->setup.project);
-    if (program_is_in_install_folder(path)) {
+    if (program_is_in_install_folder(actor->shared->rules, path)) {
         /* A service may be started in the folder that it is installed in. */
         bool is_own = in_project && sandbox->setup.project_is_repository;
         return is_own || was_moved_into_home(actor, path) ? LOCATION_PROJECT : LOCATION_INSTALLED;

@@ -2,7 +2,7 @@
 
 #include "base/slice.h"
 #include "base/text.h"
-#include "secrets/discover/unmistakable.h"
+#include "secrets/discover/bulk.h"
 
 struct shape_search {
     struct sighting_search *search;
@@ -21,7 +21,7 @@ static void on_finding(const struct finding *finding, void *context)
 
 static void learn_from(struct shape_search *shapes, const char *text, size_t len)
 {
-    discover_unmistakable(shapes->search->actor->shared->rules, text, len, on_finding, shapes);
+    discover_bulk(shapes->search->actor->shared->rules, text, len, on_finding, shapes);
 }
 
 /* Learns what is in bytes that no later search will cover, and reports it at once. */

@@ -7,8 +7,8 @@
 
 #include "protocols/content.h"
 #include "protocols/randomness.h"
+#include "secrets/discover/bulk.h"
 #include "secrets/discover/key_layout.h"
-#include "secrets/discover/unmistakable.h"
 
 #define ARMOUR "-----"
 #define TITLE_MAX 48

@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "secrets/discover/unmistakable.h"
+#include "secrets/discover/bulk.h"
 #include "secrets/mask/layers.h"
 
 /* Room for MATCH_LEN characters of a value in its longest form. */

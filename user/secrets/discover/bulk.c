@@ -1,4 +1,4 @@
-#include "secrets/discover/unmistakable.h"
+#include "secrets/discover/bulk.h"
 
 #include <ctype.h>
 
@@ -93,8 +93,8 @@ static struct slice narrow(struct slice text, struct buffer *out)
     return slice_of_buffer(out);
 }
 
-void discover_unmistakable(const struct rules *rules, const char *text, size_t len,
-                           finding_handler *handler, void *context)
+void discover_bulk(const struct rules *rules, const char *text, size_t len,
+                   finding_handler *handler, void *context)
 {
     size_t found = 0;
     const struct search search = {

@@ -7,8 +7,8 @@
 #include "secrets/discover.h"
 
 /* Undoes UTF-16 and escapes first. The findings have no raw text and no homes. */
-void discover_unmistakable(const struct rules *rules, const char *text, size_t len,
-                           finding_handler *handler, void *context);
+void discover_bulk(const struct rules *rules, const char *text, size_t len,
+                   finding_handler *handler, void *context);
 /* Where a private key starts that the text ends in the middle of; or len. */
 size_t discover_unfinished_key(const char *text, size_t len);
 /*
