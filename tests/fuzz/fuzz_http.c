@@ -11,7 +11,6 @@ static void on_request(const struct http_request *request, _unused_ void *contex
     fuzz_touch_text(request->host);
     fuzz_touch_text(request->proxy_for);
     fuzz_touch_text(request->signed_by);
-    require(!request->socks || request->proxy_for);
 }
 
 static void on_part(const struct http_part *part, _unused_ void *context)

@@ -254,10 +254,10 @@ static const cJSON *find_repeated_key(const cJSON *node)
     return repeat;
 }
 
-static int refuse(struct json_error *error, struct json_place place, const char *cause, bool cut)
+static int refuse(struct json_error *error, struct json_place place, const char *cause)
 {
     if (error)
-        *error = (struct json_error){place, cause, cut};
+        *error = (struct json_error){place, cause};
     return -EBADMSG;
 }
 
@@ -265,14 +265,14 @@ int json_parse(cJSON **out, const char *text, size_t len, struct json_error *err
 {
     struct scanner s = scanner_of(text ? text : "", len, SIZE_MAX);
     if (!scan_document(&s))
-        return refuse(error, place_of(&s), s.cause, s.at == s.end);
+        return refuse(error, place_of(&s), s.cause);
 
     _cleanup_(json_wipe) cJSON *root = cJSON_ParseWithLength(s.start, s.end - s.start);
     if (!root)
-        return refuse(error, (struct json_place){1, 1}, "out of memory", false);
+        return refuse(error, (struct json_place){1, 1}, "out of memory");
     const cJSON *repeat = find_repeated_key(root);
     if (repeat)
-        return refuse(error, json_locate(text, len, root, repeat), "duplicate key", false);
+        return refuse(error, json_locate(text, len, root, repeat), "duplicate key");
     *out = take_ptr(root);
     return 0;
 }

@@ -20,7 +20,6 @@ struct json_place {
 struct json_error {
     struct json_place place;
     const char *cause; /* a constant: it quotes none of the text, which may hold a secret */
-    bool truncated;    /* the text was good until it ended */
 };
 
 /* Returns 0 or -EBADMSG, and logs nothing. The text needs no NUL. error may be NULL. */

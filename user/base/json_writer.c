@@ -107,13 +107,6 @@ void json_texts(struct json_writer *json, const char *key, const char *const *te
     json_close_list(json);
 }
 
-void json_key(struct json_writer *json, const char *key)
-{
-    json_text(json, NULL, key);
-    buffer_add_char(json->out, ':');
-    json->comma = false;
-}
-
 static void add_decimal(struct buffer *out, uint64_t value)
 {
     char digits[20], *first = digits + sizeof(digits);

@@ -29,5 +29,3 @@ void json_bool(struct json_writer *json, const char *key, bool value);
 /* As strings, since most readers keep only 53 bits of a number. json_hex() gives 16 digits. */
 void json_digits(struct json_writer *json, const char *key, uint64_t value);
 void json_hex(struct json_writer *json, const char *key, uint64_t value);
-/* Makes the next value, written with a NULL key, a member whose key is untrusted. */
-void json_key(struct json_writer *json, const char *key);

@@ -122,13 +122,6 @@ void ipc_message_free(struct ipc_message *message)
     *message = (struct ipc_message){0};
 }
 
-bool ipc_get_struct(const struct ipc_message *message, void *out, size_t size)
-{
-    if (message->data.len == size)
-        memcpy(out, message->data.data, size);
-    return message->data.len == size;
-}
-
 void ipc_add_string(struct ipc_message *message, const char *text)
 {
     buffer_add(&message->data, text, strlen(text) + 1);

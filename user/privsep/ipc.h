@@ -41,8 +41,6 @@ static inline struct buffer ipc_text(const char *text)
 void *ipc_share(size_t size) __attribute__((returns_nonnull));
 void ipc_unshare(void *memory, size_t size);
 
-/* Copies the data into a struct. Returns false unless it has exactly that size. */
-bool ipc_get_struct(const struct ipc_message *message, void *out, size_t size);
 /* A list of strings travels as data, each with its NUL. */
 void ipc_add_string(struct ipc_message *message, const char *text);
 void ipc_get_strings(const struct ipc_message *message, struct strings *out);

@@ -17,10 +17,9 @@ struct http_request {
     const char *method;
     const char *path;      /* without the query; "" for CONNECT */
     const char *host;      /* from Host or :authority, with any port; or NULL */
-    const char *proxy_for; /* "host:port" from CONNECT or an absolute URL; or NULL */
+    const char *proxy_for; /* "host:port" from CONNECT, SOCKS or an absolute URL; or NULL */
     const char *signed_by; /* the key id of an AWS SigV4 signature, in a header or query; or NULL */
     bool has_key;          /* the head holds a credential where model providers expect their key */
-    bool socks;            /* it is a SOCKS request, which is reported as a CONNECT */
     bool container_api;    /* it is for a container engine; proxy_for is then a registry */
 };
 

@@ -11,10 +11,9 @@ static void on_request(const struct http_request *request, void *context)
 {
     struct probe *probe = context;
     snprintf(probe->target, sizeof(probe->target), "%s", request->proxy_for ?: "-");
-    buffer_format(&probe->requests, "[%s %s %s%s%s%s%s]", request->method, request->path,
-                  request->proxy_for ?: "-", request->socks ? " socks" : "",
-                  request->has_key ? " key" : "", request->signed_by ? " by " : "",
-                  request->signed_by ?: "");
+    buffer_format(&probe->requests, "[%s %s %s%s%s%s]", request->method, request->path,
+                  request->proxy_for ?: "-", request->has_key ? " key" : "",
+                  request->signed_by ? " by " : "", request->signed_by ?: "");
 }
 
 static void note_sighting(struct probe *probe, const struct http_part *part, size_t start)

@@ -134,8 +134,7 @@ static void a_stalled_socks_request_is_searched_and_still_understood(_unused_ vo
     assert_false(http_stream_is_waiting(probe.stream));
     buffer_add_char(&probe.sent, '\0');
     probe_feed(&probe);
-    assert_string_equal(probe.requests.data,
-                        "[CONNECT  proxy.test:1080][CONNECT  1.2.3.4:257 socks]");
+    assert_string_equal(probe.requests.data, "[CONNECT  proxy.test:1080][CONNECT  1.2.3.4:257]");
 }
 
 static void a_nul_does_not_shorten_a_socks_host(_unused_ void **state)
@@ -145,7 +144,7 @@ static void a_nul_does_not_shorten_a_socks_host(_unused_ void **state)
     PROBE(probe);
     buffer_add(&probe.sent, bytes, sizeof(bytes) - 1);
     probe_feed(&probe);
-    assert_string_equal(probe.requests.data, "[CONNECT  a.test?b.test:80 socks]");
+    assert_string_equal(probe.requests.data, "[CONNECT  a.test?b.test:80]");
 }
 
 int main(void)

@@ -134,8 +134,7 @@ static void announce(const struct socks_message *message, struct part_sink *sink
 {
     _cleanup_(buffer_free) struct buffer target = {0};
     format_target(message, &target);
-    struct http_request request = {
-        .method = "CONNECT", .path = "", .proxy_for = target.data, .socks = true};
+    struct http_request request = {.method = "CONNECT", .path = "", .proxy_for = target.data};
     request_announce(&request, sink);
     /*
      * An address looks random, so it is not inspected for blobs. It is still emitted, since 16

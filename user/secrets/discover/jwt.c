@@ -9,7 +9,7 @@ bool jwt_split(struct slice value, struct jwt *jwt)
         return false;
 
     struct slice rest = slice_between(start, slice_end(value));
-    jwt->header = slice_cut(&rest, '.');
+    slice_cut(&rest, '.'); /* the header */
     jwt->claims = slice_cut(&rest, '.');
     jwt->signature = rest;
     return slice_starts(jwt->claims, "e") && rest.len && !memchr(rest.data, '.', rest.len);

@@ -8,14 +8,13 @@
 #include "base/slice.h"
 
 struct jwt {
-    struct slice header;
     struct slice claims;
     struct slice signature;
 };
 
 /* True if the value is a JWT, or ends with one as some vendors' tokens do. */
 bool jwt_split(struct slice value, struct jwt *jwt);
-/* Decodes the header or the claims. Returns NULL unless it is JSON. Free it with json_wipe(). */
+/* Decodes the claims. Returns NULL unless it is JSON. Free it with json_wipe(). */
 cJSON *jwt_decode(struct slice part);
 /* A time claim in seconds since the epoch, or 0. */
 uint64_t jwt_time(const cJSON *claims, const char *name);

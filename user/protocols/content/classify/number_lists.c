@@ -28,7 +28,7 @@ struct list_item {
 };
 
 struct number_list {
-    struct list_item first, last;
+    struct list_item last;
     unsigned kinds;
     size_t count, digits;
     size_t changes; /* of the separator */
@@ -126,7 +126,7 @@ static bool could_hide_text(const struct number_list *list)
 /* Reads the list that starts with an item. Returns where to look for the next. */
 static size_t read_list(struct classification *result, struct list_item first, size_t end)
 {
-    struct number_list list = {first, first, first.kinds, .count = 1, .digits = first.digits};
+    struct number_list list = {first, first.kinds, .count = 1, .digits = first.digits};
     while (list.kinds && list_add(&list, read_item(result->text, list.last.end, end)))
         continue;
     result->examined += list.last.end - first.start;
