@@ -46,7 +46,7 @@ enum message_type {
     MESSAGE_CONNECTING, /* a connect() is about to begin */
     MESSAGE_CONNECT,    /* value: the errno */
     MESSAGE_ACCEPT,     /* the socket came from accept() */
-    MESSAGE_REPLY,      /* data: what a socket received from port 53 or from a metadata service */
+    MESSAGE_REPLY,      /* data: from port 53 or a metadata service. value: 1 if cut short */
     MESSAGE_LOOKUP,     /* text: the name */
     MESSAGE_NAME,       /* text: the name, libc's search domains. data: addresses, 16 bytes each */
     MESSAGE_BLIND,      /* value: enum blind_spot. text: what */

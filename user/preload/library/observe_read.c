@@ -130,6 +130,7 @@ static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghd
 
     if (kind_is_network(kind) && bytes.vector && is_reply(channel)) {
         message.type = MESSAGE_REPLY;
+        message.value = bytes.len > REPLY_COPY_MAX;
         bytes.len = MIN(bytes.len, REPLY_COPY_MAX);
         report_bytes(&message, NULL, 0, bytes);
     }

@@ -3,7 +3,9 @@
  *
  * Messages come in the order that they were sent, and each is handled to the end before the next. A
  * process reports a read before it can use what it read, and a write before anyone can read it. So
- * secrets are learned, and marks move, in time: there is no race to make up for.
+ * a secret is always learned, and a mark has always moved, before the write that depends on it.
+ *
+ * Each receive_*() function handles one type of message.
  */
 #pragma once
 
@@ -17,22 +19,22 @@
 #include "sensor/preload/shards.h"
 #include "wire.h"
 
-#define LOSS_CAUSES 6
+#define LOSS_CAUSES 9
 
 struct preload_process {
     u32 pid;
     u32 uid;
     u64 start;
-    u64 serial; /* new with each program */
+    u64 serial; /* changes at each exec, so a new program reports its edges again */
     u64 mark;
     u32 parent_pid;
     u64 parent_start;
-    u64 args_received; /* of the exec that is being reported */
+    u64 args_received; /* bytes so far, of the exec that is being reported */
     s32 status;
-    unsigned blind_spots; /* a bit for each that was reported */
-    bool root;            /* the command, until it has reported its exec */
+    unsigned blind_spots; /* a bit for each enum blind_spot that was reported */
+    bool root;            /* it is the command, and has not reported its exec yet */
     bool unseen;          /* it runs without the library */
-    bool gone;            /* but some of its messages may still be in the queue */
+    bool gone;            /* it has exited, but some of its messages may still be in the queue */
 };
 
 /* The bytes written to one channel or TLS session. */
@@ -41,22 +43,23 @@ struct preload_stream {
     char *path; /* of a file */
     u8 context[EVENT_CONTEXT_MAX];
     u32 context_len;
-    bool reported;         /* a write, whose result is yet to come; or plaintext, whose socket is */
-    struct channel socket; /* that a TLS session last left by */
+    bool reported;         /* a write awaits its result, or a session's plaintext its socket */
+    struct channel socket; /* the socket that last carried a TLS session's records */
 
     bool from_start; /* the socket was seen to connect, or to be accepted */
+    bool resumed;    /* counted as a connection that may have been evicted */
     bool accepted;
     bool peer_watched;
     u32 connector_pid; /* the process that connected a Unix socket */
-    u64 other_end;     /* of a socket pair */
+    u64 other_end;     /* the inode of a socket pair's other end */
     u64 session;
     struct tls_records records; /* followed while there is no session */
 };
 
-/* Code that will set a flag on the control block if it makes a system call of its own. */
+/* An object whose code sets a flag in the control block before it makes its own system call. */
 struct tripwire {
     char *path;                     /* of the code, or NULL */
-    struct preload_process process; /* the last to load it */
+    struct preload_process process; /* the last process to load the object */
     bool reported;
 };
 
@@ -71,11 +74,12 @@ struct collector {
     bool expects_root; /* the command can be executed, so it has to report */
     bool has_root;
     bool finished;
-    bool wake_always;   /* as on the control block */
+    bool wake_always;   /* a copy of the control block's flag */
     unsigned finishing; /* sweeps left to do at once */
 
     struct table *processes; /* by pid */
-    struct table *ended;     /* the same: they may yet be named as a parent or a peer */
+    struct table
+        *ended; /* by pid: exited processes, which may yet be named as a parent or a peer */
     u64 swept;
     size_t since_sweep; /* messages */
 
@@ -86,9 +90,10 @@ struct collector {
     u32 epoch;
 
     struct table *connections; /* struct preload_stream: sockets and TLS sessions */
-    struct table *streams;     /* the same: files and pipes */
-    struct table *outputs;     /* the same, where other streams cannot evict them */
-    u64 written;               /* bytes, to all streams */
+    struct table *streams;     /* struct preload_stream: files and pipes */
+    struct table
+        *outputs; /* struct preload_stream: outputs, kept apart so as never to be evicted */
+    u64 written;  /* bytes, to all streams */
     struct table *ports;
     struct table *socket_names; /* a set: the Unix names that watched processes have bound */
     struct table *replies;      /* a set of struct endpoint: the metadata services */
@@ -97,8 +102,10 @@ struct collector {
 
     struct tripwire tripwires[TRIPWIRE_SLOTS];
 
-    u64 unsent; /* messages, as the control block counts them */
+    u64 unsent; /* messages that senders could not send, from the control block */
     u64 refused;
+    u64 forgotten_connections;
+    u64 cut_replies;
     u64 losses_reported[LOSS_CAUSES];
 
     struct socket_shards shards;
@@ -121,7 +128,7 @@ struct preload_delivery {
     struct collector *collector;
     struct preload_process *process;
     struct decoded_message message;
-    bool same_namespace; /* the pids that it names mean the same here */
+    bool same_namespace; /* the sender shares the collector's PID namespace */
 };
 
 /* What follows an event's fixed part. The data is context, then bytes. */
@@ -133,7 +140,7 @@ struct event_payload {
     size_t len;
 };
 
-/* events.c. Fills in the time, the process and the sizes. */
+/* events.c. emit_event() fills in the time, the process and the sizes. */
 void emit_event(struct collector *collector, const struct preload_process *process,
                 struct event event, struct event_payload payload);
 void emit_blind_spot(struct collector *collector, struct preload_process *process,
@@ -147,15 +154,23 @@ struct preload_process *process_find_or_add(struct collector *collector, pid_t p
 bool process_is_known(const struct collector *collector, pid_t pid);
 void processes_offer_services(struct collector *collector);
 void processes_sweep(struct collector *collector);
-/* At the end: if `run` cannot adopt orphans, it has not waited for them and does not know it. */
+/*
+ * Call it at the end. If `run` cannot adopt orphans, it has not waited for them. Any process that
+ * is still alive is then reported as a blind spot.
+ */
 void processes_report_strays(struct collector *collector);
 void receive_forked(struct preload_delivery *delivery);
 void receive_args(struct preload_delivery *delivery);
 void receive_exec(struct preload_delivery *delivery);
 
+/* tables.c. No table gets more than cap entries. Only a test wants less than SIZE_MAX. */
+void collector_make_tables(struct collector *collector, size_t cap);
+void collector_free_tables(struct collector *collector);
+void collector_report_losses(struct collector *collector, loss_handler *handler, void *context);
+
 /* tripwires.c */
 void receive_armed(struct preload_delivery *delivery);
-/* Reports those that have been set off. */
+/* Reports the tripwires that have been set off. */
 void tripwires_check(struct collector *collector);
 void tripwires_free(struct collector *collector);
 
@@ -166,7 +181,7 @@ void files_ignore(struct collector *collector, const struct channel_id *id);
 void receive_open(struct preload_delivery *delivery);
 void receive_read(struct preload_delivery *delivery);
 void receive_memory(struct preload_delivery *delivery);
-/* Admits a write to this path if it is another process's memory. */
+/* Reports a blind spot if this path is another process's memory. */
 void files_check_write(const struct preload_delivery *delivery, const char *path);
 void receive_link(struct preload_delivery *delivery);
 
@@ -193,7 +208,7 @@ void mark_process(struct collector *collector, struct preload_process *process);
 void mark_channel(struct collector *collector, const struct channel *channel);
 /* Returns whether the channel had a mark. */
 bool unmark_channel(struct collector *collector, const struct channel *channel);
-/* Passes the process's mark on, and returns whether this write is change. */
+/* Passes the process's mark to the channel. Returns whether the write has to be reported. */
 bool put_mark(struct collector *collector, const struct preload_process *process,
               const struct event *write);
 void receive_take(struct preload_delivery *delivery);

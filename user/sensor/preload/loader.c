@@ -27,7 +27,7 @@ static void list_descriptors(struct sensor *sensor, fd_list *fds)
     *array_push(fds) = runtime->control;
 }
 
-/* The command's environment attaches it. */
+/* There is nothing to do: the command's environment makes it load the library. */
 static int attach(_unused_ struct sensor *sensor)
 {
     return 0;
@@ -40,7 +40,7 @@ static int enter(struct sensor *sensor, const char *command, const char **launch
     struct channel_id outputs[2] = {0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         struct descriptor output;
-        /* What goes to /dev/null leaves nothing. */
+        /* A device that is no terminal, such as /dev/null, is not an exit. */
         if (!S_ISCHR(describe_file(&output, fd, "")) || isatty(fd))
             outputs[fd - STDOUT_FILENO] = output.id;
     }
@@ -64,17 +64,7 @@ static void free_collector(struct sensor *sensor)
     struct collector *collector = collector_of(sensor);
     sensor->source->close(sensor);
     runtime_dir_close(&collector->runtime, *collector->in_use);
-    struct table **tables[] = {
-        &collector->processes,     &collector->ended,    &collector->credential_files,
-        &collector->ignored_files, &collector->programs, &collector->connections,
-        &collector->streams,       &collector->ports,    &collector->replies,
-        &collector->marks,         &collector->edges,    &collector->outputs,
-        &collector->socket_names};
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-        table_free(tables[i]);
-    table_free(&collector->patterns);
-    tripwires_free(collector);
-    buffer_free(&collector->event);
+    collector_free_tables(collector);
     shards_free(&collector->shards);
     ipc_unshare(collector->in_use, sizeof(*collector->in_use));
     free(collector);
@@ -90,25 +80,6 @@ static const struct loader_ops loader = {
     .free = free_collector,
 };
 
-/* The library does not see close(), so most of these hold what is long dead until it is evicted. */
-static void make_tables(struct collector *collector)
-{
-    collector->processes = table_named("preload_processes", table_new(1 << 15, free));
-    collector->credential_files = table_named("preload_files", table_new(1 << 16, NULL));
-    collector->marks = table_named("preload_marks", table_new(1 << 16, free));
-    collector->patterns = table_new(SIZE_MAX, NULL);
-    collector->ended = table_new(1 << 12, free);
-    collector->ignored_files = table_new(1 << 12, NULL);
-    collector->programs = table_new(1 << 10, free);
-    collector->connections = table_new(1 << 14, write_stream_free);
-    collector->streams = table_new(1 << 12, write_stream_free);
-    collector->outputs = table_new(1 << 4, write_stream_free);
-    collector->socket_names = table_new(1 << 12, NULL);
-    collector->ports = table_new(1 << 14, free);
-    collector->replies = table_new(1 << 10, NULL);
-    collector->edges = table_new(1 << 14, free);
-}
-
 int preload_sensor_new(struct sensor **out, const struct sensor_options *options)
 {
     if (options->scope != SCOPE_CHILDREN)
@@ -120,7 +91,7 @@ int preload_sensor_new(struct sensor **out, const struct sensor_options *options
     collector->parent = options->parent;
     collector->inspector = options->inspector;
     collector->in_use = ipc_share(sizeof(*collector->in_use));
-    make_tables(collector);
+    collector_make_tables(collector, SIZE_MAX);
     int err = runtime_dir_open(&collector->runtime);
     if (err)
         return err;

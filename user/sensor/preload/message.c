@@ -9,7 +9,6 @@
 #define READABLE (KIND(FILE) | KIND(PIPE) | KIND(UNIX) | INET)
 #define WRITABLE (READABLE | KIND(OUTPUT))
 #define ERRNO_MAX 4095
-#define SIZE_LIMIT (1ULL << 62) /* sums of two sizes cannot overflow */
 
 /* What a type of message may hold. */
 struct message_schema {
@@ -38,7 +37,7 @@ static const struct message_schema schemas[MESSAGE_TYPES] = {
     [MESSAGE_CONNECTING] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
     [MESSAGE_CONNECT] = {KIND(UNIX) | INET, 0, 2, false, ERRNO_MAX},
     [MESSAGE_ACCEPT] = {KIND(UNIX) | KIND(TCP), 0, 2, false, 0},
-    [MESSAGE_REPLY] = {.kinds = INET, .data = true},
+    [MESSAGE_REPLY] = {.kinds = INET, .data = true, .max_value = 1},
     [MESSAGE_LOOKUP] = {0, 1, 1, false, 0},
     [MESSAGE_NAME] = {0, 1, 2, true, 0},
     [MESSAGE_BLIND] = {0, 0, 1, false, BLIND_MEMORY_WRITE},
@@ -79,7 +78,7 @@ static bool sizes_agree(const struct decoded_message *message)
         return message->data_size % sizeof(head->descriptor.peer.address) == 0;
     if (head->type == MESSAGE_PAIR)
         return true;
-    if (head->offset >= SIZE_LIMIT || head->length >= SIZE_LIMIT)
+    if (head->offset >= STREAM_OFFSET_LIMIT || head->length >= STREAM_OFFSET_LIMIT)
         return false;
 
     if (head->flags & MESSAGE_UNCOPIED)

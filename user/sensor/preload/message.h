@@ -4,6 +4,8 @@
 #include "preload/protocol.h"
 
 #define MESSAGE_SIZE_MAX (sizeof(struct preload_message) + MESSAGE_TEXT_MAX + MESSAGE_DATA_MAX)
+/* Offsets and lengths stay below this, so that the sum of two cannot overflow. */
+#define STREAM_OFFSET_LIMIT (1ULL << 62)
 
 /* Its pointers lead into the datagram. */
 struct decoded_message {

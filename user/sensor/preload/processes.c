@@ -1,4 +1,4 @@
-/* Who is watched, and fork, exec and exit. */
+/* The table of watched processes, and their forks, execs and exits. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -15,7 +15,7 @@
 
 #define ANCESTORS_MAX 16
 
-/* Leaves both alone if the process is gone already. */
+/* Leaves parent and start as they are if the process is gone already. */
 static void read_stat(pid_t pid, pid_t *parent, u64 *start)
 {
     struct proc_stat stat = {*parent, *start};
@@ -34,7 +34,11 @@ bool process_is_known(const struct collector *collector, pid_t pid)
     return find_ever(collector, pid);
 }
 
-/* The kernel's word counts, unless the parent has exited. Those between may never have reported. */
+/*
+ * Prefers the parent that the kernel names. If that one is not watched, the real parent may have
+ * exited, so the one that the sender claims comes next. Last comes the nearest watched ancestor,
+ * since those in between may never have sent a message.
+ */
 static const struct preload_process *find_parent(const struct collector *collector, pid_t actual,
                                                  pid_t claimed)
 {
@@ -94,7 +98,7 @@ void receive_forked(struct preload_delivery *delivery)
         table_peek(delivery->collector->processes, KEY(child)))
         return;
 
-    /* The sender is not to draw a stranger into the watch. */
+    /* Check the claim, or a sender could have any process watched by naming it as its child. */
     pid_t actual = parent;
     u64 start = 0;
     read_stat(child, &actual, &start);
@@ -102,7 +106,9 @@ void receive_forked(struct preload_delivery *delivery)
         process_find_or_add(delivery->collector, child, parent);
 }
 
-/* A process that cannot report its own end, and one that is killed, are both found by asking. */
+/*
+ * No message announces a process's end, since it may be killed. So this asks the kernel about each.
+ */
 void processes_sweep(struct collector *collector)
 {
     table_each(entry, collector->processes) {
@@ -185,7 +191,7 @@ static const char *find_obstacle(struct collector *collector, const struct decod
             return program_kind_name(kind);
         obstacle = table_put(collector->programs, KEY(stamp), found);
     }
-    /* The loader itself looks static at a glance. */
+    /* The library takes the dynamic loader for a static program, and the inspector knows better. */
     return *obstacle ? obstacle : kind == PROGRAM_STATIC ? NULL : program_kind_name(kind);
 }
 

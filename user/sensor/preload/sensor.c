@@ -24,7 +24,10 @@ static int receive_one(struct collector *collector)
     return 0;
 }
 
-/* What a process sent before it was found gone has been handled by the next sweep. */
+/*
+ * A sweep waits until the queue is empty, or until more messages have been handled than it can
+ * hold. So if one sweep finds a process gone, all of its messages have been handled by the next.
+ */
 static void sweep_if_due(struct collector *collector, bool drained)
 {
     u64 now = clock_read(CLOCK_BOOTTIME);
@@ -67,24 +70,7 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
 
 static void report_losses(struct sensor *sensor, loss_handler *handler, void *context)
 {
-    struct collector *collector = collector_of(sensor);
-    const struct {
-        const char *cause;
-        u64 count;
-    } losses[LOSS_CAUSES] = {
-        {"message_unsent", collector->unsent},
-        {"library_not_loaded",
-         collector->finished && collector->expects_root && !collector->has_root},
-        {"message_refused", collector->refused},
-        {"process_table_full", table_evictions(collector->processes)},
-        {"file_table_full", table_evictions(collector->credential_files)},
-        {"mark_table_full", table_evictions(collector->marks)},
-    };
-    for (size_t i = 0; i < LOSS_CAUSES; i++) {
-        if (losses[i].count > collector->losses_reported[i])
-            handler(losses[i].cause, losses[i].count - collector->losses_reported[i], context);
-        collector->losses_reported[i] = losses[i].count;
-    }
+    collector_report_losses(collector_of(sensor), handler, context);
 }
 
 /* It takes one sweep to find that a process is gone, and another to report it. */
@@ -131,7 +117,9 @@ static int identify(struct sensor *sensor _unused_, int fd, struct channel_id *i
     return 0;
 }
 
-/* These two are called while the event is being handled, so no mark can be newer than it. */
+/*
+ * The analyser calls these two while it handles the event, so no mark can be newer than the event.
+ */
 static void forget_process_mark(struct sensor *sensor, const struct event *event)
 {
     struct preload_process *process = table_peek(collector_of(sensor)->processes, KEY(event->key));
@@ -164,7 +152,7 @@ static int open_source(struct sensor *sensor)
     return 0;
 }
 
-/* Its tables are counted with the analyser's own. */
+/* The collector's tables are listed with the analyser's own already, by table_named(). */
 static size_t list_tables(_unused_ struct sensor *sensor, _unused_ struct table_use *uses,
                           _unused_ size_t room)
 {

@@ -97,6 +97,23 @@ static bool unix_peer_is_watched(const struct preload_delivery *delivery,
     return table_get(delivery->collector->socket_names, TEXT_KEY(delivery->message.text[0]));
 }
 
+/*
+ * A connection whose start the collector does not know may have been evicted, along with its TLS
+ * state and what was known of its peer. That counts as a loss. Its new offsets lie past any that it
+ * had, so that the analyser does not take new bytes for a retry of old ones.
+ */
+static void resume_if_evicted(struct collector *collector, struct preload_stream *stream,
+                              const struct descriptor *socket)
+{
+    bool connection = socket->kind == CHANNEL_TCP || socket->kind == CHANNEL_UNIX;
+    if (!connection || socket->datagram || stream->from_start || stream->other_end ||
+        stream->offset || stream->resumed || !table_evictions(collector->connections))
+        return;
+    stream->resumed = true;
+    stream->offset = collector->written;
+    collector->forgotten_connections++;
+}
+
 struct event channel_event(const struct preload_delivery *delivery, enum event_type type,
                            enum data_direction direction)
 {
@@ -112,6 +129,7 @@ struct event channel_event(const struct preload_delivery *delivery, enum event_t
         return event;
 
     struct preload_stream *stream = stream_of(delivery->collector, from);
+    resume_if_evicted(delivery->collector, stream, from);
     bool watched;
     if (from->kind == CHANNEL_UNIX) {
         watched = stream->peer_watched || unix_peer_is_watched(delivery, stream);
@@ -225,6 +243,7 @@ void receive_reply(struct preload_delivery *delivery)
             return;
         mark_process(delivery->collector, delivery->process);
     }
+    delivery->collector->cut_replies += message->head.value;
     struct event event = channel_event(delivery, EVENT_REPLY, INWARD);
     event.write.channel.inbox = 0;
     emit_event(delivery->collector, delivery->process, event,

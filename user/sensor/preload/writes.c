@@ -56,7 +56,7 @@ static void advance(struct preload_stream *stream, const struct decoded_message 
 {
     if (message->head.flags & MESSAGE_UNCOPIED) {
         stream->context_len = 0;
-        stream->offset += message->head.length;
+        stream->offset = MIN(stream->offset + message->head.length, STREAM_OFFSET_LIMIT);
         return;
     }
     size_t added = MIN(message->data_size, EVENT_CONTEXT_MAX);
@@ -102,6 +102,9 @@ static void follow_tls(const struct preload_delivery *delivery, struct preload_s
         stream->session = message->head.session;
     if (stream->session) {
         struct preload_stream *plaintext = session_stream(delivery, stream->session);
+        /* The socket knows the session, but the session's entry is new: it was evicted. */
+        if (known && !plaintext->socket.kind && table_evictions(delivery->collector->connections))
+            delivery->collector->forgotten_connections++;
         if (!known || plaintext->reported)
             event->write.session = stream->session;
         plaintext->reported = false;
@@ -127,19 +130,6 @@ static bool leaves(const struct event *event)
     if (kind == CHANNEL_UNIX)
         return !(event->flags & EVENT_PEER_WATCHED);
     return kind == CHANNEL_OUTPUT || kind_is_network(kind);
-}
-
-/*
- * A connection whose start we do not know may have been evicted. Its new offsets lie past any that
- * it had, so that new bytes are not taken for old ones that are offered again.
- */
-static void resume_if_evicted(const struct collector *collector, struct preload_stream *stream,
-                              const struct descriptor *channel)
-{
-    bool connection = channel->kind == CHANNEL_TCP || channel->kind == CHANNEL_UNIX;
-    if (connection && !channel->datagram && !stream->from_start && !stream->other_end &&
-        !stream->offset && table_evictions(collector->connections))
-        stream->offset = collector->written;
 }
 
 static void begin_file_write(const struct preload_delivery *delivery, struct preload_stream *stream,
@@ -196,7 +186,6 @@ void receive_write(struct preload_delivery *delivery)
     struct event event = channel_event(delivery, EVENT_WRITE, OUTWARD);
     const struct channel *channel = &event.write.channel;
     struct preload_stream *stream = stream_of(collector, &message->head.descriptor);
-    resume_if_evicted(collector, stream, &message->head.descriptor);
     if (!message->head.offset && channel->kind == CHANNEL_FILE)
         begin_file_write(delivery, stream, event);
     if (!message->head.offset && channel->kind == CHANNEL_TCP)
