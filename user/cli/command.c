@@ -25,7 +25,10 @@
 EACH_COMMAND(DECLARE)
 const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};
 
-/* Anything longer is no mistyped command, and may be a secret in the wrong place. */
+/*
+ * An unknown command is quoted in the error only up to this length. A longer word is unlikely to be
+ * a typing mistake, and may be a secret that was pasted in the wrong place.
+ */
 #define QUOTED_MAX 15
 
 static bool wants_help;

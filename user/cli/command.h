@@ -17,7 +17,7 @@ struct command {
     const char *description; /* a newline ends a paragraph */
     struct example examples[4];
     const struct option_spec *options[COMMAND_TABLES_MAX]; /* --help and --verbose are added */
-    bool wraps_command;                                    /* its first operand ends the options */
+    bool wraps_command;                                    /* options end at the first operand */
     /* operands ends with NULL. Returns the exit status, or -errno once the error is logged. */
     int (*run)(struct watch_config *config, int count, char **operands);
 };

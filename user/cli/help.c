@@ -7,7 +7,7 @@
 #define WIDTH 80
 #define HELP_COLUMN 28
 
-/* credtrace as a whole, told as a command whose options are the subcommands. */
+/* The top-level help, in the form of a command. It lists the subcommands in place of options. */
 static const struct command overview = {
     .operands = "COMMAND [options]",
     .summary = "tell when a credential leaves, and prove it",
@@ -20,7 +20,7 @@ static const struct command overview = {
                  {"See a command's options", "credtrace run --help"}},
 };
 
-/* The parts of a page, as one medium shows them. */
+/* How to print each part of a page: as plain text, or as roff for a manual page. */
 struct style {
     void (*heading)(const char *title);
     void (*paragraph)(const char *text);

@@ -1,3 +1,7 @@
+/*
+ * The entry point. The inspector and the output helper are this same program, executed again, so
+ * main() first checks whether it is one of them.
+ */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -5,8 +9,11 @@
 #include "inspect/inspector.h"
 #include "output/helper.h"
 
-/* A closed standard stream would hand its number to the next file opened. It stays closed across
- * exec, as the command of `run` would have found it. */
+/*
+ * Opens /dev/null on each standard stream that is closed. Otherwise the next file opened would get
+ * that number, and messages would be written into it. With O_CLOEXEC, the command of `run` still
+ * finds the stream closed.
+ */
 static void plug_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

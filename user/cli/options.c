@@ -9,7 +9,10 @@
 
 /* getopt_long() returns this plus an option's index. */
 #define FIRST_OPTION 256
-/* Anything longer is no mistyped option, and may be a secret in the wrong place. */
+/*
+ * An unknown option is quoted in the error only up to this length. A longer word is unlikely to be
+ * a typing mistake, and may be a secret that was pasted in the wrong place.
+ */
 #define QUOTED_MAX 20
 
 const char *option_flag(void *target, _unused_ const char *value)
@@ -93,7 +96,10 @@ static int refuse(const struct option_parsing *parser, char **args)
                      len <= QUOTED_MAX ? len : 2, word, args[0]);
 }
 
-/* getopt_long() takes any next word for a value, so one that is left out swallows an option. */
+/*
+ * Whether a value looks like the next option. If the user leaves a value out, getopt_long() takes
+ * the next word for it, whatever that word is.
+ */
 static bool swallowed_an_option(char **args)
 {
     return optarg && optarg == args[optind - 1] && optarg[0] == '-' && optarg[1] &&

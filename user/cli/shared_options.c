@@ -7,7 +7,10 @@
 #include "base/text.h"
 
 #define SANDBOX_ID_MAX 200
-/* Shorter values, such as a host's name, equal a variable's by chance. */
+/*
+ * A --secret-env name that equals some variable's value is taken for a secret given by mistake, but
+ * only from this length on. Shorter values, such as a host's name, can be equal by chance.
+ */
 #define SECRET_MIN 16
 
 static struct watch_config parsed = {
@@ -15,7 +18,7 @@ static struct watch_config parsed = {
     .runtime_directory = DEFAULT_RUNTIME_DIRECTORY,
 };
 
-/* Flags are recorded in traces, so a host must come without anything that could be a secret. */
+/* Traces record these options, so a host must come without a user, password or query. */
 static const char *check_host(const char *text)
 {
     if (strpbrk(text, "@?"))

@@ -18,6 +18,6 @@ extern const struct option_spec watch_options[];   /* --sensor, --record, --sand
 extern const struct option_spec key_options[];     /* --fingerprint-key, --state-dir */
 extern const struct option_spec control_options[]; /* --runtime-dir */
 
-/* Hands over what those options have been given, for shared_options_free(). */
+/* Returns the configuration that parsing has filled. The caller frees it with the next function. */
 struct watch_config shared_options_take(void);
 void shared_options_free(struct watch_config *config);

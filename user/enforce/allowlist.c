@@ -4,12 +4,19 @@
 #include "policy.h"
 #include "wire.h"
 
+/* Past this many rows of search domains, a new domain reuses the row of one that is unused. */
 #define IDLE_ROWS_MAX 64
 
-/* Whatever the rules call internal, no public name may lead to this machine itself. */
+/*
+ * Loopback always counts as internal, whatever the rules say. Otherwise a public name that resolves
+ * to it would open this machine's own services.
+ */
 static const char *const own_networks[] = {"127.0.0.0/8", "0.0.0.0/8", "::/127"};
 
-/* Each entry holds the number of the policy that last listed it. */
+/*
+ * An entry's value is the number of the policy that last listed it. After a reload,
+ * drop_old_networks() deletes the entries that still have an older number.
+ */
 static void add_network(const struct ebpf *ebpf, const struct bpf_map *map,
                         const struct address *network, unsigned bits, uint16_t port)
 {
@@ -55,7 +62,10 @@ static void set_internal(const struct ebpf *ebpf, const struct hosts *internal)
     drop_old_networks(ebpf, map);
 }
 
-/* The kernel has no '+'. With the number of labels fixed, '*' does as well. */
+/*
+ * Turns a host pattern into the kernel's form. The kernel's matcher has no '+' wildcard, so '+'
+ * becomes '*', and the number of dots is fixed to keep it within one label.
+ */
 static struct allowed_name describe_name(const struct host_pattern *pattern,
                                          const struct hosts *internal)
 {
@@ -74,7 +84,10 @@ static struct allowed_name describe_name(const struct host_pattern *pattern,
     return name;
 }
 
-/* Connections that the new rules still allow must not notice the change. */
+/*
+ * Closes the addresses that were opened by a name which has left the allowlist. The others stay
+ * open throughout, so that a reload does not disturb their connections.
+ */
 static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
 {
     const struct bpf_map *opened = ebpf->hooks->maps.opened;
@@ -91,13 +104,17 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
     array_free(&closed);
 }
 
-/* What a resolver makes of an allowed name by appending a domain. It opens what the name does. */
+/*
+ * The pattern for an allowed name with a search domain appended, as a resolver asks for it. It
+ * shares the name's id, so the addresses that it opens are closed when that name leaves the
+ * allowlist.
+ */
 static struct allowed_name describe_search_form(const struct host_pattern *pattern,
                                                 const char *domain, const struct hosts *internal)
 {
     _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain);
     if (strlen(text) >= DNS_NAME_MAX)
-        return (struct allowed_name){.dots = UINT16_MAX}; /* no name has that many */
+        return (struct allowed_name){.dots = UINT16_MAX}; /* too long: it matches no name */
 
     struct allowed_name name = describe_name(pattern, internal);
     struct allowed_name form =
@@ -121,8 +138,9 @@ static u32 count_names(const struct hosts *allowed)
 }
 
 /*
- * The kernel's table has a row of patterns for the allowed names, and then one for each search
- * domain. A row never moves, so a query that is being judged cannot miss it.
+ * Writes the patterns for one search domain. The kernel's table of names has a first row for the
+ * allowed names themselves, and then a row for each search domain. Rows never move, so a query that
+ * the kernel is checking meanwhile cannot miss its pattern.
  */
 static void set_search_row(struct enforcer *enforcer, size_t row)
 {
@@ -151,7 +169,9 @@ static void publish_rows(struct enforcer *enforcer)
         width ? MIN(rows, NAME_PATTERNS_MAX / width) * width : 0;
 }
 
-/* A domain that no sandbox uses keeps its row until room is short: the next one may bring it back.
+/*
+ * Picks the row for a new search domain. A domain that no sandbox uses keeps its row until room
+ * runs short, because the next sandbox may well use it again.
  */
 static size_t choose_row(struct enforcer *enforcer, const struct table *in_use)
 {
@@ -237,7 +257,7 @@ static bool is_internal(const struct ebpf *ebpf, const struct address *address)
     return !bpf_map_lookup_elem(bpf_map__fd(ebpf->hooks->maps.internal_networks), &key, &(u8){0});
 }
 
-/* It opens what the same answer would have, had the kernel seen it. */
+/* Opens the address just as a DNS answer for the name would have, had the kernel seen one. */
 void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struct address *address)
 {
     struct ebpf *ebpf = enforcer->ebpf;

@@ -25,15 +25,18 @@ struct diag_request {
 
 /* Which sockets to destroy, and how it went. */
 struct socket_search {
-    uint64_t cookie; /* or 0 */
+    uint64_t cookie; /* of the one socket to destroy, or 0 to go by cgroups */
     ARRAY(uint64_t) cgroups;
-    ARRAY(ino_t) namespaces; /* those that are done */
+    ARRAY(ino_t) namespaces; /* the network namespaces that have been searched */
     ARRAY(struct inet_diag_sockid) found;
     int destroyed;
     int err;
 };
 
-/* A netlink socket speaks for the namespace that it was made in. */
+/*
+ * Opens a sock_diag socket in a network namespace, or with -1 in the caller's. A netlink socket
+ * sees only the namespace that it was made in, so the thread enters that one for a moment.
+ */
 static int open_diag(int namespace)
 {
     _cleanup_close_ int own = namespace < 0 ? -1 : open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
@@ -42,7 +45,7 @@ static int open_diag(int namespace)
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     int err = errno;
     if (namespace >= 0 && setns(own, CLONE_NEWNET))
-        abort(); /* it cannot go on in a sandbox's network */
+        abort(); /* never go on in a sandbox's network namespace */
     return fd < 0 ? -err : fd;
 }
 
@@ -102,10 +105,13 @@ static void destroy_kind(int diag, uint8_t family, uint8_t protocol, struct sock
         request.body.id = search->found.items[i];
         err = ask(diag, &request, search);
         search->destroyed += !err;
-        if (err == -ENOENT || err == -ESTALE) /* it has closed meanwhile */
+        if (err == -ENOENT || err == -ESTALE) /* the socket has closed meanwhile */
             err = 0;
     }
-    /* Only TCP keeps what it could not send, and not every kernel can list the rest. */
+    /*
+     * Only a failure for TCP counts, since only TCP keeps unsent bytes to retransmit. A kernel may
+     * be unable to list UDP or IPv6 sockets.
+     */
     if (protocol == IPPROTO_TCP && (family == AF_INET || err != -ENOENT))
         search->err = search->err ?: err;
 }

@@ -5,7 +5,10 @@
 
 #include "base/memory.h"
 
-/* A TCP socket in the network namespace with this inode, which is credtrace's or the process's. */
+/*
+ * Destroys the TCP socket with this cookie. netns is the inode of its network namespace, which must
+ * be the caller's or that of process pid.
+ */
 int sockets_destroy_one(pid_t pid, uint32_t netns, uint64_t cookie);
-/* Every socket that was made in a cgroup or beneath it. Returns how many, or -errno. */
+/* Destroys the TCP and UDP sockets made in a cgroup or beneath it. Returns how many, or -errno. */
 int sockets_destroy_cgroup(const char *directory);

@@ -10,7 +10,10 @@
 
 #define ATTACHED_MAX 64 /* the kernel's limit for one cgroup */
 
-/* A credtrace that died left its programs behind, and they deny everything. */
+/*
+ * Detaches older programs of the same name. An enforcing credtrace that dies leaves its programs on
+ * the cgroup, where they deny everything.
+ */
 static void detach_others(int cgroup, const struct bpf_program *ours)
 {
     enum bpf_attach_type type = bpf_program__expected_attach_type(ours);
@@ -28,7 +31,9 @@ static void detach_others(int cgroup, const struct bpf_program *ours)
 }
 
 /*
- * Tells a living credtrace from a dead one. Watched code cannot open this file, to lock it first.
+ * Fails if a running credtrace enforces on this cgroup, so that detach_others() removes only a dead
+ * one's programs. The lock is on cgroup.kill because watched code cannot open that file, and so
+ * cannot take the lock first.
  */
 static int lock_cgroup(struct enforcer *enforcer)
 {
@@ -59,8 +64,8 @@ struct enforcer *enforcer_new(struct sensor *sensor)
 }
 
 /*
- * A BPF link would end with this process, and open the network. So the programs are attached
- * without one, and stay for as long as the cgroup or any of its sockets does.
+ * The programs are attached without a BPF link, because a link would end with the supervisor and
+ * leave the network open. They stay for as long as the cgroup or any of its sockets does.
  */
 int enforcer_start(struct enforcer *enforcer)
 {
@@ -84,8 +89,9 @@ int enforcer_start(struct enforcer *enforcer)
 }
 
 /*
- * The cgroup of `run` keeps its programs: its sockets may finish sending what was judged, and its
- * processes, if any are left, get no network. A monitor that is told to stop gives its cgroup back.
+ * Ends enforcement. Under `run` the programs stay on the cgroup: closed sockets may finish sending
+ * what was released, and any processes that are left get no network. A monitor detaches the
+ * programs, unless a cut socket could then send its secret.
  */
 static void stop(const struct enforcer *enforcer)
 {

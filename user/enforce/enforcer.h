@@ -15,20 +15,32 @@ struct enforcer *enforcer_new(struct sensor *sensor);
 int enforcer_start(struct enforcer *enforcer);
 void enforcer_free(struct enforcer **enforcer);
 
-/* The rest is for the analyser. Sets the allowlist, which must outlive the next call. */
+/*
+ * The analyser calls the functions from here on. This one sets the allowlist. Both lists must stay
+ * valid until its next call.
+ */
 void enforcer_allow(struct enforcer *enforcer, const struct hosts *allowed,
                     const struct hosts *internal);
 /* Allowed names may be asked of this server, and its answers open their addresses. */
 void enforcer_trust_resolver(struct enforcer *enforcer, const struct address *address);
 /* Each allowed name is also allowed under the domains that are this table's keys. */
 void enforcer_search_domains(struct enforcer *enforcer, const struct table *domains);
-/* The hosts file gives an allowed name this address. Port 0 is any. */
+/* Allows an address that a hosts file gives to an allowed name. Port 0 is any. */
 void enforcer_open_address(struct enforcer *enforcer, const struct address *address, uint16_t port);
-/* Before the start: connections older than the watch may go on to an allowed name's address. */
+/*
+ * Call it before the start, for the peer of a connection that is older than the watch. The address
+ * stays reachable if name is on the allowlist.
+ */
 void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struct address *address);
-/* Closes the addresses that were named neither by the last allowlist nor since. */
+/*
+ * Completes a change of allowlist: closes the networks that neither the last enforcer_allow() nor
+ * an enforcer_open_address() after it has named.
+ */
 void enforcer_close_rest(struct enforcer *enforcer);
 
-/* The event's socket may send what it was held for, or must never send again. */
+/*
+ * The two verdicts on an event's held socket. A released socket sends the bytes that were held. A
+ * cut socket never sends again.
+ */
 void enforcer_release(struct enforcer *enforcer, const struct event *event);
 void enforcer_cut(struct enforcer *enforcer, const struct event *event);

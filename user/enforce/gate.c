@@ -27,7 +27,7 @@ static struct send_ruling judge_send(void *context, struct socket_hold *hold,
     if (hold->is_cut)
         return (struct send_ruling){.blocked = true};
 
-    /* A proxy that is allowed must not be a way to the hosts that are not. */
+    /* A request to an allowed proxy is denied if the proxy's target is not allowed too. */
     bool denied = is_held(hold) && send->send.target && !engine_allows_target(gate->engine, send);
     if (is_held(hold) || is_tls_plaintext)
         hold->leaks |= denied || engine_send_is_leak(gate->engine, send);
@@ -35,6 +35,7 @@ static struct send_ruling judge_send(void *context, struct socket_hold *hold,
     return (struct send_ruling){.blocked = hold->leaks, .target_denied = denied};
 }
 
+/* The observer has read a whole write. Cuts or releases the socket, unless more is needed first. */
 static void on_write_read(void *context, struct socket_hold *hold, bool expects_more)
 {
     struct gate *gate = context;
@@ -46,7 +47,10 @@ static void on_write_read(void *context, struct socket_hold *hold, bool expects_
     hold->write.write.hold = 0;
 }
 
-/* TCP would send a dropped segment again and again, so its connection is ended. */
+/*
+ * The kernel dropped a packet without failing the call. TCP would retransmit it again and again, so
+ * the connection is cut.
+ */
 static void on_blocked(void *context, struct socket_hold *hold, const struct event *block)
 {
     struct gate *gate = context;

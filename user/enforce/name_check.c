@@ -11,7 +11,9 @@ static bool is_one_name(const struct host_pattern *pattern)
     return pattern->name && !strpbrk(pattern->name, "*+?");
 }
 
-/* Writes a byte for each name: whether it resolves. */
+/*
+ * Runs in the resolver's process. Writes a byte for each entry, which is 0 if it does not resolve.
+ */
 static void resolve_all(const void *context, int answers)
 {
     const struct hosts *allowed = context;

@@ -1,4 +1,4 @@
-/* Tells the operator of names on the allowlist that lead nowhere, which are probably mistyped. */
+/* Warns of names on the allowlist that do not resolve, and so are probably mistyped. */
 #pragma once
 
 #include "base/host.h"

@@ -81,8 +81,10 @@ static bool has_wildcard(const struct hosts *hosts)
 }
 
 /*
- * A wildcard cannot be looked up, so the likely names that fit it are: credentials' homes, and each
- * peer's own name. Whoever has an address chooses that name, so only the way back counts.
+ * Runs in the resolver's process, and looks up each allowed name. A wildcard cannot be looked up,
+ * so likely names are tried against it: the homes of credentials, and each peer's reverse DNS name.
+ * An address's owner chooses its reverse name, so that name counts only if it resolves back to a
+ * peer.
  */
 static void try_all(const void *context, int answers)
 {

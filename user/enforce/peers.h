@@ -1,6 +1,6 @@
 /*
- * A monitor cannot have seen the lookups behind the connections that are open when it starts. So it
- * asks the resolver itself which of their peers have a name on the allowlist.
+ * Finds which of the connections that are open when a monitor starts lead to allowed names. The
+ * monitor did not see their DNS lookups, so it repeats them.
  */
 #pragma once
 
@@ -15,5 +15,8 @@ struct named_peer {
 
 typedef ARRAY(struct named_peer) named_peer_list;
 
-/* Adds the peers of a cgroup's sockets that an allowed name leads to. It starts a resolver. */
+/*
+ * Adds each peer of the cgroup's sockets that an allowed name resolves to. It forks: see
+ * resolver.h.
+ */
 void peers_find_allowed(const char *cgroup, const struct rules *rules, named_peer_list *found);

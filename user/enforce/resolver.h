@@ -1,6 +1,7 @@
 /*
- * Looks names up in a child, since code that talks to the network should have no privilege, and can
- * hang. Start one before any secret is read and any sensor is attached: it forks.
+ * Runs DNS lookups in a confined child process, because code that talks to the network should have
+ * no privilege, and can hang. The child is a plain fork, so start it before any secret is read and
+ * any sensor is attached.
  */
 #pragma once
 

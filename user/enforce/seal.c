@@ -15,7 +15,7 @@ static const struct {
     {BPF_PROG_TYPE_CGROUP_SOCK_ADDR, BPF_CGROUP_INET6_CONNECT},
 };
 
-/* return 0; */
+/* The BPF program `return 0`, which refuses every packet and every connect(). */
 static const struct bpf_insn refuse[] = {
     {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0},
     {.code = BPF_JMP | BPF_EXIT},

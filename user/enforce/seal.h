@@ -5,5 +5,8 @@
 
 /* No packet goes in or out from now on, and connect() fails at once. Errors are logged. */
 int seal_cgroup(const char *directory);
-/* Whether any program filters what leaves it. Once no sensor is attached, that is a seal. */
+/*
+ * Whether any BPF program filters the cgroup's egress. Once the sensor's own programs are detached,
+ * such a program is taken for a seal.
+ */
 bool seal_is_on(const char *directory);

@@ -1,4 +1,4 @@
-/* What the enforcer's files share. */
+/* The enforcer's state, which enforcer.c, allowlist.c and verdicts.c share. */
 #pragma once
 
 #include "enforce/enforcer.h"
@@ -11,12 +11,12 @@ struct enforcer {
     /* In the supervisor. */
     int lock; /* held while enforcing on the cgroup */
     bool started;
-    uint64_t undestroyed; /* sockets that were cut, and may still hold what they would send */
+    uint64_t undestroyed; /* cut sockets that could not be destroyed, and may hold a secret */
 
     /* In the analyser. */
     const struct hosts *allowed, *internal;
     struct strings search_domains; /* in the order of their rows in the kernel's table of names */
 };
 
-/* verdicts.c: makes the enforcer hear of sockets that wait for a push, and offers its services. */
+/* Offers the services in verdicts.c, and has the sensor pass on each struct push to them. */
 void verdicts_init(struct enforcer *enforcer);

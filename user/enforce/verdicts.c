@@ -1,6 +1,9 @@
 /*
- * Carries out the analyser's verdicts on held sockets. A released socket whose packet was dropped
- * would wait for TCP's timer, so the supervisor gives it a push. One that is cut, it destroys.
+ * Carries out the analyser's verdicts on held sockets: release or cut.
+ *
+ * The kernel holds a socket by dropping its packets, so after a release TCP would wait for its
+ * retransmission timer. The supervisor "pushes" the socket instead, which makes it send at once. A
+ * socket that is cut is destroyed, also by the supervisor.
  */
 #include <fcntl.h>
 #include <netinet/tcp.h>
@@ -15,7 +18,9 @@
 #include "privsep/service.h"
 #include "system/cgroup.h"
 
-/* A process in the network namespace with this inode, once one is found. */
+/*
+ * A search for any process in the network namespace with this inode. pid is 0 until one is found.
+ */
 struct netns_member {
     u32 netns;
     pid_t pid;
@@ -37,7 +42,9 @@ static void try_member(pid_t pid, void *context)
         member->pid = pid;
 }
 
-/* A socket's writer may be gone, or in another namespace. Returns 0 if no process is in that one.
+/*
+ * Finds a process through which to enter a socket's network namespace, or returns 0. The socket's
+ * writer is not always one: it may have exited, or be in another namespace.
  */
 static pid_t find_netns_member(const struct ebpf *ebpf, u32 netns, pid_t writer)
 {
@@ -49,7 +56,10 @@ static pid_t find_netns_member(const struct ebpf *ebpf, u32 netns, pid_t writer)
     return member.pid;
 }
 
-/* Uncorking a socket makes it send. Returns false if the descriptor is no longer that socket's. */
+/*
+ * Clears TCP_CORK, which makes a socket send even if it was not corked. Returns false if the
+ * writer's descriptor is no longer that socket, or the writer has corked it.
+ */
 static bool uncork(const struct push *push)
 {
     _cleanup_close_ int process = (int)syscall(SYS_pidfd_open, push->pid, 0);
@@ -63,7 +73,10 @@ static bool uncork(const struct push *push)
            !corked && !setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked));
 }
 
-/* An iterator goes over the sockets of the network namespace that it was made in. */
+/*
+ * Opens the BPF iterator that pushes released sockets. An iterator visits the sockets of the
+ * network namespace that it was made in, so the thread enters the socket's for a moment.
+ */
 static int open_iterator(const struct ebpf *ebpf, const struct push *push)
 {
     int link = bpf_link__fd(ebpf->hooks->links.push_released);
@@ -77,16 +90,18 @@ static int open_iterator(const struct ebpf *ebpf, const struct push *push)
         return -1;
     int iterator = bpf_iter_create(link);
     if (setns(own, CLONE_NEWNET))
-        abort(); /* it cannot go on in a sandbox's network */
+        abort(); /* never go on in a sandbox's network namespace */
     return iterator;
 }
 
-/* A closed socket has no descriptor to uncork. This pushes all that are released in its namespace.
+/*
+ * For a socket that uncork() cannot reach, as when its writer has closed it. The iterator pushes
+ * every released socket in that network namespace.
  */
 static void push_closed(const struct ebpf *ebpf, const struct push *push)
 {
     _cleanup_close_ int iterator = open_iterator(ebpf, push);
-    /* The program writes nothing, so the first read that succeeds has seen every socket. */
+    /* The iterator has no output, so the first read that succeeds has visited every socket. */
     char nothing;
     while (iterator >= 0 && read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
         continue;
@@ -145,7 +160,10 @@ static int serve_destroy(const struct ipc_message *request, _unused_ struct ipc_
     return err;
 }
 
-/* Destroying the socket fails its caller at once, and leaves nothing to be sent again. */
+/*
+ * The kernel is told to drop the socket's packets for good. A TCP socket is then destroyed, so that
+ * its writer gets an error at once and nothing is left to retransmit.
+ */
 void enforcer_cut(struct enforcer *enforcer, const struct event *event)
 {
     const struct write_event *write = &event->write;

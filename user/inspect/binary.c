@@ -11,9 +11,15 @@
 #include "inspect/rustls.h"
 #include "inspect/symbols.h"
 
-/* OpenSSL's functions all write through this one, and so does its BIO. Errors name it since 3.0. */
+/*
+ * Every write in OpenSSL passes through this internal function, even one through its BIO. Since
+ * OpenSSL 3.0 the function's errors contain its name, which finds it in a stripped file.
+ */
 #define OPENSSL_WRITER "ssl_write_internal"
-/* A larger file that names its TLS functions is not searched for OPENSSL_WRITER. */
+/*
+ * A file that is larger than this and exports its TLS functions is hooked by those symbols alone.
+ * Searching its code for OPENSSL_WRITER would be slow.
+ */
 #define LIBRARY_SIZE_MAX (32 << 20)
 
 enum known_function {
@@ -29,7 +35,10 @@ enum known_function {
     WOLFSSL_FREE,
     MBEDTLS_WRITE,
     MBEDTLS_FREE,
-    /* These are not hooked. They tell OpenSSL's forks from OpenSSL, or show another stack. */
+    /*
+     * The functions from here on are not hooked. Their presence identifies a fork of OpenSSL, or
+     * another stack.
+     */
     BORINGSSL_SIGN,
     LIBRESSL_SIGN,
     NSS_SIGN,
@@ -62,7 +71,7 @@ static const struct {
     [NODE_API_SIGN] = {"napi_get_version"},
 };
 
-/* Neighbours are searched for together. */
+/* The order matters: add_unnamed() searches for runs of adjacent entries in one pass. */
 enum known_string {
     RUSTLS_STRING,
     OPENSSL_STRING,
@@ -81,14 +90,17 @@ void hook_sites_add(struct hook_sites *sites, enum probe_type type, uint64_t off
     *array_push(sites) = (struct hook_site){type, offset};
 }
 
-/* Whether a function only hands its bytes on to another that is hooked. */
+/* Whether a function only calls another hooked one. Hooking both would report each write twice. */
 static bool is_wrapper(const struct symbol *symbols, enum known_function function)
 {
     if (function == GNUTLS_SEND)
         return symbols[GNUTLS_SEND2].address;
     if (function != SSL_WRITE_EX)
         return false;
-    /* If it is no smaller than SSL_write_ex2(), the compiler has inlined that call. */
+    /*
+     * OpenSSL's SSL_write_ex() calls SSL_write_ex2(). If it is no smaller than that function, the
+     * compiler has inlined the call, and it needs its own hook.
+     */
     return symbols[BORINGSSL_SIGN].address || symbols[LIBRESSL_SIGN].address ||
            symbols[SSL_WRITE_EX].size < symbols[SSL_WRITE_EX2].size;
 }
@@ -98,7 +110,7 @@ static bool is_write(enum known_function function)
     return functions[function].type == PROBE_WRITE || functions[function].type == PROBE_WRITE_INT;
 }
 
-/* The stacks whose write functions have been found. */
+/* The set of stacks that have a write function among the symbols. */
 static unsigned named_stacks(const struct symbol *symbols)
 {
     unsigned stacks = 0;
@@ -107,7 +119,9 @@ static unsigned named_stacks(const struct symbol *symbols)
     return stacks;
 }
 
-/* The stacks in the set `skipped` have been hooked in another way. */
+/*
+ * Hooks functions by symbol. It skips the writes of stacks in `skipped`, which are hooked already.
+ */
 static void add_symbols(const struct image *image, const struct symbol *symbols, unsigned skipped,
                         struct hook_sites *sites)
 {
@@ -137,12 +151,17 @@ static void add_rustls(const struct image *image, const struct mention *strings,
     bool missed = strings[AWS_LC_STRING].address && sites->count == before;
     if (strings[RING_STRING].address)
         rustls_add_ring(image, sites);
-    /* A program may only mention the name. */
+    /*
+     * "rustls" may be a mere mention. The path of its handshake's source shows that it is built in.
+     */
     sites->present |= strings[CLIENT_STRING].address ? 1 << STACK_RUSTLS : 0;
     sites->hooked |= sites->count > before && !missed ? 1 << STACK_RUSTLS : 0;
 }
 
-/* Where the compiler has copied the function into its callers, SSL_write() is one of them. */
+/*
+ * Hooks the functions that mention OPENSSL_WRITER. If there are several, the compiler has inlined
+ * it into its callers. One of those is SSL_write(), whose length is an int.
+ */
 static void add_openssl(const struct mention *writer, struct hook_sites *sites)
 {
     for (size_t i = 0; i < writer->count; i++)
@@ -157,6 +176,7 @@ static void add_openssl(const struct mention *writer, struct hook_sites *sites)
         .text = (literal), .len = sizeof(literal) - !(with_nul) \
     }
 
+/* Finds OpenSSL and rustls without symbols, by the strings that their code refers to. */
 static void add_unnamed(const struct image *image, struct hook_sites *sites)
 {
     struct mention strings[STRINGS] = {
@@ -167,7 +187,10 @@ static void add_unnamed(const struct image *image, struct hook_sites *sites)
         [RUSTLS_STRING] = MENTION("rustls", false),
     };
     code_find_strings(image, strings + RUSTLS_STRING, 2);
-    /* AWS-LC's and BoringSSL's own TLS is hooked where it is handed plaintext, and only there. */
+    /*
+     * Ciphers are hooked only for rustls. AWS-LC's and BoringSSL's own TLS uses the same ciphers,
+     * but is hooked at SSL_write().
+     */
     if (strings[RUSTLS_STRING].address)
         code_find_strings(image, strings + AWS_LC_STRING, 3);
     strings[AWS_LC_STRING].may_guess = true;
@@ -178,7 +201,10 @@ static void add_unnamed(const struct image *image, struct hook_sites *sites)
         add_rustls(image, strings, sites);
 }
 
-/* A JavaScript runtime exports Node's interface for add-ons, however well it is stripped. */
+/*
+ * Finds SSL_write() in Bun, which is stripped. The search is slow, so it is made only in JavaScript
+ * runtimes. Those always export Node's API for add-ons.
+ */
 static bool add_bun(const struct image *image, const struct symbol *symbols,
                     struct hook_sites *sites)
 {

@@ -28,8 +28,8 @@ struct hook_sites {
     size_t capacity;
     /* Sets of 1 << enum tls_stack. */
     unsigned present;  /* the file shows signs of these */
-    unsigned hooked;   /* the sites see their plaintext */
-    unsigned exported; /* and the loader knows their write functions by name */
+    unsigned hooked;   /* the sites capture the plaintext of these */
+    unsigned exported; /* the write functions of these are dynamic symbols */
 };
 
 /* Adds a site, unless there is one at that offset. */
@@ -43,11 +43,14 @@ int binary_find_hooks(int fd, struct hook_sites *sites);
  * "other libc". NULL if it can, or if the file is not ELF.
  */
 const char *binary_preload_obstacle(int fd);
-/* The same in two steps, since the first depends on the caller's user, and reads no contents. */
+/*
+ * binary_preload_obstacle() in two steps. The supervisor calls the first, which depends on the
+ * caller's user and parses nothing. The inspector calls the second, which parses the file.
+ */
 bool binary_gains_privilege(int fd);
 const char *binary_obstacle(int fd, bool gains_privilege);
 
-/* What the loader is told about a file's libraries. */
+/* The libraries that a file needs, and where it tells the dynamic loader to look for them. */
 struct binary_links {
     struct strings needed;
     char *search_path; /* RUNPATH or else RPATH, as the file has it; or NULL */

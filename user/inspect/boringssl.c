@@ -1,6 +1,6 @@
 /*
- * The function is known by the errors that it reports, whose numbers are part of the library's
- * interface. They stay the same from build to build, as its instructions do not.
+ * SSL_write() is recognised by the error codes that it reports. Those numbers are part of
+ * BoringSSL's interface, so they stay the same from build to build, while the instructions change.
  */
 #include "inspect/boringssl.h"
 
@@ -20,14 +20,20 @@
 static const uint8_t names_library[] = {0xbf, 16, 0, 0, 0}; /* mov $ERR_LIB_SSL, %edi */
 static const uint8_t prologue[] = {0x55, 0x48, 0x89, 0xe5}; /* push %rbp; mov %rsp, %rbp */
 
-/* The reason is the third argument, or the second if the optimiser dropped an unused one. */
+/*
+ * Whether the code passes this reason to ERR_put_error(). The reason is the third argument, or the
+ * second if the optimiser dropped an unused one.
+ */
 static bool passes_reason(const char *code, size_t len, uint8_t reason)
 {
     const uint8_t third[] = {MOV_EDX, reason, 0, 0, 0}, second[] = {MOV_ESI, reason, 0, 0, 0};
     return memmem(code, len, third, sizeof(third)) || memmem(code, len, second, sizeof(second));
 }
 
-/* Moves *at back to the start of the function around it, if that reports the other errors too. */
+/*
+ * Moves *at back to the start of the function around it. Returns whether that function also reports
+ * SSL_write()'s two other errors.
+ */
 static bool is_in_write(const struct image *image, uint64_t *at)
 {
     char code[2 * FUNCTION_SIZE_MAX];

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define STRING_MAX 512
-/* How often one string may be loaded. To follow each costs some reads. */
+/* The most references to one string that are followed. Each costs several reads of the file. */
 #define LOADS_MAX 64
 #define GUESS_REACH 1024
 #define FRAMES_SIZE_MAX (8 << 20)
@@ -22,7 +22,7 @@ struct unwind_header {
 
 static const struct unwind_header usual_header = {1, 0x1b, 0x03, 0x3b, 0, 0};
 
-/* Both count from the header. */
+/* An entry of that table: a function's start and its entry in .eh_frame, relative to the header. */
 struct frame_index_entry {
     int32_t start, frame;
 };
@@ -31,11 +31,14 @@ struct frame_index_entry {
 struct frame_description {
     uint32_t length; /* of the rest */
     uint32_t common; /* 0 if the entry describes no function */
-    int32_t start;   /* counts from this field */
+    int32_t start;   /* the function's address, relative to this field */
     uint32_t size;
 };
 
-/* The text may be the end of a path, and code refers to the start. */
+/*
+ * Finds the start of the C string around an offset. A searched text may be only the end of a path,
+ * while code refers to the start of the whole path.
+ */
 static uint64_t start_of_string(const struct image *image, uint64_t offset)
 {
     char before[STRING_MAX];
@@ -74,7 +77,9 @@ void code_find_strings(const struct image *image, struct mention *mentions, size
         find_strings_in(image, &segment, mentions, count);
 }
 
-/* The entry lies at this address in .eh_frame. */
+/*
+ * Whether an entry of .eh_frame, itself loaded at `at`, covers address. If so, fills in function.
+ */
 static bool frame_covers(const struct image *image, const struct frame_description *frame,
                          uint64_t at, uint64_t address, struct function *function)
 {
@@ -84,7 +89,7 @@ static bool frame_covers(const struct image *image, const struct frame_descripti
            image_code_offset(image, start, &function->offset);
 }
 
-/* GCC links a static program without the sorted table. The entries that it would list are there. */
+/* Searches .eh_frame entry by entry, since GCC links static programs without the sorted table. */
 static bool search_frames(const struct image *image, uint64_t address, struct function *function)
 {
     GElf_Shdr section;
@@ -137,7 +142,9 @@ bool code_find_function(const struct image *image, uint64_t address, struct func
     return search_frames(image, address, function);
 }
 
-/* Deno is built without entries for unwinding, but each of its functions sets up a frame pointer.
+/*
+ * Guesses a function's bounds from the nearest prologues. This is for Deno, which has no unwind
+ * entries, but sets up a frame pointer in every function.
  */
 static bool guess_function(const struct image *image, uint64_t address, struct function *function)
 {
@@ -176,7 +183,10 @@ struct mention_search {
     size_t loads;
 };
 
-/* Looks at each place, from..to in the window, where the displacement's third byte would fit. */
+/*
+ * Finds each `lea` that loads the string's address, and starts between from and to in the window.
+ * The displacement of any such instruction has this third byte.
+ */
 static void find_loads_between(struct mention_search *search, struct mention *mention, size_t from,
                                size_t to, uint8_t third_byte)
 {
@@ -197,8 +207,9 @@ static void find_loads_between(struct mention_search *search, struct mention *me
 }
 
 /*
- * The displacement that leads to the string falls by one with each byte of code, so its third byte
- * stays the same for 64 KiB. memchr() finds that byte much faster than each lea could be decoded.
+ * Finds the instructions that load a string's address. The RIP-relative displacement to the string
+ * falls by one with each byte of code, so its third byte stays the same for 64 KiB. Looking for
+ * that byte with memchr() is much faster than decoding every instruction.
  */
 static void find_loads(struct mention_search *search, struct mention *mention)
 {

@@ -7,7 +7,7 @@
 #define FUNCTIONS_MAX (1 << 21)
 #define PROLOGUE_SIZE 32
 
-/* runtime.pcHeader. The tables' places count from its start. */
+/* Go's runtime.pcHeader. The last five fields are offsets from the start of this header. */
 struct table_header {
     uint32_t magic;
     uint8_t zeros[2], instruction_size, pointer_size;
@@ -77,7 +77,10 @@ static bool find_table(const struct image *image, struct go_function_table *tabl
            find_table_in(image, ".data.rel.ro", table);
 }
 
-/* Go's code starts the text section, unless a C linker put other code first. */
+/*
+ * The address that the table's entries are relative to. That is the start of .text, unless a C
+ * linker put other code first, so the runtime's own record of it is preferred.
+ */
 static uint64_t text_start(const struct image *image, const struct go_function_table *table)
 {
     GElf_Shdr section;
@@ -120,10 +123,11 @@ static bool find_entry(const struct image *image, const struct go_function_table
     window_open(&records, image, index.start, IMAGE_RANGE_MAX);
 
     struct {
-        uint32_t entry, detail; /* in the index, the record's place; in the record, the name's */
+        /* Detail is the record's offset in the index, and the name's offset in a record. */
+        uint32_t entry, detail;
     } item, record;
     for (uint64_t i = 0, previous = 0; i < table->header.function_count; i++) {
-        /* Records lie in order. To follow others could take a read for each. */
+        /* Go writes the records in order. A file that does not could cost a read for each entry. */
         if (!window_read(&index, i * sizeof(item), &item, sizeof(item)) || item.detail < previous ||
             !window_read(&records, item.detail, &record, sizeof(record)))
             return false;
@@ -135,7 +139,10 @@ static bool find_entry(const struct image *image, const struct go_function_table
     return false;
 }
 
-/* A function that has to grow its stack starts again, so the place is after that check. */
+/*
+ * Returns the offset after a function's stack check. A Go function that has to grow its stack
+ * starts over, so a probe at its entry could fire twice for one call.
+ */
 static uint64_t past_stack_check(const struct image *image, uint64_t offset)
 {
     static const char check[] = "\x3b\x66\x10\x0f\x86"; /* cmp 0x10(%r14), …; jbe rel32 */

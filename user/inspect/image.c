@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* libelf allocates for every header that a file claims to have. */
+/*
+ * libelf allocates memory for every header that a file claims to have, so their number is limited.
+ */
 #define HEADERS_MAX 1024
 #define SEGMENTS_MAX 64
 #define SECTION_NAME_MAX 32
@@ -89,7 +91,7 @@ bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out)
 
 bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out)
 {
-    /* A file could list the same gigabytes a thousand times. */
+    /* One budget covers all segments, or a file could list the same gigabytes many times over. */
     uint64_t left = IMAGE_RANGE_MAX;
     for (int i = 0; i < MIN(image->header.e_phnum, SEGMENTS_MAX) && left; i++) {
         if (!gelf_getphdr(image->elf, i, out) || out->p_type != PT_LOAD ||

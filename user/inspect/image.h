@@ -38,9 +38,9 @@ bool image_segment(const struct image *image, uint32_t type, GElf_Phdr *out);
 bool image_next_load(const struct image *image, int *index, uint32_t flags, GElf_Phdr *out);
 /* Where code at this address lies in the file. */
 bool image_code_offset(const struct image *image, uint64_t address, uint64_t *offset);
-/* The same for anything that is loaded. */
+/* Where any loaded address, of code or of data, lies in the file. */
 bool image_file_offset(const struct image *image, uint64_t address, uint64_t *offset);
-/* False if the bytes are not all there. */
+/* Reads len bytes at an offset in the file. Returns false if they are not all there. */
 bool image_read(const struct image *image, uint64_t offset, void *out, size_t len);
 
 void window_open(struct window *window, const struct image *image, uint64_t start, uint64_t size);
@@ -48,5 +48,8 @@ void window_open(struct window *window, const struct image *image, uint64_t star
 bool window_read(struct window *window, uint64_t at, void *out, size_t len);
 /* Moves *at to the next place, at or after it, that holds these bytes. */
 bool window_find(struct window *window, uint64_t *at, const void *bytes, size_t len);
-/* Reads the range's next piece, which repeats so many bytes of the last. False at the end. */
+/*
+ * Reads the range's next piece, starting overlap bytes before the end of the last piece. Returns
+ * false at the end of the range.
+ */
 bool window_advance(struct window *window, size_t overlap);

@@ -8,7 +8,7 @@
 #include "privsep/ipc.h"
 #include "privsep/worker.h"
 
-/* Each holds a descriptor. */
+/* The most files that may wait for the inspector. Each keeps a descriptor open. */
 #define QUEUED_MAX 256
 #define SITES_MAX 256
 /* The work on a file is bounded, so an inspector that takes this long is stuck. */
@@ -19,14 +19,14 @@ struct queued_file {
     int fd;
     enum inspection inspection;
     hooks_handler *handler; /* for INSPECT_HOOKS */
-    void *context;          /* or else where the text goes */
+    void *context; /* the handler's; for INSPECT_OBSTACLE, the char * that gets the answer */
 };
 
 struct inspector {
     struct worker worker;
     bool begun; /* the process has confined itself */
     ARRAY(struct queued_file) queue;
-    uint64_t deadline; /* of the first in the queue, once it has been sent; or 0 */
+    uint64_t deadline; /* for the answer about the first queued file; 0 until that is sent */
     death_handler *on_death;
     void *context;
 };
@@ -56,7 +56,9 @@ static void hand_over_hooks(const struct queued_file *file, const struct buffer 
     file->handler(file->fd, sites.count <= SITES_MAX ? &sites : NULL, file->context);
 }
 
-/* answer is NULL if there is none. */
+/*
+ * Takes the first file off the queue and delivers its answer, which is NULL if inspection failed.
+ */
 static void finish_first(struct inspector *inspector, const struct buffer *answer)
 {
     struct queued_file file = inspector->queue.items[0];
@@ -91,7 +93,10 @@ void inspector_free(struct inspector **inspector)
     free(taken);
 }
 
-/* The file in hand may be what killed it, and is not tried again. */
+/*
+ * The inspector has died or is stuck. The file that it was reading may be the cause, so that file
+ * is given up instead of being tried again.
+ */
 static void handle_death(struct inspector *inspector)
 {
     worker_stop(&inspector->worker);

@@ -12,7 +12,7 @@ struct inspector;
 
 /* sites is NULL if the file could not be inspected. The fd is closed afterwards. */
 typedef void hooks_handler(int fd, const struct hook_sites *sites, void *context);
-/* Is told how the inspector's process ended, when it was not asked to. */
+/* Called when the inspector's process has ended unexpectedly, with a description of how. */
 typedef void death_handler(const char *how, void *context);
 
 /* Starts the process, and does not wait for it. Errors are logged. */
@@ -32,7 +32,10 @@ void inspector_find_hooks(struct inspector *inspector, int fd, hooks_handler *ha
  */
 char *inspector_find_obstacle(struct inspector *inspector, int fd);
 
-/* Readable when inspector_work() has work, or -1. Call that at least once a second anyway. */
+/*
+ * A descriptor that is readable when inspector_work() has work, or -1. Call inspector_work() at
+ * least once a second in any case, since it also checks the timeout.
+ */
 int inspector_fd(const struct inspector *inspector);
 /* Takes an answer if there is one, and starts the process again if it has died. */
 void inspector_work(struct inspector *inspector);

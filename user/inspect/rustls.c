@@ -1,6 +1,7 @@
 /*
- * Rust's own functions have no stable form: they are inlined, and their arguments move. Those of
- * AWS-LC are C, and ring calls its ciphers through a table, which keeps their signature.
+ * rustls is hooked at its ciphers, because Rust functions have no stable form: they are inlined,
+ * and their arguments move. AWS-LC's ciphers are C functions, and ring calls its ciphers through a
+ * table of pointers, which fixes their signature.
  */
 #include "inspect/rustls.h"
 
@@ -63,7 +64,10 @@ void rustls_add_aws_lc(const struct image *image, const struct mention *file,
     }
 }
 
-/* Packed relocations, and a program at a fixed address, have their pointers in place already. */
+/*
+ * Applies the relative relocations in .rela.dyn to a copy of the data at this address. A file with
+ * packed relocations, or at a fixed address, has its pointers in place already.
+ */
 static void relocate(const struct image *image, uint64_t address, uint64_t *words, size_t count)
 {
     GElf_Shdr table;
@@ -81,7 +85,10 @@ static void relocate(const struct image *image, uint64_t address, uint64_t *word
 
 static bool has_key_and_id(const struct algorithm *algorithm)
 {
-    /* The longest input is a little under 2^32 blocks, of 16 or 64 bytes. */
+    /*
+     * In ring 0.16, last[0] is the longest input and last[1] is the id. That length is recognised
+     * by being a little under 2^32 blocks, of 16 or 64 bytes.
+     */
     uint64_t gigablocks = algorithm->last[0] >> 32;
     uint8_t id = algorithm->last[gigablocks == 15 || gigablocks == 63];
     if (algorithm->key_len == 16)
@@ -103,7 +110,9 @@ static bool points_to_code(const struct image *image, const struct algorithm *al
            image_code_offset(image, algorithm->open, &offset);
 }
 
-/* A table that only looks like an algorithm does no harm: the probe checks each call's arguments.
+/*
+ * Searches the constants for ring's struct algorithm, and hooks each seal function. A false match
+ * does no harm, because the probe checks the arguments of each call.
  */
 void rustls_add_ring(const struct image *image, struct hook_sites *sites)
 {

@@ -9,7 +9,7 @@
 /* The end of a path that ring gives when it panics. */
 #define RING_AEAD_FILE "/src/aead/aes_gcm.rs"
 
-/* Picks from the functions that mention AWS_LC_AEAD_FILE. */
+/* Hooks AWS-LC's seal functions, which are among the functions that mention AWS_LC_AEAD_FILE. */
 void rustls_add_aws_lc(const struct image *image, const struct mention *file,
                        struct hook_sites *sites);
 void rustls_add_ring(const struct image *image, struct hook_sites *sites);

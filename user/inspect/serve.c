@@ -1,4 +1,4 @@
-/* The inspector's own process. */
+/* The main loop of the inspector's process, which answers the requests in protocol.h. */
 #include <malloc.h>
 #include <unistd.h>
 

@@ -21,7 +21,10 @@ struct symbol_search {
     struct places places;
 };
 
-/* The string's end is at this place in the table, and so many bytes before it are in memory. */
+/*
+ * Notes each wanted name that a string ends with. end points to the string's NUL, which is at
+ * offset `place` in the string table. `before` bytes ahead of it are in memory.
+ */
 static void note_string(struct symbol_search *search, const char *end, size_t before,
                         uint64_t place)
 {
@@ -37,7 +40,10 @@ static void note_string(struct symbol_search *search, const char *end, size_t be
     }
 }
 
-/* Symbols name their strings in no order, so one pass over the strings is the cheap way. */
+/*
+ * Finds the wanted names in one pass over the string table. Reading each symbol's name instead
+ * would jump all over the file.
+ */
 static void find_names(struct symbol_search *search, struct window *strings)
 {
     for (size_t i = 0; i < search->count; i++)

@@ -130,7 +130,7 @@ static void add_homes(struct buffer *out, const cJSON *homes)
     buffer_add_text(out, "\n  ]");
 }
 
-/* One item a line, for review, and what needs it most comes first. */
+/* Writes one item a line, for review. The homes come first, since they need review the most. */
 static int write_file(const struct learner *learner, const cJSON *homes,
                       const struct strings *notes, const struct strings *allow)
 {
@@ -147,7 +147,7 @@ static int write_file(const struct learner *learner, const cJSON *homes,
     return err ? log_errno(err, "cannot write %s", learner->path) : 0;
 }
 
-/* The warnings come last, where they stay on the screen. */
+/* Warnings are logged last, so that they stay on the screen. */
 static void log_outcome(const char *path, const cJSON *homes, const struct strings *notes)
 {
     const cJSON *home;

@@ -1,5 +1,4 @@
-/* --learn: gathers the destinations and homes that a watch needed, and writes them as a rule file.
- */
+/* --learn: writes the destinations and homes that a watch needed as a rule file. */
 #pragma once
 
 #include "engine/engine.h"
@@ -13,12 +12,12 @@ struct learner;
  */
 int learner_new(struct learner **out, const char *path);
 void learner_free(struct learner **learner);
-/* The supervisor holds the file, and writes to it what the analyser has learned. */
+/* Call it in the supervisor, which holds the file open and writes the analyser's text to it. */
 void learner_offer_service(struct learner *learner);
 
 /* Call it before the engine is fed the fact. */
 void learner_add_fact(struct learner *learner, const struct engine *engine,
                       const struct fact *fact);
 void learner_add_alert(struct learner *learner, const struct alert *alert);
-/* Also logs what the file proposes, and what it leaves out. A replay has no observer. */
+/* Writes the file, and logs what it proposes and leaves out. In a replay, observer is NULL. */
 int learner_write(struct learner *learner, const struct observer *observer);

@@ -39,7 +39,7 @@ void needs_free(struct needs *needs)
     strings_free(&needs->unusable);
 }
 
-/* Loopback has many names and needs no query, so it goes by its address. */
+/* A loopback peer is listed by address, since it has many names and is reached without DNS. */
 const char *listed_host(const char *name, const struct address *address,
                         char text[ADDRESS_TEXT_MAX])
 {
@@ -56,7 +56,9 @@ bool host_can_be_listed(const char *host)
     return host_is_literal(name);
 }
 
-/* Watched code chooses the names: one that spells a wildcard must not become one. */
+/*
+ * Watched code chooses the names, so one that contains a wildcard is refused: it would allow more.
+ */
 struct needed *needs_entry(struct needs *needs, const char *host)
 {
     struct needed *needed = host ? table_peek(needs->hosts, TEXT_KEY(host)) : NULL;
@@ -95,7 +97,9 @@ static void add_peer(struct needs *needs, const struct engine *engine, const str
 {
     const struct send_fact *send = &fact->send;
     bool failed = send->error && send->error != EINPROGRESS;
-    /* Enforcement lets these pass without an entry. */
+    /*
+     * Peers inside the watch, and failed connections to loopback, need no entry in the allowlist.
+     */
     if (send->inside || (failed && address_is_loopback(&send->address)))
         return;
 
@@ -164,7 +168,7 @@ static const struct needed *find_reached(const struct needs *needs, const char *
     return needed && (needed->ports.count || needed->any_port) ? needed : NULL;
 }
 
-/* Whether a host that was reached, as it is or under a search domain, spells this name. */
+/* Whether a name is that of a host that was reached, alone or with a search domain appended. */
 static bool is_covered(const struct needs *needs, const struct table *domains, const char *name)
 {
     for (const char *dot = name; (dot = strchr(dot + 1, '.'));) {
@@ -174,7 +178,7 @@ static bool is_covered(const struct needs *needs, const struct table *domains, c
     return find_reached(needs, name, strlen(name));
 }
 
-/* A name that was reached under its full spelling lends its ports to the short one. */
+/* If a name was reached with its search domain appended, copies its ports to the short name. */
 static void copy_ports(struct needs *needs, const char *full, const char *stem)
 {
     const struct needed *reached = find_reached(needs, full, strlen(full));
@@ -211,7 +215,7 @@ void needs_spell_hosts(struct needs *needs, const struct observer *observer)
             needed->spelling = xstrdup(host);
         else if (observer && find_reached(needs, host, strlen(host)))
             needed->spelling = observer_reveal_host(observer, host);
-        /* A hidden label may spell a wildcard too. */
+        /* A label that redaction had hidden may turn out to contain a wildcard. */
         if (needed->spelling && !host_is_literal(needed->spelling))
             free_pointer(&needed->spelling);
     }

@@ -8,11 +8,14 @@
 #define MAX_VISITS 16384
 #define MAX_LISTED 64 /* endpoints, places and domains of one entry */
 
-/* All the values that one entry of "homes" would stand for, such as a token and its successor. */
+/*
+ * A credential as an entry of "homes" names it: by its origin and kind. So one identity can cover
+ * several values, such as a token and the one that replaces it.
+ */
 struct identity {
     cJSON *entry;
     char *title;                  /* "a GitHub token (env:GH_TOKEN)" */
-    struct strings login_domains; /* where it logged in without a home */
+    struct strings login_domains; /* the domains where it logged in without having a home there */
     struct strings home_domains;
     bool alerted;
 };
@@ -24,7 +27,7 @@ struct visit {
     char *program;
     struct strings endpoints; /* none if it did not log in there */
     struct strings places;
-    bool contested; /* it is known to have other homes */
+    bool contested; /* the credential is known to have other homes */
     bool alerted;
     bool by_value;       /* an alert says that the value itself went there */
     const char *refusal; /* why no home is proposed */
@@ -32,8 +35,8 @@ struct visit {
 
 struct proposals {
     struct table *identities; /* by the entry's text */
-    struct table *visits;     /* by that and the host */
-    struct table *kept;       /* the text of each entry of the rules in force that was used */
+    struct table *visits;     /* by the entry's text and the host */
+    struct table *kept;       /* the text of each existing "homes" entry that was used */
     struct table *barred;     /* hosts with an alert that no home could end */
     bool leaked;              /* a value went where no proposal accounts for it */
     bool overflowed;
@@ -91,7 +94,10 @@ static struct identity *identity_new(const struct alert_credential *credential, 
     return identity;
 }
 
-/* NULL once the table is full. No identity is without a visit, so neither table ever evicts. */
+/*
+ * Finds or makes a visit, or returns NULL once the table is full. Every identity has a visit, so
+ * the table of identities cannot fill first, and neither table ever evicts.
+ */
 static struct visit *visit_of(struct proposals *proposals,
                               const struct alert_credential *credential,
                               const struct folders *folders, const char *host)
@@ -119,13 +125,19 @@ static void add_bounded(struct strings *list, const char *text)
         strings_add_once(list, text);
 }
 
-/* The sites below a private suffix, such as github.io, have different owners. */
+/*
+ * A host's registrable domain. Private suffixes such as github.io count as suffixes, because the
+ * sites below them have different owners.
+ */
 static const char *domain_of(const char *host)
 {
     return address_parse(&(struct address){0}, host) ? host : psl_registrable_domain(psl_builtin(), host) ?: host;
 }
 
-/* Watched code chooses some names, and must not get a pattern that fits other credentials. */
+/*
+ * Whether a name would become a pattern that fits other credentials too. Watched code can choose
+ * such a name on purpose.
+ */
 static bool has_wildcard(const char *text)
 {
     return text && (strpbrk(text, "*?") || strstr(text, "<redacted"));
@@ -157,7 +169,7 @@ static void add_login(struct visit *visit, const struct sent_value *value)
     _cleanup_free_ char *endpoint = endpoint_text(visit->host, to->port);
     _cleanup_free_ char *place = place_text(&value->credential);
     add_bounded(&visit->endpoints, endpoint);
-    /* A name that the request only claims has to be listed too, or it would take the home away. */
+    /* A host that the request only claims is listed too: a home must cover both names. */
     add_bounded(&visit->endpoints, to->claimed);
     add_bounded(&visit->places, place);
     add_bounded(&visit->identity->login_domains, domain_of(to->claimed ?: visit->host));
@@ -207,7 +219,10 @@ void proposals_add_alert(struct proposals *proposals, const struct alert *alert,
         table_put(proposals->barred, TEXT_KEY(host), proposals);
 }
 
-/* A credential has one issuer. Of two unrelated hosts that got it, either may be a thief's. */
+/*
+ * Whether a credential with an alert logged in at unrelated domains. A credential has one issuer,
+ * so either domain may be a thief's.
+ */
 static bool has_two_owners(const struct identity *identity)
 {
     const struct strings *domains = &identity->login_domains;
@@ -216,7 +231,10 @@ static bool has_two_owners(const struct identity *identity)
                                    !strings_contain(&identity->home_domains, domains->items[0])));
 }
 
-/* A private server stands in for one vendor. A host that gets the tokens of two collects them. */
+/*
+ * Proposes no home at a host that got the tokens of several vendors. A private server replaces one
+ * vendor's service, so such a host is more likely to be collecting tokens.
+ */
 static void refuse_collectors(const struct proposals *proposals)
 {
     _cleanup_(table_free) struct table *first_at = table_new(MAX_VISITS, NULL);

@@ -10,7 +10,7 @@ struct proposals *proposals_new(void);
 void proposals_free(struct proposals **proposals);
 
 void proposals_add_value(struct proposals *proposals, const struct sent_value *value);
-/* An alert of medium severity or more names the host. */
+/* Call it for each alert of medium severity or more. host is NULL if it cannot be listed. */
 void proposals_add_alert(struct proposals *proposals, const struct alert *alert, const char *host);
 
 /*

@@ -13,7 +13,7 @@ char *pattern_for(const char *text)
         if (pattern[i] == '*' || !isprint((unsigned char)pattern[i]))
             pattern[i] = '?';
     }
-    /* What redaction leaves differs from one run to the next. */
+    /* A "<redacted…>" placeholder differs from one run to the next, so it becomes '*'. */
     for (char *start, *end; (start = strstr(pattern, "<redacted")) && (end = strchr(start, '>'));) {
         *start = '*';
         end++;
@@ -65,7 +65,7 @@ cJSON *home_entry_new(const struct alert_credential *credential, const struct fo
         add_pattern(entry, "origin", origin);
     if (!text_starts_with(origin, "env:") || !text_equal(origin + strlen("env:"), location->name))
         add_pattern(entry, "name", location->name);
-    /* A file such as .netrc has many secrets under one name. */
+    /* A file such as .netrc has many secrets of one name. The host beside each tells them apart. */
     if (text_starts_with(origin, "file:"))
         add_pattern(entry, "beside", location->beside);
     cJSON_AddStringToObject(entry, "kind", credential->kind);

@@ -5,11 +5,11 @@
 #include "engine/alert.h"
 
 /*
- * A pattern for just this text, to free. '?' stands in for wildcards, and for all that a terminal
- * acts on.
+ * A rule pattern that matches this text and little else, to free. Wildcards and unprintable bytes
+ * in the text become '?'.
  */
 char *pattern_for(const char *text);
-/* Each adds nothing where there is nothing to add. */
+/* Both add a member to a JSON object, unless the text or the list is empty. */
 void add_pattern(cJSON *object, const char *key, const char *text);
 void add_list(cJSON *object, const char *key, const struct strings *values);
 

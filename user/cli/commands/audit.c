@@ -1,3 +1,4 @@
+/* `credtrace audit`: runs the audit in user/audit, and writes its report as text or JSON. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ static int run_audit(struct watch_config *config, _unused_ int count, _unused_ c
 
 static const char *option_fail_on_answer(void *target, const char *value)
 {
-    /* No question is critical, so that level would pass every sandbox. */
+    /* No question has critical severity, so --fail-on critical would pass every sandbox. */
     if (strcasecmp(value, "critical") == 0 ||
         option_fail_on(target, strcasecmp(value, "fail") == 0 ? "low" : value))
         return "expected fail, low, medium, high or inconclusive";

@@ -1,3 +1,4 @@
+/* `credtrace doctor`: tests which sensors work here, or whether they can read a command's TLS. */
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@
 struct check {
     const char *name;
     bool (*passes)(void);
-    bool needs_bpf; /* it cannot be tried without permission to load programs */
+    bool needs_bpf; /* the check needs permission to load BPF programs */
     const char *advice;
 };
 
@@ -23,7 +24,7 @@ static bool has_cgroups(void)
     return cgroup_mount() != NULL;
 }
 
-/* Neither sensor is started, so nothing is watched. */
+/* The sensor is made but never attached, so nothing is watched. */
 static bool sensor_opens(int (*open)(struct sensor **, const struct sensor_options *))
 {
     _cleanup_(sensor_free) struct sensor *sensor = NULL;

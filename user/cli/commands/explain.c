@@ -1,3 +1,7 @@
+/*
+ * `credtrace explain`: says why an alert fired, and proposes a rule file that quiets it. The trace
+ * is replayed once to find the alert, and then once with each candidate file.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,12 +18,12 @@
 
 #define MAX_ALERTS 1000000
 
-/* What one replay gave. */
+/* One replay of the trace, and the alerts that it raised. */
 struct playthrough {
     const struct rule_sources *sources;
     const char *wanted;
     struct replay *replay;
-    struct table *ids;         /* each alert's, with what it is about */
+    struct table *ids;         /* from each alert's id to its subject_of() */
     struct buffer explanation; /* of the wanted alert */
     struct remedies remedies;
 };
@@ -53,7 +57,7 @@ static void explain_alert(struct buffer *out, const struct alert *alert, const s
     add_line(out, "rule", rule);
 }
 
-/* Equal for the alerts about what one process's secrets did at one destination. */
+/* A text that is equal for all alerts with the same evidence, process and destination. */
 static char *subject_of(const struct alert *alert)
 {
     char address[ADDRESS_TEXT_MAX];
@@ -93,7 +97,7 @@ static size_t count_missing(const struct table *ids, const struct table *from)
     return missing;
 }
 
-/* A remedy, and what else it does to the trace's alerts. */
+/* A rule file that quiets the wanted alert, and how many other alerts it quiets and raises. */
 struct choice {
     const char *file;
     size_t quieted;
@@ -101,7 +105,10 @@ struct choice {
     bool is_home;
 };
 
-/* One that brings the same thing back as another alert is no remedy, however narrow. */
+/*
+ * Prefers the file that raises fewer new alerts, since a new alert is often the old one under
+ * another id. Between equals, prefers the file that quiets fewer other alerts.
+ */
 static bool is_better(struct choice choice, struct choice than)
 {
     if (!than.file || choice.raised != than.raised)
@@ -114,7 +121,7 @@ static void ignore_line(_unused_ enum log_level level, _unused_ const char *line
 {
 }
 
-/* Whether the wanted alert has only become another one. */
+/* Whether the trial raised a new alert with the same subject as the one that it quieted. */
 static bool has_come_back(const struct playthrough *original, const struct playthrough *tried)
 {
     const char *subject = table_peek(original->ids, TEXT_KEY(original->wanted));
@@ -146,10 +153,10 @@ static struct choice choose_among(const struct playthrough *original, const char
     return best;
 }
 
-/* A home comes first: unlike an exception, it also says where the secret does not belong. */
+/* Homes are tried before exceptions, since a home also says where the secret does not belong. */
 static struct choice choose(const struct playthrough *original, const char *path)
 {
-    /* Whatever there is to say about the trace was said the first time through. */
+    /* The first replay has logged any warnings about the trace, so the trials log nothing. */
     log_set_sink(ignore_line, NULL);
     struct choice best = choose_among(original, path, &original->remedies.homes);
     if (!best.file)

@@ -1,3 +1,4 @@
+/* `credtrace fingerprint`: prints a secret's fingerprint, to compare with those in alerts. */
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdio.h>

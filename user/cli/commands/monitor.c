@@ -1,3 +1,4 @@
+/* The options of `credtrace monitor`. The work is done in pipeline/monitor. */
 #include <limits.h>
 
 #include "cli/command.h"

@@ -1,3 +1,4 @@
+/* `credtrace replay`: feeds a trace to the engine, and sends its alerts to the usual outputs. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,7 +10,10 @@
 #include "learn/learner.h"
 #include "pipeline/common/overwrite.h"
 
-/* For remote syslog, which may never answer. Files and pipes are waited for. */
+/*
+ * How long to wait at the end for a syslog server, which may never answer. Without --syslog, a
+ * replay waits for its files and pipes for as long as they take.
+ */
 #define SYSLOG_TIMEOUT (10 * SECOND)
 
 static const char *expect_path;
@@ -26,7 +30,8 @@ struct player {
     char *capture_path;
     int capture_fd;
 
-    uint64_t trace_began; /* --speed: the first fact's time, and the clock's then */
+    uint64_t trace_began; /* for --speed: the time of the trace's first fact */
+    /* CLOCK_MONOTONIC when that fact was played. */
     uint64_t clock_began;
 };
 
@@ -49,7 +54,10 @@ static void sleep_until(struct player *player, uint64_t time)
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
-/* Waits for a fact's turn, and lets the alerts that fall due meanwhile out in theirs. */
+/*
+ * For --speed: sleeps until a fact is due. An alert that the engine holds back until some time in
+ * between is raised at that time.
+ */
 static void pace(struct player *player, const struct fact *fact)
 {
     if (fact->type == FACT_START) {
@@ -65,6 +73,7 @@ static void pace(struct player *player, const struct fact *fact)
     sleep_until(player, fact->time);
 }
 
+/* For --speed: makes a record of this recorded time bear the current time instead. */
 static void restamp(struct player *player, uint64_t time)
 {
     if (speed > 0)
@@ -122,7 +131,10 @@ static int compare(struct player *player)
     return differences > 0 ? EXIT_FAILURE : differences;
 }
 
-/* No command shares standard output here, so the alerts go there, and only errors to stderr. */
+/*
+ * Unlike `run`, a replay shares standard output with no command. So alerts go there, and only
+ * errors go to standard error.
+ */
 static int open_output(struct player *player, struct output_options options)
 {
     options.lossless = true;

@@ -1,3 +1,4 @@
+/* `credtrace report`: replays a trace into user/report, and saves the HTML page. */
 #include <stdio.h>
 #include <unistd.h>
 

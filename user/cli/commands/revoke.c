@@ -1,3 +1,7 @@
+/*
+ * `credtrace revoke`: asks the running watches for a sandbox's cgroup, cuts that cgroup off the
+ * network, and lists the credentials that the sandbox held.
+ */
 #include <stdio.h>
 
 #include "base/log.h"
@@ -8,7 +12,10 @@
 #include "pipeline/common/control.h"
 #include "system/cgroup.h"
 
-/* Two watches may know one sandbox, but one id must not stand for two cgroups. */
+/*
+ * Asks every running watch about a sandbox. Several watches may know the id, but they must agree on
+ * its cgroup, or the wrong one could be cut off.
+ */
 static int find_sandbox(const char *directory, const char *id, cJSON **sandbox)
 {
     _cleanup_(strings_free) struct strings sockets = {0};

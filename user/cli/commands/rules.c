@@ -1,3 +1,4 @@
+/* `credtrace rules`: checks rule files, or lists the rules in force. */
 #include <stdio.h>
 
 #include "base/log.h"

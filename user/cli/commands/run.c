@@ -1,3 +1,4 @@
+/* The options of `credtrace run`. The work is done in pipeline/run. */
 #include "pipeline/run/run.h"
 #include "base/log.h"
 #include "cli/command.h"

@@ -1,3 +1,4 @@
+/* `credtrace stop`: ends a `monitor --job` through its control socket, and prints its verdict. */
 #include <fcntl.h>
 #include <stdio.h>
 

@@ -3,7 +3,10 @@
 
 #include "pipeline/common/caller.h"
 
-/* Adds the executables: the command's own, or its interpreter and what a launcher starts. */
+/*
+ * Adds the executables that a command runs. For a script, those are its interpreter and, if the
+ * script is an npm launcher, the native program that it starts.
+ */
 int command_find_programs(const struct caller *caller, const char *command,
                           struct strings *programs);
 

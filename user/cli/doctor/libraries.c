@@ -1,4 +1,7 @@
-/* From an executable to its libraries, as the loader would find them. ldd could run the file. */
+/*
+ * Finds an executable's libraries as the dynamic loader would. ldd is not used, because it can run
+ * the file.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -13,7 +16,10 @@
 #define LOADER_CONFIGURATION "/etc/ld.so.conf{,.d/*.conf}"
 #define LOADER_DEFAULTS "/lib64:/usr/lib64:/lib:/usr/lib"
 
-/* TLS that a program loads or starts only when it needs it. Paths count from its own folder. */
+/*
+ * Files with TLS code that a program loads or starts only on demand, and so does not link. The
+ * patterns are relative to the program's folder.
+ */
 static const struct {
     const char *program, *files;
 } modules[] = {
@@ -41,7 +47,7 @@ static int folder_len(const char *path)
     return (int)(path_basename(path) - path);
 }
 
-/* The list is that of a file, whose own folder it may name as $ORIGIN. */
+/* Adds the absolute folders in a search path. $ORIGIN in the list means the folder of file. */
 static void add_folders(struct strings *folders, const char *list, const char *file)
 {
     _cleanup_free_ char *copy = xstrdup(list);
@@ -106,7 +112,7 @@ void program_find_files(const struct caller *caller, const char *program, struct
             find_paths(pattern, files);
     }
 
-    /* A file's own folders serve the libraries below it too. */
+    /* A file's search path is also used for the libraries that its libraries need. */
     _cleanup_(strings_free) struct strings own = {0};
     _cleanup_(strings_free) struct strings system = {0};
     add_folders(&own, caller_variable(caller, "LD_LIBRARY_PATH") ?: "", program);

@@ -1,4 +1,4 @@
-/* From a command to executables: through PATH, #! lines and the launchers of npm packages. */
+/* Finds the executables behind a command, through PATH, #! lines and npm's launcher scripts. */
 #include <fcntl.h>
 #include <glob.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include "cli/doctor/command_files.h"
 #include "pipeline/run/launch.h"
 
-/* Linux reads this much of a #! line, and follows so many of them. */
+/* Linux's limits on the length of a #! line, and on how many it follows in a row. */
 #define FIRST_LINE_MAX 256
 #define INTERPRETERS_MAX 5
 #define MANIFEST_MAX (1 << 20)
@@ -37,7 +37,10 @@ static bool is_elf(const char *line)
     return text_starts_with(line, "\177ELF");
 }
 
-/* Looks past env, its options and its assignments. A script without a #! line goes to the shell. */
+/*
+ * The interpreter that a #! line names, skipping `env` with its options and assignments. A script
+ * without a #! line is run by the shell.
+ */
 static const char *interpreter_of(char *line)
 {
     char *rest;
@@ -50,7 +53,7 @@ static const char *interpreter_of(char *line)
     return word ?: "/bin/sh";
 }
 
-/* The first path, from a file's folder upwards, that has this ending. */
+/* Looks for FOLDER/ending in the file's folder and then in each above it. Returns it, to free. */
 static char *find_above(const char *file, const char *ending)
 {
     for (const char *end = strrchr(file, '/'); end; end = memrchr(file, '/', end - file)) {
@@ -79,8 +82,9 @@ static void add_native(const char *package, const char *name, struct strings *pr
 }
 
 /*
- * npm installs the one optional dependency that fits the machine. The executable in it has the
- * command's name.
+ * Finds the native program that an npm launcher script starts. Such a package lists one optional
+ * dependency for each platform, and npm installs the one that fits. The executable in that
+ * dependency has the command's name.
  */
 static void add_launched(const char *script, const char *command, struct strings *programs)
 {

@@ -9,7 +9,7 @@
 #include "inspect/binary.h"
 
 #define ROW "%-9s %-7s %-7s %s\n"
-/* The preload library stands in for these stacks' functions, if the loader knows them by name. */
+/* The stacks that the preload library can wrap, provided that the file exports their functions. */
 #define PRELOAD_STACKS (1U << STACK_OPENSSL | 1U << STACK_GNUTLS)
 
 static const char *const stack_names[TLS_STACKS] = {

@@ -11,7 +11,7 @@
 #define DIFFERENCES_SHOWN 20
 
 struct saved_alert {
-    char *form; /* all that is compared, in one spelling */
+    char *form; /* the compared fields, as sorted "path=value" lines */
     char *label;
 };
 
@@ -21,7 +21,10 @@ struct expected {
     size_t capacity;
 };
 
-/* What differs between two recordings of the same work, or two versions of credtrace. */
+/*
+ * Whether a field is left out of the comparison, because it differs between two recordings of the
+ * same work or between two versions of credtrace.
+ */
 static bool is_incidental(const char *path)
 {
     static const char *const paths[] = {
@@ -59,7 +62,7 @@ static void flatten(const cJSON *node, const char *path, struct strings *leaves)
     }
 }
 
-/* Orders strings, and saved alerts, whose first member is one. */
+/* Compares two strings. It also serves for struct saved_alert, whose first member is a string. */
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);

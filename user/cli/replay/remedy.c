@@ -4,7 +4,7 @@
 #include "learn/rule_text.h"
 #include "observe/names/domain.h"
 
-/* What an exception tests, beside the rule. */
+/* The fields that an exception may test, besides the id of the alert's rule. */
 enum detail {
     BY_PROGRAM = 1 << 0,
     BY_DESTINATION = 1 << 1,
@@ -13,7 +13,11 @@ enum detail {
     BY_SANDBOX = 1 << 4,
 };
 
-/* The first suits most alerts. Then one that tells look-alikes apart, then those for counts. */
+/*
+ * The exceptions to try, in order. The first suits most alerts. The next four tell an alert from
+ * similar ones. The last three are broad, for rules that count events across destinations or
+ * programs.
+ */
 static const unsigned attempts[] = {
     BY_PROGRAM | BY_DESTINATION,
     BY_PROGRAM | BY_DESTINATION | BY_REQUEST,
@@ -36,7 +40,10 @@ static void add_path(cJSON *object, const char *key, const char *path, const str
     add_pattern(object, key, portable);
 }
 
-/* A name that the request only claims has to be listed too, or it would take the match away. */
+/*
+ * Lists the alert's destination as rule files spell it. If the request claimed another host, that
+ * name is listed too: a rule matches only if it covers both.
+ */
 static void list_destination(struct strings *hosts, const struct alert *alert)
 {
     const struct alert_destination *to = &alert->destination;
@@ -70,7 +77,10 @@ static void add_credentials(cJSON *exception, const struct alert *alert)
     add_list(exception, "origin", &origins);
 }
 
-/* A folder can stand anywhere in a command line, so there a wildcard takes its place. */
+/*
+ * Replaces each mention of a folder in a command line's pattern by '*', so that the exception also
+ * fits a run in another folder.
+ */
 static void generalise(char *pattern, const char *folder)
 {
     _cleanup_free_ char *spelled = pattern_for(folder ?: "");
@@ -123,7 +133,10 @@ static cJSON *exception_for(const struct alert *alert, unsigned details)
     return exception;
 }
 
-/* A place is added for what travels as a key, and for a secret that is a URL or a bare password. */
+/*
+ * Whether the credential's place in the request belongs in the home's "places". It does if the
+ * value was sent as a key, or plainly in a URL or a raw stream, as webhooks and bare passwords are.
+ */
 static bool could_authenticate(const struct alert *alert, const struct alert_credential *credential)
 {
     bool has_no_name = credential->place == PLACE_URL || credential->place == PLACE_RAW;

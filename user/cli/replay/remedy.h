@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "engine/alert.h"
 
-/* The JSON text of each. */
+/* Each string is the JSON text of one candidate rule file. */
 struct remedies {
     struct strings homes;
     struct strings exceptions;

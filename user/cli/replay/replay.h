@@ -8,9 +8,9 @@
 struct replay {
     struct trace_reader *reader;
     const struct rule_sources *sources;
-    struct ruleset *ruleset; /* those in force */
+    struct ruleset *ruleset; /* the rules in force at this point of the trace */
     struct engine *engine;
-    const char *trial; /* the text of one more rule file, if it is set before playing */
+    const char *trial; /* the text of an extra rule file, which `explain` sets before playing */
 };
 
 /* The sources must outlive the replay. */

@@ -11,9 +11,15 @@
 #include "enforce/relay/pump.h"
 
 #define CHUNK ((size_t)64 << 10)
-/* After this much silence, what was kept back is no start of a secret: a prompt, say. */
+/*
+ * The masker keeps back bytes that could start a secret. After this much silence they are passed
+ * on, since they may be a prompt that the user has to see.
+ */
 #define QUIET_MS 20
-/* The most that a pipe holds. A process that outlives the command could write for ever. */
+/*
+ * How much is still read after the command has ended: the most that a pipe holds. Without a limit,
+ * a process that outlives the command could keep the relay going for ever.
+ */
 #define LAST_BYTES ((size_t)1 << 20)
 
 int lane_start(struct lane *lane, const struct vault *vault, int destination)
@@ -98,7 +104,10 @@ void lane_take(struct lane *lane, bool plain_newlines)
         close_fd(&lane->source);
 }
 
-/* If the reader has gone, closing the source lets the command find that out. */
+/*
+ * If the destination's reader has gone, the lane is freed. That closes the source, so the command's
+ * next write fails as it would have without the relay.
+ */
 void lane_pass(struct lane *lane, uint64_t caught_up)
 {
     if (lane->taken.len && caught_up >= lane->taken_at)

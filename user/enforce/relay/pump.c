@@ -25,7 +25,10 @@ static void pump_free(struct pump **pump)
     free_pointer(pump);
 }
 
-/* Whether a descriptor blocks is up to everyone who shares it. */
+/*
+ * After a failed call: waits if the descriptor was only busy, and returns whether to try again. Any
+ * process that shares a standard stream can make it non-blocking.
+ */
 static bool waited_for(int fd, short events)
 {
     return errno == EINTR || (errno == EAGAIN && poll(&(struct pollfd){fd, events, 0}, 1, -1) > 0);
@@ -42,14 +45,20 @@ static bool write_whole(int fd, const char *data, size_t len)
     return true;
 }
 
-/* A job in the background may not read its terminal, and gets its keys again after `fg`. */
+/*
+ * A background job that reads its terminal gets EIO. Pauses and returns true in that case, so that
+ * keys are relayed again after `fg`.
+ */
 static bool waited_for_keys(int fd)
 {
     pid_t foreground = errno == EIO ? tcgetpgrp(fd) : -1;
     return foreground > 0 && poll(NULL, 0, BACKGROUND_MS) == 0;
 }
 
-/* Bytes stay in a socket until they are written, so its other end can tell when they have been. */
+/*
+ * From a socket, bytes are peeked at, and removed only once they are written. So lane_is_drained()
+ * can tell from the socket's queue whether the reader has them.
+ */
 static bool copy_chunk(const struct pump *pump)
 {
     char chunk[CHUNK];

@@ -1,5 +1,8 @@
 /* A thread that copies from one descriptor to another, and may block on either. */
 #pragma once
 
-/* It works on copies of both, which it closes when one ends or fails. Errors are logged. */
+/*
+ * Starts the thread on duplicates of both descriptors, which it closes when either ends or fails.
+ * Errors are logged.
+ */
 int pump_start(int from, int to);

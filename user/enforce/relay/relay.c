@@ -10,7 +10,7 @@
 #include "enforce/relay/tty.h"
 #include "privsep/service.h"
 
-/* What goes to a device such as /dev/null is shown to nobody. */
+/* Whether a stream needs masking. Nobody sees what goes to a device such as /dev/null. */
 static bool is_shown(int fd)
 {
     struct stat status;
@@ -44,7 +44,9 @@ static int add_route(struct relay *relay, int destination, uid_t owner)
     return 0;
 }
 
-/* The command finds out that its reader has gone only when the last copy of the source is closed.
+/*
+ * Closes the supervisor's copy of a lane's source, after the analyser has closed its own. The
+ * command learns that its reader has gone only when the last copy is closed.
  */
 static int serve_close_source(const struct ipc_message *request, _unused_ struct ipc_message *reply,
                               void *context)

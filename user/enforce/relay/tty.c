@@ -8,14 +8,20 @@
 #include "base/log.h"
 #include "system/proc.h"
 
-/* A shell with job control ignores ^Z. A full-screen program handles it, or stops. */
+/*
+ * Tells a shell from a full-screen program: a shell with job control ignores SIGTSTP, while such a
+ * program handles it or stops.
+ */
 static bool is_interactive_shell(pid_t pid)
 {
     _cleanup_free_ char *ignored = proc_status(pid, "SigIgn");
     return ignored && strtoull(ignored, NULL, 16) >> (SIGTSTP - 1) & 1;
 }
 
-/* A shell's line editor also reads key by key, and an alert must not wait behind a prompt. */
+/*
+ * Non-canonical mode suggests a full-screen program. A shell's line editor uses that mode too, and
+ * is excluded so that an alert does not wait behind a prompt.
+ */
 bool tty_is_taken(int fd)
 {
     struct termios modes;

@@ -1,4 +1,4 @@
-/* The user's terminal, and the pseudo-terminal that stands in for it under --enforce. */
+/* The user's terminal, and the pseudo-terminal that the command gets instead under --enforce. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,15 +10,16 @@ bool tty_is_taken(int fd);
 bool tty_is_ours(void);
 
 /*
- * Opens a pseudo-terminal with the modes and size of model. The master does not block. Unless it
- * is to be interactive, it leaves output as it is, for the model to process.
+ * Opens a pseudo-terminal with the modes and size of the terminal model. The master does not block.
+ * Unless interactive is set, output processing is off, since the model will do it.
  */
 int tty_open_pty(int model, bool interactive, int *master, int *slave);
 void tty_copy_size(int model, int master);
 
 /*
- * Makes the user's terminal pass every key on. It keeps its handling of newlines for as long as
- * the stand-in has one, since credtrace's own text relies on it. Returns whether that is so.
+ * Puts the user's terminal in raw mode, so that every key reaches the command. The terminal goes on
+ * turning LF into CR LF for as long as the pseudo-terminal does, since credtrace's own messages
+ * rely on that. Returns whether it does.
  */
 bool tty_pass_keys(const struct termios *original, int master);
 void tty_restore(const struct termios *original);
