@@ -30,7 +30,10 @@ bool probe_cgroup_programs(void)
     return libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_CGROUP_SKB, NULL) == 1;
 }
 
-/* Asks for a probe in a file that cannot exist: the kernel checks permission before the path. */
+/*
+ * Asks for a uprobe in a file that cannot exist. The kernel checks permission before it looks the
+ * path up, so ENOENT means that uprobes are permitted.
+ */
 bool probe_uprobes(void)
 {
     _cleanup_(buffer_free) struct buffer type = {0};

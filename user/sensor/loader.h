@@ -13,7 +13,7 @@ enum sensor_scope {
 
 struct sensor_options {
     enum sensor_scope scope;
-    pid_t parent;       /* SCOPE_CHILDREN: credtrace itself for `run`, the runner for a CI job */
+    pid_t parent;       /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
     const char *cgroup; /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;       /* also load the programs that an enforcer puts on that cgroup */
     struct inspector *inspector; /* it must outlive the sensor; NULL if no process is watched */
@@ -22,7 +22,7 @@ struct sensor_options {
 
 struct loader_ops {
     /*
-     * Comes before the analyser starts. command is the path that `run` is about to execute, or
+     * Called before the analyser starts. command is the path that `run` is about to execute, or
      * NULL. environment is the command's, and a sensor may change it.
      */
     void (*prepare)(struct sensor *sensor, const char *command, struct strings *environment);
@@ -37,7 +37,10 @@ struct loader_ops {
     int (*enter)(struct sensor *sensor, const char *command, const char **launcher);
     /* Call it a few times a second, and before the last report of losses. */
     void (*maintain)(struct sensor *sensor);
-    /* While no analyser reads events, no hook waits for one, and an enforced cgroup is closed. */
+    /*
+     * Says that no analyser is reading events, or that one is again. Meanwhile the hooks do not
+     * wait for room in the queue, and an enforced cgroup can send nothing.
+     */
     void (*set_unread)(struct sensor *sensor, bool unread);
     void (*free)(struct sensor *sensor);
 };

@@ -18,7 +18,7 @@ typedef void event_handler(const struct event *event, void *context);
 /* cause is a name such as "queue_full". count is new since the last report. */
 typedef void loss_handler(const char *cause, uint64_t count, void *context);
 
-/* What comes from a sensor. */
+/* The operations by which the analyser reads a sensor. */
 struct source_ops {
     /* Comes before any other call in the analyser, and sets the sensor's fd and filter. */
     int (*open)(struct sensor *sensor);
@@ -37,13 +37,13 @@ struct source_ops {
     char *(*cgroup_path)(struct sensor *sensor, uint64_t id);
 };
 
-/* What a sensor is to look out for. It may always report more. */
+/* The operations by which the analyser tells a sensor what to report. A sensor may report more. */
 struct interest_ops {
     /* Files whose path matches a glob_path() pattern. */
     void (*watch_path)(struct sensor *sensor, const char *pattern);
     /* One file, under whatever name. */
     void (*watch_file)(struct sensor *sensor, const struct channel_id *id);
-    /* A file that was reported and is no credential file. */
+    /* Stops the reports about a file that turned out to be no credential file. */
     void (*ignore_file)(struct sensor *sensor, const struct channel_id *id);
     void (*watch_variable)(struct sensor *sensor, const char *name);
     /* The event's process, and its children until they exec, report EVENT_INPUT from now on. */
@@ -52,9 +52,9 @@ struct interest_ops {
     void (*copy_inputs)(struct sensor *sensor, const struct event *event);
     /* Replies from an address. Port 0 is any. */
     void (*watch_replies)(struct sensor *sensor, const struct address *address, uint16_t port);
-    /* A process that was there before the watch. Returns -ESRCH if it is out of scope. */
+    /* Takes in a process that is older than the watch. Returns -ESRCH if it is out of scope. */
     int (*adopt)(struct sensor *sensor, pid_t pid);
-    /* The event's process, or its channel, carries nothing. A newer mark stays. */
+    /* Clear the mark of the event's process or channel, unless it was marked again since. */
     void (*unmark_process)(struct sensor *sensor, const struct event *event);
     void (*unmark_channel)(struct sensor *sensor, const struct event *event);
 };
@@ -64,13 +64,17 @@ struct sensor {
     const struct source_ops *source;
     const struct interest_ops *interest;
     const struct loader_ops *loader;
-    bool in_kernel; /* no process can step around it, and it knows their cgroups */
+    bool in_kernel; /* no process can bypass the sensor, and it knows each one's cgroup */
     int fd; /* readable when drain() has urgent work; drain at least every SENSOR_POLL_MS anyway */
-    struct value_filter *filter; /* the matcher fills it */
+    /* The analyser adds each secret to it, and the sensor scans with it. */
+    struct value_filter *filter;
 };
 
 #define SENSOR_POLL_MS 250
 
-/* A descriptor for reading the regular file with this id, at a process's path for it; or -errno. */
+/*
+ * Opens the regular file with this id for reading, or returns -errno. path is the name that process
+ * pid knows the file by. A different file at that path is not opened.
+ */
 int sensor_open_file(struct sensor *sensor, pid_t pid, const char *path,
                      const struct channel_id *id);

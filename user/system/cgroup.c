@@ -68,7 +68,7 @@ const char *cgroup_mount(void)
     return mounted.directory;
 }
 
-/* Moves a path from under one prefix to under another, if it is under the first. */
+/* Replaces a path's prefix `from` by `to`. Returns NULL if the path is not under `from`. */
 static char *rebase(const char *path, const char *from, const char *to)
 {
     if (!text_starts_with(path, from))
@@ -214,7 +214,10 @@ static bool only_root_moves_within(const char *directory, size_t len)
     return !stat(processes, &status) && !status.st_uid && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* To move a process takes the right to write cgroup.procs of an ancestor that both places share. */
+/*
+ * Moving a process needs write access to cgroup.procs in a common ancestor of the old cgroup and
+ * the new. So this goes down from the root for as long as only root has that access.
+ */
 char *cgroup_confining_ancestor(const char *directory)
 {
     size_t len =

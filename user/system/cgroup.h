@@ -21,9 +21,12 @@ char *cgroup_own_directory(void);
 /* Returns -ENOTDIR for anything but a cgroup v2 directory. */
 int cgroup_id(const char *directory, uint64_t *id);
 
-/* The cgroup itself, or the nearest above it, in and above which only root can move processes. */
+/*
+ * The deepest cgroup, from the root down to this one, such that only root can move processes in it
+ * and in all above it. An unprivileged process cannot leave a cgroup that root makes there.
+ */
 char *cgroup_confining_ancestor(const char *directory);
-/* Makes a cgroup beneath this process's own; a confining one, beneath that ancestor of it. */
+/* Makes a cgroup beneath the caller's own, or with confining beneath its confining ancestor. */
 int cgroup_make(char **directory, const char *name, bool confining);
 /* Moves a process, or with 0 the caller. Safe between fork and exec. */
 int cgroup_enter(const char *directory, pid_t pid);
@@ -35,7 +38,7 @@ void cgroup_each_process(const char *directory, void (*handler)(pid_t pid, void 
 /* Removes it with all that is beneath it. Returns -EBUSY while it is populated. */
 int cgroup_remove(const char *directory);
 
-/* The analyser may call these three, and none of the above. */
+/* The analyser may call the next three, which are services of the supervisor, but none above. */
 char *cgroup_path_of_id(uint64_t id);
 uint64_t cgroup_id_of_process(pid_t pid); /* or 0 */
 bool cgroup_path_is_populated(const char *path);

@@ -19,9 +19,13 @@
 #define FILE_GROUP ((size_t)256 << 10)
 
 struct outfile {
-    int fd;        /* -1 until a FIFO has a reader */
-    char *path;    /* NULL if it is shared */
-    int directory; /* that holds a prepared file, or -1. Watched code could redirect the path */
+    int fd;     /* -1 until a FIFO has a reader */
+    char *path; /* NULL after outfile_share() */
+    /*
+     * The folder of a prepared file, or -1. It is held open because watched code could redirect the
+     * path.
+     */
+    int directory;
     mode_t mode;
     bool regular, terminal;
 };
@@ -35,7 +39,7 @@ static void give_to_sudo_caller(int fd)
     _unused_ int failed = fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10));
 }
 
-/* Watched code must not be able to point what root writes at a file of its choice. */
+/* Root follows only root's symbolic links, or watched code could make it write to any file. */
 static bool may_follow(const char *path)
 {
     struct stat info;
@@ -84,14 +88,14 @@ void outfile_offer_service(outfile_filter *permits, const void *context)
     service_offer(serve_open, &policy);
 }
 
-/* A file system that cannot set space aside gets the benefit of the doubt. */
+/* Sets disk space aside, and fails only if there is none. Not every filesystem can tell. */
 static int reserve(int fd, off_t offset, off_t len)
 {
     bool failed = len && fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, len);
     return failed && (errno == ENOSPC || errno == EDQUOT) ? -errno : 0;
 }
 
-/* The old records are not given up for new ones that would have no room. */
+/* Truncates a file, unless the disk is so full that new records could not replace the old. */
 static int empty_if_room(int fd)
 {
     struct stat info;
@@ -112,7 +116,9 @@ static struct outfile *outfile_of(int fd, const char *path, mode_t mode)
 
 int outfile_open(struct outfile **out, const char *path, int flags, mode_t mode)
 {
-    /* Opened anew, these would be truncated or, if they are sockets, refused. */
+    /*
+     * These two are shared, since opening them by name would truncate a file and fail for a socket.
+     */
     if (text_equal(path, "/dev/stdout") || text_equal(path, "/dev/stderr"))
         return outfile_share(out, text_ends_with(path, "out") ? STDOUT_FILENO : STDERR_FILENO);
 
@@ -158,7 +164,7 @@ bool outfile_is_terminal(const struct outfile *file)
     return file->terminal;
 }
 
-/* A full disk must not leave half a record for the next one to run into. */
+/* Removes half a record after a failed write, so that the next record does not run into it. */
 static void truncate_partial_write(const struct outfile *file, size_t written)
 {
     if (!written || !file->regular || !file->path)
@@ -228,7 +234,10 @@ int outfile_replace(struct outfile *file, const char *data, size_t len)
     if (!file->regular || !file->path)
         return outfile_write(file, data, len);
 
-    /* A link must stay one. Nor can a mounted file be renamed over, or another user's copied. */
+    /*
+     * A rename is atomic, so it is preferred. The file is rewritten in place if a rename would
+     * break a link, or is refused, as for a mount point or a file of another user's.
+     */
     struct stat old, named;
     bool sole_name =
         !fstat(file->fd, &old) && old.st_nlink == 1 &&

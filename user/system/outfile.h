@@ -13,7 +13,7 @@ struct outfile;
  * Root follows no symbolic link that another user made. On a full disk, O_TRUNC fails.
  */
 int outfile_open(struct outfile **out, const char *path, int flags, mode_t mode);
-/* The same, for one outfile_replace() at the end: what it holds is kept until then. */
+/* Opens a file for one outfile_replace() at the end. Its contents are kept until then. */
 int outfile_prepare(struct outfile **out, const char *path, mode_t mode);
 /* Writes to a copy of fd, which others may be writing to as well. */
 int outfile_share(struct outfile **out, int fd);
@@ -21,7 +21,10 @@ int outfile_share(struct outfile **out, int fd);
 int outfile_reopen(struct outfile *file);
 bool outfile_is_terminal(const struct outfile *file);
 
-/* Waits for a slow reader. If it fails, a file of our own is left as it was. */
+/*
+ * Writes it all, and waits for a slow reader. After a failure, a regular file that was opened by
+ * its path is left as it was.
+ */
 int outfile_write(struct outfile *file, const char *data, size_t len);
 /* Makes data all that the file holds. On a full disk it stays as it was. */
 int outfile_replace(struct outfile *file, const char *data, size_t len);
@@ -30,6 +33,8 @@ void outfile_free(struct outfile **file);
 /* Hands the file over to a backlog. */
 struct backlog_sink outfile_sink(struct outfile *file);
 
-/* The analyser has its outputs opened by the supervisor, which opens only the paths that pass. */
+/*
+ * The supervisor opens the analyser's outputs for it, but only at paths that this filter permits.
+ */
 typedef bool outfile_filter(const char *path, const void *context);
 void outfile_offer_service(outfile_filter *permits, const void *context);

@@ -6,7 +6,10 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
-/* Appends a file: "stat", "status", "cmdline", "environ" or "cgroup". -EFBIG is past the limit. */
+/*
+ * Appends the contents of "stat", "status", "cmdline", "environ" or "cgroup". Returns -EFBIG if
+ * they exceed the limit.
+ */
 int proc_read(pid_t pid, const char *file, struct buffer *out, size_t limit);
 /* Where a link such as "exe", "cwd" or "ns/uts" leads, to free, or NULL. */
 char *proc_link(pid_t pid, const char *name);

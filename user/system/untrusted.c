@@ -13,7 +13,7 @@
 #include "privsep/service.h"
 
 #define PROC_PATH_SIZE 64
-/* A lookup in the cache also fails when a rename or a mount elsewhere crosses it. */
+/* A cached lookup can fail by chance, during a rename or a mount elsewhere, so it is repeated. */
 #define ATTEMPTS 3
 #define HEIRS_MAX 32
 #define DESCRIPTORS_SEARCHED 64
@@ -38,16 +38,19 @@ static int open_how(int root, const char *path, uint64_t resolve)
     return fd < 0 ? -errno : fd;
 }
 
-/* Only a lookup that the kernel's cache answers is sure not to wait for a filesystem's server. */
+/*
+ * Looks a path up without waiting. It tries the kernel's cache of names first, since any other
+ * lookup may wait for a FUSE or network filesystem's server.
+ */
 static int look_up(int root, const char *path)
 {
     int fd = -EAGAIN;
     for (int i = 0; i < ATTEMPTS && fd == -EAGAIN; i++)
         fd = open_how(root, path, RESOLVE_CACHED);
-    /* The root's own filesystem is the sandbox's maker's choice, not the watched code's. */
+    /* An uncached lookup stays on the root's filesystem, which watched code did not choose. */
     if (fd == -EAGAIN)
         fd = open_how(root, path, RESOLVE_NO_XDEV);
-    /* Old kernels and gVisor, where only the preload sensor runs. */
+    /* Old kernels and gVisor lack openat2() or its flags. Only the preload sensor runs there. */
     if (fd == -ENOSYS || fd == -EINVAL || fd == -EPERM) {
         fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
         return fd < 0 ? -errno : fd;
@@ -118,7 +121,10 @@ int untrusted_open_entry(pid_t pid, const char *path)
     return call_look_up(pid, path, 0);
 }
 
-/* /proc/PID/mem looks like a regular file, under whichever mount of /proc. */
+/*
+ * Whether a file may be /proc/PID/mem, which looks like an empty regular file. It is told by its
+ * name, since /proc can be mounted anywhere.
+ */
 static bool may_be_memory(int fd)
 {
     struct statx status;
@@ -190,7 +196,7 @@ int untrusted_open_known(pid_t pid, const char *path,
     if (fd >= 0 && is_wanted(fd, context))
         return untrusted_reopen(fd);
 
-    /* A file that has lost its name, or never had one, is still among the process's own. */
+    /* A file that was deleted, or never had a name, may still be open in the process. */
     for (int at = 0; at >= 0;) {
         _cleanup_(ipc_message_free) struct ipc_message reply = {0};
         struct ipc_message request = {.numbers = {pid, at}};

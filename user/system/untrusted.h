@@ -10,15 +10,16 @@
 #include "base/array.h"
 
 /*
- * An O_PATH descriptor for the regular file that an absolute path leads a process to, or -errno.
- * If the process is gone, the path starts at the root of an heir. Without one the result is -ESRCH.
+ * Resolves an absolute path under a process's root directory. Returns an O_PATH descriptor if it
+ * leads to a regular file, or -errno. If the process is gone, the root of its heir (see below) is
+ * used. Without an heir, the result is -ESRCH.
  */
 int untrusted_open_path(pid_t pid, const char *path);
 /* The same for a folder, or a file of any type. */
 int untrusted_open_entry(pid_t pid, const char *path);
-/* From such a descriptor of a regular file to one for reading. */
+/* Opens for reading the regular file behind such an O_PATH descriptor. */
 int untrusted_reopen(int path_fd);
-/* The same, with the rights that this thread has now. */
+/* The same, but in the calling thread and with its present rights, not through the supervisor. */
 int untrusted_reopen_here(int path_fd);
 /* The path that a descriptor was resolved to (to free), or NULL. */
 char *untrusted_resolved_path(int fd);
@@ -31,9 +32,14 @@ char *untrusted_resolved_path(int fd);
 int untrusted_open_known(pid_t pid, const char *path,
                          bool (*is_wanted)(int fd, const void *context), const void *context);
 
-/* An heir is a process that had the same root directory as this one when it exited. 0 is none. */
+/*
+ * Returns the heir of a process that has exited, or 0. The heir is another process that had the
+ * same root directory, so that paths can still be resolved as the first one saw them.
+ */
 typedef pid_t heir_finder(pid_t pid, void *context);
-/* For the sensor. While the finder is NULL, credtrace itself is every process's heir. */
+/*
+ * The eBPF sensor sets the finder. Without one, credtrace's own root is used for exited processes.
+ */
 void untrusted_set_heir_finder(heir_finder *find, void *context);
 
 void untrusted_offer_services(void);

@@ -16,7 +16,10 @@ struct own_groups {
     int count;
 };
 
-/* For this thread alone, which libc's setgroups() is not. Without privilege it changes nothing. */
+/*
+ * Changes the rights with which this thread opens files. It calls setgroups directly, since libc's
+ * wrapper would change every thread. Without privilege, nothing changes.
+ */
 static void act_as(uid_t uid, gid_t gid, const gid_t *groups, int count)
 {
     if (geteuid() == 0)
@@ -39,7 +42,7 @@ static void act_as_self(struct own_groups *own)
 {
     act_as(geteuid(), getegid(), own->items, own->count);
     free(own->items);
-    /* A change of user resets this to the system's default. */
+    /* Changing the filesystem user has reset the dumpable flag to the system's default. */
     prctl(PR_SET_DUMPABLE, 0);
 }
 

@@ -29,7 +29,10 @@ int exporter_listen(int *out, const char *address)
         return log_error(EINVAL, "--metrics %s: expected ADDR:PORT, such as 127.0.0.1:9464",
                          address);
 
-    /* A name would have to be looked up, and this process does not talk to the network. */
+    /*
+     * Only an address is accepted. A name would need a DNS lookup, and this runs in the privileged
+     * process, which does not talk to the network.
+     */
     struct addrinfo *found, hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
     _cleanup_free_ char *service = xformat("%u", port);
     if (getaddrinfo(text_equal(host, "localhost") ? "127.0.0.1" : host, service, &hints, &found))
@@ -56,7 +59,7 @@ void exporter_wants(const struct exporter *exporter, struct pollfd wanted[EXPORT
         wanted[i] =
             (struct pollfd){.fd = client->fd, .events = client->answering ? POLLOUT : POLLIN};
     }
-    /* Until there is something to tell, clients wait in the kernel's queue. */
+    /* Until the first metrics arrive, clients are left waiting in the listener's backlog. */
     wanted[EXPORTER_CLIENTS] =
         (struct pollfd){.fd = exporter->text.len ? exporter->listener : -1, .events = POLLIN};
 }
@@ -85,7 +88,7 @@ static void answer(struct scraper *client, const struct buffer *metrics)
     client->answering = true;
 }
 
-/* Both return false once the client is done with. */
+/* read_request() and write_answer() return false when the connection should be closed. */
 static bool read_request(struct scraper *client, const struct buffer *metrics)
 {
     char bytes[4096];

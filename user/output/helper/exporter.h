@@ -1,4 +1,7 @@
-/* Serves the metrics over HTTP. A client that stalls holds up nobody, and is pushed out in time. */
+/*
+ * Serves the metrics over HTTP. A client that stalls delays no other, and loses its slot to a later
+ * client.
+ */
 #pragma once
 
 #include <poll.h>
@@ -21,9 +24,10 @@ struct exporter {
     size_t accepted;
 };
 
-/* Takes what --metrics does. Errors are logged. */
+/* Opens a listening socket on the ADDR:PORT that --metrics gave. Errors are logged. */
 int exporter_listen(int *out, const char *address);
 
 void exporter_init(struct exporter *exporter, int listener);
+/* Fills in what to poll for. exporter_step() takes the same array after poll(). */
 void exporter_wants(const struct exporter *exporter, struct pollfd wanted[EXPORTER_FDS]);
 void exporter_step(struct exporter *exporter, const struct pollfd ready[EXPORTER_FDS]);

@@ -12,9 +12,9 @@
 #define RETRY_FIRST (100 * MILLISECOND)
 #define RETRY_DOUBLINGS 4
 #define SETTLE_TIME SECOND
-/* How long a server that has everything may take to close its side. */
+/* At the end: how long to wait for the server to close its side, once everything is sent. */
 #define CLOSE_TIME (500 * MILLISECOND)
-/* A server that has vanished without a word is given up after this long. */
+/* A connection is given up when the server has acknowledged nothing for this long. */
 #define SILENCE_MAX_MS 30000
 
 void forwarder_init(struct forwarder *forwarder, const struct link *link)
@@ -36,7 +36,7 @@ static void disconnect(struct forwarder *forwarder, int error)
 {
     close_fd(&forwarder->fd);
     buffer_truncate(&forwarder->frame, 0);
-    /* At the end each of the server's addresses gets one last attempt. */
+    /* Once the watch has ended, each of the server's addresses gets one last attempt. */
     forwarder->done = forwarder->finishing && ++forwarder->last_attempts >= forwarder->addresses;
     forwarder->connected = forwarder->closing = false;
     forwarder->deadline =
@@ -48,7 +48,7 @@ static void disconnect(struct forwarder *forwarder, int error)
         forwarder->link->status->error = error;
 }
 
-/* Each attempt takes the name's next address. */
+/* If the server's name has several addresses, each attempt uses the next one. */
 static int begin_connecting(struct forwarder *forwarder)
 {
     struct addrinfo *all, hints = {.ai_socktype = is_tcp(forwarder) ? SOCK_STREAM : SOCK_DGRAM};
@@ -137,6 +137,10 @@ static bool is_acknowledged(const struct forwarder *forwarder, const struct prog
            progress->bytes + in_flight <= forwarder->written.bytes;
 }
 
+/*
+ * Removes messages from the spool once they have settled: the server's kernel has acknowledged
+ * them, and the connection has lasted for a while since they were written.
+ */
 static void settle(struct forwarder *forwarder)
 {
     struct spool *spool = forwarder->link->spool;
@@ -157,7 +161,7 @@ static void settle(struct forwarder *forwarder)
     }
 }
 
-/* A server says nothing. Returns 1 once it has closed its side. */
+/* A syslog server sends no replies, so any bytes are discarded. Returns 1 once it has closed. */
 static int read_reply(const struct forwarder *forwarder)
 {
     char ignored[4096];
@@ -167,7 +171,7 @@ static int read_reply(const struct forwarder *forwarder)
     return !got && is_tcp(forwarder);
 }
 
-/* A server that closes in answer to our own close has read everything. */
+/* Waits after shutdown() for the server to close too, which shows that it has read everything. */
 static int close_step(struct forwarder *forwarder)
 {
     int closed = read_reply(forwarder);
@@ -238,7 +242,7 @@ void forwarder_finish(struct forwarder *forwarder)
 
 void forwarder_stop(struct forwarder *forwarder)
 {
-    /* After shutdown() the FIN counts as one more byte in flight, which is as it should be. */
+    /* After shutdown() the FIN counts as a byte in flight, so it has to be acknowledged too. */
     if (forwarder->connected && is_acknowledged(forwarder, &forwarder->written))
         spool_release(forwarder->link->spool, forwarder->written.cursor);
 }

@@ -10,7 +10,7 @@
 #include "output/helper/link.h"
 #include "output/helper/spool.h"
 
-/* How far the messages had got at some time. */
+/* A point in the stream of messages, both in the spool and on the connection. */
 struct progress {
     struct spool_cursor cursor;
     uint64_t bytes; /* written to this connection */
@@ -20,10 +20,10 @@ struct forwarder {
     const struct link *link;
     int fd;
     bool connected;
-    unsigned attempts;        /* that failed, in a row */
-    unsigned last_attempts;   /* that failed since it began finishing */
-    unsigned addresses;       /* that the server's name has */
-    uint64_t deadline;        /* for the next attempt, for this one, or for settling */
+    unsigned attempts;        /* connections that failed in a row */
+    unsigned last_attempts;   /* connections that failed since forwarder_finish() */
+    unsigned addresses;       /* how many addresses the server's name has */
+    uint64_t deadline;        /* when to retry, to give up connecting or closing, or to settle */
     struct buffer frame;      /* what is left to write of one message */
     struct spool_cursor next; /* the message after that one */
     struct progress written, settling;
@@ -31,11 +31,14 @@ struct forwarder {
 };
 
 void forwarder_init(struct forwarder *forwarder, const struct link *link);
-/* Does all that can be done now; only looking up a name may wait. */
+/* Does whatever can be done without waiting. Only the lookup of the server's name can block. */
 void forwarder_step(struct forwarder *forwarder);
-/* What to wait for before the next step: that, or the time that it returns. */
+/* Fills in what to poll for. Returns the time at which to step again in any case. */
 uint64_t forwarder_wants(const struct forwarder *forwarder, struct pollfd *wanted);
-/* No more messages will come. It is done once they are delivered, or an attempt has failed. */
+/*
+ * Says that no more messages will come. The forwarder is done once the spool is delivered, or each
+ * of the server's addresses has failed.
+ */
 void forwarder_finish(struct forwarder *forwarder);
-/* Out of time: what the server's kernel has acknowledged counts as delivered. */
+/* Call it when time is up. What the server's kernel has acknowledged then counts as delivered. */
 void forwarder_stop(struct forwarder *forwarder);

@@ -1,4 +1,8 @@
-/* The side of the output helper's parent, and of the process that sends it records. */
+/*
+ * Starts the output helper and sends it records. Under `run` and `monitor`, the supervisor starts
+ * it and the analyser sends. In a replay, one process does both. The helper's own code is in
+ * serve.c.
+ */
 #include "output/helper.h"
 
 #include <fcntl.h>
@@ -16,9 +20,9 @@
 #include "output/helper/spool.h"
 #include "privsep/ipc.h"
 
-/* How long a server may take to accept the rest, however patient the caller is. */
+/* At the end: the longest wait for the syslog server, whatever deadline the caller gives. */
 #define FINISH_MAX (10 * SECOND)
-/* What the helper gets, beyond that, to save its spool and go. */
+/* The extra time that the helper gets after the deadline, to save its spool and exit. */
 #define EXIT_GRACE (500 * MILLISECOND)
 
 struct helper {
@@ -30,7 +34,10 @@ struct helper {
     uint64_t reported;
     bool unreachable, gone;
 
-    /* What the process is given. Only a supervised helper keeps it once the process runs. */
+    /*
+     * What the helper's process is given at its start. These are kept afterwards only with
+     * options.supervised, to start it again.
+     */
     int messages, status_file, listener;
     struct spool *spool;
     struct ipc_message settings;
@@ -112,7 +119,7 @@ int helper_watch_fd(const struct helper *helper)
     return helper ? helper->worker.socket : -1;
 }
 
-/* The sender's end is shut down when the helper has finished its work. */
+/* Whether the helper has finished its work, which it signals by shutting the socket down. */
 static bool has_ended(const struct helper *helper)
 {
     return poll(&(struct pollfd){.fd = helper->fd, .events = POLLRDHUP}, 1, 0) > 0;
@@ -171,7 +178,7 @@ static bool tell(const struct helper *helper, enum link_message type, const void
 
 void helper_publish_metrics(struct helper *helper, const struct buffer *text)
 {
-    /* If the helper is busy, the next text will do. */
+    /* If the socket is full this update is skipped, since the next one replaces it anyway. */
     if (helper && text->len < LINK_MESSAGE_MAX)
         tell(helper, LINK_METRICS, text->data, text->len);
 }

@@ -1,4 +1,6 @@
-/* What passes between the helper and its parent. */
+/*
+ * The messages, descriptors and shared memory that link the output helper to the rest of credtrace.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,7 +11,7 @@
 #define HELPER_TITLE "credtrace-net"
 #define LINK_MESSAGE_MAX ((size_t)192 << 10)
 
-/* The first byte of each packet from the parent. */
+/* The first byte of each packet on LINK_FD_MESSAGES. */
 enum link_message {
     LINK_RECORD,       /* a syslog message follows */
     LINK_MINOR_RECORD, /* the same, but it may fill only half the spool */
@@ -17,7 +19,10 @@ enum link_message {
     LINK_FINISH,       /* a uint64_t deadline follows */
 };
 
-/* Shared memory that the helper writes. Nothing in it can mislead the parent beyond a count. */
+/*
+ * Shared memory that the helper writes. It holds only numbers to report, so a compromised helper
+ * can do no more than falsify them.
+ */
 struct link_status {
     _Atomic uint64_t lost;
     _Atomic uint64_t waiting;
@@ -32,7 +37,10 @@ enum link_descriptor {
     LINK_FD_SPOOL,
 };
 
-/* The numbers of the one message on WORKER_SOCKET, whose data is the syslog server's host. */
+/*
+ * The helper's settings come as one message on WORKER_SOCKET. These index that message's numbers,
+ * and its data is the syslog server's host.
+ */
 enum link_setting {
     LINK_TRANSPORT,
     LINK_PORT,
@@ -45,9 +53,9 @@ enum link_flag {
     LINK_SERVES_METRICS = 1 << 1,
 };
 
-/* The same, as the helper holds it. */
+/* The descriptors and settings, as the helper's process holds them. */
 struct link {
-    int parent;   /* a SOCK_SEQPACKET socket */
+    int parent;   /* the SOCK_SEQPACKET socket that records and metrics arrive on */
     int listener; /* for metrics, or -1 */
     struct spool *spool;
     struct syslog_target syslog;

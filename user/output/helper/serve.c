@@ -1,4 +1,6 @@
-/* The output helper's own process. */
+/*
+ * The main loop of the output helper's process: it spools and forwards records, and serves metrics.
+ */
 #include "output/helper/link.h"
 
 #include <errno.h>
@@ -12,7 +14,7 @@
 #include "output/helper/forwarder.h"
 #include "privsep/ipc.h"
 
-/* How long it goes on sending when its parent has died without a word. */
+/* How long the helper goes on delivering if its socket closes without a LINK_FINISH. */
 #define ORPHAN_TIME SECOND
 #define BATCH 256
 
@@ -20,7 +22,7 @@ struct server {
     struct link *link;
     struct forwarder forwarder;
     struct exporter exporter;
-    uint64_t deadline; /* NEVER until the parent has finished */
+    uint64_t deadline; /* NEVER until the sender has finished */
     char message[LINK_MESSAGE_MAX];
 };
 
@@ -46,7 +48,10 @@ static void handle(struct server *server, enum link_message type, const char *bo
     }
 }
 
-/* A replay can wait for room, but not for a server that is away. */
+/*
+ * Whether to read more messages. In a replay (lossless), a full spool makes the sender wait, unless
+ * the server is unreachable and the wait might never end.
+ */
 static bool wants_messages(const struct server *server)
 {
     const struct link *link = server->link;
@@ -142,7 +147,9 @@ void helper_serve_if_asked(void)
     if (receive_link(&link))
         _exit(EXIT_TROUBLE);
     serve(&link);
-    /* A supervisor has a copy of this end, so closing it would not tell the sender. */
+    /*
+     * The supervisor keeps a copy of this socket, so only shutdown() tells the sender of the end.
+     */
     shutdown(link.parent, SHUT_RDWR);
     _exit(0);
 }

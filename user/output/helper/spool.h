@@ -16,7 +16,7 @@ int spool_open(struct spool **out, const char *directory);
 void spool_free(struct spool **spool);
 int spool_fd(const struct spool *spool);
 uint64_t spool_size(const struct spool *spool);
-/* In another process: goes on with the spool that those two describe. */
+/* In the helper's process: takes over the spool that spool_fd() and spool_size() describe. */
 struct spool *spool_adopt(int fd, uint64_t size);
 
 /* Whether a message of any size fits. A minor one may fill only half the ring. */

@@ -7,7 +7,10 @@
 #include "system/cgroup.h"
 
 #define SANDBOXES_MAX 4096
-/* The first ones stay: those that were there before the watch matter most. */
+/*
+ * The most credentials that are listed for a sandbox. The earliest are kept, since those that were
+ * there before the watch matter most.
+ */
 #define CREDENTIALS_MAX 256
 
 struct entry {

@@ -1,4 +1,6 @@
-/* The live sandboxes of a watch, with the cgroup of each, for `revoke` to ask. */
+/*
+ * The sandboxes that exist at present, with the cgroup of each. `credtrace revoke` asks for them.
+ */
 #pragma once
 
 #include "base/json.h"

@@ -1,11 +1,14 @@
-/* Drives the pipeline: events in, time forward, and the end. */
+/*
+ * The analyser's event loop: it passes events to the observer, advances the engine's clock, and
+ * ends the watch.
+ */
 #include "pipeline/analyser/watch.h"
 
 #include "base/log.h"
 #include "base/table.h"
 #include "pipeline/analyser/unset_secrets.h"
 
-/* Under a flood the sensor is never drained, and time must move on all the same. */
+/* How often the clock advances during a flood of events, when the queue is never empty. */
 #define FLOOD_TICK (10 * MILLISECOND)
 /* At the end: how long to read events that keep coming, and to wait for each slow reader. */
 #define LAST_DRAIN (5 * SECOND)
@@ -19,7 +22,10 @@ static void on_event(const struct event *event, void *context)
     watch->event_time = event->time;
     uint64_t channel = observer_handle(watch->observer, event);
 
-    /* The sensor marks generously, and is told what the engine found to carry nothing. */
+    /*
+     * The sensor marks whatever might carry a secret. Where the engine has found that a process or
+     * channel carries none, the sensor's mark is cleared, so that it does not spread.
+     */
     struct process_id process = {event->pid, event->start};
     if (event->mark && event->type != EVENT_EXIT &&
         !engine_process_is_marked(watch->engine, process))
@@ -135,7 +141,7 @@ void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int mi
     sources[count + 1] = (struct pollfd){watch->setup->sensor->fd, POLLIN, 0};
     poll(sources, count + 2, MIN(milliseconds, milliseconds_to_sleep(watch)));
     memcpy(others, sources, count * sizeof(*others));
-    /* An answer must know of what came before the question. */
+    /* Events are handled first, so that the reply covers what happened before the request. */
     if (sources[count].revents && !drain(watch))
         control_serve(watch->setup->control, watch->setup->plan.job, describe, watch);
 }
@@ -151,7 +157,10 @@ static void report_unset_secrets(struct watch *watch)
 int watch_finish(struct watch *watch, int status)
 {
     watch->setup->sensor->source->finish(watch->setup->sensor);
-    /* All that happened before the end is read, however long that takes: the queue is finite. */
+    /*
+     * Every event from before the end is handled, however long that takes, since the queue is
+     * finite. Later events, from processes that are still running, are handled only for LAST_DRAIN.
+     */
     uint64_t ended = clock_read(CLOCK_BOOTTIME);
     int err;
     do

@@ -12,5 +12,5 @@ void unset_secrets_find(struct strings *unset, const struct strings *flags,
                         const struct strings *environment);
 /* A name leaves the list when a secret is learned from it, as after an `export` in a script. */
 void unset_secrets_add_fact(struct strings *unset, const struct fact *fact);
-/* The name, unless it looks like a secret's value that was given in its place. */
+/* The name as messages may show it: "…" if it looks like a secret's value, given by mistake. */
 const char *unset_secret_shown(const char *name);

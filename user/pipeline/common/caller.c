@@ -76,7 +76,8 @@ static void list_groups(struct caller *caller, const struct passwd *account)
 }
 
 /*
- * sudo has taken root's groups. Whatever started it has the caller's, or else their account does.
+ * Finds the caller's groups. sudo has switched to root's, so they are copied from the process that
+ * started sudo. If that process is not the caller's, they come from the caller's account.
  */
 static void recover_groups(struct caller *caller, pid_t ancestor)
 {
@@ -89,7 +90,7 @@ static void recover_groups(struct caller *caller, pid_t ancestor)
         list_groups(caller, account);
 }
 
-/* `sudo NAME=value credtrace …`: what sudo's arguments put in this process's environment stays. */
+/* Keeps the variables that were set on sudo's command line: `sudo NAME=value credtrace …`. */
 static void keep_assignments(struct caller *caller, pid_t sudo)
 {
     _cleanup_(strings_free) struct strings words = {0};
@@ -101,9 +102,9 @@ static void keep_assignments(struct caller *caller, pid_t sudo)
 }
 
 /*
- * sudo stays as the parent, and still has the environment that it was started with. Where it is
- * set up to replace itself instead, the caller's shell is the parent, and what that has exported
- * since its own start is gone.
+ * Recovers the caller's environment from the parent process. That is usually sudo, which still has
+ * the environment that it was started with. If sudo is configured to exec its command, the parent
+ * is the caller's shell, and /proc does not show what that shell has exported since it started.
  */
 static int recover(struct caller *caller, pid_t parent)
 {
@@ -135,7 +136,7 @@ int caller_find(struct caller *caller)
     return 0;
 }
 
-/* A $HOME that is not the account's was set on purpose. */
+/* Whether $HOME differs from the account's. Then it was set on purpose, and --user keeps it. */
 static bool has_chosen_home(const struct caller *caller)
 {
     const struct passwd *account = getpwuid(caller->uid);

@@ -1,6 +1,7 @@
 /*
- * Who asked for the watch, as they were before sudo. A command that ran as root, with the few
- * variables that sudo lets through, would hold no secrets, and its run would be falsely clean.
+ * The identity and environment of the user who started credtrace, as they were before sudo. If the
+ * command ran as root, with the few variables that sudo lets through, it would hold no secrets and
+ * its verdict would be falsely clean.
  */
 #pragma once
 
@@ -12,9 +13,9 @@ struct caller {
     uid_t uid;
     gid_t gid;
     ARRAY(gid_t) groups;
-    bool other_identity; /* the three above are not credtrace's own */
+    bool other_identity; /* uid, gid and groups are not this process's own */
     struct strings environment;
-    bool environment_lost; /* sudo left nothing to recover it from */
+    bool environment_lost; /* sudo is not the parent, so variables may be missing */
 };
 
 int caller_find(struct caller *caller);

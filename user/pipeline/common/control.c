@@ -13,7 +13,10 @@
 #define TEMPORARY_SUFFIX ".new"
 #define REQUEST_MAX 4096
 #define REPLY_MAX ((size_t)64 << 20)
-/* Events wait while a request is served. The client waits for a watch to finish. */
+/*
+ * A request must come quickly, because the analyser handles no events while it reads one. A reply
+ * may be slow, because `stop` waits for the whole watch to finish.
+ */
 #define REQUEST_TIMEOUT ((struct timeval){.tv_usec = 200000})
 #define REPLY_TIMEOUT ((struct timeval){.tv_sec = 60})
 
@@ -92,7 +95,10 @@ int control_new(struct control **out, const char *directory, const char *id)
         return -errno;
     remove_dead_sockets(directory);
 
-    /* It gets its name once it listens, or another watch could take it for dead. */
+    /*
+     * The socket gets its final name only once it listens. Before that it refuses connections, so
+     * another watch would remove it as dead.
+     */
     _cleanup_free_ char *temporary = xformat("%s/%s" TEMPORARY_SUFFIX, directory, id);
     _cleanup_free_ char *path = xformat("%s/%s.sock", directory, id);
     _cleanup_close_ int fd = open_socket(temporary, SOCK_NONBLOCK, bind);

@@ -23,7 +23,9 @@ bool fail_on_is_met(const struct fail_on *fail_on, const struct findings *findin
 {
     if (fail_on->inconclusive && findings->incomplete)
         return true;
-    /* Whoever will not accept a doubt does not accept an alert, unless a severity says so. */
+    /*
+     * `--fail-on inconclusive` alone also fails on any alert, since an alert is worse than a gap.
+     */
     if (!fail_on->by_severity)
         return fail_on->inconclusive && has_alert(findings, SEVERITY_LOW);
     return has_alert(findings, fail_on->severity);

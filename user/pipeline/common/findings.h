@@ -5,7 +5,7 @@
 
 #define EXIT_FAIL_ON 123
 
-/* A zeroed one never fails. */
+/* The value of --fail-on. If it is zeroed, nothing fails. */
 struct fail_on {
     bool by_severity;
     enum severity severity;
@@ -15,7 +15,7 @@ struct fail_on {
 /* What a watch has found so far. */
 struct findings {
     uint64_t alerts[SEVERITIES];
-    bool incomplete; /* silence would not have meant safety */
+    bool incomplete; /* the watch had a gap, so it may have missed a leak */
 };
 
 void findings_add_alert(struct findings *findings, const struct alert *alert);

@@ -22,7 +22,10 @@ void trim_pasted(struct buffer *text)
         buffer_truncate(text, text->len - 1);
 }
 
-/* The file appears whole or not at all, and of two monitors that race, both use the winner's. */
+/*
+ * Writes a temporary file and links it into place, so that the key appears whole or not at all. If
+ * two monitors race, both use the key that was linked first.
+ */
 static int create_key_file(const char *path)
 {
     uint8_t random[FINGERPRINT_KEY_SIZE];

@@ -1,4 +1,4 @@
-/* The key that fingerprints are made with. */
+/* Reads or creates the key that fingerprints are made with. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,9 +10,9 @@ struct key_file {
 };
 
 /*
- * Opens the file at path (--fingerprint-key), or else the one in the state directory, which with
- * create is made if it is missing. Both may be NULL. Close it even if this fails. Errors are
- * logged.
+ * Opens the file at path (--fingerprint-key), or else the key in the state directory. With create,
+ * a missing key there is made. If path and state_directory are both NULL, fd is -1. Call
+ * key_file_close() even if this fails. Errors are logged.
  */
 int key_file_open(struct key_file *file, const char *path, const char *state_directory,
                   bool create);

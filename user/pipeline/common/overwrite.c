@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Of two files that do not exist yet. */
+/* Whether two paths would name the same file, which does not exist yet. */
 static bool has_same_place(const char *a, const char *b)
 {
     _cleanup_free_ char *one = xformat("%.*s.", (int)(path_basename(a) - a), a);
@@ -14,7 +14,7 @@ static bool has_same_place(const char *a, const char *b)
            !stat(other, &second) && is_same_inode(&first, &second);
 }
 
-/* Streams and devices can be shared. */
+/* Only regular files count, since several outputs can share a stream or a device. */
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -48,7 +48,7 @@ int overwrite_check(const struct watch_config *config, const char *trace,
     int err = check_against(outputs, count, (struct named_path){"the trace", trace});
     for (size_t i = 1; i < count; i++)
         err = err ?: check_against(outputs, i, outputs[i]);
-    /* An allowlist may be learned anew under itself, so --learn is left out. */
+    /* --learn may replace a rule file that is in use, so it is left out of this check. */
     array_each(path, &config->rules.paths)
         err = err ?: check_against(outputs, count - 1, (struct named_path){"a rule file", *path});
     return err;

@@ -18,8 +18,9 @@ struct ruleset {
 };
 
 /*
- * The built-in rules, then --rules, then the flags. recorded, if not NULL, is what a trace was
- * made with: its files count unless --rules is given, and its flags always do.
+ * Loads the built-in rules, then --rules, then --allow and --secret-env. In a replay, recorded
+ * holds the rules that the trace was made with; otherwise it is NULL. The recorded files apply
+ * unless --rules is given, and the recorded flags always apply.
  */
 int ruleset_new(struct ruleset **out, const struct rule_sources *sources,
                 const struct rules_fact *recorded);

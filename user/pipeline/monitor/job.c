@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Of a longer text the end is shown, since it holds the verdict. */
+/* The most text that is shown. A longer text loses its start, since the verdict is at the end. */
 #define SHOWN_MAX ((off_t)4 << 20)
 
 static void read_tail(struct buffer *out, int fd)

@@ -1,6 +1,7 @@
 /*
- * A monitor for a CI job. It goes to the background once it is attached, and keeps its text for
- * `stop` to print: a step does not end while anything holds its output open.
+ * `monitor --job`, the monitor for a CI job. It goes to the background once the sensor is attached.
+ * A CI step does not end while any process holds its output open, so the monitor writes its text to
+ * memory, for `credtrace stop` to print.
  */
 #pragma once
 
@@ -8,8 +9,8 @@
 #include "pipeline/common/findings.h"
 
 struct job {
-    int text;     /* files in memory: what would have gone to standard error, */
-    int markdown; /* and the final summary */
+    int text;     /* a memfd with what would have gone to standard error */
+    int markdown; /* a memfd with the final summary */
     char *markdown_path;
     int ready; /* tells the foreground that the sensor is attached */
 };
@@ -17,8 +18,8 @@ struct job {
 #define NO_JOB ((struct job){.text = -1, .markdown = -1, .ready = -1})
 
 /*
- * Forks. Returns 0 in the background, whose standard error is the text. The foreground waits
- * for job_announce(), and then returns 1, or -errno if the background failed.
+ * Forks. The child goes to the background, gets job->text as its standard error, and returns 0. The
+ * parent waits for the child's job_announce() and returns 1, or -errno if the child failed.
  */
 int job_detach(struct job *job);
 void job_announce(struct job *job);

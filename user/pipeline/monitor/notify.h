@@ -3,5 +3,5 @@
 
 /* state is as sd_notify(3) has it, such as "READY=1". */
 void notify_send(const char *state);
-/* Call it from the main loop, which the watchdog is to vouch for. */
+/* Feeds systemd's watchdog. Call it from the main loop, so that systemd notices if that hangs. */
 void notify_alive(void);

@@ -7,7 +7,10 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Keeps hold of a plain file that has this owner and no other name. */
+/*
+ * Gives a file to root and keeps a descriptor of it. It must be a regular file with this owner and
+ * no other link, so that watched code cannot have had another file substituted.
+ */
 static bool hold(struct caller_files *caller_files, const char *path, uid_t owner)
 {
     _cleanup_close_ int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -25,7 +28,7 @@ static bool is_missing(const char *path)
     return lstat(path, &status) && errno == ENOENT;
 }
 
-/* Only where the caller could have made the file: one in /etc must not become theirs. */
+/* Whether the caller could have made a file at this path. A new file in /etc must stay root's. */
 static bool directory_is_open_to(const char *path, uid_t uid)
 {
     _cleanup_free_ char *directory = xformat("%.*s.", (int)(path_basename(path) - path), path);

@@ -1,6 +1,7 @@
 /*
- * Under sudo, the trace, JSON and log are root's while the watch lasts, so that watched code cannot
- * rewrite them, and the caller's afterwards, who can then replay them without privilege.
+ * Manages who owns the output files of a run under sudo. They belong to root while the watch lasts,
+ * so that watched code cannot rewrite them. Afterwards they go to the caller, who can then use them
+ * without privilege.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 #define CALLER_FILES_MAX 4
 
-/* A zeroed one hands nothing over. */
+/* If this is zeroed, no file changes its owner. */
 struct caller_files {
     uid_t uid;
     gid_t gid;
@@ -17,9 +18,9 @@ struct caller_files {
     ARRAY(int) held;
 };
 
-/* Before the outputs are opened. */
+/* Call it before the outputs are opened. It takes the files that the caller owns already. */
 void caller_files_plan(struct caller_files *caller_files, const struct watch_config *config,
                        const struct caller *caller);
-/* Once they are, and before watched code could put other files in their place. */
+/* Takes the new files. Call it once the outputs are open, and before watched code runs. */
 void caller_files_hold(struct caller_files *caller_files);
 void caller_files_give_back(struct caller_files *caller_files);

@@ -15,14 +15,20 @@
 #include "system/proc.h"
 
 #define PREFIX "credtrace-run-"
-/* Enforcement locks the directory itself. */
+/*
+ * A run holds a lock on this file of its cgroup, to show other runs that it is alive. The enforcer
+ * takes a lock of its own, on another file.
+ */
 #define LOCK_FILE "cgroup.type"
 #define START_SECONDS 60
 #define ATTEMPTS_MAX 4
-/* Processes can fork while they are being moved. */
+/* How often to move the remaining processes out. They can fork while they are being moved. */
 #define MOVE_ROUNDS_MAX 8
 
-/* The kernel drops the lock however its holder dies, and it works across PID namespaces. */
+/*
+ * A lock shows that a run is alive better than a pid would: the kernel drops it however its holder
+ * dies, and it works across PID namespaces.
+ */
 static int take_lock(const char *directory)
 {
     _cleanup_free_ char *path = xformat("%s/" LOCK_FILE, directory);
@@ -33,7 +39,7 @@ static int take_lock(const char *directory)
     return take_fd(lock);
 }
 
-/* A new cgroup whose maker is running may be about to be locked. */
+/* Whether a cgroup is new and its maker is running. The maker may be just about to lock it. */
 static bool is_starting(const char *directory, const char *name)
 {
     struct stat status;
@@ -60,7 +66,7 @@ static void sweep_beneath(const char *parent)
     closedir(entries);
 }
 
-/* An enforcing run makes its cgroup beneath the confining ancestor. */
+/* Sweeps both places where a run makes its cgroup. An enforcing run uses the confining ancestor. */
 void run_cgroups_sweep(void)
 {
     _cleanup_free_ char *own = cgroup_own_directory();
@@ -72,7 +78,10 @@ void run_cgroups_sweep(void)
         sweep_beneath(ancestor);
 }
 
-/* A run in another PID namespace can sweep the cgroup away before it is locked. */
+/*
+ * A run in another PID namespace cannot see that this one is starting, and may remove the cgroup
+ * before it is locked. So there are several attempts.
+ */
 void run_cgroup_make(struct run_cgroup *cgroup, bool enforced)
 {
     int err = 0;

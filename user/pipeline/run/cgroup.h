@@ -11,7 +11,10 @@ struct run_cgroup {
 
 /* Removes the empty cgroups of runs that were killed. */
 void run_cgroups_sweep(void);
-/* Where cgroups cannot be made, the command does without. */
+/* If no cgroup can be made, directory stays NULL, and the command runs without one. */
 void run_cgroup_make(struct run_cgroup *cgroup, bool enforced);
-/* Processes that are still in it move to credtrace's own, unless that would give them a network. */
+/*
+ * Removes the cgroup, and moves any processes that are left to the supervisor's own. If the cgroup
+ * denies them the network, it stays, and they stay in it.
+ */
 void run_cgroup_remove(struct run_cgroup *cgroup);

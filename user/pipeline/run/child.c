@@ -8,11 +8,14 @@
 #include "privsep/worker.h"
 #include "system/proc.h"
 
-/* The shell that waits for credtrace sees a job stop only if credtrace does. */
+/* Stops the supervisor, because the shell notices a stopped job only if its own child stops. */
 static void stop_with(struct child *child, int number)
 {
     if (child->has_leader) {
-        /* The terminal passed ^Z on as a key, so a script that runs credtrace has not had it. */
+        /*
+         * The user's terminal is raw, so ^Z went to the command as a key and signalled nobody here.
+         * The whole group is signalled, to stop a script that runs credtrace too.
+         */
         kill(0, SIGTSTP);
         signal_raise_default(SIGTSTP);
         return;
@@ -23,7 +26,9 @@ static void stop_with(struct child *child, int number)
     pid_t group = getpgid(child->pid);
     bool had_terminal = tcgetpgrp(terminal) == group;
 
-    /* Unlike SIGSTOP, SIGTSTP does nothing where no shell is left to continue the job. */
+    /*
+     * SIGTSTP replaces SIGSTOP, since the kernel ignores it if no shell is left to resume the job.
+     */
     signal_raise_default(number == SIGSTOP ? SIGTSTP : number);
 
     child->asked_to_stop = false;
@@ -37,7 +42,9 @@ void child_follow_stop(struct child *child)
     child->stopped = 0;
 }
 
-/* The SIGCONT that woke credtrace is taken here, so that the command gets only one. */
+/*
+ * Consumes the SIGCONT that woke the supervisor. Otherwise it would be forwarded as a second one.
+ */
 void child_continue(const struct child *child)
 {
     if (!child->has_leader)
@@ -88,8 +95,10 @@ static bool is_from_own_tree(const struct signalfd_siginfo *signal)
 }
 
 /*
- * The terminal signals the whole group, and so does `kill 0`: the command has had those. A hangup
- * goes to the session's leader alone, and a timer set before exec stays with credtrace.
+ * Whether the command has missed a signal that the supervisor got. Keys such as ^C, and a `kill 0`
+ * by the command, signal the whole process group, so the command has had those. A hangup goes only
+ * to the session's leader, and an alarm that was set before credtrace's exec goes only to the
+ * supervisor.
  */
 static bool should_forward(const struct child *child, const struct signalfd_siginfo *signal)
 {

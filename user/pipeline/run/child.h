@@ -1,7 +1,7 @@
 /*
- * Stands in for the command of `run` towards the shell that started it: signals, job control and
- * the exit status pass through. Both share a process group, so the terminal reaches both, unless
- * the command has a stand-in for it.
+ * Makes the supervisor behave like the command of `run` towards the shell that started it: signals,
+ * job control and the exit status pass through. The two share a process group, so the terminal
+ * signals both, unless --enforce has given the command a pseudo-terminal.
  */
 #pragma once
 
@@ -10,23 +10,23 @@
 
 struct child {
     pid_t pid;
-    struct strings earlier_children; /* of credtrace, as from `2> >(tee log)` */
+    struct strings earlier_children; /* pids from before the command, as from `2> >(tee log)` */
     bool ended;
     int status;         /* as wait() gives it */
-    bool survivors;     /* it, or something that it started, is alive */
-    bool asked_to_stop; /* credtrace got SIGTSTP too */
-    int stopped;        /* by this signal, and credtrace is yet to follow */
-    bool has_leader;    /* pid is that of its session's leader: see leader.h */
-    bool abandoned;     /* it has ended, and a signal says not to wait for the rest */
+    bool survivors;     /* the command, or something that it started, is alive */
+    bool asked_to_stop; /* the supervisor got SIGTSTP too */
+    int stopped;        /* the signal that stopped the command, until the supervisor stops too */
+    bool has_leader;    /* pid is not the command but its session's leader: see leader.h */
+    bool abandoned;     /* after the command's end, a signal said not to wait for survivors */
 };
 
 void child_handle_signal(struct child *child, const struct signalfd_siginfo *signal);
-/* Stops credtrace as the child has stopped, and returns once it is continued. */
+/* Stops the supervisor as the command has stopped, and returns once it is continued. */
 void child_follow_stop(struct child *child);
 /* Continues a command that has a session of its own, which the shell cannot reach. */
 void child_continue(const struct child *child);
 
-/* Both take a status as wait() gives it. */
+/* Turns a status from wait() into the exit status that a shell would show. */
 int shell_status(int status);
-/* If a signal killed the command, the same one kills this process. */
+/* Takes a status from wait(). If a signal killed the command, the same one kills this process. */
 void die_by_same_signal(int status);

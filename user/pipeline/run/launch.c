@@ -19,7 +19,7 @@ enum launch_step {
     STEP_EXEC,
 };
 
-/* What the child tells its parent, unless it gets through exec. */
+/* What the forked child writes to the supervisor if it fails before or at exec. */
 struct launch_failure {
     enum launch_step step;
     int err;
@@ -119,7 +119,10 @@ static pid_t explain_failure(const struct launch *launch, pid_t pid, struct laun
     return pid;
 }
 
-/* A place for a sensor's launcher, the executable, then the arguments. The list borrows them. */
+/*
+ * Makes the list {NULL, executable, args…}, which borrows its strings. The sensor may put a
+ * launcher in the first slot. If it does not, the first two slots are skipped.
+ */
 static char **list_arguments(char *executable, char **args)
 {
     size_t count = 0;

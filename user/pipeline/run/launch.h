@@ -12,7 +12,10 @@
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
 
-/* What a process inherits, and credtrace or its libraries may change for themselves. */
+/*
+ * The process state that the command should inherit. It is saved at the start, because the
+ * supervisor and its libraries change it for themselves.
+ */
 struct inheritance {
     sigset_t blocked;
     sigset_t ignored;
@@ -30,7 +33,7 @@ struct launch {
 
 void inheritance_save(struct inheritance *inheritance);
 
-/* Where the caller's PATH leads, to free, or NULL. */
+/* Looks the command up in the caller's PATH. Returns its path, to free, or NULL. */
 char *launch_find_executable(const struct launch *launch);
 /*
  * Returns the command's pid, or -errno if it could not be set up. If it cannot be executed, that

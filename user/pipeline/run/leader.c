@@ -19,7 +19,7 @@ static void follow(pid_t command)
     }
 }
 
-/* A shell sends these two to the whole job. */
+/* Forwards a signal. SIGCONT and SIGHUP go to the command's whole group, as a shell sends them. */
 static void pass_on(pid_t command, int number)
 {
     pid_t group = getpgid(command);

@@ -1,9 +1,9 @@
 /*
- * The leader of the session that an enforced command gets on its stand-in terminal.
+ * The leader of the session that an enforced command gets on its pseudo-terminal.
  *
  * The kernel ignores SIGTSTP in a process group that has no parent within its session, so a command
- * that led the session itself could not be suspended. The leader is that parent. Towards credtrace
- * it stands for the command: it passes signals on, and stops and ends as the command does.
+ * that led the session itself could not be suspended. The leader is that parent. The supervisor
+ * treats it as the command: it forwards signals, and stops and exits when the command does.
  */
 #pragma once
 

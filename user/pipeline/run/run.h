@@ -1,4 +1,4 @@
-/* `credtrace run`, in the supervisor: starts one command under a watch, and stands in for it. */
+/* The supervisor's part of `credtrace run`: starts one command under a watch, and waits for it. */
 #pragma once
 
 #include "pipeline/common/config.h"

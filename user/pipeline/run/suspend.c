@@ -10,7 +10,10 @@
 #include "system/proc.h"
 
 #define INTERVAL (200 * MILLISECOND)
-/* A program gives the terminal its modes back before it stops. */
+/*
+ * How long after the terminal was last raw to keep looking. A full-screen program restores the
+ * terminal's modes just before it stops itself.
+ */
 #define AFTER_RAW (3 * SECOND)
 
 struct stopped_search {
@@ -18,7 +21,7 @@ struct stopped_search {
     bool found;
 };
 
-/* A process that does not read the terminal was stopped for some other reason. */
+/* Whether a process has the same standard input as its job. If not, it was not stopped by ^Z. */
 static bool reads_terminal(pid_t pid, pid_t job)
 {
     struct stat own, first;

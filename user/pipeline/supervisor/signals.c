@@ -12,7 +12,9 @@ int signals_take(void)
     for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
         sigdelset(&taken, faults[i]);
     sigprocmask(SIG_BLOCK, &taken, NULL);
-    /* If it came ignored, children would vanish with their exit status. */
+    /*
+     * If SIGCHLD was inherited as ignored, the kernel would discard the children's exit statuses.
+     */
     signal(SIGCHLD, SIG_DFL);
 
     int fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);

@@ -1,4 +1,8 @@
-/* Processes that were there before a monitor. The hooks adopt them; their sockets need help. */
+/*
+ * Takes in the processes that were running before a monitor started. The hooks adopt such a process
+ * by themselves, but did not see it make its sockets or map its libraries. So the supervisor
+ * reports those.
+ */
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -25,12 +29,17 @@ struct adoption {
     uint64_t cgroup;
 };
 
-/* A listener that is not noted would look like a way out of the watch. */
+/*
+ * Tells the hooks of an existing socket. Otherwise a connection to a watched process's listener
+ * would seem to leave the watch.
+ */
 static void note_socket(int fd, void *context)
 {
     const struct adoption *adoption = context;
     struct request request = {.type = REQUEST_NOTE_SOCKET, .fd = fd, .cgroup = adoption->cgroup};
-    /* To ask for a socket's cookie gives it one, and enforcement holds it by that. */
+    /*
+     * Asking for a socket's cookie makes the kernel assign one, which enforcement needs to hold it.
+     */
     if (!getsockopt(fd, SOL_SOCKET, SO_COOKIE, &request.cookie,
                     &(socklen_t){sizeof(request.cookie)}))
         ebpf_request(adoption->ebpf, &request);

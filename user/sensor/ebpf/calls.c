@@ -1,4 +1,4 @@
-/* Which system call numbers the hooks act on. */
+/* Maps system call numbers to the operations that the hooks decode. Other calls are ignored. */
 #include <linux/net.h>
 #include <sys/syscall.h>
 
@@ -50,7 +50,10 @@ static const u8 native_calls[CALL_NUMBERS] = {
 #endif
 };
 
-/* i386's numbers, which its header cannot give beside the native ones. */
+/*
+ * The numbers for i386 programs. They are spelled out, because their header cannot be included
+ * together with the native one.
+ */
 static const u8 compat_calls[CALL_NUMBERS] = {
 #ifdef __x86_64__
     [3] = CALL_READ,           [4] = CALL_WRITE,

@@ -1,4 +1,7 @@
-/* Reports the packets that were denied outside any call, and so in the name of no process. */
+/*
+ * Reports denied packets that no hook has reported. A denial is normally reported when the system
+ * call that caused it returns, but some packets are sent outside any call, and some calls block.
+ */
 #include <errno.h>
 
 #include "base/clock.h"
@@ -6,7 +9,7 @@
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 
-/* A call that was denied has returned by then. */
+/* A denial that is still in the map after this long will not be reported by a returning call. */
 #define UNCLAIMED_AFTER (200 * MILLISECOND)
 
 static void report(struct ebpf *ebpf, u64 cookie, const struct denial *denial)
@@ -25,7 +28,9 @@ static void report(struct ebpf *ebpf, u64 cookie, const struct denial *denial)
                                                  .peer = denial->peer,
                                                  .kind = denial->kind,
                                                  .netns = denial->netns};
-    /* A write that is stuck has not failed yet, and its socket is still to be cut. */
+    /*
+     * A denial with a pid is a write that is still blocked. It has no error, so the gate cuts it.
+     */
     block.event.write.error = denial->pid ? 0 : EPERM;
     block.event.write.cookie = cookie;
     memcpy(block.text, denial->name, strnlen(denial->name, sizeof(block.text) - 1));

@@ -9,20 +9,22 @@
 #include "policy.h"
 #include "sensor/loader.h"
 
-struct hooks; /* the skeleton */
+struct hooks; /* the libbpf skeleton: see skeleton.h */
 
-/* One of the kernel's tables, and the balance from which its evictions follow. */
+/* One of the kernel's LRU tables, with the counts from which table_usage.c works out evictions. */
 struct kernel_table {
     const struct bpf_map *map;
     char *name;
     u32 id;
-    struct table_count counted; /* by the hooks, when its entries were last counted */
-    _Atomic int64_t *added;     /* by user space, less what it removed; in the shared counts */
+    struct table_count counted; /* the hooks' additions and removals at the last count */
+    _Atomic int64_t *added;     /* user space's additions less its removals; in ebpf_counts */
     uint64_t entries;
     uint64_t evictions;
 };
 
-/* What is lost outside the hooks. The supervisor counts it, and the analyser reports it. */
+/*
+ * Losses that happen outside the hooks. The supervisor counts them, and the analyser reports them.
+ */
 enum upkeep_loss {
     LOST_CGROUP,
     LOST_HOOK_RUNS,
@@ -55,7 +57,10 @@ struct ebpf {
     uint64_t denials_due;
     enum request_slot request_slot;
 
-    /* Released sockets that wait for a push. An enforcer gets them after each batch of events. */
+    /*
+     * Released sockets that must be made to send: see struct push. They go to the enforcer's
+     * send_pushes() after each batch of events.
+     */
     push_list pushes;
     void (*send_pushes)(const struct push *pushes, size_t count, void *context);
     void *push_context;
@@ -65,7 +70,7 @@ struct ebpf {
     struct ring_buffer *queue;
     struct ebpf_counts *counts;
     struct inspector *inspector;
-    struct table *probed; /* by file */
+    struct table *probed; /* from a file's id to its uprobes; in the supervisor */
     ARRAY(struct kernel_table) tables;
 
     event_handler *handler;
@@ -81,7 +86,7 @@ static inline struct ebpf *ebpf_of(struct sensor *sensor)
     return container_of(sensor, struct ebpf, sensor);
 }
 
-/* Says that the analyser or the supervisor has dealt with so much of what the hooks produced. */
+/* Tells the hooks that this much of the pending work has been done, such as bytes in the queue. */
 static inline void count_consumed(struct pending_count *count, u64 amount)
 {
     __atomic_store_n(&count->consumed, count->consumed + amount, __ATOMIC_RELEASE);
@@ -121,13 +126,16 @@ void denials_report(struct ebpf *ebpf);
 /* table_usage.c */
 int kernel_tables_init(struct ebpf *ebpf);
 size_t ebpf_table_usage(struct sensor *sensor, struct table_use *uses, size_t room);
-/* User space changes an LRU table through these two, which keep its balance. */
+/* User space must change an LRU table through these two, or its evictions are miscounted. */
 int kernel_table_add(struct ebpf *ebpf, const struct bpf_map *map, const void *key,
                      const void *value);
 int kernel_table_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
 void kernel_tables_free(struct ebpf *ebpf);
 
-/* volumes.c. Call it again now and then, without built_in, for modules that are loaded later. */
+/*
+ * volumes.c. Call it once with built_in, and then now and again without, to cover the modules that
+ * are loaded later.
+ */
 void volumes_describe(struct ebpf *ebpf, bool built_in);
 
 /* upkeep.c */

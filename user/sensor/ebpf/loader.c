@@ -16,6 +16,7 @@ static pid_t find_heir(pid_t pid, void *context)
     return (pid_t)heir;
 }
 
+/* Tells the hooks which of the supervisor's children are credtrace's own, and so not watched. */
 static void publish_workers(const pid_t *pids, size_t count, bool forking, void *context)
 {
     volatile struct shared_state *shared = context;
@@ -33,7 +34,10 @@ static void prepare(struct sensor *sensor, const char *command, struct strings *
     probes_start(ebpf, command, environment);
 }
 
-/* No link is among them, so the hooks end with the supervisor. */
+/*
+ * The analyser gets the maps and the request program, but no BPF link. So the hooks are detached
+ * when the supervisor ends.
+ */
 static void list_descriptors(struct sensor *sensor, fd_list *fds)
 {
     const struct hooks *hooks = ebpf_of(sensor)->hooks;
@@ -51,7 +55,7 @@ static int attach(struct sensor *sensor)
     return ebpf_attach(ebpf_of(sensor));
 }
 
-/* The hooks see the command wherever it goes. */
+/* The command needs no preparation, since the hooks see it from the kernel. */
 static int enter(_unused_ struct sensor *sensor, _unused_ const char *command,
                  _unused_ const char **launcher)
 {

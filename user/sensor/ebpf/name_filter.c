@@ -1,4 +1,7 @@
-/* From path patterns and variable names to the keys of include/name_filter.h. */
+/*
+ * Turns path patterns and variable names into the keys of the kernel's name filter.
+ * include/name_filter.h explains its shapes and sieves.
+ */
 #include "base/text.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
@@ -6,7 +9,7 @@
 #define WORD sizeof(u64)
 #define ALL_BYTES UINT64_MAX
 
-/* One component of a pattern. Where the pattern says nothing, it is "*". */
+/* One component of a path pattern. A component that the pattern does not have counts as "*". */
 struct component {
     const char *text;
     size_t len;
@@ -19,6 +22,7 @@ static bool is_wildcard(char c)
     return c == '*' || c == '?';
 }
 
+/* A component's first 8 bytes, up to any wildcard. *mask gets the bytes that must match. */
 static u64 head_of(struct component component, u64 *mask)
 {
     size_t literal = 0;
@@ -31,6 +35,7 @@ static u64 head_of(struct component component, u64 *mask)
     return word;
 }
 
+/* The same for the component's last 8 bytes, back to any wildcard. */
 static u64 tail_of(struct component component, u64 *mask)
 {
     const char *end = component.text + component.len;
@@ -44,7 +49,10 @@ static u64 tail_of(struct component component, u64 *mask)
     return word;
 }
 
-/* Takes the last component off a pattern. Before a "**", no component's place is known. */
+/*
+ * Takes the last component off a pattern. A "**" ends the pattern, because the components before it
+ * could be at any depth.
+ */
 static struct component pop_component(const char *pattern, size_t *len)
 {
     size_t start = *len;
@@ -62,7 +70,10 @@ static bool covers(const struct name_words *shape, const struct name_words *part
            !(part->parent & ~shape->parent) && !(part->grandparent & ~shape->grandparent);
 }
 
-/* With no room for another, a shape that asks for less will do. The last asks for nothing. */
+/*
+ * Finds or adds a shape, and returns its index. When the table is full, a shape that compares fewer
+ * bytes is used, which only lets more files through. The last shape compares none.
+ */
 static u64 find_shape(struct ebpf *ebpf, const struct name_words *shape)
 {
     struct name_filter *names = &ebpf->shared->names;
@@ -109,7 +120,10 @@ static void add_pattern(struct ebpf *ebpf, const char *pattern)
     name.tail = tail_of(last, &shape.tail);
     name.parent = head_of(pop_component(pattern, &len), &shape.parent);
     name.grandparent = head_of(pop_component(pattern, &len), &shape.grandparent);
-    /* Each shape costs every open a little, so what is telling enough shares one. */
+    /*
+     * Every open is tested against each shape, so fewer shapes are faster. A pattern whose name and
+     * parent are literal is selective enough without its grandparent.
+     */
     if (shape.head == ALL_BYTES && shape.parent == ALL_BYTES)
         shape.grandparent = 0;
 
@@ -119,7 +133,10 @@ static void add_pattern(struct ebpf *ebpf, const char *pattern)
     open_sieves(names, &name, &shape, index);
 }
 
-/* Three components tell a directory's files two levels down. Deeper ones go by inode alone. */
+/*
+ * The filter sees a path's last three components, so it recognises a directory's files down to two
+ * levels. Deeper files are watched only if they are flagged by inode.
+ */
 void ebpf_watch_path(struct sensor *sensor, const char *pattern)
 {
     if (!text_ends_with(pattern, "/**")) {

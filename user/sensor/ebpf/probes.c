@@ -18,7 +18,7 @@
 
 #define PROBED_FILES 256
 
-/* Attached before the watch, so that not even a first call is missed. */
+/* These files are probed before the watch starts, so that not even their first call is missed. */
 static const char *const usual_libraries[] = {"libc.so.*", "libssl.so.*", "libgnutls.so.*"};
 static const char *const usual_runtimes[] = {"node", "bun"};
 
@@ -35,7 +35,7 @@ struct probed_file {
     uprobe_list uprobes;
 };
 
-/* The kernel then asks again when it next meets the file. */
+/* Makes the hooks send another EVENT_CODE when the file is next mapped. */
 static void forget_inspection(struct ebpf *ebpf, const struct channel_id *id)
 {
     kernel_table_remove(ebpf, ebpf->hooks->maps.inspected, id);
@@ -66,7 +66,7 @@ struct inspected_file {
     struct ebpf *ebpf;
     struct channel_id id;
     struct timespec changed;
-    bool awaited; /* the hooks hold ClientHellos back until it is done */
+    bool awaited; /* the hooks hold back ClientHellos until this inspection is done */
 };
 
 static bool is_probed(const struct inspected_file *file)
@@ -157,7 +157,10 @@ static void probe_runtimes(struct ebpf *ebpf, const char *search_path)
     }
 }
 
-/* The request has the pid, the file's id and an enum code_change. Its data is the path. */
+/*
+ * The request's numbers are the pid, the file's inode, its device and generation, and an enum
+ * code_change. Its data is the path.
+ */
 static int serve_inspect(const struct ipc_message *request, _unused_ struct ipc_message *reply,
                          void *context)
 {
@@ -212,7 +215,7 @@ void probes_start(struct ebpf *ebpf, const char *command, const struct strings *
     probe_runtimes(ebpf, search_path);
 }
 
-/* Code that was mapped before the watch raises no event. */
+/* Probes the files that a process mapped before the watch, since those raise no EVENT_CODE. */
 void probes_adopt(struct ebpf *ebpf, pid_t pid)
 {
     _cleanup_free_ char *path = xformat("/proc/%d/maps", pid);
@@ -238,7 +241,7 @@ void probes_stop(struct ebpf *ebpf)
 {
     if (ebpf->inspector)
         inspector_abandon(ebpf->inspector);
-    /* All at once takes no longer than one. */
+    /* Detaching many uprobes together takes no longer than detaching one: see uprobe.h. */
     uprobe_list all = {0};
     table_each(entry, ebpf->probed) {
         struct probed_file *file = table_value(entry);

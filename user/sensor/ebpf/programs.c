@@ -1,4 +1,4 @@
-/* Fits the BPF programs to this kernel and this watch, loads them, and says what is missing. */
+/* Configures the BPF programs for this kernel and this watch, and loads and attaches them. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,7 +91,7 @@ static void size_maps(struct hooks *hooks, const struct sensor_options *options)
     }
 }
 
-/* A kernel with neither tracepoint has no io_uring. */
+/* io_uring's tracepoint has had two names. A kernel with neither has no io_uring. */
 static void choose_programs(struct ebpf *ebpf)
 {
     struct bpf_program *uring = ebpf->hooks->progs.on_uring_request;
@@ -165,7 +165,10 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
 int ebpf_attach(struct ebpf *ebpf)
 {
     struct hooks *hooks = ebpf->hooks;
-    /* A process that is adopted before its exit can be seen would stay in the table. */
+    /*
+     * The exit hook is attached first. Otherwise a process could be adopted and then exit unseen,
+     * and would stay in the table for ever.
+     */
     hooks->links.on_exit = bpf_program__attach(hooks->progs.on_exit);
     int err = hooks->links.on_exit ? hooks__attach(hooks) : -errno;
     if (err)

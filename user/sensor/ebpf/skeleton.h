@@ -1,4 +1,4 @@
-/* The generated skeleton, after the types that it names. */
+/* Includes the generated libbpf skeleton, after the header that defines the types it uses. */
 #pragma once
 
 #include "kernel_state.h"

@@ -6,13 +6,17 @@
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 
-/* libbpf reads for as long as events come, unless its callback fails. */
+/*
+ * libbpf reads events for as long as they come, unless its callback fails. So the callback returns
+ * BATCH_DONE after this many, to let the analyser do its other work.
+ */
 #define BATCH 256
 #define BATCH_DONE (-EAGAIN)
 
 /*
- * An event leaves the queue only once it has been handled. If an analyser died over one, the next
- * analyser finds it first, and passes over it: otherwise one event could kill them all in turn.
+ * An event leaves the queue only once it has been handled. If an analyser dies while handling one,
+ * its successor finds that event first, with in_event still set, and skips it. Otherwise one event
+ * could kill every analyser in turn.
  */
 static void handle(struct ebpf *ebpf, const struct event *event)
 {
@@ -54,7 +58,10 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     if (ebpf->pushes.count)
         ebpf->send_pushes(ebpf->pushes.items, ebpf->pushes.count, ebpf->push_context);
     ebpf->pushes.count = 0;
-    /* What comes between these two lines leaves the descriptor readable, so no poll() sleeps. */
+    /*
+     * Asks the hooks for a wake-up. An event that came since the queue was read brings none, but it
+     * leaves the descriptor readable, so poll() will not sleep.
+     */
     if (result != BATCH_DONE)
         __atomic_store_n(&ebpf->shared->wake_wanted, 1, __ATOMIC_SEQ_CST);
     if (result != BATCH_DONE && ebpf->send_pushes)

@@ -1,4 +1,8 @@
-/* How full the kernel's tables are, and how many entries they have evicted. See bpf/lib/table.h. */
+/*
+ * Measures how full the kernel's LRU tables are, and how many entries they have evicted. The kernel
+ * evicts silently, so evictions are worked out as entries added, less those removed, less those
+ * present. See bpf/lib/table.h.
+ */
 #include "base/log.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
@@ -46,13 +50,15 @@ static int count_entries(const struct bpf_map *map, uint64_t *entries)
         err = bpf_map_lookup_batch(bpf_map__fd(map), from, &bucket, keys, values, &count, NULL);
         *entries += count;
     }
-    explicit_bzero(values, values_size); /* a stream remembers the last bytes that were written */
+    /* A stream's entry has the last bytes written, which may be secret. */
+    explicit_bzero(values, values_size);
     return err == -ENOENT ? 0 : err;
 }
 
 /*
- * The hooks go on while the entries are counted. Additions from before the count and removals from
- * after it give a figure that is never too high, and the next quiet moment gives the exact one.
+ * The hooks keep changing a table while its entries are counted. Taking the additions from before
+ * the count and the removals from after it gives a number of evictions that is never too high. A
+ * later count at a quiet moment gives the exact number.
  */
 static void recount(const struct ebpf *ebpf, struct kernel_table *table)
 {

@@ -1,4 +1,4 @@
-/* The supervisor's regular work on the sensor: it makes room for files, and counts what is lost. */
+/* The supervisor's periodic work on the sensor: it sweeps the table of files, and counts losses. */
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -7,11 +7,11 @@
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 
-/* A full table of files gives up marks that are older than this. */
+/* When the table of files is swept, a mark that is older than this does not keep its file there. */
 #define STALE_MARK HOUR
 #define SWEEP_EVERY (5 * MINUTE)
 
-/* The kernel skips a program that it finds running already on the same processor. */
+/* Counts the runs that the kernel skipped, because the program was already running on that CPU. */
 static uint64_t count_misses(const struct ebpf *ebpf)
 {
     uint64_t misses = 0;
@@ -20,7 +20,7 @@ static uint64_t count_misses(const struct ebpf *ebpf)
     {
         struct bpf_prog_info info = {0};
         u32 size = sizeof(info);
-        /* This one also runs in interrupts, for sockets that are of no interest. */
+        /* on_tcp_state is left out, since it also runs in interrupts for unwatched sockets. */
         if (program != ebpf->hooks->progs.on_tcp_state && bpf_program__fd(program) >= 0 &&
             !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
             misses += info.recursion_misses;
@@ -46,7 +46,10 @@ static void list_files(const struct bpf_map *map, file_list *files)
     }
 }
 
-/* Drops the credential files, or the others, that bear neither a fresh mark nor a probe. */
+/*
+ * Drops the files that have neither a recent mark nor a uprobe: the credential files if credentials
+ * is set, and otherwise the rest. Returns how many were dropped.
+ */
 static size_t drop_files(struct ebpf *ebpf, const file_list *files, bool credentials, uint64_t now)
 {
     size_t dropped = 0;
@@ -62,8 +65,9 @@ static size_t drop_files(struct ebpf *ebpf, const file_list *files, bool credent
 }
 
 /*
- * No hook sees a file go, so a monitor's table fills with files that are long gone. Credential
- * files go last. One that is still there is known again when it is opened under its name.
+ * Makes room in the table of files. No hook sees a file being deleted, so a monitor's table fills
+ * with files that are gone. Credential files are dropped last. One that still exists is recognised
+ * again when it is next opened by its name.
  */
 static void sweep_files(struct ebpf *ebpf, uint64_t now)
 {
@@ -77,7 +81,7 @@ static void sweep_files(struct ebpf *ebpf, uint64_t now)
     ebpf->last_sweep = now;
 }
 
-/* A cgroup that is made again under the same name is another one, and no hook looks into it. */
+/* Warns if the watched cgroup was removed and made again. The hooks still watch the old one. */
 static void notice_replaced_cgroup(struct ebpf *ebpf)
 {
     struct stat watched, named;

@@ -29,7 +29,10 @@ static int make_link(int program, const char *path, uint64_t offset, uint64_t co
     return link < 0 ? -errno : link;
 }
 
-/* A kernel that has such links gets as far as objecting to the directory. */
+/*
+ * Whether the kernel has uprobe links. It tries one on "/": only a kernel that has them gets as far
+ * as refusing the directory, with EBADF.
+ */
 static bool has_links(void)
 {
     const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},

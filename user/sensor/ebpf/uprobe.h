@@ -9,13 +9,14 @@
 #include "base/array.h"
 
 struct uprobe {
-    struct bpf_link *perf; /* or NULL, and then: */
+    struct bpf_link *perf; /* for a uprobe on a perf event, or NULL */
+    /* The descriptor of the uprobe link, if perf is NULL. */
     int link;
 };
 
 typedef ARRAY(struct uprobe) uprobe_list;
 
-/* Call it before the program is loaded. */
+/* Chooses between links and perf events. Call it before the program is loaded. */
 void uprobe_prepare(struct bpf_program *program);
 /* Probes every process that runs the code at this offset of the file. */
 int uprobes_attach(uprobe_list *uprobes, const struct bpf_program *program, int fd, uint64_t offset,

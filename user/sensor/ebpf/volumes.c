@@ -1,7 +1,8 @@
 /*
- * Tells bpf/lib/volume.bpf.c where some filesystems keep a file's volume. They are often modules,
- * whose types CO-RE finds only with CAP_SYS_ADMIN, and only if the module was loaded before the
- * sensor.
+ * Gives bpf/lib/volume.bpf.c the offsets at which btrfs, bcachefs and overlayfs keep a file's
+ * subvolume or underlying inode. These filesystems are often modules, and CO-RE finds a module's
+ * types only with CAP_SYS_ADMIN, and only if it was loaded before the sensor. So the offsets are
+ * read from BTF here.
  */
 #include <bpf/btf.h>
 #include <unistd.h>
@@ -18,8 +19,11 @@ static const struct filesystem {
 
 static const struct filesystem *const filesystems[] = {&btrfs, &bcachefs, &overlay};
 
-/* A dot also follows a pointer, or enters an array's first item. Kernels differ: the first fit
- * wins. */
+/*
+ * The path to each field from the filesystem's inode type. A dot may also follow a pointer, or
+ * enter an array's first item. Kernels differ, so a field may have several paths: the first that
+ * exists is used.
+ */
 static const struct {
     const struct filesystem *filesystem;
     enum inode_field field;
