@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
-
 #define WIDTH 80
 #define HELP_COLUMN 28
 

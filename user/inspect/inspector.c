@@ -175,14 +175,9 @@ void inspector_work(struct inspector *inspector)
     send_first(inspector);
 }
 
-bool inspector_is_busy(const struct inspector *inspector)
-{
-    return inspector->queue.count;
-}
-
 void inspector_wait(struct inspector *inspector)
 {
-    while (inspector_is_busy(inspector)) {
+    while (inspector->queue.count) {
         is_readable(inspector, WAIT_STEP_MS);
         inspector_work(inspector);
     }

@@ -39,7 +39,6 @@ char *inspector_find_obstacle(struct inspector *inspector, int fd);
 int inspector_fd(const struct inspector *inspector);
 /* Takes an answer if there is one, and starts the process again if it has died. */
 void inspector_work(struct inspector *inspector);
-bool inspector_is_busy(const struct inspector *inspector);
 /* Waits until every queued file has been handled. */
 void inspector_wait(struct inspector *inspector);
 

@@ -2,7 +2,6 @@
 
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "learn/proposals.h"
 #include "privsep/service.h"
 #include "system/outfile.h"

@@ -131,7 +131,9 @@ static void add_bounded(struct strings *list, const char *text)
  */
 static const char *domain_of(const char *host)
 {
-    return address_parse(&(struct address){0}, host) ? host : psl_registrable_domain(psl_builtin(), host) ?: host;
+    if (address_parse(&(struct address){0}, host))
+        return host;
+    return psl_registrable_domain(psl_builtin(), host) ?: host;
 }
 
 /*

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 
 /*
  * Resolves an absolute path under a process's root directory. Returns an O_PATH descriptor if it

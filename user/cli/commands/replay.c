@@ -156,7 +156,8 @@ static int replay_trace(struct watch_config *config, int count, char **operands)
     int err = overwrite_check(config, operands[0], (struct named_path){0});
     err = err ?: replay_new(&player.replay, &config->rules, operands[0], &handler);
     err = err ?: expect_path ? prepare_comparison(&player) : 0;
-    err = err ?: open_output(&player, config->output) ?: learner_new(&player.learner, config->learn);
+    err = err ?: open_output(&player, config->output);
+    err = err ?: learner_new(&player.learner, config->learn);
     if (err)
         return err;
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/doctor/command_files.h"
 #include "inspect/binary.h"

@@ -14,7 +14,6 @@
 
 #include "base/host.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "output/helper/exporter.h"
 #include "output/helper/link.h"
 #include "output/helper/spool.h"

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "base/text.h"
 #include "system/cgroup.h"
 
 #define SANDBOXES_MAX 4096

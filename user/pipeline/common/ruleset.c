@@ -1,5 +1,7 @@
 #include "pipeline/common/ruleset.h"
 
+#include "base/json.h"
+
 static cJSON *kind_of_variable(const char *variable)
 {
     _cleanup_free_ char *name = variable_kind_name(variable);

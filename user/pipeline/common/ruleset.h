@@ -1,7 +1,6 @@
 /* Puts together the rules that the command line asks for. */
 #pragma once
 
-#include "base/json.h"
 #include "facts/fact.h"
 #include "rules/rules.h"
 

@@ -7,7 +7,6 @@
 #include <bpf/btf.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "sensor/ebpf/ebpf.h"
 
