@@ -28,8 +28,8 @@ void enforcer_search_domains(struct enforcer *enforcer, const struct table *doma
 /* Allows an address that a hosts file gives to an allowed name. Port 0 is any. */
 void enforcer_open_address(struct enforcer *enforcer, const struct address *address, uint16_t port);
 /*
- * Call it before the start, for the peer of a connection that is older than the watch. The address
- * stays reachable if name is on the allowlist.
+ * Call it after the first enforcer_allow(), for the peer of a connection that is older than the
+ * watch. The address stays reachable if name is on the allowlist.
  */
 void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struct address *address);
 /*

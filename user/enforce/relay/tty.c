@@ -1,11 +1,12 @@
 #include "enforce/relay/tty.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/memory.h"
 #include "system/proc.h"
 
 /*

@@ -29,7 +29,8 @@ static void report(struct ebpf *ebpf, u64 cookie, const struct denial *denial)
                                                  .kind = denial->kind,
                                                  .netns = denial->netns};
     /*
-     * A denial with a pid is a write that is still blocked. It has no error, so the gate cuts it.
+     * A denial with a pid comes from a write that has not returned, and so has not failed yet. It
+     * is reported without an error, which makes the gate cut its socket.
      */
     block.event.write.error = denial->pid ? 0 : EPERM;
     block.event.write.cookie = cookie;

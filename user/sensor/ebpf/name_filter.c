@@ -1,6 +1,6 @@
 /*
  * Turns path patterns and variable names into the keys of the kernel's name filter.
- * include/name_filter.h explains its shapes and sieves.
+ * include/name_filter.h explains how that filter works.
  */
 #include "base/text.h"
 #include "sensor/ebpf/ebpf.h"
