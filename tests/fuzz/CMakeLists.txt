@@ -21,3 +21,9 @@ foreach(source ${targets})
   add_test(NAME ${target} COMMAND ${target} ${inputs})
   set_tests_properties(${target} PROPERTIES LABELS fuzz TIMEOUT 60)
 endforeach()
+
+# The observer must not see this machine's processes and files. fuzz_events.c has the stand-ins.
+foreach(function reach_path reach_entry reach_name reach_reopen sensor_open_file user_files_open
+    proc_link proc_read proc_stat cgroup_id_of_process cgroup_path_is_populated gethostname)
+  target_link_options(fuzz_events PRIVATE -Wl,--wrap=${function})
+endforeach()

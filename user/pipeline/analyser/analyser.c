@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/guarded.h"
 #include "base/log.h"
 #include "enforce/relay/tty.h"
 #include "pipeline/analyser/watch.h"
@@ -184,7 +185,11 @@ static int set_up(struct analyser *analyser)
     const struct analyser_start *start = &analyser->start;
     struct watch_options options = {&start->progress->findings, start->resumes, hold_for_screen,
                                     analyser};
-    int err = confine(start) ?: watch_new(&analyser->watch, start->setup, &options);
+    int err = confine(start);
+    if (err)
+        return err;
+    guarded_pool_enable();
+    err = watch_new(&analyser->watch, start->setup, &options);
     if (err)
         return err;
     /* The secrets that an earlier analyser had learned are gone, and so could not be masked. */
