@@ -9,7 +9,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "privsep/service.h"
 
 #define PROC_PATH_SIZE 64
@@ -122,16 +121,14 @@ int untrusted_open_entry(pid_t pid, const char *path)
 }
 
 /*
- * Whether a file may be /proc/PID/mem, which looks like an empty regular file. It is told by its
- * name, since /proc can be mounted anywhere.
+ * /proc/PID/mem looks like an empty, private, regular file, and can be mounted under any name. A
+ * real file of that kind has nothing to read, so nothing is lost by refusing them all.
  */
 static bool may_be_memory(int fd)
 {
     struct statx status;
-    if (!statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) && status.stx_size)
-        return false;
-    _cleanup_free_ char *path = untrusted_resolved_path(fd);
-    return !path || text_ends_with(path, "/mem");
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MODE, &status) ||
+           (!status.stx_size && !(status.stx_mode & S_IROTH));
 }
 
 int untrusted_reopen_here(int path_fd)

@@ -147,7 +147,7 @@ static int reopen_memory(void)
 
 static void only_ordinary_files_are_opened_for_reading(_unused_ void **state)
 {
-    assert_int_equal(mknod("file", S_IFREG | 0600, 0), 0);
+    assert_int_equal(mknod("file", S_IFREG | 0600, 0) ?: truncate("file", 1), 0);
     assert_int_equal(mkfifo("fifo", 0600), 0);
     assert_int_equal(as_analyser(reopen_a_file), 0);
     assert_int_equal(as_analyser(reopen_a_fifo), -EINVAL);
