@@ -30,8 +30,11 @@ static int add_document(struct rules *rules, const char *name, const char *json,
                               .builtin = builtin};
     *array_push(&rules->index->parsers) = parser;
 
+    /* json_parse()'s strict checks would slow each start. A test runs them on the built-in files.
+     */
+    parser->root = builtin ? cJSON_ParseWithLength(json, len) : NULL;
     struct json_error error;
-    if (json_parse(&parser->root, json, len, &error))
+    if (!parser->root && json_parse(&parser->root, json, len, &error))
         return log_error(EINVAL, "%s:%zu:%zu: not valid JSON: %s", name, error.place.line,
                          error.place.column, error.cause);
     return read_document(parser);
