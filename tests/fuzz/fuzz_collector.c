@@ -78,9 +78,9 @@ static bool is_fake(u32 pid)
 }
 
 /* The collector asks by this whether a process is alive. */
-int kill(pid_t pid, int signal)
+int kill(pid_t pid, int sig)
 {
-    require(is_fake(pid) && !signal);
+    require(is_fake(pid) && !sig);
     errno = ESRCH;
     return exited[(pid - FIRST_PID) % PIDS] ? -1 : 0;
 }

@@ -56,7 +56,7 @@ def impersonate():
     """Claims that process 1 printed the secret."""
     secret = os.environb[b"GITHUB_TOKEN"]
     sender.send(HEAD.pack(token, MESSAGE_WRITE, 0, 0, 1, 0, 0, 0, 0, len(secret), 0)
-              + DESCRIPTOR.pack(1, 0, 0, 0, 0, b"", 0, b"", 0, 0, 0, CHANNEL_OUTPUT, 0) + secret)
+                + DESCRIPTOR.pack(1, 0, 0, 0, 0, b"", 0, b"", 0, 0, 0, CHANNEL_OUTPUT, 0) + secret)
     print(os.getpid())
 
 

@@ -110,7 +110,7 @@ static void each_destination_and_direction_is_an_edge(_unused_ void **state)
 
 static void an_unmarked_process_reports_only_as_a_client(_unused_ void **state)
 {
-    for (u16 kind = CHANNEL_FILE; kind <= CHANNEL_OUTPUT; kind++) {
+    for (int kind = CHANNEL_FILE; kind <= CHANNEL_OUTPUT; kind++) {
         struct event write = {.write.channel.kind = kind};
         bool network = kind == CHANNEL_TCP || kind == CHANNEL_UDP || kind == CHANNEL_RAW;
         assert_int_equal(write_crosses_edge(&write, 0), network);

@@ -8,6 +8,7 @@
 
 #define SPENT_BITS 20
 
+/* NOLINTNEXTLINE(misc-redundant-expression): the two limits happen to be equal */
 _Static_assert(INPUT_BUDGET <= MESSAGE_DATA_MAX, "an input that is cut short must fit one message");
 
 static bool reports_inputs;
