@@ -66,7 +66,7 @@ static void every_cut_is_known_as_one(_unused_ void **state)
         cJSON *json = NULL;
         struct json_error error;
         assert_int_equal(json_parse(&json, sample, len, &error), -EBADMSG);
-        assert_string_equal(error.cause, len ? "the text ends too early" : "the text is empty");
+        assert_string_equal(error.cause, "the text ends too early");
     }
 }
 
