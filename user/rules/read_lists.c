@@ -16,8 +16,8 @@ static const char *entry_problem(enum list_type type, const char *entry)
         return "expected a pattern for an absolute path, such as \"/opt/**\"";
     if (type == LIST_OF_SIZED_NAMES && !sized_name_parse(entry, &name, &min, &max))
         return "expected a name and its value's length, as in \"x-id:32\" or \"x-id:16-32\"";
-    if ((type == LIST_OF_NAMES || type == LIST_OF_EXACT || type == LIST_OF_KEYS ||
-         type == LIST_OF_PREFIXES) &&
+    /* An exact entry may quote a pattern of another list, as "python* -c" does. */
+    if ((type == LIST_OF_NAMES || type == LIST_OF_KEYS || type == LIST_OF_PREFIXES) &&
         strpbrk(entry, "*?"))
         return "this list takes no patterns, so an entry has no '*' or '?'";
     return NULL;
