@@ -42,9 +42,10 @@ bool credential_claim(const struct actor *actor, struct secret *secret, fingerpr
 static const char *key_id_beside(const struct finding_source *source,
                                  const struct credential_kind *kind)
 {
+    if (!source->variables || !kind || !kind->id_names.count)
+        return NULL;
     const char *end = source->variables + source->variables_len;
-    for (const char *at = source->variables; kind && kind->id_names.count && at < end;
-         at += strlen(at) + 1) {
+    for (const char *at = source->variables; at < end; at += strlen(at) + 1) {
         size_t len = strcspn(at, "=");
         array_each(name, &kind->id_names) {
             if (at[len] && strlen(*name) == len && !strncasecmp(*name, at, len))

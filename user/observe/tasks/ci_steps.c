@@ -168,10 +168,10 @@ static bool is_printable_ascii(const char *text)
 static bool comes_from_runner(const struct ci_steps *steps, const char *variable)
 {
     const char *value = strchr(variable, '=');
-    if (!value++ || !is_printable_ascii(variable) || was_written(steps, value))
+    if (!value || !is_printable_ascii(variable) || was_written(steps, value + 1))
         return false;
     _cleanup_(setting_free) struct setting setting = {0};
-    setting_read_hosts(&setting, value);
+    setting_read_hosts(&setting, value + 1);
     array_each(host, &setting.hosts) {
         if (was_written(steps, *host))
             return false;

@@ -42,7 +42,8 @@ static void learn_from_target(const struct finding_source *source, pid_t target)
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     proc_read(target, "environ", &text, ENVIRON_MAX);
-    learn_variables(source, text.data, whole_strings(text.data, text.len));
+    if (text.len)
+        learn_variables(source, text.data, whole_strings(text.data, text.len));
 }
 
 void task_on_process_read(struct task *task, const struct actor *actor, const struct event *event)
