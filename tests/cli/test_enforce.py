@@ -329,7 +329,7 @@ class Lifetime(EnforceCase):
         run.stdin.close()
         errors = run.stderr.read()
         self.assertEqual(run.wait(PATIENCE), 125, errors)
-        self.assertIn("standard error is incomplete", errors)
+        self.assertIn("output may be incomplete", errors)
         self.assertNotIn(self.token, errors)
         self.assertNotIn("late\n", errors)
         self.assertIn("analyser_died", str(self.summary()))

@@ -153,6 +153,10 @@ class Run(Checks, Case):
             self.assertIn("not permitted", self.call(*probe, status=1).stderr)
         self.finish(run)
 
+    def test_a_low_limit_on_processes_does_not_bind_root(self):
+        self.call("prlimit", "--nproc=1:", PROGRAM, "run", "--sensor", self.sensor,
+                  *self.runtime, "--", "true", env={**self.env, "ASAN_OPTIONS": "detect_leaks=0"})
+
     def test_the_verdict_says_which_worker_died(self):
         causes = {ANALYSER: "analyser_died", INSPECTOR: "inspector_died",
                   OUTPUT_HELPER: "output_helper_died"}
@@ -174,6 +178,32 @@ class Run(Checks, Case):
         self.assertIn("after 1 alert", self.finish(run, 123))
         self.assertEqual(len(self.alerts()), 1)
         self.assertIn("cut", self.credtrace("replay", "trace.gz").stderr)
+
+    def test_a_new_analyser_has_the_old_one_s_outputs_key_and_gaps(self):
+        run = self.start(f"{self.sink.leak()}; read -r; {self.sink.leak()}")
+        self.go_on(run)
+        self.wait_for_alerts(1)
+        planned, self.json = self.json, self.json.rename(self.home / "moved.json")
+        planned.mkdir()
+        self.kill_worker(run.pid, INSPECTOR)
+        self.kill_worker(run.pid, ANALYSER)
+        self.go_on(run)
+        self.finish(run)
+        first, second = (alert["credtrace"]["credentials"][0] for alert in self.alerts())
+        self.assertEqual(first["fingerprint"], second["fingerprint"])
+        self.assertEqual(gaps_in(self.summary()), {"analyser_died", "inspector_died"})
+
+    def test_a_stopped_analyser_holds_up_neither_the_end_nor_a_kill(self):
+        for killed in False, True:
+            run = self.start("true")
+            analyser = workers_of(run.pid)[ANALYSER]
+            os.kill(analyser, signal.SIGSTOP)
+            if killed:
+                self.addCleanup(self.credtrace, "run", *self.runtime, "--", "true")  # it sweeps up
+                run.kill()
+            self.finish(run, -signal.SIGKILL if killed else 0)
+            wait_for(lambda: not is_alive(analyser), "the analyser's end")
+            self.assertEqual(gaps_in(self.summary()), {"supervisor_died"} if killed else set())
 
 
 class PreloadRun(Run):

@@ -46,13 +46,12 @@ static void block_signals(void)
     sigprocmask(SIG_SETMASK, &blocked, NULL);
 }
 
-/* Without CAP_IPC_LOCK, this limit decides how many secrets are kept out of swap. */
-static void raise_locked_memory_limit(void)
+static void raise_limit(int resource)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    if (setrlimit(RLIMIT_MEMLOCK, &limit) && !getrlimit(RLIMIT_MEMLOCK, &limit)) {
+    if (setrlimit(resource, &limit) && !getrlimit(resource, &limit)) {
         limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_MEMLOCK, &limit);
+        setrlimit(resource, &limit);
     }
 }
 
@@ -75,12 +74,17 @@ static int leave_root(void)
 int confine_process(enum confinement confinement, const char *name)
 {
     block_signals();
-    raise_locked_memory_limit();
+    /* Root is exempt from these two. They bound the secrets kept out of swap, and the threads. */
+    raise_limit(RLIMIT_MEMLOCK);
+    raise_limit(RLIMIT_NPROC);
     capabilities_bound(0);
     int err = prctl(PR_SET_NAME, name) || chdir("/") ? -errno : leave_root();
     err = err ?: capabilities_keep(0);
-    /* This comes after the change of user, which resets it. It also keeps tracers out. */
-    if (!err && prctl(PR_SET_DUMPABLE, 0))
+    /*
+     * A change of user resets both. The first keeps out tracers as well as core dumps. The second
+     * wakes a stopped worker when its parent dies, so that it can notice, and end.
+     */
+    if (!err && (prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_PDEATHSIG, SIGCONT)))
         err = -errno;
     if (err)
         return log_errno(err, "%s cannot give up its privilege", name);

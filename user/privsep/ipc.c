@@ -95,9 +95,13 @@ int ipc_receive(int socket, struct ipc_message *message)
                             .msg_control = &control,
                             .msg_controllen = CMSG_LEN(sizeof(int))};
     *message = (struct ipc_message){0};
-    ssize_t len = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, MSG_CMSG_CLOEXEC));
+    /* A peer that ends with messages unread causes one ECONNRESET, ahead of what it had sent. */
+    ssize_t len;
+    do
+        len = recvmsg(socket, &packet, MSG_CMSG_CLOEXEC);
+    while (len < 0 && (errno == EINTR || errno == ECONNRESET));
     if (len < 0)
-        return errno == ECONNRESET ? -EPIPE : -errno;
+        return -errno;
     message->fd = take_descriptor(&packet);
     if ((size_t)len < sizeof(header) || packet.msg_flags & MSG_TRUNC)
         return len ? -EPROTO : -EPIPE;

@@ -135,18 +135,17 @@ void worker_pause(const struct worker *worker)
         waitid(P_PID, worker->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
 }
 
-void worker_resume(const struct worker *worker)
+void worker_signal(const struct worker *worker, int number)
 {
     if (worker->pid && !worker->reaped)
-        kill(worker->pid, SIGCONT);
+        kill(worker->pid, number);
 }
 
 void worker_stop(struct worker *worker)
 {
     if (!worker->pid)
         return;
-    if (!worker->reaped)
-        kill(worker->pid, SIGKILL);
+    worker_signal(worker, SIGKILL);
     /* Without CAP_KILL the signal is refused. The worker then ends because its socket closes. */
     close_fd(&worker->socket);
     if (!worker->reaped)

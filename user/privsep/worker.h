@@ -38,7 +38,8 @@ int worker_await_begin(const struct worker *worker);
 
 /* Returns once it has stopped. */
 void worker_pause(const struct worker *worker);
-void worker_resume(const struct worker *worker);
+/* Does nothing if the worker is not running. */
+void worker_signal(const struct worker *worker, int number);
 /* Ends the worker if it has not ended, and waits for it. */
 void worker_stop(struct worker *worker);
 /* How it ended, such as "credtrace-elf was killed by signal 9"; to free. */

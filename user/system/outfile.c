@@ -57,34 +57,63 @@ static int open_here(const char *path, mode_t mode)
     return fd < 0 ? errno == ELOOP ? -EACCES : -errno : fd;
 }
 
-struct outfile_policy {
-    outfile_filter *permits;
-    const void *context;
+struct kept_output {
+    char *path;
+    int fd;
 };
 
+struct outfile_policy {
+    outfile_filter *filter;
+    const void *context;
+    ARRAY(struct kept_output) kept;
+};
+
+static struct kept_output *find_kept(struct outfile_policy *policy, const char *path)
+{
+    array_each(output, &policy->kept) {
+        if (text_equal(output->path, path))
+            return output;
+    }
+    struct kept_output *added = array_push(&policy->kept);
+    *added = (struct kept_output){xstrdup(path), -1};
+    return added;
+}
+
+/* The request's numbers are the mode, and whether to open the path anew. Its data is the path. */
 static int serve_open(const struct ipc_message *request, struct ipc_message *reply, void *context)
 {
-    const struct outfile_policy *policy = context;
+    struct outfile_policy *policy = context;
     const char *path = buffer_text(&request->data);
-    if (policy && !policy->permits(path, policy->context))
+    enum outfile_permission permission =
+        policy ? policy->filter(path, policy->context) : OUTFILE_OPEN;
+    if (permission == OUTFILE_REFUSE)
         return -EACCES;
-    int fd = open_here(path, request->numbers[0] & (S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH));
-    struct stat info;
-    bool lacks_reader = fd == -ENXIO && !stat(path, &info) && S_ISFIFO(info.st_mode);
-    return service_reply_fd(reply, lacks_reader ? -EAGAIN : fd);
+    struct kept_output *kept = permission == OUTFILE_KEEP_OPEN ? find_kept(policy, path) : NULL;
+    if (!kept || kept->fd < 0 || request->numbers[1]) {
+        int fd = open_here(path, request->numbers[0] & (S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH));
+        struct stat info;
+        bool lacks_reader = fd == -ENXIO && !stat(path, &info) && S_ISFIFO(info.st_mode);
+        if (!kept || fd < 0)
+            return service_reply_fd(reply, lacks_reader ? -EAGAIN : fd);
+        close_fd(&kept->fd);
+        kept->fd = fd;
+    }
+    int copy = fcntl(kept->fd, F_DUPFD_CLOEXEC, 0);
+    return service_reply_fd(reply, copy < 0 ? -errno : copy);
 }
 
 /* Returns -EAGAIN for a FIFO that has no reader. */
-static int open_or_create(const char *path, mode_t mode)
+static int open_or_create(const char *path, mode_t mode, bool anew)
 {
-    struct ipc_message request = {.numbers = {mode}, .data = ipc_text(path)};
+    struct ipc_message request = {.numbers = {mode, anew}, .data = ipc_text(path)};
     return service_call_for_fd(serve_open, NULL, &request);
 }
 
-void outfile_offer_service(outfile_filter *permits, const void *context)
+void outfile_offer_service(outfile_filter *filter, const void *context)
 {
     static struct outfile_policy policy;
-    policy = (struct outfile_policy){permits, context};
+    policy.filter = filter;
+    policy.context = context;
     service_offer(serve_open, &policy);
 }
 
@@ -122,7 +151,7 @@ int outfile_open(struct outfile **out, const char *path, int flags, mode_t mode)
     if (text_equal(path, "/dev/stdout") || text_equal(path, "/dev/stderr"))
         return outfile_share(out, text_ends_with(path, "out") ? STDOUT_FILENO : STDERR_FILENO);
 
-    _cleanup_close_ int fd = open_or_create(path, mode);
+    _cleanup_close_ int fd = open_or_create(path, mode, false);
     if (fd < 0 && fd != -EAGAIN)
         return fd;
     int err = flags & O_TRUNC ? empty_if_room(fd) : 0;
@@ -153,7 +182,7 @@ int outfile_reopen(struct outfile *file)
 {
     if (!file->path || !file->regular)
         return 0;
-    _cleanup_close_ int fd = open_or_create(file->path, file->mode);
+    _cleanup_close_ int fd = open_or_create(file->path, file->mode, true);
     if (fd < 0)
         return fd;
     return dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
@@ -175,7 +204,7 @@ static void truncate_partial_write(const struct outfile *file, size_t written)
 
 static int wait_for_reader(struct outfile *file)
 {
-    while ((file->fd = open_or_create(file->path, file->mode)) == -EAGAIN)
+    while ((file->fd = open_or_create(file->path, file->mode, true)) == -EAGAIN)
         poll(NULL, 0, READER_POLL_MS);
     return MIN(file->fd, 0);
 }

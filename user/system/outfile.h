@@ -33,8 +33,13 @@ void outfile_free(struct outfile **file);
 /* Hands the file over to a backlog. */
 struct backlog_sink outfile_sink(struct outfile *file);
 
-/*
- * The supervisor opens the analyser's outputs for it, but only at paths that this filter permits.
- */
-typedef bool outfile_filter(const char *path, const void *context);
-void outfile_offer_service(outfile_filter *permits, const void *context);
+enum outfile_permission {
+    OUTFILE_REFUSE,
+    OUTFILE_OPEN,
+    /* A later analyser gets the same open file, whatever has become of its path or its reader. */
+    OUTFILE_KEEP_OPEN,
+};
+
+/* The supervisor opens the analyser's outputs for it, and asks this filter about each path. */
+typedef enum outfile_permission outfile_filter(const char *path, const void *context);
+void outfile_offer_service(outfile_filter *filter, const void *context);

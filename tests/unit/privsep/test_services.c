@@ -34,9 +34,9 @@ static int serve_unoffered(_unused_ const struct ipc_message *request,
     return 0;
 }
 
-static bool is_the_output(const char *path, _unused_ const void *context)
+static enum outfile_permission permit_one(const char *path, _unused_ const void *context)
 {
-    return text_equal(path, "output");
+    return text_equal(path, "output") ? OUTFILE_OPEN : OUTFILE_REFUSE;
 }
 
 /* Returns what the child does. */
@@ -45,7 +45,7 @@ static int as_analyser(int (*work)(void))
     supervisor = getpid();
     assert_non_null(getcwd(directory, sizeof(directory)));
     service_offer(serve_echo, NULL);
-    outfile_offer_service(is_the_output, NULL);
+    outfile_offer_service(permit_one, NULL);
     untrusted_offer_services();
     proc_offer_services();
     _cleanup_close_ int ours = -1, theirs = -1;
@@ -155,12 +155,26 @@ static void only_ordinary_files_are_opened_for_reading(_unused_ void **state)
     assert_true(as_analyser(reopen_memory) < 0);
 }
 
+static void a_last_answer_arrives_though_an_order_was_left_unread(_unused_ void **state)
+{
+    _cleanup_close_ int ours = -1, theirs = -1;
+    _cleanup_(ipc_message_free) struct ipc_message answer = {0};
+    assert_int_equal(ipc_pair(&ours, &theirs), 0);
+    assert_int_equal(ipc_send(ours, &(struct ipc_message){.type = 1}), 0);
+    assert_int_equal(ipc_send(theirs, &(struct ipc_message){.type = 2}), 0);
+    close_fd(&theirs);
+    assert_int_equal(ipc_receive(ours, &answer), 0);
+    assert_int_equal(answer.type, 2);
+    assert_int_equal(ipc_receive(ours, &answer), -EPIPE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(only_offered_services_run_and_in_the_supervisor),
         scratch_test(only_named_outputs_are_opened_for_writing),
         scratch_test(only_ordinary_files_are_opened_for_reading),
+        cmocka_unit_test(a_last_answer_arrives_though_an_order_was_left_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,7 +47,7 @@ static const struct check requirements[] = {
      "use sudo; in a container, ask for CAP_BPF and CAP_PERFMON, or watch it from the host"},
     {"kernel types (BTF)", probe_btf, false,
      "mount /sys, or use a kernel built with CONFIG_DEBUG_INFO_BTF"},
-    {"BPF features", probe_bpf_features, true, "use Linux 5.17 or later"},
+    {"BPF features", probe_bpf_features, true, "use Linux 6.0 or later"},
     {"uprobes", probe_uprobes, true,
      "TLS plaintext stays unread without CONFIG_UPROBE_EVENTS and, on some kernels, CAP_SYS_ADMIN"},
     {"cgroup v2", has_cgroups, false, "mount it for monitor --cgroup, sandbox ids and --enforce"},

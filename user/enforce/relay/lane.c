@@ -76,8 +76,6 @@ static void mask(struct lane *lane, enum mask_step step)
         lane->kept_back = masker_feed(lane->masker, buffer_text(&lane->taken), lane->taken.len,
                                       step, &lane->ready);
         lane->damage = masker_damage(lane->masker);
-    } else {
-        lane->discarded |= lane->taken.len > 0;
     }
     buffer_truncate(&lane->taken, 0);
 }

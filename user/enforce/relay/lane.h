@@ -23,7 +23,6 @@ struct lane {
     bool kept_back;      /* the masker holds what could be the start of a secret */
     struct buffer ready; /* masked */
     struct mask_damage damage;
-    bool discarded; /* there was output, but no vault to mask it with */
     bool ending;
     size_t allowance; /* after lane_end(): how many more bytes are read */
 };

@@ -93,6 +93,7 @@ void relay_close_entrances(struct relay *relay)
 
 int relay_start(struct relay *relay, const struct vault *vault)
 {
+    relay->withholds = !vault;
     int err = 0;
     for (size_t i = 0; i < relay->count; i++) {
         struct relay_route *route = &relay->routes[i];
@@ -181,14 +182,12 @@ bool relay_is_drained(const struct relay *relay)
 int relay_check(const struct relay *relay)
 {
     int err = 0;
+    if (relay->withholds && relay->count)
+        err = log_error(EPERM, "the command's output may be incomplete: --enforce withheld it once "
+                               "the analyser had died");
     for (size_t i = 0; i < relay->count; i++) {
         const struct relay_route *route = &relay->routes[i];
         const char *name = route->destination == STDOUT_FILENO ? "output" : "error";
-        if (route->lane.discarded)
-            err = log_error(
-                EPERM,
-                "standard %s is incomplete: --enforce withheld it once the analyser had died",
-                name);
         if (route->lane.damage.withheld)
             err = log_error(
                 EPERM,

@@ -28,6 +28,7 @@ struct relay {
     bool shared;          /* both streams lead to one file, and keep their order on one route */
     bool interactive;     /* the streams are the user's terminal, so keys are relayed too */
     bool passes_keys;     /* relay_start_keys() has begun to relay keys */
+    bool withholds;       /* it was started without a vault */
     struct termios modes; /* of the user's terminal, to restore */
 };
 

@@ -163,7 +163,6 @@ static void step(struct analyser *analyser)
         leave(analyser, ORDER_QUIT, err);
     relay_pass(relay, analyser->watch->caught_up);
     give_due_answers(analyser);
-    analyser->start.progress->rounds++;
 }
 
 static int confine(const struct analyser_start *start)
@@ -183,8 +182,7 @@ static int confine(const struct analyser_start *start)
 static int set_up(struct analyser *analyser)
 {
     const struct analyser_start *start = &analyser->start;
-    struct watch_options options = {&start->progress->findings, start->resumes, hold_for_screen,
-                                    analyser};
+    struct watch_options options = {start->progress, start->resumes, hold_for_screen, analyser};
     int err = confine(start);
     if (err)
         return err;

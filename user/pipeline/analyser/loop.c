@@ -86,6 +86,7 @@ static int drain(struct watch *watch)
     if (more < 0)
         return log_errno(more, "cannot read from the %s sensor", sensor->name);
     watch->backlog = more;
+    watch->options.progress->rounds++;
 
     uint64_t now = clock_read(CLOCK_BOOTTIME);
     if (watch->events > events && now > watch->event_time)

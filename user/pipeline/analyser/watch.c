@@ -39,7 +39,7 @@ static void on_fact(const struct fact *fact, void *context)
 static void on_alert(const struct alert *alert, void *context)
 {
     struct watch *watch = context;
-    findings_add_alert(watch->options.findings, alert);
+    findings_add_alert(&watch->options.progress->findings, alert);
     learner_add_alert(watch->setup->learner, alert);
     watch->options.before_alert(watch->options.context);
     output_alert(watch->output, alert);
@@ -50,7 +50,7 @@ static void on_alert(const struct alert *alert, void *context)
 static void on_summary(const struct summary *summary, void *context)
 {
     struct watch *watch = context;
-    findings_add_summary(watch->options.findings, summary);
+    findings_add_summary(&watch->options.progress->findings, summary);
     output_summary(watch->output, summary);
 }
 
@@ -86,14 +86,13 @@ static int open_observer(struct watch *watch)
 {
     const struct watch_setup *setup = watch->setup;
     uint8_t key[FINGERPRINT_KEY_SIZE];
-    int err = setup->key.fd < 0 ? 0 : key_file_read(&setup->key, key);
-    /* A key that came through a pipe can be read only once, and the watch must go on. */
-    if (err && !watch->options.resumes)
+    int err = key_for_watch(&setup->key, setup->key_store, key);
+    if (err)
         return err;
     struct observer_options options = {
         .rules = setup->ruleset->rules,
         .sensor = setup->sensor,
-        .fingerprint_key = setup->key.fd < 0 || err ? NULL : key,
+        .fingerprint_key = key,
         .sandbox = setup->sandbox,
         .sandbox_type = setup->plan.sandbox_type,
         .has_runner = setup->plan.job && setup->plan.scope == SCOPE_CHILDREN,

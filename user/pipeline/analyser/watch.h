@@ -6,13 +6,14 @@
 
 #include "enforce/gate.h"
 #include "pipeline/analyser/live_sandboxes.h"
+#include "pipeline/common/orders.h"
 #include "pipeline/common/setup.h"
 
 /* How many descriptors watch_wait() takes. */
 #define WATCH_OTHERS_MAX 3
 
 struct watch_options {
-    struct findings *findings;
+    struct analyser_progress *progress;
     bool resumes; /* an earlier analyser has written to the outputs */
     void (*before_alert)(void *context);
     void *context;

@@ -49,7 +49,6 @@ static int create_key_file(const char *path)
 int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE])
 {
     const char *path = file->path;
-    lseek(file->fd, 0, SEEK_SET); /* an earlier analyser may have read it */
     _cleanup_(buffer_free) struct buffer text = {0};
     int err = buffer_read_fd(&text, file->fd, KEY_FILE_MAX);
     if (err)
@@ -77,6 +76,17 @@ int key_file_open(struct key_file *file, const char *path, const char *state_dir
         return err;
     file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
     return file->fd < 0 ? log_errno(errno, "cannot read fingerprint key %s", file->path) : 0;
+}
+
+int key_for_watch(const struct key_file *file, int store, uint8_t key[FINGERPRINT_KEY_SIZE])
+{
+    if (pread(store, key, FINGERPRINT_KEY_SIZE, 0) == FINGERPRINT_KEY_SIZE)
+        return 0;
+    randombytes_buf(key, FINGERPRINT_KEY_SIZE);
+    int err = file->fd < 0 ? 0 : key_file_read(file, key);
+    if (!err && pwrite(store, key, FINGERPRINT_KEY_SIZE, 0) != FINGERPRINT_KEY_SIZE)
+        return log_errno(errno, "cannot keep the fingerprint key");
+    return err;
 }
 
 void key_file_close(struct key_file *file)

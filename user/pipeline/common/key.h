@@ -18,6 +18,11 @@ int key_file_open(struct key_file *file, const char *path, const char *state_dir
                   bool create);
 /* Derives the key from an open file. Errors are logged. */
 int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE]);
+/*
+ * In the analyser: the key from the file, or else a random one. The first analyser leaves it in
+ * store, an empty file in memory, so that those after it give the same fingerprints.
+ */
+int key_for_watch(const struct key_file *file, int store, uint8_t key[FINGERPRINT_KEY_SIZE]);
 void key_file_close(struct key_file *file);
 
 /* Takes off what editors and shells put around a value: a byte order mark and white space. */

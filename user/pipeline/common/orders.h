@@ -37,5 +37,5 @@ enum order {
 /* Memory that the analyser writes and the supervisor reads. It outlives an analyser. */
 struct analyser_progress {
     struct findings findings;
-    _Atomic uint64_t rounds; /* of its loop */
+    _Atomic uint64_t rounds; /* how often it has read from the sensor */
 };

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sodium.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,7 +45,16 @@ static int open_files(struct watch_setup *setup)
     err = err ?: learner_new(&setup->learner, config->learn);
     if (!err && traces)
         err = rolling_new(&setup->rolling, &(struct rolling_options){.directory = traces});
-    return err ?: key_file_open(&setup->key, config->fingerprint_key, state, true);
+    return err;
+}
+
+static int open_key(struct watch_setup *setup)
+{
+    const struct watch_config *config = setup->config;
+    setup->key_store = memfd_create("key", MFD_CLOEXEC);
+    if (setup->key_store < 0)
+        return log_errno(errno, "cannot keep the fingerprint key");
+    return key_file_open(&setup->key, config->fingerprint_key, config->state_directory, true);
 }
 
 static int open_sensor(struct watch_setup *setup)
@@ -94,7 +104,8 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
                      const struct watch_plan *plan, struct ruleset **ruleset,
                      death_handler *on_death, void *context)
 {
-    *setup = (struct watch_setup){config, *plan, .ruleset = take_ptr(*ruleset), .key.fd = -1};
+    *setup = (struct watch_setup){config, *plan, .ruleset = take_ptr(*ruleset), .key.fd = -1,
+                                  .key_store = -1};
     if (sodium_init() < 0)
         return log_error(EIO, "cannot start libsodium");
     choose_names(setup);
@@ -107,7 +118,7 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
 
     int err = overwrite_check(config, NULL, (struct named_path){0});
     err = err ?: inspector_new(&setup->inspector, on_death, context);
-    err = err ?: open_files(setup) ?: open_sensor(setup) ?: open_control(setup);
+    err = err ?: open_files(setup) ?: open_key(setup) ?: open_sensor(setup) ?: open_control(setup);
     if (err || !config->enforce)
         return err;
     setup->enforcer = enforcer_new(setup->sensor);
@@ -126,6 +137,7 @@ void watch_setup_close(struct watch_setup *setup)
     learner_free(&setup->learner);
     output_links_close(&setup->links);
     key_file_close(&setup->key);
+    close_fd(&setup->key_store);
     ruleset_free(&setup->ruleset);
     free(setup->directory);
     free(setup->sandbox);
@@ -134,6 +146,7 @@ void watch_setup_close(struct watch_setup *setup)
 void watch_setup_list_descriptors(const struct watch_setup *setup, fd_list *fds)
 {
     *array_push(fds) = setup->key.fd;
+    *array_push(fds) = setup->key_store;
     if (setup->control)
         *array_push(fds) = setup->control->fd;
     helper_list_descriptors(setup->links.helper, fds);

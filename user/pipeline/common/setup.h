@@ -40,6 +40,7 @@ struct watch_setup {
 
     struct ruleset *ruleset;
     struct key_file key;
+    int key_store; /* see key_for_watch(). The supervisor never reads it */
     struct output_links links;
     struct learner *learner; /* these four may be NULL */
     struct rolling *rolling;

@@ -110,7 +110,7 @@ static void handle_signals(struct run *run)
             relay_resize(run->relay);
         /* The whole group may have been stopped, and only the supervisor continued. */
         if (signal.ssi_signo == SIGCONT)
-            worker_resume(&run->supervisor->analyser.worker);
+            worker_signal(&run->supervisor->analyser.worker, SIGCONT);
         child_handle_signal(&run->child, &signal);
     }
 }
@@ -136,7 +136,7 @@ static void follow_stop(struct run *run)
     relay_suspend(run->relay);
     child_follow_stop(&run->child);
     relay_resume(run->relay);
-    worker_resume(analyser);
+    worker_signal(analyser, SIGCONT);
     child_continue(&run->child);
 }
 

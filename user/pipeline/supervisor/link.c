@@ -120,6 +120,7 @@ bool analyser_link_work(struct analyser_link *link, const struct pollfd ready[AN
     /* The analyser's last answer is still to be read when its other socket has closed. */
     int err = ready[0].revents & ~POLLOUT ? take_answer(link) : 0;
     int refused = ready[1].revents ? service_handle(link->services) : 0;
+    link->services_run += ready[1].revents != 0;
     if (refused == -EPIPE)
         close_fd(&link->services);
     if (err || (refused && refused != -EPIPE)) {

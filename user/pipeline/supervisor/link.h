@@ -19,6 +19,7 @@ struct analyser_link {
     ARRAY(struct ipc_message) unsent; /* orders, which wait for room or for the next analyser */
     bool answered[ORDERS];            /* by the present analyser */
     int results[ORDERS];
+    uint64_t services_run;
     int stopper; /* the connection that came with ORDER_AWAIT_STOP's answer, or -1 */
 };
 

@@ -7,7 +7,7 @@
 #include "system/untrusted.h"
 #include "system/user_files.h"
 
-static bool is_output(const char *path, const void *context)
+static enum outfile_permission permit_output(const char *path, const void *context)
 {
     const struct watch_setup *setup = context;
     const struct output_options *output = &setup->config->output;
@@ -15,9 +15,10 @@ static bool is_output(const char *path, const void *context)
                                  setup->config->record};
     for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
         if (text_equal(paths[i], path))
-            return true;
+            return OUTFILE_KEEP_OPEN;
     }
-    return setup->rolling && rolling_may_save_to(setup->rolling, path);
+    bool is_saved_trace = setup->rolling && rolling_may_save_to(setup->rolling, path);
+    return is_saved_trace ? OUTFILE_OPEN : OUTFILE_REFUSE;
 }
 
 void services_offer_all(struct watch_setup *setup)
@@ -29,7 +30,7 @@ void services_offer_all(struct watch_setup *setup)
     cgroup_offer_services();
 
     /* To write the outputs that the user has named, and no other file. */
-    outfile_offer_service(is_output, setup);
+    outfile_offer_service(permit_output, setup);
     learner_offer_service(setup->learner);
     if (setup->rolling)
         rolling_offer_service(setup->rolling);

@@ -1,6 +1,7 @@
 #include "pipeline/supervisor/supervisor.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/prctl.h>
 
 #include "base/log.h"
@@ -8,6 +9,7 @@
 #include "privsep/service.h"
 
 #define UPKEEP_MS 200
+#define STALL_MS 30000
 /* How many analysers may die over one verdict. */
 #define FINISH_ATTEMPTS 3
 
@@ -33,8 +35,11 @@ static void report_death(struct supervisor *supervisor, const char *cause, const
     supervisor_add_gap(supervisor, cause, how);
 }
 
-static void on_inspector_death(const char *how, void *supervisor)
+static void on_inspector_death(const char *how, void *context)
 {
+    struct supervisor *supervisor = context;
+    free(supervisor->inspector_death);
+    supervisor->inspector_death = xstrdup(how);
     report_death(supervisor, "inspector_died", how);
 }
 
@@ -73,6 +78,10 @@ static void on_analyser_death(struct supervisor *supervisor)
     _cleanup_free_ char *detail =
         xformat("%s after %" PRIu64 " alert%s", how, alerts, alerts == 1 ? "" : "s");
     report_death(supervisor, "analyser_died", detail);
+    if (supervisor->inspector_death)
+        supervisor_add_gap(supervisor, "inspector_died", supervisor->inspector_death);
+    if (supervisor->helper_death)
+        supervisor_add_gap(supervisor, "output_helper_died", supervisor->helper_death);
 }
 
 static void restart_analyser(struct supervisor *supervisor)
@@ -119,9 +128,26 @@ static void tend_analyser(struct supervisor *supervisor, const struct pollfd *re
 
 static void revive_helper(struct supervisor *supervisor)
 {
-    _cleanup_free_ char *how = helper_revive(supervisor->setup.links.helper);
-    if (how)
-        report_death(supervisor, "output_helper_died", how);
+    char *how = helper_revive(supervisor->setup.links.helper);
+    if (!how)
+        return;
+    free(supervisor->helper_death);
+    supervisor->helper_death = how;
+    report_death(supervisor, "output_helper_died", how);
+}
+
+/* Time is counted in upkeeps, so that it stands still while a shell has stopped the whole job. */
+static void end_stalled_analyser(struct supervisor *supervisor)
+{
+    const struct analyser_link *link = &supervisor->analyser;
+    uint64_t activity = link->progress->rounds + link->services_run;
+    supervisor->idle_upkeeps = activity == supervisor->activity ? supervisor->idle_upkeeps + 1 : 0;
+    supervisor->activity = activity;
+    if (supervisor->idle_upkeeps < STALL_MS / UPKEEP_MS)
+        return;
+    log_warning("%s has done nothing for %d s", ANALYSER_NAME, STALL_MS / 1000);
+    supervisor->idle_upkeeps = 0;
+    worker_signal(&link->worker, SIGKILL);
 }
 
 static void do_upkeep(struct supervisor *supervisor)
@@ -130,6 +156,8 @@ static void do_upkeep(struct supervisor *supervisor)
     setup->sensor->loader->maintain(setup->sensor);
     inspector_work(setup->inspector);
     revive_helper(supervisor);
+    if (supervisor->phases)
+        end_stalled_analyser(supervisor);
     supervisor->upkeep_due = clock_deadline(UPKEEP_MS * MILLISECOND);
 }
 
@@ -245,6 +273,7 @@ int supervisor_finish(struct supervisor *supervisor, int status)
     const struct analyser_link *link = &supervisor->analyser;
     unsigned last_death = supervisor->deaths + FINISH_ATTEMPTS;
     do_upkeep(supervisor);
+    worker_signal(&link->worker, SIGCONT);
     while (supervisor->deaths < last_death) {
         if (!link->worker.pid) {
             supervisor_step(supervisor, -1);
@@ -271,5 +300,7 @@ void supervisor_free(struct supervisor **supervisor)
     analyser_link_close(&taken->analyser);
     watch_setup_close(&taken->setup);
     services_withdraw();
+    free(taken->inspector_death);
+    free(taken->helper_death);
     free(taken);
 }

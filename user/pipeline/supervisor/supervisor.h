@@ -14,6 +14,10 @@ struct supervisor {
     unsigned deaths; /* of analysers */
     bool resuming;   /* a new analyser has yet to begin */
     uint64_t upkeep_due;
+    uint64_t activity;     /* a count that grows while the analyser works */
+    unsigned idle_upkeeps; /* since it last grew */
+    char *inspector_death; /* how each last died, or NULL. A new analyser is told again */
+    char *helper_death;
 };
 
 /*

@@ -38,7 +38,7 @@ static const char *advice_for(int err)
         return "there is no " KERNEL_BTF ". Use a kernel built with CONFIG_DEBUG_INFO_BTF, or "
                "'credtrace run --sensor preload'";
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) != 1)
-        return "it needs Linux 5.17 or later. Upgrade, or use 'credtrace run --sensor preload'";
+        return "it needs Linux 6.0 or later. Upgrade, or use 'credtrace run --sensor preload'";
     if (err == -ENOMEM)
         return "the kernel has no memory for its tables. Raise the cgroup's memory limit";
     return "the kernel refused its programs. Run with --verbose for the kernel's reason, and "
