@@ -73,12 +73,12 @@ static int open_made_up(const char *path)
 }
 
 /* clang-format off */
-REPLACE(int, reach_path, (pid_t pid, const char *path)) { return open_made_up(path); }
+REPLACE(int, untrusted_open_path, (pid_t pid, const char *path)) { return open_made_up(path); }
 REPLACE(int, sensor_open_file, (void *sensor, pid_t pid, const char *path, const void *id))
     { return open_made_up(path); }
-REPLACE(int, reach_reopen, (int fd)) { return dup(fd); }
-REPLACE(int, reach_entry, (pid_t pid, const char *path)) { return -ENOENT; }
-REPLACE(char *, reach_name, (int fd)) { return NULL; }
+REPLACE(int, untrusted_reopen, (int fd)) { return dup(fd); }
+REPLACE(int, untrusted_open_entry, (pid_t pid, const char *path)) { return -ENOENT; }
+REPLACE(char *, untrusted_resolved_path, (int fd)) { return NULL; }
 REPLACE(int, user_files_open, (uint64_t user, const char *path)) { return -ENOENT; }
 REPLACE(int, proc_read, (pid_t pid, const char *file, void *out, size_t limit)) { return -ESRCH; }
 REPLACE(char *, proc_link, (pid_t pid, const char *name)) { return NULL; }
