@@ -51,7 +51,7 @@ struct fuzz_step {
 };
 
 /* The linker puts these in place of the observer's ways to this machine: see CMakeLists.txt. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-unused-parameters) */
 #define REPLACE(type, name, parameters) \
     type __wrap_##name parameters;      \
     type __wrap_##name parameters
@@ -87,7 +87,6 @@ REPLACE(uint64_t, cgroup_id_of_process, (pid_t pid)) { return 0; }
 REPLACE(bool, cgroup_path_is_populated, (const char *path))
     { return text_equal(path, "/fuzz-1"); }
 REPLACE(int, gethostname, (char *name, size_t len)) { return -1; }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void report_losses(struct sensor *sensor, loss_handler *handler, void *context) {}
 static int identify(struct sensor *sensor, int fd, struct channel_id *id)
@@ -99,6 +98,7 @@ static void ignore_id(struct sensor *sensor, const struct channel_id *id) {}
 static void ignore_event(struct sensor *sensor, const struct event *event) {}
 static void ignore_address(struct sensor *sensor, const struct address *address, uint16_t port) {}
 /* clang-format on */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-unused-parameters) */
 
 static const struct source_ops source = {
     .report_losses = report_losses, .identify = identify, .cgroup_path = cgroup_path};
@@ -112,7 +112,7 @@ static const struct interest_ops interest = {
     .watch_replies = ignore_address,
 };
 
-static void on_alert(const struct alert *alert, void *context)
+static void on_alert(const struct alert *alert, _unused_ void *context)
 {
     fuzz_touch(alert, sizeof(*alert));
 }
