@@ -139,7 +139,8 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
 }
 
 /*
- * A credential file that has never been opened is known only by its name, which it is now losing.
+ * A credential file that was never opened has no flag on its inode, and its new name may not pass
+ * the filter. So the rename is reported.
  */
 __noinline int observe_rename(struct hook_scratch *s, struct tracked_process *p)
 {

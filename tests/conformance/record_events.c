@@ -60,7 +60,7 @@ static int start_sensor(const char *name, char **interests)
     matcher = matcher_new(sensor->filter);
     for (; *interests; interests++)
         add_interest(*interests);
-    sensor->loader->prepare(sensor, NULL, &environment);
+    sensor->loader->prepare(sensor, &environment);
     return sensor->loader->attach(sensor);
 }
 

@@ -119,7 +119,7 @@ static uint64_t with_grace(uint64_t deadline)
 }
 
 /* A reader or a SIEM that is away must not fail every job that is watched. */
-static int unless_readers_fault(const struct output *output, int err, bool best_effort)
+static int ignore_reader_errors(const struct output *output, int err, bool best_effort)
 {
     bool readers_fault = best_effort || err == -EPIPE || err == -ETIMEDOUT;
     return readers_fault && !output->lossless ? 0 : err;
@@ -132,7 +132,7 @@ static int finish_format(const struct output *output, struct format_instance *in
     int err = stream_finish(&instance->stream, with_grace(deadline));
     if (format->finish)
         err = format->finish(instance->state, with_grace(deadline)) ?: err;
-    return unless_readers_fault(output, err, format->best_effort);
+    return ignore_reader_errors(output, err, format->best_effort);
 }
 
 int output_finish(struct output *output, uint64_t timeout)
@@ -144,7 +144,7 @@ int output_finish(struct output *output, uint64_t timeout)
         err = finish_format(output, &output->formats[i], deadline) ?: err;
     int last = stream_finish(&output->errors, with_grace(deadline));
     output->pid = 0;
-    return unless_readers_fault(output, last, false) ?: err;
+    return ignore_reader_errors(output, last, false) ?: err;
 }
 
 void output_free(struct output **output)

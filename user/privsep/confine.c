@@ -3,11 +3,13 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "privsep/capabilities.h"
 #include "privsep/syscalls.h"
 
@@ -55,15 +57,30 @@ static void raise_limit(int resource)
     }
 }
 
+/* From the file alone: getpwnam() would load the name service's modules into every worker. */
+static void find_account(uid_t *uid, gid_t *gid)
+{
+    FILE *accounts = fopen("/etc/passwd", "re");
+    if (!accounts)
+        return;
+    for (const struct passwd *account; (account = fgetpwent(accounts));) {
+        if (text_equal(account->pw_name, "credtrace") && account->pw_uid) {
+            *uid = account->pw_uid;
+            *gid = account->pw_gid;
+        }
+    }
+    fclose(accounts);
+}
+
 /* Where root may not change users, as in some containers, the process keeps uid 0 and nothing else.
  */
 static int leave_root(void)
 {
     if (getuid() != 0 && geteuid() != 0)
         return 0;
-    const struct passwd *account = getpwnam("credtrace");
-    uid_t uid = account && account->pw_uid ? account->pw_uid : UNASSIGNED_ID;
-    gid_t gid = account && account->pw_uid ? account->pw_gid : UNASSIGNED_ID;
+    uid_t uid = UNASSIGNED_ID;
+    gid_t gid = UNASSIGNED_ID;
+    find_account(&uid, &gid);
 
     if (setgroups(0, NULL) || setresgid(gid, gid, gid) || setresuid(uid, uid, uid))
         return errno == EPERM || errno == EINVAL ? 0 : -errno;

@@ -13,19 +13,19 @@ enum sensor_scope {
 
 struct sensor_options {
     enum sensor_scope scope;
-    pid_t parent;       /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
-    const char *cgroup; /* the subtree to watch, or the cgroup that `run` made; may be NULL */
-    bool enforce;       /* also load the programs that an enforcer puts on that cgroup */
+    pid_t parent;            /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
+    const char *cgroup;      /* the subtree to watch, or the cgroup that `run` made; may be NULL */
+    bool enforce;            /* also load the programs that an enforcer puts on that cgroup */
+    const char *command;     /* the path that `run` is about to execute, or NULL */
+    const char *search_path; /* that command's PATH, or NULL */
     struct inspector *inspector; /* it must outlive the sensor; NULL if no process is watched */
     bool quiet;                  /* failure is expected: say why at debug level only */
 };
 
 struct loader_ops {
-    /*
-     * Called before the analyser starts. command is the path that `run` is about to execute, or
-     * NULL. environment is the command's, and a sensor may change it.
+    /* Comes before the analyser starts. environment is the command's, and a sensor may change it.
      */
-    void (*prepare)(struct sensor *sensor, const char *command, struct strings *environment);
+    void (*prepare)(struct sensor *sensor, struct strings *environment);
     /* Appends the descriptors that the analyser needs, to read the sensor. */
     void (*list_descriptors)(struct sensor *sensor, fd_list *fds);
     /* Begins watching. The next process that options.parent forks is watched. */

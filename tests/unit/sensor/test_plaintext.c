@@ -236,7 +236,7 @@ static int set_up(void **state)
         return -1;
     /* No value is known, so nothing may match. */
     sensor->filter->unused = ~0ULL;
-    sensor->loader->prepare(sensor, NULL, NULL);
+    sensor->loader->prepare(sensor, NULL);
     return sensor->loader->attach(sensor);
 }
 

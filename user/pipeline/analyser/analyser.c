@@ -1,5 +1,6 @@
 #include "pipeline/analyser/analyser.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/guarded.h"
@@ -203,6 +204,7 @@ void analyser_main(const struct analyser_start *start)
     if (err)
         leave(&analyser, ORDER_SET_UP, err);
     answer(&analyser, ORDER_SET_UP, 0);
+    malloc_trim(0);
     while (!analyser.begun)
         take_order(&analyser);
     for (;;) {

@@ -24,7 +24,10 @@ void watch_emit(struct watch *watch, const struct fact *fact)
     engine_feed(watch->engine, fact);
 }
 
-/* `credtrace stop` runs inside the job that it ends. To ask a watch hands no work to anyone. */
+/*
+ * `credtrace stop` runs inside the job that it ends, and connects to a control socket outside the
+ * watch. That is no handoff of work, so it is not reported as one.
+ */
 static void on_fact(const struct fact *fact, void *context)
 {
     struct watch *watch = context;

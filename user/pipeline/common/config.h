@@ -28,3 +28,21 @@ struct watch_config {
     const char *state_directory;
     const char *runtime_directory;
 };
+
+struct named_path {
+    const char *role; /* "--json", "the trace" */
+    const char *path;
+};
+
+#define OUTPUT_FILES_MAX 8
+
+struct output_files {
+    struct named_path items[OUTPUT_FILES_MAX];
+    size_t count;
+};
+
+/*
+ * The files that the options name as outputs, with "-" if that was given. Whatever checks, opens or
+ * hands over such files goes by this list.
+ */
+struct output_files config_output_files(const struct watch_config *config);

@@ -25,31 +25,34 @@ static bool is_same_file(const char *a, const char *b)
     return S_ISREG(first.st_mode) && !stat(b, &second) && is_same_inode(&first, &second);
 }
 
-static int check_against(const struct named_path *outputs, size_t count, struct named_path other)
+static int check_pair(struct named_path output, struct named_path other)
 {
-    for (const struct named_path *output = outputs; output < outputs + count; output++) {
-        if (is_same_file(output->path, other.path))
-            return log_error(EINVAL, "%s %s would overwrite %s", output->role, output->path,
-                             other.role);
-    }
-    return 0;
+    if (!is_same_file(output.path, other.path))
+        return 0;
+    return log_error(EINVAL, "%s %s would overwrite %s", output.role, output.path, other.role);
+}
+
+static int check_inputs(const struct watch_config *config, const char *trace,
+                        struct named_path output)
+{
+    int err = check_pair(output, (struct named_path){"the trace", trace});
+    /* --learn may replace a rule file that is in use. */
+    for (size_t i = 0; !err && i < config->rules.paths.count && !text_equal(output.role, "--learn");
+         i++)
+        err = check_pair(output, (struct named_path){"a rule file", config->rules.paths.items[i]});
+    return err;
 }
 
 int overwrite_check(const struct watch_config *config, const char *trace,
                     struct named_path other_output)
 {
-    const struct named_path outputs[] = {other_output,
-                                         {"--json", config->output.json},
-                                         {"--record", config->record},
-                                         {"--log", config->output.log},
-                                         {"--learn", config->learn}};
-    const size_t count = ARRAY_SIZE(outputs);
-
-    int err = check_against(outputs, count, (struct named_path){"the trace", trace});
-    for (size_t i = 1; i < count; i++)
-        err = err ?: check_against(outputs, i, outputs[i]);
-    /* --learn may replace a rule file that is in use, so it is left out of this check. */
-    array_each(path, &config->rules.paths)
-        err = err ?: check_against(outputs, count - 1, (struct named_path){"a rule file", *path});
+    const struct output_files outputs = config_output_files(config);
+    int err = check_inputs(config, trace, other_output);
+    for (size_t i = 0; !err && i < outputs.count; i++) {
+        err = check_inputs(config, trace, outputs.items[i])
+                  ?: check_pair(other_output, outputs.items[i]);
+        for (size_t earlier = 0; !err && earlier < i; earlier++)
+            err = check_pair(outputs.items[earlier], outputs.items[i]);
+    }
     return err;
 }

@@ -68,8 +68,15 @@ static int open_sensor(struct watch_setup *setup)
         return log_error(EINVAL, "monitor needs the eBPF sensor: the preload sensor sees only "
                                  "what 'credtrace run' starts");
 
-    struct sensor_options options = {plan->scope, plan->parent, plan->cgroup, config->enforce,
-                                     .inspector = setup->inspector};
+    struct sensor_options options = {
+        .scope = plan->scope,
+        .parent = plan->parent,
+        .cgroup = plan->cgroup,
+        .enforce = config->enforce,
+        .command = plan->executable,
+        .search_path = plan->command ? caller_variable(plan->caller, "PATH") : NULL,
+        .inspector = setup->inspector,
+    };
     if (config->sensor != SENSOR_PRELOAD) {
         options.quiet = plan->command && config->sensor == SENSOR_AUTO && !config->enforce;
         int err = ebpf_sensor_new(&setup->sensor, &options);
@@ -156,12 +163,13 @@ void watch_setup_list_descriptors(const struct watch_setup *setup, fd_list *fds)
 
 static bool writes_to_standard_output(const struct watch_config *config)
 {
-    const char *paths[] = {config->output.json, config->output.log, config->record};
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-        if (text_equal(paths[i], "/dev/stdout"))
+    const struct output_files outputs = config_output_files(config);
+    for (size_t i = 0; i < outputs.count; i++) {
+        if (text_equal(outputs.items[i].path, "/dev/stdout") ||
+            text_equal(outputs.items[i].path, "-"))
             return true;
     }
-    return text_equal(config->output.json, "-");
+    return false;
 }
 
 void watch_setup_release_pipes(const struct watch_setup *setup)

@@ -28,6 +28,7 @@ struct watch_plan {
     const char *sandbox_type;
     const struct caller *caller; /* whose secrets are learned before the watch, or NULL */
     char *const *command;        /* the arguments of `run`, or NULL */
+    const char *executable;      /* the path that its first argument leads to, or NULL */
     bool job;                    /* `credtrace stop` may end it */
 };
 

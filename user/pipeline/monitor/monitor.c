@@ -107,7 +107,7 @@ static int attach(struct monitor *monitor)
     privilege_raise_priority();
     int err = privilege_reduce_for_monitor(&monitor->config);
     err = err ?: supervisor_new(&monitor->supervisor, &monitor->config, &plan, &monitor->ruleset);
-    return err ?: supervisor_start(monitor->supervisor, NULL, &(struct strings){0});
+    return err ?: supervisor_start(monitor->supervisor, &(struct strings){0});
 }
 
 static void announce(struct monitor *monitor)

@@ -43,18 +43,19 @@ void caller_files_plan(struct caller_files *caller_files, const struct watch_con
         return;
     caller_files->uid = caller->uid;
     caller_files->gid = caller->gid;
-    const char *json = text_equal(config->output.json, "-") ? NULL : config->output.json;
-    const char *paths[CALLER_FILES_MAX] = {config->record, config->output.log, json, config->learn};
-    for (size_t i = 0; i < CALLER_FILES_MAX; i++) {
-        if (paths[i] && !hold(caller_files, paths[i], caller->uid) && is_missing(paths[i]) &&
-            directory_is_open_to(paths[i], caller->uid))
-            caller_files->paths[i] = paths[i];
+    const struct output_files outputs = config_output_files(config);
+    for (size_t i = 0; i < outputs.count; i++) {
+        const char *path = outputs.items[i].path;
+        bool is_stream = path == config->output.json && text_equal(path, "-");
+        if (!is_stream && !hold(caller_files, path, caller->uid) && is_missing(path) &&
+            directory_is_open_to(path, caller->uid))
+            caller_files->paths[i] = path;
     }
 }
 
 void caller_files_hold(struct caller_files *caller_files)
 {
-    for (size_t i = 0; i < CALLER_FILES_MAX; i++) {
+    for (size_t i = 0; i < OUTPUT_FILES_MAX; i++) {
         if (caller_files->paths[i])
             hold(caller_files, caller_files->paths[i], 0);
     }

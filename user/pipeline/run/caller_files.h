@@ -8,13 +8,11 @@
 #include "pipeline/common/caller.h"
 #include "pipeline/common/config.h"
 
-#define CALLER_FILES_MAX 4
-
 /* If this is zeroed, no file changes its owner. */
 struct caller_files {
     uid_t uid;
     gid_t gid;
-    const char *paths[CALLER_FILES_MAX]; /* of the files that are yet to be made */
+    const char *paths[OUTPUT_FILES_MAX]; /* of the files that are yet to be made */
     ARRAY(int) held;
 };
 

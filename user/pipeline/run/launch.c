@@ -140,8 +140,7 @@ pid_t launch_start(const struct launch *launch, struct sensor *sensor, const str
     _cleanup_free_ char **environment = xalloc((variables->count + 1) * sizeof(*environment));
     for (size_t i = 0; i < variables->count; i++)
         environment[i] = variables->items[i];
-    _cleanup_free_ char *executable = launch_find_executable(launch);
-    _cleanup_free_ char **args = list_arguments(executable, launch->args);
+    _cleanup_free_ char **args = list_arguments(launch->executable, launch->args);
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))

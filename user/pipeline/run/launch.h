@@ -25,6 +25,7 @@ struct inheritance {
 
 struct launch {
     char **args;
+    char *executable; /* as launch_find_executable() gives it */
     struct caller caller;
     struct inheritance inheritance;
     struct strings environment; /* the caller's, with what the sensor adds */

@@ -32,6 +32,7 @@ static void run_free(struct run *run)
     caller_files_give_back(&run->caller_files);
     run_cgroup_remove(&run->launch.cgroup);
     caller_free(&run->launch.caller);
+    free(run->launch.executable);
     caller_wipe_environment(&run->launch.environment);
     strings_free(&run->child.earlier_children);
     close_fd(&run->signals);
@@ -56,6 +57,7 @@ static int open_supervisor(struct run *run)
         .sandbox_type = "run",
         .caller = &launch->caller,
         .command = launch->args,
+        .executable = launch->executable,
     };
     privilege_raise_priority();
     err = supervisor_new(&run->supervisor, run->config, &plan, &ruleset);
@@ -68,12 +70,11 @@ static int open_supervisor(struct run *run)
 static int start_watch(struct run *run)
 {
     struct launch *launch = &run->launch;
-    _cleanup_free_ char *executable = launch_find_executable(launch);
+    launch->executable = launch_find_executable(launch);
     array_each(variable, &launch->caller.environment)
         strings_add(&launch->environment, *variable);
     proc_own_children(&run->child.earlier_children);
-    int err =
-        open_supervisor(run) ?: supervisor_start(run->supervisor, executable, &launch->environment);
+    int err = open_supervisor(run) ?: supervisor_start(run->supervisor, &launch->environment);
     caller_files_hold(&run->caller_files);
     return err;
 }

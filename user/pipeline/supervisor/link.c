@@ -1,6 +1,7 @@
 #include "pipeline/supervisor/link.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -52,6 +53,8 @@ int analyser_link_start(struct analyser_link *link, struct watch_setup *setup, b
     int err = ipc_pair(&ours, &theirs);
     if (err)
         return log_errno(err, "cannot start %s", ANALYSER_NAME);
+    /* Free pages that both processes kept would each be copied when first used. */
+    malloc_trim(0);
     pid_t pid = worker_fork(&link->worker);
     if (pid < 0)
         return pid;

@@ -44,9 +44,11 @@ static bool can_write(const char *path)
 static bool can_write_outputs(const void *context)
 {
     const struct watch_config *config = context;
-    return can_write(config->output.json) && can_write(config->output.log) &&
-           can_write(config->record) && can_write(config->state_directory) &&
-           can_write(config->runtime_directory) && can_write(config->learn);
+    const struct output_files outputs = config_output_files(config);
+    bool can = can_write(config->state_directory) && can_write(config->runtime_directory);
+    for (size_t i = 0; can && i < outputs.count; i++)
+        can = can_write(outputs.items[i].path);
+    return can;
 }
 
 static bool can_attach_uprobes(_unused_ const void *context)

@@ -10,13 +10,13 @@
 static enum outfile_permission permit_output(const char *path, const void *context)
 {
     const struct watch_setup *setup = context;
-    const struct output_options *output = &setup->config->output;
-    const char *const paths[] = {output->json, output->log, output->markdown,
-                                 setup->config->record};
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-        if (text_equal(paths[i], path))
+    const struct output_files outputs = config_output_files(setup->config);
+    for (size_t i = 0; i < outputs.count; i++) {
+        if (text_equal(outputs.items[i].path, path))
             return OUTFILE_KEEP_OPEN;
     }
+    if (text_equal(setup->config->output.markdown, path))
+        return OUTFILE_KEEP_OPEN;
     bool is_saved_trace = setup->rolling && rolling_may_save_to(setup->rolling, path);
     return is_saved_trace ? OUTFILE_OPEN : OUTFILE_REFUSE;
 }

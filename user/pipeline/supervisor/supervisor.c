@@ -223,15 +223,14 @@ static int start_analyser(struct supervisor *supervisor)
     return log_error(err, "%s before the watch began", how);
 }
 
-int supervisor_start(struct supervisor *supervisor, const char *command,
-                     struct strings *environment)
+int supervisor_start(struct supervisor *supervisor, struct strings *environment)
 {
     struct watch_setup *setup = &supervisor->setup;
     struct sensor *sensor = setup->sensor;
     int err = inspector_await_start(setup->inspector);
     if (err)
         return err;
-    sensor->loader->prepare(sensor, command, environment);
+    sensor->loader->prepare(sensor, environment);
     services_offer_all(setup);
     err = start_analyser(supervisor) ?: sensor->loader->attach(sensor);
     if (!err && setup->enforcer)

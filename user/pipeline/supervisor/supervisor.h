@@ -26,9 +26,9 @@ struct supervisor {
  */
 int supervisor_new(struct supervisor **out, const struct watch_config *config,
                    const struct watch_plan *plan, struct ruleset **ruleset);
-/* Starts the analyser, then the sensor. The arguments are those of the sensor's prepare(). */
-int supervisor_start(struct supervisor *supervisor, const char *command,
-                     struct strings *environment);
+/* Starts the analyser, then the sensor. environment is the command's, and the sensor may change it.
+ */
+int supervisor_start(struct supervisor *supervisor, struct strings *environment);
 /* Has the analyser handle what is left and write the verdict. status is as in struct end_fact. */
 int supervisor_finish(struct supervisor *supervisor, int status);
 void supervisor_free(struct supervisor **supervisor);

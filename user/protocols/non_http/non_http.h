@@ -3,6 +3,11 @@
  * no protocol claims are still searched, as PLACE_RAW.
  *
  * To add a protocol, write a file like socks.c, declare it here, and list it in non_http.c.
+ *
+ * Whether a field is a login depends on the place that it is emitted with, and is decided in
+ * engine/standing/place.c. A password is emitted as a PLACE_HEADER with a name from the lists
+ * login_places and key_places, such as "password". Only a proxy's protocol should announce a
+ * request or use the name "proxy-authorization", as socks.c does.
  */
 #pragma once
 

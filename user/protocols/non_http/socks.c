@@ -36,7 +36,8 @@ static struct slice slice_of_wire(struct wire wire)
     return (struct slice){(const char *)wire.data, wire.len};
 }
 
-/* In each of these, a field that has not come yet counts as valid. The wire notes the overrun. */
+/* In each of these, a field that has not come yet counts as valid. Reading past the end sets
+ * wire->overrun. */
 static bool expect(struct wire *wire, uint8_t value)
 {
     return wire_number(wire, 1) == value || wire->overrun;

@@ -22,7 +22,7 @@ struct part_sink {
 struct part_label {
     enum place place;
     const char *name;
-    const char *wrapping;
+    const char *wrapping; /* what was undone to get these bytes, such as "base64"; or NULL */
 };
 
 void sink_emit(struct part_sink *sink, struct part_label label, struct slice bytes, size_t context);

@@ -114,7 +114,9 @@ void ebpf_watch_variable(struct sensor *sensor, const char *name);
 
 /* probes.c */
 void probes_init(struct ebpf *ebpf);
-void probes_start(struct ebpf *ebpf, const char *command, const struct strings *environment);
+/* Call it before the programs load: the inspector reads the first file while the verifier works. */
+void probes_queue_usual(struct ebpf *ebpf, const char *command, const char *search_path);
+void probes_offer_service(struct ebpf *ebpf);
 /* In the analyser: passes an EVENT_CODE on to the supervisor, and does not wait. */
 void probes_inspect(struct ebpf *ebpf, const struct event *event);
 void probes_adopt(struct ebpf *ebpf, pid_t pid);

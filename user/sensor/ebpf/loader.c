@@ -6,6 +6,7 @@
 #include "privsep/worker.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
+#include "sensor/features.h"
 #include "system/untrusted.h"
 
 static pid_t find_heir(pid_t pid, void *context)
@@ -25,13 +26,13 @@ static void publish_workers(const pid_t *pids, size_t count, bool forking, void 
     shared->forking_own = forking;
 }
 
-static void prepare(struct sensor *sensor, const char *command, struct strings *environment)
+static void prepare(struct sensor *sensor, _unused_ struct strings *environment)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     untrusted_set_heir_finder(find_heir, ebpf);
     workers_listen(publish_workers, ebpf->shared);
     adopt_offer_service(ebpf);
-    probes_start(ebpf, command, environment);
+    probes_offer_service(ebpf);
 }
 
 /*
@@ -107,6 +108,8 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     if (ebpf->cgroup && ebpf->cgroup_fd < 0)
         return log_errno(errno, "cannot open cgroup %s", ebpf->cgroup);
 
+    if (ebpf->inspector && probe_bpf())
+        probes_queue_usual(ebpf, options->command, options->search_path);
     int err = ebpf_load(ebpf, options) ?: kernel_tables_init(ebpf);
     if (err)
         return err;

@@ -2,25 +2,18 @@
  * Uprobes on getenv() and on TLS libraries' writes, in whichever files hold them. The supervisor
  * opens each file and attaches the probes. The inspector reads the file, and says where they go.
  */
-#include <fcntl.h>
-#include <glob.h>
-#include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "privsep/service.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
+#include "sensor/ebpf/usual_files.h"
 #include "system/untrusted.h"
 
 #define PROBED_FILES 256
-
-/* These files are probed before the watch starts, so that not even their first call is missed. */
-static const char *const usual_libraries[] = {"libc.so.*", "libssl.so.*", "libgnutls.so.*"};
-static const char *const usual_runtimes[] = {"node", "bun"};
 
 enum code_change {
     CODE_MAPPED,
@@ -99,6 +92,17 @@ static void on_inspected(int fd, const struct hook_sites *sites, void *context)
     count_consumed(&ebpf->shared->inspections, file->awaited);
 }
 
+/* These files were queued before the sensor was loaded, when nothing could tell their ids. */
+static void on_usual_inspected(int fd, const struct hook_sites *sites, void *context)
+{
+    struct inspected_file *file = context;
+    struct ebpf *ebpf = file->ebpf;
+    if (ebpf->shared && !ebpf->sensor.source->identify(&ebpf->sensor, fd, &file->id))
+        on_inspected(fd, sites, file);
+    else
+        free(file);
+}
+
 /* Takes the fd over. */
 static void probe_file(struct ebpf *ebpf, int fd, bool awaited)
 {
@@ -113,48 +117,6 @@ static void probe_file(struct ebpf *ebpf, int fd, bool awaited)
     }
     table_remove(ebpf->probed, KEY(file.id));
     inspector_find_hooks(ebpf->inspector, fd, on_inspected, xmemdup(&file, sizeof(file)));
-}
-
-static void probe_path(struct ebpf *ebpf, const char *path)
-{
-    _cleanup_close_ int found = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (found < 0 || fstat(found, &status) || !S_ISREG(status.st_mode))
-        return;
-    int fd = untrusted_reopen(found);
-    if (fd >= 0)
-        probe_file(ebpf, fd, false);
-}
-
-static void probe_directory(struct ebpf *ebpf, const char *directory, size_t len, const char *name)
-{
-    _cleanup_free_ char *pattern = xformat("%.*s/%s", (int)len, directory, name);
-    glob_t found;
-    if (glob(pattern, GLOB_NOSORT, NULL, &found))
-        return;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        probe_path(ebpf, found.gl_pathv[i]);
-    globfree(&found);
-}
-
-/* The system's libraries lie beside the libc that credtrace itself runs on. */
-static int probe_beside_libc(struct dl_phdr_info *library, size_t size _unused_, void *context)
-{
-    const char *name = path_basename(library->dlpi_name);
-    if (!text_starts_with(name, "libc.so"))
-        return 0;
-    for (size_t i = 0; i < ARRAY_SIZE(usual_libraries); i++)
-        probe_directory(context, library->dlpi_name, name - library->dlpi_name, usual_libraries[i]);
-    return 1;
-}
-
-static void probe_runtimes(struct ebpf *ebpf, const char *search_path)
-{
-    for (size_t len; *search_path; search_path += len + (search_path[len] == ':')) {
-        len = strcspn(search_path, ":");
-        for (size_t i = 0; i < ARRAY_SIZE(usual_runtimes) && *search_path == '/'; i++)
-            probe_directory(ebpf, search_path, len, usual_runtimes[i]);
-    }
 }
 
 /*
@@ -200,19 +162,21 @@ void probes_init(struct ebpf *ebpf)
     ebpf->probed = table_new(PROBED_FILES, free_probed_file);
 }
 
-void probes_start(struct ebpf *ebpf, const char *command, const struct strings *environment)
+void probes_queue_usual(struct ebpf *ebpf, const char *command, const char *search_path)
+{
+    usual_file_list files = {0};
+    usual_files_find(&files, command, search_path);
+    array_each(found, &files) {
+        struct inspected_file file = {.ebpf = ebpf, .changed = found->status.st_ctim};
+        inspector_find_hooks(ebpf->inspector, found->fd, on_usual_inspected,
+                             xmemdup(&file, sizeof(file)));
+    }
+    array_free(&files);
+}
+
+void probes_offer_service(struct ebpf *ebpf)
 {
     service_offer(serve_inspect, ebpf);
-    dl_iterate_phdr(probe_beside_libc, ebpf);
-    if (command)
-        probe_path(ebpf, command);
-
-    const char *search_path = "/usr/local/bin:/usr/bin";
-    for (size_t i = 0; environment && i < environment->count; i++) {
-        if (text_starts_with(environment->items[i], "PATH="))
-            search_path = environment->items[i] + strlen("PATH=");
-    }
-    probe_runtimes(ebpf, search_path);
 }
 
 /* Probes the files that a process mapped before the watch, since those raise no EVENT_CODE. */

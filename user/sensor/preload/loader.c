@@ -9,11 +9,10 @@
 #include "privsep/ipc.h"
 #include "sensor/preload/collector.h"
 
-static void prepare(struct sensor *sensor, const char *command, struct strings *environment)
+static void prepare(struct sensor *sensor, struct strings *environment)
 {
     struct collector *collector = collector_of(sensor);
     collector->began = clock_read(CLOCK_REALTIME);
-    collector->expects_root = command && !access(command, X_OK);
     runtime_dir_export(&collector->runtime, environment);
     processes_offer_services(collector);
 }
@@ -90,6 +89,7 @@ int preload_sensor_new(struct sensor **out, const struct sensor_options *options
     *sensor = (struct sensor){"preload", &preload_source, &preload_interest, &loader, .fd = -1};
     collector->parent = options->parent;
     collector->inspector = options->inspector;
+    collector->expects_root = options->command && !access(options->command, X_OK);
     collector->in_use = ipc_share(sizeof(*collector->in_use));
     collector_make_tables(collector, SIZE_MAX);
     int err = runtime_dir_open(&collector->runtime);
