@@ -1,8 +1,6 @@
 """Metrics and heartbeats, and the process that serves them."""
 import http.client
-import os
 import socket
-from pathlib import Path
 
 from rsyslog import free_port
 from support import MonitorCase, needs_root, read_records, wait_for

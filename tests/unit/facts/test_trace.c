@@ -52,7 +52,7 @@ static char *record(const struct fact *facts, size_t count)
         buffer_add_char(&lines, '\n');
     }
     assert_int_equal(trace_writer_finish(writer, NEVER), 0);
-    return lines.data;
+    return buffer_take(&lines);
 }
 
 static char *record_at_random(size_t count)

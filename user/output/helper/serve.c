@@ -123,7 +123,7 @@ static int receive_link(struct link *link)
     void *status =
         mmap(NULL, sizeof(*link->status), PROT_READ | PROT_WRITE, MAP_SHARED, LINK_FD_STATUS, 0);
     if (err || status == MAP_FAILED)
-        return err ?: -errno;
+        return err ?: -ENOMEM;
     const uint64_t *numbers = settings.numbers;
     *link = (struct link){
         .parent = LINK_FD_MESSAGES,

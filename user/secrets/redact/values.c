@@ -95,10 +95,11 @@ uint64_t referenced_arguments(struct slice reference)
     number = slice_from(number, slice_span(number, "argv[${"));
     if (slice_starts(number, "@") || slice_starts(number, "*"))
         return UINT64_MAX;
-    if (!slice_span(number, DIGITS))
+    int digit = number.len ? *number.data - '0' : -1;
+    if (digit < 0 || digit > 9)
         return 0;
     /* A shell's first argument after the script is $0. An interpreter's is argv[1]. */
-    return 1ULL << (*number.data - '0' + (*sign == '$'));
+    return 1ULL << (digit + (*sign == '$'));
 }
 
 bool is_port(struct slice value)
