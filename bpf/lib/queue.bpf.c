@@ -5,7 +5,7 @@
 #define BURST_WINDOW (NSEC_PER_SEC / 10)
 #define WAIT_FOR_ONE_CHUNK (NSEC_PER_SEC / 10)
 #define WAIT_IN_ONE_CALL (2 * NSEC_PER_SEC)
-#define WAIT_FOR_LEARNING (NSEC_PER_SEC / 50)
+#define WAIT_FOR_LEARNING (NSEC_PER_SEC / 10)
 #define BURST_EVENT_SIZE 512 /* a larger event counts as several */
 
 char LICENSE[] SEC("license") = "GPL";

@@ -5,7 +5,7 @@ import os
 import secrets
 import unittest
 
-from support import PROGRAM
+from support import PROGRAM, workers_of
 from test_enforce import GOOD, OTHER, RESOLVER, ZONE, EnforceCase, asked, setUpModule  # noqa: F401
 
 POD = "search ns.svc.cluster.local svc.cluster.local cluster.local\noptions ndots:5"
@@ -103,7 +103,8 @@ class Enforced(SearchCase):
     def test_a_query_waits_until_the_monitor_has_read_a_new_sandboxs_settings(self):
         self.start_monitor(*self.allowing("good.test"))
         one, other, *_ = os.sched_getaffinity(0)
-        os.sched_setaffinity(self.monitor.pid, {one})
+        for pid in self.monitor.pid, *workers_of(self.monitor.pid).values():
+            os.sched_setaffinity(pid, {one})
         for namespace in "abc":
             self.call("taskset", "-c", str(other), *self.in_pod(namespace), "getent", "hosts",
                       "good.test")
