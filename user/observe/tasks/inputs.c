@@ -64,6 +64,12 @@ struct inputs *inputs_new(struct input_store *store, pid_t pid, enum program_rol
     return inputs;
 }
 
+static void close_kept_file(struct input_store *store)
+{
+    if (take_ptr(store->reader))
+        close_fd(&store->open_fd);
+}
+
 void inputs_free(struct inputs **inputs)
 {
     struct inputs *taken = take_ptr(*inputs);
@@ -73,6 +79,8 @@ void inputs_free(struct inputs **inputs)
         free(input->path);
         buffer_free(&input->data);
     }
+    if (taken->store->reader == taken)
+        close_kept_file(taken->store);
     taken->store->memory -= taken->memory;
     array_free(&taken->list);
     buffer_free(&taken->arguments);
@@ -166,6 +174,25 @@ struct input_search {
     bool thorough; /* no input had to be left out */
 };
 
+static int open_input(const struct inputs *inputs, const struct program_input *input)
+{
+    struct input_store *store = inputs->store;
+    if (store->reader != inputs || memcmp(&store->open_id, &input->id, sizeof(input->id)) != 0)
+        return sensor_open_file(store->shared->sensor, inputs->pid, input->path, &input->id);
+    store->reader = NULL;
+    return take_fd(store->open_fd);
+}
+
+/* Takes the fd over. */
+static void keep_open(const struct inputs *inputs, const struct program_input *input, int fd)
+{
+    struct input_store *store = inputs->store;
+    close_kept_file(store);
+    store->reader = inputs;
+    store->open_id = input->id;
+    store->open_fd = fd;
+}
+
 static struct blob_match find_in_input(const struct inputs *inputs, struct program_input *input,
                                        struct input_search *search)
 {
@@ -173,16 +200,15 @@ static struct blob_match find_in_input(const struct inputs *inputs, struct progr
         return blob_find_in_bytes(&search->forms, buffer_text(&input->data), input->data.len);
 
     search->allowance -= MIN(search->allowance, COST_OF_OPENING);
-    _cleanup_close_ int fd =
-        search->allowance
-            ? sensor_open_file(inputs->store->shared->sensor, inputs->pid, input->path, &input->id)
-            : -1;
+    _cleanup_close_ int fd = search->allowance ? open_input(inputs, input) : -1;
     struct blob_match match = {0};
     if (fd >= 0)
         match = blob_find_in_file(&search->forms, fd, &input->offset, &search->allowance);
     search->thorough &= fd >= 0 && search->allowance;
-    if (match.found) /* a long upload must not use up the allowance */
-        search->allowance += COST_OF_OPENING;
+    if (match.found) {
+        search->allowance += COST_OF_OPENING; /* a long upload must not use it up */
+        keep_open(inputs, input, take_fd(fd));
+    }
     return match;
 }
 

@@ -19,6 +19,13 @@ struct input_store {
     const struct observer_shared *shared;
     uint64_t spent_until; /* CLOCK_BOOTTIME: runs ahead of the clock after a long search */
     size_t memory;
+    /*
+     * The file in which a blob was last found stays open, while the program that read it runs. An
+     * upload has thousands of blobs, and to open a file takes a round trip to the supervisor.
+     */
+    const struct inputs *reader; /* or NULL if there is no such file */
+    struct channel_id open_id;
+    int open_fd;
 };
 
 /* What a program is suspected of when no input explains its bytes. */
