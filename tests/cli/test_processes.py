@@ -42,7 +42,11 @@ def memory_holds(pid, value):
 
 
 def descriptors_of(pid):
-    return [os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    files = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+            files.append(os.readlink(link))
+    return files
 
 
 def gaps_in(summary):
