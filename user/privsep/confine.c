@@ -38,14 +38,15 @@ void confine_descriptors(const fd_list *kept)
     }
 }
 
-static void block_signals(void)
+sigset_t block_signals(void)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t blocked;
     sigfillset(&blocked);
     for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
         sigdelset(&blocked, faults[i]);
-    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+    return blocked;
 }
 
 static void raise_limit(int resource)
@@ -90,7 +91,9 @@ static int leave_root(void)
 
 int confine_process(enum confinement confinement, const char *name)
 {
-    block_signals();
+    sigset_t blocked = block_signals();
+    /* SIGSYS must reach its handler, even if credtrace was started with it blocked. */
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     /* Root is exempt from these two. They bound the secrets kept out of swap, and the threads. */
     raise_limit(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_NPROC);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "base/array.h"
 
 typedef ARRAY(int) fd_list;
@@ -15,6 +17,8 @@ enum confinement {
     CONFINE_OUTPUT_HELPER,
 };
 
+/* Blocks every signal but those of a fault, such as SIGSEGV, and returns that set. */
+sigset_t block_signals(void);
 /* Closes every descriptor but the standard streams and those in the list. */
 void confine_descriptors(const fd_list *kept);
 /* The process must have one thread. Afterwards it takes no signal but SIGKILL and SIGSTOP. */

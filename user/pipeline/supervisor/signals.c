@@ -3,15 +3,11 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "privsep/confine.h"
 
 int signals_take(void)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t taken;
-    sigfillset(&taken);
-    for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-        sigdelset(&taken, faults[i]);
-    sigprocmask(SIG_BLOCK, &taken, NULL);
+    sigset_t taken = block_signals();
     /*
      * If SIGCHLD was inherited as ignored, the kernel would discard the children's exit statuses.
      */
