@@ -7,7 +7,10 @@
 set(layers_of_. include bpf|user)
 
 set(layers_of_user base privsep system rules facts protocols preload inspect secrets sensor observe
-  engine enforce output report audit learn pipeline cli)
+  engine enforce output report audit learn broker pipeline cli)
+
+# proxy/proxy.h says what each of these is for.
+set(layers_of_user/broker common exchange grants decoy auth tap detect net http sandbox proxy)
 
 # engine.h says what each of these is for.
 set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinations standing marks

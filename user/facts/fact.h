@@ -108,6 +108,7 @@ struct credential_fact {
     text_list likely_homes; /* guessed from nearby settings; they excuse, but are not certain */
     bool by_name;           /* only its variable's or file's name says that it is of this kind */
     bool bound;             /* its tool sends it only to the homes that it was found with */
+    bool decoy;             /* the broker made it, to stand for the credential of this origin */
 };
 
 /* Where in a request a value stood. */

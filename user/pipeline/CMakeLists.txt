@@ -1,1 +1,2 @@
-credtrace_module(pipeline credtrace_enforce credtrace_learn credtrace_output PkgConfig::sodium)
+credtrace_module(pipeline credtrace_broker credtrace_enforce credtrace_learn credtrace_output
+  PkgConfig::sodium)

@@ -23,6 +23,8 @@ struct watch_config {
     enum sensor_choice sensor;
     const char *sandbox;
     bool enforce;
+    bool broker;
+    struct strings pass; /* the variables and files that the broker leaves real */
 
     const char *fingerprint_key;
     const char *state_directory;

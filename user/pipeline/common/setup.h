@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "broker/common/view.h"
+#include "broker/proxy/process.h"
 #include "enforce/enforcer.h"
 #include "enforce/peers.h"
 #include "enforce/relay/relay.h"
@@ -51,6 +53,8 @@ struct watch_setup {
     struct sensor *sensor;
     named_peer_list peers; /* that connections from before the watch may go on to */
     struct relay relay;
+    struct proxy_process proxy; /* these two are for --broker */
+    struct sandbox_view view;   /* filled by the time that supervisor_start() returns */
 };
 
 /*

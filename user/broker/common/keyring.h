@@ -1,0 +1,45 @@
+/*
+ * The credentials that the proxy may attach, each with its decoy. The analyser makes them and sends
+ * them over the link. A withheld credential is never among them.
+ */
+#pragma once
+
+#include "base/host.h"
+#include "broker/common/link.h"
+
+struct brokered {
+    char *decoy; /* it names the credential, and never changes */
+    char *real;  /* it changes when the credential is rotated */
+    char *kind;
+    char *origin; /* as in a credential_fact */
+    char *label;  /* these two may be NULL */
+    char *key_id; /* the same inside and outside, since it is not secret */
+    /* Where it is attached, if the host is allowed: its homes, and the hosts that grants give it.
+     */
+    struct strings homes;
+    struct strings places; /* "header:NAME", "query:NAME", "body:NAME". None: any usual place */
+    bool signs;            /* it signs requests, and is never sent */
+    struct hosts home_patterns; /* the homes, parsed by keyring_add() */
+};
+
+struct keyring {
+    ARRAY(struct brokered *) credentials; /* a credential's address holds for the keyring's life */
+    uint64_t version;                     /* grows with each change */
+};
+
+/* Takes the credential over. If its decoy is known, only the real value is taken. */
+struct brokered *keyring_add(struct keyring *keyring, struct brokered *credential);
+struct brokered *keyring_find(const struct keyring *keyring, struct slice decoy);
+void keyring_free(struct keyring *keyring);
+
+bool brokered_is_home(const struct brokered *credential, const char *host, uint16_t port);
+void brokered_free(struct brokered **credential);
+
+/*
+ * Sends a RECORD_CREDENTIAL or a RECORD_ISSUED. For an issued token, a decoy that the analyser
+ * knows means that the credential was rotated, and that its new value must be saved.
+ */
+void brokered_send(struct broker_link *link, enum record_type type,
+                   const struct brokered *credential);
+/* Reads such a record. Returns NULL if it is malformed. */
+struct brokered *brokered_parse(struct slice record);

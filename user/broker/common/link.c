@@ -1,0 +1,128 @@
+#include "broker/common/link.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#define READ_SIZE ((size_t)64 << 10)
+/* A buffer that a large record has grown past this is given back once it is empty. */
+#define IDLE_CAPACITY ((size_t)1 << 20)
+
+struct record_header {
+    uint32_t type;
+    uint32_t len;
+};
+
+struct broker_link {
+    int socket;
+    struct buffer in;
+    struct buffer out;
+    size_t sent; /* of out */
+    struct {
+        record_handler *handle;
+        void *context;
+    } handlers[RECORD_TYPES];
+    char chunk[READ_SIZE];
+};
+
+struct broker_link *broker_link_new(int socket)
+{
+    struct broker_link *link = xalloc(sizeof(*link));
+    link->socket = socket;
+    return link;
+}
+
+void broker_link_free(struct broker_link **link)
+{
+    struct broker_link *taken = take_ptr(*link);
+    if (!taken)
+        return;
+    close_fd(&taken->socket);
+    buffer_free(&taken->in);
+    buffer_free(&taken->out);
+    free(taken);
+}
+
+int broker_link_socket(const struct broker_link *link)
+{
+    return link->socket;
+}
+
+void broker_link_handle(struct broker_link *link, enum record_type type, record_handler *handler,
+                        void *context)
+{
+    link->handlers[type].handle = handler;
+    link->handlers[type].context = context;
+}
+
+void broker_link_send(struct broker_link *link, enum record_type type, struct slice first,
+                      struct slice second)
+{
+    struct record_header header = {type, first.len + second.len};
+    buffer_add(&link->out, &header, sizeof(header));
+    if (first.len)
+        buffer_add(&link->out, first.data, first.len);
+    if (second.len)
+        buffer_add(&link->out, second.data, second.len);
+}
+
+static void consume(struct buffer *buffer, size_t len)
+{
+    if (len == buffer->len && buffer->capacity > IDLE_CAPACITY)
+        buffer_free(buffer);
+    else if (len)
+        buffer_drop_front(buffer, len);
+}
+
+size_t broker_link_flush(struct broker_link *link)
+{
+    struct buffer *out = &link->out;
+    if (link->sent < out->len) {
+        ssize_t len = send(link->socket, out->data + link->sent, out->len - link->sent,
+                           MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (len >= 0)
+            link->sent += len;
+        else if (errno != EAGAIN && errno != EINTR)
+            link->sent = out->len; /* the other side is gone, as broker_link_receive() will say */
+    }
+    /* Moving the rest only once half has left keeps the work linear. */
+    if (link->sent >= out->len - link->sent) {
+        consume(out, link->sent);
+        link->sent = 0;
+    }
+    return out->len - link->sent;
+}
+
+bool record_take(struct slice *data, void *object, size_t size)
+{
+    if (data->len < size)
+        return false;
+    memcpy(object, slice_take(data, size).data, size);
+    return true;
+}
+
+static int handle_whole_records(struct broker_link *link)
+{
+    struct slice rest = slice_of_buffer(&link->in);
+    struct record_header header;
+    for (struct slice next = rest; record_take(&next, &header, sizeof(header)); rest = next) {
+        if (header.type >= RECORD_TYPES || header.len > RECORD_DATA_MAX)
+            return -EPROTO;
+        if (header.len > next.len)
+            break;
+        struct slice data = slice_take(&next, header.len);
+        if (link->handlers[header.type].handle)
+            link->handlers[header.type].handle(data, link->handlers[header.type].context);
+    }
+    consume(&link->in, link->in.len - rest.len);
+    return 0;
+}
+
+int broker_link_receive(struct broker_link *link)
+{
+    ssize_t len = recv(link->socket, link->chunk, sizeof(link->chunk), MSG_DONTWAIT);
+    if (len <= 0)
+        return len && (errno == EAGAIN || errno == EINTR) ? 0 : -EPIPE;
+    buffer_add(&link->in, link->chunk, len);
+    explicit_bzero(link->chunk, len);
+    return handle_whole_records(link);
+}

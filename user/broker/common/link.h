@@ -1,0 +1,54 @@
+/*
+ * The socket between the proxy and the analyser. Each side sends typed records, which arrive in
+ * order. Neither side ever blocks: records wait in a buffer, and many leave in one write.
+ *
+ * The proxy parses what hostile code sends, so the analyser checks every field of its records.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/slice.h"
+
+#define RECORD_DATA_MAX ((size_t)64 << 20)
+
+enum record_type {
+    /* From the analyser. */
+    RECORD_CREDENTIAL, /* adds a credential to the keyring, or gives one a new real value */
+    RECORD_READY,      /* the keyring is complete, and requests may be served */
+    RECORD_VERDICT,    /* on a RECORD_PLAINTEXT: see tap/records.h */
+    RECORD_REVOKE,     /* the sandbox loses its network */
+
+    /* From the proxy. */
+    RECORD_PLAINTEXT, /* part of what the sandbox sends: see tap/records.h */
+    RECORD_OUTCOME,   /* how an exchange ended */
+    RECORD_DENIAL,    /* a lookup or a connection was denied */
+    RECORD_ISSUED,    /* a server issued a token, and it has a decoy: see keyring.h */
+    RECORD_USE,       /* what a request needed, for --learn: see grants/grants.h */
+    RECORD_TYPES,
+};
+
+struct broker_link;
+
+/* The data lasts until the handler returns, and need not be aligned. */
+typedef void record_handler(struct slice data, void *context);
+
+/* Takes the socket over. */
+struct broker_link *broker_link_new(int socket);
+void broker_link_free(struct broker_link **link);
+int broker_link_socket(const struct broker_link *link);
+
+/* A record of a type that has no handler is ignored. */
+void broker_link_handle(struct broker_link *link, enum record_type type, record_handler *handler,
+                        void *context);
+/* Queues a record whose data is the two parts, one after the other. */
+void broker_link_send(struct broker_link *link, enum record_type type, struct slice first,
+                      struct slice second);
+/* Writes what the socket takes. Returns how many bytes still wait. */
+size_t broker_link_flush(struct broker_link *link);
+/* Handles a bounded batch. Returns -EPIPE once the other side is gone, or -EPROTO. */
+int broker_link_receive(struct broker_link *link);
+
+/* A struct as a part of a record. */
+#define RECORD_PART(object) ((struct slice){(const char *)&(object), sizeof(object)})
+/* Moves the start of a record's data into a struct. Returns false if the data is too short. */
+bool record_take(struct slice *data, void *object, size_t size);

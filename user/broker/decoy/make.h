@@ -1,0 +1,11 @@
+/* Makes a decoy: a random value that clients take for the real one. */
+#pragma once
+
+#include "base/slice.h"
+#include "rules/rules.h"
+
+/*
+ * The decoy keeps the value's public prefix, its length, its alphabet and any checksum. A JWT keeps
+ * its claims, and a private key parses. Returns a string to free.
+ */
+char *decoy_make(const struct rules *rules, struct slice real);

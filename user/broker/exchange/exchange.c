@@ -1,0 +1,153 @@
+#include "broker/exchange/exchange.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <utlist.h>
+
+#define SENTENCE_MAX 512
+
+static void add_filter(struct exchange *exchange, const struct filter_type *type)
+{
+    struct http_filter *filter = xalloc(MAX(type->size, sizeof(*filter)));
+    *filter = (struct http_filter){type, exchange, exchange->filter_count};
+    exchange->filters[exchange->filter_count++] = filter;
+}
+
+struct http_filter *exchange_new(struct broker_session *session, const struct filter_type *client,
+                                 const struct route *route)
+{
+    struct exchange *exchange = xalloc(sizeof(*exchange));
+    exchange->session = session;
+    exchange->route = *route;
+    exchange->route.host = xstrdup(route->host);
+    exchange->request.length = exchange->response.length = LENGTH_UNKNOWN;
+    add_filter(exchange, client);
+    for (const struct filter_type *const *type = session->filters; *type; type++)
+        add_filter(exchange, *type);
+    DL_APPEND(session->open, exchange);
+    return exchange->filters[0];
+}
+
+void exchange_close(struct exchange *exchange)
+{
+    if (exchange->closed)
+        return;
+    exchange->closed = true;
+    DL_DELETE(exchange->session->open, exchange);
+    DL_APPEND(exchange->session->closed, exchange);
+}
+
+void exchange_refuse(struct exchange *exchange, const struct refusal *refusal)
+{
+    if (exchange->closed)
+        return;
+    exchange_close(exchange);
+    for (size_t i = exchange->filter_count; i--;) {
+        struct http_filter *filter = exchange->filters[i];
+        if (filter->type->refused)
+            filter->type->refused(filter, refusal);
+    }
+}
+
+void exchange_refusef(struct exchange *exchange, int status, const char *cause, const char *format,
+                      ...)
+{
+    char sentence[SENTENCE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof(sentence), format, arguments);
+    va_end(arguments);
+    exchange_refuse(exchange, &(struct refusal){status, cause, sentence, 0});
+}
+
+void exchanges_refuse_all(struct broker_session *session, const struct refusal *refusal)
+{
+    while (session->open)
+        exchange_refuse(session->open, refusal);
+}
+
+static void exchange_free(struct exchange *exchange)
+{
+    for (size_t i = exchange->filter_count; i--;) {
+        if (exchange->filters[i]->type->close)
+            exchange->filters[i]->type->close(exchange->filters[i]);
+    }
+    for (size_t i = 0; i < exchange->filter_count; i++)
+        free(exchange->filters[i]);
+    message_free(&exchange->request);
+    message_free(&exchange->response);
+    array_free(&exchange->logins);
+    free(exchange->route.host);
+    free(exchange);
+}
+
+void exchanges_sweep(struct broker_session *session)
+{
+    while (session->closed) {
+        struct exchange *exchange = session->closed;
+        DL_DELETE(session->closed, exchange);
+        exchange_free(exchange);
+    }
+}
+
+/* Steps to the filter's neighbour, and returns its handlers. NULL ends the chain. */
+static const struct filter_handlers *step(struct http_filter **filter,
+                                          enum flow_direction direction)
+{
+    struct exchange *exchange = (*filter)->exchange;
+    size_t index = direction == FLOW_REQUEST ? (*filter)->index + 1 : (*filter)->index - 1;
+    if (exchange->closed || index >= exchange->filter_count)
+        return NULL;
+    *filter = exchange->filters[index];
+    return direction == FLOW_REQUEST ? &(*filter)->type->request : &(*filter)->type->response;
+}
+
+void filter_pass_head(struct http_filter *filter, enum flow_direction direction)
+{
+    const struct filter_handlers *handlers;
+    while ((handlers = step(&filter, direction)) && !handlers->head)
+        continue;
+    if (!handlers)
+        return;
+    filter->exchange->responding |= filter->index == 0;
+    handlers->head(filter);
+}
+
+void filter_pass_data(struct http_filter *filter, enum flow_direction direction,
+                      struct data_piece piece)
+{
+    const struct filter_handlers *handlers;
+    while ((handlers = step(&filter, direction)) && !handlers->data)
+        continue;
+    if (handlers)
+        handlers->data(filter, piece);
+}
+
+void filter_pass_end(struct http_filter *filter, enum flow_direction direction)
+{
+    const struct filter_handlers *handlers;
+    while ((handlers = step(&filter, direction)) && !handlers->end)
+        continue;
+    if (handlers)
+        handlers->end(filter);
+}
+
+static void tell_source(struct exchange *exchange, enum flow_direction direction, bool paused)
+{
+    struct http_filter *source =
+        exchange->filters[direction == FLOW_REQUEST ? 0 : exchange->filter_count - 1];
+    if (!exchange->closed && source->type->pause)
+        source->type->pause(source, paused);
+}
+
+void exchange_pause(struct exchange *exchange, enum flow_direction direction)
+{
+    if (!exchange->pauses[direction]++)
+        tell_source(exchange, direction, true);
+}
+
+void exchange_resume(struct exchange *exchange, enum flow_direction direction)
+{
+    if (!--exchange->pauses[direction])
+        tell_source(exchange, direction, false);
+}

@@ -1,0 +1,19 @@
+/* The certificate authority that is made for one run. Its key stays in the proxy. */
+#pragma once
+
+#include <openssl/types.h>
+
+#include "base/buffer.h"
+
+struct authority;
+
+/* Errors are logged. */
+int authority_new(struct authority **out);
+void authority_free(struct authority **authority);
+/* Appends the CA's certificate, as PEM. */
+void authority_certificate(const struct authority *authority, struct buffer *out);
+/*
+ * A server's side of a TLS session, with a certificate for the host and no socket yet. The
+ * handshake fails if the client names another host. ALPN chooses h2, or else http/1.1.
+ */
+SSL *authority_accept(struct authority *authority, const char *host);
