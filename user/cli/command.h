@@ -3,7 +3,7 @@
 
 #include "cli/shared_options.h"
 
-#define COMMAND_TABLES_MAX 6
+#define COMMAND_TABLES_MAX 7
 
 struct example {
     const char *purpose;

@@ -1,10 +1,11 @@
 /*
- * The entry point. The inspector and the output helper are this same program, executed again, so
+ * The entry point. The workers other than the analyser are this same program, executed again, so
  * main() first checks whether it is one of them.
  */
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "broker/proxy/proxy.h"
 #include "cli/command.h"
 #include "inspect/inspector.h"
 #include "output/helper.h"
@@ -26,6 +27,7 @@ int main(int argc, char **argv)
 {
     inspector_serve_if_asked();
     helper_serve_if_asked();
+    proxy_serve_if_asked();
     plug_closed_streams();
     return command_main(argc, argv);
 }

@@ -139,6 +139,25 @@ const struct option_spec watch_options[] = {
     {0},
 };
 
+/* A value given by mistake would reach error messages. */
+static const char *option_pass(void *target, const char *value)
+{
+    bool is_assignment = strchr(value, '=') && strcspn(value, "=") < strcspn(value, "/");
+    if (is_assignment || (!strchr(value, '/') && is_value_of_a_variable(value)))
+        return "expected the name of a variable or a path, not a value";
+    return option_list(target, value);
+}
+
+const struct option_spec broker_options[] = {
+    {"broker", NULL,
+     "give COMMAND decoys in place of credentials, and no network but --allow; add the real "
+     "credential outside, at its home",
+     option_flag, &parsed.broker},
+    {"pass", "NAME|PATH", "with --broker, leave this variable or file real; may be repeated",
+     option_pass, &parsed.pass},
+    {0},
+};
+
 const struct option_spec key_options[] = {
     {"fingerprint-key", "FILE", "with the same key, a secret has the same fingerprint everywhere",
      option_text, &parsed.fingerprint_key},
@@ -165,4 +184,5 @@ void shared_options_free(struct watch_config *config)
     strings_free(&config->rules.paths);
     strings_free(&config->rules.allow);
     strings_free(&config->rules.secret_env);
+    strings_free(&config->pass);
 }

@@ -15,6 +15,7 @@ enum confinement {
     CONFINE_ANALYSER,
     CONFINE_INSPECTOR,
     CONFINE_OUTPUT_HELPER,
+    CONFINE_PROXY,
 };
 
 /* Blocks every signal but those of a fault, such as SIGSEGV, and returns that set. */

@@ -88,12 +88,26 @@ static const struct syscall_rule output_helper_rules[] = {
     ALLOW_BITS(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY), ALLOW(mmap), ALLOW(mprotect),
     ALLOW(statx), ALLOW(uname), ALLOW(bind), ALLOW(sendmmsg), ALLOW_IF(ioctl, 1, FIONREAD), END,
 };
+
+static const struct syscall_rule proxy_rules[] = {
+    ALLOW(mmap), ALLOW(mprotect), ALLOW(mlock), ALLOW(mlock2), ALLOW(munlock), ALLOW(memfd_create),
+    ALLOW(getrlimit), ALLOW_BITS(prlimit64, 2, UINT64_MAX, 0),
+    /* libevent. */
+    ALLOW(epoll_create1), ALLOW(epoll_ctl), ALLOW(epoll_wait), ALLOW(epoll_pwait), ALLOW(pipe2),
+    ALLOW(getgid), ALLOW(getegid), ALLOW(clock_getres), ALLOW(readv),
+    /* The internet, and none of the machine's Unix sockets. */
+    ALLOW_IF(socket, 0, AF_INET), ALLOW_IF(socket, 0, AF_INET6), ALLOW(connect), ALLOW(accept4),
+    ALLOW(getsockopt), ALLOW(setsockopt), ALLOW(getsockname), ALLOW(getpeername), ALLOW(shutdown),
+    ALLOW(sendto), ALLOW(recvfrom), ALLOW_IF(ioctl, 1, FIONREAD), ALLOW_IF(ioctl, 1, TIOCOUTQ),
+    /* The resolver's settings, and trusted certificates. */
+    ALLOW_BITS(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY), ALLOW(statx), ALLOW(uname), END,
+};
 /* clang-format on */
 
 /*
  * A call that failed unnoticed could make a verdict wrong, so it ends the analyser or the
- * inspector, and the verdict says so. What a name service module calls is not known, so there it
- * only fails.
+ * inspector, and the verdict says so. What a name service module or OpenSSL calls is not known, so
+ * in the other processes it only fails.
  */
 static const struct {
     const struct syscall_rule *rules;
@@ -102,6 +116,7 @@ static const struct {
     [CONFINE_ANALYSER] = {analyser_rules, SCMP_ACT_TRAP},
     [CONFINE_INSPECTOR] = {inspector_rules, SCMP_ACT_TRAP},
     [CONFINE_OUTPUT_HELPER] = {output_helper_rules, SCMP_ACT_ERRNO(EPERM)},
+    [CONFINE_PROXY] = {proxy_rules, SCMP_ACT_ERRNO(EPERM)},
 };
 
 static void end_on_forbidden_call(_unused_ int number, siginfo_t *cause, _unused_ void *context)

@@ -82,7 +82,7 @@ size_t broker_link_flush(struct broker_link *link)
         if (len >= 0)
             link->sent += len;
         else if (errno != EAGAIN && errno != EINTR)
-            link->sent = out->len; /* the other side is gone, as broker_link_receive() will say */
+            link->sent = out->len; /* the other side is gone, as broker_link_read() will say */
     }
     /* Moving the rest only once half has left keeps the work linear. */
     if (link->sent >= out->len - link->sent) {
@@ -100,7 +100,7 @@ bool record_take(struct slice *data, void *object, size_t size)
     return true;
 }
 
-static int handle_whole_records(struct broker_link *link)
+int broker_link_dispatch(struct broker_link *link)
 {
     struct slice rest = slice_of_buffer(&link->in);
     struct record_header header;
@@ -117,12 +117,17 @@ static int handle_whole_records(struct broker_link *link)
     return 0;
 }
 
-int broker_link_receive(struct broker_link *link)
+int broker_link_read(struct broker_link *link)
 {
     ssize_t len = recv(link->socket, link->chunk, sizeof(link->chunk), MSG_DONTWAIT);
     if (len <= 0)
         return len && (errno == EAGAIN || errno == EINTR) ? 0 : -EPIPE;
     buffer_add(&link->in, link->chunk, len);
     explicit_bzero(link->chunk, len);
-    return handle_whole_records(link);
+    return 0;
+}
+
+int broker_link_receive(struct broker_link *link)
+{
+    return broker_link_read(link) ?: broker_link_dispatch(link);
 }

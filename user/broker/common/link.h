@@ -24,6 +24,7 @@ enum record_type {
     RECORD_DENIAL,    /* a lookup or a connection was denied */
     RECORD_ISSUED,    /* a server issued a token, and it has a decoy: see keyring.h */
     RECORD_USE,       /* what a request needed, for --learn: see grants/grants.h */
+    RECORD_END,       /* the proxy was told to stop, and sends no more */
     RECORD_TYPES,
 };
 
@@ -45,7 +46,11 @@ void broker_link_send(struct broker_link *link, enum record_type type, struct sl
                       struct slice second);
 /* Writes what the socket takes. Returns how many bytes still wait. */
 size_t broker_link_flush(struct broker_link *link);
-/* Handles a bounded batch. Returns -EPIPE once the other side is gone, or -EPROTO. */
+/* Reads a bounded batch. Returns -EPIPE once the other side is gone. */
+int broker_link_read(struct broker_link *link);
+/* Hands each whole record that has been read to its handler. Returns 0 or -EPROTO. */
+int broker_link_dispatch(struct broker_link *link);
+/* Both of the above. */
 int broker_link_receive(struct broker_link *link);
 
 /* A struct as a part of a record. */

@@ -25,4 +25,6 @@ int proxy_process_start(struct proxy_process *proxy, const struct proxy_settings
 int proxy_process_await_certificate(struct proxy_process *proxy, struct buffer *certificate);
 /* Hands over the sandbox's sockets. Close them afterwards: they must die with the proxy. */
 int proxy_process_serve(struct proxy_process *proxy, const fd_list *sockets);
+/* Tells the proxy to deliver what it has been sent, and then to end. Does not wait. */
+void proxy_process_finish(const struct proxy_process *proxy);
 void proxy_process_stop(struct proxy_process *proxy);

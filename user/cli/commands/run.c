@@ -9,6 +9,8 @@ static int run_command_line(struct watch_config *config, int count, char **opera
 {
     if (!count)
         return log_error(EINVAL, "run needs a command; see 'credtrace run --help'");
+    if (config->pass.count && !config->broker)
+        return log_error(EINVAL, "--pass needs --broker: without it, every credential is real");
     options.command = operands;
     return run_watched(config, &options);
 }
@@ -33,11 +35,12 @@ const struct command run_command = {
         "The exit status is COMMAND's own, or 123 when --fail-on is met, 125 when credtrace "
         "fails, 126 when COMMAND cannot be executed and 127 when it is not found.",
     .examples = {{"Watch an install", "sudo credtrace run -- npm install"},
-                 {"Without privilege", "credtrace run --sensor preload -- pip install ."},
+                 {"Keep every credential from an agent, with or without root",
+                  "credtrace run --broker --allow api.anthropic.com -- claude"},
                  {"Fail a build on a leak, and keep a trace",
                   "sudo credtrace run --fail-on high --record build.trace.gz -- make"}},
-    .options = {own_options, watch_options, rule_options, output_options, key_options,
-                control_options},
+    .options = {own_options, broker_options, watch_options, rule_options, output_options,
+                key_options, control_options},
     .wraps_command = true,
     .run = run_command_line,
 };

@@ -66,6 +66,7 @@ static void do_periodic_work(struct watch *watch)
     struct health health = {watch->events, watch->lag, {tables, count}};
     output_tick(watch->output, &health);
     watch->lag = 0;
+    brokering_tick(watch->brokering);
     if (watch->setup->rolling)
         rolling_tick(watch->setup->rolling);
 }
@@ -99,9 +100,27 @@ static int drain(struct watch *watch)
     return 0;
 }
 
+/*
+ * The events from before a request say which process sent it, and which secrets that process has
+ * read. So the proxy's records wait until the sensor's queue has been read up to their time.
+ */
+static int drain_with_proxy(struct watch *watch)
+{
+    bool has_records = watch->proxy_is_ready && brokering_read(watch->brokering);
+    watch->proxy_is_ready = false;
+    uint64_t read_at = has_records ? clock_read(CLOCK_BOOTTIME) : 0;
+    int err;
+    do
+        err = drain(watch);
+    while (!err && watch->backlog && watch->event_time < read_at);
+    if (has_records)
+        brokering_work(watch->brokering);
+    return err;
+}
+
 int watch_work(struct watch *watch)
 {
-    int err = drain(watch);
+    int err = drain_with_proxy(watch);
     if (watch->ticked >= watch->periodic_work_due) {
         do_periodic_work(watch);
         watch->periodic_work_due = watch->ticked + SECOND;
@@ -135,12 +154,14 @@ static cJSON *describe(const char *sandbox, void *context)
 
 void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int milliseconds)
 {
-    struct pollfd sources[WATCH_OTHERS_MAX + 2];
+    struct pollfd sources[WATCH_OTHERS_MAX + 3];
     memcpy(sources, others, count * sizeof(*others));
     sources[count] =
         (struct pollfd){watch->setup->control ? watch->setup->control->fd : -1, POLLIN, 0};
     sources[count + 1] = (struct pollfd){watch->setup->sensor->fd, POLLIN, 0};
-    poll(sources, count + 2, MIN(milliseconds, milliseconds_to_sleep(watch)));
+    sources[count + 2] = brokering_plan_wait(watch->brokering);
+    poll(sources, count + 3, MIN(milliseconds, milliseconds_to_sleep(watch)));
+    watch->proxy_is_ready = sources[count + 2].revents & ~POLLOUT;
     memcpy(others, sources, count * sizeof(*others));
     /* Events are handled first, so that the reply covers what happened before the request. */
     if (sources[count].revents && !drain(watch))
@@ -155,8 +176,22 @@ static void report_unset_secrets(struct watch *watch)
     }
 }
 
+/* The proxy has been told to end, and needs verdicts on the last bytes that it was sent. */
+static void outlast_proxy(struct watch *watch)
+{
+    uint64_t deadline = clock_deadline(LAST_DRAIN);
+    for (struct pollfd link; (link = brokering_plan_wait(watch->brokering)).fd >= 0;) {
+        watch->proxy_is_ready = poll(&link, 1, SENSOR_POLL_MS) > 0;
+        if (drain_with_proxy(watch) || clock_read(CLOCK_MONOTONIC) >= deadline) {
+            watch_add_gap(watch, "events_unread", "the watch ended before the proxy did");
+            return;
+        }
+    }
+}
+
 int watch_finish(struct watch *watch, int status)
 {
+    outlast_proxy(watch);
     watch->setup->sensor->source->finish(watch->setup->sensor);
     /*
      * Every event from before the end is handled, however long that takes, since the queue is

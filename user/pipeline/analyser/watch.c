@@ -78,11 +78,20 @@ static void open_engine(struct watch *watch)
     const struct watch_setup *setup = watch->setup;
     struct engine_handler handler = {.alert = on_alert, .summary = on_summary, .context = watch};
     watch->engine = engine_new(setup->ruleset->rules, &handler);
+    if (setup->proxy.link >= 0)
+        watch->brokering = brokering_new(watch);
     if (!setup->enforcer)
         return;
     watch->gate = gate_new(setup->enforcer, watch->engine, setup->ruleset->rules);
     array_each(peer, &setup->peers)
         enforcer_keep_open(setup->enforcer, peer->name, &peer->address);
+}
+
+static const struct egress_control *egress_control(const struct watch *watch)
+{
+    if (watch->brokering)
+        return brokering_egress_control(watch->brokering);
+    return watch->gate ? gate_egress_control(watch->gate) : NULL;
 }
 
 static int open_observer(struct watch *watch)
@@ -102,7 +111,7 @@ static int open_observer(struct watch *watch)
         .masks_output = setup->plan.command && setup->config->enforce,
         .keeps_labels = setup->learner != NULL,
         .handler = on_fact,
-        .egress = watch->gate ? gate_egress_control(watch->gate) : NULL,
+        .egress = egress_control(watch),
         .context = watch,
     };
     err = observer_new(&watch->observer, &options);
@@ -146,10 +155,12 @@ static void repeat_warnings(const struct rules *rules)
     }
 }
 
-static void learn_from_caller(struct watch *watch, const struct caller *caller)
+static int learn_from_caller(struct watch *watch, const struct caller *caller)
 {
     const struct watch_setup *setup = watch->setup;
     char *const *command = setup->plan.command;
+    if (watch->brokering)
+        brokering_expect_secrets(watch->brokering);
     observer_prepare(watch->observer, &caller->environment, command ?: (char *[]){NULL},
                      setup->directory, caller->uid, caller->gid);
     if (caller->environment_lost)
@@ -158,6 +169,7 @@ static void learn_from_caller(struct watch *watch, const struct caller *caller)
     if (command && !watch->options.resumes)
         unset_secrets_find(&watch->unset_secrets, &setup->config->rules.secret_env,
                            &caller->environment);
+    return watch->brokering ? brokering_issue_decoys(watch->brokering) : 0;
 }
 
 int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_options *options)
@@ -173,9 +185,7 @@ int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_
         return err;
     emit_start(watch);
     repeat_warnings(setup->ruleset->rules);
-    if (setup->plan.caller)
-        learn_from_caller(watch, setup->plan.caller);
-    return 0;
+    return setup->plan.caller ? learn_from_caller(watch, setup->plan.caller) : 0;
 }
 
 int watch_reload(struct watch *watch, const struct strings *files)
@@ -205,6 +215,7 @@ void watch_free(struct watch **watch)
     struct watch *taken = take_ptr(*watch);
     if (!taken)
         return;
+    brokering_free(&taken->brokering);
     observer_free(&taken->observer);
     gate_free(&taken->gate);
     engine_free(&taken->engine);

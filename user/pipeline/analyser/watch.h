@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "enforce/gate.h"
+#include "pipeline/analyser/brokering.h"
 #include "pipeline/analyser/live_sandboxes.h"
 #include "pipeline/common/orders.h"
 #include "pipeline/common/setup.h"
@@ -26,7 +27,8 @@ struct watch {
     struct observer *observer;
     struct engine *engine;
     struct output *output;
-    struct gate *gate; /* these two may be NULL */
+    struct gate *gate; /* these three may be NULL */
+    struct brokering *brokering;
     struct trace_writer *recorder;
     struct live_sandboxes *live;
     struct strings unset_secrets; /* see unset.h */
@@ -38,7 +40,8 @@ struct watch {
     uint64_t caught_up;  /* every earlier event has been handled */
     uint64_t ticked;
     uint64_t periodic_work_due;
-    bool backlog; /* the sensor has more */
+    bool backlog;        /* the sensor has more */
+    bool proxy_is_ready; /* its link can be read */
 };
 
 /*

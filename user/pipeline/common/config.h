@@ -31,6 +31,12 @@ struct watch_config {
     const char *runtime_directory;
 };
 
+/* With --broker the sandbox has no network of its own, so --enforce only masks its output. */
+static inline bool config_filters_in_kernel(const struct watch_config *config)
+{
+    return config->enforce && !config->broker;
+}
+
 struct named_path {
     const char *role; /* "--json", "the trace" */
     const char *path;

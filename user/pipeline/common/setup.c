@@ -61,7 +61,8 @@ static int open_sensor(struct watch_setup *setup)
 {
     const struct watch_config *config = setup->config;
     struct watch_plan *plan = &setup->plan;
-    if (config->sensor == SENSOR_PRELOAD && config->enforce)
+    bool enforces = config_filters_in_kernel(config);
+    if (config->sensor == SENSOR_PRELOAD && enforces)
         return log_error(EINVAL, "--enforce needs the eBPF sensor: a program can step around the "
                                  "preload sensor, so it cannot deny anything");
     if (config->sensor == SENSOR_PRELOAD && !plan->command)
@@ -72,20 +73,22 @@ static int open_sensor(struct watch_setup *setup)
         .scope = plan->scope,
         .parent = plan->parent,
         .cgroup = plan->cgroup,
-        .enforce = config->enforce,
+        .enforce = enforces,
         .command = plan->executable,
         .search_path = plan->command ? caller_variable(plan->caller, "PATH") : NULL,
         .inspector = setup->inspector,
     };
     if (config->sensor != SENSOR_PRELOAD) {
-        options.quiet = plan->command && config->sensor == SENSOR_AUTO && !config->enforce;
+        options.quiet = plan->command && config->sensor == SENSOR_AUTO && !enforces;
         int err = ebpf_sensor_new(&setup->sensor, &options);
-        if (err && err != -ENOTSUP && config->enforce)
+        if (err && err != -ENOTSUP && enforces)
             return log_error(err, "--enforce needs the eBPF sensor: the preload sensor cannot "
                                   "deny anything");
         if (!err || !options.quiet)
             return err;
-        log_note("eBPF is not available (%s), so using the preload sensor, which hostile code "
+        /* The broker does not depend on a sensor, so there this is not worth a line. */
+        log_line(config->broker ? LOG_LEVEL_DEBUG : LOG_LEVEL_NOTE, 0,
+                 "eBPF is not available (%s), so using the preload sensor, which hostile code "
                  "can step around; see 'credtrace doctor'",
                  geteuid() ? "it needs root" : strerror(-err));
     }
@@ -98,7 +101,8 @@ static int open_sensor(struct watch_setup *setup)
 static int open_control(struct watch_setup *setup)
 {
     const char *directory = setup->config->runtime_directory;
-    int err = setup->sensor->in_kernel ? control_new(&setup->control, directory, setup->id) : 0;
+    bool is_revocable = setup->sensor->in_kernel || setup->config->broker;
+    int err = is_revocable ? control_new(&setup->control, directory, setup->id) : 0;
     if (err && setup->plan.job)
         return log_errno(err, "cannot listen in %s", directory);
     if (err)
@@ -107,12 +111,20 @@ static int open_control(struct watch_setup *setup)
     return 0;
 }
 
+static int start_proxy(struct watch_setup *setup)
+{
+    const struct caller *caller = setup->plan.caller;
+    struct proxy_settings settings = {&setup->ruleset->rules->documents, &caller->environment,
+                                      caller->uid, caller->gid, setup->config->learn != NULL};
+    return proxy_process_start(&setup->proxy, &settings);
+}
+
 int watch_setup_open(struct watch_setup *setup, const struct watch_config *config,
                      const struct watch_plan *plan, struct ruleset **ruleset,
                      death_handler *on_death, void *context)
 {
-    *setup = (struct watch_setup){config, *plan, .ruleset = take_ptr(*ruleset), .key.fd = -1,
-                                  .key_store = -1};
+    *setup = (struct watch_setup){config,       *plan,           .ruleset = take_ptr(*ruleset),
+                                  .key.fd = -1, .key_store = -1, .proxy.link = -1};
     if (sodium_init() < 0)
         return log_error(EIO, "cannot start libsodium");
     choose_names(setup);
@@ -120,20 +132,25 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
     /* These two read files once, which the analyser could not open. */
     cgroup_mount();
     tzset();
-    if (config->enforce)
+    if (config_filters_in_kernel(config))
         look_up_allowed_names(setup);
 
     int err = overwrite_check(config, NULL, (struct named_path){0});
+    if (!err && config->broker)
+        err = start_proxy(setup);
     err = err ?: inspector_new(&setup->inspector, on_death, context);
     err = err ?: open_files(setup) ?: open_key(setup) ?: open_sensor(setup) ?: open_control(setup);
     if (err || !config->enforce)
         return err;
-    setup->enforcer = enforcer_new(setup->sensor);
+    if (config_filters_in_kernel(config))
+        setup->enforcer = enforcer_new(setup->sensor);
     return plan->command ? relay_open(&setup->relay, plan->caller->uid) : 0;
 }
 
 void watch_setup_close(struct watch_setup *setup)
 {
+    proxy_process_stop(&setup->proxy);
+    sandbox_view_free(&setup->view);
     relay_free(&setup->relay);
     control_free(&setup->control);
     enforcer_free(&setup->enforcer);
@@ -154,6 +171,7 @@ void watch_setup_list_descriptors(const struct watch_setup *setup, fd_list *fds)
 {
     *array_push(fds) = setup->key.fd;
     *array_push(fds) = setup->key_store;
+    *array_push(fds) = setup->proxy.link;
     if (setup->control)
         *array_push(fds) = setup->control->fd;
     helper_list_descriptors(setup->links.helper, fds);

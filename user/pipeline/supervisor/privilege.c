@@ -58,7 +58,7 @@ static bool can_attach_uprobes(_unused_ const void *context)
 
 static uint64_t needed_for_ebpf(const struct watch_config *config)
 {
-    uint64_t needed = TO_LOAD_BPF | (config->enforce ? TO_ENFORCE : 0);
+    uint64_t needed = TO_LOAD_BPF | (config_filters_in_kernel(config) ? TO_ENFORCE : 0);
     /* TLS libraries are probed as they turn up, and kernels differ in what that takes. */
     if (!capabilities_suffice(needed | TO_LOOK, can_attach_uprobes, NULL) && probe_uprobes())
         needed |= CAPABILITY(CAP_SYS_ADMIN);

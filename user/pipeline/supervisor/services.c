@@ -29,6 +29,9 @@ void services_offer_all(struct watch_setup *setup)
     proc_offer_services();
     cgroup_offer_services();
 
+    if (setup->config->broker)
+        sandbox_view_offer_service(&setup->view);
+
     /* To write the outputs that the user has named, and no other file. */
     outfile_offer_service(permit_output, setup);
     learner_offer_service(setup->learner);

@@ -111,6 +111,8 @@ static void finish_resuming(struct supervisor *supervisor)
         log_warning("the command has no network from here on, and its output is withheld");
     else
         set_unread(supervisor, false);
+    if (setup->config->broker)
+        log_warning("the command has no network from here on");
 }
 
 static void tend_analyser(struct supervisor *supervisor, const struct pollfd *ready)
@@ -216,6 +218,8 @@ static int start_analyser(struct supervisor *supervisor)
     int err = analyser_link_start(link, &supervisor->setup, false);
     if (err)
         return err;
+    /* The proxy ends with this analyser, since a later one would not know the decoys. */
+    close_fd(&supervisor->setup.proxy.link);
     err = await_answer(supervisor, ORDER_SET_UP);
     if (link->answered[ORDER_SET_UP])
         return err;
@@ -273,6 +277,7 @@ int supervisor_finish(struct supervisor *supervisor, int status)
     unsigned last_death = supervisor->deaths + FINISH_ATTEMPTS;
     do_upkeep(supervisor);
     worker_signal(&link->worker, SIGCONT);
+    proxy_process_finish(&supervisor->setup.proxy);
     while (supervisor->deaths < last_death) {
         if (!link->worker.pid) {
             supervisor_step(supervisor, -1);

@@ -1,0 +1,116 @@
+#include "pipeline/analyser/brokering.h"
+
+#include "base/log.h"
+#include "broker/decoy/decoys.h"
+#include "broker/detect/detector.h"
+#include "broker/grants/grants.h"
+#include "pipeline/analyser/watch.h"
+
+struct brokering {
+    struct watch *watch;
+    struct broker_link *link;
+    struct detector *detector;
+    struct decoys *decoys;
+    bool is_over; /* the proxy has ended, or has died */
+};
+
+static void on_end(_unused_ struct slice record, void *context)
+{
+    struct brokering *brokering = context;
+    brokering->is_over = true;
+}
+
+struct brokering *brokering_new(struct watch *watch)
+{
+    struct watch_setup *setup = watch->setup;
+    struct brokering *brokering = xalloc(sizeof(*brokering));
+    brokering->watch = watch;
+    brokering->link = broker_link_new(take_fd(setup->proxy.link));
+    brokering->detector = detector_new(brokering->link, watch->engine, setup->ruleset->rules);
+    broker_link_handle(brokering->link, RECORD_END, on_end, brokering);
+    if (setup->learner)
+        grants_learn_from(brokering->link, setup->learner);
+    return brokering;
+}
+
+void brokering_free(struct brokering **brokering)
+{
+    struct brokering *taken = take_ptr(*brokering);
+    if (!taken)
+        return;
+    decoys_free(&taken->decoys);
+    detector_free(&taken->detector);
+    broker_link_free(&taken->link);
+    free(taken);
+}
+
+const struct egress_control *brokering_egress_control(const struct brokering *brokering)
+{
+    return detector_egress_control(brokering->detector);
+}
+
+void brokering_expect_secrets(struct brokering *brokering)
+{
+    const struct watch *watch = brokering->watch;
+    const struct watch_setup *setup = watch->setup;
+    detector_start(brokering->detector, watch->observer);
+    brokering->decoys = decoys_new(&(struct decoy_options){
+        .rules = setup->ruleset->rules,
+        .observer = watch->observer,
+        .engine = watch->engine,
+        .link = brokering->link,
+        .sandbox = setup->sandbox,
+        .pass = &setup->config->pass,
+        .environment = &setup->plan.caller->environment,
+        .args = setup->plan.command,
+        .directory = setup->directory,
+        .uid = setup->plan.caller->uid,
+        .gid = setup->plan.caller->gid,
+    });
+}
+
+int brokering_issue_decoys(struct brokering *brokering)
+{
+    _cleanup_(sandbox_view_free) struct sandbox_view view = {0};
+    int err = decoys_issue(brokering->decoys, &view);
+    if (err)
+        return err;
+    err = sandbox_view_deliver(&view);
+    return err ? log_errno(err, "cannot hand the decoys to the sandbox") : 0;
+}
+
+struct pollfd brokering_plan_wait(struct brokering *brokering)
+{
+    if (!brokering || brokering->is_over)
+        return (struct pollfd){.fd = -1};
+    short events = POLLIN | (broker_link_flush(brokering->link) ? POLLOUT : 0);
+    return (struct pollfd){broker_link_socket(brokering->link), events, 0};
+}
+
+static void give_up(struct brokering *brokering, const char *how)
+{
+    brokering->is_over = true;
+    log_warning("%s, so the command has no network from here on", how);
+    watch_add_gap(brokering->watch, "proxy_died", how);
+}
+
+bool brokering_read(struct brokering *brokering)
+{
+    if (!brokering || brokering->is_over)
+        return false;
+    if (broker_link_read(brokering->link))
+        give_up(brokering, PROXY_NAME " died");
+    return !brokering->is_over;
+}
+
+void brokering_work(struct brokering *brokering)
+{
+    if (brokering && !brokering->is_over && broker_link_dispatch(brokering->link))
+        give_up(brokering, PROXY_NAME " sent a malformed record");
+}
+
+void brokering_tick(struct brokering *brokering)
+{
+    if (brokering)
+        decoys_tick(brokering->decoys);
+}

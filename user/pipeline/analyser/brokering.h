@@ -1,0 +1,29 @@
+/* The analyser's part in --broker: it issues the decoys, and judges what the proxy sends it. */
+#pragma once
+
+#include <poll.h>
+
+#include "observe/common/egress.h"
+
+struct brokering;
+struct watch;
+
+/* Takes the link from the watch's setup. Call it once the watch has its engine. */
+struct brokering *brokering_new(struct watch *watch);
+void brokering_free(struct brokering **brokering);
+const struct egress_control *brokering_egress_control(const struct brokering *brokering);
+
+/* These two come before and after observer_prepare(). Errors are logged. */
+void brokering_expect_secrets(struct brokering *brokering);
+int brokering_issue_decoys(struct brokering *brokering);
+
+/* The rest do nothing if brokering is NULL. */
+
+/* Sends what waits for the proxy, and says what to wait for. */
+struct pollfd brokering_plan_wait(struct brokering *brokering);
+/* Reads the proxy's records. Returns whether the proxy is still there. */
+bool brokering_read(struct brokering *brokering);
+/* Handles those records. First handle the sensor's events, which say who sent a request. */
+void brokering_work(struct brokering *brokering);
+/* Call it about once a second. */
+void brokering_tick(struct brokering *brokering);
