@@ -72,7 +72,7 @@ static void add_field(struct buffer *record, char letter, const char *text)
     buffer_add(record, text, strlen(text) + 1);
 }
 
-void brokered_send(struct broker_link *link, enum record_type type,
+void brokered_send(struct broker_link *link, enum link_record type,
                    const struct brokered *credential)
 {
     _cleanup_(buffer_free) struct buffer record = {0};

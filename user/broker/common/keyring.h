@@ -39,7 +39,7 @@ void brokered_free(struct brokered **credential);
  * Sends a RECORD_CREDENTIAL or a RECORD_ISSUED. For an issued token, a decoy that the analyser
  * knows means that the credential was rotated, and that its new value must be saved.
  */
-void brokered_send(struct broker_link *link, enum record_type type,
+void brokered_send(struct broker_link *link, enum link_record type,
                    const struct brokered *credential);
 /* Reads such a record. Returns NULL if it is malformed. */
 struct brokered *brokered_parse(struct slice record);

@@ -20,7 +20,7 @@ struct broker_link {
     struct {
         record_handler *handle;
         void *context;
-    } handlers[RECORD_TYPES];
+    } handlers[LINK_RECORDS];
     char chunk[READ_SIZE];
 };
 
@@ -47,14 +47,14 @@ int broker_link_socket(const struct broker_link *link)
     return link->socket;
 }
 
-void broker_link_handle(struct broker_link *link, enum record_type type, record_handler *handler,
+void broker_link_handle(struct broker_link *link, enum link_record type, record_handler *handler,
                         void *context)
 {
     link->handlers[type].handle = handler;
     link->handlers[type].context = context;
 }
 
-void broker_link_send(struct broker_link *link, enum record_type type, struct slice first,
+void broker_link_send(struct broker_link *link, enum link_record type, struct slice first,
                       struct slice second)
 {
     struct record_header header = {type, first.len + second.len};
@@ -105,7 +105,7 @@ int broker_link_dispatch(struct broker_link *link)
     struct slice rest = slice_of_buffer(&link->in);
     struct record_header header;
     for (struct slice next = rest; record_take(&next, &header, sizeof(header)); rest = next) {
-        if (header.type >= RECORD_TYPES || header.len > RECORD_DATA_MAX)
+        if (header.type >= LINK_RECORDS || header.len > RECORD_DATA_MAX)
             return -EPROTO;
         if (header.len > next.len)
             break;

@@ -11,7 +11,7 @@
 
 #define RECORD_DATA_MAX ((size_t)64 << 20)
 
-enum record_type {
+enum link_record {
     /* From the analyser. */
     RECORD_CREDENTIAL, /* adds a credential to the keyring, or gives one a new real value */
     RECORD_READY,      /* the keyring is complete, and requests may be served */
@@ -25,7 +25,7 @@ enum record_type {
     RECORD_ISSUED,    /* a server issued a token, and it has a decoy: see keyring.h */
     RECORD_USE,       /* what a request needed, for --learn: see grants/grants.h */
     RECORD_END,       /* the proxy was told to stop, and sends no more */
-    RECORD_TYPES,
+    LINK_RECORDS,
 };
 
 struct broker_link;
@@ -39,10 +39,10 @@ void broker_link_free(struct broker_link **link);
 int broker_link_socket(const struct broker_link *link);
 
 /* A record of a type that has no handler is ignored. */
-void broker_link_handle(struct broker_link *link, enum record_type type, record_handler *handler,
+void broker_link_handle(struct broker_link *link, enum link_record type, record_handler *handler,
                         void *context);
 /* Queues a record whose data is the two parts, one after the other. */
-void broker_link_send(struct broker_link *link, enum record_type type, struct slice first,
+void broker_link_send(struct broker_link *link, enum link_record type, struct slice first,
                       struct slice second);
 /* Writes what the socket takes. Returns how many bytes still wait. */
 size_t broker_link_flush(struct broker_link *link);
