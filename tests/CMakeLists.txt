@@ -1,3 +1,3 @@
-foreach(part layout unit rules output cli audit lab bench pressure fuzz preload conformance)
+foreach(part layout unit rules output cli broker audit lab bench pressure fuzz preload conformance)
   add_subdirectory(${part})
 endforeach()

@@ -45,13 +45,17 @@ def scratch_cgroup() -> Iterator[list[str]]:
             os.rmdir(folder)
 
 
+def isolation() -> list[str]:
+    """A command prefix that starts a lab's namespaces. The command is their first process."""
+    rootless = [f"--map-user={layout.UID}", f"--map-group={layout.UID}", "--keep-caps"]
+    return ["unshare", *(rootless if os.geteuid() else []), "--net", "--pid", "--ipc", "--uts",
+            "--mount-proc", "--kill-child"]
+
+
 def start_isolated(prefix: list[str], module: str, *args: Path) -> subprocess.Popen[bytes]:
     """Runs a module in new namespaces, with nothing of the caller's environment."""
-    rootless = [f"--map-user={layout.UID}", f"--map-group={layout.UID}", "--keep-caps"]
     return subprocess.Popen(
-        [*prefix, "unshare", *(rootless if os.geteuid() else []), "--net", "--pid", "--ipc",
-         "--uts", "--mount-proc", "--kill-child",
-         sys.executable, "-B", "-m", module, *map(str, args)],
+        [*prefix, *isolation(), sys.executable, "-B", "-m", module, *map(str, args)],
         env={"PATH": PATH, "PYTHONPATH": f"{layout.SOURCE}:{layout.SOURCE.parent}"}, cwd="/",
         start_new_session=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
