@@ -73,6 +73,7 @@ struct start_fact {
     const char *host;
     const char *id; /* random: tells one watch from another, and seeds each event.id */
     bool enforce;
+    bool broker;
 };
 
 struct rules_fact {
@@ -85,6 +86,7 @@ struct sandbox_fact {
     const char *cgroup;
     const char *home;
     text_list proxies; /* "host:port" of each proxy that was configured before the watch */
+    bool brokered;     /* it holds decoys, and its only way out is the broker */
 };
 
 /*
@@ -109,6 +111,7 @@ struct credential_fact {
     bool by_name;           /* only its variable's or file's name says that it is of this kind */
     bool bound;             /* its tool sends it only to the homes that it was found with */
     bool decoy;             /* the broker made it, to stand for the credential of this origin */
+    bool passed;            /* --pass lets its real value into a brokered sandbox */
 };
 
 /* Where in a request a value stood. */
@@ -288,6 +291,17 @@ struct send_fact {
     fingerprint_list logins; /* the keys of the connection's latest request that had one */
     bool unknown_key;        /* that key is no known secret */
     bool blocked;            /* enforcement kept it from arriving */
+
+    /*
+     * The broker saw it, and vouches for the host. Each request has a connection number of its own.
+     * The address is set only where the client dialled the real one.
+     */
+    bool brokered;
+    fingerprint_list attached; /* the decoys that stand where the broker swaps them */
+    fingerprint_list masked;   /* the secrets that it overwrote, to let the rest through */
+    uint16_t status;           /* sent and block: of the response, or 0 */
+    const char *refusal;       /* why the broker itself answered: a name such as "no_grant" */
+    const char *reason;        /* the same, as the sentence that the client was given */
 };
 
 /* A gap that names no sandbox concerns them all. Any gap keeps a verdict from being clean. */

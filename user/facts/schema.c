@@ -23,6 +23,7 @@ static const struct fact_member start[] = {
     {OF(start, host, TEXT)},
     {OF(start, id, TEXT), .required = true},
     {OF(start, enforce, BOOL)},
+    {OF(start, broker, BOOL)},
 };
 
 static const struct fact_member rules[] = {
@@ -35,6 +36,7 @@ static const struct fact_member sandbox[] = {
     {OF(new_sandbox, cgroup, TEXT)},
     {OF(new_sandbox, home, TEXT)},
     {OF(new_sandbox, proxies, TEXTS)},
+    {OF(new_sandbox, brokered, BOOL)},
 };
 
 static const struct fact_member credential[] = {
@@ -53,6 +55,8 @@ static const struct fact_member credential[] = {
     {OF(credential, seen_leaving, BOOL)},
     {OF(credential, by_name, BOOL)},
     {OF(credential, bound, BOOL)},
+    {OF(credential, decoy, BOOL)},
+    {OF(credential, passed, BOOL)},
 };
 
 static const struct fact_member forked[] = {
@@ -140,6 +144,12 @@ static const struct fact_member sending[] = {
     {OF(send, blocked, BOOL)},
     {OF(send, inside, BOOL)},
     {OF(send, asked, TEXT)},
+    {OF(send, brokered, BOOL)},
+    {OF(send, attached, IDS)},
+    {OF(send, masked, IDS)},
+    {OF(send, status, U16)},
+    {OF(send, refusal, TEXT)},
+    {OF(send, reason, TEXT)},
 };
 
 static const struct fact_member gap[] = {
