@@ -183,7 +183,7 @@ struct field_path {
 #define NO_HEIR 0
 
 /* Memory that the hooks and user space both have mapped. */
-#define WORKERS_MAX 4
+#define WORKERS_MAX 6
 
 struct shared_state {
     u64 began;      /* when the watch began, in CLOCK_REALTIME */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "broker/proxy/proxy.h"
+#include "broker/sandbox/sandbox.h"
 #include "cli/command.h"
 #include "inspect/inspector.h"
 #include "output/helper.h"
@@ -28,6 +29,7 @@ int main(int argc, char **argv)
     inspector_serve_if_asked();
     helper_serve_if_asked();
     proxy_serve_if_asked();
+    sandbox_init_serve_if_asked();
     plug_closed_streams();
     return command_main(argc, argv);
 }

@@ -40,6 +40,13 @@ int capabilities_keep(uint64_t kept)
     return !cap_compare(held, wanted) && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ? 0 : -EPERM;
 }
 
+int capabilities_use(uint64_t kept)
+{
+    _cleanup_(free_capabilities) cap_t wanted = cap_get_proc();
+    cap_fill(wanted, CAP_EFFECTIVE, CAP_PERMITTED);
+    return cap_set_proc(wanted) ? -errno : capabilities_keep(kept);
+}
+
 bool capabilities_suffice(uint64_t kept, bool (*test)(const void *context), const void *context)
 {
     _cleanup_(free_capabilities) cap_t full = cap_get_proc(), reduced = cap_dup(full);

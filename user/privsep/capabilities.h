@@ -11,5 +11,7 @@
 void capabilities_bound(uint64_t kept);
 /* Gives up all others for good, sets no_new_privs, and checks both with the kernel. */
 int capabilities_keep(uint64_t kept);
+/* The same, and puts these into effect again after a change of user. */
+int capabilities_use(uint64_t kept);
 /* Runs a test with only these in effect, and then takes the others back. */
 bool capabilities_suffice(uint64_t kept, bool (*test)(const void *context), const void *context);

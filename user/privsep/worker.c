@@ -54,7 +54,10 @@ pid_t worker_fork(struct worker *worker)
         return 0;
     }
     if (pid > 0) {
-        *worker = (struct worker){worker->name, pid, take_fd(ours), .started = worker->started};
+        worker->pid = pid;
+        worker->socket = take_fd(ours);
+        worker->status = 0;
+        worker->reaped = false;
         *array_push(&running) = worker;
     }
     err = pid < 0 ? log_errno(errno, "cannot start %s", worker->name) : 0;
@@ -95,7 +98,7 @@ static _Noreturn void execute(const struct worker *worker, const fd_list *given)
     }
     *array_push(&environment) = NULL;
     /* In a session of its own, it gets no signal that was meant for the command's group. */
-    if (setsid() > 0 && arrange_descriptors(worker->socket, given))
+    if ((worker->stays_in_group || setsid() > 0) && arrange_descriptors(worker->socket, given))
         execve("/proc/self/exe", (char *[]){(char *)worker->name, NULL}, environment.items);
     _exit(EXIT_TROUBLE);
 }
@@ -106,6 +109,13 @@ int worker_execute(struct worker *worker, const fd_list *given)
     if (!pid)
         execute(worker, given);
     return MIN(pid, 0);
+}
+
+void worker_hand_over(struct worker *worker, pid_t successor)
+{
+    TEMP_FAILURE_RETRY(waitpid(worker->pid, NULL, 0));
+    worker->pid = successor;
+    announce(false);
 }
 
 bool worker_is_running_as(const char *name)

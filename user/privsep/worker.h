@@ -18,6 +18,7 @@ struct worker {
     uint64_t started; /* CLOCK_MONOTONIC */
     int status;       /* as wait() gives it, once it has ended */
     bool reaped;
+    bool stays_in_group; /* once executed, it still gets the signals of this process group */
 };
 
 #define WORKER_NAMED(title) ((struct worker){.name = (title), .socket = -1})
@@ -29,6 +30,8 @@ pid_t worker_fork(struct worker *worker);
  * environment or files, except for these descriptors. Errors are logged.
  */
 int worker_execute(struct worker *worker, const fd_list *given);
+/* The worker is exiting, and has left its socket and its job to a sibling that it made. */
+void worker_hand_over(struct worker *worker, pid_t successor);
 /* For main(): whether this process is the worker of that name. */
 bool worker_is_running_as(const char *name);
 /* In an executed worker: confines it, and tells its parent. It exits if that fails. */

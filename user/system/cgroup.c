@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "privsep/service.h"
+#include "system/mount_table.h"
 
 #define PROC_FILE_MAX (16 << 20)
 #define FILEID_KERNFS 0xfe
@@ -20,19 +21,6 @@ static struct {
     char *root; /* the path of the cgroup at that directory; "" for the tree's root */
 } mounted;
 
-/* mountinfo writes spaces, newlines and backslashes as \ooo. */
-static char *unescape_octal(const char *text)
-{
-    struct buffer out = {0};
-    while (*text) {
-        bool escaped = text[0] == '\\' && strspn(text + 1, "01234567") >= 3;
-        int octal = escaped ? (text[1] - '0') * 64 + (text[2] - '0') * 8 + (text[3] - '0') : 0;
-        buffer_add_char(&out, escaped ? octal : *text);
-        text += escaped ? 4 : 1;
-    }
-    return buffer_take(&out);
-}
-
 static bool is_cgroup2(const char *directory)
 {
     struct statfs filesystem;
@@ -40,30 +28,24 @@ static bool is_cgroup2(const char *directory)
 }
 
 /* Of several mounts, keeps the one that shows the most and is not hidden under another. */
-static void consider_mount(char *line)
+static void consider_mount(const struct mount_entry *mount)
 {
-    if (!strstr(line, " - cgroup2 "))
-        return;
-    const char *fields[5];
-    for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-        fields[i] = strsep(&line, " ") ?: "";
-
-    _cleanup_free_ char *root = unescape_octal(text_equal(fields[3], "/") ? "" : fields[3]);
-    _cleanup_free_ char *directory = unescape_octal(fields[4]);
-    if (!is_cgroup2(directory) || (mounted.root && strlen(mounted.root) <= strlen(root)))
+    const char *root = text_equal(mount->root, "/") ? "" : mount->root;
+    if (!text_equal(mount->type, "cgroup2") || !is_cgroup2(mount->point) ||
+        (mounted.root && strlen(mounted.root) <= strlen(root)))
         return;
     free(mounted.root);
     free(mounted.directory);
-    mounted.root = take_ptr(root);
-    mounted.directory = take_ptr(directory);
+    mounted.root = xstrdup(root);
+    mounted.directory = xstrdup(mount->point);
 }
 
 const char *cgroup_mount(void)
 {
-    _cleanup_(buffer_free) struct buffer table = {0};
-    if (!mounted.directory && !buffer_read_file(&table, "/proc/self/mountinfo", PROC_FILE_MAX)) {
-        for (char *rest = table.data; rest;)
-            consider_mount(strsep(&rest, "\n"));
+    _cleanup_(mount_table_free) mount_table mounts = {0};
+    if (!mounted.directory && !mount_table_read(&mounts)) {
+        array_each(mount, &mounts)
+            consider_mount(mount);
     }
     return mounted.directory;
 }

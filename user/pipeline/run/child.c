@@ -58,10 +58,12 @@ void child_continue(const struct child *child)
 
 /*
  * As a subreaper, the supervisor inherits every orphan. So any process that the command left behind
- * is one of the supervisor's children, or descends from one.
+ * is one of the supervisor's children, or descends from one. In a sandbox, init inherits them.
  */
 static bool has_younger_children(const struct child *child)
 {
+    if (child->sandbox)
+        return broker_sandbox_is_populated(child->sandbox);
     _cleanup_(strings_free) struct strings children = {0};
     proc_own_children(&children);
     array_each(pid, &children) {
@@ -88,9 +90,11 @@ static void reap(struct child *child)
     child->survivors = pid == 0 && (!child->ended || has_younger_children(child));
 }
 
-static bool is_from_own_tree(const struct signalfd_siginfo *signal)
+static bool is_from_own_tree(const struct child *child, const struct signalfd_siginfo *signal)
 {
     pid_t sender = signal->ssi_pid;
+    if (child->sandbox && broker_sandbox_sent(child->sandbox, signal))
+        return true;
     return sender == getpid() || proc_descends_from(sender, getpid());
 }
 
@@ -106,7 +110,7 @@ static bool should_forward(const struct child *child, const struct signalfd_sigi
     bool command_missed_it = getsid(0) == getpid() || getsid(child->pid) != getsid(0);
     if (signal->ssi_code == SI_KERNEL)
         return signal->ssi_signo == SIGALRM || (is_hangup && command_missed_it);
-    return !is_from_own_tree(signal);
+    return !is_from_own_tree(child, signal);
 }
 
 void child_handle_signal(struct child *child, const struct signalfd_siginfo *signal)
@@ -116,7 +120,7 @@ void child_handle_signal(struct child *child, const struct signalfd_siginfo *sig
     if (number == SIGCHLD)
         reap(child);
     else if (child->ended)
-        child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(signal);
+        child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(child, signal);
     else if (should_forward(child, signal))
         kill(child->pid, number);
 }

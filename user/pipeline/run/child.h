@@ -6,11 +6,13 @@
 #pragma once
 
 #include "base/array.h"
+#include "broker/sandbox/sandbox.h"
 #include "pipeline/supervisor/signals.h"
 
 struct child {
     pid_t pid;
     struct strings earlier_children; /* pids from before the command, as from `2> >(tee log)` */
+    struct broker_sandbox *sandbox;  /* that the command is in, or NULL */
     bool ended;
     int status;         /* as wait() gives it */
     bool survivors;     /* the command, or something that it started, is alive */

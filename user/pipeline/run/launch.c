@@ -2,18 +2,22 @@
 
 #include <fcntl.h>
 #include <paths.h>
+#include <sched.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "pipeline/run/leader.h"
+#include "privsep/ipc.h"
 #include "secrets/discover.h"
 #include "system/cgroup.h"
 
 enum launch_step {
     STEP_CGROUP,
     STEP_STREAMS,
+    STEP_SANDBOX,
     STEP_SENSOR,
     STEP_USER,
     STEP_EXEC,
@@ -65,17 +69,37 @@ char *launch_find_executable(const struct launch *launch)
     return NULL;
 }
 
+/*
+ * A process cannot enter a PID namespace, but its next child is born there. This makes that child a
+ * sibling, so that the command is still the supervisor's own child, and returns only in it.
+ */
+static int continue_in_sibling(pid_t *sibling)
+{
+    long pid =
+        syscall(SYS_clone, CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, NULL, sibling, NULL, NULL);
+    if (pid > 0)
+        _exit(EXIT_SUCCESS);
+    return pid < 0 ? -errno : 0;
+}
+
 /* Returns only on failure. Nothing here logs: the parent explains the failure. */
 static struct launch_failure become_command(const struct launch *launch, struct sensor *sensor,
                                             const struct relay *relay, char **args,
-                                            char **environment)
+                                            char **environment, pid_t *sibling)
 {
     int err = launch->cgroup.directory ? cgroup_enter(launch->cgroup.directory, 0) : 0;
     if (err)
         return (struct launch_failure){STEP_CGROUP, err};
     err = relay_enter(relay);
-    if (!err && relay->interactive)
-        err = leader_start();
+    if (err)
+        return (struct launch_failure){STEP_STREAMS, err};
+    err = launch->sandbox ? broker_sandbox_join(launch->sandbox, launch->directory) : 0;
+    /* A leader stays out of the PID namespace, where its /proc would show the real arguments. */
+    if (!err && launch->sandbox && !relay->interactive)
+        err = continue_in_sibling(sibling);
+    if (err)
+        return (struct launch_failure){STEP_SANDBOX, err};
+    err = relay->interactive ? leader_start() : 0;
     if (err)
         return (struct launch_failure){STEP_STREAMS, err};
     inheritance_restore(&launch->inheritance);
@@ -96,6 +120,7 @@ static pid_t explain_failure(const struct launch *launch, pid_t pid, struct laun
     static const char *const steps[] = {
         [STEP_CGROUP] = "move the command to its cgroup",
         [STEP_STREAMS] = "relay the command's streams",
+        [STEP_SANDBOX] = "start the command in its sandbox, in this directory",
         [STEP_SENSOR] = "put the command under the sensor",
         [STEP_USER] = "change to the command's user",
     };
@@ -134,6 +159,11 @@ static char **list_arguments(char *executable, char **args)
     return all;
 }
 
+static void unshare_pid(pid_t **pid)
+{
+    ipc_unshare(*pid, sizeof(**pid));
+}
+
 pid_t launch_start(const struct launch *launch, struct sensor *sensor, const struct relay *relay)
 {
     const struct strings *variables = &launch->environment;
@@ -146,17 +176,22 @@ pid_t launch_start(const struct launch *launch, struct sensor *sensor, const str
     if (pipe2(ends, O_CLOEXEC))
         return log_errno(errno, "cannot start the command");
     _cleanup_close_ int listen = ends[0], tell = ends[1];
+    _cleanup_(unshare_pid) pid_t *sibling = ipc_share(sizeof(*sibling));
     struct launch_failure failure;
     pid_t pid = fork();
     if (pid < 0)
         return log_errno(errno, "cannot start the command");
     if (pid == 0) {
-        failure = become_command(launch, sensor, relay, args, environment);
+        failure = become_command(launch, sensor, relay, args, environment, sibling);
         if (write(tell, &failure, sizeof(failure)) < 0)
             _exit(EXIT_TROUBLE);
         _exit(failure.err == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
     }
     close_fd(&tell);
     bool failed = read(listen, &failure, sizeof(failure)) == sizeof(failure);
+    if (*sibling) {
+        waitpid(pid, NULL, 0);
+        pid = *sibling;
+    }
     return failed ? explain_failure(launch, pid, failure) : pid;
 }

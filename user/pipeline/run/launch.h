@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "broker/sandbox/sandbox.h"
 #include "enforce/relay/relay.h"
 #include "pipeline/common/caller.h"
 #include "pipeline/run/cgroup.h"
@@ -30,6 +31,8 @@ struct launch {
     struct inheritance inheritance;
     struct strings environment; /* the caller's, with what the sensor adds */
     struct run_cgroup cgroup;
+    struct broker_sandbox *sandbox; /* or NULL */
+    const char *directory;          /* to start in, in the sandbox */
 };
 
 void inheritance_save(struct inheritance *inheritance);

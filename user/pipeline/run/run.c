@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "pipeline/run/brokered.h"
 #include "pipeline/run/caller_files.h"
 #include "pipeline/run/child.h"
 #include "pipeline/run/launch.h"
@@ -28,6 +29,7 @@ struct run {
 
 static void run_free(struct run *run)
 {
+    broker_sandbox_free(&run->launch.sandbox);
     supervisor_free(&run->supervisor);
     caller_files_give_back(&run->caller_files);
     run_cgroup_remove(&run->launch.cgroup);
@@ -48,7 +50,7 @@ static int open_supervisor(struct run *run)
     if (geteuid() == 0)
         run_cgroups_sweep();
     if (run->config->sensor != SENSOR_PRELOAD && geteuid() == 0)
-        run_cgroup_make(&launch->cgroup, run->config->enforce);
+        run_cgroup_make(&launch->cgroup, config_filters_in_kernel(run->config));
     struct watch_plan plan = {
         .mode = "run",
         .scope = SCOPE_CHILDREN,
@@ -74,8 +76,13 @@ static int start_watch(struct run *run)
     array_each(variable, &launch->caller.environment)
         strings_add(&launch->environment, *variable);
     proc_own_children(&run->child.earlier_children);
-    int err = open_supervisor(run) ?: supervisor_start(run->supervisor, &launch->environment);
+    int err = open_supervisor(run);
+    if (!err && run->config->broker)
+        err = brokered_begin(launch, &run->supervisor->setup);
+    err = err ?: supervisor_start(run->supervisor, &launch->environment);
     caller_files_hold(&run->caller_files);
+    if (!err && run->config->broker)
+        err = brokered_finish(launch, &run->supervisor->setup);
     return err;
 }
 
@@ -94,6 +101,7 @@ static int start_command(struct run *run)
             kill(pid, number); /* such as a ^C while the sensor was loading */
     }
     run->child.pid = pid;
+    run->child.sandbox = run->launch.sandbox;
     run->child.has_leader = run->relay->interactive;
     /* A terminal's entrance stays open: the command may close its streams and go on with /dev/tty.
      */
@@ -120,6 +128,8 @@ static void step(struct run *run)
 {
     if (supervisor_step(run->supervisor, run->signals))
         handle_signals(run);
+    if (run->launch.sandbox)
+        broker_sandbox_tend(run->launch.sandbox);
 }
 
 /*
@@ -166,9 +176,13 @@ static void wait_for_detached(struct run *run, uint64_t linger)
         explained = waited >= QUIET_LINGER;
         step(run);
     }
-    if (run->child.survivors)
+    if (run->child.survivors && run->launch.sandbox)
+        log_note("the processes that the command left running end with its sandbox; see --linger");
+    else if (run->child.survivors)
         supervisor_add_gap(run->supervisor, "still_running",
                            "processes that the command started outlived the watch; see --linger");
+    run->child.sandbox = NULL;
+    broker_sandbox_free(&run->launch.sandbox);
 }
 
 static void wait_for_reader(struct run *run)

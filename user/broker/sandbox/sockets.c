@@ -1,0 +1,130 @@
+#include "broker/sandbox/sockets.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/slice.h"
+#include "base/text.h"
+#include "broker/sandbox/mounts.h"
+#include "broker/sandbox/names.h"
+
+#define LISTING_MAX (64 << 20)
+#define SEARCHED_ENTRIES_MAX 4096 /* in one folder */
+#define SEARCHED_FOLDERS_MAX 256
+
+/* Appends the absolute paths that sockets are bound to. */
+static void list_bound(const struct outside_sockets *sockets, struct strings *paths)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    lseek(sockets->listing, 0, SEEK_SET);
+    buffer_read_fd(&text, sockets->listing, LISTING_MAX);
+    for (char *rest = text.data; rest;) {
+        char *line = strsep(&rest, "\n");
+        char *path = line + strcspn(line, "/@");
+        if (*path == '/')
+            strings_add_once(paths, path);
+    }
+}
+
+/* It does not make a network filesystem ask its server. */
+static bool is_socket(const char *path)
+{
+    struct statx status;
+    return !statx(AT_FDCWD, path, AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, STATX_TYPE, &status) &&
+           S_ISSOCK(status.stx_mode);
+}
+
+static void add_if_socket(const struct outside_sockets *sockets, const char *path,
+                          struct strings *names)
+{
+    if (is_socket(path))
+        names_in_mounts(sockets->mounts, path, names);
+}
+
+/* Programs keep their sockets in folders of their own in /tmp, so those are searched as well. */
+static void search_folder(struct outside_sockets *sockets, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    const struct dirent *entry;
+    for (size_t i = 0; i < SEARCHED_ENTRIES_MAX && (entry = readdir(entries)); i++) {
+        if (entry->d_type == DT_REG || slice_is_any(slice_of(entry->d_name), ".|.."))
+            continue;
+        _cleanup_free_ char *path = xformat("%s/%s", folder, entry->d_name);
+        if (entry->d_type != DT_DIR && entry->d_type != DT_LNK)
+            add_if_socket(sockets, path, &sockets->names);
+        else if (text_equal(folder, "/tmp") && sockets->folders.count < SEARCHED_FOLDERS_MAX)
+            strings_add_once(&sockets->folders, path);
+    }
+    closedir(entries);
+}
+
+/*
+ * The kernel's list is not enough. It lacks the sockets of other network namespaces, such as one
+ * that is mounted into a container. And it has the name that a socket was bound to, which may have
+ * been relative, or may have changed since, as that of a shared SSH connection does.
+ */
+void sockets_find(struct outside_sockets *sockets, const struct strings *suspects)
+{
+    _cleanup_(strings_free) struct strings bound = {0};
+    list_bound(sockets, &bound);
+    array_each(path, &bound) {
+        add_if_socket(sockets, *path, &sockets->names);
+        _cleanup_free_ char *folder = path_folder(*path);
+        strings_add_once(&sockets->folders, folder);
+    }
+    array_each(mount, sockets->mounts) {
+        if (!text_equal(mount->root, "/"))
+            add_if_socket(sockets, mount->point, &sockets->names);
+    }
+    array_each(path, suspects) {
+        add_if_socket(sockets, *path, &sockets->names);
+        strings_add_once(&sockets->folders, *path);
+    }
+    for (size_t i = 0; i < sockets->folders.count; i++)
+        search_folder(sockets, sockets->folders.items[i]);
+}
+
+static bool is_passed(const struct outside_sockets *sockets, const char *name)
+{
+    array_each(path, &sockets->passed) {
+        if (path_is_within(name, *path))
+            return true;
+    }
+    return false;
+}
+
+static int hide_all(const struct outside_sockets *sockets, const struct strings *names)
+{
+    array_each(name, names) {
+        _cleanup_close_ int file = open(*name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct stat status;
+        if (file < 0 || fstat(file, &status) || !S_ISSOCK(status.st_mode) ||
+            status.st_dev == sockets->own_run || is_passed(sockets, *name))
+            continue;
+        int err = mount_hide(file, "");
+        if (err && err != -ENOENT)
+            return log_errno(err, "cannot hide the socket %s from the sandbox", *name);
+    }
+    return 0;
+}
+
+int sockets_hide(struct outside_sockets *sockets)
+{
+    struct stat run;
+    if (!stat("/run", &run))
+        sockets->own_run = run.st_dev;
+    return hide_all(sockets, &sockets->names);
+}
+
+int sockets_hide_new(const struct outside_sockets *sockets)
+{
+    _cleanup_(strings_free) struct strings bound = {0}, names = {0};
+    list_bound(sockets, &bound);
+    array_each(path, &bound)
+        add_if_socket(sockets, *path, &names);
+    return hide_all(sockets, &names);
+}

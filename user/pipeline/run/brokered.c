@@ -1,0 +1,181 @@
+#include "pipeline/run/brokered.h"
+
+#include <sodium.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "broker/net/network.h"
+#include "preload/core/variables.h"
+#include "preload/protocol.h"
+
+int brokered_begin(struct launch *launch, const struct watch_setup *setup)
+{
+    _cleanup_(strings_free) struct strings loopback = {0};
+    network_list_loopback(setup->ruleset->rules, &launch->caller.environment, &loopback);
+    return broker_sandbox_new(&launch->sandbox, &loopback);
+}
+
+static int connect_proxy(struct broker_sandbox *sandbox, struct proxy_process *proxy)
+{
+    fd_list sockets = {0};
+    int err =
+        broker_sandbox_await_network(sandbox, &sockets) ?: proxy_process_serve(proxy, &sockets);
+    array_each(socket, &sockets)
+        close_fd(socket);
+    array_free(&sockets);
+    return err;
+}
+
+/* A name may be there twice, and then neither of its values may stay. */
+static void put_variable(struct strings *environment, const char *variable)
+{
+    size_t name_len = strcspn(variable, "=") + 1;
+    bool found = false;
+    array_each(entry, environment) {
+        if (strncmp(*entry, variable, name_len) != 0)
+            continue;
+        sodium_memzero(*entry, strlen(*entry));
+        free(*entry);
+        *entry = xstrdup(variable);
+        found = true;
+    }
+    if (!found)
+        strings_add(environment, variable);
+}
+
+/* These are the command's variables, so none of the paths that are made of them holds a secret. */
+static const char *variable(const struct launch *launch, const char *name)
+{
+    array_each(entry, &launch->environment) {
+        if (variable_value(*entry, name))
+            return variable_value(*entry, name);
+    }
+    return NULL;
+}
+
+static void add_absolute(struct strings *paths, const char *path)
+{
+    if (path && *path == '/')
+        strings_add_once(paths, path);
+}
+
+static void list_needed(const struct launch *launch, struct strings *paths)
+{
+    add_absolute(paths, launch->directory);
+    add_absolute(paths, launch->executable);
+    add_absolute(paths, variable(launch, "HOME"));
+    add_absolute(paths, variable(launch, "TMPDIR"));
+    _cleanup_free_ char *search_path = xstrdup(variable(launch, "PATH"));
+    for (char *rest = search_path; rest;)
+        add_absolute(paths, strsep(&rest, ":"));
+}
+
+/* The path in a value such as "/tmp/agent", "unix:///run/docker.sock" or "unix:path=/x,guid=1". */
+static char *path_in_value(const char *value)
+{
+    if (!value || (*value != '/' && !text_starts_with(value, "unix:")) || !strchr(value, '/'))
+        return NULL;
+    const char *path = strchr(value, '/');
+    path += strspn(path, "/") - 1;
+    return xmemdup(path, strcspn(path, ",;"));
+}
+
+static void list_passed(const struct launch *launch, const struct strings *pass,
+                        struct strings *paths)
+{
+    array_each(name, pass) {
+        const char *value = variable(launch, *name), *home = variable(launch, "HOME");
+        _cleanup_free_ char *path = value           ? path_in_value(value)
+                                    : **name == '/' ? xstrdup(*name)
+                                    : home && text_starts_with(*name, "~/")
+                                        ? xformat("%s%s", home, *name + 1)
+                                        : xformat("%s/%s", launch->directory, *name);
+        add_absolute(paths, path);
+    }
+    /* The preload sensor's library reports to the sockets beside its control block. */
+    const char *control = variable(launch, CONTROL_VARIABLE);
+    if (control && *control == '/')
+        *array_push(paths) = xmemdup(control, strrchr(control, '/') - control);
+}
+
+/* A variable that names a socket is how most agents and daemons are found. */
+static void list_suspects(const struct launch *launch, struct strings *paths)
+{
+    add_absolute(paths, "/tmp");
+    add_absolute(paths, launch->directory);
+    array_each(entry, &launch->environment) {
+        const char *equals = strchr(*entry, '=');
+        _cleanup_free_ char *path = equals ? path_in_value(equals + 1) : NULL;
+        add_absolute(paths, path);
+    }
+}
+
+static void list_terminals(const struct relay *relay, struct strings *paths)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        add_absolute(paths, relay->interactive ? NULL : ttyname(fd));
+    for (size_t i = 0; i < relay->count; i++)
+        add_absolute(paths, ttyname(relay->routes[i].entrance));
+}
+
+static void list_edit_folders(const struct launch *launch, const char *id, struct strings *paths)
+{
+    const char *state = variable(launch, "XDG_STATE_HOME"), *home = variable(launch, "HOME");
+    if (state && *state == '/')
+        *array_push(paths) = xformat("%s/credtrace/edits/%s", state, id);
+    if (home && *home == '/')
+        *array_push(paths) = xformat("%s/.local/state/credtrace/edits/%s", home, id);
+    *array_push(paths) = xformat("/var/tmp/credtrace-edits-%s", id);
+}
+
+static void layout_free(struct sandbox_layout *layout)
+{
+    strings_free(&layout->needed);
+    strings_free(&layout->passed);
+    strings_free(&layout->suspects);
+    strings_free(&layout->terminals);
+    strings_free(&layout->edits);
+}
+
+static int build_sandbox(const struct launch *launch, const struct watch_setup *setup,
+                         size_t decoy_files)
+{
+    _cleanup_(layout_free) struct sandbox_layout layout = {
+        .uid = launch->caller.uid,
+        .gid = launch->caller.gid,
+        .groups = launch->caller.groups.items,
+        .group_count = launch->caller.groups.count,
+        .view = &setup->view,
+        .decoy_files = decoy_files,
+        .runtime = variable(launch, "XDG_RUNTIME_DIR"),
+    };
+    list_needed(launch, &layout.needed);
+    list_passed(launch, &setup->config->pass, &layout.passed);
+    list_suspects(launch, &layout.suspects);
+    list_terminals(&setup->relay, &layout.terminals);
+    list_edit_folders(launch, setup->id, &layout.edits);
+    return broker_sandbox_build(launch->sandbox, &layout);
+}
+
+int brokered_finish(struct launch *launch, struct watch_setup *setup)
+{
+    struct sandbox_view *view = &setup->view;
+    if (!view->args.count)
+        return log_error(EPROTO, "the analyser made no decoys, so the command was not started");
+    _cleanup_(buffer_free) struct buffer certificate = {0};
+    int err = proxy_process_await_certificate(&setup->proxy, &certificate)
+                  ?: connect_proxy(launch->sandbox, &setup->proxy);
+    if (err)
+        return err;
+    size_t decoy_files = view->files.count;
+    network_add_to_view(view, &launch->caller.environment, buffer_text(&certificate));
+
+    array_each(entry, &view->variables)
+        put_variable(&launch->environment, *entry);
+    *array_push(&view->args) = NULL;
+    view->args.count--;
+    launch->args = view->args.items;
+    launch->directory = setup->directory;
+    return build_sandbox(launch, setup, decoy_files);
+}
