@@ -5,6 +5,10 @@
 
 #include "base/buffer.h"
 
+/* Lists of protocols, as the ALPN extension spells them. */
+#define ALPN_HTTP1 "\x08http/1.1"
+#define ALPN_ANY_HTTP "\x02h2" ALPN_HTTP1
+
 struct authority;
 
 /* Errors are logged. */
@@ -14,6 +18,7 @@ void authority_free(struct authority **authority);
 void authority_certificate(const struct authority *authority, struct buffer *out);
 /*
  * A server's side of a TLS session, with a certificate for the host and no socket yet. The
- * handshake fails if the client names another host. ALPN chooses h2, or else http/1.1.
+ * handshake fails if the client names another host. ALPN chooses h2, or else http/1.1. For the
+ * loopback, "localhost" and its addresses are one host. Returns NULL if signing fails.
  */
 SSL *authority_accept(struct authority *authority, const char *host);

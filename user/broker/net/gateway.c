@@ -1,0 +1,145 @@
+#include "broker/net/gateway.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "broker/net/addresses.h"
+#include "broker/net/dial.h"
+#include "broker/net/name_server.h"
+#include "broker/net/policy.h"
+#include "broker/tap/tap.h"
+
+#define BATCH_MAX 32
+
+struct gateway {
+    struct broker_session *session;
+    client_handler *handler;
+    struct made_up_names *names;
+    struct name_server *name_server;
+    ARRAY(struct event *) sockets; /* each owns its socket */
+    uint64_t connections;
+    /* A descriptor to give up when there are no more, so that a client can still be turned away. */
+    int spare;
+};
+
+struct gateway *gateway_new(struct broker_session *session, client_handler *handler)
+{
+    struct gateway *gateway = xalloc(sizeof(*gateway));
+    gateway->session = session;
+    gateway->handler = handler;
+    gateway->names = made_up_new(session);
+    gateway->name_server = name_server_new(session->events, gateway->names);
+    gateway->spare = -1;
+    return gateway;
+}
+
+void gateway_free(struct gateway **gateway)
+{
+    if (!*gateway)
+        return;
+    array_each(event, &(*gateway)->sockets) {
+        int socket = event_get_fd(*event);
+        event_free(*event);
+        close(socket);
+    }
+    array_free(&(*gateway)->sockets);
+    close_fd(&(*gateway)->spare);
+    name_server_free(&(*gateway)->name_server);
+    made_up_free(&(*gateway)->names);
+    free(take_ptr(*gateway));
+}
+
+bool gateway_allows(const struct gateway *gateway, const char *host, uint16_t port)
+{
+    return port != PORT_ANY && policy_allows_host(gateway->session, host, port);
+}
+
+/* A reset tells the client that it failed, where a plain close could pass for an empty answer. */
+static void deny(struct gateway *gateway, int socket, const struct route *route, const char *cause)
+{
+    tap_deny_connection(gateway->session->tap, route, cause);
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = true},
+               sizeof(struct linger));
+    close(socket);
+}
+
+static void admit(struct gateway *gateway, int socket, uint16_t client_port, bool has_room)
+{
+    struct broker_session *session = gateway->session;
+    struct socket_address dialled = SOCKET_ADDRESS_EMPTY;
+    getsockname(socket, &dialled.any, &dialled.len);
+    struct route route = {
+        .port = socket_address_port(&dialled),
+        .connection = ++gateway->connections,
+        .address = socket_address_host(&dialled),
+        .client_port = client_port,
+    };
+    char text[ADDRESS_TEXT_MAX];
+    _cleanup_free_ char *host = xstrdup(made_up_find(gateway->names, &route.address)
+                                            ?: address_format(&route.address, text));
+    route.host = host;
+
+    if (!has_room)
+        deny(gateway, socket, &route, "too_many_connections");
+    else if (route.port == DNS_SERVER_PORT)
+        name_server_add_stream(gateway->name_server, socket, client_port);
+    else if (session->revoked)
+        deny(gateway, socket, &route, "revoked");
+    else if (gateway_allows(gateway, host, route.port) ||
+             dialer_is_proxy(session->dialer, host, route.port))
+        gateway->handler(session, socket, &route);
+    else
+        deny(gateway, socket, &route, "not_allowed");
+}
+
+static int accept_client(struct gateway *gateway, int listener, bool has_room)
+{
+    struct socket_address client = SOCKET_ADDRESS_EMPTY;
+    int socket = accept4(listener, &client.any, &client.len, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket < 0)
+        return -errno;
+    admit(gateway, socket, socket_address_port(&client), has_room);
+    return 0;
+}
+
+static void keep_spare(struct gateway *gateway, int socket)
+{
+    if (gateway->spare < 0)
+        gateway->spare = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+}
+
+static void on_clients(int listener, _unused_ short what, void *context)
+{
+    struct gateway *gateway = context;
+    int err = 0;
+    for (int count = 0; count < BATCH_MAX && !err; count++) {
+        keep_spare(gateway, listener);
+        err = accept_client(gateway, listener, true);
+        if (err == -EMFILE || err == -ENFILE) {
+            close(take_fd(gateway->spare));
+            err = accept_client(gateway, listener, false);
+            keep_spare(gateway, listener);
+        }
+    }
+}
+
+static void on_queries(int socket, _unused_ short what, void *context)
+{
+    struct gateway *gateway = context;
+    name_server_read_datagrams(gateway->name_server, socket);
+}
+
+int gateway_add_socket(struct gateway *gateway, int socket)
+{
+    _cleanup_close_ int owned = socket;
+    int type;
+    if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}))
+        return -errno;
+    struct event *event =
+        require_memory(event_new(gateway->session->events, take_fd(owned), EV_READ | EV_PERSIST,
+                                 type == SOCK_DGRAM ? on_queries : on_clients, gateway));
+    *array_push(&gateway->sockets) = event;
+    return event_add(event, NULL) ? -EIO : 0;
+}
