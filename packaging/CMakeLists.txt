@@ -7,7 +7,7 @@ install(FILES completion/credtrace.zsh RENAME _credtrace
   DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 file(GLOB schemas ${PROJECT_SOURCE_DIR}/rules/schema/*.json)
 install(FILES ${schemas} DESTINATION ${CMAKE_INSTALL_DATADIR}/credtrace)
-install(DIRECTORY fleet DESTINATION ${CMAKE_INSTALL_DATADIR}/credtrace USE_SOURCE_PERMISSIONS)
+install(DIRECTORY apparmor fleet DESTINATION ${CMAKE_INSTALL_DATADIR}/credtrace USE_SOURCE_PERMISSIONS)
 
 # The program writes its own manual pages, from the tables that it parses options with.
 if(NOT CMAKE_CROSSCOMPILING)

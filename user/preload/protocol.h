@@ -60,7 +60,8 @@ enum message_flag {
     MESSAGE_RELAYED = 1 << 1,   /* write: the sender relays its parent's output */
     MESSAGE_UNCOPIED = 1 << 2,  /* write: the library has no copy of the bytes */
     MESSAGE_STDIN = 1 << 3,     /* input: it was read from descriptor 0 */
-    MESSAGE_FLAGS = (1 << 4) - 1,
+    MESSAGE_SANDBOXED = 1 << 4, /* any: the sender is in the PID namespace of --broker's sandbox */
+    MESSAGE_FLAGS = (1 << 5) - 1,
 };
 
 /* Whether the library can be loaded into a program and see what it does. */
@@ -128,7 +129,8 @@ struct control_block {
     u32 lost;    /* messages that could not be sent */
     u32 relays;  /* how many of the relayed slots are taken */
     u32 wake_always;   /* every message is urgent */
-    u64 pid_namespace; /* the collector's, by its inode */
+    u64 pid_namespace; /* the command's, by its inode */
+    u64 is_sandboxed;  /* that namespace is not the collector's */
     struct channel_id outputs[2];
     s32 relayed[RELAY_SLOTS];      /* programs whose output is still passing through a relay */
     char socket[SOCKET_PATH_SIZE]; /* the first shard */

@@ -52,7 +52,7 @@ struct sandbox_layout {
  * the next two, are logged.
  */
 int broker_sandbox_new(struct broker_sandbox **out, const struct strings *loopback);
-/* Appends the gateway's sockets. */
+/* Appends the gateway's sockets, or closes them if sockets is NULL. */
 int broker_sandbox_await_network(struct broker_sandbox *sandbox, fd_list *sockets);
 int broker_sandbox_build(struct broker_sandbox *sandbox, const struct sandbox_layout *layout);
 /* Kills whatever is left inside. The command must have been waited for. */

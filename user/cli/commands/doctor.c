@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "broker/sandbox/sandbox.h"
 #include "cli/command.h"
 #include "cli/doctor/stacks.h"
 #include "sensor/features.h"
@@ -74,6 +75,26 @@ static bool report(const struct check *check, bool has_bpf)
     return passed;
 }
 
+static void keep_quiet(_unused_ enum log_level level, const char *line, _unused_ void *context)
+{
+    if (log_is_verbose())
+        fputs(line, stderr);
+}
+
+/* The sandbox gets its namespaces and its network, but no files and no command. */
+static void report_sandbox(void)
+{
+    _cleanup_(broker_sandbox_free) struct broker_sandbox *sandbox = NULL;
+    log_set_sink(keep_quiet, NULL);
+    if (broker_sandbox_new(&sandbox, &(struct strings){0}))
+        printf("missing  namespaces for --broker: %s\n", sandbox_barred_advice());
+    else if (broker_sandbox_await_network(sandbox, NULL))
+        puts("missing  network for --broker: 'credtrace doctor --verbose' says what it lacks");
+    else
+        puts("ok       namespaces and network for --broker");
+    log_set_sink(NULL, NULL);
+}
+
 static int examine_machine(void)
 {
     struct utsname system;
@@ -86,6 +107,7 @@ static int examine_machine(void)
         report(&requirements[i], has_bpf);
     bool ebpf = report(&ebpf_sensor, has_bpf);
     bool preload = report(&preload_sensor, has_bpf);
+    report_sandbox();
 
     if (ebpf)
         puts("\nrun and monitor will use the eBPF sensor.");
@@ -134,7 +156,8 @@ const struct command doctor_command = {
     .operands = "[COMMAND...]",
     .summary = "show what this machine supports, or whether a command's TLS can be read",
     .description =
-        "Tries each kernel feature and each sensor with the privilege that it has, and watches "
+        "Tries each kernel feature, each sensor and the broker's sandbox with the privilege that "
+        "it has, and watches "
         "nothing. Exits 1 if no sensor works.\n"
         "With a command, lists the TLS stacks in its executable, its libraries, its interpreter "
         "and "

@@ -19,7 +19,15 @@ struct control_block *control;
 const char *control_path;
 
 static pid_t own_pid, own_parent;
+static bool in_sandbox;
 static bool collector_is_gone;
+
+bool shares_pid_namespace(void)
+{
+    struct descriptor namespace;
+    return describe_file(&namespace, AT_FDCWD, "/proc/self/ns/pid") &&
+           namespace.id.inode == control->pid_namespace;
+}
 
 bool control_attach(char *const *environment)
 {
@@ -44,6 +52,7 @@ bool control_attach(char *const *environment)
     stpcpy(path, named);
     control_path = path;
     control = (struct control_block *)mapped;
+    in_sandbox = control->is_sandboxed && shares_pid_namespace();
     return true;
 }
 
@@ -51,6 +60,7 @@ void report_as_child(void)
 {
     own_parent = own_pid;
     own_pid = sys(getpid);
+    in_sandbox = in_sandbox && shares_pid_namespace();
 }
 
 pid_t reporting_pid(void)
@@ -186,6 +196,7 @@ void report_bytes(struct preload_message *message, const char *text, size_t text
         return;
     message->token = control->token;
     message->text_size = text_size;
+    message->flags |= in_sandbox ? MESSAGE_SANDBOXED : 0;
     message->pid = sys(getpid);
     /* After a vfork() or a bare clone(), own_pid and own_parent still describe the parent. */
     bool own_memory = (pid_t)message->pid == own_pid;

@@ -47,3 +47,5 @@ void report_loss(void);
 void report_as_child(void);
 /* The process's id, without a system call. In the child of a vfork() it is the parent's. */
 pid_t reporting_pid(void);
+/* Whether this process is in the same PID namespace as the command. */
+bool shares_pid_namespace(void);

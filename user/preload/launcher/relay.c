@@ -170,17 +170,10 @@ static bool spawn_relay(const struct relayed_stream *streams, size_t count)
     return !status;
 }
 
-/* In another PID namespace, the program may be process 1. Its exit would then kill the relay. */
-static bool may_outlive_program(void)
-{
-    struct descriptor namespace;
-    describe_file(&namespace, AT_FDCWD, "/proc/self/ns/pid");
-    return namespace.id.inode == control->pid_namespace;
-}
-
 void relay_start(void)
 {
-    if (!may_outlive_program())
+    /* In another PID namespace, the program may be process 1. Its exit would kill the relay. */
+    if (!shares_pid_namespace())
         return;
     struct relayed_stream streams[STREAMS_MAX];
     const struct relayed_stream *stream_of_fd[STDERR_FILENO + 1] = {0};

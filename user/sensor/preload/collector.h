@@ -80,6 +80,7 @@ struct collector {
     struct table *processes; /* by pid */
     struct table
         *ended; /* by pid: exited processes, which may yet be named as a parent or a peer */
+    struct table *sandbox_pids; /* the pid out here of each pid in --broker's sandbox */
     u64 swept;
     size_t since_sweep; /* messages */
 
@@ -152,6 +153,10 @@ void handle_datagram(struct collector *collector, const struct datagram *datagra
 struct preload_process *process_find_or_add(struct collector *collector, pid_t pid,
                                             pid_t claimed_parent);
 bool process_is_known(const struct collector *collector, pid_t pid);
+/* Learns what the sandbox calls a sender, given its pid here. */
+void processes_note_sender(const struct preload_delivery *delivery, pid_t pid);
+/* The pid here of a process that a message names, or 0 if that is not known. */
+pid_t process_named_by(const struct preload_delivery *delivery, u32 pid);
 void processes_offer_services(struct collector *collector);
 void processes_sweep(struct collector *collector);
 /*

@@ -148,16 +148,17 @@ void handle_datagram(struct collector *collector, const struct datagram *datagra
         return;
     }
 
-    delivery.same_namespace = head->pid == (u32)pid;
+    delivery.same_namespace = head->pid == (u32)pid && !delivery.message.is_sandboxed;
+    processes_note_sender(&delivery, pid);
     /*
-     * The parent that a sender in another PID namespace names means nothing here. Only /proc can
+     * The parent that a sender in an unknown PID namespace names means nothing here. Only /proc can
      * tell the parent, and only while the sender lives, so no message may wait any more.
      */
-    if (!delivery.same_namespace && !collector->wake_always) {
+    if (!delivery.same_namespace && !delivery.message.is_sandboxed && !collector->wake_always) {
         collector->wake_always = true;
         control_write_word(&collector->runtime, offsetof(struct control_block, wake_always), true);
     }
-    pid_t parent = delivery.same_namespace ? head->parent : 0;
+    pid_t parent = process_named_by(&delivery, head->parent);
     delivery.process = process_find_or_add(collector, pid, parent);
     delivery.process->uid = sender->uid;
     if (head->flags & MESSAGE_RELAYED)

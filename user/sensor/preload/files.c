@@ -139,13 +139,12 @@ void receive_open(struct preload_delivery *delivery)
                    (struct event_payload){.text = {path, path, by_link ? link : NULL}});
 }
 
-/* The event names no target if the sender is in another PID namespace. */
 static void read_memory(struct preload_delivery *delivery, u32 target)
 {
     if (target == delivery->message.head.pid)
         return;
     struct file_event read = {.source = SOURCE_MEMORY,
-                              .target_pid = delivery->same_namespace ? target : 0};
+                              .target_pid = process_named_by(delivery, target)};
     mark_process(delivery->collector, delivery->process);
     emit_event(delivery->collector, delivery->process,
                (struct event){.type = EVENT_READ, .file = read}, (struct event_payload){0});
@@ -171,8 +170,8 @@ void receive_read(struct preload_delivery *delivery)
 
     if (event.file.source == SOURCE_ENVIRON && target == message->head.pid)
         event.file.target_pid = delivery->process->pid;
-    else if (event.file.source == SOURCE_ENVIRON && delivery->same_namespace)
-        event.file.target_pid = target;
+    else if (event.file.source == SOURCE_ENVIRON)
+        event.file.target_pid = process_named_by(delivery, target);
     mark_process(delivery->collector, delivery->process);
     emit_event(delivery->collector, delivery->process, event,
                (struct event_payload){.text = {message->text[0], message->text[0]},

@@ -32,10 +32,24 @@ static int attach(_unused_ struct sensor *sensor)
     return 0;
 }
 
+/* Under --broker, the command has a PID namespace of its own, and the pids that it names differ. */
+static void note_namespace(const struct runtime_dir *runtime)
+{
+    size_t at = offsetof(struct control_block, pid_namespace);
+    u64 collectors;
+    control_read(runtime, at, &collectors, sizeof(collectors));
+    struct stat own;
+    if (stat("/proc/self/ns/pid", &own) || own.st_ino == collectors)
+        return;
+    control_write(runtime, at, &(u64){own.st_ino}, sizeof(u64));
+    control_write(runtime, offsetof(struct control_block, is_sandboxed), &(u64){true}, sizeof(u64));
+}
+
 static int enter(struct sensor *sensor, const char *command, const char **launcher)
 {
     if (command && program_inspect(command, NULL) != PROGRAM_PLAIN)
         *launcher = collector_of(sensor)->runtime.launcher;
+    note_namespace(&collector_of(sensor)->runtime);
     struct channel_id outputs[2] = {0};
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         struct descriptor output;

@@ -102,6 +102,9 @@ int message_decode(struct decoded_message *out, const void *bytes, size_t len)
         head->text_size > MIN(len, MESSAGE_TEXT_MAX))
         return -EBADMSG;
 
+    out->is_sandboxed = head->flags & MESSAGE_SANDBOXED;
+    head->flags &= ~MESSAGE_SANDBOXED;
+
     const struct message_schema *schema = &schemas[head->type];
     const char *text = (const char *)bytes + sizeof(*head);
     out->data = text + head->text_size;

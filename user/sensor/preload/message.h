@@ -10,6 +10,7 @@
 /* Its pointers lead into the datagram. */
 struct decoded_message {
     struct preload_message head;
+    bool is_sandboxed;   /* MESSAGE_SANDBOXED, which is taken out of the flags */
     const char *text[2]; /* "" where there is none */
     const char *data;
     size_t data_size;

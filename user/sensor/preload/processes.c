@@ -34,6 +34,21 @@ bool process_is_known(const struct collector *collector, pid_t pid)
     return find_ever(collector, pid);
 }
 
+void processes_note_sender(const struct preload_delivery *delivery, pid_t pid)
+{
+    u32 inside = delivery->message.head.pid;
+    if (delivery->message.is_sandboxed && process_named_by(delivery, inside) != pid)
+        table_put(delivery->collector->sandbox_pids, KEY(inside), xmemdup(&pid, sizeof(pid)));
+}
+
+pid_t process_named_by(const struct preload_delivery *delivery, u32 pid)
+{
+    if (!delivery->message.is_sandboxed)
+        return delivery->same_namespace ? (pid_t)pid : 0;
+    const pid_t *outside = table_get(delivery->collector->sandbox_pids, KEY(pid));
+    return outside ? *outside : 0;
+}
+
 /*
  * Prefers the parent that the kernel names. If that one is not watched, the real parent may have
  * exited, so the one that the sender claims comes next. Last comes the nearest watched ancestor,

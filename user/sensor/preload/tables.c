@@ -9,6 +9,7 @@ void collector_make_tables(struct collector *collector, size_t cap)
     collector->marks = table_named("preload_marks", table_new(MIN(1U << 16, cap), free));
     collector->patterns = table_new(SIZE_MAX, NULL);
     collector->ended = table_new(MIN(1U << 12, cap), free);
+    collector->sandbox_pids = table_new(MIN(1U << 15, cap), free);
     collector->ignored_files = table_new(MIN(1U << 12, cap), NULL);
     collector->programs = table_new(MIN(1U << 10, cap), free);
     collector->connections = table_new(MIN(1U << 14, cap), write_stream_free);
@@ -27,7 +28,7 @@ void collector_free_tables(struct collector *collector)
         &collector->ignored_files, &collector->programs, &collector->connections,
         &collector->streams,       &collector->ports,    &collector->replies,
         &collector->marks,         &collector->edges,    &collector->outputs,
-        &collector->socket_names,  &collector->patterns};
+        &collector->socket_names,  &collector->patterns, &collector->sandbox_pids};
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         table_free(tables[i]);
     tripwires_free(collector);
