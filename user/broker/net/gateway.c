@@ -5,13 +5,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "broker/net/addresses.h"
+#include "broker/net/datagram.h"
 #include "broker/net/dial.h"
 #include "broker/net/name_server.h"
 #include "broker/net/policy.h"
 #include "broker/tap/tap.h"
+#include "protocols/wire.h"
 
 #define BATCH_MAX 32
+#define IPV4_HEADER_WORDS 0x0f
 
 struct gateway {
     struct broker_session *session;
@@ -65,6 +67,12 @@ static void deny(struct gateway *gateway, int socket, const struct route *route,
     close(socket);
 }
 
+static char *name_host(struct gateway *gateway, const struct address *address)
+{
+    char text[ADDRESS_TEXT_MAX];
+    return xstrdup(made_up_find(gateway->names, address) ?: address_format(address, text));
+}
+
 static void admit(struct gateway *gateway, int socket, uint16_t client_port, bool has_room)
 {
     struct broker_session *session = gateway->session;
@@ -76,10 +84,7 @@ static void admit(struct gateway *gateway, int socket, uint16_t client_port, boo
         .address = socket_address_host(&dialled),
         .client_port = client_port,
     };
-    char text[ADDRESS_TEXT_MAX];
-    _cleanup_free_ char *host = xstrdup(made_up_find(gateway->names, &route.address)
-                                            ?: address_format(&route.address, text));
-    route.host = host;
+    _cleanup_free_ char *host = route.host = name_host(gateway, &route.address);
 
     if (!has_room)
         deny(gateway, socket, &route, "too_many_connections");
@@ -131,15 +136,38 @@ static void on_queries(int socket, _unused_ short what, void *context)
     name_server_read_datagrams(gateway->name_server, socket);
 }
 
+/* Clients try QUIC at an allowed host before they turn to TCP, which is not worth a report. */
+static void report_datagram(struct gateway *gateway, const struct gateway_datagram *datagram)
+{
+    struct wire packet = {.data = (const uint8_t *)datagram->bytes, .len = datagram->len};
+    if (datagram->sender.any.sa_family == AF_INET && packet.len)
+        wire_take(&packet, (packet.data[0] & IPV4_HEADER_WORDS) * sizeof(uint32_t));
+    struct route route = {.address = datagram_destination(datagram)};
+    route.client_port = wire_number(&packet, 2);
+    route.port = wire_number(&packet, 2);
+    _cleanup_free_ char *host = route.host = name_host(gateway, &route.address);
+    if (route.port != DNS_SERVER_PORT && !gateway_allows(gateway, host, route.port))
+        tap_deny_connection(gateway->session->tap, &route, "not_allowed");
+}
+
+static void on_datagrams(int socket, _unused_ short what, void *context)
+{
+    struct gateway_datagram datagram;
+    for (int count = 0; count < BATCH_MAX && datagram_receive(&datagram, socket); count++)
+        report_datagram(context, &datagram);
+}
+
 int gateway_add_socket(struct gateway *gateway, int socket)
 {
     _cleanup_close_ int owned = socket;
     int type;
     if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}))
         return -errno;
-    struct event *event =
-        require_memory(event_new(gateway->session->events, take_fd(owned), EV_READ | EV_PERSIST,
-                                 type == SOCK_DGRAM ? on_queries : on_clients, gateway));
+    event_callback_fn handler = type == SOCK_STREAM  ? on_clients
+                                : type == SOCK_DGRAM ? on_queries
+                                                     : on_datagrams;
+    struct event *event = require_memory(event_new(gateway->session->events, take_fd(owned),
+                                                   EV_READ | EV_PERSIST, handler, gateway));
     *array_push(&gateway->sockets) = event;
     return event_add(event, NULL) ? -EIO : 0;
 }

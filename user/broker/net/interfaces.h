@@ -1,25 +1,22 @@
-/* Sets up interfaces, addresses, routes and one nftables rule. Nothing here logs. */
+/* Makes network namespaces, and sets up their devices, addresses and routes. Nothing here logs. */
 #pragma once
-
-#include <sys/types.h>
 
 #include "base/address.h"
 
-/* Each namespace has these two. The link is one end of a pair of virtual Ethernet devices. */
-#define INTERFACE_LOOPBACK 1
-#define INTERFACE_LINK 100 /* clear of the devices that tunnel drivers add to each namespace */
+/* One of two network namespaces, which a pair of virtual Ethernet devices will join. */
+struct link_side {
+    int link;   /* the index that its device is to have */
+    int routes; /* these two are netlink sockets, which stay in the namespace */
+    int events;
+};
 
-/* In all of these, routes is a NETLINK_ROUTE socket, and chooses the namespace. */
-int interface_add_link(int routes, pid_t other_end);
-int interface_set_up(int routes, int interface);
-/* The kernel starts a link some time after both ends are up. events has joined RTMGRP_LINK. */
-int interface_await_link(int events);
-int interface_add_address(int routes, const struct address *address);
-int interface_add_default_route(int routes, const struct address *gateway);
+/* Moves the calling thread to a new network namespace, with a loopback that is up. */
+int link_side_enter(struct link_side *side);
+void link_side_close(struct link_side *side);
+/* The calling thread must be in the second namespace. Returns once the link carries packets. */
+int link_sides_join(const struct link_side *first, const struct link_side *second);
+
+int link_side_add_address(const struct link_side *side, const struct address *address);
+int link_side_add_default_route(const struct link_side *side, const struct address *gateway);
 /* Makes every address of the peer's family a local one, except for the peer itself. */
-int interface_claim_addresses(int routes, const struct address *peer);
-/*
- * In the caller's namespace, hands each TCP connection to the transparent listener on one port.
- * Packets are not rewritten, so getsockname() gives the address and the port that were dialled.
- */
-int interface_claim_ports(uint16_t port);
+int link_side_claim_addresses(const struct link_side *side, const struct address *peer);

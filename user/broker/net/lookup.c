@@ -124,7 +124,7 @@ static void schedule_report(struct name_lookup *lookup)
 {
     if (!lookup->queries)
         event_active(lookup->report, EV_TIMEOUT, 0);
-    else if (lookup->addresses.count)
+    else if (lookup->addresses.count && !evtimer_pending(lookup->report, NULL))
         evtimer_add(lookup->report, &family_delay);
 }
 

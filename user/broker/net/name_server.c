@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/table.h"
-#include "broker/net/addresses.h"
+#include "broker/net/datagram.h"
 
-#define QUERY_MAX 1232
+#define QUERY_MAX DATAGRAM_KEPT
 #define BATCH_MAX 64
 /* Past this, the stream that has been quiet for longest is closed. */
 #define STREAMS_MAX 64
@@ -53,37 +53,16 @@ void name_server_free(struct name_server **server)
     free(take_ptr(*server));
 }
 
-/* The answer takes the query's control message, and so comes from the address that was asked. */
-static bool answer_datagram(struct name_server *server, int socket)
-{
-    char query[QUERY_MAX];
-    uint8_t answer[NAMES_ANSWER_MAX];
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct in6_pktinfo))];
-    struct socket_address client = SOCKET_ADDRESS_EMPTY;
-    struct iovec data = {query, sizeof(query)};
-    struct msghdr message = {
-        .msg_name = &client.any,
-        .msg_namelen = client.len,
-        .msg_iov = &data,
-        .msg_iovlen = 1,
-        .msg_control = control,
-        .msg_controllen = sizeof(control),
-    };
-    ssize_t len = recvmsg(socket, &message, 0);
-    if (len < 0)
-        return false;
-    data.iov_base = answer;
-    data.iov_len = made_up_answer(server->names, (struct slice){query, len},
-                                  socket_address_port(&client), answer);
-    if (data.iov_len)
-        sendmsg(socket, &message, 0);
-    return true;
-}
-
 void name_server_read_datagrams(struct name_server *server, int socket)
 {
-    for (int count = 0; count < BATCH_MAX && answer_datagram(server, socket);)
-        count++;
+    struct gateway_datagram query;
+    for (int count = 0; count < BATCH_MAX && datagram_receive(&query, socket); count++) {
+        uint8_t answer[NAMES_ANSWER_MAX];
+        size_t len = made_up_answer(server->names, (struct slice){query.bytes, query.len},
+                                    socket_address_port(&query.sender), answer);
+        if (len)
+            datagram_answer(&query, socket, (struct slice){(char *)answer, len});
+    }
 }
 
 /* A client that lets its answers pile up until the socket is full loses its stream. */

@@ -1,40 +1,29 @@
 #include "broker/net/network.h"
 
 #include <fcntl.h>
-#include <linux/rtnetlink.h>
 #include <netinet/tcp.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "broker/net/addresses.h"
 #include "broker/net/interfaces.h"
-#include "broker/net/netlink.h"
+#include "broker/net/steering.h"
+
+/*
+ * These indexes are clear of the devices that tunnel drivers add to each namespace. If the two were
+ * equal, the kernel would take up to a second to start the link.
+ */
+#define SANDBOX_LINK 100
+#define GATEWAY_LINK 101
 
 /* Without nftables each port needs a listener. These are taken, besides those that were named. */
 static const uint16_t usual_ports[] = {22,   80,   443,  587,  1433, 3000, 3306,  5000, 5432,
                                        6379, 6443, 8000, 8080, 8443, 9000, 11434, 27017};
 
-struct namespace_sockets {
-    int routes;
-    int events;
-};
-
-static void namespace_sockets_close(struct namespace_sockets *namespace)
+static int enter_namespace(struct link_side *side)
 {
-    close_fd(&namespace->routes);
-    close_fd(&namespace->events);
-}
-
-static int enter_namespace(struct namespace_sockets *namespace)
-{
-    if (unshare(CLONE_NEWNET))
-        return log_errno(errno, "cannot make a network namespace");
-    namespace->routes = netlink_open(NETLINK_ROUTE, 0);
-    namespace->events = netlink_open(NETLINK_ROUTE, RTMGRP_LINK);
-    int err = MIN(MIN(namespace->routes, namespace->events), 0);
-    err = err ?: interface_set_up(namespace->routes, INTERFACE_LOOPBACK);
-    return err ? log_errno(err, "cannot set up the sandbox's loopback") : 0;
+    int err = link_side_enter(side);
+    return err ? log_errno(err, "cannot make a network namespace") : 0;
 }
 
 /* The network works without any of these settings, so a read-only /proc/sys is no error. */
@@ -51,7 +40,13 @@ static int set_option(int fd, int level, int option, int value)
     return setsockopt(fd, level, option, &value, sizeof(value)) ? -errno : 0;
 }
 
-/* A datagram's answer must come from the address that was asked, so the socket reports that. */
+static int ask_for_destination(int fd, int family)
+{
+    return family == AF_INET6 ? set_option(fd, SOL_IPV6, IPV6_RECVPKTINFO, true)
+                              : set_option(fd, SOL_IP, IP_PKTINFO, true);
+}
+
+/* An accepted socket inherits TCP_NODELAY. */
 static int set_options(int fd, int family, int type)
 {
     int err = set_option(fd, SOL_IP, IP_TRANSPARENT, true);
@@ -59,9 +54,7 @@ static int set_options(int fd, int family, int type)
         err = err ?: set_option(fd, SOL_IPV6, IPV6_V6ONLY, false);
     if (type == SOCK_STREAM)
         return err ?: set_option(fd, SOL_TCP, TCP_NODELAY, true);
-    if (family == AF_INET6)
-        return err ?: set_option(fd, SOL_IPV6, IPV6_RECVPKTINFO, true);
-    return err ?: set_option(fd, SOL_IP, IP_PKTINFO, true);
+    return err ?: ask_for_destination(fd, family);
 }
 
 static int add_socket(fd_list *sockets, int type, const struct address *address, uint16_t port)
@@ -104,17 +97,28 @@ static void listen_on_each_port(const struct strings *endpoints, fd_list *socket
     }
 }
 
+/* The kernel itself refuses a datagram. A raw socket gets a copy, so that it can be reported. */
+static void watch_datagrams(fd_list *sockets, int family)
+{
+    _cleanup_close_ int fd = socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_UDP);
+    if (fd >= 0 && !ask_for_destination(fd, family))
+        *array_push(sockets) = take_fd(fd);
+}
+
 /* One listener serves DNS and all other ports. The gateway tells them apart by getsockname(). */
 static int open_gateway(const struct strings *endpoints, fd_list *sockets)
 {
     /* UDP to any other port, such as QUIC's, must be refused at once, however often it is tried. */
     tune("ipv4/icmp_ratemask", "0");
+    tune("ipv6/icmp/ratelimit", "0");
+    watch_datagrams(sockets, AF_INET);
+    watch_datagrams(sockets, AF_INET6);
     int err = add_wildcard_socket(sockets, SOCK_DGRAM, DNS_SERVER_PORT);
     err = err ?: add_wildcard_socket(sockets, SOCK_STREAM, DNS_SERVER_PORT);
     if (err)
         return log_errno(err, "cannot listen in the sandbox's network");
 
-    err = interface_claim_ports(DNS_SERVER_PORT);
+    err = steer_connections(DNS_SERVER_PORT);
     if (err) {
         log_line(LOG_LEVEL_WARNING, -err,
                  "the sandbox reaches only the usual ports, and those named as in --allow "
@@ -124,32 +128,29 @@ static int open_gateway(const struct strings *endpoints, fd_list *sockets)
     return 0;
 }
 
-static int assign_addresses(int gateway_routes, int sandbox_routes, const char *gateway_text,
-                            const char *sandbox_text)
+static int assign_addresses(const struct link_side *gateway, const char *gateway_text,
+                            const struct link_side *sandbox, const char *sandbox_text)
 {
-    struct address gateway = address_constant(gateway_text);
-    struct address sandbox = address_constant(sandbox_text);
-    int err = interface_add_address(gateway_routes, &gateway);
-    err = err ?: interface_claim_addresses(gateway_routes, &sandbox);
-    err = err ?: interface_add_address(sandbox_routes, &sandbox);
-    return err ?: interface_add_default_route(sandbox_routes, &gateway);
+    struct address gateway_address = address_constant(gateway_text);
+    struct address sandbox_address = address_constant(sandbox_text);
+    int err = link_side_add_address(gateway, &gateway_address);
+    err = err ?: link_side_claim_addresses(gateway, &sandbox_address);
+    err = err ?: link_side_add_address(sandbox, &sandbox_address);
+    return err ?: link_side_add_default_route(sandbox, &gateway_address);
 }
 
-static int join(const struct namespace_sockets *gateway, const struct namespace_sockets *sandbox)
+static int join(const struct link_side *gateway, const struct link_side *sandbox)
 {
-    int err = interface_add_link(gateway->routes, gettid());
+    int err = link_sides_join(gateway, sandbox);
     if (err == -EOPNOTSUPP)
         return log_error(err, "the sandbox's network needs the kernel's veth driver: load it with "
                               "`sudo modprobe veth`");
-    err = err ?: interface_set_up(gateway->routes, INTERFACE_LINK);
-    err = err ?: interface_set_up(sandbox->routes, INTERFACE_LINK);
-    err = err ?: interface_await_link(gateway->events) ?: interface_await_link(sandbox->events);
-    err = err ?: assign_addresses(gateway->routes, sandbox->routes, GATEWAY_V4, SANDBOX_V4);
+    err = err ?: assign_addresses(gateway, GATEWAY_V4, sandbox, SANDBOX_V4);
     if (err)
         return log_errno(err, "cannot link the sandbox to the broker");
 
     /* Names get IPv4 addresses, so only an IPv6 address that the command spells out needs this. */
-    err = assign_addresses(gateway->routes, sandbox->routes, GATEWAY_V6, SANDBOX_V6);
+    err = assign_addresses(gateway, GATEWAY_V6, sandbox, SANDBOX_V6);
     if (err)
         log_line(LOG_LEVEL_DEBUG, -err, "the sandbox has no IPv6");
     return 0;
@@ -174,8 +175,8 @@ static int open_loopback(const struct strings *endpoints, fd_list *sockets)
 
 int network_build(const struct strings *endpoints, fd_list *sockets)
 {
-    _cleanup_(namespace_sockets_close) struct namespace_sockets gateway = {-1, -1};
-    _cleanup_(namespace_sockets_close) struct namespace_sockets sandbox = {-1, -1};
+    _cleanup_(link_side_close) struct link_side gateway = {GATEWAY_LINK, -1, -1};
+    _cleanup_(link_side_close) struct link_side sandbox = {SANDBOX_LINK, -1, -1};
     int err = enter_namespace(&gateway) ?: open_gateway(endpoints, sockets);
     err = err ?: enter_namespace(&sandbox) ?: join(&gateway, &sandbox);
     if (err)
