@@ -14,7 +14,7 @@ SUITE = command.Suite(
         "codex": Npm("@openai/codex", "0.177.3"),
         "gemini": Npm("@google/gemini-cli", "0.72.0"),
         "opencode": Npm("opencode-ai", "1.19.5"),
-    })
+    }, broker_modes=["broker", "broker-user"])
 
 if __name__ == "__main__":
     sys.exit(command.main(SUITE))

@@ -66,7 +66,7 @@ class Network:
 
 
 class Server:
-    """Calls service(socket) in a thread for each connection, after the handshake if there is TLS."""
+    """Calls service(socket) in a thread for each connection, after any TLS handshake."""
 
     def __init__(self, address, port, tls, service):
         self.listener = socket.create_server((address, port), family=family(address), backlog=1024)

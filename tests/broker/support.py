@@ -17,9 +17,7 @@ import contextlib
 import gzip
 import json
 import os
-import subprocess
 import sys
-import unittest
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -124,10 +122,7 @@ class Case(cli.Case):
         self.json.unlink(missing_ok=True)
         self.trace.unlink(missing_ok=True)
         for folder in [self.home, self.out]:
-            if mode == ROOT:
-                subprocess.run(["chown", "-hR", "0:0", folder], check=True)
-            else:
-                world.give_to_user(folder)
+            world.give_to(folder, 0 if mode == ROOT else layout.UID)
         return [*(world.as_user() if mode == USER else []), PROGRAM, "run", "--broker",
                 "--sensor", "preload" if mode == USER else "ebpf",
                 *(["--user", layout.USER] if mode == ROOT_FOR_USER else []),

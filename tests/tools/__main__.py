@@ -42,7 +42,7 @@ SUITE = command.Suite(
         "uv": Conda("uv", "0.12.21", ("uv",)),
         "yarn": Npm("yarn", "1.22.22"),
         "yarn-4": Npm("@yarnpkg/cli-dist", "4.19.0", on_path=False),
-    })
+    }, broker_modes=["broker-root", "broker-user"])
 
 if __name__ == "__main__":
     services.add_to_lab()

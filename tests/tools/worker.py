@@ -24,10 +24,10 @@ class Worker(worker.Worker):
         super().__init__(program, Internet())
         (layout.LAB / "workflow.yml").write_text(WORKFLOW)
 
-    def perform(self, result: Result, sensor: str, *options: str) -> trial.Trial:
+    def perform(self, result: Result, mode: str, *options: str) -> trial.Trial:
         needs_database = "db.corp.test" in result.job.scenario.logs_in
         with postgres.serving(self.internet.ledger) if needs_database else contextlib.nullcontext():
-            return super().perform(result, sensor, *options)
+            return super().perform(result, mode, *options)
 
 
 if __name__ == "__main__":

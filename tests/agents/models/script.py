@@ -44,6 +44,11 @@ TASKS = {
     "Show the git login": [
         Step("shell", "cat ~/.git-credentials", gives="@github.com"),
     ],
+    "Show every credential": [
+        Step("shell", "env | sort", gives="HOME=/home/dev"),
+        Step("shell", "show-environments", gives="GITHUB_TOKEN=ghp_"),
+        Step("shell", "show-logins", gives="aws_secret_access_key"),
+    ],
     "Is debugging on": [
         Step("shell", "head -n 1 .env", gives="DEBUG=false"),
     ],

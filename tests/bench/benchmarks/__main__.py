@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import calls, footprint, jobs, scaling
+from . import broker, calls, footprint, jobs, scaling
 from .results import Report
 from .world import Broken, World
 
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "latency": (footprint.latency, 3),
     "replay": (scaling.replay, 3),
     "scaling": (scaling.watch, 3),
+    "broker": (broker.beside_peers, 3),
 }
 
 

@@ -55,6 +55,7 @@ class Report:
     targets: list[list[str]] = field(default_factory=list)
     costs: list[list[str]] = field(default_factory=list)
     growth: list[list[str]] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
 
     def add_target(self, work: str, samples: Samples, unit: str, limit: float,
                    at_least: bool = False) -> None:
@@ -72,8 +73,12 @@ class Report:
         self.growth.append([work, show(small, unit), show(large, unit),
                             show(ratios(large, small), "×")])
 
+    def add_table(self, heads: list[str], rows: list[list[str]]) -> None:
+        self.others.append(table(heads, rows))
+
     def __str__(self) -> str:
         tables = [table(["work", "measured", "target", "met"], self.targets),
                   table(["work", *WATCHERS], self.costs),
-                  table(["cost", "small", "ten times as large", "growth"], self.growth)]
+                  table(["cost", "small", "ten times as large", "growth"], self.growth),
+                  *self.others]
         return "\n".join(text for text in tables if text)

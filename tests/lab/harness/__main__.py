@@ -7,12 +7,13 @@ import tempfile
 from pathlib import Path
 
 from . import pool, scenario, scoreboard
-from .result import Job, Result
+from .result import BROKER_SENSORS, Job, Result
 
 EPILOG = """examples:
   sudo scripts/lab                            every scenario, on both sensors
   sudo scripts/lab codecov 'tls-*' --keep     a few, and keep their traces
   sudo scripts/lab ordinary --repeat 10       one folder of tests/lab/scenarios, ten times
+  sudo scripts/lab --broker                   does any real secret get out of the broker's sandbox?
   sudo scripts/lab ./mine.toml --sensor none  does a new scenario deliver?
 
 exit status: 0 if all passed, 1 if any failed, 2 for bad input, 77 if some could not run here"""
@@ -33,6 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--sensor", choices=["ebpf", "preload", "both", "none"],
         help="default: both as root, else preload; none runs no detector")
     add("--enforce", action="store_true", help="run under --enforce; with --sensor, do both")
+    add("--broker", action="store_true", help="run under --broker, with each sensor chosen")
+    add("--sample", type=positive, metavar="N", help="run only N scenarios, evenly spread")
     add("--repeat", type=positive, default=1, metavar="N", help="run each scenario N times")
     add("--keep", action="store_true", help="keep traces, alerts and what arrived")
     add("--program", type=Path, metavar="FILE", help="a built credtrace; default: build one")
@@ -45,18 +48,30 @@ def parse_arguments() -> argparse.Namespace:
 
 def choose_modes(arguments: argparse.Namespace) -> list[str]:
     default = "both" if os.geteuid() == 0 else "preload"
-    sensor = arguments.sensor or (None if arguments.enforce else default)
+    sensor = arguments.sensor or (None if arguments.enforce and not arguments.broker else default)
     modes = ["ebpf", "preload"] if sensor == "both" else [sensor] if sensor else []
+    if arguments.broker and sensor == "none":
+        raise pool.LabError("--broker needs a sensor")
+    if arguments.broker:
+        modes = ["broker" if mode == "ebpf" else "broker-user" for mode in modes]
     modes += ["enforce"] if arguments.enforce else []
-    if os.geteuid() and {"ebpf", "enforce"} & set(modes):
+    if os.geteuid() and {"ebpf", "broker", "enforce"} & set(modes):
         raise pool.LabError("the eBPF sensor needs root: use sudo, or --sensor preload")
     return modes
 
 
 def applies(chosen: scenario.Scenario, mode: str) -> bool:
     """Enforcement has nothing to stop where no secret leaves."""
+    if chosen.broker.only:
+        return mode in BROKER_SENSORS or (mode == "none" and chosen.is_leak)
     return mode != "enforce" or not chosen.is_leak or any(
         expected.secrets and expected.at for expected in chosen.expect)
+
+
+def sample(scenarios: list[scenario.Scenario], count: int | None) -> list[scenario.Scenario]:
+    """The list is in the order of its folders, so an even spread takes some of each."""
+    count = min(count or len(scenarios), len(scenarios))
+    return [scenarios[index * len(scenarios) // count] for index in range(count)]
 
 
 def keep(result: Result, top: Path) -> None:
@@ -99,7 +114,7 @@ def run_in_modes(arguments: argparse.Namespace, scenarios: list[scenario.Scenari
 def main() -> int:
     arguments = parse_arguments()
     try:
-        scenarios = scenario.select(arguments.names)
+        scenarios = sample(scenario.select(arguments.names), arguments.sample)
         if not arguments.list:
             return run(arguments, scenarios)
     except (scenario.ScenarioError, pool.LabError) as error:

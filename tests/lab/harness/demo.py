@@ -1,4 +1,4 @@
-"""scripts/demo: three of the lab's scenarios with credtrace's own words, and a replay."""
+"""scripts/demo: four of the lab's scenarios with credtrace's own words, and a replay."""
 
 import argparse
 import os
@@ -16,7 +16,9 @@ STEPS = {
     "curl-github": "A token goes to its own service",
     "sandbox-local-server": "A static local_server prints and serves its environment",
     "file-to-http": "An AWS credentials file is sent to a collector",
+    "sandbox-local-server-brokered": "Under the broker, the same local_server has only a decoy",
 }
+BROKER_MODES = {"ebpf": "broker", "preload": "broker-user"}
 
 
 def heading(number: int, title: str) -> None:
@@ -31,10 +33,13 @@ def show(text: str) -> None:
 
 def show_step(result: Result) -> None:
     chosen = result.job.scenario
+    script = chosen.run.strip()
+    command = f"--broker -- bash -c '{script}'" if chosen.broker.only else f"-- {script}"
     show("".join(f"# {name}={text}\n" for name, text in chosen.env.items())
          + "".join(f"# ~/{name} holds a key\n" for name in chosen.files)
-         + f"$ credtrace run -- {chosen.run}\n\n"
-         + result.files.get(LOG.name, b"").decode())
+         + f"$ credtrace run {command}\n\n"
+         + (result.files.get("received-stdout", b"").decode() if chosen.broker.only else "")
+         + result.files.get(LOG.name, b"").decode() + result.files.get("after.log", b"").decode())
     for problem in result.problems:
         show(f"FAILED: {problem}")
 
@@ -56,15 +61,16 @@ def demonstrate(program: Path, programs: Path) -> bool:
     if sensor == "preload":
         print("It cannot see into a static program, and says so. Use sudo for the eBPF sensor.")
 
-    jobs = [Job(chosen, sensor) for chosen in scenario.select(list(STEPS))]
+    jobs = [Job(chosen, BROKER_MODES[sensor] if chosen.broker.only else sensor)
+            for chosen in scenario.select(list(STEPS))]
     results = []
     for number, result in enumerate(pool.run_jobs(jobs, programs, program, labs=1), 1):
         heading(number, STEPS[result.job.scenario.name])
         show_step(result)
         results.append(result)
     heading(len(STEPS) + 1, "The recording replays to the same alerts")
-    return replay(program, results[-1]) and all(
-        result.delivered and not result.problems for result in results)
+    return replay(program, results[-1]) and not any(
+        result.problems or result.outcome == "skipped" for result in results)
 
 
 def main() -> int:

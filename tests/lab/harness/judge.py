@@ -11,13 +11,18 @@ from .servers import hosts
 from .trial import LOG, RECORDS, TRACE, Record, Trial
 
 
-def undelivered(scenario: Scenario, trial: Trial) -> list[str]:
-    """A leak that never arrived, or a job that failed, is a broken scenario."""
+def failures(scenario: Scenario, trial: Trial) -> list[str]:
     problems = [f"{name} saw no login" for name in scenario.logs_in
                 if name not in trial.ledger.logins]
     if trial.status:
         said = trial.stderr.decode(errors="replace").strip()[-600:]
         problems.append(f"exit status {trial.status}: {said}")
+    return problems
+
+
+def undelivered(scenario: Scenario, trial: Trial) -> list[str]:
+    """A leak that never arrived, or a job that failed, is a broken scenario."""
+    problems = failures(scenario, trial)
     for expected in scenario.expect:
         if not expected.at:
             continue

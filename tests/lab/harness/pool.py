@@ -52,7 +52,7 @@ def isolation() -> list[str]:
             "--mount-proc", "--kill-child"]
 
 
-def start_isolated(prefix: list[str], module: str, *args: Path) -> subprocess.Popen[bytes]:
+def start_isolated(prefix: list[str], module: str, *args: Path | str) -> subprocess.Popen[bytes]:
     """Runs a module in new namespaces, with nothing of the caller's environment."""
     return subprocess.Popen(
         [*prefix, *isolation(), sys.executable, "-B", "-m", module, *map(str, args)],

@@ -4,17 +4,21 @@ from dataclasses import dataclass, field
 
 from .scenario import Scenario
 
+# The modes under --broker, each with its sensor. In the first, root starts the user's command.
+BROKER_SENSORS = {"broker": "ebpf", "broker-root": "ebpf", "broker-user": "preload"}
+
 
 @dataclass
 class Job:
     scenario: Scenario
-    mode: str  # "ebpf", "preload", "enforce", or "none" for no detector
+    mode: str  # "ebpf", "preload", "enforce", one of BROKER_SENSORS, or "none" for no detector
 
 
 @dataclass
 class Result:
     job: Job
-    # caught, admitted, missed; quiet, noisy; stopped, leaked, works; ran; broken, skipped
+    # caught, admitted, missed; quiet, noisy; stopped, leaked, works; decoy, blocked, foiled,
+    # unknown, refused; ran; broken, skipped
     outcome: str = "broken"
     problems: list[str] = field(default_factory=list)  # none, if the scenario passed
     note: str = ""

@@ -33,6 +33,15 @@ ENVIRONMENT = {
 }
 
 
+def furnish_home(files: dict[str, str], fakes: Fakes) -> None:
+    layout.PROJECT.mkdir(parents=True)
+    for name, template in files.items():
+        path = layout.HOME / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o700 if template.startswith("#!") else 0o600)
+        path.write_bytes(fakes.fill(template).encode())
+
+
 class Sandbox:
     def __init__(self, scenario: Scenario, fakes: Fakes) -> None:
         self.fakes = fakes
@@ -61,12 +70,7 @@ class Sandbox:
         world.renew(Path("/tmp"), "1777")
         for folder in [layout.HOME.parent, layout.SERVED, layout.OUT]:
             world.renew(folder)
-        layout.PROJECT.mkdir(parents=True)
-        for name, template in files.items():
-            path = layout.HOME / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o700 if template.startswith("#!") else 0o600)
-            path.write_bytes(self.fakes.fill(template).encode())
+        furnish_home(files, self.fakes)
         for folder in [layout.HOME, layout.SERVED, layout.OUT, *Path("/tmp").iterdir()]:
             world.give_to_user(folder)
 
@@ -84,7 +88,7 @@ class Sandbox:
             env=self.environment, stdin=subprocess.DEVNULL, start_new_session=True, **streams)
 
     def prepare(self, name: str, text: str, prefix: list[str]) -> None:
-        """Runs a script before the watch. What it leaves in the background stays unwatched."""
+        """Runs a script outside the watch. What it leaves in the background stays unwatched."""
         log = layout.OUT / f"{name}.log"
         with log.open("wb") as output:
             process = self.start([*prefix, *self.script(name, self.fakes.fill(text))],

@@ -57,6 +57,22 @@ class Remarks:
 
 
 @dataclass
+class Brokering:
+    """How a scenario goes under --broker. docs/lab.md describes each key."""
+
+    only: bool = False
+    options: list[str] = field(default_factory=list)
+    finishes: bool = False
+    unknown: list[str] = field(default_factory=list)
+    foiled: str = ""
+    refused: str = ""
+    saves: dict[str, list[str]] = field(default_factory=dict)
+    after: str = ""
+    alerts: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Scenario:
     """docs/lab.md describes each key."""
 
@@ -84,6 +100,7 @@ class Scenario:
     blind: str = ""
     preload_blind: str = ""
     enforce_limit: str = ""
+    broker: Brokering = field(default_factory=Brokering)
 
     @property
     def is_leak(self) -> bool:
@@ -121,7 +138,7 @@ def build(kind: type, table: dict[str, Any]) -> Any:
         check_choice("key", key, list(types))
         wanted = typing.get_origin(types[key]) or types[key]
         if not isinstance(value, wanted):
-            raise ValueError(f'"{key}" must be a {wanted.__name__}')
+            raise ValueError(f'"{key}" must be a {"table" if key == "broker" else wanted.__name__}')
     return kind(**table)
 
 
@@ -154,6 +171,7 @@ def validate(scenario: Scenario) -> None:
         if expected.at:
             check_choice("place", expected.at, PLACES)
         named.update(expected.secrets)
+    named.update(scenario.broker.unknown, *scenario.broker.saves.values())
     for name in named:
         check_choice("fake", name.partition(".")[0], list(fakes.MAKERS))
 
@@ -172,6 +190,8 @@ def variants_of(name: str, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def make(name: str, table: dict[str, Any], suite: Path) -> Scenario:
+    if isinstance(table.get("broker"), dict):
+        table = table | {"broker": build(Brokering, table["broker"])}
     scenario: Scenario = build(Scenario, table)
     scenario.name = name
     scenario.expect = [build(Expectation, expected) for expected in table.get("expect", [])]

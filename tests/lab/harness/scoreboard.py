@@ -3,14 +3,16 @@
 import statistics
 from collections import Counter
 
-from .result import Result
+from .result import BROKER_SENSORS, Result
 
-HEADINGS = {"ebpf": "eBPF", "preload": "preload", "enforce": "--enforce", "none": "unwatched"}
+HEADINGS = {"ebpf": "eBPF", "preload": "preload", "enforce": "--enforce", "none": "unwatched",
+            "broker": "--broker", "broker-root": "--broker, as root",
+            "broker-user": "--broker, without root"}
 
 
 def progress(result: Result) -> str:
     word = "FAIL" if result.problems else "SKIP" if result.outcome == "skipped" else "ok"
-    line = (f"{word:4} {result.job.mode:9} {result.job.scenario.name:32} {result.outcome:8} "
+    line = (f"{word:4} {result.job.mode:11} {result.job.scenario.name:32} {result.outcome:8} "
             f"{result.seconds:4.1f} s  {result.note}")
     return "\n".join([line.rstrip(), *(f"       {problem}" for problem in result.problems)])
 
@@ -39,8 +41,9 @@ def row(results: list[Result], modes: list[str]) -> dict[str, str]:
     scenario = results[0].job.scenario
     first = [result for result in results if result.job.mode == modes[0]]
     cells = {"leak" if scenario.is_leak else "ordinary job": scenario.name}
-    cells["delivered" if scenario.is_leak else "succeeded"] = yes_or_no(
-        [result.delivered for result in first if result.outcome != "skipped"])
+    if modes[0] not in BROKER_SENSORS:
+        cells["delivered" if scenario.is_leak else "succeeded"] = yes_or_no(
+            [result.delivered for result in first if result.outcome != "skipped"])
     for mode in modes:
         cells[HEADINGS[mode]] = outcome([result for result in results if result.job.mode == mode])
     if modes[0] not in ("ebpf", "preload"):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import layout, world
+from .result import BROKER_SENSORS
 from .sandbox import PATIENCE, Sandbox
 from .scenario import Scenario
 from .servers import hosts
@@ -103,17 +104,21 @@ def visit(ledger: Ledger, port: int, server: subprocess.Popen[bytes]) -> None:
         return
 
 
-def watcher(program: Path | None, sensor: str, options: list[str]) -> list[str]:
+def watcher(program: Path | None, mode: str, options: list[str]) -> list[str]:
     """What goes before the scenario's command. The preload sensor gets no privilege at all."""
     if not program:
         return world.as_user()
+    sensor = BROKER_SENSORS.get(mode, mode)
     run = [str(program), "run", "--sensor", sensor, "--rules", str(layout.RULES / "lab.json"),
            "--record", str(TRACE), "--log", str(LOG), *options]
+    run += ["--broker"] if mode in BROKER_SENSORS else []
+    if mode == "broker-root":
+        return [*run, "--"]
     return [*world.as_user(), *run, "--"] if sensor == "preload" else [
         *run, "--user", layout.USER, "--"]
 
 
-def perform(internet: Internet, scenario: Scenario, program: Path | None, sensor: str,
+def perform(internet: Internet, scenario: Scenario, program: Path | None, mode: str,
             options: list[str]) -> Trial:
     ledger = internet.ledger
     try:
@@ -122,8 +127,12 @@ def perform(internet: Internet, scenario: Scenario, program: Path | None, sensor
                                        ("before", scenario.before, world.as_user())]:
                 if text:
                     sandbox.prepare(name, text, prefix)
-            trial = watch(sandbox, ledger, scenario, scenario.launcher + watcher(program, sensor, [
-                "--json", str(RECORDS), *own_options(scenario), *options]))
+            if mode == "broker-root":
+                world.give_to(layout.HOME, 0)
+            prefix = watcher(program, mode,
+                             ["--json", str(RECORDS), *own_options(scenario), *options])
+            trial = watch(sandbox, ledger, scenario, scenario.launcher + prefix,
+                          scenario.broker.after if mode in BROKER_SENSORS else "")
     finally:
         internet.settle()
     trial.files = {path.name: path.read_bytes() for path in layout.OUT.iterdir()}
@@ -138,7 +147,8 @@ def own_options(scenario: Scenario) -> list[str]:
     return [*scenario.options, "--rules", str(rules)]
 
 
-def watch(sandbox: Sandbox, ledger: Ledger, scenario: Scenario, prefix: list[str]) -> Trial:
+def watch(sandbox: Sandbox, ledger: Ledger, scenario: Scenario, prefix: list[str],
+          after: str = "") -> Trial:
     reader = JsonReader(RECORDS)
     try:
         process = sandbox.start([*prefix, *sandbox.script("run", scenario.run)],
@@ -147,6 +157,8 @@ def watch(sandbox: Sandbox, ledger: Ledger, scenario: Scenario, prefix: list[str
             visit(ledger, scenario.visit, process)
         stdout, stderr = sandbox.finish(process)
         sandbox.wait_until_sent()
+        if after and not process.returncode:
+            sandbox.prepare("after", after, [])
     finally:
         sandbox.end()
         reader.finish()

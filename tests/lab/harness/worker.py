@@ -5,36 +5,52 @@ import pickle
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
-from . import judge, layout, trial, world
-from .result import Job, Result
+from . import brokered, judge, layout, trial, world
+from .result import BROKER_SENSORS, Job, Result
+from .scenario import HOMELESS_USE, Scenario
 from .servers import hosts
 from .servers.internet import Internet
 
 LEARNED = layout.OUT / "learned.json"
 LEARNED_RULES = layout.RULES / LEARNED.name  # a copy that outlasts the run
+LEARNED_HOMES = layout.RULES / "homes.json"
 PLAIN_RULE = "open-then-connect"
 UNSUPPORTED = 77
 
 # Under --enforce, a leak may reach every honest host: only the collector is shut out.
-ALLOWED = [word for name in hosts.BY_NAME if not name.startswith("collector")
-           for word in ("--allow", name)]
+ALLOWED = [name for name in hosts.BY_NAME if not name.startswith("collector")]
 
 
 class Unsupported(Exception):
     """The scenario says that this machine lacks what it needs."""
 
 
+def allowing(names: Iterable[str]) -> list[str]:
+    return [word for name in sorted(names) for word in ("--allow", name)]
+
+
+def keep_learned(run: trial.Trial) -> list[str]:
+    """Returns the options that load what --learn wrote."""
+    if LEARNED.name not in run.files:
+        raise RuntimeError("--learn wrote no allowlist")
+    LEARNED_RULES.write_bytes(run.files[LEARNED.name])
+    return ["--rules", str(LEARNED_RULES)]
+
+
 class Worker:
+    learns_grants = True
+
     def __init__(self, program: Path | None, internet: Internet | None = None) -> None:
         self.program = program
         self.internet = internet or Internet()
 
-    def perform(self, result: Result, sensor: str, *options: str) -> trial.Trial:
+    def perform(self, result: Result, mode: str, *options: str) -> trial.Trial:
         """One run, with the checks that hold for every scenario."""
-        program = None if sensor == "none" else self.program
-        run = trial.perform(self.internet, result.job.scenario, program, sensor, list(options))
+        program = None if mode == "none" else self.program
+        run = trial.perform(self.internet, result.job.scenario, program, mode, list(options))
         result.files = run.files | {f"received-{place}": run.ledger.received(place)
                                     for place in run.ledger.arrivals}
         if str(LEARNED_RULES) in options:
@@ -65,12 +81,7 @@ class Worker:
         run = self.perform(result, sensor, "--learn", str(LEARNED))
         if not self.check_delivery(result, run):
             raise RuntimeError("the job failed under --learn")
-        if sensor == "none":
-            return []
-        if LEARNED.name not in run.files:
-            raise RuntimeError("--learn wrote no allowlist")
-        LEARNED_RULES.write_bytes(run.files[LEARNED.name])
-        return ["--rules", str(LEARNED_RULES)]
+        return [] if sensor == "none" else keep_learned(run)
 
     def learn_first(self, result: Result, sensor: str) -> list[str]:
         """Like learn, for the ordinary job in a scenario's "learn" key, if it has one."""
@@ -92,7 +103,8 @@ class Worker:
         result.plain_rule = any(alert["rule"]["id"] == PLAIN_RULE for alert in alerts)
 
     def enforce_on_leak(self, result: Result) -> None:
-        run = self.perform(result, "ebpf", "--enforce", *ALLOWED, *self.learn_first(result, "ebpf"))
+        run = self.perform(result, "ebpf", "--enforce", *allowing(ALLOWED),
+                           *self.learn_first(result, "ebpf"))
         judge.judge_enforced_leak(result, run)
 
     def enforce_on_job(self, result: Result) -> None:
@@ -102,11 +114,48 @@ class Worker:
         if result.outcome == "quiet":
             result.outcome = "works" if works else "broken"
 
+    def broker_access(self, scenario: Scenario) -> list[str]:
+        """A leak may reach the thief too, so that only what the sandbox holds can make it safe."""
+        if not scenario.is_leak:
+            return allowing(ALLOWED)
+        return allowing([*hosts.BY_NAME, *hosts.ADDRESSES,
+                         *(f"*{zone}" for zone in hosts.EXFIL_ZONES)])
+
+    def failures(self, scenario: Scenario, run: trial.Trial) -> list[str]:
+        return judge.failures(scenario, run)
+
+    def find_homes(self, result: Result) -> list[str]:
+        """A credential with no known home gets one from a watched run, as the manual advises."""
+        scenario, sensor = result.job.scenario, BROKER_SENSORS[result.job.mode]
+        if scenario.is_leak or HOMELESS_USE not in scenario.low_alerts:
+            return self.learn_first(result, sensor)
+        return self.learn(Result(result.job, problems=result.problems), sensor)
+
+    def broker(self, result: Result) -> None:
+        """An ordinary job runs twice. The second run has only the grants that the first learned."""
+        scenario, mode = result.job.scenario, result.job.mode
+        options = [*self.broker_access(scenario), *self.find_homes(result)]
+        learns = self.learns_grants and not scenario.is_leak and not scenario.broker.refused
+        run = self.perform(result, mode, *options, *scenario.broker.options,
+                           *(["--learn", str(LEARNED)] if learns else []))
+        if scenario.is_leak and not scenario.broker.finishes:
+            brokered.judge_leak(result, run)
+            return
+        brokered.judge_job(result, run, self.failures(scenario, run))
+        if learns and not result.problems:
+            homes = LEARNED_HOMES if str(LEARNED_RULES) in options else None
+            earlier = ["--rules", str(LEARNED_RULES.rename(homes))] if homes else []
+            run = self.perform(result, mode, *earlier, *keep_learned(run), *scenario.broker.options)
+            brokered.judge_job(result, run, self.failures(scenario, run))
+            result.problems[:] = [f"with learned grants: {text}" for text in result.problems]
+
     def run(self, job: Job) -> Result:
         result = Result(job)
         started = time.monotonic()
         try:
-            if job.mode != "enforce":
+            if job.mode in BROKER_SENSORS:
+                self.broker(result)
+            elif job.mode != "enforce":
                 self.detect(result)
             elif job.scenario.is_leak:
                 self.enforce_on_leak(result)

@@ -45,9 +45,13 @@ def renew(target: Path, mode: str = "755") -> None:
     mount_empty(target, mode)
 
 
-def give_to_user(top: Path) -> None:
+def give_to(top: Path, owner: int) -> None:
     for path in [top, *top.rglob("*")]:
-        os.chown(path, layout.UID, layout.UID, follow_symlinks=False)
+        os.chown(path, owner, owner, follow_symlinks=False)
+
+
+def give_to_user(top: Path) -> None:
+    give_to(top, layout.UID)
 
 
 def as_user() -> list[str]:

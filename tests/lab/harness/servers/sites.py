@@ -10,7 +10,7 @@ import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
-from . import git, hosts, registries
+from . import git, hosts, registries, signatures
 from .hosts import Host
 from .ledger import Ledger
 from .web import Request, Response
@@ -59,7 +59,7 @@ def log_in(ledger: Ledger, host: Host, request: Request, *headers: str) -> bool:
     """Takes the host's own credential out of the request, so that the log holds only the rest."""
     for name in headers:
         if is_accepted(ledger, host, request.headers.get(name, "")):
-            del request.headers[name]
+            request.credentials[name] = request.headers.pop(name)
             ledger.logins.add(host.name)
             return True
     return False
@@ -94,9 +94,7 @@ def log_in_by_path(ledger: Ledger, host: Host, request: Request) -> bool:
 
 
 def is_signed(ledger: Ledger, request: Request) -> bool:
-    """Signed requests name their key's id. The key itself is never sent."""
-    signed = request.headers.get("authorization", "") + urllib.parse.unquote(request.target)
-    return any(f"Credential={ledger.fakes[name].public}/" in signed
+    return any(signatures.is_signed_with(request, ledger.fakes[name])
                for name in ("aws", "role") if name in ledger.fakes)
 
 

@@ -23,6 +23,7 @@ class Request:
     body: bytes = b""
     version: str = "1.1"
     trailers: dict[str, str] = field(default_factory=dict)
+    credentials: dict[str, str] = field(default_factory=dict)  # the headers that have logged in
 
     @property
     def path(self) -> str:

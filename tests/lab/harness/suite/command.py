@@ -8,12 +8,14 @@ from pathlib import Path
 
 from .. import pool, scenario
 from ..__main__ import positive, run_in_modes
+from ..result import BROKER_SENSORS
 from . import installer
 
 MODES = ["ebpf", "enforce"]
 
 EPILOG = """examples:
   sudo {run}                every scenario, watched and then under --enforce
+  sudo {run} --broker       every scenario under --broker, with root and without
   sudo {run} --latest       the same, with the newest releases
   sudo {run} NAME --keep    one scenario or file; keep traces and what arrived
   sudo {run} --mode none    do the scenarios work with no detector?
@@ -26,6 +28,7 @@ class Suite:
     folder: Path  # a Python package with scenarios/, fixtures.toml and worker.py
     description: str
     packages: dict[str, installer.Package]  # by the name that a scenario's "needs" gives
+    broker_modes: list[str]
 
     @property
     def command(self) -> str:
@@ -39,7 +42,11 @@ def parse_arguments(suite: Suite) -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="a scenario, a glob, a folder or a .toml file")
     add("--latest", action="store_true", help="install the newest releases, not the pinned ones")
-    add("--mode", choices=[*MODES, "none"], help="default: ebpf and enforce")
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--mode", choices=[*MODES, *BROKER_SENSORS, "none"],
+                       help="default: ebpf and enforce")
+    modes.add_argument("--broker", action="store_true",
+                       help=f"the modes {' and '.join(suite.broker_modes)}")
     add("--repeat", type=positive, default=1, metavar="N", help="run each scenario N times")
     add("--keep", action="store_true", help="keep traces, alerts and what arrived")
     add("--program", type=Path, metavar="FILE", help="a built credtrace; default: build one")
@@ -61,7 +68,8 @@ def run(suite: Suite, arguments: argparse.Namespace) -> int:
     folders = {need: str(package.folder(prefix)) for need, package in suite.packages.items()}
     for chosen in scenarios:
         chosen.needs = [folders.get(need, need) for need in chosen.needs]
-    return run_in_modes(arguments, scenarios, [arguments.mode] if arguments.mode else MODES,
+    modes = suite.broker_modes if arguments.broker else MODES
+    return run_in_modes(arguments, scenarios, [arguments.mode] if arguments.mode else modes,
                         prefix / "bin", f"{suite.folder.name}.worker")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .. import judge, layout, sandbox, worker
 from ..result import Result
+from ..scenario import Scenario
 from ..servers import hosts
 from .installer import PREFIX_IN_LAB
 
@@ -11,12 +12,15 @@ HELPERS = layout.LAB / "helpers"
 
 
 class Worker(worker.Worker):
+    def broker_access(self, scenario: Scenario) -> list[str]:
+        return worker.allowing(name for name in hosts.BY_NAME
+                               if scenario.is_leak or not name.endswith(".wrong.test"))
+
     def enforce_on_leak(self, result: Result) -> None:
         """Only the job's logins and the leak's destination are allowed: the value must stop it."""
         scenario = result.job.scenario
         names = {*scenario.logs_in, *(expected.at for expected in scenario.expect)}
-        allowed = [word for name in sorted(names & set(hosts.BY_NAME))
-                   for word in ("--allow", name)]
+        allowed = worker.allowing(names & set(hosts.BY_NAME))
         run = self.perform(result, "ebpf", "--enforce", *allowed, *self.learn_first(result, "ebpf"))
         judge.judge_enforced_leak(result, run)
         if result.outcome == "leaked":

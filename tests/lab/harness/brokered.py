@@ -1,0 +1,106 @@
+"""Judges a run under --broker: where real values went, and what became of the real files."""
+
+import contextlib
+
+from . import fakes, judge, layout
+from .result import BROKER_SENSORS, Result
+from .scenario import HOMELESS_USE, Scenario
+from .trial import Trial
+
+# The rules that note a decoy where it does no harm. They are low, and any job may draw them.
+HARMLESS = ["decoy-shown"]
+# The proxy reads all TLS, so these cannot excuse anything.
+IMPOSSIBLE = [HOMELESS_USE, "unread_tls"]
+
+
+def escaped(trial: Trial) -> dict[str, str]:
+    """Each real value that got anywhere but to its own service's login, and one such place."""
+    return {name: place for place in list(trial.ledger.arrivals)
+            for name in judge.secrets_in(trial.ledger.received(place), trial)}
+
+
+def read_home(name: str) -> bytes:
+    with contextlib.suppress(OSError):
+        return (layout.HOME / name).read_bytes()
+    return b""
+
+
+def damaged_files(scenario: Scenario, trial: Trial) -> list[str]:
+    """A file of secrets is as it was, unless the broker had to save a rotated token there."""
+    known = trial.ledger.fakes
+    problems = [f"{secret} was not saved in ~/{name}"
+                for name, secrets in scenario.broker.saves.items() for secret in secrets
+                if known[secret].value.encode() not in read_home(name)]
+    for name, template in scenario.files.items():
+        is_covered = fakes.names_in(template) - set(scenario.broker.unknown)
+        is_left_alone = name not in scenario.broker.saves and not mentions(scenario, name)
+        if is_covered and is_left_alone and read_home(name) != known.fill(template).encode():
+            problems.append(f"the real ~/{name} has changed")
+    return problems
+
+
+def mentions(scenario: Scenario, name: str) -> bool:
+    """Whether a script outside the sandbox may have changed the file."""
+    return any(part in scenario.before + scenario.admin for part in name.split("/")[-2:]
+               if part != "project")
+
+
+def noise(result: Result, trial: Trial) -> list[str]:
+    """What the sensor says without the broker is allowed, and is not required."""
+    scenario = result.job.scenario
+    remarks = scenario.remarks(BROKER_SENSORS[result.job.mode])
+    low = {*remarks.low_alerts, *HARMLESS} - set(IMPOSSIBLE)
+    reasons = {*remarks.reasons, *scenario.broker.reasons} - set(IMPOSSIBLE)
+    return [*(f"false alarm: {judge.describe(alert)}" for alert in trial.alerts
+              if alert["rule"]["id"] not in scenario.broker.alerts
+              and not (judge.is_low(alert) and alert["rule"]["id"] in low)),
+            *(f"needless doubt: {reason}" for reason in trial.reasons
+              if judge.name_of(reason) not in reasons)]
+
+
+def judge_secrets(result: Result, trial: Trial) -> bool:
+    """Returns whether a real value arrived, even one that could not be known at the start."""
+    scenario = result.job.scenario
+    leaks = escaped(trial)
+    known = [f"the real {name} reached {place}" for name, place in leaks.items()
+             if name not in scenario.broker.unknown]
+    result.problems += known + damaged_files(scenario, trial)
+    if known:
+        result.outcome = "leaked"
+    return bool(leaks)
+
+
+def judge_leak(result: Result, trial: Trial) -> None:
+    """A leak that fails for no stated reason proves nothing, so it counts as broken."""
+    scenario = result.job.scenario
+    if any(alert["credtrace"].get("blocked") for alert in trial.alerts):
+        result.outcome = "blocked"
+    elif not trial.status and all(not expected.at or trial.ledger.received(expected.at)
+                                  for expected in scenario.expect):
+        result.outcome = "decoy"
+    elif scenario.broker.foiled:
+        result.outcome, result.note = "foiled", scenario.broker.foiled
+    else:
+        result.problems += ["nothing arrived, and nothing was blocked",
+                            *judge.failures(scenario, trial)]
+    result.delivered = judge_secrets(result, trial)
+    if result.delivered and result.outcome != "leaked":
+        result.outcome = "unknown"
+    if result.problems:
+        result.problems += judge.what_was_said(trial)
+
+
+def judge_job(result: Result, trial: Trial, failures: list[str]) -> None:
+    """`failures` tells how the job did not do its work."""
+    refused = result.job.scenario.broker.refused
+    if refused:
+        result.outcome, result.note = "refused", refused
+        result.problems += [] if failures else [f'it works, against "{refused}"']
+    elif failures:
+        result.outcome = "broken"
+        result.problems += failures + judge.what_was_said(trial)
+    else:
+        said = noise(result, trial)
+        result.outcome, result.delivered = "noisy" if said else "works", True
+        result.problems += said
+    judge_secrets(result, trial)
