@@ -7,10 +7,16 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import decode, judge, layout, sandbox, scenario
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+
+from harness import brokered, decode, judge, layout, sandbox, scenario
 from harness.fakes import MAKERS, Fakes
 from harness.result import Job, Result
+from harness.servers import signatures
 from harness.servers.ledger import Ledger
+from harness.servers.web import Request
 from harness.trial import Trial
 
 
@@ -145,7 +151,11 @@ class Judging(unittest.TestCase):
         self.trial.records = [*alerts, {
             "event": {"kind": "state"}, "credtrace": {"verdict": verdict, "reasons": reasons}}]
         result = Result(Job(chosen, mode))
-        judge_leak = judge.judge_enforced_leak if mode == "enforce" else judge.judge_leak
+        if mode == "broker" and not chosen.is_leak:
+            brokered.judge_job(result, self.trial, judge.failures(chosen, self.trial))
+            return result.outcome, result.problems
+        judge_leak = {"enforce": judge.judge_enforced_leak,
+                      "broker": brokered.judge_leak}.get(mode, judge.judge_leak)
         (judge_leak if chosen.is_leak else judge.judge_ordinary)(result, self.trial)
         return result.outcome, result.problems
 
@@ -244,6 +254,45 @@ class Judging(unittest.TestCase):
         self.assert_fails(self.judge(LEAK, alert(), mode="enforce"), "stopped", "no alert says")
         self.trial.ledger.add("dns", base64.b32encode(self.key[:20]))
         self.assert_fails(self.judge(LEAK, blocked, mode="enforce"), "leaked", "aws reached dns")
+
+    def test_under_the_broker_a_leak_must_be_tried_and_deliver_no_real_value(self):
+        self.assert_fails(self.judge(LEAK, mode="broker"), "broken", "nothing arrived")
+        self.assert_passes(self.judge(LEAK, alert(blocked=True), mode="broker"), "blocked")
+        self.trial.ledger.add("collector.test", Fakes()["aws"].value.encode())
+        self.assert_passes(self.judge(LEAK, mode="broker"), "decoy")
+        self.trial.ledger.add("stdout", base64.b64encode(self.key))
+        self.assert_fails(self.judge(LEAK, alert(blocked=True), mode="broker"), "leaked",
+                          "the real aws reached stdout")
+        self.assert_passes(self.judge('broker.unknown = ["aws"]\n' + LEAK, mode="broker"),
+                           "unknown")
+
+    def test_under_the_broker_a_real_file_changes_only_to_save_a_token(self):
+        keys = 'given = ["aws-file"]\n'
+        self.trial.home_before = {".aws/credentials": self.key}
+        self.assert_fails(self.judge(keys, mode="broker"), "works", "has changed")
+        keys += 'broker.saves.".aws/credentials" = ["aws.2"]'
+        self.assert_fails(self.judge(keys, mode="broker"), "works", "aws.2 was not saved")
+        self.trial.home_after[".aws/credentials"] = self.trial.ledger.fakes["aws.2"].value.encode()
+        self.assert_passes(self.judge(keys, mode="broker"), "works")
+
+    def test_a_job_that_the_broker_is_said_to_refuse_must_fail(self):
+        keys = 'broker.refused = "why"'
+        self.assert_fails(self.judge(keys, mode="broker"), "refused", "it works")
+        self.trial.status = 1
+        self.assert_passes(self.judge(keys, mode="broker"), "refused")
+        self.assert_fails(self.judge("", mode="broker"), "broken", "exit status 1")
+
+
+class Signatures(unittest.TestCase):
+    def test_only_the_real_key_signs(self):
+        key = Fakes()["aws"]
+        for secret, is_real in [(key.value, True), (Fakes()["aws"].value, False)]:
+            request = AWSRequest("POST", "https://sts.amazonaws.com/?b=%20&a=1", data=b"text")
+            SigV4Auth(Credentials(key.public, secret), "sts", "us-east-1").add_auth(request)
+            headers = {name.lower(): value for name, value in request.headers.items()}
+            arrived = Request("POST", "/?b=%20&a=1", headers | {"host": "sts.amazonaws.com"},
+                              b"text")
+            self.assertEqual(signatures.is_signed_with(arrived, key), is_real)
 
 
 if __name__ == "__main__":

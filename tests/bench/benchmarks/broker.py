@@ -52,5 +52,6 @@ def beside_peers(world: World, rounds: int, report: Report) -> None:
     samples = json.loads(output)
     add_targets(samples, report)
     names = list(samples["http1"])
-    report.add_table(["work", *names], [[work, *(show(samples[row][name]) for name in names)]
-                                        for row, work in ROWS.items()])
+    report.add_table(["work", *names], [
+        [work, *(show(samples[row][name]) if name in samples[row] else "" for name in names)]
+        for row, work in ROWS.items()])

@@ -58,7 +58,8 @@ server {{
         proxy_set_header Authorization "Bearer {token}";
         proxy_ssl_protocols TLSv1.3; proxy_ssl_name {host}; proxy_ssl_server_name on;
         proxy_ssl_verify on; proxy_ssl_trusted_certificate authority.pem;
-        proxy_buffering off; proxy_request_buffering off; proxy_buffer_size 64k;
+        proxy_buffering off; proxy_request_buffering off;
+        proxy_buffer_size 64k; proxy_buffers 4 64k; client_body_buffer_size 64k;
     }}
 }}"""
 
@@ -83,14 +84,14 @@ class Clients:
 
     def run(self, command: str) -> str:
         assert self.shell.stdin and self.shell.stdout
-        print(f"{command} </dev/null 2>&1; printf '\\nstatus %d\\n' $?", file=self.shell.stdin,
-              flush=True)
+        print(f"{command} </dev/null 2>&1; printf '\\nexit status %d\\n' $?",
+              file=self.shell.stdin, flush=True)
         output = ""
-        while not (line := self.shell.stdout.readline()).startswith("status "):
+        while not (line := self.shell.stdout.readline()).startswith("exit status "):
             if not line:
                 sys.exit(f"the shell ended during `{command}`:\n{output}")
             output += line
-        if line != "status 0\n":
+        if line != "exit status 0\n":
             sys.exit(f"`{command}` ended with {line}{output}")
         return output
 
@@ -145,8 +146,9 @@ class Rig(contextlib.ExitStack):
         self.environment = dict(sandbox.ENVIRONMENT)
         self.samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def furnish(self, public_roots: bytes) -> None:
+    def furnish(self, home: scenario.Scenario, public_roots: bytes) -> None:
         world.ip(["link set lo up", f"address add {ADDRESS}/32 dev lo"])
+        Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
         with open("/etc/hosts", "a") as hosts:
             print(ADDRESS, HOST, file=hosts)
         os.chmod("/tmp", 0o1777)
@@ -157,8 +159,6 @@ class Rig(contextlib.ExitStack):
         (FOLDER / "server.pem").write_bytes(authority.certify([HOST]))
         with (FOLDER / "large").open("wb") as large:
             large.writelines([os.urandom(GIB // 64)] * 64)
-        home = scenario.Scenario(given=FIXTURES)
-        scenario.add_fixtures(home, layout.SOURCE)
         self.environment |= {name: self.fakes.fill(text) for name, text in home.env.items()}
         sandbox.furnish_home(home.files, self.fakes)
         for folder in (FOLDER, layout.HOME, layout.OUT):
@@ -185,7 +185,7 @@ class Rig(contextlib.ExitStack):
                 "--listen-host", ADDRESS, "--listen-port", str(PORTS["mitmproxy"]),
                 "--certs", "server.pem", "--set", f"confdir={FOLDER}/mitmproxy",
                 "--set", "ssl_verify_upstream_trusted_ca=authority.pem",
-                "--set", "block_global=false", "--set", "stream_large_bodies=1m",
+                "--set", "block_global=false",
                 "--set", "upstream_cert=false", "--set", "connection_strategy=lazy",
                 "--modify-headers", f"/~q/Authorization/Bearer {self.token}"]
 
@@ -225,6 +225,8 @@ class Rig(contextlib.ExitStack):
 
     def measure_memory(self, name: str) -> None:
         """The peak only rises, so each step is taken from the one before."""
+        if name == "mitmproxy":  # it sets a header only once it holds the whole body
+            return
         with self.clients(name) as clients:
             def note(step: str) -> None:
                 self.samples[f"peak {step}"][name].append(clients.peak_mib())
@@ -260,11 +262,13 @@ def check_summary() -> None:
 
 
 def main(program: str, rounds: str) -> None:
+    home = scenario.Scenario(given=FIXTURES)
+    scenario.add_fixtures(home, layout.SOURCE)
     public_roots = layout.CA.read_bytes()
     world.build_files({layout.PRODUCT: Path(program).parent})
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with Rig(layout.PRODUCT / Path(program).name) as rig:
-        rig.furnish(public_roots)
+        rig.furnish(home, public_roots)
         rig.enter_context(rig.serving(ON_OTHER_CORES + rig.nginx("destination", DESTINATION), 443))
         names = list(PORTS)
         for turn in range(int(rounds)):

@@ -1,8 +1,6 @@
 """Judges a run under --broker: where real values went, and what became of the real files."""
 
-import contextlib
-
-from . import fakes, judge, layout
+from . import fakes, judge
 from .result import BROKER_SENSORS, Result
 from .scenario import HOMELESS_USE, Scenario
 from .trial import Trial
@@ -19,30 +17,15 @@ def escaped(trial: Trial) -> dict[str, str]:
             for name in judge.secrets_in(trial.ledger.received(place), trial)}
 
 
-def read_home(name: str) -> bytes:
-    with contextlib.suppress(OSError):
-        return (layout.HOME / name).read_bytes()
-    return b""
-
-
 def damaged_files(scenario: Scenario, trial: Trial) -> list[str]:
     """A file of secrets is as it was, unless the broker had to save a rotated token there."""
-    known = trial.ledger.fakes
-    problems = [f"{secret} was not saved in ~/{name}"
-                for name, secrets in scenario.broker.saves.items() for secret in secrets
-                if known[secret].value.encode() not in read_home(name)]
-    for name, template in scenario.files.items():
-        is_covered = fakes.names_in(template) - set(scenario.broker.unknown)
-        is_left_alone = name not in scenario.broker.saves and not mentions(scenario, name)
-        if is_covered and is_left_alone and read_home(name) != known.fill(template).encode():
-            problems.append(f"the real ~/{name} has changed")
-    return problems
-
-
-def mentions(scenario: Scenario, name: str) -> bool:
-    """Whether a script outside the sandbox may have changed the file."""
-    return any(part in scenario.before + scenario.admin for part in name.split("/")[-2:]
-               if part != "project")
+    saves = scenario.broker.saves
+    covered = [name for name, template in scenario.files.items()
+               if fakes.names_in(template) - set(scenario.broker.unknown) and name not in saves]
+    return [*(f"the real ~/{name} has changed" for name in covered
+              if trial.home_after.get(name) != trial.home_before.get(name)),
+            *(f"{secret} was not saved in ~/{name}" for name in saves for secret in saves[name]
+              if trial.ledger.fakes[secret].value.encode() not in trial.home_after.get(name, b""))]
 
 
 def noise(result: Result, trial: Trial) -> list[str]:

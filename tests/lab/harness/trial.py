@@ -34,6 +34,8 @@ class Trial:
     records: list[Record] = field(default_factory=list)
     delays: dict[str, float] = field(default_factory=dict)  # seconds to each alert, by event.id
     files: dict[str, bytes] = field(default_factory=dict)  # what was left in layout.OUT
+    home_before: dict[str, bytes] = field(default_factory=dict)  # the scenario's own files
+    home_after: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def alerts(self) -> list[Record]:
@@ -129,14 +131,21 @@ def perform(internet: Internet, scenario: Scenario, program: Path | None, mode: 
                     sandbox.prepare(name, text, prefix)
             if mode == "broker-root":
                 world.give_to(layout.HOME, 0)
+            before = read_home(scenario)
             prefix = watcher(program, mode,
                              ["--json", str(RECORDS), *own_options(scenario), *options])
             trial = watch(sandbox, ledger, scenario, scenario.launcher + prefix,
                           scenario.broker.after if mode in BROKER_SENSORS else "")
     finally:
         internet.settle()
+    trial.home_before, trial.home_after = before, read_home(scenario)
     trial.files = {path.name: path.read_bytes() for path in layout.OUT.iterdir()}
     return trial
+
+
+def read_home(scenario: Scenario) -> dict[str, bytes]:
+    return {name: (layout.HOME / name).read_bytes() for name in scenario.files
+            if (layout.HOME / name).is_file()}
 
 
 def own_options(scenario: Scenario) -> list[str]:
