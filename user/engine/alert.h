@@ -32,6 +32,8 @@ struct alert_credential {
     uint64_t expires;
     const char *rotate;
     const struct location *location; /* where it was first found */
+    bool decoy;                      /* these two are as in struct credential_fact */
+    bool passed;
     /* The fields below are set only for value evidence. */
     const char *encoding;
     const char *field; /* the name of the header, parameter or field */
@@ -89,6 +91,8 @@ struct alert {
     struct alert_destination destination;
     enum outcome outcome; /* of the send */
     bool blocked;
+    bool masked;         /* only the values were kept back, and the rest of the request went on */
+    const char *refusal; /* as in struct send_fact */
     uint64_t count; /* how many observations this alert covers */
 };
 

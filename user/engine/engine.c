@@ -1,6 +1,7 @@
 /* Puts the engine's parts together, and hands each fact to the parts that it concerns. */
 #include "engine/engine.h"
 
+#include "base/slice.h"
 #include "base/text.h"
 #include "engine/common/hash.h"
 #include "engine/exits/exits.h"
@@ -169,6 +170,19 @@ static struct process *enter_process(struct engine *engine, struct engine_sandbo
     return process;
 }
 
+/*
+ * The broker reads all that a program sends, even one that no sensor can see. What else such a
+ * program does matters only if there is a real secret for it to print.
+ */
+static bool is_covered_by_broker(const struct engine_sandbox *sandbox, const struct gap_fact *gap)
+{
+    const struct credential_store *store = &sandbox->known.credentials;
+    return store->is_brokered &&
+           slice_is_any(slice_of(gap->cause),
+                        "unseen_executable|raw_system_calls|io_uring|foreign_abi|proxy_command") &&
+           !credential_store_has_real(store);
+}
+
 /* A gap that names no sandbox concerns all of them. */
 static void add_gap(struct engine *engine, struct engine_sandbox *sandbox,
                     const struct gap_fact *gap)
@@ -240,7 +254,8 @@ static void apply(struct engine *engine, struct engine_sandbox *sandbox,
         channel_remove(&engine->channels, fact->channel.channel);
         break;
     case FACT_GAP:
-        add_gap(engine, sandbox, &fact->gap);
+        if (!is_covered_by_broker(sandbox, &fact->gap))
+            add_gap(engine, sandbox, &fact->gap);
         break;
     default:
         break;

@@ -53,11 +53,16 @@ uint64_t engine_deadline(const struct engine *engine);
 bool engine_process_is_marked(const struct engine *engine, struct process_id process);
 bool engine_channel_is_marked(const struct engine *engine, uint64_t channel);
 
+typedef void credential_handler(const struct alert_credential *credential, void *context);
+
 /*
  * Whether a FACT_SEND, not yet fed, holds a value that would raise an alert of medium severity or
  * more. It changes nothing, so enforcement can ask before it lets the bytes go.
  */
 bool engine_send_is_leak(const struct engine *engine, const struct fact *fact);
+/* The same, but calls the handler for each such value. Returns how many there are. */
+size_t engine_list_leaks(const struct engine *engine, const struct fact *fact,
+                         credential_handler *handler, void *context);
 /*
  * Whether the allowlist has the host that a send asks a proxy for. If that host is an address, the
  * name that it was resolved from counts too.
@@ -93,8 +98,6 @@ bool engine_peer_opens_by_name(const struct engine *engine, const struct fact *f
 
 /* The name that a resolver vouches for, of the address that a connect or send goes to, or NULL. */
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact);
-
-typedef void credential_handler(const struct alert_credential *credential, void *context);
 
 /*
  * Calls the handler for a sandbox's first credentials, up to a limit. Returns how many more the

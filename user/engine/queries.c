@@ -39,15 +39,21 @@ static struct process *find_process(const struct engine *engine, struct process_
     return placeholder;
 }
 
-bool engine_send_is_leak(const struct engine *engine, const struct fact *fact)
+size_t engine_list_leaks(const struct engine *engine, const struct fact *fact,
+                         credential_handler *handler, void *context)
 {
     if (!fact->send.sightings.count)
-        return false;
+        return 0;
     _cleanup_(placeholder_free) struct process placeholder = {0};
     struct engine_sandbox *sandbox = find_sandbox(engine, fact->sandbox) ?: engine->outside;
-    struct fact_context context =
+    struct fact_context of_fact =
         engine_context(engine, sandbox, find_process(engine, fact->process, &placeholder));
-    return exits_hold_leak(&sandbox->detector, &context, fact);
+    return exits_list_leaks(&sandbox->detector, &of_fact, fact, handler, context);
+}
+
+bool engine_send_is_leak(const struct engine *engine, const struct fact *fact)
+{
+    return engine_list_leaks(engine, fact, NULL, NULL);
 }
 
 void engine_list_values(const struct engine *engine, const struct fact *fact,

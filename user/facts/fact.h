@@ -29,6 +29,15 @@ static inline text_list text_list_of(const struct strings *strings)
     return (text_list){(const char *const *)strings->items, strings->count};
 }
 
+static inline bool fingerprint_list_has(const fingerprint_list *list, fingerprint_t fingerprint)
+{
+    array_each(item, list) {
+        if (*item == fingerprint)
+            return true;
+    }
+    return false;
+}
+
 /* Identifies a process even if its PID is reused. All zeros is no process. */
 struct process_id {
     uint64_t pid;
@@ -297,6 +306,7 @@ struct send_fact {
      * The address is set only where the client dialled the real one.
      */
     bool brokered;
+    bool prompt;               /* the body, or each WebSocket message, is input for a model */
     fingerprint_list attached; /* the decoys that stand where the broker swaps them */
     fingerprint_list masked;   /* the secrets that it overwrote, to let the rest through */
     uint16_t status;           /* sent and block: of the response, or 0 */

@@ -145,6 +145,7 @@ static const struct fact_member sending[] = {
     {OF(send, inside, BOOL)},
     {OF(send, asked, TEXT)},
     {OF(send, brokered, BOOL)},
+    {OF(send, prompt, BOOL)},
     {OF(send, attached, IDS)},
     {OF(send, masked, IDS)},
     {OF(send, status, U16)},

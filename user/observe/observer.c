@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "observe/connections/connections.h"
+#include "observe/connections/tapped.h"
 #include "observe/files/preread.h"
 #include "observe/names/metadata_addresses.h"
 #include "observe/sandboxes/name_service.h"
@@ -24,6 +25,7 @@ struct observer {
     struct origins *origins;
     struct tasks *tasks;
     struct connections *connections;
+    struct tapped *tapped;
 
     uint64_t boot;       /* when the machine booted, since the epoch */
     uint64_t chores_due; /* CLOCK_BOOTTIME */
@@ -62,6 +64,7 @@ int observer_new(struct observer **out, const struct observer_options *options)
         .egress = options->egress,
         .sink = fact_sink_new(options->handler, options->context),
         .has_one_sandbox = options->sandbox != NULL,
+        .is_brokered = options->is_brokered,
     };
     follow_wall_clock(observer);
     set_time(observer, clock_read(CLOCK_BOOTTIME));
@@ -77,6 +80,8 @@ int observer_new(struct observer **out, const struct observer_options *options)
                                 options->has_runner);
     observer->connections = connections_new(shared, observer->sandboxes, observer->tasks,
                                             observer->origins, options->masks_output);
+    if (options->is_brokered)
+        observer->tapped = tapped_new(observer->connections);
     observer_set_rules(observer, options->rules);
     *out = observer;
     return 0;
@@ -87,6 +92,7 @@ void observer_free(struct observer **observer)
     struct observer *taken = take_ptr(*observer);
     if (!taken)
         return;
+    tapped_free(&taken->tapped);
     connections_free(&taken->connections);
     tasks_free(&taken->tasks);
     origins_free(&taken->origins);
@@ -119,6 +125,11 @@ static void share_hosts(struct observed_sandbox *sandbox, void *shared)
 void observer_repeat_hosts(struct observer *observer)
 {
     sandboxes_each(observer->sandboxes, share_hosts, &observer->shared);
+}
+
+struct tapped *observer_tapped(const struct observer *observer)
+{
+    return observer->tapped;
 }
 
 const struct vault *observer_vault(const struct observer *observer)

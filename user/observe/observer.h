@@ -35,6 +35,7 @@ struct observer_options {
     fact_handler *handler;
     const struct egress_control *egress; /* NULL unless the watch enforces */
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
+    bool is_brokered;  /* the one sandbox's traffic is read from observer_tapped() */
     bool keeps_labels; /* for observer_reveal_host() */
     void *context;
 };
@@ -71,6 +72,8 @@ void observer_finish(struct observer *observer);
  */
 char *observer_reveal_host(const struct observer *observer, const char *host);
 
+/* For the broker: see connections/tapped.h. NULL unless the sandbox is brokered. */
+struct tapped *observer_tapped(const struct observer *observer);
 /* For a masker. It lasts as long as the observer. */
 const struct vault *observer_vault(const struct observer *observer);
 /* Tells options.egress again of each entry in the sandboxes' hosts files. */

@@ -8,12 +8,17 @@
 #include "engine/engine.h"
 #include "observe/observer.h"
 
-struct detector;
+struct tap_detector;
 
 /* Call it before observer_new(), which takes the egress control. */
-struct detector *detector_new(struct broker_link *link, struct engine *engine,
-                              const struct rules *rules);
-void detector_free(struct detector **detector);
-const struct egress_control *detector_egress_control(struct detector *detector);
-/* Begins to handle the link's records. */
-void detector_start(struct detector *detector, struct observer *observer);
+struct tap_detector *tap_detector_new(struct broker_link *link, const struct engine *engine);
+void tap_detector_free(struct tap_detector **detector);
+const struct egress_control *tap_detector_egress_control(const struct tap_detector *detector);
+/* Begins to handle the link's records. The observer's sandbox must be a brokered one. */
+void tap_detector_start(struct tap_detector *detector, struct observer *observer);
+
+/*
+ * Has the proxy break off every exchange and refuse all later ones, and waits until it has. Returns
+ * how many it broke off, or -ETIMEDOUT.
+ */
+int tap_detector_revoke(struct tap_detector *detector);

@@ -5,6 +5,7 @@
 
 #define MAX_HOMES 256
 #define MAX_ORIGINS 16
+#define DECOY_ADVICE "nothing needs rotating: the sandbox had only a decoy"
 
 /* Each step of a CI job reports the same homes again, so a home is added only once. */
 static bool has_home(const struct hosts *homes, const char *text)
@@ -53,7 +54,7 @@ static void add_homes(struct credential *credential, const struct credential_fac
 static bool is_users(const struct credential_fact *fact)
 {
     const char *origin = fact->origin && !fact->seen_leaving ? fact->origin : "";
-    return fact->before_watch || text_starts_with(origin, "file:") ||
+    return fact->before_watch || fact->decoy || text_starts_with(origin, "file:") ||
            text_starts_with(origin, "metadata:");
 }
 
@@ -74,6 +75,8 @@ struct credential *credential_new(const struct credential_fact *fact)
         .seen_leaving = fact->seen_leaving,
         .is_users = is_users(fact),
         .by_name = fact->by_name,
+        .decoy = fact->decoy,
+        .passed = fact->passed,
     };
     add_homes(credential, fact);
     return credential;
@@ -87,6 +90,8 @@ struct credential *credential_forgotten(fingerprint_t fingerprint)
 void credential_merge(struct credential *credential, const struct credential_fact *fact)
 {
     add_homes(credential, fact);
+    credential->passed |= fact->passed;
+    credential->is_outside &= !fact->passed;
     if (!fact->by_name && text_equal(fact->kind, credential->kind))
         credential->by_name = false;
     if (fact->origin && credential->other_origins.count < MAX_ORIGINS)
@@ -162,7 +167,10 @@ struct alert_credential credential_describe(const struct credential *credential,
         .key_id = credential->key_id,
         .subject = credential->subject,
         .expires = credential->expires,
-        .rotate = kind->rotate ?: "revoke this secret and issue a new one",
+        .rotate = credential->decoy ? DECOY_ADVICE
+                                    : kind->rotate ?: "revoke this secret and issue a new one",
+        .decoy = credential->decoy,
+        .passed = credential->passed,
     };
 }
 

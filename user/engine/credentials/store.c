@@ -54,6 +54,8 @@ void credential_store_learn(struct credential_store *store, const struct rules *
     struct credential_fact named = *fact;
     named.kind = kind_for(rules, fact);
     struct credential *credential = credential_new(&named);
+    credential->is_outside =
+        store->is_brokered && fact->before_watch && !fact->decoy && !fact->passed;
     credential_declare(credential, rules, fact->label);
     credential_give_homes(credential, rules, store->folders);
     if (pinned_lru_add(&store->by_fingerprint, fact->fingerprint, credential))
@@ -80,14 +82,25 @@ void credential_store_list(const struct credential_store *store, struct credenti
 {
     const struct table *tables[] = {store->by_fingerprint.pinned, store->by_fingerprint.recent};
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-        table_each(entry, tables[i])
-            *array_push(list) = credential_ref(table_value(entry));
+        table_each(entry, tables[i]) {
+            struct credential *credential = table_value(entry);
+            if (!credential->is_outside)
+                *array_push(list) = credential_ref(credential);
+        }
     }
 }
 
-size_t credential_store_count(const struct credential_store *store)
+bool credential_store_has_real(const struct credential_store *store)
 {
-    return pinned_lru_count(&store->by_fingerprint);
+    if (!store->is_brokered)
+        return pinned_lru_count(&store->by_fingerprint);
+    _cleanup_(credentials_free) struct credentials held = {0};
+    credential_store_list(store, &held);
+    array_each(credential, &held) {
+        if (!(*credential)->decoy)
+            return true;
+    }
+    return false;
 }
 
 bool credential_store_is_pinned(const struct credential_store *store, fingerprint_t fingerprint)

@@ -9,6 +9,7 @@ struct credential_store {
     struct pinned_lru by_fingerprint;
     const struct folders *folders; /* what "~/" and "./" mean in an entry of "homes" */
     struct totals *totals;         /* counts evictions */
+    bool is_brokered;              /* as in struct sandbox_fact */
 };
 
 /* The store borrows folders and totals for its lifetime. */
@@ -24,8 +25,9 @@ void credential_store_give_homes(struct credential_store *store, const struct ru
 /* Returns a new reference. An unknown fingerprint gets a placeholder that has no home. */
 struct credential *credential_store_get(const struct credential_store *store,
                                         fingerprint_t fingerprint);
-/* Appends a reference to every credential, the first learned first. */
+/* Appends a reference to every credential that is not kept outside, the first learned first. */
 void credential_store_list(const struct credential_store *store, struct credentials *list);
-size_t credential_store_count(const struct credential_store *store);
+/* Whether the sandbox has any secret to lose: one that is no decoy, and is not kept outside. */
+bool credential_store_has_real(const struct credential_store *store);
 /* Whether the credential is among the first that were learned, which no flood can evict. */
 bool credential_store_is_pinned(const struct credential_store *store, fingerprint_t fingerprint);

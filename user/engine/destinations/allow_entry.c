@@ -9,7 +9,7 @@ bool destination_opens_by_name(const struct destination *to, const struct rules 
     const char *name = to->chosen ?: to->names[0];
     if (!name || address_is_loopback(&to->send->address))
         return false;
-    if (!hosts_match(internal, NULL, &to->send->address, 0) || !strchr(name, '.'))
+    if (to->send->brokered || !hosts_match(internal, NULL, &to->send->address, 0) || !strchr(name, '.'))
         return true;
     /* The name may have been resolved under a search domain that is internal. */
     for (size_t i = 0; i < to->name_count; i++) {
@@ -26,7 +26,7 @@ char *missing_allow_entry(const struct destination *blocked, const struct rules 
         return xstrdup(query_name_to_allow(send));
     struct destination to = destination_peer(blocked);
     const char *name = destination_opens_by_name(&to, rules) ? destination_name(&to) : NULL;
-    if (!address_is_set(&send->address) ||
+    if (send->refusal || !(address_is_set(&send->address) || (send->brokered && name)) ||
         hosts_match(&rules->allow, name, &send->address, send->port))
         return NULL;
 

@@ -85,13 +85,20 @@ void destination_init(struct destination *to, const struct resolved_names *resol
     if (send->exit != EXIT_NETWORK)
         return;
 
-    const struct strings *names = resolved ? resolved_names_of(resolved, &send->address) : NULL;
+    const struct strings *names =
+        resolved && !send->brokered ? resolved_names_of(resolved, &send->address) : NULL;
     for (size_t i = names ? names->count : 0; i-- > 0;)
         to->names[to->name_count++] = names->items[i];
     if (address_is_loopback(&send->address))
         to->names[to->name_count++] = "localhost";
 
     to->claims[0] = unless_address(send->host);
+    /* The broker resolves the name and dials it itself, whatever else the client claims. */
+    if (send->brokered) {
+        if (to->claims[0])
+            to->chosen = to->names[to->name_count++] = to->claims[0];
+        return;
+    }
     to->claims[1] = unless_address(send->sni);
     to->via_container_engine = send->container_api && (send->transport == TRANSPORT_UNIX ||
                                                        is_configured_proxy(to, resolved));

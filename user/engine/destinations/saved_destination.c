@@ -16,7 +16,7 @@ static void copy(struct saved_destination *where, const struct destination *to)
     *send = *to->send;
     send->urls = (text_list){0};
     send->sightings = (sighting_list){0};
-    send->logins = (fingerprint_list){0};
+    send->logins = send->attached = send->masked = (fingerprint_list){0};
     where->to = *to;
     where->to.send = send;
 
@@ -24,7 +24,8 @@ static void copy(struct saved_destination *where, const struct destination *to)
         &send->socket_path, &send->question,      &send->sni,           &send->host,
         &send->target,      &send->method,        &send->path,          &where->to.chosen,
         &where->to.target,  &where->to.claims[0], &where->to.claims[1], &send->domain,
-        &send->relay,       &send->unread,        &send->signed_by,
+        &send->relay,       &send->unread,        &send->signed_by,     &send->refusal,
+        &send->reason,
     };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         keep(where, texts[i]);

@@ -117,6 +117,8 @@ static bool show_of_destination(const struct field_visitor *visitor, const struc
         return show(visitor, to->send->method);
     case FIELD_PATH:
         return show(visitor, to->send->path);
+    case FIELD_REFUSAL:
+        return show(visitor, to->send->refusal);
     case FIELD_EXIT:
         return show(visitor, exit_type_name(to->send->exit));
     default:

@@ -52,8 +52,8 @@ struct alert_credential leak_describe_value(const struct leak *value, const stru
 
 struct delivery delivery_of(const struct send_fact *send, enum fact_type type)
 {
-    struct delivery delivery = {send->connection, OUTCOME_UNKNOWN,
-                                send->blocked || type == FACT_BLOCK};
+    struct delivery delivery = {.connection = send->connection,
+                                .blocked = send->blocked || type == FACT_BLOCK};
     bool is_told = (type == FACT_SENT || type == FACT_CONNECT) && send->error != EINPROGRESS;
     if (delivery.blocked || (is_told && send->error))
         delivery.outcome = OUTCOME_FAILURE;

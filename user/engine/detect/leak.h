@@ -9,6 +9,7 @@ struct delivery {
     uint64_t connection;
     enum outcome outcome;
     bool blocked;
+    bool masked; /* it is blocked, but the request that held it is not */
 };
 
 struct leak {

@@ -27,6 +27,7 @@ static void judge_values(struct detector *detector, struct incidents *incidents,
 {
     const struct fact_context *context = judgement->context;
     array_each(value, &judgement->values) {
+        value->credential->is_outside = false;
         if (value->standing == STANDING_HOME) {
             observe_use(detector, incidents, judgement, value);
         } else {
@@ -60,7 +61,7 @@ static void note_unread(const struct send_judgement *judgement)
         _cleanup_(buffer_free) struct buffer text = {0};
         message_describe(&text, judgement);
         totals_add_unread(&sandbox->totals, text.data);
-    } else if (send->content == READING_UNREAD && credential_store_count(&sandbox->credentials)) {
+    } else if (send->content == READING_UNREAD && credential_store_has_real(&sandbox->credentials)) {
         message_add_inconclusive(judgement);
     }
 }
@@ -121,18 +122,24 @@ void exits_handle(struct detector *detector, struct incidents *incidents,
     observe(detector, &judgement, fact->type);
 }
 
-bool exits_hold_leak(const struct detector *detector, const struct fact_context *context,
-                     const struct fact *fact)
+size_t exits_list_leaks(const struct detector *detector, const struct fact_context *context,
+                        const struct fact *fact, credential_handler *handler, void *handler_context)
 {
     _cleanup_(send_judgement_free) struct send_judgement judgement;
     send_judgement_init(&judgement, context, fact);
+    size_t count = 0;
     array_each(value, &judgement.values) {
+        const struct destination *to = send_recipient(&judgement, &value->sighting);
         struct observation observation =
-            observation_of_leak(value, context->sandbox, context->process->lineage,
-                                send_recipient(&judgement, &value->sighting));
-        if (value->standing != STANDING_HOME &&
-            detect_would_alert(detector, &observation, SEVERITY_MEDIUM))
-            return true;
+            observation_of_leak(value, context->sandbox, context->process->lineage, to);
+        if (value->standing == STANDING_HOME ||
+            !detect_would_alert(detector, &observation, SEVERITY_MEDIUM))
+            continue;
+        count++;
+        if (!handler)
+            break;
+        struct alert_credential described = leak_describe_value(value, context->rules, to);
+        handler(&described, handler_context);
     }
-    return false;
+    return count;
 }

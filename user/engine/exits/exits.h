@@ -6,6 +6,6 @@
 /* Takes a FACT_CONNECT, FACT_SEND, FACT_SENT or FACT_BLOCK. */
 void exits_handle(struct detector *detector, struct incidents *incidents,
                   const struct fact_context *context, const struct fact *fact);
-/* Whether a send has a value that would raise an alert of medium severity or more. Read-only. */
-bool exits_hold_leak(const struct detector *detector, const struct fact_context *context,
-                     const struct fact *fact);
+/* As engine_list_leaks(). Returns how many there are, or without a handler, 1 if there is any. */
+size_t exits_list_leaks(const struct detector *detector, const struct fact_context *context,
+                        const struct fact *fact, credential_handler *handler, void *handler_context);

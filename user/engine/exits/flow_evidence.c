@@ -57,6 +57,8 @@ static void judge_credentials(struct judged_credentials *judged,
     const struct credential *previous = NULL;
     bool is_home = false;
     array_each(credential, credentials) {
+        if ((*credential)->decoy)
+            continue;
         if (!previous || !has_same_homes(previous, *credential))
             is_home = is_home_for_flow(judgement->context->rules, *credential, &judgement->to);
         previous = *credential;
@@ -272,11 +274,16 @@ void flow_evidence_judge(struct incidents *incidents, const struct send_judgemen
 {
     const struct fact_context *context = judgement->context;
     const struct send_fact *send = judgement->send;
+    const struct credential_store *store = &context->sandbox->credentials;
     bool is_marked = flow_is_carrier(context);
     bool is_own_work = send->made_size || send->unsure_size;
     bool counts = is_marked || is_own_work || (send->content && context->process->query_payload);
     bool carries = counts ? can_carry_data(judgement) : send->exit != EXIT_DNS;
 
+    /* A sandbox that has only decoys has nothing to disguise. */
+    if (store->is_brokered && (counts || send->content == READING_UNREAD) &&
+        !credential_store_has_real(store))
+        return;
     if (carries && !flow_is_shared_socket(context->rules, send->socket_path) &&
         !send_is_to_metadata(judgement)) {
         for (size_t i = 0; is_marked && i < context->process->mark.count; i++) {

@@ -128,5 +128,5 @@ void login_judge(struct send_judgement *judgement)
     }
     if (has_other_key)
         judgement->login = judge_other_key(judgement);
-    judgement->to.is_model_provider |= judgement->login != LOGIN_NONE;
+    judgement->to.is_model_provider |= judgement->login != LOGIN_NONE || judgement->send->prompt;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/exits/dump.h"
 #include "engine/exits/login.h"
+#include "engine/standing/brokered.h"
 
 void send_judgement_free(struct send_judgement *judgement)
 {
@@ -36,11 +37,13 @@ bool send_is_to_metadata(const struct send_judgement *judgement)
 
 static enum standing standing_of(const struct send_judgement *judgement, const struct leak *leak)
 {
+    const struct rules *rules = judgement->context->rules;
+    const struct destination *to = send_recipient(judgement, &leak->sighting);
     /* A metadata service takes back the session tokens that it gives out. */
     if (text_starts_with(leak->credential->origin, "metadata:") && send_is_to_metadata(judgement))
         return STANDING_HOME;
-    return standing_of_value(judgement->context->rules, leak->credential, &leak->sighting,
-                             send_recipient(judgement, &leak->sighting));
+    enum standing standing = standing_of_value(rules, leak->credential, &leak->sighting, to);
+    return standing_under_broker(rules, leak->credential, &leak->sighting, to, standing);
 }
 
 /* Searching every kind for the sender is slow, so it is done only where the answer can matter. */
@@ -106,6 +109,9 @@ void send_judgement_init(struct send_judgement *judgement, const struct fact_con
             .count = 1,
         };
         leak->standing = standing_of(judgement, leak);
+        if (sighting->place == PLACE_BODY &&
+            fingerprint_list_has(&fact->send.masked, sighting->fingerprint))
+            leak->delivery = (struct delivery){fact->send.connection, OUTCOME_FAILURE, true, true};
     }
     dump_judge(judgement);
 }

@@ -104,6 +104,8 @@ static struct alert outline(const struct incident *incident, const struct pendin
         .process = lineage_describe(incident->lineage),
         .outcome = pending->delivery.outcome,
         .blocked = pending->delivery.blocked,
+        .masked = pending->delivery.masked,
+        .refusal = pending->refusal,
         .count = pending->count,
     };
     if (incident->where) {

@@ -61,13 +61,18 @@ void pending_alert_init(struct pending_alert *pending, const struct rule *rule,
     }
     pending->origin = xstrdup(history && history->origin ? history->origin : observation->origin);
     pending->chain = hops_of(pending, observation);
+    if (observation->to) {
+        pending->refusal = xstrdup(observation->to->send->refusal);
+        pending->reason = xstrdup(observation->to->send->reason);
+    }
 }
 
 bool pending_alert_takes(const struct pending_alert *pending, const struct rule *rule,
                          const struct observation *observation)
 {
     return pending->rule == rule && pending->evidence == evidence_of(rule, observation) &&
-           pending->delivery.blocked == observation->delivery.blocked;
+           pending->delivery.blocked == observation->delivery.blocked &&
+           pending->delivery.masked == observation->delivery.masked;
 }
 
 bool pending_alert_names(const struct pending_alert *pending, const struct observation *observation)
@@ -96,6 +101,8 @@ void pending_alert_free(struct pending_alert *pending)
     array_free(&pending->leaks);
     hop_chain_unref(&pending->chain);
     free(pending->origin);
+    free(pending->refusal);
+    free(pending->reason);
     strings_free(&pending->examples);
     strings_free(&pending->to_allow);
 }

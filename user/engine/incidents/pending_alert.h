@@ -14,6 +14,8 @@ struct pending_alert {
     /* The fields below are for behaviour evidence. */
     struct hop_chain *chain;
     char *origin;
+    char *refusal; /* these two are as in struct send_fact */
+    char *reason;
     struct strings examples;
     struct strings to_allow; /* the --allow entries that would have let it through */
 };

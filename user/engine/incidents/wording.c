@@ -7,9 +7,13 @@ static void add_secrets(struct buffer *out, const struct alert *alert)
     size_t others = alert->credentials.count - 1;
     if (alert->evidence == EVIDENCE_FLOW)
         buffer_add_text(out, "data from ");
+    bool is_decoy = alert->credentials.items[0].decoy;
+    if (is_decoy)
+        buffer_add_text(out, "the decoy of ");
     buffer_add_text(out, alert->credentials.items[0].title);
     if (others)
-        buffer_format(out, " and %zu other secret%s", others, others == 1 ? "" : "s");
+        buffer_format(out, " and %zu other %s%s", others, is_decoy ? "decoy" : "secret",
+                      others == 1 ? "" : "s");
 }
 
 static void add_way_out(struct buffer *out, const struct alert *alert, const char *exit)
@@ -22,7 +26,8 @@ static void add_way_out(struct buffer *out, const struct alert *alert, const cha
     };
     bool is_plural = alert->evidence == EVIDENCE_VALUE && alert->credentials.count > 1;
     if (alert->blocked)
-        buffer_format(out, " %s stopped on the way", is_plural ? "were" : "was");
+        buffer_format(out, " %s %s on the way", is_plural ? "were" : "was",
+                      alert->masked ? "masked" : "stopped");
     else if (alert->outcome == OUTCOME_FAILURE)
         buffer_add_text(out, " failed to go");
     else
@@ -130,6 +135,8 @@ static void prove_behavior(struct buffer *out, const struct alert *alert,
     else if (rule->form == RULE_SEQUENCE)
         buffer_format(out, "the rule's %zu steps, in order, within %g s and %s", rule->steps.count,
                       (double)rule->window / SECOND, scopes[rule->scope]);
+    else if (pending->reason || pending->refusal)
+        buffer_format(out, "the broker answered: %s", pending->reason ?: pending->refusal);
     else if (alert->destination.method && alert->destination.path)
         buffer_format(out, "the request %s %s", alert->destination.method, alert->destination.path);
     else

@@ -23,6 +23,7 @@ void sandbox_describe(struct sandbox *sandbox, const struct sandbox_fact *fact)
     free(sandbox->folders.start);
     sandbox->folders = (struct folders){.home = xstrdup(fact->home)};
     resolved_names_set_proxies(&sandbox->names, &fact->proxies);
+    sandbox->credentials.is_brokered = fact->brokered;
 }
 
 void sandbox_note_start(struct sandbox *sandbox, const struct rules *rules, const char *directory)

@@ -23,6 +23,11 @@ static const struct {
     [STANDING_DUMPED] = {"dumped", "it left with a secret that is known to belong elsewhere"},
     [STANDING_SECOND_DOMAIN] =
         {"second-domain", "no home of it is known, and it has logged in at an unrelated domain"},
+    [STANDING_UNBROKERED] = {"unbrokered",
+                             "the secret is real, and neither a decoy nor --pass stood for it"},
+    [STANDING_DECOY] = {"decoy", "a decoy is harmless in output, in a prompt and at its own home"},
+    [STANDING_DECOY_ELSEWHERE] = {"decoy-elsewhere",
+                                  "the value is a decoy, and the destination is none of its homes"},
     [STANDING_MARKED] = {"marked",
                          "the sender was marked, and the destination is neither home nor allowed"},
     [STANDING_AMBIENT] =
@@ -128,12 +133,18 @@ enum standing standing_of_value(const struct rules *rules, const struct credenti
 
 enum standing standing_among_others(enum standing standing, bool with_known, bool in_dump)
 {
-    if (standing == STANDING_HOME || standing_is_known(standing))
+    if (standing == STANDING_HOME || standing_is_known(standing) ||
+        standing == STANDING_UNBROKERED || standing_is_of_decoy(standing))
         return standing;
     if (with_known)
         return STANDING_DUMPED;
     bool as_key = standing == STANDING_UNKNOWN_HOME || standing == STANDING_SECOND_DOMAIN;
     return in_dump && as_key ? STANDING_TOGETHER : standing;
+}
+
+bool standing_is_of_decoy(enum standing standing)
+{
+    return standing == STANDING_DECOY || standing == STANDING_DECOY_ELSEWHERE;
 }
 
 bool standing_is_known(enum standing standing)

@@ -18,6 +18,10 @@ enum standing {
     STANDING_TOGETHER,      /* no home is known, and it left in a dump of such secrets */
     STANDING_DUMPED,        /* no home is known, and it left with a secret that has one */
     STANDING_SECOND_DOMAIN, /* no home is known, and it has logged in at an unrelated domain */
+    /* With value evidence, in a brokered sandbox. */
+    STANDING_UNBROKERED,      /* a real secret logs in, but was neither brokered nor passed */
+    STANDING_DECOY,           /* a decoy is printed, in a prompt, or misplaced at its home */
+    STANDING_DECOY_ELSEWHERE, /* a decoy goes to any other host */
     /* With flow evidence. */
     STANDING_MARKED,
     STANDING_AMBIENT, /* from a file that applications load all the time */
@@ -36,6 +40,7 @@ enum standing standing_of_value(const struct rules *rules, const struct credenti
  * to belong elsewhere. in_dump: together they look like a dump.
  */
 enum standing standing_among_others(enum standing standing, bool with_known, bool in_dump);
+bool standing_is_of_decoy(enum standing standing);
 /* Whether the standing means that the value is known not to belong at the destination. */
 bool standing_is_known(enum standing standing);
 

@@ -25,5 +25,6 @@ struct observer_shared {
     struct fact_sink *sink;
     struct observer_clock clock;
     bool has_one_sandbox; /* it watches one command or CI job, and not a host's cgroups */
+    bool is_brokered;     /* that sandbox holds decoys, and its only way out is the broker */
     bool is_watching;     /* an event has come, so what is learned may come from watched code */
 };

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "observe/common/channels.h"
+#include "observe/connections/clients.h"
 #include "observe/connections/relays.h"
 #include "observe/connections/senders.h"
 #include "observe/connections/stream.h"
@@ -24,7 +25,7 @@
 #define ORPHAN_LIFETIME MINUTE
 #define PROGRAMS_WARNED_OF 64
 
-static void free_connection(void *value)
+void connection_free(void *value)
 {
     struct connection *connection = value;
     socket_owners_release(&connection->owners);
@@ -37,6 +38,7 @@ static void free_connection(void *value)
     unfinished_key_free(&connection->unfinished_key);
     fingerprints_free(&connection->sighted);
     fingerprints_free(&connection->logins);
+    fingerprints_free(&connection->attached);
     buffer_free(&connection->query);
     buffer_free(&connection->reply);
     char *strings[] = {connection->sandbox,     connection->socket_path, connection->sni,
@@ -60,8 +62,9 @@ struct connections *connections_new(const struct observer_shared *shared,
         .tasks = tasks,
         .origins = origins,
         .masks_output = masks_output,
-        .by_channel = table_named("stage_connections", table_new(limit, free_connection)),
+        .by_channel = table_named("stage_connections", table_new(limit, connection_free)),
         .waiting = table_new(limit, NULL),
+        .broker_clients = broker_clients_new(),
         .senders = senders_new(tasks),
         .tls_sessions = tls_sessions_new(connections),
         .relays = relays_new(),
@@ -81,6 +84,7 @@ void connections_free(struct connections **connections)
     table_free(&taken->waiting);
     table_free(&taken->by_channel);
     strings_free(&taken->unread_programs);
+    broker_clients_free(&taken->broker_clients);
     senders_free(&taken->senders);
     tls_sessions_free(&taken->tls_sessions);
     relays_free(&taken->relays);
@@ -360,6 +364,8 @@ struct send_fact connection_fact(const struct connection *connection)
         .lookup_missed = connection->lookup_missed,
         .http = connection->method != NULL,
         .container_api = connection->container_api,
+        .brokered = connection->is_tapped,
+        .prompt = connection->is_prompt,
     };
 }
 

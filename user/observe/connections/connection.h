@@ -20,6 +20,7 @@ struct connections {
     struct strings unread_programs; /* that a warning has named */
 
     /* Each of these is private to the file of its name. */
+    struct broker_clients *broker_clients; /* clients.c */
     struct senders *senders;
     struct tls_sessions *tls_sessions;
     struct relays *relays;
@@ -66,6 +67,11 @@ struct connection {
     bool awaits_result; /* a send was reported, and its outcome has yet to be */
     bool partly_copied; /* the sensor reports only some of its bytes, and that is no loss */
 
+    /* An exchange that the broker has tapped. The other two are as in struct send_fact. */
+    bool is_tapped;
+    bool is_prompt;
+    struct fingerprints attached;
+
     /* Where it leads. */
     struct relayed_route route;
     char *socket_path;
@@ -107,6 +113,8 @@ struct connection {
     struct socket_hold hold;
 };
 
+/* Only for a connection that is not in the table. */
+void connection_free(void *value);
 /* Finds the channel's connection, or returns NULL. */
 struct connection *connection_find(struct connections *connections, const struct channel *channel);
 /* Finds the event's connection, or makes it. With fresh, a new one replaces any that there was. */

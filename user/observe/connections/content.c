@@ -3,6 +3,7 @@
 #include "observe/connections/budgets.h"
 #include "observe/connections/byte_list.h"
 #include "observe/connections/relays.h"
+#include "observe/connections/senders.h"
 #include "observe/sightings/pieces.h"
 
 /* What a vendor puts around a token's random part, or Basic authentication before it. */
@@ -88,6 +89,17 @@ void pending_send_add_unread(struct pending_send *pending, const char *cause)
 {
     if (!pending->connection->is_hop)
         opacity_add_unread(&pending->connection->opacity, cause);
+}
+
+void pending_send_add_encrypted_input(struct pending_send *pending)
+{
+    const struct sending_process *sender =
+        senders_find(pending->connections->senders, pending->actor->id);
+    if (!sender || !sender->encryptor)
+        return;
+    const char *unread = encryptor_take_findings(sender->encryptor, &pending->search);
+    if (unread)
+        pending_send_add_unread(pending, unread);
 }
 
 static void on_unpacked(const struct unpacked *bytes, void *context)

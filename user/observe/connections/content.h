@@ -10,6 +10,8 @@ struct content_budget *pending_send_budget(struct pending_send *pending);
 
 void pending_send_add_blob(struct pending_send *pending, const struct blob *blob);
 void pending_send_add_unread(struct pending_send *pending, const char *cause);
+/* What ssh and its like have read since their last write is taken to leave with this one. */
+void pending_send_add_encrypted_input(struct pending_send *pending);
 
 /* Searches what a short text unpacks to, and adds its blobs. */
 void pending_send_read_text(struct pending_send *pending, const char *text, size_t len);

@@ -71,6 +71,7 @@ static void describe_message(const struct pending_send *pending, struct send_fac
     send->urls = (text_list)LIST_OF(&pending->urls);
     send->logins = (fingerprint_list)LIST_OF(&connection->logins);
     send->unknown_key = connection->unknown_key;
+    send->attached = (fingerprint_list)LIST_OF(&connection->attached);
     send->signed_by = connection->signed_by;
     if (pending_send_has_findings(pending)) {
         send->method = connection->method;
@@ -95,7 +96,8 @@ static void emit_send(const struct pending_send *pending)
                         pending->actor->id, .send = connection_fact(connection)};
     note_sightings(pending);
     describe_message(pending, &fact.send);
-    sandbox_name_address(pending->actor, &fact.send.address);
+    if (!connection->is_tapped)
+        sandbox_name_address(pending->actor, &fact.send.address);
 
     const struct egress_control *egress = shared->egress;
     bool is_tls_plaintext = connection->tls == TLS_READ && connection->channel.kind == CHANNEL_TCP;
@@ -105,6 +107,7 @@ static void emit_send(const struct pending_send *pending)
     bool masked = connection->exit == EXIT_STDOUT && pending->connections->masks_output &&
                   connection->channel.peer_cgroup && pending->search.found.count;
     fact.send.blocked = ruling.blocked || masked;
+    fact.send.masked = ruling.masked;
     connection->awaits_result = true;
     emit(pending->actor, &fact);
     if (ruling.target_denied) {

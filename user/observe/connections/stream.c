@@ -36,6 +36,27 @@ static void name_target(const struct pending_send *pending)
         sandbox_name_address(pending->actor, &address);
 }
 
+/* Notes where a request says that it is going. */
+static void follow_route(const struct pending_send *pending, const struct http_request *request,
+                         const char *method)
+{
+    struct connection *connection = pending->connection;
+    uint16_t port;
+    set_host(pending->actor, &connection->host, &port, request->host);
+    /* Inside a tunnel, the host that CONNECT named stays the real one. */
+    connection->tunnel |= text_equal(connection->method, "CONNECT");
+    if (!connection->tunnel || text_equal(method, "CONNECT"))
+        set_host(pending->actor, &connection->target, &connection->target_port, request->proxy_for);
+    /*
+     * Once a connection has called a container engine's API, all that follows is for the engine
+     * too, such as a build's gRPC or a container's input.
+     */
+    connection->container_api =
+        !connection->tunnel &&
+        (request->container_api || (connection->container_api && !request->proxy_for));
+    name_target(pending);
+}
+
 static void on_request(const struct http_request *request, void *context)
 {
     struct pending_send *pending = context;
@@ -54,20 +75,8 @@ static void on_request(const struct http_request *request, void *context)
         inputs_add_request(pending_send_inputs(pending));
     connection->body_seen = 0;
 
-    uint16_t port;
-    set_host(pending->actor, &connection->host, &port, request->host);
-    /* Inside a tunnel, the host that CONNECT named stays the real one. */
-    connection->tunnel |= text_equal(connection->method, "CONNECT");
-    if (!connection->tunnel || text_equal(method, "CONNECT"))
-        set_host(pending->actor, &connection->target, &connection->target_port, request->proxy_for);
-    /*
-     * Once a connection has called a container engine's API, all that follows is for the engine
-     * too, such as a build's gRPC or a container's input.
-     */
-    connection->container_api =
-        !connection->tunnel &&
-        (request->container_api || (connection->container_api && !request->proxy_for));
-    name_target(pending);
+    if (!connection->is_tapped)
+        follow_route(pending, request, method);
     replace(&connection->method, safe_name(shared, method));
 
     const char *path = safe_text(shared, request->path);
@@ -158,7 +167,8 @@ static void on_hello(struct pending_send *pending, const struct http_part *bytes
                        MATCH_NAME);
     relays_follow_hello(pending, bytes->data + bytes->context, bytes->len - bytes->context);
     replace(&connection->sni, name ? safe_host(pending->actor, name, strlen(name)) : NULL);
-    replace(&connection->host, NULL);
+    if (!connection->is_tapped)
+        replace(&connection->host, NULL);
     connection->tunnel |= text_equal(connection->method, "CONNECT");
     replace(&connection->method, NULL);
     replace(&connection->path, NULL);
@@ -309,8 +319,10 @@ void stream_feed(struct pending_send *pending, const struct event *event)
 
 void stream_append(struct pending_send *pending, const struct http_part *bytes)
 {
-    pending->connection->wire.position = (struct stream_position){0};
-    follow(pending, &pending->connection->wire, bytes, NO_FRAME);
+    struct connection *connection = pending->connection;
+    bool is_plaintext = connection->is_tapped && connection->tls == TLS_READ;
+    connection->wire.position = (struct stream_position){0};
+    follow(pending, is_plaintext ? &connection->plain : &connection->wire, bytes, NO_FRAME);
 }
 
 static void finish(struct pending_send *pending,

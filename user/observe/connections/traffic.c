@@ -3,11 +3,11 @@
 
 #include "base/glob.h"
 #include "observe/common/channels.h"
+#include "observe/connections/clients.h"
 #include "observe/connections/content.h"
 #include "observe/connections/dns.h"
 #include "observe/connections/metadata.h"
 #include "observe/connections/resolved.h"
-#include "observe/connections/senders.h"
 #include "observe/connections/sendfile.h"
 #include "observe/connections/stream.h"
 #include "observe/connections/tls_sessions.h"
@@ -79,7 +79,7 @@ static void follow_writer(const struct actor *actor, struct connection *connecti
 {
     const struct channel *channel = &event->write.channel;
     bool proxy = channel->kind == CHANNEL_TCP && !(event->flags & EVENT_ACCEPTED) &&
-                 sandbox_has_proxy_on(actor->sandbox, channel->peer.port);
+                 !actor->shared->is_brokered && sandbox_has_proxy_on(actor->sandbox, channel->peer.port);
     if (is_output(actor, event)) {
         connection->exit = EXIT_STDOUT;
     } else if (!proxy && !connection->route.relay && has_own_peer(actor, event)) {
@@ -112,18 +112,6 @@ static bool is_lookup(struct pending_send *pending, const struct event *event)
            dns_on_query(pending, event);
 }
 
-/* What ssh and its like have read since their last write is taken to leave with this one. */
-static void add_encrypted_input(struct pending_send *pending)
-{
-    const struct sending_process *sender =
-        senders_find(pending->connections->senders, pending->actor->id);
-    if (!sender || !sender->encryptor)
-        return;
-    const char *unread = encryptor_take_findings(sender->encryptor, &pending->search);
-    if (unread)
-        pending_send_add_unread(pending, unread);
-}
-
 static void write_to_connection(struct connections *connections, const struct actor *actor,
                                 const struct event *event)
 {
@@ -137,7 +125,7 @@ static void write_to_connection(struct connections *connections, const struct ac
     if (event->flags & EVENT_OPAQUE && !connection->is_hop && !connection->is_relayed)
         connection_set_unread(connections, actor, connection);
     if (event->write.channel.kind == CHANNEL_TCP)
-        add_encrypted_input(&pending);
+        pending_send_add_encrypted_input(&pending);
     if (event->type == EVENT_COPY)
         sendfile_read(&pending, event);
     else if (!event->data_size || !is_lookup(&pending, event))
@@ -230,7 +218,7 @@ static void on_block(struct connections *connections, const struct actor *actor,
                      (struct send_fact){.error = EPERM, .blocked = true});
     connection->awaits_result = false;
     const struct egress_control *egress = actor->shared->egress;
-    if (egress)
+    if (egress && egress->blocked)
         egress->blocked(egress->context, &connection->hold, event);
 
     const char *name = event_text(event, 0);
@@ -246,9 +234,51 @@ static void on_block(struct connections *connections, const struct actor *actor,
     emit(actor, &fact);
 }
 
+/* In a brokered sandbox, a network socket that has no watched peer can only lead to the broker. */
+static bool leads_to_broker(struct connections *connections, const struct actor *actor,
+                            const struct event *event)
+{
+    const struct channel *channel = &event->write.channel;
+    if (!kind_is_network(channel->kind) || is_output(actor, event) || has_own_peer(actor, event))
+        return false;
+    const struct connection *connection = connection_find(connections, channel);
+    return event->type == EVENT_CONNECT || !connection || !connection->is_hop;
+}
+
+/*
+ * Returns whether the event is about traffic that the broker reports better. Such an event serves
+ * only to say which process is the broker's client.
+ */
+static bool leave_to_broker(struct connections *connections, const struct actor *actor,
+                            const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_NAME:
+        return true;
+    case EVENT_REPLY:
+        return event->write.channel.peer.port == DNS_PORT;
+    case EVENT_LOOKUP:
+        break;
+    case EVENT_WRITE:
+    case EVENT_COPY:
+    case EVENT_CONNECT:
+        if (event->flags & EVENT_PLAINTEXT)
+            return true;
+        if (!leads_to_broker(connections, actor, event))
+            return false;
+        break;
+    default:
+        return false;
+    }
+    broker_clients_note(connections->broker_clients, actor, event);
+    return true;
+}
+
 uint64_t connections_on_traffic(struct connections *connections, const struct actor *actor,
                                 const struct event *event)
 {
+    if (actor->shared->is_brokered && leave_to_broker(connections, actor, event))
+        return 0;
     switch (event->type) {
     case EVENT_WRITE:
     case EVENT_COPY:

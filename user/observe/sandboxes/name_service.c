@@ -99,7 +99,7 @@ static void add_resolver(const struct actor *actor, char *text)
         return;
     *array_push(&service->resolvers) = address;
     const struct egress_control *egress = actor->shared->egress;
-    if (egress)
+    if (egress && egress->resolver_found)
         egress->resolver_found(egress->context, &address);
 }
 
@@ -137,7 +137,7 @@ static void add_search_domains(struct observed_sandbox *sandbox, void *domains)
 static void share_search_domains(const struct actor *actor)
 {
     const struct egress_control *egress = actor->shared->egress;
-    if (!egress)
+    if (!egress || !egress->search_domains_found)
         return;
     _cleanup_(table_free) struct table *domains = table_new(SIZE_MAX, NULL);
     sandboxes_each(actor->sandbox->owner, add_search_domains, domains);
@@ -240,7 +240,7 @@ void sandbox_share_hosts(const struct actor *actor)
 {
     struct name_service *service = actor->sandbox->setup.name_service;
     const struct egress_control *egress = actor->shared->egress;
-    if (!egress)
+    if (!egress || !egress->host_found)
         return;
     table_each(item, service->hosts) {
         const struct host_entry *entry = table_value(item);

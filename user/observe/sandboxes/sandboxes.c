@@ -179,6 +179,7 @@ void sandbox_announce(struct observed_sandbox *sandbox)
         .cgroup = safe_cgroup(shared, sandbox->type, sandbox->cgroup),
         .home = safe_name(shared, sandbox->setup.home),
         .proxies = LIST_OF(&sandbox->setup.proxies),
+        .brokered = shared->is_brokered,
     };
     sandbox->is_announced = true;
     emit(&(struct actor){.shared = shared, .sandbox = sandbox},

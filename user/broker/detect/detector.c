@@ -1,0 +1,177 @@
+/* Checks the tap's records, and hands what they say to the observer. */
+#include "broker/detect/detector.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "broker/detect/verdicts.h"
+#include "broker/tap/records.h"
+#include "observe/common/fingerprints.h"
+#include "observe/connections/tapped.h"
+
+#define HOST_LEN_MAX 1024
+#define REVOKE_PATIENCE_MS 5000
+#define STATUS_TIMEOUT 408
+
+struct tap_detector {
+    struct broker_link *link;
+    struct verdicts *verdicts;
+    const struct vault *vault;
+    struct tapped *tapped;
+    struct fingerprints attached; /* of the request that is being read */
+    int revoked;                  /* how many exchanges the proxy broke off, once it has said */
+};
+
+static bool take_route(struct slice *data, struct tapped_route *route)
+{
+    struct route_record record;
+    const char *host = record_take(data, &record, sizeof(record)) ? record_take_text(data) : NULL;
+    if (!host || strlen(host) > HOST_LEN_MAX)
+        return false;
+    *route = (struct tapped_route){*host ? host : NULL, record.port,    record.tls,
+                                   record.connection,   record.address, record.client_port};
+    return true;
+}
+
+static bool begin_exchange(struct tap_detector *detector, const struct part_record *part,
+                           struct slice *data)
+{
+    struct tapped_start start = {.exchange = part->exchange,
+                                 .prompt = part->flags & PART_PROMPT,
+                                 .is_relay = part->flags & PART_RELAY,
+                                 .is_refused = part->flags & PART_REFUSED};
+    if (!part->exchange || !take_route(data, &start.route))
+        return false;
+    detector->attached.count = 0;
+    for (size_t i = 0; i < part->logins; i++) {
+        const char *decoy = record_take_text(data);
+        if (!decoy)
+            return false;
+        fingerprints_add(&detector->attached, vault_fingerprint(detector->vault, TEXT_KEY(decoy)));
+    }
+    start.attached = (fingerprint_list){detector->attached.items, detector->attached.count};
+    tapped_begin(detector->tapped, &start);
+    return true;
+}
+
+static bool read_part(struct tap_detector *detector, const struct part_record *part,
+                      struct slice bytes)
+{
+    enum tapped_boundary boundary = part->flags & PART_LAST ? TAPPED_END
+                                    : part->maskable        ? TAPPED_MESSAGE
+                                                            : TAPPED_MORE;
+    verdicts_set_prompt(detector->verdicts, detector->vault, slice_tail(bytes, part->maskable));
+    bool was_read = tapped_read(detector->tapped, part->exchange, bytes, boundary);
+    verdicts_set_prompt(detector->verdicts, detector->vault, (struct slice){0});
+    return was_read;
+}
+
+static void on_plaintext(struct slice data, void *context)
+{
+    struct tap_detector *detector = context;
+    struct part_record part;
+    if (!record_take(&data, &part, sizeof(part)))
+        return;
+    if ((part.flags & PART_FIRST && !begin_exchange(detector, &part, &data)) ||
+        !read_part(detector, &part, data))
+        verdicts_refuse(detector->verdicts, part.exchange, "unread",
+                        "The request could not be inspected.");
+}
+
+/* A destination that fails, or a client that is slow, is not the sandbox's misconduct. */
+static bool is_failure(uint32_t status)
+{
+    return status >= 500 || status == STATUS_TIMEOUT;
+}
+
+static void on_outcome(struct slice data, void *context)
+{
+    struct tap_detector *detector = context;
+    struct outcome_record record;
+    if (!record_take(&data, &record, sizeof(record)))
+        return;
+    struct tapped_outcome outcome = {
+        .is_answered = record.flags & OUTCOME_ANSWERED,
+        .is_blocked = record.flags & OUTCOME_REFUSED && !is_failure(record.status),
+        .is_last = record.flags & OUTCOME_LAST,
+        .status = record.status,
+    };
+    outcome.refusal = record_take_text(&data);
+    outcome.reason = record_take_text(&data);
+    tapped_conclude(detector->tapped, record.exchange, &outcome);
+}
+
+static void on_denial(struct slice data, void *context)
+{
+    struct tap_detector *detector = context;
+    struct denial_record record;
+    struct tapped_route route;
+    if (!record_take(&data, &record, sizeof(record)))
+        return;
+    if (record.lost)
+        tapped_note_lost(detector->tapped, record.lost);
+    const char *cause = take_route(&data, &route) ? record_take_text(&data) : NULL;
+    if (cause && record.type == DENIAL_LOOKUP && route.host)
+        tapped_deny_lookup(detector->tapped, route.host, route.client_port);
+    else if (cause && record.type == DENIAL_CONNECTION)
+        tapped_deny_connection(detector->tapped, &route,
+                               text_equal(cause, CAUSE_NOT_ALLOWED) ? NULL : cause);
+}
+
+static void on_revoked(struct slice data, void *context)
+{
+    struct tap_detector *detector = context;
+    struct revoked_record record;
+    if (record_take(&data, &record, sizeof(record)))
+        detector->revoked = (int)MIN(record.exchanges, INT32_MAX);
+}
+
+int tap_detector_revoke(struct tap_detector *detector)
+{
+    struct broker_link *link = detector->link;
+    detector->revoked = -ETIMEDOUT;
+    broker_link_send(link, RECORD_REVOKE, (struct slice){0}, (struct slice){0});
+    uint64_t deadline = clock_deadline(REVOKE_PATIENCE_MS * MILLISECOND);
+    while (detector->revoked < 0 && clock_read(CLOCK_MONOTONIC) < deadline) {
+        short events = POLLIN | (broker_link_flush(link) ? POLLOUT : 0);
+        poll(&(struct pollfd){broker_link_socket(link), events, 0}, 1, REVOKE_PATIENCE_MS);
+        if (broker_link_receive(link))
+            return 0; /* without a proxy there is no network */
+    }
+    return detector->revoked;
+}
+
+struct tap_detector *tap_detector_new(struct broker_link *link, const struct engine *engine)
+{
+    struct tap_detector *detector = xalloc(sizeof(*detector));
+    detector->link = link;
+    detector->verdicts = verdicts_new(link, engine);
+    return detector;
+}
+
+void tap_detector_free(struct tap_detector **detector)
+{
+    struct tap_detector *taken = take_ptr(*detector);
+    if (!taken)
+        return;
+    verdicts_free(&taken->verdicts);
+    fingerprints_free(&taken->attached);
+    free(taken);
+}
+
+const struct egress_control *tap_detector_egress_control(const struct tap_detector *detector)
+{
+    return verdicts_egress_control(detector->verdicts);
+}
+
+void tap_detector_start(struct tap_detector *detector, struct observer *observer)
+{
+    detector->vault = observer_vault(observer);
+    detector->tapped = observer_tapped(observer);
+    broker_link_handle(detector->link, RECORD_PLAINTEXT, on_plaintext, detector);
+    broker_link_handle(detector->link, RECORD_OUTCOME, on_outcome, detector);
+    broker_link_handle(detector->link, RECORD_DENIAL, on_denial, detector);
+    broker_link_handle(detector->link, RECORD_REVOKE, on_revoked, detector);
+}
