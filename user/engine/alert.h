@@ -93,7 +93,7 @@ struct alert {
     bool blocked;
     bool masked;         /* only the values were kept back, and the rest of the request went on */
     const char *refusal; /* as in struct send_fact */
-    uint64_t count; /* how many observations this alert covers */
+    uint64_t count;      /* how many observations this alert covers */
 };
 
 enum verdict {

@@ -37,6 +37,7 @@ static const char *const field_names[FIELDS] = {
     [FIELD_STANDING] = "standing",
     [FIELD_CONTENT] = "content",
     [FIELD_LOGIN] = "login",
+    [FIELD_REFUSAL] = "refusal",
 };
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -53,9 +54,9 @@ static const char *const *const words[FIELDS] = {
     [FIELD_ALLOWED] = WORDS("true", "false"),
     [FIELD_EVIDENCE] = WORDS("value", "flow", "behavior"),
     [FIELD_EXIT] = WORDS("network", "dns", "response", "stdout"),
-    [FIELD_STANDING] =
-        WORDS("home", "elsewhere", "misplaced", "prompt", "signing", "unknown-home", "disguised",
-              "together", "dumped", "second-domain", "marked", "ambient", "picked", "made"),
+    [FIELD_STANDING] = WORDS("home", "elsewhere", "misplaced", "prompt", "signing", "unknown-home",
+                             "disguised", "together", "dumped", "second-domain", "unbrokered",
+                             "decoy", "decoy-elsewhere", "marked", "ambient", "picked", "made"),
     [FIELD_CONTENT] = WORDS("value", "plain", "opaque", "unread"),
     [FIELD_LOGIN] = WORDS("own", "foreign"),
 };

@@ -42,6 +42,7 @@ enum field {
     FIELD_STANDING,
     FIELD_CONTENT,
     FIELD_LOGIN,
+    FIELD_REFUSAL,
     FIELDS,
 };
 

@@ -73,6 +73,11 @@ static void consume(struct buffer *buffer, size_t len)
         buffer_drop_front(buffer, len);
 }
 
+size_t broker_link_backlog(const struct broker_link *link)
+{
+    return link->out.len - link->sent;
+}
+
 size_t broker_link_flush(struct broker_link *link)
 {
     struct buffer *out = &link->out;
@@ -89,7 +94,7 @@ size_t broker_link_flush(struct broker_link *link)
         consume(out, link->sent);
         link->sent = 0;
     }
-    return out->len - link->sent;
+    return broker_link_backlog(link);
 }
 
 bool record_take(struct slice *data, void *object, size_t size)
@@ -98,6 +103,12 @@ bool record_take(struct slice *data, void *object, size_t size)
         return false;
     memcpy(object, slice_take(data, size).data, size);
     return true;
+}
+
+const char *record_take_text(struct slice *data)
+{
+    const char *end = data->len ? memchr(data->data, '\0', data->len) : NULL;
+    return end ? slice_take(data, end + 1 - data->data).data : NULL;
 }
 
 int broker_link_dispatch(struct broker_link *link)

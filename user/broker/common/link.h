@@ -46,6 +46,8 @@ void broker_link_send(struct broker_link *link, enum link_record type, struct sl
                       struct slice second);
 /* Writes what the socket takes. Returns how many bytes still wait. */
 size_t broker_link_flush(struct broker_link *link);
+/* How many bytes wait to be written. */
+size_t broker_link_backlog(const struct broker_link *link);
 /* Reads a bounded batch. Returns -EPIPE once the other side is gone. */
 int broker_link_read(struct broker_link *link);
 /* Hands each whole record that has been read to its handler. Returns 0 or -EPROTO. */
@@ -57,3 +59,5 @@ int broker_link_receive(struct broker_link *link);
 #define RECORD_PART(object) ((struct slice){(const char *)&(object), sizeof(object)})
 /* Moves the start of a record's data into a struct. Returns false if the data is too short. */
 bool record_take(struct slice *data, void *object, size_t size);
+/* Moves past a text that ends in a NUL, and returns it. Returns NULL if there is none. */
+const char *record_take_text(struct slice *data);

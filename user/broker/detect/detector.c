@@ -49,7 +49,8 @@ static bool begin_exchange(struct tap_detector *detector, const struct part_reco
         const char *decoy = record_take_text(data);
         if (!decoy)
             return false;
-        fingerprints_add(&detector->attached, vault_fingerprint(detector->vault, TEXT_KEY(decoy)));
+        fingerprints_add(&detector->attached,
+                         vault_fingerprint(detector->vault, decoy, strlen(decoy)));
     }
     start.attached = (fingerprint_list){detector->attached.items, detector->attached.count};
     tapped_begin(detector->tapped, &start);

@@ -38,8 +38,8 @@ struct credential {
     bool seen_leaving; /* it was first seen at an exit, and not in a credential file since */
     bool decoy;        /* these two are as in struct credential_fact */
     bool passed;
-    bool is_outside;   /* the broker keeps it from the sandbox, which was not seen to have a copy */
-    bool is_users;     /* it was given to the sandbox, and not brought along by watched code */
+    bool is_outside; /* the broker keeps it from the sandbox, which was not seen to have a copy */
+    bool is_users;   /* it was given to the sandbox, and not brought along by watched code */
     struct first_login first_login;
     struct process_id exchanged_by; /* the last process that may have traded it for a token */
     unsigned reported;              /* a bit for each severity at which an alert has named it */

@@ -9,7 +9,8 @@ bool destination_opens_by_name(const struct destination *to, const struct rules 
     const char *name = to->chosen ?: to->names[0];
     if (!name || address_is_loopback(&to->send->address))
         return false;
-    if (to->send->brokered || !hosts_match(internal, NULL, &to->send->address, 0) || !strchr(name, '.'))
+    if (to->send->brokered || !hosts_match(internal, NULL, &to->send->address, 0) ||
+        !strchr(name, '.'))
         return true;
     /* The name may have been resolved under a search domain that is internal. */
     for (size_t i = 0; i < to->name_count; i++) {

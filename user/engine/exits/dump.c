@@ -78,7 +78,8 @@ void dump_judge(struct send_judgement *judgement)
 {
     struct sent_together together = {0};
     array_each(value, &judgement->values) {
-        if (value->standing != STANDING_HOME && !value->credential->decoy && is_for_destination(judgement, value))
+        if (value->standing != STANDING_HOME && !value->credential->decoy &&
+            is_for_destination(judgement, value))
             add(&together, judgement->context->rules, value);
     }
     /*

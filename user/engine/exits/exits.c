@@ -61,7 +61,8 @@ static void note_unread(const struct send_judgement *judgement)
         _cleanup_(buffer_free) struct buffer text = {0};
         message_describe(&text, judgement);
         totals_add_unread(&sandbox->totals, text.data);
-    } else if (send->content == READING_UNREAD && credential_store_has_real(&sandbox->credentials)) {
+    } else if (send->content == READING_UNREAD &&
+               credential_store_has_real(&sandbox->credentials)) {
         message_add_inconclusive(judgement);
     }
 }

@@ -22,8 +22,8 @@ struct socket_hold {
 };
 
 struct send_ruling {
-    bool blocked;       /* the bytes do not arrive */
-    bool target_denied; /* they ask a proxy for a host that is not allowed */
+    bool blocked;            /* the bytes do not arrive */
+    bool target_denied;      /* they ask a proxy for a host that is not allowed */
     fingerprint_list masked; /* as in struct send_fact; it lasts until the next call */
 };
 

@@ -44,7 +44,8 @@ struct tapped *tapped_new(struct connections *connections)
     struct tapped *tapped = xalloc(sizeof(*tapped));
     tapped->connections = connections;
     tapped->sandbox = sandboxes_only(connections->sandboxes);
-    tapped->exchanges = table_named("stage_exchanges", table_new(EXCHANGES_MAX, tapped_exchange_free));
+    tapped->exchanges =
+        table_named("stage_exchanges", table_new(EXCHANGES_MAX, tapped_exchange_free));
     tapped->budget = budget_hold(connections->budgets, tapped->sandbox->serial);
     return tapped;
 }
@@ -105,11 +106,13 @@ static void set_route(struct connection *connection, const struct actor *actor,
     connection->tls = route->tls ? TLS_READ : TLS_NONE;
 }
 
-static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped, const struct tapped_start *start)
+static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped,
+                                                   const struct tapped_start *start)
 {
     const struct tapped_route *route = &start->route;
-    struct broker_client client = broker_clients_find(
-        tapped->connections->broker_clients, &route->address, route->client_port, route->connection);
+    struct broker_client client =
+        broker_clients_find(tapped->connections->broker_clients, &route->address,
+                            route->client_port, route->connection);
     struct connection *connection = connection_for(tapped, client);
     struct actor actor = actor_of(tapped, client);
     set_route(connection, &actor, route);
@@ -121,7 +124,8 @@ static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped, const 
     connection->needs_report = !start->is_refused;
 
     struct tapped_exchange *exchange = xalloc(sizeof(*exchange));
-    *exchange = (struct tapped_exchange){tapped, connection, client.uid, .is_relay = start->is_relay};
+    *exchange =
+        (struct tapped_exchange){tapped, connection, client.uid, .is_relay = start->is_relay};
     if (start->is_relay && route->host)
         buffer_add_text(&exchange->unsearched_host, route->host);
     return exchange;
@@ -141,9 +145,10 @@ static void follow_relay(struct tapped_exchange *exchange, struct pending_send *
 {
     struct buffer *host = &exchange->unsearched_host;
     if (host->len)
-        sightings_find(&pending->search,
-                       &(struct http_part){.place = PLACE_URL, .data = host->data, .len = host->len},
-                       MATCH_NAME);
+        sightings_find(
+            &pending->search,
+            &(struct http_part){.place = PLACE_URL, .data = host->data, .len = host->len},
+            MATCH_NAME);
     buffer_free(host);
     if (bytes.len && exchange->connection->tls == TLS_HELLO)
         connection_set_unread(pending->connections, pending->actor, exchange->connection);
@@ -156,7 +161,8 @@ static void read_part(struct tapped_exchange *exchange, struct slice bytes,
 {
     struct connection *connection = exchange->connection;
     struct actor actor = sender_of(exchange);
-    struct pending_send pending = pending_send_for(exchange->owner->connections, &actor, connection);
+    struct pending_send pending =
+        pending_send_for(exchange->owner->connections, &actor, connection);
     connection->hold.parts++;
     if (exchange->is_relay)
         follow_relay(exchange, &pending, bytes);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/glob.h"
+#include "channels.h"
 #include "observe/common/channels.h"
 #include "observe/connections/clients.h"
 #include "observe/connections/content.h"
@@ -79,7 +80,8 @@ static void follow_writer(const struct actor *actor, struct connection *connecti
 {
     const struct channel *channel = &event->write.channel;
     bool proxy = channel->kind == CHANNEL_TCP && !(event->flags & EVENT_ACCEPTED) &&
-                 !actor->shared->is_brokered && sandbox_has_proxy_on(actor->sandbox, channel->peer.port);
+                 !actor->shared->is_brokered &&
+                 sandbox_has_proxy_on(actor->sandbox, channel->peer.port);
     if (is_output(actor, event)) {
         connection->exit = EXIT_STDOUT;
     } else if (!proxy && !connection->route.relay && has_own_peer(actor, event)) {

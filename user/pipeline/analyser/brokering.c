@@ -9,7 +9,7 @@
 struct brokering {
     struct watch *watch;
     struct broker_link *link;
-    struct detector *detector;
+    struct tap_detector *detector;
     struct decoys *decoys;
     bool is_over; /* the proxy has ended, or has died */
 };
@@ -26,7 +26,7 @@ struct brokering *brokering_new(struct watch *watch)
     struct brokering *brokering = xalloc(sizeof(*brokering));
     brokering->watch = watch;
     brokering->link = broker_link_new(take_fd(setup->proxy.link));
-    brokering->detector = detector_new(brokering->link, watch->engine, setup->ruleset->rules);
+    brokering->detector = tap_detector_new(brokering->link, watch->engine);
     broker_link_handle(brokering->link, RECORD_END, on_end, brokering);
     if (setup->learner)
         grants_learn_from(brokering->link, setup->learner);
@@ -39,21 +39,21 @@ void brokering_free(struct brokering **brokering)
     if (!taken)
         return;
     decoys_free(&taken->decoys);
-    detector_free(&taken->detector);
+    tap_detector_free(&taken->detector);
     broker_link_free(&taken->link);
     free(taken);
 }
 
 const struct egress_control *brokering_egress_control(const struct brokering *brokering)
 {
-    return detector_egress_control(brokering->detector);
+    return tap_detector_egress_control(brokering->detector);
 }
 
 void brokering_expect_secrets(struct brokering *brokering)
 {
     const struct watch *watch = brokering->watch;
     const struct watch_setup *setup = watch->setup;
-    detector_start(brokering->detector, watch->observer);
+    tap_detector_start(brokering->detector, watch->observer);
     brokering->decoys = decoys_new(&(struct decoy_options){
         .rules = setup->ruleset->rules,
         .observer = watch->observer,

@@ -109,6 +109,7 @@ static int open_observer(struct watch *watch)
         .sandbox_type = setup->plan.sandbox_type,
         .has_runner = setup->plan.job && setup->plan.scope == SCOPE_CHILDREN,
         .masks_output = setup->plan.command && setup->config->enforce,
+        .is_brokered = watch->brokering != NULL,
         .keeps_labels = setup->learner != NULL,
         .handler = on_fact,
         .egress = egress_control(watch),
@@ -141,7 +142,8 @@ static void emit_start(struct watch *watch)
                   .version = CREDTRACE_VERSION,
                   .host = buffer_text(&host),
                   .id = setup->id,
-                  .enforce = setup->config->enforce},
+                  .enforce = setup->config->enforce,
+                  .broker = setup->config->broker},
     };
     watch_emit(watch, &fact);
     emit_rules(watch, setup->ruleset);
