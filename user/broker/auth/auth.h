@@ -12,5 +12,5 @@ extern const struct filter_type issue_filter;
 /* Replaces each real value in a response with its decoy. */
 extern const struct filter_type scrub_filter;
 
-struct scrubber *scrubber_new(struct broker_session *session);
-void scrubber_free(struct scrubber **scrubber);
+struct auth_state *auth_state_new(struct broker_session *session);
+void auth_state_free(struct auth_state **auth);

@@ -20,11 +20,15 @@ struct brokered {
     struct strings places; /* "header:NAME", "query:NAME", "body:NAME". None: any usual place */
     bool signs;            /* it signs requests, and is never sent */
     struct hosts home_patterns; /* the homes, parsed by keyring_add() */
+    /* The proxy's own: a server issued it during the run, and when it was last used. */
+    bool is_issued;
+    uint64_t last_use;
 };
 
 struct keyring {
-    ARRAY(struct brokered *) credentials; /* a credential's address holds for the keyring's life */
-    uint64_t version;                     /* grows with each change */
+    /* A credential's address holds. But an issued one may be dropped once no exchange uses it. */
+    ARRAY(struct brokered *) credentials;
+    uint64_t version; /* grows with each change */
 };
 
 /* Takes the credential over. If its decoy is known, only the real value is taken. */

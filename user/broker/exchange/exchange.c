@@ -28,21 +28,29 @@ struct http_filter *exchange_new(struct broker_session *session, const struct fi
     return exchange->filters[0];
 }
 
-void exchange_close(struct exchange *exchange)
+static void retire(struct exchange *exchange)
 {
-    if (exchange->closed)
-        return;
     exchange->closed = true;
     DL_DELETE(exchange->session->open, exchange);
     DL_APPEND(exchange->session->closed, exchange);
+}
+
+void exchange_close(struct exchange *exchange)
+{
+    if (exchange->closed || exchange->is_abandoned)
+        return;
+    if (exchange->outlives_client)
+        exchange->is_abandoned = true;
+    else
+        retire(exchange);
 }
 
 void exchange_refuse(struct exchange *exchange, const struct refusal *refusal)
 {
     if (exchange->closed)
         return;
-    exchange_close(exchange);
-    for (size_t i = exchange->filter_count; i--;) {
+    retire(exchange);
+    for (size_t i = exchange->filter_count; i-- > exchange->is_abandoned;) {
         struct http_filter *filter = exchange->filters[i];
         if (filter->type->refused)
             filter->type->refused(filter, refusal);
@@ -90,6 +98,15 @@ void exchanges_sweep(struct broker_session *session)
     }
 }
 
+bool exchange_has_login(const struct exchange *exchange, const struct brokered *credential)
+{
+    array_each(login, &exchange->logins) {
+        if (*login == credential)
+            return true;
+    }
+    return false;
+}
+
 /* Steps to the filter's neighbour, and returns its handlers. NULL ends the chain. */
 static const struct filter_handlers *step(struct http_filter **filter,
                                           enum flow_direction direction)
@@ -98,6 +115,10 @@ static const struct filter_handlers *step(struct http_filter **filter,
     size_t index = direction == FLOW_REQUEST ? (*filter)->index + 1 : (*filter)->index - 1;
     if (exchange->closed || index >= exchange->filter_count)
         return NULL;
+    if (!index && exchange->is_abandoned) {
+        retire(exchange);
+        return NULL;
+    }
     *filter = exchange->filters[index];
     return direction == FLOW_REQUEST ? &(*filter)->type->request : &(*filter)->type->response;
 }
@@ -136,7 +157,8 @@ static void tell_source(struct exchange *exchange, enum flow_direction direction
 {
     struct http_filter *source =
         exchange->filters[direction == FLOW_REQUEST ? 0 : exchange->filter_count - 1];
-    if (!exchange->closed && source->type->pause)
+    bool is_gone = exchange->closed || (exchange->is_abandoned && !source->index);
+    if (!is_gone && source->type->pause)
         source->type->pause(source, paused);
 }
 
@@ -150,4 +172,8 @@ void exchange_resume(struct exchange *exchange, enum flow_direction direction)
 {
     if (!--exchange->pauses[direction])
         tell_source(exchange, direction, false);
+    for (size_t i = 0; direction == FLOW_RESPONSE && i < exchange->filter_count; i++) {
+        if (!exchange->closed && exchange->filters[i]->type->client_ready)
+            exchange->filters[i]->type->client_ready(exchange->filters[i]);
+    }
 }

@@ -92,6 +92,9 @@ struct filter_type {
     void (*refused)(struct http_filter *filter, const struct refusal *refusal);
     /* For the filter that a message comes from: it must stop reading, or may go on. */
     void (*pause)(struct http_filter *filter, bool paused);
+    /* One pause of the response has ended. For a filter that pauses it too, and waits for others.
+     */
+    void (*client_ready)(struct http_filter *filter);
     /* Frees the state. It runs from exchanges_sweep(), for every filter, whatever it has seen. */
     void (*close)(struct http_filter *filter);
 };
@@ -106,6 +109,12 @@ struct exchange {
     struct http_message response;
     /* The credentials whose decoys stand where they authenticate, at a home. */
     ARRAY(struct brokered *) logins;
+    struct brokered *signer;        /* of those, the one whose decoy signed the request, or NULL */
+    struct brokered *refresh_token; /* and the one that is sent as such, or NULL */
+
+    /* While this is set, the loss of the client does not stop the other filters. */
+    bool outlives_client;
+    bool is_abandoned; /* the client was lost, and its filter is told nothing more */
 
     bool responding; /* the response's head has reached the client's filter */
     bool closed;
@@ -120,7 +129,7 @@ struct http_filter *exchange_new(struct broker_session *session, const struct fi
                                  const struct route *route);
 /*
  * The client's filter calls this once it has had the response's end, or has lost its client.
- * Nothing passes afterwards. The exchange's memory lasts until exchanges_sweep().
+ * Nothing reaches it afterwards. The exchange's memory lasts until exchanges_sweep().
  */
 void exchange_close(struct exchange *exchange);
 /* Tells the filters, and closes the exchange. Does nothing to one that is closed. */
@@ -132,6 +141,8 @@ void exchange_refusef(struct exchange *exchange, int status, const char *cause, 
 void exchanges_sweep(struct broker_session *session);
 /* Refuses every exchange in progress. */
 void exchanges_refuse_all(struct broker_session *session, const struct refusal *refusal);
+
+bool exchange_has_login(const struct exchange *exchange, const struct brokered *credential);
 
 /* Each hands something to the next filter in that direction that has a handler for it. */
 void filter_pass_head(struct http_filter *filter, enum flow_direction direction);

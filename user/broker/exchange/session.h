@@ -24,7 +24,7 @@ struct broker_session {
     size_t collected;        /* bytes of whole bodies that exchanges hold */
 
     struct quotas *quotas;
-    struct scrubber *scrubber;
+    struct auth_state *auth;
     struct tap *tap;
     struct authority *authority;
     struct dialer *dialer;

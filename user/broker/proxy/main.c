@@ -78,7 +78,7 @@ static int open_parts(struct broker_session *session, struct slice dialer_settin
     if (err)
         return err;
     session->quotas = quotas_new(session);
-    session->scrubber = scrubber_new(session);
+    session->auth = auth_state_new(session);
     session->tap = tap_new(session);
     session->transports = transports_new(session);
     session->gateway = gateway_new(session, client_serve);

@@ -34,9 +34,9 @@ static void stop_brotli(struct decompressor *decompressor)
     BrotliDecoderDestroyInstance(brotli->instance);
 }
 
-static const struct compression brotli_compression = {sizeof(struct brotli_state), start_brotli,
-                                                      decompress_brotli, stop_brotli,
-                                                      .fills_window = true};
+const struct compression brotli_compression = {sizeof(struct brotli_state), start_brotli,
+                                               decompress_brotli, stop_brotli,
+                                               .fills_window = true};
 
 static enum unpack_status run_brotli(struct container *container)
 {

@@ -76,7 +76,7 @@ static void restart_inflate(struct decompressor *decompressor)
 
 const struct compression deflate_compression = INFLATE_WITH(start_deflate);
 const struct compression zlib_compression = INFLATE_WITH(start_zlib);
-static const struct compression gzip_compression = INFLATE_WITH(start_gzip);
+const struct compression gzip_compression = INFLATE_WITH(start_gzip);
 
 static enum unpack_status run_zlib(struct container *container)
 {

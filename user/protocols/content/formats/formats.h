@@ -14,6 +14,8 @@ extern const struct container_format zip_format, pack_format;
 extern const struct container_format hex_format, base64_formats[3];
 /* Zip archives and git packs hold these. */
 extern const struct compression deflate_compression, zlib_compression;
+/* The broker undoes a Content-Encoding with any of these too. */
+extern const struct compression gzip_compression, brotli_compression, zstd_compression;
 
 /*
  * The first three bytes of each format that is found without being declared. The first two must

@@ -51,8 +51,8 @@ static void stop_zstd(struct decompressor *decompressor)
     ZSTD_freeDCtx(zstd->context);
 }
 
-static const struct compression zstd_compression = {sizeof(struct zstd_state), start_zstd,
-                                                    decompress_zstd, .stop = stop_zstd};
+const struct compression zstd_compression = {sizeof(struct zstd_state), start_zstd, decompress_zstd,
+                                             .stop = stop_zstd};
 
 static enum unpack_status run_zstd(struct container *container)
 {
