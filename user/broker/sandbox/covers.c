@@ -1,13 +1,16 @@
 #include "broker/sandbox/covers.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/inode.h"
 #include "base/log.h"
 #include "broker/common/view.h"
 #include "broker/sandbox/mounts.h"
 #include "broker/sandbox/names.h"
+#include "system/proc.h"
 
 /* BROKER_FOLDER is mounted over these two, so that no path leads to them. */
 #define STORE BROKER_FOLDER "/store"
@@ -58,6 +61,21 @@ static int store_file(const struct file_covers *covers, const struct file_cover 
     return err ?: utimensat(covers->store, file->stored, times, 0) ? -errno : 0;
 }
 
+/* A new cover does not reach a mount namespace that a process has made private. */
+static void kill_who_still_sees(const char *name, const struct stat *real)
+{
+    _cleanup_(strings_free) struct strings pids = {0};
+    proc_list(&pids);
+    array_each(pid, &pids) {
+        _cleanup_free_ char *path = xformat("/proc/%s/root%s", *pid, name);
+        struct stat seen;
+        if (!stat(path, &seen) && is_same_inode(&seen, real) &&
+            !kill(strtol(*pid, NULL, 10), SIGKILL))
+            log_warning("process %s of the sandbox is killed: its own mounts show the real %s",
+                        *pid, name);
+    }
+}
+
 /* Returns 1 if a real file was there, or 0 if there was nothing to cover. */
 static int cover_name(const struct file_covers *covers, const struct file_cover *file,
                       const char *name)
@@ -78,6 +96,8 @@ static int cover_name(const struct file_covers *covers, const struct file_cover 
         return -errno;
     /* The file may have been replaced again since it was opened. The guard hears of that too. */
     int err = mount_attach(copy, real, "");
+    if (!err && file->is_decoy && covers->are_mounted)
+        kill_who_still_sees(name, &status);
     return err && err != -ENOENT ? err : 1;
 }
 
@@ -162,6 +182,7 @@ int covers_mount(struct file_covers *covers)
         int result = err ?: cover_file(covers, file);
         err = MIN(result, 0);
     }
+    covers->are_mounted = true;
     return err ?: pin_steps(covers) ?: make_broker_folder(covers);
 }
 

@@ -22,6 +22,7 @@ struct file_covers {
     ARRAY(struct file_cover) files;
     int store;
     dev_t store_device;
+    bool are_mounted;
     struct strings steps; /* each entry on the way to any of the files, as names_walk() lists it */
 };
 

@@ -119,7 +119,7 @@ static int become_user(const struct ipc_message *order)
                              setresgid(gid, gid, gid) || setresuid(uid, uid, uid)))
         err = -errno;
     uint64_t kept = CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_DAC_READ_SEARCH) |
-                    CAPABILITY(CAP_KILL) | (uid ? 0 : CAPABILITY(CAP_DAC_OVERRIDE));
+                    CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_KILL) | (uid ? 0 : CAPABILITY(CAP_DAC_OVERRIDE));
     err = err ?: capabilities_use(kept);
     /* The second wakes init if it is stopped when the supervisor dies, so that it can end. */
     if (!err && (prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_PDEATHSIG, SIGCONT)))

@@ -1,5 +1,6 @@
 #include "pipeline/run/brokered.h"
 
+#include <glob.h>
 #include <sodium.h>
 #include <unistd.h>
 
@@ -8,6 +9,9 @@
 #include "broker/net/network.h"
 #include "preload/core/variables.h"
 #include "preload/protocol.h"
+
+#define SSH_INCLUDES "/etc/{ssh/ssh_config.d/*.conf,crypto-policies/back-ends/openssh.config}"
+#define SSH_INCLUDE_MAX (1 << 20)
 
 int brokered_begin(struct launch *launch, const struct watch_setup *setup)
 {
@@ -25,6 +29,19 @@ static int connect_proxy(struct broker_sandbox *sandbox, struct proxy_process *p
         close_fd(socket);
     array_free(&sockets);
     return err;
+}
+
+/*
+ * Without privilege, root has no id in the sandbox, and its files seem to be nobody's. ssh refuses
+ * to start if it includes such a file, so it gets copies. A decoy for one comes first, and wins.
+ */
+static void add_ssh_includes(struct sandbox_view *view)
+{
+    _cleanup_(globfree) glob_t found = {0};
+    glob(SSH_INCLUDES, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        buffer_read_file(sandbox_view_add_file(view, found.gl_pathv[i]), found.gl_pathv[i],
+                         SSH_INCLUDE_MAX);
 }
 
 /* A name may be there twice, and then neither of its values may stay. */
@@ -170,6 +187,8 @@ int brokered_finish(struct launch *launch, struct watch_setup *setup)
         return err;
     size_t decoy_files = view->files.count;
     network_add_to_view(view, &launch->caller.environment, buffer_text(&certificate));
+    if (geteuid())
+        add_ssh_includes(view);
 
     array_each(entry, &view->variables)
         put_variable(&launch->environment, *entry);

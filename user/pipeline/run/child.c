@@ -1,5 +1,6 @@
 #include "pipeline/run/child.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -123,6 +124,14 @@ void child_handle_signal(struct child *child, const struct signalfd_siginfo *sig
         child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(child, signal);
     else if (should_forward(child, signal))
         kill(child->pid, number);
+}
+
+void child_take_back_terminal(void)
+{
+    _cleanup_close_ int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    pid_t foreground = tcgetpgrp(terminal);
+    if (foreground > 0 && kill(-foreground, 0) && errno == ESRCH)
+        tcsetpgrp(terminal, getpgrp());
 }
 
 int shell_status(int status)

@@ -28,6 +28,12 @@ void child_follow_stop(struct child *child);
 /* Continues a command that has a session of its own, which the shell cannot reach. */
 void child_continue(const struct child *child);
 
+/*
+ * A shell gives the terminal back to the process group that started it, but from a PID namespace it
+ * cannot name that group. Call this once the sandbox has ended.
+ */
+void child_take_back_terminal(void);
+
 /* Turns a status from wait() into the exit status that a shell would show. */
 int shell_status(int status);
 /* Takes a status from wait(). If a signal killed the command, the same one kills this process. */

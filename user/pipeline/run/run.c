@@ -164,6 +164,15 @@ static void wait_for_command(struct run *run)
     supervisor_enter_phase(run->supervisor, ORDER_COMMAND_ENDED);
 }
 
+static void end_sandbox(struct run *run)
+{
+    if (run->child.survivors)
+        log_note("the processes that the command left running end with its sandbox; see --linger");
+    run->child.sandbox = NULL;
+    broker_sandbox_free(&run->launch.sandbox);
+    child_take_back_terminal();
+}
+
 static void wait_for_detached(struct run *run, uint64_t linger)
 {
     uint64_t began = clock_read(CLOCK_MONOTONIC);
@@ -176,13 +185,11 @@ static void wait_for_detached(struct run *run, uint64_t linger)
         explained = waited >= QUIET_LINGER;
         step(run);
     }
-    if (run->child.survivors && run->launch.sandbox)
-        log_note("the processes that the command left running end with its sandbox; see --linger");
+    if (run->launch.sandbox)
+        end_sandbox(run);
     else if (run->child.survivors)
         supervisor_add_gap(run->supervisor, "still_running",
                            "processes that the command started outlived the watch; see --linger");
-    run->child.sandbox = NULL;
-    broker_sandbox_free(&run->launch.sandbox);
 }
 
 static void wait_for_reader(struct run *run)
