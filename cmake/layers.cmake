@@ -28,4 +28,4 @@ set(layers_of_user/pipeline common analyser supervisor run|monitor)
 set(layers_of_user/protocols wire.h|randomness.h|content.h content http.h parts non_http http *)
 
 set(layers_of_user/secrets matcher.h match discover.h discover redact.h redact vault.h vault mask.h
-  mask)
+  mask decoy_list.h decoy_list.c)

@@ -190,3 +190,15 @@ void format_endpoint(struct buffer *out, const char *host, uint16_t port)
     else
         buffer_format(out, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
 }
+
+char *host_pattern_format(const struct host_pattern *pattern)
+{
+    char address[ADDRESS_TEXT_MAX];
+    _cleanup_(buffer_free) struct buffer host = {0};
+    buffer_add_text(&host, pattern->name ?: address_format(&pattern->network, address));
+    if (!pattern->name && pattern->bits < 128)
+        buffer_format(&host, "/%u", pattern->bits - (strchr(host.data, ':') ? 0 : 96));
+    struct buffer text = {0};
+    format_endpoint(&text, host.data, pattern->port);
+    return buffer_take(&text);
+}

@@ -33,6 +33,8 @@ bool hosts_match(const struct hosts *hosts, const char *name, const struct addre
 bool host_is_literal(const char *text);
 /* The same, and it could be a host's name. Containers have names with a single '_' in them. */
 bool host_is_well_formed(const char *text);
+/* The pattern as hosts_add() takes it, to free. */
+char *host_pattern_format(const struct host_pattern *pattern);
 void hosts_free(struct hosts *hosts);
 
 /* Splits "host", "host:port", "[v6]:port" or a URL. Returns the host in lower case, or NULL. */

@@ -99,6 +99,19 @@ bool engine_peer_opens_by_name(const struct engine *engine, const struct fact *f
 /* The name that a resolver vouches for, of the address that a connect or send goes to, or NULL. */
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact);
 
+/* Hosts are as hosts_add() takes them. */
+struct credential_homes {
+    struct strings certain; /* from where it was found, and from the user's rules */
+    struct strings likely;
+    struct strings all;    /* those, and the homes and tenants of its kind that apply to it */
+    struct strings places; /* where it authenticates; none means in any usual place */
+};
+
+/* Works before the sandbox's first program has started, and takes directory for where it will. */
+void engine_find_homes(const struct engine *engine, const char *sandbox_id, const char *directory,
+                       fingerprint_t fingerprint, struct credential_homes *homes);
+void credential_homes_free(struct credential_homes *homes);
+
 /*
  * Calls the handler for a sandbox's first credentials, up to a limit. Returns how many more the
  * sandbox has.

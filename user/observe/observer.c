@@ -171,6 +171,27 @@ void observer_prepare(struct observer *observer, const struct strings *environme
     sandbox_set_sealed(actor.sandbox, true);
 }
 
+void observer_listen(struct observer *observer, const struct discovery_listener *listener)
+{
+    observer->shared.listener = listener;
+}
+
+void observer_add_credential(struct observer *observer, const struct finding *finding,
+                             const struct credential_fact *description)
+{
+    credential_add(
+        &(struct actor){&observer->shared, .sandbox = sandboxes_only(observer->sandboxes)}, finding,
+        description);
+    fact_sink_drop_text(observer->shared.sink);
+}
+
+void observer_pass_credential(struct observer *observer, fingerprint_t fingerprint)
+{
+    credential_pass(
+        &(struct actor){&observer->shared, .sandbox = sandboxes_only(observer->sandboxes)},
+        fingerprint);
+}
+
 static void seal_if_set_up(struct observed_sandbox *sandbox, _unused_ void *context)
 {
     if (sandbox->setup.is_taken)

@@ -18,6 +18,7 @@
 #include "base/buffer.h"
 #include "facts/fact.h"
 #include "observe/common/egress.h"
+#include "observe/common/listener.h"
 #include "rules/rules.h"
 #include "secrets/vault.h"
 #include "sensor/sensor.h"
@@ -52,6 +53,19 @@ void observer_set_rules(struct observer *observer, const struct rules *rules);
  */
 void observer_prepare(struct observer *observer, const struct strings *environment,
                       char *const *args, const char *directory, uid_t uid, gid_t gid);
+/*
+ * For the broker, before observer_prepare(). That then also reads the files which it otherwise
+ * leaves until they are opened, since a decoy must be in place by then. The listener may be NULL.
+ */
+void observer_listen(struct observer *observer, const struct discovery_listener *listener);
+/*
+ * Learns a value that the broker vouches for: a decoy, or a token that a server has issued. Of the
+ * finding, only the value and its random part count. A value that is known stays as it is.
+ */
+void observer_add_credential(struct observer *observer, const struct finding *finding,
+                             const struct credential_fact *description);
+/* Reports that --pass lets a known secret into the sandbox. */
+void observer_pass_credential(struct observer *observer, fingerprint_t fingerprint);
 /* Once the sensor has started: learns the processes, environments and sockets already there. */
 void observer_survey(struct observer *observer);
 

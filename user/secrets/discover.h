@@ -8,7 +8,11 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/slice.h"
 #include "rules/rules.h"
+
+/* A tree can take sixty times the memory of its text. Larger texts are searched by shape. */
+#define MAX_PARSED (1 << 20)
 
 /* One secret. Its strings are borrowed, and are wiped once the handler returns. */
 struct finding {
@@ -31,10 +35,12 @@ struct finding {
     const char *label; /* the key or variable that held it, or NULL */
     const char *key_id;
     const char *subject;
-    uint64_t expires;   /* seconds since the epoch, or 0 */
-    bool by_name;       /* its kind comes from its name or file, and not from its shape */
-    bool in_base64;     /* it was stored in base64 */
-    const char *around; /* the JSON, connection string or JSON file that holds it, or NULL */
+    uint64_t expires;    /* seconds since the epoch, or 0 */
+    bool by_name;        /* its kind comes from its name or file, and not from its shape */
+    bool in_base64;      /* it was stored in base64 */
+    bool is_context;     /* it is a short password with the text around it, and no secret itself */
+    struct slice scheme; /* of the URL whose password it is */
+    const char *around;  /* the JSON, connection string or JSON file that holds it, or NULL */
     size_t around_len;
     const cJSON *siblings; /* the object that holds it in a parsed text, or NULL */
     struct strings homes;  /* the hosts named beside it, as hosts_add() takes them */

@@ -7,6 +7,9 @@
 #include <sys/types.h>
 
 #include "base/array.h"
+#include "base/slice.h"
+
+#define WALKED_MAX 10000
 
 struct user_ids {
     uid_t uid;
@@ -17,5 +20,25 @@ struct user_ids {
 void user_files_find(struct user_ids user, const struct strings *patterns, struct strings *paths);
 /* A descriptor for reading a regular file, or -errno. */
 int user_files_open(struct user_ids user, const char *path);
+/* The path without symbolic links, to free. NULL if nothing is there. */
+char *user_files_resolve(struct user_ids user, const char *path);
+/*
+ * Appends the paths of the files below a folder, the nearest first. It enters no other filesystem,
+ * symbolic link or folder of installed packages. Returns false if it stopped at WALKED_MAX entries.
+ */
+bool user_files_walk(struct user_ids user, const char *folder, struct strings *paths);
 
 void user_files_offer_services(void);
+
+/* Names the only files that may be updated. Only the first call counts, before watched code runs.
+ */
+void user_files_allow_updates(struct user_ids user, const struct strings *paths);
+/* A number that changes when an open file does. */
+uint64_t user_files_version(int fd);
+/*
+ * Gives a file a new text in place, with one write. A rename would detach any mount that covers the
+ * file. Returns -EAGAIN if the file is no longer of that version.
+ */
+int user_files_update(const char *path, uint64_t version, struct slice text);
+/* Offer these only to an analyser that will call user_files_allow_updates(). */
+void user_files_offer_updates(void);

@@ -1,6 +1,13 @@
 /*
  * The analyser's side of decoys. It gives a decoy to each credential that is learned before the
  * watch, and from those makes the sandbox's view and the proxy's keyring.
+ *
+ *   holdings    collects the caller's secrets, and the variables and files that they are in
+ *   pass        marks those that --pass lets in
+ *   assign      makes the decoys (make, checksum, key), and finds where each secret is attached
+ *   show        puts the decoys in the texts (rewrite, escapes), and checks that no secret is left
+ *   announce    tells the user
+ *   rotation    follows tokens that change while the command runs (real_file)
  */
 #pragma once
 

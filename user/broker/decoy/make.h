@@ -9,3 +9,5 @@
  * its claims, and a private key parses. Returns a string to free.
  */
 char *decoy_make(const struct rules *rules, struct slice real);
+/* The part of a token that its decoy does not keep. */
+struct slice decoy_random_part(const struct rules *rules, struct slice token);

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "observe/common/egress.h"
 #include "observe/common/fact_sink.h"
+#include "observe/common/listener.h"
 #include "rules/rules.h"
 #include "secrets/redact.h"
 #include "secrets/vault.h"
@@ -21,7 +22,8 @@ struct observer_shared {
     const struct rules *rules;
     struct vault *vault;
     struct sensor *sensor;
-    const struct egress_control *egress; /* NULL unless the watch enforces */
+    const struct egress_control *egress;       /* NULL unless the watch enforces */
+    const struct discovery_listener *listener; /* NULL unless the command is brokered */
     struct fact_sink *sink;
     struct observer_clock clock;
     bool has_one_sandbox; /* it watches one command or CI job, and not a host's cgroups */

@@ -82,6 +82,8 @@ static void describe(const struct finding_source *source, const struct finding *
         .length = MIN(secret_scanned_len(secret), MESSAGE_SIZE_MAX),
         .seen_leaving = seen_leaving,
         .before_watch = !source->actor->sandbox->is_sealed,
+        .passed = shared->listener &&
+                  shared->listener->is_passed(source->origin, shared->listener->context),
     };
     homes_describe(&homes, &fact);
     secret_describe(secret, &fact);
@@ -167,6 +169,9 @@ static void learn(const struct finding_source *source, const struct finding *fin
     if (!held)
         add_to_sandbox(actor->sandbox, secret);
     describe(source, finding, kind, seen_leaving, secret);
+    const struct discovery_listener *listener = actor->shared->listener;
+    if (listener && !is_sealed && finding->kind)
+        listener->secret(finding, source->origin, listener->context);
 }
 
 void credential_learn(const struct finding *finding, void *source)
@@ -183,6 +188,50 @@ void credential_learn_stand_in(const struct finding_source *source, const char *
 {
     _cleanup_free_ char *name = xformat("stand-in for %s", source->origin);
     learn(source, &(struct finding){.value = name, .len = strlen(name)}, kind, false);
+}
+
+static text_list safe_homes(const struct observer_shared *shared, text_list homes,
+                            struct strings *safe)
+{
+    array_each(home, &homes)
+        strings_add(safe, safe_home(shared, *home));
+    return text_list_of(safe);
+}
+
+void credential_add(const struct actor *actor, const struct finding *finding,
+                    const struct credential_fact *description)
+{
+    const struct observer_shared *shared = actor->shared;
+    struct credential_fact fact = *description;
+    fact.fingerprint = vault_fingerprint(shared->vault, finding->value, finding->len);
+    if (secret_find(shared->vault, fact.fingerprint))
+        return;
+    struct secret *secret = secret_new(shared->vault, fact.fingerprint, true);
+    if (!secret_scan_for(secret, finding))
+        secret_set_note_crowded(actor->sandbox->secrets);
+    if (secret_set_add(actor->sandbox->secrets, secret, shared->is_watching))
+        sandbox_begin_epoch(actor->sandbox);
+
+    _cleanup_(strings_free) struct strings homes = {0};
+    fact.homes = safe_homes(shared, fact.homes, &homes);
+    fact.origin = safe_name(shared, fact.origin);
+    fact.label = safe_name(shared, fact.label);
+    fact.key_id = safe_public(shared, fact.key_id);
+    fact.scanned = secret_scanned_len(secret) >= MATCH_LEN;
+    fact.length = MIN(secret_scanned_len(secret), MESSAGE_SIZE_MAX);
+    fact.before_watch = true;
+    secret_describe(secret, &fact);
+    announce(actor, &fact);
+}
+
+void credential_pass(const struct actor *actor, fingerprint_t fingerprint)
+{
+    const struct secret *secret = secret_find(actor->shared->vault, fingerprint);
+    if (!secret)
+        return;
+    struct credential_fact fact = *secret_description(secret);
+    fact.passed = true;
+    announce(actor, &fact);
 }
 
 static void renew_homes(const struct secret *secret, void *context)

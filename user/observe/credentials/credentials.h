@@ -23,6 +23,11 @@ void credential_learn_sent(const struct finding *finding, const struct finding_s
 /* Learns a credential whose value is not known, so that its readers can still be marked. */
 void credential_learn_stand_in(const struct finding_source *source, const char *kind);
 
+/* These two are as observer_add_credential() and observer_pass_credential(). */
+void credential_add(const struct actor *actor, const struct finding *finding,
+                    const struct credential_fact *description);
+void credential_pass(const struct actor *actor, fingerprint_t fingerprint);
+
 /* Whether the actor's sandbox holds the finding's value, or a secret that it is a part of. */
 bool credential_is_known(const struct actor *actor, const struct finding *finding);
 /* Whether a secret that the matcher found counts in the actor's sandbox. Gives its fingerprint. */

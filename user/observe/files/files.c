@@ -97,9 +97,9 @@ static void warn_of_flaw(struct files *files, const struct observer_shared *shar
                 files->flaws_told == FLAWS_TOLD ? "; no more such files are named" : "");
 }
 
-static void learn_text(struct files *files, const struct actor *actor,
-                       const struct file_class *class, struct tracked_file *file, const char *text,
-                       size_t len, bool whole)
+static struct searched_file learn_text(struct files *files, const struct actor *actor,
+                                       const struct file_class *class, struct tracked_file *file,
+                                       const char *text, size_t len, bool whole)
 {
     const struct rules *rules = actor->shared->rules;
     _cleanup_free_ char *origin = xformat("file:%s", file->path);
@@ -115,6 +115,13 @@ static void learn_text(struct files *files, const struct actor *actor,
         warn_of_flaw(files, actor->shared, class, flaw);
     fingerprints_tidy(&file->credentials);
     file->epoch = actor->sandbox->epoch;
+    return (struct searched_file){.path = file->path,
+                                  .kind = class->kind,
+                                  .entry = class->entry,
+                                  .text = {text, len},
+                                  .is_whole = whole,
+                                  .is_understood = !err,
+                                  .is_malformed = flaw.cause != NULL};
 }
 
 static bool is_new_version(const struct actor *actor, struct tracked_file *file, uint64_t version)
@@ -134,7 +141,12 @@ static void learn_fd(struct files *files, const struct actor *actor, const struc
         return;
     _cleanup_(buffer_free) struct buffer text = {0};
     int err = buffer_read_fd(&text, fd, FILE_SIZE_MAX);
-    learn_text(files, actor, class, file, buffer_text(&text), text.len, !err);
+    struct searched_file searched =
+        learn_text(files, actor, class, file, buffer_text(&text), text.len, !err);
+    searched.fd = fd;
+    const struct discovery_listener *listener = actor->shared->listener;
+    if (listener && !actor->sandbox->is_sealed)
+        listener->file(&searched, listener->context);
     if (err == -EFBIG)
         emit_gap(actor, "file_too_large", file->path, 1);
 }

@@ -1,5 +1,6 @@
 #include "observe/files/preread.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "observe/common/paths.h"
 #include "observe/credentials/credentials.h"
@@ -122,6 +123,21 @@ static void learn_moved_folder(const struct preread *search, const struct folder
     learn_patterns(search, &patterns);
 }
 
+/* A monorepo keeps a .env in each package, and the command may start in any of them. */
+static void learn_project(const struct preread *search)
+{
+    const char *project = search->actor->sandbox->setup.project;
+    if (!project || !*project)
+        return;
+    learn_directory(search, project);
+    _cleanup_(strings_free) struct strings paths = {0};
+    if (!user_files_walk(search->user, project, &paths))
+        log_note("%s is too large to search whole: credential files deep in it get no decoys",
+                 safe_name(search->actor->shared, project));
+    array_each(path, &paths)
+        learn_path(search, *path);
+}
+
 void files_preread(struct files *files, const struct actor *actor,
                    const struct program_start *start, gid_t gid)
 {
@@ -138,4 +154,6 @@ void files_preread(struct files *files, const struct actor *actor,
         learn_path(&own, *path);
     array_each(moved, &actor->shared->rules->neighbourhood.folders)
         learn_moved_folder(&own, moved);
+    if (actor->shared->listener)
+        learn_project(&(struct preread){files, actor, NULL, own.user});
 }

@@ -10,7 +10,6 @@
 #define HOSTS_MAX 16
 #define VALUE_MAX 4096
 #define LIST_SEPARATORS " \t,"
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 bool setting_name(char name[SETTING_NAME_MAX], const char *key)
 {

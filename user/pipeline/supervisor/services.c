@@ -29,8 +29,10 @@ void services_offer_all(struct watch_setup *setup)
     proc_offer_services();
     cgroup_offer_services();
 
-    if (setup->config->broker)
+    if (setup->config->broker) {
         sandbox_view_offer_service(&setup->view);
+        user_files_offer_updates(); /* to save a rotated token where the old one was */
+    }
 
     /* To write the outputs that the user has named, and no other file. */
     outfile_offer_service(permit_output, setup);

@@ -10,9 +10,6 @@
 
 #include "secrets/discover/search.h"
 
-/* A tree can take sixty times the memory of its text. Larger texts are searched by shape. */
-#define MAX_PARSED (1 << 20)
-
 typedef struct flaw format_parser(struct slice text, cJSON *root);
 
 /*

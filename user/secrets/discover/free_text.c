@@ -161,6 +161,14 @@ static size_t step(struct slice text)
     return len;
 }
 
+static struct slice scheme_before(struct slice text, size_t end)
+{
+    size_t start = end;
+    while (start && (isalnum((unsigned char)text.data[start - 1]) || text.data[start - 1] == '+'))
+        start--;
+    return slice_between(text.data + start, text.data + end);
+}
+
 void search_text(const struct search *search, struct slice text)
 {
     if (search->is_second_pass)
@@ -171,7 +179,7 @@ void search_text(const struct search *search, struct slice text)
         size_t len;
         if (*rest.data == ':' && slice_starts(rest, "://")) {
             url = url_extent(slice_from(rest, 3));
-            len = 3 + scan_url(search, slice_from(rest, 3));
+            len = 3 + scan_url(search, scheme_before(text, at), slice_from(rest, 3));
         } else {
             url.len = rest.data < slice_end(url) ? url.len : 0;
             len = scan_word(search, text, at, url);

@@ -199,3 +199,65 @@ size_t private_key_size(struct slice bytes)
                  der_private_part(slice_between(bytes.data, rest.data), false, &part);
     return is_key ? bytes.len - rest.len : 0;
 }
+
+static bool openssh_rsa_layout(struct slice key, struct rsa_layout *out)
+{
+    static const enum rsa_number order[] = {RSA_N, RSA_E, RSA_D, RSA_Q_INVERSE, RSA_P, RSA_Q};
+    struct slice rest = slice_from(key, sizeof(OPENSSH_MAGIC)), cipher, public, section, type;
+    if (!take_ssh_strings(&rest, 1, &cipher) || !slice_is(cipher, "none") ||
+        !take_ssh_strings(&rest, 2, &type) || !take(&rest, 4, &type) ||
+        !take_ssh_strings(&rest, 1, &public) || !take_ssh_strings(&rest, 1, &section) ||
+        !take(&section, 8, &type) || !take_ssh_strings(&section, 1, &type) ||
+        !slice_is(type, "ssh-rsa"))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+        if (!take_ssh_strings(&section, 1, &out->numbers[order[i]]))
+            return false;
+    }
+    return take_ssh_strings(&public, 2, &out->public_e) &&
+           take_ssh_strings(&public, 1, &out->public_n);
+}
+
+/* The items of a sequence that is all of the bytes. Returns 0 if there are more than fit. */
+static size_t take_sequence(struct slice bytes, struct der *items, size_t limit)
+{
+    struct der outer;
+    if (!take_der(&bytes, &outer) || bytes.len || outer.tag != DER_SEQUENCE)
+        return 0;
+    size_t count = 0;
+    while (count < limit && take_der(&outer.content, &items[count]))
+        count++;
+    return outer.content.len ? 0 : count;
+}
+
+bool rsa_layout_of(struct slice key, struct rsa_layout *out)
+{
+    *out = (struct rsa_layout){0};
+    if (slice_starts(key, OPENSSH_MAGIC))
+        return openssh_rsa_layout(key, out);
+    struct der items[1 + RSA_NUMBERS];
+    size_t count = take_sequence(key, items, ARRAY_SIZE(items));
+    if (count >= 3 && items[2].tag == DER_OCTETS) /* PKCS #8 */
+        count = take_sequence(items[2].content, items, ARRAY_SIZE(items));
+    for (size_t i = 1; i < count; i++)
+        out->numbers[i - 1] = items[i].content;
+    return count == ARRAY_SIZE(items);
+}
+
+struct slice sole_private_part(struct slice key)
+{
+    struct slice part = {0};
+    if (slice_starts(key, OPENSSH_MAGIC))
+        return openssh_private_part(key);
+    struct der items[6];
+    size_t count = take_sequence(key, items, ARRAY_SIZE(items));
+    /*
+     * Within PKCS #8, a longer sequence is an RSA key's. One that opens with octets is a
+     * post-quantum key's seed, which the expanded key follows.
+     */
+    if (count >= 3 && items[2].tag == DER_OCTETS && items[2].content.len &&
+        *items[2].content.data == DER_SEQUENCE)
+        count = take_sequence(items[2].content, items, ARRAY_SIZE(items));
+    bool is_sole = count && items[0].tag != DER_OCTETS && der_private_part(key, false, &part);
+    return is_sole ? part : (struct slice){0};
+}

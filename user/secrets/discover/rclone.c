@@ -5,6 +5,7 @@
 #include "secrets/discover/rclone.h"
 
 #include <pthread.h>
+#include <sodium.h>
 
 #define BLOCK 16
 #define KEY_SIZE 32
@@ -67,23 +68,41 @@ static void encrypt_block(const uint8_t *in, uint8_t *out)
     }
 }
 
-bool rclone_reveal(struct slice text, struct buffer *out)
+/* The first block is the counter, and is used up. The same steps encrypt and decrypt the rest. */
+static void apply_stream(struct buffer *bytes, struct buffer *out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, expand_key);
 
-    _cleanup_(buffer_free) struct buffer bytes = {0};
-    if (text.len > OBSCURED_MAX || !slice_decode_base64(text, &bytes) || bytes.len <= BLOCK)
-        return false;
-
-    uint8_t *counter = (uint8_t *)bytes.data, stream[BLOCK];
-    for (size_t i = BLOCK; i < bytes.len; i++) {
+    uint8_t *counter = (uint8_t *)bytes->data, stream[BLOCK];
+    for (size_t i = BLOCK; i < bytes->len; i++) {
         if (i % BLOCK == 0) {
             encrypt_block(counter, stream);
             for (size_t digit = BLOCK; digit-- && !++counter[digit];)
                 continue;
         }
-        buffer_add_char(out, (char)(bytes.data[i] ^ stream[i % BLOCK]));
+        buffer_add_char(out, (char)(bytes->data[i] ^ stream[i % BLOCK]));
     }
+}
+
+bool rclone_reveal(struct slice text, struct buffer *out)
+{
+    _cleanup_(buffer_free) struct buffer bytes = {0};
+    if (text.len > OBSCURED_MAX || !slice_decode_base64(text, &bytes) || bytes.len <= BLOCK)
+        return false;
+    apply_stream(&bytes, out);
     return slice_is_text(slice_of_buffer(out));
+}
+
+void rclone_obscure(struct slice password, struct buffer *out)
+{
+    _cleanup_(buffer_free) struct buffer plain = {0}, sealed = {0};
+    randombytes_buf(buffer_extend(&plain, BLOCK), BLOCK);
+    buffer_add(&sealed, plain.data, BLOCK);
+    buffer_add(&plain, password.data, password.len);
+    apply_stream(&plain, &sealed);
+    const int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+    size_t size = sodium_base64_encoded_len(sealed.len, variant);
+    sodium_bin2base64(buffer_extend(out, size - 1), size, (uint8_t *)sealed.data, sealed.len,
+                      variant);
 }

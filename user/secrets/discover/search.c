@@ -91,6 +91,7 @@ static void report_with_neighbours(const struct search *search, struct finding *
     size_t end = MAX(last - around.data + MIN(finding->len, MATCH_LEN - MIN_NEIGHBOURS), MATCH_LEN);
     finding->value = finding->random = around.data + end - MATCH_LEN;
     finding->len = finding->random_len = MATCH_LEN;
+    finding->is_context = true;
     search->handler(finding, search->context);
 }
 
@@ -148,6 +149,7 @@ void search_report(const struct search *search, const struct candidate *candidat
         .random_len = is_scanned ? random.len : 0,
         .by_name = kind != candidate->kind,
         .in_base64 = search->in_base64,
+        .scheme = search->scheme,
         .around = around.data,
         .around_len = around.len,
         .siblings = search->siblings,

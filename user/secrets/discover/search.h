@@ -39,6 +39,7 @@ struct search {
     struct slice json_file; /* all of the file that is being searched, if it is JSON */
     bool around_is_secret;  /* an enclosing value's name says that it is a secret */
     struct slice alternative_of; /* if the value is an alternative: the member's main value */
+    struct slice scheme;         /* of the URL that the text is in */
     struct slice homes[MAX_HOMES];
     size_t home_count;
     bool with_subdomains; /* the subdomains of these homes are homes too */
@@ -94,7 +95,7 @@ struct slice url_extent(struct slice text);
  * Each scan_*() reports what starts at the text's first byte, and returns how many bytes the search
  * may skip.
  */
-size_t scan_url(const struct search *search, struct slice after_scheme);
+size_t scan_url(const struct search *search, struct slice scheme, struct slice after_scheme);
 /* url is what follows the scheme of the URL that the query is in, or is empty. */
 size_t scan_query_field(const struct search *search, struct slice text, struct slice url);
 size_t scan_private_key(const struct search *search, struct slice text);

@@ -104,13 +104,14 @@ static void set_homes(struct search *search, struct slice hosts)
         search_add_home(search, slice_cut(&hosts, ','));
 }
 
-size_t scan_url(const struct search *search, struct slice after_scheme)
+size_t scan_url(const struct search *search, struct slice scheme, struct slice after_scheme)
 {
     struct url_authority authority;
     if (!split_authority(after_scheme, &authority))
         return 0;
 
     struct search inner = *search;
+    inner.scheme = scheme;
     set_homes(&inner, authority.host);
     if (slice_is(authority.password, "x-oauth-basic") || user_is_token(search, &authority)) {
         report_password(&inner, authority.user);

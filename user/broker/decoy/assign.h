@@ -1,0 +1,7 @@
+/* Gives each held secret its decoy, decides where it is attached, and tells the vault and proxy. */
+#pragma once
+
+#include "broker/decoy/holdings.h"
+
+/* Call it once the passed secrets are marked. */
+void assign_decoys(struct holdings *holdings);

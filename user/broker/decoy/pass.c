@@ -1,0 +1,78 @@
+#include "broker/decoy/pass.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "observe/common/paths.h"
+#include "secrets/redact.h"
+#include "secrets/vault/secret.h"
+
+bool pass_covers(const struct strings *paths, const char *file)
+{
+    array_each(path, paths) {
+        size_t len = text_equal(*path, "/") ? 0 : strlen(*path);
+        if (!strncmp(file, *path, len) && (!file[len] || file[len] == '/'))
+            return true;
+    }
+    return false;
+}
+
+static int add_path(const struct holdings *holdings, const char *entry, struct strings *paths)
+{
+    /* A shell does not expand the tilde in --pass=~/.ssh. */
+    const char *home = holdings_variable(holdings, "HOME");
+    _cleanup_free_ char *path = home && text_starts_with(entry, "~/")
+                                    ? path_from(home, entry + strlen("~/"))
+                                    : path_from(holdings->options.directory, entry);
+    _cleanup_free_ char *resolved = user_files_resolve(holdings_user(holdings), path);
+    if (!*entry || !resolved) {
+        /* The entry may be a value, as after --pass $TOKEN. */
+        _cleanup_free_ char *shown =
+            redact(vault_redactor(observer_vault(holdings->options.observer)), TEXT_NAME, entry,
+                   strlen(entry));
+        return log_error(ENOENT, "--pass %s: no variable, file or folder has that name", shown);
+    }
+    strings_add_once(paths, path);
+    strings_add_once(paths, resolved);
+    return 0;
+}
+
+static void pass_found(const struct finding *finding, void *holdings)
+{
+    struct held_secret *secret = holdings_find(holdings, finding);
+    if (secret)
+        secret->fate = FATE_PASSED;
+}
+
+/* Keys of one project can share a long start, and a part of one does not let the rest in. */
+static void pass_matched(const struct value_match *match, void *holdings)
+{
+    struct held_secret *secret = holdings_owner(holdings, match);
+    if (secret && match->end - match->start >= secret_scanned_len(match->owner))
+        secret->fate = FATE_PASSED;
+}
+
+static bool is_named(const struct holdings *holdings, const struct held_text *held,
+                     const struct strings *paths)
+{
+    if (held->type == HELD_FILE)
+        return pass_covers(paths, held->name) || pass_covers(paths, held->resolved);
+    return held->type == HELD_VARIABLE && strings_contain(holdings->options.pass, held->name);
+}
+
+int pass_apply(struct holdings *holdings, struct strings *paths)
+{
+    array_each(entry, holdings->options.pass) {
+        int err = holdings_variable(holdings, *entry) ? 0 : add_path(holdings, *entry, paths);
+        if (err)
+            return err;
+    }
+    array_each(held, &holdings->texts) {
+        held->is_passed = is_named(holdings, held, paths);
+        if (!held->is_passed)
+            continue;
+        held->withheld = NULL;
+        holdings_discover(holdings, held, &held->text, pass_found, holdings);
+        holdings_match(holdings, &held->text, pass_matched, holdings);
+    }
+    return 0;
+}

@@ -1,0 +1,66 @@
+/* Lists one credential's homes as text, for the broker. standing.c judges a send by the same ones.
+ */
+#include "engine/credentials/given_homes.h"
+#include "engine/credentials/homes.h"
+#include "engine/state.h"
+
+static void add_hosts(struct strings *list, const struct hosts *hosts)
+{
+    array_each(pattern, hosts) {
+        _cleanup_free_ char *text = host_pattern_format(pattern);
+        strings_add_once(list, text);
+    }
+}
+
+static void add_places(struct strings *list, const struct strings *places)
+{
+    array_each(place, places)
+        strings_add_once(list, *place);
+}
+
+static void list_homes(const struct rules *rules, const struct credential *credential,
+                       struct credential_homes *homes)
+{
+    const struct credential_kind *kind = kind_named(rules, credential->kind);
+    struct kind_homes of_kind = credential_kind_homes(credential, kind);
+    add_hosts(&homes->certain, &credential->homes);
+    add_hosts(&homes->likely, &credential->likely_homes);
+    const struct hosts *all[] = {&credential->homes, &credential->likely_homes, &of_kind.homes,
+                                 &of_kind.tenants};
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        add_hosts(&homes->all, all[i]);
+
+    add_places(&homes->places, &kind->places);
+    add_places(&homes->places, &kind_named(rules, credential->declared)->places);
+    array_each(given, &credential->given)
+        add_places(&homes->places, &given->places);
+}
+
+void engine_find_homes(const struct engine *engine, const char *sandbox_id, const char *directory,
+                       fingerprint_t fingerprint, struct credential_homes *homes)
+{
+    const struct engine_sandbox *sandbox = table_peek(engine->sandboxes, TEXT_KEY(sandbox_id));
+    if (!sandbox)
+        return;
+    _cleanup_(credential_unref) struct credential *known =
+        credential_store_get(&sandbox->known.credentials, fingerprint);
+    /*
+     * The engine learns the directory only from the first exec, and a query may change nothing. So
+     * the entries of "homes" are applied to a copy.
+     */
+    struct credential copy = *known;
+    copy.homes = (struct hosts){0};
+    memset(&copy.given, 0, sizeof(copy.given));
+    const struct folders folders = {sandbox->known.folders.home, (char *)directory};
+    credential_give_homes(&copy, engine->env.rules, &folders);
+    list_homes(engine->env.rules, &copy, homes);
+    credential_drop_homes(&copy);
+}
+
+void credential_homes_free(struct credential_homes *homes)
+{
+    strings_free(&homes->certain);
+    strings_free(&homes->likely);
+    strings_free(&homes->all);
+    strings_free(&homes->places);
+}
