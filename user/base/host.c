@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/glob.h"
+#include "base/slice.h"
 #include "base/text.h"
 
 #define MAX_NAME_LEN 253
@@ -102,6 +103,22 @@ void hosts_add_all(struct hosts *hosts, const struct hosts *more)
         struct host_pattern *copy = array_push(hosts);
         *copy = *pattern;
         copy->name = xstrdup(pattern->name);
+    }
+}
+
+void hosts_add_loopback_aliases(struct hosts *hosts)
+{
+    static const char *const aliases[] = {"localhost", "127.0.0.1", "::1"};
+    for (size_t i = 0, count = hosts->count; i < count; i++) {
+        struct host_pattern listed = hosts->items[i];
+        char address[ADDRESS_TEXT_MAX];
+        const char *text = listed.name ?: address_format(&listed.network, address);
+        if (!slice_is_any(slice_of(text), "localhost|127.0.0.1|::1"))
+            continue;
+        for (size_t j = 0; j < ARRAY_SIZE(aliases); j++) {
+            if (!text_equal(text, aliases[j]) && !hosts_add(hosts, aliases[j]))
+                hosts->items[hosts->count - 1].port = listed.port;
+        }
     }
 }
 

@@ -26,6 +26,8 @@ struct hosts {
 /* Returns NULL, or why the text is no pattern. */
 const char *hosts_add(struct hosts *hosts, const char *text);
 void hosts_add_all(struct hosts *hosts, const struct hosts *more);
+/* "localhost", 127.0.0.1 and ::1 are one host. Adds the other two wherever one is listed. */
+void hosts_add_loopback_aliases(struct hosts *hosts);
 /* Either of name and address may be NULL. A name that spells an address counts as that address. */
 bool hosts_match(const struct hosts *hosts, const char *name, const struct address *address,
                  uint16_t port);

@@ -14,7 +14,9 @@
 struct scanner {
     const char *start, *at, *end;
     const char *cause;
-    size_t nodes_left; /* the scan stops at the node that brings this to 0 */
+    size_t nodes_left;            /* the scan stops at the node that brings this to 0 */
+    json_member_handler *handler; /* or NULL, when the text is for cJSON */
+    void *context;
 };
 
 static struct scanner scanner_of(const char *text, size_t len, size_t nodes)
@@ -83,6 +85,8 @@ static bool scan_escape(struct scanner *s)
     unsigned unit, low;
     if (!scan_code_unit(s, &unit))
         return false;
+    if (s->handler)
+        return true;
     if (!unit)
         return fail(s, "a string cannot hold \\u0000");
     if (unit < 0xd800 || unit > 0xdfff)
@@ -143,12 +147,14 @@ static bool scan_word(struct scanner *s, const char *word)
     return !*word || fail(s, "expected a value; a string needs double quotes");
 }
 
-static bool scan_key(struct scanner *s)
+static bool scan_key(struct scanner *s, struct slice *key)
 {
+    const char *quote = s->at;
     if (peek(s) != '"')
         return fail(s, peek(s) == '/' ? "JSON has no comments" : "expected a key in double quotes");
     if (!scan_string(s))
         return false;
+    *key = slice_between(quote + 1, s->at - 1);
     skip_space(s);
     return take(s, ':') || fail(s, "expected ':'");
 }
@@ -175,12 +181,8 @@ static bool scan_members(struct scanner *s, char closer, int depth)
            fail(s, closer == '}' ? "expected ',' or '}'" : "expected ',' or ']'");
 }
 
-static bool scan_node(struct scanner *s, bool keyed, int depth)
+static bool scan_value(struct scanner *s, int depth)
 {
-    skip_space(s);
-    if (!--s->nodes_left || (keyed && !scan_key(s)))
-        return false;
-    skip_space(s);
     switch (peek(s)) {
     case '{':
         return scan_members(s, '}', depth);
@@ -200,6 +202,21 @@ static bool scan_node(struct scanner *s, bool keyed, int depth)
     default:
         return scan_word(s, "null");
     }
+}
+
+static bool scan_node(struct scanner *s, bool keyed, int depth)
+{
+    struct slice key = {0};
+    skip_space(s);
+    if (!--s->nodes_left || (keyed && !scan_key(s, &key)))
+        return false;
+    skip_space(s);
+    const char *value = s->at;
+    if (!scan_value(s, depth))
+        return false;
+    if (s->handler && depth == 1)
+        s->handler(key, slice_between(value, s->at), s->context);
+    return true;
 }
 
 static bool scan_document(struct scanner *s)
@@ -275,6 +292,14 @@ int json_parse(cJSON **out, const char *text, size_t len, struct json_error *err
         return refuse(error, json_locate(text, len, root, repeat), "duplicate key");
     *out = take_ptr(root);
     return 0;
+}
+
+int json_each_member(struct slice text, json_member_handler *handler, void *context)
+{
+    struct scanner s = scanner_of(text.data ?: "", text.len, SIZE_MAX);
+    s.handler = handler;
+    s.context = context;
+    return scan_document(&s) ? 0 : -EBADMSG;
 }
 
 void json_free(cJSON **json)

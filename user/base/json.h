@@ -7,7 +7,7 @@
 
 #include <cjson/cJSON.h>
 
-#include "base/memory.h"
+#include "base/slice.h"
 
 #define JSON_MAX_DEPTH 64
 
@@ -27,6 +27,14 @@ int json_parse(cJSON **out, const char *text, size_t len, struct json_error *err
 void json_free(cJSON **json);
 /* Like json_free(), for a document that may hold a secret. */
 void json_wipe(cJSON **json);
+
+/* key is as written, without its quotes. In a list its data is NULL. value is a JSON text. */
+typedef void json_member_handler(struct slice key, struct slice value, void *context);
+/*
+ * Steps through the outermost object or list of a large text, and builds no tree. It accepts
+ * repeated keys and any \u escape. If it returns -EBADMSG, some members may have been handled.
+ */
+int json_each_member(struct slice text, json_member_handler *handler, void *context);
 
 /* Where a node, or its key, stands in the text that root was parsed from. Reads the text again. */
 struct json_place json_locate(const char *text, size_t len, const cJSON *root, const cJSON *node);

@@ -32,6 +32,14 @@ static const char *option_allow(void *target, const char *value)
     return check_host(value) ?: option_list(target, value);
 }
 
+static const char *option_profile(void *target, const char *value)
+{
+    if (!rules_profile(value))
+        return "expected claude, codex, gemini or opencode";
+    strings_add_once(target, value);
+    return NULL;
+}
+
 static bool is_variable_name(const char *text)
 {
     const char *end = text;
@@ -106,6 +114,9 @@ const char *option_fail_on(void *target, const char *value)
 const struct option_spec rule_options[] = {
     {"rules", "FILE|DIR", "add these rules to the built-in ones; may be repeated", option_list,
      &parsed.rules.paths},
+    {"profile", "NAME",
+     "add the hosts and grants of an agent: claude, codex, gemini or opencode; may be repeated",
+     option_profile, &parsed.rules.profiles},
     {"allow", "HOST|CIDR",
      "an expected destination: quiets flow alerts, never those that found a value; may be repeated",
      option_allow, &parsed.rules.allow},
@@ -122,8 +133,8 @@ const struct option_spec output_options[] = {
      option_text, &parsed.output.syslog},
     {"log", "FILE", "append the terminal's text to a file instead", option_text,
      &parsed.output.log},
-    {"learn", "FILE", "write the hosts and homes that were needed as a rule file", option_text,
-     &parsed.learn},
+    {"learn", "FILE", "write the hosts, homes and grants that were needed as a rule file",
+     option_text, &parsed.learn},
     {"fail-on", "LEVEL", FAIL_ON_HELP, option_fail_on, &parsed.fail_on},
     {0},
 };
@@ -182,6 +193,7 @@ struct watch_config shared_options_take(void)
 void shared_options_free(struct watch_config *config)
 {
     strings_free(&config->rules.paths);
+    strings_free(&config->rules.profiles);
     strings_free(&config->rules.allow);
     strings_free(&config->rules.secret_env);
     strings_free(&config->pass);

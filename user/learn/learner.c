@@ -14,6 +14,7 @@ struct learner {
     struct outfile *file;
     struct needs needs;
     struct proposals *proposals;
+    struct grant_proposals *grants;
     struct strings gaps; /* their causes */
 };
 
@@ -40,6 +41,7 @@ int learner_new(struct learner **out, const char *path)
         return log_errno(err, "cannot create %s", path);
     *out = xalloc(sizeof(**out));
     **out = (struct learner){.path = xstrdup(path), .file = file, .proposals = proposals_new()};
+    (*out)->grants = grant_proposals_new();
     needs_init(&(*out)->needs);
     return 0;
 }
@@ -52,6 +54,7 @@ void learner_free(struct learner **learner)
     outfile_free(&taken->file);
     needs_free(&taken->needs);
     proposals_free(&taken->proposals);
+    grant_proposals_free(&taken->grants);
     strings_free(&taken->gaps);
     free(taken->path);
     free(taken);
@@ -104,6 +107,12 @@ void learner_add_alert(struct learner *learner, const struct alert *alert)
         note_alert_on_host(learner, alert, to->claimed, summary);
 }
 
+void learner_add_use(struct learner *learner, const struct request_use *use)
+{
+    if (learner)
+        grant_proposals_add(learner->grants, use);
+}
+
 static void add_texts(struct buffer *out, const char *key, const struct strings *texts)
 {
     buffer_format(out, ",\n  \"%s\": [", key);
@@ -114,12 +123,14 @@ static void add_texts(struct buffer *out, const char *key, const struct strings 
     buffer_add_text(out, "\n  ]");
 }
 
-static void add_homes(struct buffer *out, const cJSON *homes)
+static void add_objects(struct buffer *out, const char *key, const cJSON *list)
 {
-    buffer_add_text(out, ",\n  \"homes\": [");
-    for (const cJSON *home = homes->child; home; home = home->next) {
-        buffer_add_text(out, home == homes->child ? "\n    {" : ",\n    {");
-        for (const cJSON *member = home->child; member; member = member->next) {
+    if (!list->child)
+        return;
+    buffer_format(out, ",\n  \"%s\": [", key);
+    for (const cJSON *item = list->child; item; item = item->next) {
+        buffer_add_text(out, item == list->child ? "\n    {" : ",\n    {");
+        for (const cJSON *member = item->child; member; member = member->next) {
             _cleanup_free_ char *value = cJSON_PrintUnformatted(member);
             buffer_format(out, "\n      \"%s\": %s%s", member->string, value,
                           member->next ? "," : "");
@@ -130,14 +141,14 @@ static void add_homes(struct buffer *out, const cJSON *homes)
 }
 
 /* Writes one item a line, for review. The homes come first, since they need review the most. */
-static int write_file(const struct learner *learner, const cJSON *homes,
+static int write_file(const struct learner *learner, const cJSON *homes, const cJSON *grants,
                       const struct strings *notes, const struct strings *allow)
 {
     _cleanup_(buffer_free) struct buffer text = {0};
     buffer_add_text(&text, "{\n  \"version\": 1,\n"
                            "  \"description\": \"What one run needed. Review it before use.\"");
-    if (homes->child)
-        add_homes(&text, homes);
+    add_objects(&text, "homes", homes);
+    add_objects(&text, "grants", grants);
     if (notes->count)
         add_texts(&text, "notes", notes);
     add_texts(&text, "allow", allow);
@@ -168,18 +179,19 @@ int learner_write(struct learner *learner, const struct observer *observer)
 {
     if (!learner)
         return 0;
-    _cleanup_(json_free) cJSON *homes = cJSON_CreateArray();
+    _cleanup_(json_free) cJSON *homes = cJSON_CreateArray(), *grants = cJSON_CreateArray();
     _cleanup_(strings_free) struct strings allow = {0}, notes = {0}, refusals = {0};
     needs_add_searched_names(&learner->needs);
     needs_spell_hosts(&learner->needs, observer);
     proposals_decide(learner->proposals, &learner->needs, homes, &refusals);
+    grant_proposals_decide(learner->grants, &learner->needs, observer, grants, &refusals);
     needs_list(&learner->needs, &allow, &notes);
     array_each(refusal, &refusals)
         strings_add(&notes, *refusal);
     array_each(cause, &learner->gaps)
         *array_push(&notes) = xformat("may lack hosts and homes: not all was seen (%s)", *cause);
 
-    int err = write_file(learner, homes, &notes, &allow);
+    int err = write_file(learner, homes, grants, &notes, &allow);
     if (!err)
         log_outcome(learner->path, homes, &notes);
     return err;

@@ -1,7 +1,8 @@
-/* --learn: writes the destinations and homes that a watch needed as a rule file. */
+/* --learn: writes the destinations, homes and grants that a watch needed as a rule file. */
 #pragma once
 
 #include "engine/engine.h"
+#include "learn/grant_proposals.h"
 #include "observe/observer.h"
 
 struct learner;
@@ -19,5 +20,6 @@ void learner_offer_service(struct learner *learner);
 void learner_add_fact(struct learner *learner, const struct engine *engine,
                       const struct fact *fact);
 void learner_add_alert(struct learner *learner, const struct alert *alert);
+void learner_add_use(struct learner *learner, const struct request_use *use);
 /* Writes the file, and logs what it proposes and leaves out. In a replay, observer is NULL. */
 int learner_write(struct learner *learner, const struct observer *observer);

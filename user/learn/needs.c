@@ -240,25 +240,6 @@ static void list_host(const struct needed *needed, struct strings *allow, struct
                                      host, needed->unread);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_once(struct strings *texts)
-{
-    if (texts->count)
-        qsort(texts->items, texts->count, sizeof(*texts->items), compare_texts);
-    size_t kept = 0;
-    array_each(text, texts) {
-        if (kept && !strcmp(texts->items[kept - 1], *text))
-            free(*text);
-        else
-            texts->items[kept++] = *text;
-    }
-    texts->count = kept;
-}
-
 void needs_list(const struct needs *needs, struct strings *allow, struct strings *notes)
 {
     table_each(entry, needs->tunnels)

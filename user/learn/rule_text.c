@@ -29,13 +29,38 @@ void add_pattern(cJSON *object, const char *key, const char *text)
         cJSON_AddStringToObject(object, key, pattern);
 }
 
+void add_array(cJSON *object, const char *key, const struct strings *values)
+{
+    if (values->count)
+        cJSON_AddItemToObject(
+            object, key, cJSON_CreateStringArray(text_list_of(values).items, (int)values->count));
+}
+
 void add_list(cJSON *object, const char *key, const struct strings *values)
 {
     if (values->count == 1)
         cJSON_AddStringToObject(object, key, values->items[0]);
-    else if (values->count)
-        cJSON_AddItemToObject(
-            object, key, cJSON_CreateStringArray(text_list_of(values).items, (int)values->count));
+    else
+        add_array(object, key, values);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void sort_once(struct strings *texts)
+{
+    if (texts->count)
+        qsort(texts->items, texts->count, sizeof(*texts->items), compare_texts);
+    size_t kept = 0;
+    array_each(text, texts) {
+        if (kept && !strcmp(texts->items[kept - 1], *text))
+            free(*text);
+        else
+            texts->items[kept++] = *text;
+    }
+    texts->count = kept;
 }
 
 char *endpoint_text(const char *host, uint16_t port)

@@ -9,9 +9,13 @@
  * in the text become '?'.
  */
 char *pattern_for(const char *text);
-/* Both add a member to a JSON object, unless the text or the list is empty. */
+/* Each adds a member to a JSON object, unless the text or the list is empty. */
 void add_pattern(cJSON *object, const char *key, const char *text);
+void add_array(cJSON *object, const char *key, const struct strings *values);
+/* Like add_array(), but a lone value stands for itself. */
 void add_list(cJSON *object, const char *key, const struct strings *values);
+/* Sorts the texts, and drops those that repeat. */
+void sort_once(struct strings *texts);
 
 /* "host:port", to free. */
 char *endpoint_text(const char *host, uint16_t port);

@@ -8,3 +8,5 @@ struct builtin_file {
 
 /* In the order of their names. The last has no name. */
 extern const struct builtin_file builtin_files[];
+/* Likewise from rules/profiles/, each under the name that --profile takes. */
+extern const struct builtin_file builtin_profiles[];

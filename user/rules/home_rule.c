@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "rules/keys.h"
 
-static int read_origin(struct parser *parser, const cJSON *node, void *target)
+int read_origin(struct parser *parser, const cJSON *node, void *target)
 {
     static const char *const starts[] = {"env:",   "file:", "metadata:", "argv",
                                          "stdin:", "pipe:", "process:",  "unknown"};

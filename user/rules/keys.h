@@ -8,6 +8,8 @@ extern const struct key credential_keys[];
 extern const struct key file_keys[];
 extern const struct key certainty_keys[];
 extern const struct key home_keys[];
+extern const struct key grant_keys[];
+extern const struct key grant_limit_keys[];
 extern const struct key neighbour_keys[];
 extern const struct key config_file_keys[];
 extern const struct key program_keys[];
@@ -23,6 +25,7 @@ int read_document(struct parser *parser);
 /* Each adds to parser->rules, and ignores its target. */
 value_reader read_credentials;
 value_reader read_home_rules;
+value_reader read_grants;
 value_reader read_neighbours;
 value_reader read_config_files;
 value_reader read_folders;
@@ -32,6 +35,7 @@ value_reader read_exceptions;
 
 value_reader read_certainties; /* struct certainties */
 value_reader read_comment;     /* keeps nothing */
+value_reader read_origin;      /* replaces a char * */
 value_reader read_places;      /* adds to a struct strings */
 value_reader read_match;       /* struct match */
 value_reader read_field_set;   /* a uint32_t with a bit per field */

@@ -142,6 +142,20 @@ int rules_finish(struct rules *rules)
     return 0;
 }
 
+const char *rules_profile(const char *name)
+{
+    const struct builtin_file *file = builtin_profiles;
+    while (file->name && !text_equal(file->name, name))
+        file++;
+    return file->json;
+}
+
+void rules_list_profiles(struct strings *names)
+{
+    for (const struct builtin_file *file = builtin_profiles; file->name; file++)
+        strings_add(names, file->name);
+}
+
 static void kind_free(struct credential_kind *kind)
 {
     array_each(shape, &kind->shapes)
@@ -174,6 +188,8 @@ static void free_entries(struct rules *rules)
         kind_free(kind);
     array_each(home, &rules->homes)
         home_rule_free(home);
+    array_each(grant, &rules->grants)
+        grant_free(grant);
     array_each(rule, &rules->rules)
         rule_free(rule);
     array_each(exception, &rules->exceptions)
@@ -206,6 +222,7 @@ void rules_free(struct rules **rules)
     free_entries(old);
     array_free(&old->credentials);
     array_free(&old->homes);
+    array_free(&old->grants);
     array_free(&old->rules);
     array_free(&old->exceptions);
     array_free(&old->groups);

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "rules/certainty.h"
 #include "rules/detection.h"
+#include "rules/grant.h"
 #include "rules/home_rule.h"
 #include "rules/lists.h"
 #include "rules/neighbours.h"
@@ -105,6 +106,7 @@ struct password_options {
 struct rules {
     ARRAY(struct credential_kind) credentials;
     ARRAY(struct home_rule) homes;
+    ARRAY(struct grant) grants; /* their hosts are in allow too */
     ARRAY(struct rule) rules;
     ARRAY(struct exception) exceptions;
     ARRAY(struct host_group) groups;
@@ -141,6 +143,10 @@ int rules_add_text(struct rules *rules, const char *name, const char *json, size
  */
 int rules_finish(struct rules *rules);
 void rules_free(struct rules **rules);
+
+/* The text of the built-in rule file that --profile names, or NULL. */
+const char *rules_profile(const char *name);
+void rules_list_profiles(struct strings *names);
 
 const struct credential_kind *rules_kind(const struct rules *rules, const char *kind);
 /* An unknown group is empty. */

@@ -40,6 +40,8 @@ static void the_schema_has_the_loaders_keys(_unused_ void **state)
     assert_same_keys(schema, document_keys);
     assert_same_keys(definition("credential"), credential_keys);
     assert_same_keys(definition("home"), home_keys);
+    assert_same_keys(definition("grant"), grant_keys);
+    assert_same_keys(definition("grant_limits"), grant_limit_keys);
     assert_same_keys(definition("file"), file_keys);
     assert_same_keys(definition("certainty"), certainty_keys);
     assert_same_keys(definition("neighbour"), neighbour_keys);

@@ -1,6 +1,7 @@
 /* `credtrace rules`: checks rule files, or lists the rules in force. */
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -30,6 +31,22 @@ static void print_kind(const struct credential_kind *kind)
     }
 }
 
+static void print_grants(const struct rules *rules)
+{
+    if (rules->grants.count)
+        puts("\nGrants:");
+    array_each(grant, &rules->grants)
+        print_row(grant->host_texts.items[0], "", grant->json);
+
+    puts("\nProfiles:");
+    _cleanup_(strings_free) struct strings names = {0};
+    rules_list_profiles(&names);
+    array_each(name, &names) {
+        _cleanup_(json_free) cJSON *profile = cJSON_Parse(rules_profile(*name));
+        print_row(*name, "", json_get_text(profile, "description"));
+    }
+}
+
 static void list(const struct rules *rules)
 {
     puts("Rules:");
@@ -49,6 +66,7 @@ static void list(const struct rules *rules)
         puts("\nAllowed:");
     array_each(host, &rules->allow_text)
         print_row(*host, "", NULL);
+    print_grants(rules);
 }
 
 static int check_or_list(struct watch_config *config, int count, char **operands)
@@ -79,9 +97,11 @@ const struct command rules_command = {
     .summary = "check rule files, or list the rules in force",
     .description = "Loads the built-in rules and the given files as a watch would. 'check' names "
                    "the file, place and cause of an error, and then exits 125. 'list' shows every "
-                   "rule, kind of credential, credential file, exception and allowed destination.",
+                   "rule, kind of credential, credential file, exception, allowed destination, "
+                   "grant and profile.",
     .examples = {{"Before reloading the service", "credtrace rules check /etc/credtrace/rules.d"},
-                 {"See what is built in", "credtrace rules list"}},
+                 {"See what is built in", "credtrace rules list"},
+                 {"See what a profile grants", "credtrace rules list --profile claude"}},
     .options = {rule_options},
     .run = check_or_list,
 };

@@ -6,6 +6,7 @@
 
 struct rule_sources {
     struct strings paths;      /* --rules */
+    struct strings profiles;   /* --profile: each is known to rules_profile() */
     struct strings allow;      /* --allow */
     struct strings secret_env; /* --secret-env */
 };
@@ -13,11 +14,11 @@ struct rule_sources {
 struct ruleset {
     struct rules *rules;
     size_t files; /* how many of rules->documents are rule files */
-    char *flags;  /* --allow and --secret-env as a rule file, or NULL */
+    char *flags;  /* --profile, --allow and --secret-env as a rule file, or NULL */
 };
 
 /*
- * Loads the built-in rules, then --rules, then --allow and --secret-env. In a replay, recorded
+ * Loads the built-in rules, then --rules, then the other flags. In a replay, recorded
  * holds the rules that the trace was made with; otherwise it is NULL. The recorded files apply
  * unless --rules is given, and the recorded flags always apply.
  */
