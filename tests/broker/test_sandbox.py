@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 from pathlib import Path
 
@@ -33,8 +34,10 @@ for name, *args in [("keyctl", 0, -3, 0), ("add_key", 0, 0, 0, 0, 0), ("io_uring
 
 
 class SandboxCase(Case):
-    def each_mode(self, modes=MODES):
-        return [mode for mode in modes if mode in MODES]
+    def command(self, script, *options, mode=None):
+        """The eBPF sensor is slow to load, so only a test that names it gets it."""
+        sensor = [] if "--sensor" in options or "--enforce" in options else ["--sensor", "preload"]
+        return super().command(script, *sensor, *options, mode=mode)
 
     def start_shell(self, *options, **more):
         """Starts a brokered bash that obeys ask()."""
@@ -76,7 +79,7 @@ class SandboxCase(Case):
 
 class Command(SandboxCase):
     def test_it_keeps_its_user_folder_input_and_status(self):
-        for mode in self.each_mode():
+        for mode in MODES:
             with self.subTest(mode):
                 result = self.broker("id -u; id -g; pwd; umask; cat; exit 7", mode=mode,
                                      input="typed", status=7, umask=0o027)
@@ -139,12 +142,19 @@ class Command(SandboxCase):
 
     def test_both_sensors_follow_a_secret_from_a_file_through_its_children(self):
         path = self.write(".netrc", NETRC)
-        for mode in self.each_mode([USER, ROOT_FOR_USER]):
+        for mode, sensor in [(USER, "preload"), (ROOT_FOR_USER, "ebpf")]:
             with self.subTest(mode):
                 self.broker("sh -c 'cat ~/.netrc | tr -d x | cat >/dev/null; cat ~/.netrc; :'; :",
-                            "--pass", path, mode=mode)
+                            "--pass", path, "--sensor", sensor, mode=mode)
                 ancestors = self.alerts()[0]["credtrace"]["ancestors"]
                 self.assertEqual([one["args"][0] for one in ancestors], ["sh", "bash"])
+
+    def test_the_output_of_a_program_without_the_library_is_relayed(self):
+        if not shutil.which("busybox") or not subprocess.run(["ldd", shutil.which("busybox")],
+                                                             capture_output=True).returncode:
+            self.skipTest("SKIPPED: needs a static busybox")
+        self.broker("busybox cat ~/.netrc; :", "--pass", self.write(".netrc", NETRC))
+        self.assertEqual([alert["rule"]["id"] for alert in self.alerts()], ["secret-printed"])
 
 
 class Reach(SandboxCase):
@@ -168,7 +178,7 @@ class Reach(SandboxCase):
             unshare -rm sh -c 'umount -l {real} /run/credtrace-broker /proc /dev /run
                 mount --bind ~/dotfiles /mnt; cat {real} /mnt/* /proc/*/cmdline'
             rmdir /tmp/$$; : {self.fake("github.2")}"""
-        for mode in self.each_mode():
+        for mode in MODES:
             with self.subTest(mode):
                 output = self.broker(script, mode=mode, pass_fds=[folder, file],
                                      errors="replace").stdout
@@ -178,8 +188,8 @@ class Reach(SandboxCase):
                 self.assert_no_secret(output)
 
     def test_root_cannot_reach_the_machine(self):
-        os.mknod(self.home / "zero", 0o20666, os.makedev(1, 5)) if os.geteuid() == 0 else None
         self.start_shell(mode=ROOT)
+        os.mknod(self.home / "zero", stat.S_IFCHR | 0o666, os.makedev(1, 5))
         self.assertEqual(self.ask("find /dev -type b -o -name mem -o -name kmsg"), "")
         self.assertIn("Permission denied", self.ask("head -c1 ~/zero"))
         self.assertEqual(self.ask("find /proc/sys/kernel /proc/sysrq-trigger /sys/kernel/mm "
@@ -333,3 +343,9 @@ class Terminal(SandboxCase):
         self.converse("\x1a", "Stopped")
         self.converse("kill -9 %1; disown -a; exit\n", "clean")
         self.converse("back\n", "back=back")
+
+    def test_sh_keeps_its_exit_status(self):
+        self.open_shell()
+        self.converse(f'PS1=in"> " {shlex.join(map(str, self.command(["sh"])))}\n', "in> ")
+        self.converse("exit 5\n", "outer> ")
+        self.converse("echo status=$?\n", "status=5")

@@ -119,7 +119,8 @@ static int become_user(const struct ipc_message *order)
                              setresgid(gid, gid, gid) || setresuid(uid, uid, uid)))
         err = -errno;
     uint64_t kept = CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_DAC_READ_SEARCH) |
-                    CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_KILL) | (uid ? 0 : CAPABILITY(CAP_DAC_OVERRIDE));
+                    CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_KILL) |
+                    (uid ? 0 : CAPABILITY(CAP_DAC_OVERRIDE));
     err = err ?: capabilities_use(kept);
     /* The second wakes init if it is stopped when the supervisor dies, so that it can end. */
     if (!err && (prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_PDEATHSIG, SIGCONT)))
@@ -181,14 +182,25 @@ static int add_file(struct sandbox_init *init, const struct ipc_message *order)
     return 0;
 }
 
-/* Init blocks every signal, so one that was sent to its process group is still pending. */
-static bool has_witnessed(int number, pid_t sender)
+static sigset_t set_of(int number)
 {
     sigset_t one;
     sigemptyset(&one);
     sigaddset(&one, number);
+    return one;
+}
+
+static bool take_signal(int number, siginfo_t *signal)
+{
+    sigset_t one = set_of(number);
+    return sigtimedwait(&one, signal, &(struct timespec){0}) == number;
+}
+
+/* Init blocks every signal, so one that was sent to its process group is still pending. */
+static bool has_witnessed(int number, pid_t sender)
+{
     siginfo_t signal;
-    return sigtimedwait(&one, &signal, &(struct timespec){0}) == number && signal.si_pid == sender;
+    return take_signal(number, &signal) && signal.si_pid == sender;
 }
 
 /* Returns whether any child is left. Each process that outlives the command descends from one. */
@@ -230,21 +242,14 @@ static int obey(struct sandbox_init *init)
     }
 }
 
-static int open_child_signals(void)
-{
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, SIGCHLD);
-    return signalfd(-1, &one, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
 /* Returns when the sandbox is to end. */
 static void keep_watch(struct sandbox_init *init)
 {
+    sigset_t child_ended = set_of(SIGCHLD);
     struct pollfd sources[] = {
         {init->guard.inotify, POLLIN, 0},
         {WORKER_SOCKET, POLLIN, 0},
-        {open_child_signals(), POLLIN, 0},
+        {signalfd(-1, &child_ended, SFD_CLOEXEC), POLLIN, 0},
     };
     const struct pollfd *files = &sources[0], *supervisor = &sources[1], *children = &sources[2];
     uint64_t round_due = clock_deadline(GUARD_ROUND_MS * MILLISECOND);
@@ -262,9 +267,8 @@ static void keep_watch(struct sandbox_init *init)
         }
         if (supervisor->revents && obey(init))
             return;
-        if (children->revents &&
-            read(children->fd, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) < 0)
-            continue;
+        if (children->revents)
+            take_signal(SIGCHLD, &(siginfo_t){0});
     }
 }
 

@@ -10,7 +10,8 @@
 #include "privsep/ipc.h"
 
 /* Init answers at once, unless it is looking up a path on a filesystem that has stalled. */
-#define PATIENCE_MS 5000
+#define PROMPT_MS 500
+#define PATIENCE_MS 30000
 #define FOREVER (-1)
 
 /*
@@ -53,9 +54,11 @@ static int command(struct broker_sandbox *sandbox, const struct ipc_message *ord
 static bool ask(struct broker_sandbox *sandbox, const struct ipc_message *question)
 {
     struct ipc_message answer = {0};
-    /* Init is in the job's process group, so it may have been stopped with the job. */
-    worker_signal(&sandbox->init, SIGCONT);
     ipc_send(sandbox->init.socket, question);
+    if (receive(sandbox, PROMPT_MS, NULL, &answer) != -ETIMEDOUT)
+        return answer.result > 0;
+    /* Init may have been stopped with the job. SIGCONT comes late, since it clears a SIGTSTP. */
+    worker_signal(&sandbox->init, SIGCONT);
     if (receive(sandbox, PATIENCE_MS, NULL, &answer) == -ETIMEDOUT) {
         log_warning(SANDBOX_INIT_NAME " does not answer, so the sandbox is ended");
         worker_signal(&sandbox->init, SIGKILL);
@@ -144,9 +147,8 @@ void broker_sandbox_tend(struct broker_sandbox *sandbox)
  */
 bool broker_sandbox_sent(struct broker_sandbox *sandbox, const struct signalfd_siginfo *signal)
 {
-    return signal->ssi_code == SI_USER && signal->ssi_pid &&
-           ask(sandbox, &(struct ipc_message){INIT_WITNESS,
-                                              .numbers = {signal->ssi_signo, signal->ssi_pid}});
+    struct ipc_message question = {INIT_WITNESS, .numbers = {signal->ssi_signo, signal->ssi_pid}};
+    return ask(sandbox, &question) && signal->ssi_pid;
 }
 
 bool broker_sandbox_is_populated(struct broker_sandbox *sandbox)

@@ -66,7 +66,7 @@ int broker_sandbox_join(const struct broker_sandbox *sandbox, const char *direct
 
 /* Logs what init has had to say. Call it a few times a second. */
 void broker_sandbox_tend(struct broker_sandbox *sandbox);
-/* Whether a signal that the supervisor got was sent, to its process group, from inside. */
+/* Whether a signal came from inside. Call it for each that the supervisor gets, but SIGCHLD. */
 bool broker_sandbox_sent(struct broker_sandbox *sandbox, const struct signalfd_siginfo *signal);
 /*
  * Once the command has ended: whether processes of its live on. The supervisor gets a SIGCHLD when

@@ -91,11 +91,9 @@ static void reap(struct child *child)
     child->survivors = pid == 0 && (!child->ended || has_younger_children(child));
 }
 
-static bool is_from_own_tree(const struct child *child, const struct signalfd_siginfo *signal)
+static bool is_from_own_tree(const struct signalfd_siginfo *signal)
 {
     pid_t sender = signal->ssi_pid;
-    if (child->sandbox && broker_sandbox_sent(child->sandbox, signal))
-        return true;
     return sender == getpid() || proc_descends_from(sender, getpid());
 }
 
@@ -111,7 +109,7 @@ static bool should_forward(const struct child *child, const struct signalfd_sigi
     bool command_missed_it = getsid(0) == getpid() || getsid(child->pid) != getsid(0);
     if (signal->ssi_code == SI_KERNEL)
         return signal->ssi_signo == SIGALRM || (is_hangup && command_missed_it);
-    return !is_from_own_tree(child, signal);
+    return !is_from_own_tree(signal);
 }
 
 void child_handle_signal(struct child *child, const struct signalfd_siginfo *signal)
@@ -120,8 +118,10 @@ void child_handle_signal(struct child *child, const struct signalfd_siginfo *sig
     child->asked_to_stop |= number == SIGTSTP;
     if (number == SIGCHLD)
         reap(child);
+    else if (child->sandbox && broker_sandbox_sent(child->sandbox, signal))
+        return;
     else if (child->ended)
-        child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(child, signal);
+        child->abandoned |= signal_asks_to_end(number) && !is_from_own_tree(signal);
     else if (should_forward(child, signal))
         kill(child->pid, number);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "pipeline/run/leader.h"
 #include "privsep/ipc.h"
 #include "secrets/discover.h"
@@ -82,6 +83,32 @@ static int continue_in_sibling(pid_t *sibling)
     return pid < 0 ? -errno : 0;
 }
 
+/*
+ * At its exit, an interactive shell gives the terminal back to the process group that it started
+ * in. From a PID namespace it cannot name the supervisor's, and dash then loses its exit status. So
+ * in a sandbox such a shell starts in the group that it would make for itself anyway.
+ */
+static bool needs_own_group(const struct launch *launch)
+{
+    char **args = launch->args;
+    bool is_interactive_shell = text_ends_with(args[0], "sh") && isatty(STDERR_FILENO) &&
+                                (!args[1] || (text_equal(args[1], "-i") && !args[2]));
+    return is_interactive_shell && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+static int enter_sandbox(const struct launch *launch, const struct relay *relay, pid_t *sibling)
+{
+    bool own_group = needs_own_group(launch);
+    int err = broker_sandbox_join(launch->sandbox, launch->directory);
+    /* A leader stays out of the PID namespace, whose /proc would show its real arguments. */
+    if (err || relay->interactive)
+        return err;
+    err = continue_in_sibling(sibling);
+    if (!err && own_group && (setpgid(0, 0) || tcsetpgrp(STDIN_FILENO, getpid())))
+        err = -errno;
+    return err;
+}
+
 /* Returns only on failure. Nothing here logs: the parent explains the failure. */
 static struct launch_failure become_command(const struct launch *launch, struct sensor *sensor,
                                             const struct relay *relay, char **args,
@@ -93,10 +120,7 @@ static struct launch_failure become_command(const struct launch *launch, struct 
     err = relay_enter(relay);
     if (err)
         return (struct launch_failure){STEP_STREAMS, err};
-    err = launch->sandbox ? broker_sandbox_join(launch->sandbox, launch->directory) : 0;
-    /* A leader stays out of the PID namespace, where its /proc would show the real arguments. */
-    if (!err && launch->sandbox && !relay->interactive)
-        err = continue_in_sibling(sibling);
+    err = launch->sandbox ? enter_sandbox(launch, relay, sibling) : 0;
     if (err)
         return (struct launch_failure){STEP_SANDBOX, err};
     err = relay->interactive ? leader_start() : 0;
