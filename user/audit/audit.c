@@ -62,6 +62,14 @@ static void note_search_limits(struct audit *audit)
     }
 }
 
+static void note_decoys(struct audit *audit)
+{
+    size_t count = table_count(audit->inventory.decoys);
+    if (count)
+        audit_add_evidence(audit, QUESTION_REUSABLE, RESULT_NOTE,
+                           "decoys from the broker, which open nothing elsewhere: %zu", count);
+}
+
 static int run_checks(struct audit *audit, const struct audit_options *options)
 {
     int err = options->trace ? recording_new(&audit->recording, options->trace) : 0;
@@ -75,6 +83,7 @@ static int run_checks(struct audit *audit, const struct audit_options *options)
         return err;
 
     check_credentials(audit);
+    note_decoys(audit);
     note_search_limits(audit);
     check_confinement(audit);
     return 0;

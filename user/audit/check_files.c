@@ -25,6 +25,8 @@ struct file_check {
 static void on_finding(const struct finding *finding, void *context)
 {
     struct file_check *check = context;
+    if (inventory_note_decoy(&check->audit->inventory, finding))
+        return;
     _cleanup_free_ char *origin = xformat("file:%s", check->path);
     inventory_add(&check->audit->inventory, finding, origin, check->path);
     strings_add_once(&check->titles, finding->kind->title);

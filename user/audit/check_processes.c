@@ -29,6 +29,8 @@ static char *describe_place(const struct process_search *search)
 static void on_finding(const struct finding *finding, void *context)
 {
     const struct process_search *search = context;
+    if (inventory_note_decoy(&search->audit->inventory, finding))
+        return;
     _cleanup_free_ char *place = describe_place(search);
     _cleanup_free_ char *origin =
         search->variable ? xformat("env:%s", search->variable) : xstrdup("argv");

@@ -1,9 +1,11 @@
 #include "audit/inventory.h"
 
+#include "secrets/decoy_list.h"
 #include "secrets/discover/heuristics.h"
 #include "secrets/discover/jwt.h"
 
 #define MAX_ORIGINS 16
+#define DECOY_LIST_MAX (4 << 20)
 /*
  * A secret that is a shorter word is not redacted. That would garble the report, and the gaps would
  * give the word away.
@@ -27,11 +29,14 @@ struct inventory inventory_new(const struct rules *rules)
     struct matcher *matcher = matcher_new(filter);
     struct redactor *redactor = redactor_new(matcher, filter);
     redactor_set_rules(redactor, rules);
-    return (struct inventory){.rules = rules,
-                              .secrets = table_new(INVENTORY_MAX, secret_free),
-                              .filter = filter,
-                              .matcher = matcher,
-                              .redactor = redactor};
+    struct inventory inventory = {.rules = rules,
+                                  .secrets = table_new(INVENTORY_MAX, secret_free),
+                                  .filter = filter,
+                                  .matcher = matcher,
+                                  .redactor = redactor,
+                                  .decoys = table_new(INVENTORY_MAX, NULL)};
+    buffer_read_file(&inventory.decoy_list, DECOY_LIST_PATH, DECOY_LIST_MAX);
+    return inventory;
 }
 
 void inventory_free(struct inventory *inventory)
@@ -39,7 +44,22 @@ void inventory_free(struct inventory *inventory)
     redactor_free(&inventory->redactor);
     matcher_free(&inventory->matcher);
     table_free(&inventory->secrets);
+    table_free(&inventory->decoys);
+    buffer_free(&inventory->decoy_list);
     free(inventory->filter);
+}
+
+bool inventory_note_decoy(struct inventory *inventory, const struct finding *finding)
+{
+    /* The text around a short password is reported straight after that password. */
+    if (finding->is_context)
+        return inventory->last_was_decoy;
+    inventory->last_was_decoy =
+        decoy_list_has(&inventory->decoy_list, (struct slice){finding->value, finding->len});
+    uint64_t hash = keyed_hash(finding->value, finding->len);
+    if (inventory->last_was_decoy)
+        table_put(inventory->decoys, KEY(hash), inventory);
+    return inventory->last_was_decoy;
 }
 
 static struct found_secret *secret_new(const struct finding *finding, const char *place)

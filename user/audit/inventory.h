@@ -29,11 +29,17 @@ struct inventory {
     struct matcher *matcher;
     struct redactor *redactor;
     size_t overflow; /* findings that there was no room for */
+
+    struct buffer decoy_list; /* empty unless the audit runs in the broker's sandbox */
+    struct table *decoys;     /* those that were found, by the keyed hash of the value */
+    bool last_was_decoy;
 };
 
 struct inventory inventory_new(const struct rules *rules);
 void inventory_free(struct inventory *inventory);
 
+/* Whether the finding is one of the broker's decoys, which it then counts. Ask it of each in turn. */
+bool inventory_note_decoy(struct inventory *inventory, const struct finding *finding);
 /* Returns the secret with this value, which may be new, or NULL if there is no room. */
 struct found_secret *inventory_add(struct inventory *inventory, const struct finding *finding,
                                    const char *origin, const char *place);

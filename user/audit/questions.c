@@ -2,8 +2,8 @@
 #include "audit/audit.h"
 
 const char best_remedy[] =
-    "The best remedy is a broker outside the sandbox that adds a short-lived credential to each "
-    "request. The sandbox then holds nothing to steal.";
+    "The best remedy is a broker outside the sandbox that adds the credential to each request, as "
+    "'credtrace run --broker' does. The sandbox then holds nothing to steal.";
 
 const struct question questions[QUESTIONS] = {
     [QUESTION_LISTED] =

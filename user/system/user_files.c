@@ -15,7 +15,8 @@
 #include "privsep/service.h"
 #include "system/untrusted.h"
 
-#define NOT_WALKED ".|..|.git|.hg|.svn|node_modules|site-packages|__pycache__"
+#define WALKED_MAX 100000
+#define NOT_WALKED ".|..|.hg|.svn|.cache|.npm|.cargo|.rustup|node_modules|site-packages|__pycache__"
 
 /* In the supervisor: the files that may be updated, and as whom. */
 static struct {
@@ -116,7 +117,7 @@ char *user_files_resolve(struct user_ids user, const char *path)
 struct folder_walk {
     struct strings folders;
     dev_t device;
-    size_t entries;
+    size_t entries, limit;
     struct ipc_message *reply;
 };
 
@@ -137,7 +138,7 @@ static void walk_folder(struct folder_walk *walk, const char *path)
     struct stat status;
     bool is_near = !fstat(dirfd(folder), &status) && status.st_dev == walk->device;
     for (const struct dirent *entry;
-         is_near && walk->entries < WALKED_MAX && (entry = readdir(folder));) {
+         is_near && walk->entries < walk->limit && (entry = readdir(folder));) {
         const char *name = entry->d_name;
         if (!is_folder(folder, entry))
             buffer_format(&walk->reply->data, "%s/%s%c", path, name, '\0');
@@ -159,21 +160,21 @@ static int serve_walk(const struct ipc_message *request, struct ipc_message *rep
     struct stat status;
     if (stat(buffer_text(&request->data), &status))
         return -errno;
-    struct folder_walk walk = {.device = status.st_dev, .reply = reply};
+    struct folder_walk walk = {.device = status.st_dev, .limit = MIN(request->numbers[2], WALKED_MAX), .reply = reply};
     strings_add(&walk.folders, buffer_text(&request->data));
-    for (size_t i = 0; i < walk.folders.count && walk.entries < WALKED_MAX; i++)
+    for (size_t i = 0; i < walk.folders.count && walk.entries < walk.limit; i++)
         walk_folder(&walk, walk.folders.items[i]);
     strings_free(&walk.folders);
     return (int)walk.entries;
 }
 
-bool user_files_walk(struct user_ids user, const char *folder, struct strings *paths)
+bool user_files_walk(struct user_ids user, const char *folder, size_t limit, struct strings *paths)
 {
-    struct ipc_message request = {.numbers = {user.uid, user.gid}, .data = ipc_text(folder)};
+    struct ipc_message request = {.numbers = {user.uid, user.gid, limit}, .data = ipc_text(folder)};
     _cleanup_(ipc_message_free) struct ipc_message reply = {0};
     int entries = service_call(serve_walk, NULL, &request, &reply);
     ipc_get_strings(&reply, paths);
-    return entries < WALKED_MAX;
+    return entries < (int)limit;
 }
 
 void user_files_offer_services(void)

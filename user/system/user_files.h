@@ -9,8 +9,6 @@
 #include "base/array.h"
 #include "base/slice.h"
 
-#define WALKED_MAX 10000
-
 struct user_ids {
     uid_t uid;
     gid_t gid;
@@ -24,9 +22,9 @@ int user_files_open(struct user_ids user, const char *path);
 char *user_files_resolve(struct user_ids user, const char *path);
 /*
  * Appends the paths of the files below a folder, the nearest first. It enters no other filesystem,
- * symbolic link or folder of installed packages. Returns false if it stopped at WALKED_MAX entries.
+ * symbolic link or folder of installed packages. Returns false if it stopped at the limit.
  */
-bool user_files_walk(struct user_ids user, const char *folder, struct strings *paths);
+bool user_files_walk(struct user_ids user, const char *folder, size_t limit, struct strings *paths);
 
 void user_files_offer_services(void);
 

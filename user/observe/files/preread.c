@@ -8,6 +8,9 @@
 #include "system/user_files.h"
 
 #define TEMPLATE_MAX ((size_t)64 << 10)
+#define PROJECT_ENTRIES_MAX 10000
+#define HOME_ENTRIES_MAX 3000
+#define ANY_DEPTH "/*/*/*"
 
 struct preread {
     struct files *files;
@@ -123,19 +126,53 @@ static void learn_moved_folder(const struct preread *search, const struct folder
     learn_patterns(search, &patterns);
 }
 
-/* A monorepo keeps a .env in each package, and the command may start in any of them. */
-static void learn_project(const struct preread *search)
+/* glob(3) has no "**", so each depth up to a limit gets a pattern of its own. */
+static void add_absolute_pattern(struct strings *patterns, const char *pattern)
 {
-    const char *project = search->actor->sandbox->setup.project;
-    if (!project || !*project)
-        return;
-    learn_directory(search, project);
+    const char *any = strstr(pattern, "/**/");
+    if (!any)
+        strings_add(patterns, pattern);
+    for (int depth = 0; any && depth <= (int)strlen(ANY_DEPTH) / 2; depth++)
+        *array_push(patterns) = xformat("%.*s%.*s%s", (int)(any - pattern), pattern, 2 * depth,
+                                        ANY_DEPTH, any + strlen("/**"));
+}
+
+static void learn_system(const struct preread *search)
+{
+    _cleanup_(strings_free) struct strings patterns = {0};
+    array_each(kind, &search->actor->shared->rules->credentials) {
+        array_each(entry, &kind->files) {
+            if (entry->path && *entry->path == '/')
+                add_absolute_pattern(&patterns, entry->path);
+        }
+    }
+    learn_patterns(search, &patterns);
+}
+
+/* Returns false if the folder has more entries than were looked at. */
+static bool learn_below(const struct preread *search, const char *folder, size_t limit)
+{
     _cleanup_(strings_free) struct strings paths = {0};
-    if (!user_files_walk(search->user, project, &paths))
-        log_note("%s is too large to search whole: credential files deep in it get no decoys",
-                 safe_name(search->actor->shared, project));
+    bool is_whole = user_files_walk(search->user, folder, limit, &paths);
     array_each(path, &paths)
         learn_path(search, *path);
+    return is_whole;
+}
+
+/*
+ * A watch can learn a file when it is opened, but a decoy must be there from the start. So for the
+ * broker, this also looks at the system's files, all through the project, and near the top of the
+ * home, where other projects and downloads are.
+ */
+static void learn_further(const struct preread *search, const char *home)
+{
+    learn_system(search);
+    const char *project = search->actor->sandbox->setup.project;
+    if (project && *project && !learn_below(search, project, PROJECT_ENTRIES_MAX))
+        log_note("only the first %d entries of %s were searched for credential files",
+                 PROJECT_ENTRIES_MAX, safe_name(search->actor->shared, project));
+    if (home && !text_equal(home, "/"))
+        learn_below(search, home, HOME_ENTRIES_MAX);
 }
 
 void files_preread(struct files *files, const struct actor *actor,
@@ -155,5 +192,5 @@ void files_preread(struct files *files, const struct actor *actor,
     array_each(moved, &actor->shared->rules->neighbourhood.folders)
         learn_moved_folder(&own, moved);
     if (actor->shared->listener)
-        learn_project(&(struct preread){files, actor, NULL, own.user});
+        learn_further(&(struct preread){files, actor, NULL, own.user}, home);
 }
