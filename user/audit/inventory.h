@@ -38,7 +38,8 @@ struct inventory {
 struct inventory inventory_new(const struct rules *rules);
 void inventory_free(struct inventory *inventory);
 
-/* Whether the finding is one of the broker's decoys, which it then counts. Ask it of each in turn. */
+/* Whether the finding is one of the broker's decoys, which it then counts. Ask it of each in turn.
+ */
 bool inventory_note_decoy(struct inventory *inventory, const struct finding *finding);
 /* Returns the secret with this value, which may be new, or NULL if there is no room. */
 struct found_secret *inventory_add(struct inventory *inventory, const struct finding *finding,

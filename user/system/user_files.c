@@ -160,7 +160,8 @@ static int serve_walk(const struct ipc_message *request, struct ipc_message *rep
     struct stat status;
     if (stat(buffer_text(&request->data), &status))
         return -errno;
-    struct folder_walk walk = {.device = status.st_dev, .limit = MIN(request->numbers[2], WALKED_MAX), .reply = reply};
+    struct folder_walk walk = {
+        .device = status.st_dev, .limit = MIN(request->numbers[2], WALKED_MAX), .reply = reply};
     strings_add(&walk.folders, buffer_text(&request->data));
     for (size_t i = 0; i < walk.folders.count && walk.entries < walk.limit; i++)
         walk_folder(&walk, walk.folders.items[i]);

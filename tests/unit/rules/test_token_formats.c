@@ -1,58 +1,21 @@
 /* A token of each format, made at run time from its issuer's description, is known for what it is.
  */
-#include "support.h"
+#include "rules/token_samples.h"
 
 #include "base/text.h"
 #include "rules/rules.h"
 
-#define SIGNS NULL     /* its value has no home */
-#define SELF_HOSTED "" /* only the user can name its home */
 #define ROUNDS 20
-
-/* In a template, {a20} is 20 random characters of the alphabet 'a'. */
-static const char *const alphabets[] = {
-    ['a'] = ALNUM,
-    ['b'] = (ALNUM "+/"),
-    ['u'] = (ALNUM "-_"),
-    ['h'] = "0123456789abcdef",
-    ['H'] = "0123456789ABCDEF",
-    ['d'] = "0123456789",
-    ['l'] = "abcdefghijklmnopqrstuvwxyz0123456789",
-    ['L'] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
-    ['t'] = "abcdefghijklmnopqrstuvwxyz234567",
-    ['T'] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567",
-};
-
-#define UUID "{h8}-{h4}-{h4}-{h4}-{h12}"
-#define JWT "eyJ{u33}.eyJ{u80}.{u43}"
-#define FLOW "invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig={u43}"
-
-static const struct format {
-    const char *kind, *home, *templates[10];
-} formats[] = {
-#include "token_formats.inc"
-};
 
 static struct rules *rules;
 static struct rng rng = {5};
 
 static char *make_token(const char *template)
 {
-    _cleanup_(buffer_free) struct buffer token = {0};
-    for (const char *c = template; *c; c++) {
-        if (*c != '{') {
-            buffer_add_char(&token, *c);
-            continue;
-        }
-        char random[512], *end;
-        size_t len = strtoul(c + 2, &end, 10);
-        buffer_add_text(&token, rng_text(&rng, random, len, alphabets[(unsigned char)c[1]]));
-        c = end;
-    }
-    return xstrdup(token.data);
+    return token_from_template(&rng, template);
 }
 
-static void check_token(const struct format *format, const char *template)
+static void check_token(const struct token_format *format, const char *template)
 {
     _cleanup_free_ char *value = make_token(template);
     _cleanup_free_ char *text = xformat("{\"note\": \"use %s\"}", value);
@@ -67,7 +30,7 @@ static void check_token(const struct format *format, const char *template)
 
 static void each_format_has_its_kind(_unused_ void **state)
 {
-    for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+    array_each(format, &token_formats) {
         for (size_t i = 0; i < ARRAY_SIZE(format->templates) && format->templates[i]; i++) {
             for (int round = 0; round < ROUNDS; round++)
                 check_token(format, format->templates[i]);
@@ -83,7 +46,7 @@ static bool is_meant_for(const struct credential_kind *kind, const char *host)
 
 static void each_kind_has_its_home_and_advice(_unused_ void **state)
 {
-    for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+    array_each(format, &token_formats) {
         const struct credential_kind *kind = rules_kind(rules, format->kind);
         bool right = !format->home    ? kind->signs
                      : !*format->home ? !kind->homes.count
@@ -99,7 +62,7 @@ static void each_kind_has_its_home_and_advice(_unused_ void **state)
 
 static bool has_sample(struct shape *shape, const char *kind)
 {
-    for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+    array_each(format, &token_formats) {
         for (size_t i = 0; i < ARRAY_SIZE(format->templates) && format->templates[i]; i++) {
             _cleanup_free_ char *value =
                 text_equal(format->kind, kind) ? make_token(format->templates[i]) : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/decoy/make.h"
+#include "broker/decoy/schemes.h"
 #include "broker/grants/reach.h"
 #include "secrets/discover/heuristics.h"
 #include "secrets/discover/rclone.h"
@@ -107,6 +108,11 @@ static void send_if_reached(const struct holdings *holdings, struct assignment *
     if (!secret->reached.count)
         return;
     secret->fate = FATE_BROKERED;
+    array_each(home, &credential->homes) {
+        if (strings_contain(&assignment->homes.certain, *home) ||
+            strings_contain(&assignment->homes.likely, *home))
+            scheme_prefix_home(holdings, secret, home);
+    }
     brokered_send(holdings->options.link, RECORD_CREDENTIAL, credential);
 }
 

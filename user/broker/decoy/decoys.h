@@ -4,7 +4,7 @@
  *
  *   holdings    collects the caller's secrets, and the variables and files that they are in
  *   pass        marks those that --pass lets in
- *   assign      makes the decoys (make, checksum, key), and finds where each secret is attached
+ *   assign      makes the decoys (make, checksum, key), and finds their homes (schemes)
  *   show        puts the decoys in the texts (rewrite, escapes), and checks that no secret is left
  *   announce    tells the user
  *   rotation    follows tokens that change while the command runs (real_file)
