@@ -64,6 +64,7 @@ struct kernel_settings {
     u64 pidns_inode;
     u64 enforced_cgroup; /* its id, or 0 */
     u64 queue_size;
+    u64 brokered;   /* a network socket with no watched peer leads to the broker, which reads it */
     u64 quota_size; /* how many bytes of the queue one cgroup may fill */
     u32 scope;      /* enum watch_scope */
     u32 parent;     /* WATCH_CHILDREN: the process whose children are watched */

@@ -137,13 +137,19 @@ SHARED_INLINE void find_race(struct hook_scratch *s, struct tracked_process *p)
     s->progress.suspect = reads == UNLEARNED_OWN || p->mark;
 }
 
+SHARED_INLINE bool goes_to_broker(const struct hook_scratch *s)
+{
+    return settings.brokered && kind_is_network(s->event.write.channel.kind) &&
+           !(s->event.flags & (EVENT_PEER_WATCHED | EVENT_OUTPUT));
+}
+
 __noinline int send_stream(struct hook_scratch *s, struct tracked_process *p,
                            struct tracked_stream *stream)
 {
     if (!s)
         return 0;
     s->progress = (struct write_progress){};
-    if (!p || !stream)
+    if (!p || !stream || goes_to_broker(s))
         return 0;
     find_race(s, p);
     s->progress.leaves = leaves_sandbox(s, p);

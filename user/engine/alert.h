@@ -59,6 +59,7 @@ struct alert_destination {
     enum tls_state tls;
     const char *method;
     const char *path;
+    bool brokered;
 };
 
 enum outcome {

@@ -18,6 +18,9 @@ static void add_homes(struct buffer *out, const struct credential_kind *kind)
 
 char *word_reason(const struct alert *alert, const struct rules *rules)
 {
+    if (alert->refusal)
+        return xstrdup("the broker refused the request; an exception only quiets this alert, and "
+                       "does not let the request through");
     if (alert->evidence == EVIDENCE_BEHAVIOR)
         return xstrdup("what the process did fits the rule, and no exception applies");
 

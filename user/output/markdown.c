@@ -39,6 +39,8 @@ static void add_code(struct buffer *out, const char *text)
 static void add_rotation(struct markdown *markdown, const struct alert *alert,
                          const struct alert_credential *credential)
 {
+    if (credential->decoy)
+        return;
     _cleanup_(buffer_free) struct buffer origin = {0}, item = {0};
     wording_origin(&origin, credential->origin ?: "", alert->home);
     add_code(&item, credential->kind);

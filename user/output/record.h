@@ -12,6 +12,7 @@ struct watch_info {
     char *mode;
     char *sensor;
     bool enforce;
+    bool broker;
 };
 
 void watch_info_set(struct watch_info *watch, const struct start_fact *start);

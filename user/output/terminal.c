@@ -107,13 +107,16 @@ static void add_destination(struct page *page, const struct alert *alert)
     const struct alert_destination *to = &alert->destination;
     bool failed = alert->blocked || alert->outcome == OUTCOME_FAILURE;
     char address[ADDRESS_TEXT_MAX];
-    if (!address_is_set(&to->address) || !(to->domain || to->method || to->claimed || failed))
+    const char *host = address_is_set(&to->address) ? address_format(&to->address, address)
+                       : to->brokered && to->method ? to->domain
+                                                    : NULL;
+    if (!host || !(to->domain || to->method || to->claimed || failed))
         return;
 
-    format_endpoint(&page->line, address_format(&to->address, address), to->port);
+    format_endpoint(&page->line, host, to->port);
     if (to->proxy)
         buffer_format(&page->line, ", through the proxy %s", to->proxy);
-    if (failed)
+    if (failed && !alert->masked)
         buffer_add_text(&page->line, alert->blocked ? ", blocked" : ", but the send failed");
     if (to->claimed)
         buffer_format(&page->line, ", calling it %s", to->claimed);

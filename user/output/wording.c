@@ -77,6 +77,22 @@ static void add_alert_counts(struct buffer *out, const struct summary *summary)
     buffer_add_char(out, ')');
 }
 
+static void add_credential_counts(struct buffer *out, const struct summary *summary)
+{
+    size_t decoys = 0;
+    array_each(credential, &summary->credentials)
+        decoys += credential->decoy;
+    size_t real = summary->credentials.count - decoys;
+    if (decoys) {
+        buffer_add_text(out, real ? ", " : " and ");
+        wording_count(out, decoys, "decoy", "decoys");
+    }
+    if (real || !decoys) {
+        buffer_add_text(out, " and ");
+        wording_count(out, real, "credential", "credentials");
+    }
+}
+
 void wording_summary(struct buffer *out, const struct summary *summary)
 {
     if (summary_alert_count(summary))
@@ -86,10 +102,8 @@ void wording_summary(struct buffer *out, const struct summary *summary)
     buffer_add_text(out, "; watched ");
     wording_count(out, summary->processes, "process", "processes");
     /* A monitor's credentials are in the summaries of its sandboxes. */
-    if (summary->sandbox || summary->credentials.count) {
-        buffer_add_text(out, " and ");
-        wording_count(out, summary->credentials.count, "credential", "credentials");
-    }
+    if (summary->sandbox || summary->credentials.count)
+        add_credential_counts(out, summary);
     if (summary->lost)
         buffer_format(out, "; lost %" PRIu64, summary->lost);
 }

@@ -13,8 +13,9 @@
  */
 struct destination_id {
     struct address address;
-    uint16_t port;
-    uint16_t exit;
+    uint32_t port;
+    uint32_t exit;
+    uint64_t name; /* a hash, for a host of the broker's, whose address is not known */
 };
 
 struct report_destination {
@@ -49,6 +50,11 @@ struct destinations *destinations_new(void)
     return destinations;
 }
 
+static uint64_t id_of_name(bool brokered, enum exit_type exit, const char *name)
+{
+    return brokered && exit == EXIT_NETWORK && name ? keyed_hash(TEXT_KEY(name)) : 0;
+}
+
 static struct report_destination *find_or_add(struct destinations *destinations,
                                               struct destination_id key, size_t limit)
 {
@@ -64,16 +70,20 @@ static struct report_destination *find_or_add(struct destinations *destinations,
 static void add_send(struct destinations *destinations, enum fact_type type,
                      const struct send_fact *send)
 {
-    struct report_destination *to =
-        find_or_add(destinations, (struct destination_id){send->address, send->port, send->exit},
-                    DESTINATIONS_FIRST);
+    struct destination_id id = {send->address, send->port, send->exit,
+                                id_of_name(send->brokered, send->exit, send->host)};
+    struct report_destination *to = find_or_add(destinations, id, DESTINATIONS_FIRST);
     if (!to) {
         destinations->hidden++;
         return;
     }
     to->connects += type == FACT_CONNECT;
     to->sends += type == FACT_SEND;
-    to->refused += type == FACT_BLOCK || send->blocked || send->error;
+    /* The broker reports a refusal as a block too, after the send or the connect. */
+    to->refused += send->brokered ? type != FACT_BLOCK && send->blocked
+                                  : type == FACT_BLOCK || send->blocked || send->error;
+    if (id.name)
+        short_list_add(&to->names, send->host);
     to->tls_read |= send->tls == TLS_READ;
     to->tls_unread |= send->tls == TLS_UNREAD;
     short_list_add(&to->names, send->question ?: send->socket_path ?: table_get(destinations->names, KEY(send->address)));
@@ -93,9 +103,9 @@ void destinations_add_alert(struct destinations *destinations, const struct aler
     const struct alert_destination *to = &alert->destination;
     if (!alert->has_exit)
         return;
-    struct report_destination *destination =
-        find_or_add(destinations, (struct destination_id){to->address, to->port, alert->exit},
-                    DESTINATIONS_MAX);
+    struct destination_id id = {to->address, to->port, alert->exit,
+                                id_of_name(to->brokered, alert->exit, to->domain)};
+    struct report_destination *destination = find_or_add(destinations, id, DESTINATIONS_MAX);
     if (!destination)
         return;
     strings_add(&destination->alerts, alert->id);

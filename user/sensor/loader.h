@@ -16,6 +16,7 @@ struct sensor_options {
     pid_t parent;            /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
     const char *cgroup;      /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;            /* also load the programs that an enforcer puts on that cgroup */
+    bool brokered;           /* the broker reads what leaves, so the sensor need not */
     const char *command;     /* the path that `run` is about to execute, or NULL */
     const char *search_path; /* that command's PATH, or NULL */
     struct inspector *inspector; /* it must outlive the sensor; NULL if no process is watched */

@@ -87,6 +87,12 @@ static bool is_failure(uint32_t status)
     return status >= 500 || status == STATUS_TIMEOUT;
 }
 
+/* A host that is not allowed, and a revocation, are reported as they are under --enforce. */
+static const char *as_refusal(const char *cause)
+{
+    return text_equal(cause, CAUSE_NOT_ALLOWED) || text_equal(cause, CAUSE_REVOKED) ? NULL : cause;
+}
+
 static void on_outcome(struct slice data, void *context)
 {
     struct tap_detector *detector = context;
@@ -99,7 +105,7 @@ static void on_outcome(struct slice data, void *context)
         .is_last = record.flags & OUTCOME_LAST,
         .status = record.status,
     };
-    outcome.refusal = record_take_text(&data);
+    outcome.refusal = as_refusal(record_take_text(&data));
     outcome.reason = record_take_text(&data);
     tapped_conclude(detector->tapped, record.exchange, &outcome);
 }
@@ -117,8 +123,7 @@ static void on_denial(struct slice data, void *context)
     if (cause && record.type == DENIAL_LOOKUP && route.host)
         tapped_deny_lookup(detector->tapped, route.host, route.client_port);
     else if (cause && record.type == DENIAL_CONNECTION)
-        tapped_deny_connection(detector->tapped, &route,
-                               text_equal(cause, CAUSE_NOT_ALLOWED) ? NULL : cause);
+        tapped_deny_connection(detector->tapped, &route, as_refusal(cause));
 }
 
 static void on_revoked(struct slice data, void *context)

@@ -34,8 +34,9 @@ void verdicts_refuse(struct verdicts *verdicts, uint64_t exchange, const char *c
 static char *word_refusal(const struct alert_credential *secret)
 {
     if (secret->decoy)
-        return xformat("The request holds the decoy of %s from %s, and this host is not its home.",
-                       secret->title, secret->origin);
+        return xformat(
+            "The request holds the decoy of %s from %s, and this host is not its home%s.",
+            secret->title, secret->origin, secret->as_key ? ", unless a grant makes it one" : "");
     if (secret->passed)
         return xformat("The request holds %s from %s, where it does not authenticate.",
                        secret->title, secret->origin);

@@ -78,8 +78,9 @@ enum denial_type {
     DENIAL_NONE,       /* the record only brings the count of lost ones */
 };
 
-/* The cause for a destination that is not allowed. */
+/* The causes of a denial or a refusal that the detector tells from the rest. */
 #define CAUSE_NOT_ALLOWED "not_allowed"
+#define CAUSE_REVOKED "revoked"
 
 /* RECORD_DENIAL. A struct route_record follows. */
 struct denial_record {

@@ -5,7 +5,7 @@
 #define REPORT_BACKLOG_MAX ((size_t)48 << 20)
 
 const struct refusal revoked_refusal = {
-    403, "revoked", "This sandbox was revoked, and has no network any longer.", 0};
+    403, CAUSE_REVOKED, "This sandbox was revoked, and has no network any longer.", 0};
 
 void tap_begin_record(struct tap *tap, struct slice start)
 {

@@ -53,6 +53,8 @@ static int stop_job(struct watch_config *config, int count, char **operands)
     if (count > 1)
         return log_error(EINVAL, "stop takes at most one ID; see 'credtrace stop --help'");
     _cleanup_free_ char *socket = NULL;
+    if (geteuid())
+        return log_error(EPERM, "only root may talk to a watch: use sudo");
     int err = find_job(&socket, config->runtime_directory, operands[0]);
     if (err)
         return err;

@@ -174,10 +174,23 @@ static void add_file(struct strings *files, const struct alert *alert, const cha
     strings_add_once(files, text);
 }
 
+/*
+ * At a home, the broker swaps a decoy for the real value. So a host gets none on the strength of a
+ * decoy that it was sent in any other way than as a key.
+ */
+static bool may_get_home(const struct alert *alert)
+{
+    array_each(credential, &alert->credentials) {
+        if (credential->decoy && !credential->as_key)
+            return false;
+    }
+    return alert->evidence != EVIDENCE_BEHAVIOR && alert->has_exit;
+}
+
 void remedies_for(const struct alert *alert, struct remedies *remedies)
 {
     _cleanup_(strings_free) struct strings hosts = {0};
-    if (alert->evidence != EVIDENCE_BEHAVIOR && alert->has_exit)
+    if (may_get_home(alert))
         list_destination(&hosts, alert);
     if (hosts.count) {
         add_file(&remedies->homes, alert, "homes", homes_for(alert, &hosts, false));

@@ -75,6 +75,7 @@ struct saved_destination *saved_destination_new(const struct destination *to)
         .tls = send->tls,
         .method = send->method,
         .path = send->path,
+        .brokered = send->brokered,
     };
     if (to->presumed)
         where->shown.claimed = take_ptr(where->shown.domain);

@@ -191,6 +191,8 @@ static uint64_t subject_of(const struct rule *rule, const struct observation *se
         return hash_text(subject, seen->read->kind);
     if (seen->topic == FACT_BLOCK && query_name_to_allow(seen->to->send))
         return hash_text(subject, query_name_to_allow(seen->to->send));
+    if (seen->to && seen->to->send->refusal)
+        subject = hash_text(subject, seen->to->send->refusal);
     return hash_text(subject, seen->to ? seen->to->send->path : seen->origin);
 }
 

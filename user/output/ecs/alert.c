@@ -93,6 +93,9 @@ static void add_own_fields(struct ecs *ecs, const struct alert *alert)
     json_text(json, "exit", alert->has_exit ? exit_type_name(alert->exit) : NULL);
     json_text(json, "encoding", alert->encoding);
     json_bool(json, "blocked", alert->blocked);
+    if (alert->masked)
+        json_bool(json, "masked", true);
+    json_text(json, "refusal", alert->refusal);
     json_text(json, "incident", alert->incident);
     json_unsigned(json, "count", alert->count);
     ecs_credentials(ecs, alert->credentials.items, alert->credentials.count);

@@ -74,7 +74,9 @@ static void add_send(struct ecs *ecs, const struct send_fact *send)
     ecs_destination(ecs, send->exit,
                     &(struct alert_destination){.address = send->address,
                                                 .port = send->port,
-                                                .domain = send->question,
+                                                .domain = send->question
+                                                              ?: send->brokered ? send->host
+                                                                                : NULL,
                                                 .socket_path = send->socket_path,
                                                 .transport = send->transport,
                                                 .tls = send->tls,

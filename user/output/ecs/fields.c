@@ -87,6 +87,8 @@ static void add_credential(struct ecs *ecs, const struct alert_credential *crede
     json_text(json, "kind", credential->kind);
     json_text(json, "origin", credential->origin);
     json_hex(json, "fingerprint", credential->fingerprint);
+    if (credential->decoy)
+        json_bool(json, "decoy", true);
     if (ecs->detail > DETAIL_BARE) {
         json_text(json, "label", credential->label);
         json_text(json, "key_id", credential->key_id);

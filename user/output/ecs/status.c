@@ -46,6 +46,8 @@ void ecs_summary(struct ecs *ecs, const struct summary *summary)
     json_text(json, "verdict", verdict_name(summary->verdict));
     json_bool(json, "final", summary->final);
     json_bool(json, "enforce", ecs->record->watch->enforce);
+    if (ecs->record->watch->broker)
+        json_bool(json, "broker", true);
     if (summary->final && summary->status >= 0)
         json_signed(json, "exit_status", summary->status);
     add_totals(json, summary);

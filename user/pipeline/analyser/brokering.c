@@ -79,6 +79,11 @@ int brokering_issue_decoys(struct brokering *brokering)
     return err ? log_errno(err, "cannot hand the decoys to the sandbox") : 0;
 }
 
+int brokering_revoke(struct brokering *brokering)
+{
+    return brokering->is_over ? 0 : tap_detector_revoke(brokering->detector);
+}
+
 struct pollfd brokering_plan_wait(struct brokering *brokering)
 {
     if (!brokering || brokering->is_over)

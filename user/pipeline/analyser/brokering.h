@@ -17,6 +17,9 @@ const struct egress_control *brokering_egress_control(const struct brokering *br
 void brokering_expect_secrets(struct brokering *brokering);
 int brokering_issue_decoys(struct brokering *brokering);
 
+/* Cuts the sandbox's network. Returns how many open exchanges that broke off, or -errno. */
+int brokering_revoke(struct brokering *brokering);
+
 /* The rest do nothing if brokering is NULL. */
 
 /* Sends what waits for the proxy, and says what to wait for. */

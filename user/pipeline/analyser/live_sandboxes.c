@@ -15,6 +15,7 @@
 struct entry {
     char *type;
     char *cgroup;
+    bool brokered;
 };
 
 struct live_sandboxes {
@@ -48,6 +49,7 @@ static void add_sandbox(struct live_sandboxes *live, const struct fact *fact)
     struct entry *entry = xalloc(sizeof(*entry));
     entry->type = xstrdup(fact->new_sandbox.type);
     entry->cgroup = xstrdup(fact->new_sandbox.cgroup);
+    entry->brokered = fact->new_sandbox.brokered;
     table_put(live->sandboxes, TEXT_KEY(fact->sandbox), entry);
 }
 
@@ -77,6 +79,7 @@ static void add_credential(const struct alert_credential *held, void *list)
     add_text(credential, "fingerprint", fingerprint);
     add_text(credential, "key_id", held->key_id);
     add_text(credential, "rotate", held->rotate);
+    cJSON_AddBoolToObject(credential, "decoy", held->decoy);
     cJSON_AddItemToArray(list, credential);
 }
 
@@ -91,6 +94,7 @@ cJSON *live_sandboxes_describe(const struct live_sandboxes *live, const char *id
     add_text(sandbox, "id", id);
     add_text(sandbox, "type", entry->type);
     add_text(sandbox, "cgroup", cgroup ?: directory);
+    cJSON_AddBoolToObject(sandbox, "brokered", entry->brokered);
     cJSON *credentials = cJSON_AddArrayToObject(sandbox, "credentials");
     size_t unlisted =
         engine_list_credentials(engine, id, CREDENTIALS_MAX, add_credential, credentials);

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "pipeline/analyser/unset_secrets.h"
 
 /* How often the clock advances during a flood of events, when the queue is never empty. */
@@ -137,10 +138,15 @@ static int milliseconds_to_sleep(const struct watch *watch)
     return MIN(left / MILLISECOND + 1, SENSOR_POLL_MS);
 }
 
-static cJSON *describe(const char *sandbox, void *context)
+static cJSON *describe(const char *sandbox, bool revokes, void *context)
 {
     const struct watch *watch = context;
     cJSON *reply = cJSON_CreateObject();
+    if (revokes && text_equal(sandbox, watch->setup->sandbox) && watch->brokering) {
+        int closed = brokering_revoke(watch->brokering);
+        if (closed >= 0)
+            cJSON_AddNumberToObject(reply, "closed", closed);
+    }
     cJSON_AddBoolToObject(reply, "job", watch->setup->plan.job);
     if (watch->setup->sandbox)
         cJSON_AddStringToObject(reply, "id", watch->setup->sandbox);

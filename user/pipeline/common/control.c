@@ -8,9 +8,12 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/slice.h"
 #include "base/text.h"
 
 #define TEMPORARY_SUFFIX ".new"
+#define ABSTRACT_PREFIX "@credtrace-control-"
+#define SOCKET_TABLE_MAX ((size_t)64 << 20)
 #define REQUEST_MAX 4096
 #define REPLY_MAX ((size_t)64 << 20)
 /*
@@ -27,17 +30,23 @@ static int open_socket(const char *path, int flags, __typeof__(connect) *attach)
     if (strlen(path) >= sizeof(address.sun_path))
         return -ENAMETOOLONG;
     memcpy(address.sun_path, path, strlen(path));
+    socklen_t len = sizeof(address);
+    if (text_starts_with(path, ABSTRACT_PREFIX)) {
+        address.sun_path[0] = '\0';
+        len = offsetof(struct sockaddr_un, sun_path) + strlen(path);
+    }
     _cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
-    if (fd < 0 || attach(fd, (struct sockaddr *)&address, sizeof(address)))
+    if (fd < 0 || attach(fd, (struct sockaddr *)&address, len))
         return -errno;
     return take_fd(fd);
 }
 
-static bool peer_is_trusted(int fd)
+static bool peer_is_trusted(int fd, uid_t user)
 {
     struct ucred peer;
     socklen_t len = sizeof(peer);
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 && peer.uid == 0;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
+           (peer.uid == 0 || peer.uid == user);
 }
 
 static void set_timeout(int fd, struct timeval timeout)
@@ -110,7 +119,20 @@ int control_new(struct control **out, const char *directory, const char *id)
         return err;
     }
     *out = xalloc(sizeof(**out));
-    **out = (struct control){.fd = take_fd(fd), .stopper = -1, .path = take_ptr(path)};
+    **out = (struct control){take_fd(fd), .stopper = -1, take_ptr(path), geteuid()};
+    return 0;
+}
+
+int control_new_abstract(struct control **out, const char *id)
+{
+    _cleanup_free_ char *name = xformat(ABSTRACT_PREFIX "%s", id);
+    _cleanup_close_ int fd = open_socket(name, SOCK_NONBLOCK, bind);
+    if (fd < 0)
+        return fd;
+    if (listen(fd, SOMAXCONN))
+        return -errno;
+    *out = xalloc(sizeof(**out));
+    **out = (struct control){take_fd(fd), .stopper = -1, .owner = geteuid()};
     return 0;
 }
 
@@ -125,7 +147,8 @@ void control_free(struct control **control)
     struct control *taken = take_ptr(*control);
     if (!taken)
         return;
-    unlink(taken->path);
+    if (taken->path)
+        unlink(taken->path);
     close_fd(&taken->fd);
     close_fd(&taken->stopper);
     free(taken->path);
@@ -136,7 +159,7 @@ void control_serve(struct control *control, bool may_stop, control_describer *de
                    void *context)
 {
     _cleanup_close_ int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
-    if (fd < 0 || !peer_is_trusted(fd))
+    if (fd < 0 || !peer_is_trusted(fd, control->owner))
         return;
     set_timeout(fd, REQUEST_TIMEOUT);
     _cleanup_(json_free) cJSON *request = NULL;
@@ -146,8 +169,9 @@ void control_serve(struct control *control, bool may_stop, control_describer *de
     const char *ask = json_get_text(request, "ask");
     if (text_equal(ask, "stop") && may_stop && control->stopper < 0) {
         control->stopper = take_fd(fd);
-    } else if (text_equal(ask, "describe")) {
-        _cleanup_(json_free) cJSON *reply = describe(json_get_text(request, "sandbox"), context);
+    } else if (text_equal(ask, "describe") || text_equal(ask, "revoke")) {
+        _cleanup_(json_free) cJSON *reply =
+            describe(json_get_text(request, "sandbox"), text_equal(ask, "revoke"), context);
         send_message(fd, reply);
     }
 }
@@ -161,10 +185,23 @@ void control_answer_stop(struct control *control, int stopper, const cJSON *repl
 
 int control_list(const char *directory, struct strings *paths)
 {
-    if (geteuid())
-        return log_error(EPERM, "only root may talk to a watch: use sudo");
     int err = list_sockets(directory, paths);
+    if (err == -EACCES && geteuid())
+        return 0;
     return err ? log_errno(err, "cannot look for watches in %s", directory) : 0;
+}
+
+void control_list_abstract(struct strings *paths)
+{
+    _cleanup_(buffer_free) struct buffer table = {0};
+    buffer_read_file(&table, "/proc/net/unix", SOCKET_TABLE_MAX);
+    for (struct slice rest = slice_of_buffer(&table); rest.len;) {
+        struct slice line = slice_cut(&rest, '\n');
+        const char *name = slice_find(line, ABSTRACT_PREFIX);
+        _cleanup_free_ char *path = name ? xmemdup(name, slice_end(line) - name) : NULL;
+        if (path)
+            strings_add_once(paths, path);
+    }
 }
 
 int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **reply)
@@ -172,7 +209,8 @@ int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **
     _cleanup_close_ int fd = open_socket(path, 0, connect);
     if (fd < 0)
         return fd == -ENOENT ? -ECONNREFUSED : fd;
-    if (!peer_is_trusted(fd))
+    bool asks_any_user = !geteuid() && text_starts_with(path, ABSTRACT_PREFIX);
+    if (!asks_any_user && !peer_is_trusted(fd, geteuid()))
         return -EPERM;
     set_timeout(fd, REPLY_TIMEOUT);
 

@@ -1,9 +1,9 @@
 /*
  * The socket on which a running watch answers `stop` and `revoke`: DIRECTORY/ID.sock, for root
- * alone. A request is one JSON object, ended by shutdown(), and so is its reply.
+ * and the watch's own user. A request is one JSON object, ended by shutdown(), and so is its reply.
  *
- *   {"ask": "describe", "sandbox": ID}  ->  {"job", "id", "sandbox": as live_sandboxes_describe()
- * gives it}
+ *   {"ask": "describe", "sandbox": ID}  ->  {"job", "id", "sandbox"}: see live_sandboxes.h
+ *   {"ask": "revoke", "sandbox": ID}    ->  the same, with "closed" if a broker has cut it off
  *   {"ask": "stop"}                     ->  whatever the job passes to control_answer_stop()
  */
 #pragma once
@@ -14,14 +14,20 @@
 struct control {
     int fd;      /* readable when control_serve() has work */
     int stopper; /* the connection that asked for a stop, or -1 */
-    char *path;
+    char *path;  /* NULL if its name is abstract */
+    uid_t owner;
 };
 
-/* Makes the reply to "describe". sandbox is the id that was asked about, or NULL. */
-typedef cJSON *control_describer(const char *sandbox, void *context);
+/* Makes the reply to "describe" or "revoke". sandbox is the id that was asked about, or NULL. */
+typedef cJSON *control_describer(const char *sandbox, bool revokes, void *context);
 
 /* Makes the listening socket, and removes those of watches that were killed. Logs nothing. */
 int control_new(struct control **out, const char *directory, const char *id);
+/*
+ * For a broker whose user cannot write to the directory. The sandbox could remove a socket from any
+ * folder of that user's, but an abstract name is in another network namespace than its own.
+ */
+int control_new_abstract(struct control **out, const char *id);
 /* Whether a peer's name, as the kernel gives it, is that of some watch's control socket. */
 bool control_is_bound_at(const char *directory, const char *name);
 void control_free(struct control **control);
@@ -33,6 +39,8 @@ void control_answer_stop(struct control *control, int stopper, const cJSON *repl
 
 /* For clients. Lists the sockets in a directory; errors are logged. */
 int control_list(const char *directory, struct strings *paths);
+/* Lists the abstract ones, each with an '@' first. Any user can make one, so root trusts none. */
+void control_list_abstract(struct strings *paths);
 /*
  * Sends a request and reads its reply. Returns -ECONNREFUSED if the watch is gone. sandbox may be
  * NULL. Logs nothing.

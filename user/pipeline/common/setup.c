@@ -74,6 +74,7 @@ static int open_sensor(struct watch_setup *setup)
         .parent = plan->parent,
         .cgroup = plan->cgroup,
         .enforce = enforces,
+        .brokered = config->broker,
         .command = plan->executable,
         .search_path = plan->command ? caller_variable(plan->caller, "PATH") : NULL,
         .inspector = setup->inspector,
@@ -103,6 +104,8 @@ static int open_control(struct watch_setup *setup)
     const char *directory = setup->config->runtime_directory;
     bool is_revocable = setup->sensor->in_kernel || setup->config->broker;
     int err = is_revocable ? control_new(&setup->control, directory, setup->id) : 0;
+    if (err && setup->config->broker)
+        err = control_new_abstract(&setup->control, setup->id);
     if (err && setup->plan.job)
         return log_errno(err, "cannot listen in %s", directory);
     if (err)

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "endpoints.h"
 #include "preload/core/order.h"
 #include "preload/library/observe.h"
 #include "preload/library/wrap.h"
@@ -68,6 +69,13 @@ static void report_write(struct writing *writing, int fd, size_t len)
         __atomic_fetch_add(write_counter(channel), 1, __ATOMIC_RELEASE);
 }
 
+/* The broker reads these bytes itself. A peer on the sandbox's own addresses may be watched. */
+static bool goes_to_broker(const struct descriptor *channel)
+{
+    return control->is_sandboxed && channel->kind == CHANNEL_TCP && channel->peer.port &&
+           !endpoint_is_local_peer(&channel->local, &channel->peer);
+}
+
 static bool describe_target(struct writing *writing, int fd, const struct sockaddr *address,
                             socklen_t address_len)
 {
@@ -83,7 +91,7 @@ static bool describe_target(struct writing *writing, int fd, const struct sockad
     } else if (channel->kind == CHANNEL_UNIX) {
         describe_socket(channel, &writing->names, fd, address, address_len);
     }
-    return channel->kind != CHANNEL_NONE;
+    return channel->kind != CHANNEL_NONE && !goes_to_broker(channel);
 }
 
 /* Returns the session of the oldest parked plaintext that fits the write's first record, or 0. */
@@ -144,7 +152,7 @@ void write_begin(struct writing *writing, int fd, const struct iovec *vector, si
 void write_begin_plaintext(struct writing *writing, const void *session, const struct iovec *bytes)
 {
     KEEP_ERRNO;
-    writing->active = watching() && bytes->iov_len;
+    writing->active = watching() && bytes->iov_len && !control->is_sandboxed;
     if (!writing->active)
         return;
 

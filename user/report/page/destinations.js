@@ -13,7 +13,7 @@ function destinationCells({ place, matches }, showAlert) {
     [el("b", EXITS[place.exit] ?? place.names.join(", ")),
       EXITS[place.exit] && el("p.faint.small", place.names.join(", ")),
       claimed.length > 0 && el("p.faint.small", `requests named ${claimed.join(", ")}`)],
-    place.ip && el("code", endpoint(place.ip, place.port)),
+    place.ip ? el("code", endpoint(place.ip, place.port)) : place.port > 0 && `port ${place.port}`,
     { read: "contents seen", unread: "contents not seen" }[place.tls],
     number(place.connects),
     number(place.sends),

@@ -52,7 +52,8 @@ function exitNode(alert) {
   const details = [
     EXIT_DETAILS[credtrace.exit],
     destination.domain && credtrace.exit === "network" && destination.ip,
-    credtrace.blocked ? "blocked" : event.outcome === "failure" && "the send failed",
+    credtrace.masked ? "masked"
+      : credtrace.blocked ? "blocked" : event.outcome === "failure" && "the send failed",
   ];
   const symbol = credtrace.blocked ? "blocked" : credtrace.exit === "stdout" ? "stdout" : "exit";
   return node("exit", symbol, exitOf(alert), details.filter(Boolean).join(" · "));

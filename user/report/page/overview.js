@@ -16,7 +16,8 @@ function originOf(origin = "") {
   return Object.hasOwn(ORIGINS, type) ? ORIGINS[type](origin.slice(type.length + 1)) : origin;
 }
 
-const titleOf = (credential) => (credential.title ?? credential.kind).replace(/^an? /, "");
+const titleOf = (credential) =>
+  (credential.title ?? credential.kind).replace(/^an? /, "") + (credential.decoy ? " (decoy)" : "");
 
 // Rules put commands in backticks.
 const advice = (text) =>
@@ -55,20 +56,23 @@ function credentialsIn(alerts) {
     credential.fate = FATES.findIndex(([, fits]) => credential.alerts.some(fits));
     credential.alerts = credential.alerts.filter(FATES[credential.fate][1]);
   }
-  const urgency = ({ fate, alerts }) => (fate < 2 ? 0 : 100) + 10 * rank(alerts[0]) + fate;
+  const urgency = ({ fate, alerts, decoy }) =>
+    (decoy ? 200 : fate < 2 ? 0 : 100) + 10 * rank(alerts[0]) + fate;
   return [...found.values()].sort((a, b) => urgency(a) - urgency(b));
 }
 
 function headline() {
   if (summary.verdict === "clean") return "Clean: no credential was seen to leave";
   if (summary.verdict === "inconclusive") return "Inconclusive: no alert, but not all was seen";
+  const real = credentialsIn(data.alerts).filter((credential) => !credential.decoy);
   const [proven, possible] = [0, 1].map(
-    (fate) => credentialsIn(data.alerts).filter((credential) => credential.fate === fate).length);
+    (fate) => real.filter((credential) => credential.fate === fate).length);
   const perhaps = possible ? `, and ${number(possible)} more may have` : "";
   const floor = summary.alerts > data.alerts.length ? "At least " : "";
   if (proven) return `${floor}${count(proven, "credential")} leaked${perhaps}`;
   if (possible) return `${floor}${count(possible, "credential")} may have leaked`;
-  return `${count(summary.alerts, "alert")}, and no credential was seen to leave`;
+  const kind = summary.broker ? "real credential" : "credential";
+  return `${count(summary.alerts, "alert")}, and no ${kind} was seen to leave`;
 }
 
 function drawVerdict() {
@@ -78,7 +82,7 @@ function drawVerdict() {
     el("div", el("dt", name), el("dd", number(summary[name]))));
   const about = [
     `Verdict: ${summary.verdict}`, host?.name, `${began} UTC`, duration(event.duration),
-    `${summary.sensor} sensor`, summary.enforce && "enforced",
+    `${summary.sensor} sensor`, summary.enforce && "enforced", summary.broker && "brokered",
   ];
   const section = document.getElementById("verdict");
   section.classList.add(data.alerts.length ? worst(data.alerts) : summary.verdict);
@@ -92,13 +96,15 @@ function rotationCells(credential) {
   const exits = [...new Set(leaks.map(exitOf))];
   const rest = exits.length > 3 ? ` and ${exits.length - 3} more` : "";
   const { key_id, subject, expires } = credential;
+  const fate = credential.decoy && !credential.fate ? "Only its decoy reached"
+    : FATES[credential.fate][0];
   const identity = [key_id, subject, expires && `expires ${expires.slice(0, 16)}Z`];
   return [
     badge(worst(credential.alerts)),
     [button("link", titleOf(credential), () => filterBy(credential.fingerprint)),
       el("p.faint.small", identity.filter(Boolean).join(" · ") || credential.fingerprint)],
     el("code", originOf(credential.origin)),
-    `${FATES[credential.fate][0]} ${exits.slice(0, 3).join(", ")}${rest}`,
+    `${fate} ${exits.slice(0, 3).join(", ")}${rest}`,
     advice(credential.rotate ?? "revoke it and issue a new one"),
   ];
 }

@@ -45,6 +45,8 @@ static void free_probed_file(void *value)
 static void attach_site(struct probed_file *file, int fd, const struct hook_site *site)
 {
     struct hooks *hooks = file->ebpf->hooks;
+    if (hooks->rodata->settings.brokered && site->type != PROBE_GETENV)
+        return;
     struct bpf_program *program =
         site->type == PROBE_GETENV ? hooks->progs.on_getenv : hooks->progs.on_tls_write;
     int err = uprobes_attach(&file->uprobes, program, fd, site->offset, site->type);

@@ -63,6 +63,7 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
     bool monitor = options->scope != SCOPE_CHILDREN;
     settings->queue_size = monitor ? MONITOR_QUEUE : RUN_QUEUE;
     settings->quota_size = RUN_QUEUE;
+    settings->brokered = options->brokered;
     settings->parent = options->parent;
     settings->scope = WATCH_CHILDREN;
     if (monitor)
