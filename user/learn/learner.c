@@ -15,6 +15,7 @@ struct learner {
     struct needs needs;
     struct proposals *proposals;
     struct grant_proposals *grants;
+    struct folders folders;
     struct strings gaps; /* their causes */
 };
 
@@ -56,6 +57,8 @@ void learner_free(struct learner **learner)
     proposals_free(&taken->proposals);
     grant_proposals_free(&taken->grants);
     strings_free(&taken->gaps);
+    free(taken->folders.home);
+    free(taken->folders.start);
     free(taken->path);
     free(taken);
 }
@@ -107,10 +110,20 @@ void learner_add_alert(struct learner *learner, const struct alert *alert)
         note_alert_on_host(learner, alert, to->claimed, summary);
 }
 
-void learner_add_use(struct learner *learner, const struct request_use *use)
+void learner_set_folders(struct learner *learner, const char *home, const char *start)
 {
     if (learner)
-        grant_proposals_add(learner->grants, use);
+        learner->folders = (struct folders){xstrdup(home), xstrdup(start)};
+}
+
+void learner_add_use(struct learner *learner, const struct request_use *use)
+{
+    if (!learner)
+        return;
+    _cleanup_free_ char *origin = portable_origin(use->origin, &learner->folders);
+    struct request_use portable = *use;
+    portable.origin = origin;
+    grant_proposals_add(learner->grants, &portable);
 }
 
 static void add_texts(struct buffer *out, const char *key, const struct strings *texts)

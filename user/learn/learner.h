@@ -20,6 +20,8 @@ void learner_offer_service(struct learner *learner);
 void learner_add_fact(struct learner *learner, const struct engine *engine,
                       const struct fact *fact);
 void learner_add_alert(struct learner *learner, const struct alert *alert);
+/* Under --broker. Grants name a file by these folders, so that they serve in any checkout. */
+void learner_set_folders(struct learner *learner, const char *home, const char *start);
 void learner_add_use(struct learner *learner, const struct request_use *use);
 /* Writes the file, and logs what it proposes and leaves out. In a replay, observer is NULL. */
 int learner_write(struct learner *learner, const struct observer *observer);

@@ -194,14 +194,10 @@ int read_grants(struct parser *parser, const cJSON *node, void *target)
     return read_each(parser, node, read_grant, target);
 }
 
-bool grant_names(const struct grant *grant, const char *kind, const char *origin,
-                 const struct folders *folders)
+bool grant_name_fits(const char *name, const char *kind, const char *origin,
+                     const struct folders *folders)
 {
-    array_each(name, &grant->credentials) {
-        if (is_origin(*name) ? origin_fits(*name, origin, folders) : text_equal(*name, kind))
-            return true;
-    }
-    return false;
+    return is_origin(name) ? origin_fits(name, origin, folders) : text_equal(name, kind);
 }
 
 void grant_free(struct grant *grant)

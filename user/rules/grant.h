@@ -35,6 +35,7 @@ struct grant {
     char *json; /* the entry as it was written */
 };
 
-bool grant_names(const struct grant *grant, const char *kind, const char *origin,
-                 const struct folders *folders);
+/* Whether one of a grant's credentials, which is a kind or an origin, means this credential. */
+bool grant_name_fits(const char *name, const char *kind, const char *origin,
+                     const struct folders *folders);
 void grant_free(struct grant *grant);

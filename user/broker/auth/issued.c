@@ -119,11 +119,12 @@ static void describe_orphan(struct brokered *token, const struct exchange *excha
         token->kind = xstrdup(realm ? "docker" : "generic");
 }
 
-/* With the kind and origin of the credential that asked for it, a token has the same grants. */
+/* A token has the homes and the grants of the credential that asked for it. */
 static void inherit(struct brokered *token, const struct brokered *parent)
 {
     token->origin = xstrdup(parent->origin);
     add_all(&token->homes, &parent->homes);
+    add_all(&token->granted_as, &parent->granted_as);
     if (token->kind)
         return;
     token->kind = xstrdup(parent->kind);

@@ -22,6 +22,7 @@ void brokered_free(struct brokered **credential)
     free(taken->key_id);
     strings_free(&taken->homes);
     strings_free(&taken->places);
+    strings_free(&taken->granted_as);
     hosts_free(&taken->home_patterns);
     free(taken);
 }
@@ -53,6 +54,7 @@ struct brokered *keyring_add(struct keyring *keyring, struct brokered *credentia
     }
     array_each(home, &credential->homes)
         hosts_add(&credential->home_patterns, *home);
+    hosts_add_loopback_aliases(&credential->home_patterns);
     return *array_push(&keyring->credentials) = credential;
 }
 
@@ -87,6 +89,8 @@ void brokered_send(struct broker_link *link, enum link_record type,
         add_field(&record, 'h', *home);
     array_each(place, &credential->places)
         add_field(&record, 'p', *place);
+    array_each(name, &credential->granted_as)
+        add_field(&record, 'g', *name);
     broker_link_send(link, type, slice_of_buffer(&record), (struct slice){0});
 }
 
@@ -112,6 +116,9 @@ static bool read_field(struct brokered *credential, char letter, const char *tex
         return set_once(&credential->key_id, text);
     case 's':
         return credential->signs = true;
+    case 'g':
+        strings_add(&credential->granted_as, text);
+        return true;
     case 'h':
     case 'p':
         strings_add(letter == 'h' ? &credential->homes : &credential->places, text);

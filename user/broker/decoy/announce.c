@@ -10,8 +10,7 @@
 
 char *announced_name(const struct holdings *holdings, const char *origin)
 {
-    const struct folders folders = {(char *)holdings_variable(holdings, "HOME"),
-                                    (char *)holdings->options.directory};
+    const struct folders folders = holdings_folders(holdings);
     _cleanup_free_ char *portable = portable_origin(origin, &folders);
     _cleanup_free_ char *safe = redact(vault_redactor(observer_vault(holdings->options.observer)),
                                        TEXT_NAME, portable, strlen(portable));

@@ -91,6 +91,8 @@ static void prepare(const struct holdings *holdings, struct assignment *assignme
         if (!text_equal(*place, "raw"))
             strings_add(&credential->places, *place);
     }
+    struct folders folders = holdings_folders(holdings);
+    grants_name_credential(options->rules, &folders, &secret->origins, credential);
     assignment->own_homes = credential->homes.count;
     assignment->credential = keyring_add(keyring, credential);
 }
@@ -102,7 +104,8 @@ static void send_if_reached(const struct holdings *holdings, struct assignment *
     struct brokered *credential = assignment->credential;
     if (!credential)
         return;
-    grants_find_reach(holdings->options.rules, keyring, credential, &secret->reached);
+    const struct decoy_options *options = &holdings->options;
+    grants_find_reach(options->rules, options->learns, keyring, credential, &secret->reached);
     for (size_t i = assignment->own_homes; i < credential->homes.count; i++)
         strings_add_once(&assignment->homes.certain, credential->homes.items[i]);
     if (!secret->reached.count)

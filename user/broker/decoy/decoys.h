@@ -30,6 +30,7 @@ struct decoy_options {
     const char *directory;
     uid_t uid;
     gid_t gid;
+    bool learns; /* --learn */
 };
 
 /* Call it before observer_prepare(). What the options point to must outlive it. */

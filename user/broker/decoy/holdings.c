@@ -203,6 +203,12 @@ const char *holdings_variable(const struct holdings *holdings, const char *name)
     return NULL;
 }
 
+struct folders holdings_folders(const struct holdings *holdings)
+{
+    return (struct folders){(char *)holdings_variable(holdings, "HOME"),
+                            (char *)holdings->options.directory};
+}
+
 struct user_ids holdings_user(const struct holdings *holdings)
 {
     return (struct user_ids){holdings->options.uid, holdings->options.gid};

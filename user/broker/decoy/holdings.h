@@ -79,5 +79,7 @@ void holdings_match(const struct holdings *holdings, const struct buffer *text,
 
 /* The value of one of the caller's variables, or NULL. */
 const char *holdings_variable(const struct holdings *holdings, const char *name);
+/* What "~" and "." stand for. The result borrows its texts. */
+struct folders holdings_folders(const struct holdings *holdings);
 /* The user whose files they are. */
 struct user_ids holdings_user(const struct holdings *holdings);

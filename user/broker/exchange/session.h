@@ -11,7 +11,6 @@ struct filter_type;
 struct broker_session {
     struct event_base *events;
     const struct rules *rules;
-    struct folders folders;   /* what "~" and "." stand for in a grant */
     struct broker_link *link; /* flushed after each round of the event loop */
     struct keyring keyring;
     uint64_t started; /* CLOCK_BOOTTIME */

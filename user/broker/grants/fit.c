@@ -27,6 +27,20 @@ enum misfit {
 
 typedef bool pattern_test(const char *pattern, const char *text);
 
+bool grant_names(const struct grant *grant, const struct brokered *credential)
+{
+    array_each(name, &grant->credentials) {
+        if (strings_contain(&credential->granted_as, *name))
+            return true;
+    }
+    return false;
+}
+
+bool login_needs_grant(const struct brokered *login)
+{
+    return !login->is_issued || !text_starts_with(login->origin, "issued:");
+}
+
 void grants_of_host(const struct rules *rules, const char *host, uint16_t port,
                     struct grant_list *grants)
 {
@@ -172,7 +186,7 @@ static enum misfit check(const struct grant *grant, const struct request_scope *
                          const struct brokered *login, uint64_t now)
 {
     const struct broker_session *session = scope->exchange->session;
-    if (login && !grant_names(grant, login->kind, login->origin, &session->folders))
+    if (login && !grant_names(grant, login))
         return MISFIT_CREDENTIAL;
     enum misfit misfit = check_request(grant, scope);
     return misfit == MISFIT_NONE && grant_has_expired(grant, session, now) ? MISFIT_EXPIRED
@@ -302,7 +316,7 @@ bool grants_fit(const struct grant_list *grants, const struct request_scope *sco
 {
     fitting->count = 0;
     array_each(login, &scope->exchange->logins) {
-        if (!fit_for(grants, scope, *login, now, fitting, why))
+        if (login_needs_grant(*login) && !fit_for(grants, scope, *login, now, fitting, why))
             return false;
     }
     return fitting->count || fit_for(grants, scope, NULL, now, fitting, why);

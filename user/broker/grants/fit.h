@@ -23,6 +23,10 @@ struct request_scope {
     struct model_use models;
 };
 
+bool grant_names(const struct grant *grant, const struct brokered *credential);
+/* False for a token that a server gave out with no login, as a registry does for a public pull. */
+bool login_needs_grant(const struct brokered *login);
+
 /* The grants that are in force at a host. The list is empty if the host is not narrowed. */
 void grants_of_host(const struct rules *rules, const char *host, uint16_t port,
                     struct grant_list *grants);

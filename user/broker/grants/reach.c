@@ -1,6 +1,10 @@
 #include "broker/grants/reach.h"
 
+#include "base/text.h"
 #include "broker/grants/fit.h"
+
+#define V4_PREFIX_BITS 96
+#define ADDRESS_BITS 128
 
 /* A pattern's own text serves as a sample of the names that it matches. */
 static const char *sample_of(const struct host_pattern *pattern, char text[ADDRESS_TEXT_MAX])
@@ -44,65 +48,105 @@ static bool overlaps(const struct hosts *some, const struct hosts *others)
     return false;
 }
 
-static void parse_homes(const struct brokered *credential, struct hosts *homes)
+void grants_name_credential(const struct rules *rules, const struct folders *folders,
+                            const struct strings *origins, struct brokered *credential)
 {
-    array_each(home, &credential->homes)
-        hosts_add(homes, *home);
-    hosts_add_loopback_aliases(homes);
+    array_each(grant, &rules->grants) {
+        array_each(name, &grant->credentials) {
+            array_each(origin, origins) {
+                if (grant_name_fits(*name, credential->kind, *origin, folders))
+                    strings_add_once(&credential->granted_as, *name);
+            }
+        }
+    }
 }
 
-static bool names(const struct grant *grant, const struct brokered *credential,
-                  const struct folders *folders)
+/* An AWS session token opens nothing without its key's signature, so it goes where a key may. */
+static void share_names_of_keys(const struct keyring *all, struct brokered *token)
 {
-    return grant_names(grant, credential->kind, credential->origin, folders);
+    array_each(key, &all->credentials) {
+        for (size_t i = 0; text_equal((*key)->kind, "aws") && i < (*key)->granted_as.count; i++)
+            strings_add_once(&token->granted_as, (*key)->granted_as.items[i]);
+    }
 }
 
 /*
- * A kind or a file can have several credentials. If one of them is at home at the host, the grant
+ * A kind or a file can have several credentials. If one of them is at home at the host, the name
  * means that one, and the token for another server must not be sent there.
  */
-static bool is_taken(const struct grant *grant, const char *host, const struct keyring *all,
-                     const struct folders *folders)
+static bool gives_home(const char *name, const char *host, const struct keyring *all,
+                       const struct brokered *credential)
 {
     _cleanup_(hosts_free) struct hosts wanted = {0};
     hosts_add(&wanted, host);
+    /* Such a URL is how the user consents to a credential over plain HTTP. */
+    if (text_starts_with(host, "http://") && overlaps(&wanted, &credential->home_patterns))
+        return true;
     array_each(other, &all->credentials) {
-        _cleanup_(hosts_free) struct hosts homes = {0};
-        parse_homes(*other, &homes);
-        if (names(grant, *other, folders) && overlaps(&wanted, &homes))
-            return true;
+        /* These patterns were parsed before any grant added a home. */
+        if (strings_contain(&(*other)->granted_as, name) &&
+            overlaps(&wanted, &(*other)->home_patterns))
+            return false;
     }
-    return false;
+    return true;
 }
 
-void grants_find_reach(const struct rules *rules, const struct keyring *all,
-                       struct brokered *credential, struct strings *reached)
+static void add_homes_of(const struct grant *grant, const struct keyring *all,
+                         struct brokered *credential)
 {
-    const struct folders *folders = &(struct folders){0};
-    array_each(grant, &rules->grants) {
+    array_each(name, &grant->credentials) {
         array_each(host, &grant->host_texts) {
-            if (names(grant, credential, folders) && !is_taken(grant, *host, all, folders))
+            if (strings_contain(&credential->granted_as, *name) &&
+                gives_home(*name, *host, all, credential))
                 strings_add_once(&credential->homes, *host);
         }
     }
+}
+
+static bool is_granted_at(const struct rules *rules, const struct host_pattern *host,
+                          const struct brokered *credential)
+{
+    char text[ADDRESS_TEXT_MAX];
+    struct grant_list grants = {0};
+    grants_of_host(rules, sample_of(host, text), host->port, &grants);
+    bool is_granted = !grants.count;
+    array_each(grant, &grants)
+        is_granted |= grant_names(*grant, credential);
+    array_free(&grants);
+    return is_granted;
+}
+
+static void add_pattern_text(struct strings *texts, const struct host_pattern *pattern)
+{
+    char address[ADDRESS_TEXT_MAX];
+    _cleanup_(buffer_free) struct buffer host = {0}, text = {0};
+    buffer_add_text(&host, sample_of(pattern, address));
+    if (!pattern->name && pattern->bits < ADDRESS_BITS)
+        buffer_format(&host, "/%u",
+                      pattern->bits - (address_is_v4(&pattern->network) ? V4_PREFIX_BITS : 0));
+    format_endpoint(&text, host.data, pattern->port);
+    strings_add_once(texts, text.data);
+}
+
+void grants_find_reach(const struct rules *rules, bool learns, const struct keyring *all,
+                       struct brokered *credential, struct strings *reached)
+{
+    if (text_equal(credential->kind, "aws-session"))
+        share_names_of_keys(all, credential);
+    array_each(grant, &rules->grants)
+        add_homes_of(grant, all, credential);
+
     _cleanup_(hosts_free) struct hosts homes = {0};
-    parse_homes(credential, &homes);
-    array_each(allowed, &rules->allow) {
+    array_each(home, &credential->homes)
+        hosts_add(&homes, *home);
+    const struct hosts *allow = learns && !rules->allow.count ? &homes : &rules->allow;
+    if (allow != &homes)
+        hosts_add_loopback_aliases(&homes);
+    array_each(allowed, allow) {
         array_each(home, &homes) {
             struct host_pattern both;
-            char text[ADDRESS_TEXT_MAX];
-            if (!intersect(allowed, home, &both))
-                continue;
-            struct grant_list grants = {0};
-            grants_of_host(rules, sample_of(&both, text), both.port, &grants);
-            bool is_granted = !grants.count;
-            array_each(grant, &grants)
-                is_granted |= names(*grant, credential, folders);
-            array_free(&grants);
-            _cleanup_(buffer_free) struct buffer endpoint = {0};
-            format_endpoint(&endpoint, sample_of(&both, text), both.port);
-            if (is_granted)
-                strings_add_once(reached, buffer_text(&endpoint));
+            if (intersect(allowed, home, &both) && is_granted_at(rules, &both, credential))
+                add_pattern_text(reached, &both);
         }
     }
 }

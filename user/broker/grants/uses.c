@@ -41,14 +41,13 @@ static void report_login(const struct request_scope *scope, const struct brokere
     const struct exchange *exchange = scope->exchange;
     struct broker_session *session = exchange->session;
     struct use_record head = {exchange->route.port, type_of(scope), scope->models.problem != NULL};
-    _cleanup_free_ char *origin = login ? portable_origin(login->origin, &session->folders) : NULL;
     bool has_target = head.type == USE_OF_PATH || head.type == USE_OF_MODEL;
 
     _cleanup_(buffer_free) struct buffer record = {0};
     buffer_add(&record, &head, sizeof(head));
     add_text(&record, exchange->route.host);
     add_text(&record, login ? login->kind : NULL);
-    add_text(&record, origin);
+    add_text(&record, login ? login->origin : NULL);
     add_text(&record, has_target ? scope->method : NULL);
     add_text(&record, has_target ? scope->path : NULL);
     array_each(name, has_target ? &scope->models.names : &scope->repository.names)
@@ -63,9 +62,14 @@ static void report_login(const struct request_scope *scope, const struct brokere
 
 void uses_report(const struct request_scope *scope)
 {
-    array_each(login, &scope->exchange->logins)
-        report_login(scope, *login);
-    if (!scope->exchange->logins.count)
+    bool is_anonymous = true;
+    array_each(login, &scope->exchange->logins) {
+        if (login_needs_grant(*login)) {
+            report_login(scope, *login);
+            is_anonymous = false;
+        }
+    }
+    if (is_anonymous)
         report_login(scope, NULL);
 }
 

@@ -20,6 +20,17 @@ static void on_end(_unused_ struct slice record, void *context)
     brokering->is_over = true;
 }
 
+static void start_learning(const struct brokering *brokering, const struct watch_setup *setup)
+{
+    learner_set_folders(setup->learner, caller_variable(setup->plan.caller, "HOME"),
+                        setup->directory);
+    grants_learn_from(brokering->link, setup->learner);
+    if (!setup->ruleset->rules->allow.count)
+        log_warning("no host is allowed, so --learn lets the command reach every public host, and "
+                    "attaches each credential at all of its homes: learn only from a job that you "
+                    "trust");
+}
+
 struct brokering *brokering_new(struct watch *watch)
 {
     struct watch_setup *setup = watch->setup;
@@ -29,7 +40,7 @@ struct brokering *brokering_new(struct watch *watch)
     brokering->detector = tap_detector_new(brokering->link, watch->engine);
     broker_link_handle(brokering->link, RECORD_END, on_end, brokering);
     if (setup->learner)
-        grants_learn_from(brokering->link, setup->learner);
+        start_learning(brokering, setup);
     return brokering;
 }
 
@@ -66,6 +77,7 @@ void brokering_expect_secrets(struct brokering *brokering)
         .directory = setup->directory,
         .uid = setup->plan.caller->uid,
         .gid = setup->plan.caller->gid,
+        .learns = setup->learner != NULL,
     });
 }
 
