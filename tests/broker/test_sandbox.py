@@ -256,7 +256,7 @@ class Files(SandboxCase):
         self.assertFalse((self.home / ".local").exists())
 
     def kept_copies(self, real):
-        return list(self.home.glob(f".local/state/credtrace/edits/*{real}"))
+        return list(self.home.glob(f".local/state/credtrace/edits/*/*-{real.name}.decoy"))
 
     def test_a_write_is_kept_apart_even_after_kill_9(self):
         real = self.write(".netrc", NETRC)

@@ -8,6 +8,7 @@
 #include "broker/sandbox/mounts.h"
 
 #define EDITED_FILE_MAX (256 << 20)
+#define SPELLED_PATH_MAX 200
 
 /* The folder must be new: another user may have made one of that name in /var/tmp. */
 static int make_folder(struct decoy_edits *edits)
@@ -22,15 +23,26 @@ static int make_folder(struct decoy_edits *edits)
     return edits->folder ? 0 : err;
 }
 
-/* The copy has the real file's whole path below the folder, and is replaced in one step. */
-static int write_copy(const char *folder, const char *path, const struct buffer *text)
+/*
+ * The name spells the real file's path, but does not end as it does. Otherwise a later run would
+ * take the copy for a credential file.
+ */
+static char *name_copy(const struct decoy_edits *edits, const struct file_cover *file)
 {
-    _cleanup_free_ char *copy = xformat("%s%s", folder, path);
-    _cleanup_free_ char *parent = path_folder(copy);
-    _cleanup_free_ char *draft = xformat("%s/.draft", folder);
+    struct slice tail = slice_tail(slice_of(file->path), SPELLED_PATH_MAX);
+    char *copy = xformat("%s/%s%s.decoy", edits->folder, file->stored, tail.data);
+    for (char *slash = copy + strlen(edits->folder) + 1; (slash = strchr(slash, '/'));)
+        *slash = '-';
+    return copy;
+}
+
+static int write_copy(const struct decoy_edits *edits, const struct file_cover *file,
+                      const struct buffer *text)
+{
+    _cleanup_free_ char *copy = name_copy(edits, file);
+    _cleanup_free_ char *draft = xformat("%s/.draft", edits->folder);
     unlink(draft);
-    int err = make_folders(parent, 0700)
-                  ?: make_file(AT_FDCWD, draft, buffer_text(text), text->len, 0600);
+    int err = make_file(AT_FDCWD, draft, buffer_text(text), text->len, 0600);
     return err ?: rename(draft, copy) ? -errno : 0;
 }
 
@@ -49,7 +61,7 @@ static int save(struct decoy_edits *edits, const struct file_covers *covers,
                         !memcmp(buffer_text(&text), buffer_text(&file->text), text.len);
     if (is_unchanged && !strings_contain(&edits->saved, file->path))
         return 0;
-    err = make_folder(edits) ?: write_copy(edits->folder, file->path, &text);
+    err = make_folder(edits) ?: write_copy(edits, file, &text);
     if (!err)
         strings_add_once(&edits->saved, file->path);
     return err;
@@ -68,9 +80,11 @@ void edits_finish(struct decoy_edits *edits, const struct file_covers *covers)
         if (err)
             log_line(LOG_LEVEL_WARNING, -err, "cannot keep what the command wrote to %s",
                      file->path);
-        else if (strings_contain(&edits->saved, file->path))
-            log_note("the command wrote to the decoy of %s, not to the real file; its version is "
-                     "kept in %s%s",
-                     file->path, edits->folder, file->path);
+        if (err || !strings_contain(&edits->saved, file->path))
+            continue;
+        _cleanup_free_ char *copy = name_copy(edits, file);
+        log_note("the command wrote to the decoy of %s, not to the real file; its version is kept "
+                 "in %s",
+                 file->path, copy);
     }
 }

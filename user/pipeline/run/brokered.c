@@ -98,16 +98,22 @@ static char *path_in_value(const char *value)
     return xmemdup(path, strcspn(path, ",;"));
 }
 
+/* The path that an operand of --pass stands for, to free, or NULL. */
+static char *passed_path(const struct launch *launch, const char *operand)
+{
+    const char *home = variable(launch, "HOME");
+    if (variable(launch, operand))
+        return path_in_value(variable(launch, operand));
+    if (home && text_starts_with(operand, "~/"))
+        return xformat("%s%s", home, operand + 1);
+    return *operand == '/' ? xstrdup(operand) : xformat("%s/%s", launch->directory, operand);
+}
+
 static void list_passed(const struct launch *launch, const struct strings *pass,
                         struct strings *paths)
 {
-    array_each(name, pass) {
-        const char *value = variable(launch, *name), *home = variable(launch, "HOME");
-        _cleanup_free_ char *path = value           ? path_in_value(value)
-                                    : **name == '/' ? xstrdup(*name)
-                                    : home && text_starts_with(*name, "~/")
-                                        ? xformat("%s%s", home, *name + 1)
-                                        : xformat("%s/%s", launch->directory, *name);
+    array_each(operand, pass) {
+        _cleanup_free_ char *path = passed_path(launch, *operand);
         add_absolute(paths, path);
     }
     /* The preload sensor's library reports to the sockets beside its control block. */
@@ -192,6 +198,7 @@ int brokered_finish(struct launch *launch, struct watch_setup *setup)
 
     array_each(entry, &view->variables)
         put_variable(&launch->environment, *entry);
+    /* exec needs a NULL after the last argument, which the list does not count. */
     *array_push(&view->args) = NULL;
     view->args.count--;
     launch->args = view->args.items;
