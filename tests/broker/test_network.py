@@ -154,12 +154,14 @@ class Reach(NetworkCase):
         self.serve("localhost", port=8443)
         self.serve("::1", port=5173, tls=False)
         self.serve("localhost", port=9000, tls=False)
+        self.add_hosts("127.0.0.1 own.test\n0.0.0.0 blocked.test\n")
         inside = self.enter("localhost:8080", "127.0.0.1:8443", "localhost:5173", "0.0.0.0/0", "*")
         for url in ["http://localhost:8080", "http://127.0.0.1:8080", "https://localhost:8443",
                     "http://localhost:5173", "http://[::1]:5173"]:
             self.assertEqual(inside.get(url), OK, url)
         self.assertEqual(inside.get("http://localhost:9000"), "ECONNREFUSED")
-        self.assertIn(inside.talk("0.0.0.0", 9000), ["ECONNREFUSED", *RESET])
+        self.assertEqual(inside.get("http://own.test:9000"), "ECONNREFUSED")
+        self.assertEqual(inside.get("http://blocked.test:9000")[0], 502)
         self.leave(inside)
 
     def test_with_no_port_named_the_loopback_has_those_in_use_and_those_in_variables(self):
@@ -177,7 +179,7 @@ class Reach(NetworkCase):
         servers = {address: self.serve(address, tls=False)
                    for address in ["127.0.0.1", "::1", "10.77.0.7", "10.77.0.8", "10.77.0.9"]}
         refused = {"named.example.com": "127.0.0.1", "zero.example.com": "0.0.0.0",
-                   "six.example.com": "::1", "mapped.example.com": "::ffff:127.0.0.1",
+                   "six.example.com": "::1", "mapped.example.com": "::ffff:7f00:1",
                    "private.example.com": "10.77.0.7", "metadata.example.com": "10.77.0.8"}
         reached = {"git.example.com": "10.77.0.7", "wiki.corp": "10.77.0.7",
                    "meant.example.com": "10.77.0.9"}

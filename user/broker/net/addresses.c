@@ -38,6 +38,12 @@ struct address address_constant(const char *text)
     return address;
 }
 
+bool address_is_wildcard(const struct address *address)
+{
+    struct address any_v4 = address_from_v4(&(struct in_addr){INADDR_ANY});
+    return !address_is_set(address) || address_equal(address, &any_v4);
+}
+
 const uint8_t *address_v4_bytes(const struct address *address)
 {
     return address->bytes + sizeof(address->bytes) - sizeof(struct in_addr);

@@ -36,5 +36,7 @@ uint16_t socket_address_port(const struct socket_address *socket_address);
 
 /* The text must spell an address. */
 struct address address_constant(const char *text);
+/* Whether it is 0.0.0.0 or ::. */
+bool address_is_wildcard(const struct address *address);
 /* The last four bytes, which are the whole of an IPv4 address. */
 const uint8_t *address_v4_bytes(const struct address *address);

@@ -92,6 +92,9 @@ static void on_attempt_ended(int fd, _unused_ short what, void *context)
 
 static int start_attempt(struct connector *connector, size_t index)
 {
+    /* Linux takes 0.0.0.0 and :: for the loopback, which no check of the address has allowed. */
+    if (address_is_wildcard(&connector->addresses.items[index]))
+        return -EADDRNOTAVAIL;
     struct socket_address peer =
         socket_address_make(&connector->addresses.items[index], connector->port);
     _cleanup_close_ int fd =

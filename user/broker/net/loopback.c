@@ -99,10 +99,9 @@ static void add_proxies(struct endpoint_list *list, const struct strings *enviro
 static void add_listener(struct endpoint_list *list, const struct address *address, uint16_t port)
 {
     char text[ADDRESS_TEXT_MAX];
-    struct address any_v4 = address_constant("0.0.0.0");
     if (address_is_loopback(address))
         add_if_allowed(list, address_format(address, text), port);
-    if (address_is_set(address) && !address_equal(address, &any_v4))
+    if (!address_is_wildcard(address))
         return;
 
     if (!address_is_set(address))

@@ -52,13 +52,27 @@ bool host_is_same(const char *one, const char *other)
     return text_equal(one, other) || (is_localhost(one) && is_localhost(other));
 }
 
+/* A hosts file has such names as "ip6-localhost" and the machine's own. */
+static bool is_listed_as_loopback(const char *name)
+{
+    struct address_list listed = {0};
+    hosts_file_find(name, &listed);
+    for (size_t i = 0; i < listed.count; i++) {
+        if (address_is_loopback(&listed.items[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool pattern_allows(struct host_pattern *pattern, const char *host, uint16_t port)
 {
     struct hosts alone = {.items = pattern, .count = 1};
     port = port == PORT_ANY ? pattern->port : port;
+    /* A wide pattern, such as "*" or 0.0.0.0/0, is not meant to open this machine's services. */
+    if (pattern->name && !strpbrk(pattern->name, LOWER DIGITS) && is_listed_as_loopback(host))
+        return false;
     if (!host_is_loopback(host))
         return hosts_match(&alone, host, NULL, port);
-    /* A wide pattern, such as "*" or 0.0.0.0/0, is not meant to open this machine's services. */
     if (pattern->name ? !host_is_loopback(pattern->name) : !address_is_loopback(&pattern->network))
         return false;
 
