@@ -14,7 +14,7 @@ import urllib.error
 import urllib.request
 
 PATIENCE = 60
-held: list[socket.socket] = []
+held = []
 
 
 def resolve(name: str) -> list[str]:
@@ -91,8 +91,10 @@ def hold(host: str) -> int:
     """Makes a request, and leaves its connection open."""
     connection = http.client.HTTPConnection(host, timeout=PATIENCE)
     connection.request("GET", "/")
-    held.append(connection.sock.dup())
-    return connection.getresponse().status
+    held.append(connection)
+    response = connection.getresponse()
+    response.read()
+    return response.status
 
 
 def let_go() -> None:
@@ -109,7 +111,7 @@ def variable(name: str) -> str | None:
 
 
 def read(path: str) -> str:
-    with open(path, encoding="latin-1") as file:
+    with open(path, encoding="latin-1", newline="") as file:
         return file.read()
 
 

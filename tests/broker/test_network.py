@@ -39,9 +39,10 @@ class Sandbox:
 
 
 class NetworkCase(Case):
-    def enter(self, *allowed, options=()):
+    def enter(self, *allowed, options=(), **more):
         allow = [word for host in allowed for word in ["--allow", host]]
-        return Sandbox(self.start_broker(["python3", "-S", "-c", PROBE], *allow, *options))
+        probe = ["python3", "-S", "-c", PROBE]
+        return Sandbox(self.start_broker(probe, *allow, *options, **more))
 
     def leave(self, inside):
         """Returns the alerts, as text."""
@@ -160,7 +161,8 @@ class Reach(NetworkCase):
                     "http://localhost:5173", "http://[::1]:5173"]:
             self.assertEqual(inside.get(url), OK, url)
         self.assertEqual(inside.get("http://localhost:9000"), "ECONNREFUSED")
-        self.assertEqual(inside.get("http://own.test:9000"), "ECONNREFUSED")
+        self.assertIn(inside.get("http://own.test:9000"), RESET)
+        self.assertEqual(inside.get("http://own.test:8080"), OK)
         self.assertEqual(inside.get("http://blocked.test:9000")[0], 502)
         self.leave(inside)
 
@@ -216,18 +218,16 @@ class Reach(NetworkCase):
 
     def test_the_proxy_outlives_a_lack_of_descriptors_and_its_death_takes_the_link(self):
         self.serve("api.example.com", tls=False)
-        inside = self.enter("api.example.com")
-        self.assertEqual(inside.hold("api.example.com"), 200)
-        proxy = workers_of(inside.process.pid)[PROXY]
-        limits = resource.prlimit(proxy, resource.RLIMIT_NOFILE)
-        highest = max(map(int, os.listdir(f"/proc/{proxy}/fd")))
-        resource.prlimit(proxy, resource.RLIMIT_NOFILE, (highest + 3, limits[1]))
-        wait_for(lambda: inside.hold("api.example.com") in RESET, "a client to be turned away")
-        self.assertIn(inside.hold("api.example.com"), RESET)
+        inside = self.enter("api.example.com", preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_NOFILE, (100, 100)))
+        outcomes = [inside.hold("api.example.com") for _ in range(93)]
+        self.assertEqual(outcomes[0], 200)
+        self.assertIn(outcomes[-2], RESET)
+        self.assertIn(outcomes[-1], RESET)
         inside.let_go()
         wait_for(lambda: inside.hold("api.example.com") == 200, "a client to be served again")
 
-        os.kill(proxy, signal.SIGKILL)
+        os.kill(workers_of(inside.process.pid)[PROXY], signal.SIGKILL)
         wait_for(lambda: "eth0" not in inside.interfaces(), "the link to go")
         self.assertEqual(inside.talk("203.0.113.1", 80), "ENETUNREACH")
 
@@ -334,6 +334,8 @@ class CallersProxy(NetworkCase):
         host, _, port = target.rpartition(":")
         if base64.b64encode(f"me@corp:{self.password}".encode()) not in head:
             peer.sendall(b"HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n")
+        elif target.endswith("/echo"):
+            peer.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + head)
         elif method != "CONNECT":
             peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\nConnection: close\r\n\r\ncached")
         elif host not in self.far:
@@ -370,6 +372,9 @@ class CallersProxy(NetworkCase):
         for use_proxy in [False, True]:
             self.assertEqual(inside.get("https://api.far/", use_proxy), OK)
             self.assertEqual(inside.get("http://api.far/a?b", use_proxy), [200, "cached"])
+        _, echo = inside.get("http://api.far/echo")
+        self.assertIn("Proxy-Authorization: Basic", echo)
+        self.assert_no_secret(echo)
         self.assertEqual(inside.wait_for_word("api.far", 22), "SSH-2.0-first")
         self.assertEqual(inside.talk("db.example.com", 5432), "db.example.com 5432")
         self.assertEqual(inside.get("https://direct.example.com"), OK)
@@ -378,8 +383,8 @@ class CallersProxy(NetworkCase):
         self.assertEqual(inside.get("https://denied.test", True), "OSError")
         self.leave(inside)
         self.assertEqual(set(self.asked), {
-            "CONNECT api.far:443", "GET http://api.far/a?b", "CONNECT api.far:22",
-            "CONNECT db.example.com:5432", "CONNECT barred.far:443"})
+            "CONNECT api.far:443", "GET http://api.far/a?b", "GET http://api.far/echo",
+            "CONNECT api.far:22", "CONNECT db.example.com:5432", "CONNECT barred.far:443"})
         self.assertNotIn("proxy-authorization", server.received)
 
     def test_it_may_speak_tls_or_socks(self):
