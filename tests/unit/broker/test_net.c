@@ -1,4 +1,5 @@
-/* The broker's policy on hosts, its reading of the caller's settings, and a kernel without tproxy. */
+/* The broker's policy on hosts, its reading of the caller's settings, and a kernel without tproxy.
+ */
 #include <errno.h>
 #include <linux/netlink.h>
 #include <sched.h>
@@ -15,7 +16,10 @@
 #include "support.h"
 
 #define EXIT_SKIPPED 77
-#define BYTES(literal) {literal, sizeof(literal) - 1}
+#define BYTES(literal)               \
+    {                                \
+        literal, sizeof(literal) - 1 \
+    }
 
 static void each_spelling_of_the_loopback_allows_the_others(_unused_ void **state)
 {
@@ -24,12 +28,18 @@ static void each_spelling_of_the_loopback_allows_the_others(_unused_ void **stat
         uint16_t port;
         bool allowed;
     } cases[] = {
-        {"localhost", "127.0.0.1", 80, true},      {"127.0.0.1:80", "localhost", 80, true},
-        {"127.0.0.0/8", "::1", 80, true},          {"localhost:80", "::1", PORT_ANY, true},
-        {"localhost:80", "localhost", 81, false},  {"localhost", "127.0.0.2", 80, false},
-        {"localhost", "app.localhost", 80, false}, {"*.localhost", "app.localhost", 80, true},
-        {"*", "localhost", 80, false},             {"::/0", "127.0.0.1", 80, false},
-        {"a.test:443", "a.test", PORT_ANY, true},  {"a.test:443", "b.test", PORT_ANY, false},
+        {"localhost", "127.0.0.1", 80, true},
+        {"127.0.0.1:80", "localhost", 80, true},
+        {"127.0.0.0/8", "::1", 80, true},
+        {"localhost:80", "::1", PORT_ANY, true},
+        {"localhost:80", "localhost", 81, false},
+        {"localhost", "127.0.0.2", 80, false},
+        {"localhost", "app.localhost", 80, false},
+        {"*.localhost", "app.localhost", 80, true},
+        {"*", "localhost", 80, false},
+        {"::/0", "127.0.0.1", 80, false},
+        {"a.test:443", "a.test", PORT_ANY, true},
+        {"a.test:443", "b.test", PORT_ANY, false},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         _cleanup_(hosts_free) struct hosts allowed = {0};

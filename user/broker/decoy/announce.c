@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "broker/decoy/assign.h"
 #include "rules/folders.h"
 #include "secrets/redact.h"
 
@@ -41,18 +42,6 @@ static void note_list(const char *title, const struct strings *items)
     _cleanup_free_ char *text = join(items);
     if (items->count)
         log_note("%s: %s", title, text);
-}
-
-/* The broker logs in at the caller's proxy itself, although no rule allows that host. */
-static bool is_proxy_login(const struct holdings *holdings, const struct held_secret *secret)
-{
-    array_each(origin, &secret->origins) {
-        struct slice name = slice_of(*origin);
-        if (slice_skip(&name, "env:") &&
-            list_has(holdings->options.rules, LIST_CLIENT_PROXY_VARIABLES, name))
-            return secret->fate != FATE_PASSED;
-    }
-    return false;
 }
 
 static void announce_brokered(const struct holdings *holdings)

@@ -97,6 +97,28 @@ static void prepare(const struct holdings *holdings, struct assignment *assignme
     assignment->credential = keyring_add(keyring, credential);
 }
 
+bool is_proxy_login(const struct holdings *holdings, const struct held_secret *secret)
+{
+    array_each(origin, &secret->origins) {
+        struct slice name = slice_of(*origin);
+        if (slice_skip(&name, "env:") &&
+            list_has(holdings->options.rules, LIST_CLIENT_PROXY_VARIABLES, name))
+            return secret->fate != FATE_PASSED;
+    }
+    return false;
+}
+
+/*
+ * A proxy's error page may quote the request, login and all. With no home, the password is attached
+ * nowhere, but is still replaced by its decoy in each response.
+ */
+static void send_proxy_login(const struct holdings *holdings, const struct brokered *credential)
+{
+    struct brokered homeless = *credential;
+    homeless.homes = (struct strings){0};
+    brokered_send(holdings->options.link, RECORD_CREDENTIAL, &homeless);
+}
+
 static void send_if_reached(const struct holdings *holdings, struct assignment *assignment,
                             const struct keyring *keyring)
 {
@@ -108,8 +130,11 @@ static void send_if_reached(const struct holdings *holdings, struct assignment *
     grants_find_reach(options->rules, options->learns, keyring, credential, &secret->reached);
     for (size_t i = assignment->own_homes; i < credential->homes.count; i++)
         strings_add_once(&assignment->homes.certain, credential->homes.items[i]);
-    if (!secret->reached.count)
+    if (!secret->reached.count) {
+        if (is_proxy_login(holdings, secret))
+            send_proxy_login(holdings, credential);
         return;
+    }
     secret->fate = FATE_BROKERED;
     array_each(home, &credential->homes) {
         if (strings_contain(&assignment->homes.certain, *home) ||
