@@ -20,6 +20,8 @@ PROGRAM = os.path.abspath(os.environ["CREDTRACE"])
 SOURCE = Path(__file__).resolve().parents[2]
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PATIENCE = int(os.environ.get("PATIENCE", 90))  # seconds, for anything that is waited for
+# AddressSanitizer's shadow, which describes memory and holds none of its contents, is larger.
+MAPPING_MAX = 128 << 20
 ANALYSER, INSPECTOR, OUTPUT_HELPER = "credtrace-scan", "credtrace-elf", "credtrace-net"
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "SKIPPED: needs root")
@@ -56,6 +58,19 @@ def summaries_in(records):
 def process_status(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def memory_holds(pid, value):
+    """Searches all that the process has mapped, including memory that it has freed."""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, permissions = line.split()[:2]
+            start, end = (int(address, 16) for address in span.split("-"))
+            if permissions.startswith("r") and end - start <= MAPPING_MAX:
+                with contextlib.suppress(OSError, OverflowError):
+                    if value.encode() in os.pread(memory.fileno(), end - start, start):
+                        return True
+    return False
 
 
 def workers_of(supervisor):

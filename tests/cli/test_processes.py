@@ -8,8 +8,8 @@ import socket
 from pathlib import Path
 
 from support import (ANALYSER, INSPECTOR, OUTPUT_HELPER, PATIENCE, PROGRAM, Case, MonitorCase,
-                     fake_token, is_alive, needs_root, process_status, read_records, wait_for,
-                     workers_of)
+                     fake_token, is_alive, memory_holds, needs_root, process_status, read_records,
+                     wait_for, workers_of)
 
 CAPABILITIES = {"CHOWN": 0, "DAC_OVERRIDE": 1, "DAC_READ_SEARCH": 2, "FOWNER": 3, "KILL": 5,
                 "SETGID": 6, "SETUID": 7, "SETPCAP": 8, "NET_ADMIN": 12, "SYS_PTRACE": 19,
@@ -20,25 +20,10 @@ CLEANING_UP = {"CHOWN", "DAC_OVERRIDE", "FOWNER"}
 LOADING_BPF = {"BPF", "PERFMON", "NET_ADMIN", "SYS_ADMIN"}
 SECCOMP_MODE_FILTER = "2"
 NOBODY = 65534
-# AddressSanitizer's shadow, which describes memory and holds none of its contents, is larger.
-MAPPING_MAX = 128 << 20
 
 
 def mask_of(names):
     return sum(1 << CAPABILITIES[name] for name in names)
-
-
-def memory_holds(pid, value):
-    """Searches all that the process has mapped, including memory that it has freed."""
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            span, permissions = line.split()[:2]
-            start, end = (int(address, 16) for address in span.split("-"))
-            if permissions.startswith("r") and end - start <= MAPPING_MAX:
-                with contextlib.suppress(OSError, OverflowError):
-                    if value.encode() in os.pread(memory.fileno(), end - start, start):
-                        return True
-    return False
 
 
 def descriptors_of(pid):

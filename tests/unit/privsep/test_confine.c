@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/landlock.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "privsep/confine.h"
+#include "privsep/readable.h"
 
 enum attempt_outcome {
     WORKS,
@@ -33,6 +35,11 @@ static long write_a_file(void)
 static long make_a_socket(void)
 {
     return socket(AF_INET, SOCK_STREAM, 0);
+}
+
+static long make_a_unix_socket(void)
+{
+    return socket(AF_UNIX, SOCK_STREAM, 0);
 }
 
 static long start_a_process(void)
@@ -93,29 +100,51 @@ static void each_filter_allows_only_its_own_work(_unused_ void **state)
 {
     static const struct {
         long (*attempt)(void);
-        enum attempt_outcome analyser, inspector, output_helper;
+        enum attempt_outcome analyser, inspector, output_helper, proxy;
     } cases[] = {
-        {allocate, WORKS, WORKS, WORKS},
-        {read_a_file, FAILS, FAILS, WORKS},
-        {write_a_file, FAILS, FAILS, FAILS},
-        {make_a_socket, KILLED, KILLED, WORKS},
-        {start_a_process, KILLED, KILLED, FAILS},
-        {run_a_program, KILLED, KILLED, FAILS},
-        {signal_a_process, KILLED, KILLED, FAILS},
-        {be_traced, KILLED, KILLED, FAILS},
-        {type_on_a_terminal, KILLED, KILLED, FAILS},
-        {load_bpf, KILLED, KILLED, FAILS},
+        {allocate, WORKS, WORKS, WORKS, WORKS},
+        {read_a_file, FAILS, FAILS, WORKS, WORKS},
+        {write_a_file, FAILS, FAILS, FAILS, FAILS},
+        {make_a_socket, KILLED, KILLED, WORKS, WORKS},
+        {make_a_unix_socket, KILLED, KILLED, WORKS, FAILS},
+        {start_a_process, KILLED, KILLED, FAILS, FAILS},
+        {run_a_program, KILLED, KILLED, FAILS, FAILS},
+        {signal_a_process, KILLED, KILLED, FAILS, FAILS},
+        {be_traced, KILLED, KILLED, FAILS, FAILS},
+        {type_on_a_terminal, KILLED, KILLED, FAILS, FAILS},
+        {load_bpf, KILLED, KILLED, FAILS, FAILS},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         assert_int_equal(outcome_of(CONFINE_ANALYSER, cases[i].attempt), cases[i].analyser);
         assert_int_equal(outcome_of(CONFINE_INSPECTOR, cases[i].attempt), cases[i].inspector);
         assert_int_equal(outcome_of(CONFINE_OUTPUT_HELPER, cases[i].attempt),
                          cases[i].output_helper);
+        assert_int_equal(outcome_of(CONFINE_PROXY, cases[i].attempt), cases[i].proxy);
     }
+}
+
+static void only_the_listed_folders_can_be_read(_unused_ void **state)
+{
+    if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 0) {
+        print_message("SKIPPED: this kernel has no Landlock\n");
+        skip();
+    }
+    pid_t pid = fork();
+    if (!pid) {
+        int err = readable_restrict((const char *[]){"/no-such-folder", "/dev", NULL});
+        bool holds = read_a_file() >= 0 && write_a_file() < 0 && open("/bin/sh", O_RDONLY) < 0;
+        _exit(!err && holds ? WORKS : FAILS);
+    }
+    int status;
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    assert_int_equal(status, 0);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_filter_allows_only_its_own_work)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_filter_allows_only_its_own_work),
+        cmocka_unit_test(only_the_listed_folders_can_be_read),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* Starts the proxy: it gives up its privilege, makes its CA, and takes its settings and sockets. */
 #include <event2/event.h>
+#include <libgen.h>
 #include <sodium.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #include "broker/proxy/proxy.h"
 #include "broker/tap/tap.h"
 #include "privsep/ipc.h"
+#include "privsep/readable.h"
 
 static void send_log_line(enum log_level level, const char *line, _unused_ void *context)
 {
@@ -34,6 +36,18 @@ static void raise_descriptor_limit(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+/*
+ * The proxy reads the resolver's settings and the system's certificates. Without root it runs as
+ * the caller, so only this keeps it from the caller's credential files.
+ */
+static int restrict_files(void)
+{
+    _cleanup_free_ char *resolver = realpath("/etc/resolv.conf", NULL);
+    return readable_restrict((const char *[]){"/etc", "/usr", "/var/lib/ca-certificates",
+                                              "/nix/store", resolver ? dirname(resolver) : NULL,
+                                              NULL});
 }
 
 static int make_authority(struct broker_session *session)
@@ -100,6 +114,8 @@ void proxy_serve_if_asked(void)
     if (!worker_is_running_as(PROXY_NAME))
         return;
     raise_descriptor_limit();
+    if (restrict_files())
+        _exit(EXIT_TROUBLE);
     worker_begin(CONFINE_PROXY, PROXY_NAME);
     log_set_sink(send_log_line, NULL);
     guarded_pool_enable();

@@ -78,6 +78,8 @@ static void on_analyser_death(struct supervisor *supervisor)
     _cleanup_free_ char *detail =
         xformat("%s after %" PRIu64 " alert%s", how, alerts, alerts == 1 ? "" : "s");
     report_death(supervisor, "analyser_died", detail);
+    if (supervisor->setup.config->broker)
+        log_warning("the proxy has ended with it, so the command has no network from here on");
     if (supervisor->inspector_death)
         supervisor_add_gap(supervisor, "inspector_died", supervisor->inspector_death);
     if (supervisor->helper_death)
@@ -111,8 +113,6 @@ static void finish_resuming(struct supervisor *supervisor)
         log_warning("the command has no network from here on, and its output is withheld");
     else
         set_unread(supervisor, false);
-    if (setup->config->broker)
-        log_warning("the command has no network from here on");
 }
 
 static void tend_analyser(struct supervisor *supervisor, const struct pollfd *ready)
