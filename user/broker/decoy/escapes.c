@@ -118,7 +118,7 @@ size_t escapes_read(struct slice text, struct escape_reading readings[READINGS_M
 {
     if (!text.len)
         return 0;
-    size_t count = strchr(ESCAPE_STARTS, *text.data) ? read_escapes(text, readings) : 0;
+    size_t count = escapes_may_start(*text.data) ? read_escapes(text, readings) : 0;
     readings[count] = reading_of(1, *text.data);
     return count + 1;
 }

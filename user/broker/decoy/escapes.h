@@ -7,8 +7,11 @@
 #include "base/slice.h"
 
 #define READINGS_MAX 6
-/* Each escape starts with one of these. */
-#define ESCAPE_STARTS "\\%&'\"$"
+
+static inline bool escapes_may_start(char c)
+{
+    return c == '\\' || c == '%' || c == '&' || c == '\'' || c == '"' || c == '$';
+}
 
 /* One way to read the start of a text: len bytes of it stand for one character. */
 struct escape_reading {

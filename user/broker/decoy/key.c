@@ -13,6 +13,8 @@
 #define EXPONENT_MAX 0x7fffff /* the most that three bytes hold as a signed number */
 #define EXPONENT_TRIES 8192
 #define POINT_SIZE_MAX 133
+/* A text with a shorter private part only happens to parse as a key. */
+#define PRIVATE_SIZE_MIN 16
 
 /*
  * Python and Go refuse an RSA key whose numbers do not agree, and to find two primes takes a tenth
@@ -208,18 +210,20 @@ bool decoy_make_key(struct slice body, struct buffer *out)
     _cleanup_(buffer_free) struct buffer bytes = {0};
     if (!slice_has_only(body, BASE64 "=") || !slice_decode_base64(body, &bytes))
         return false;
-    struct slice key = slice_of_buffer(&bytes), part = sole_private_part(key);
-    struct rsa_layout rsa;
-    if (rsa_layout_of(key, &rsa))
-        replace_rsa(&rsa);
-    else if (part.len)
-        replace_scalar(key, part);
-    else
-        return false;
-
+    struct slice key = slice_of_buffer(&bytes);
     int variant =
         body.len % 4 ? sodium_base64_VARIANT_ORIGINAL_NO_PADDING : sodium_base64_VARIANT_ORIGINAL;
     size_t size = sodium_base64_encoded_len(key.len, variant);
+    struct rsa_layout rsa;
+    bool is_rsa = rsa_layout_of(key, &rsa);
+    struct slice part = is_rsa ? rsa.numbers[RSA_D] : sole_private_part(key);
+    if (part.len < PRIVATE_SIZE_MIN || size - 1 != body.len)
+        return false;
+
+    if (is_rsa)
+        replace_rsa(&rsa);
+    else
+        replace_scalar(key, part);
     sodium_bin2base64(buffer_extend(out, size - 1), size, writable(key), key.len, variant);
     return true;
 }

@@ -24,6 +24,7 @@ typedef ARRAY(struct secret_slot) secret_slots;
 struct real_file {
     const struct holdings *holdings;
     const struct held_text *held;
+    struct buffer original; /* its text at the start, until the slots have been found in that */
     secret_slots slots;
     uint64_t hash; /* of the text that was last read */
 };
@@ -63,20 +64,33 @@ struct real_file *real_file_new(const struct holdings *holdings, const struct he
         return NULL;
     struct real_file *file = xalloc(sizeof(*file));
     *file = (struct real_file){holdings, held, .hash = keyed_hash(held->text.data, held->text.len)};
-    holdings_discover(holdings, held, &held->text, add_slot, &file->slots);
+    buffer_add(&file->original, held->text.data, held->text.len);
+    return file;
+}
+
+/* Most files never change, so this is left out of the start. */
+static void find_slots(struct real_file *file)
+{
+    if (!file->original.len)
+        return;
+    const struct holdings *holdings = file->holdings;
+    holdings_discover(holdings, file->held, &file->original, add_slot, &file->slots);
+    buffer_free(&file->original);
     array_each(slot, &file->slots) {
         struct held_secret *secret = holdings_find(
             holdings, &(struct finding){.value = slot->value.data, .len = slot->value.len});
         slot->secret = secret && secret->fate == FATE_BROKERED ? secret : NULL;
     }
-    return file;
 }
 
 void real_file_free(struct real_file **file)
 {
-    if (*file)
-        free_slots(&(*file)->slots);
-    free(take_ptr(*file));
+    struct real_file *taken = take_ptr(*file);
+    if (!taken)
+        return;
+    free_slots(&taken->slots);
+    buffer_free(&taken->original);
+    free(taken);
 }
 
 /* A link that has appeared on the way to the file could lead to another credential. */
@@ -124,11 +138,22 @@ static const char *save_slot(const struct real_file *file, const struct secret_s
     return err ? strerror(-err) : NULL;
 }
 
+static const struct secret_slot *find_slot(const struct real_file *file,
+                                           const struct held_secret *secret)
+{
+    array_each(slot, &file->slots) {
+        if (slot->secret == secret)
+            return slot;
+    }
+    return NULL;
+}
+
 bool real_file_save(struct real_file *file, const struct held_secret *secret)
 {
-    const struct secret_slot *first = NULL;
-    array_each(slot, &file->slots)
-        first = first ?: slot->secret == secret ? slot : NULL;
+    if (!strings_contain(&secret->origins, file->held->origin))
+        return false;
+    find_slots(file);
+    const struct secret_slot *first = find_slot(file, secret);
     if (!first)
         return false;
 
@@ -176,6 +201,7 @@ void real_file_follow(struct real_file *file, new_value_handler *handler, void *
     if (read_file(file, &text, &version) || keyed_hash(text.data, text.len) == file->hash)
         return;
     file->hash = keyed_hash(text.data, text.len);
+    find_slots(file);
     _cleanup_(free_slots) secret_slots after = {0};
     holdings_discover(file->holdings, file->held, &text, add_slot, &after);
     array_each(slot, &file->slots) {

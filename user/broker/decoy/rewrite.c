@@ -64,6 +64,10 @@ static void replace_spellings(const struct rewriter *rewriter, struct slice text
 {
     size_t copied = 0;
     for (size_t at = 0; at < text.len;) {
+        if (!rewriter->first[(unsigned char)text.data[at]] && !escapes_may_start(text.data[at])) {
+            at++;
+            continue;
+        }
         struct occurrence found = find_longest(rewriter, text, at);
         size_t number = found.of ? found.of->seen++ : 0;
         if (found.of && (number >= SPARED_MAX || !(found.of->spared >> number & 1))) {
@@ -154,13 +158,27 @@ static bool rewrite_run(const struct rewriter *rewriter, const struct base64_run
     return true;
 }
 
+/* The length of a start that holds no escape, and no word which is long enough to be decoded. */
+static size_t skip_short_words(struct slice text)
+{
+    size_t word = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        char c = text.data[at];
+        if (at - word >= BASE64_MIN || c == '\\' || c == '%' || c == '&' || c == '=')
+            return word;
+        word = is_base64_digit(c) ? word : at + 1;
+    }
+    return word;
+}
+
 static void replace_in_base64(const struct rewriter *rewriter, struct slice text, size_t depth,
                               struct buffer *out)
 {
     struct base64_run run = {0};
     while (text.len) {
         _cleanup_(buffer_free) struct buffer new = {0};
-        struct slice old;
+        struct slice old, plain = slice_take(&text, skip_short_words(text));
+        buffer_add(out, plain.data, plain.len);
         read_run(text, &run);
         bool changes =
             run.digits.len >= BASE64_MIN && rewrite_run(rewriter, &run, depth, &old, &new);

@@ -11,12 +11,18 @@
  */
 #define PROBE_BUDGET ((size_t)1 << 20)
 
+/* A longer text takes tens of milliseconds to parse, so the matcher's word is taken where it can.
+ */
+#define LONG_TEXT ((size_t)64 << 10)
+
 /* One text, on its way into the sandbox. */
 struct showing {
     const struct holdings *holdings;
     const struct held_text *held;
     struct substitutions *distinctive;
     struct substitutions common; /* the text's short passwords, which may be ordinary words too */
+    bool has_own;                /* some secret was found in it */
+    bool needs_parse; /* the matcher could miss one of those, since little of it is scanned for */
     struct buffer text;
     bool holds_secret; /* what the last search found */
 };
@@ -124,7 +130,7 @@ static bool holds_known_value(struct showing *showing)
 
 static bool holds_secret(struct showing *showing)
 {
-    if (!holds_known_value(showing))
+    if (!holds_known_value(showing) && showing->needs_parse)
         holdings_discover(showing->holdings, showing->held, &showing->text, on_found, showing);
     return showing->holds_secret;
 }
@@ -145,19 +151,20 @@ static void on_shown(const struct finding *finding, void *context)
         observer_add_credential(showing->holdings->options.observer, finding, &fact);
 }
 
-/* Lists the text's short passwords. Returns whether any secret was found in it. */
-static bool list_own_secrets(struct showing *showing)
+static void list_own_secrets(struct showing *showing)
 {
-    bool has_any = false;
-    array_each(secret, &showing->holdings->secrets) {
-        if ((*secret)->fate == FATE_PASSED ||
-            !strings_contain(&(*secret)->origins, showing->held->origin))
+    array_each(item, &showing->holdings->secrets) {
+        const struct held_secret *secret = *item;
+        if (secret->fate == FATE_PASSED ||
+            !strings_contain(&secret->origins, showing->held->origin))
             continue;
-        has_any = true;
-        if (!(*secret)->is_distinctive)
-            add_substitutions(&showing->common, *secret);
+        showing->has_own = true;
+        showing->needs_parse |=
+            showing->text.len <= LONG_TEXT ||
+            holdings_describe(showing->holdings, secret)->length < 2 * MATCH_LEN;
+        if (!secret->is_distinctive)
+            add_substitutions(&showing->common, secret);
     }
-    return has_any;
 }
 
 /* Leaves in showing->text what the sandbox may see. Returns false if it may see nothing. */
@@ -165,14 +172,11 @@ static bool make_safe(struct showing *showing)
 {
     const struct held_text *held = showing->held;
     buffer_add(&showing->text, held->text.data, held->text.len);
-    bool has_own = list_own_secrets(showing);
-    /* Most files hold no secret, and the matcher is the quickest to say so. */
-    if (!has_own && held->text.len > PROBE_BUDGET / SPARED_MAX && !holds_known_value(showing))
+    list_own_secrets(showing);
+    if (!showing->has_own && held->text.len > LONG_TEXT && !holds_known_value(showing))
         return true;
 
     replace_secrets(showing, PROBE_BUDGET);
-    if (!has_own)
-        return !holds_known_value(showing);
     if (holds_secret(showing) && showing->common.count) {
         replace_secrets(showing, 0);
         holds_secret(showing);
