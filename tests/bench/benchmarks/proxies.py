@@ -48,7 +48,7 @@ DESTINATION = """server {{
     location = /user {{ default_type application/json; return 200 '{{"login": "dev"}}'; }}
 }}"""
 FORWARDER = """upstream destination {{
-    server {address}:443; keepalive 64; keepalive_requests 100000000;
+    server {address}:443; keepalive 1024; keepalive_requests 100000000;
 }}
 server {{
     listen {address}:{port} ssl http2 backlog=4096;
@@ -239,7 +239,7 @@ class Rig(contextlib.ExitStack):
             clients.connect_in_turn(1000)
             note("in turn")
             for step in ("at once", "again"):
-                clients.h2load("--h1 -c1000 -n5000")
+                clients.h2load("--h1 -c1000 -n3000")
                 note(step)
 
     def measure_start(self) -> None:
