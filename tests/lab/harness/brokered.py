@@ -6,7 +6,7 @@ from .scenario import HOMELESS_USE, Scenario
 from .trial import Trial
 
 # The rules that note a decoy where it does no harm. They are low, and any job may draw them.
-HARMLESS = ["decoy-shown"]
+HARMLESS = ["decoy-exposed"]
 # The proxy reads all TLS, so these cannot excuse anything.
 IMPOSSIBLE = [HOMELESS_USE, "unread_tls"]
 

@@ -16,9 +16,10 @@ GUARD = f"""[ -d {layout.LAB} ] || {{ echo 'This runs only inside the lab.' >&2;
 set -eu
 """
 
-# Clients trust the lab's CA alone, and read none of the machine's configuration.
+# Clients trust the lab's CA alone, and read none of the machine's configuration. The broker's
+# sandbox keeps only those folders of /run that are on the PATH, and the scripts are in OUT.
 ENVIRONMENT = {
-    "PATH": f"{layout.HOME}/bin:{layout.BIN}:/usr/bin:/bin:/usr/sbin:/sbin",
+    "PATH": f"{layout.HOME}/bin:{layout.BIN}:/usr/bin:/bin:/usr/sbin:/sbin:{layout.OUT}",
     "HOME": str(layout.HOME),
     "USER": layout.USER,
     "LANG": "C.UTF-8",
