@@ -86,6 +86,13 @@ static void list_needed(const struct launch *launch, struct strings *paths)
     _cleanup_free_ char *search_path = xstrdup(variable(launch, "PATH"));
     for (char *rest = search_path; rest;)
         add_absolute(paths, strsep(&rest, ":"));
+    /* The preload sensor's launcher lies beside its library. */
+    _cleanup_free_ char *libraries = xstrdup(variable(launch, PRELOAD_VARIABLE));
+    for (char *rest = libraries; rest;) {
+        const char *library = strsep(&rest, ": ");
+        if (*library == '/')
+            *array_push(paths) = xmemdup(library, strrchr(library, '/') - library + 1);
+    }
 }
 
 /* The path in a value such as "/tmp/agent", "unix:///run/docker.sock" or "unix:path=/x,guid=1". */
