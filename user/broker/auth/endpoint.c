@@ -33,6 +33,12 @@ bool endpoint_is_for_logins(const struct http_message *request)
     return is_named(request, names);
 }
 
+bool endpoint_is_metadata(const struct exchange *exchange)
+{
+    return hosts_match(rules_group(exchange->session->rules, "metadata"), exchange->route.host,
+                       NULL, exchange->route.port);
+}
+
 static bool has_parameter(const struct http_message *request, const char *name)
 {
     return document_find(SYNTAX_FORM, message_query(request), name, NULL) ||
@@ -63,7 +69,7 @@ static enum token_chance chance_of_get(const struct exchange *exchange)
     static const char *const services[] = {"token", "auth", "access_token", NULL};
     static const char *const with_login[] = {"token", "credentials", NULL};
     const struct http_message *request = &exchange->request;
-    if (exchange->logins.count && is_named(request, with_login))
+    if (endpoint_is_metadata(exchange) || (exchange->logins.count && is_named(request, with_login)))
         return TOKEN_POSSIBLE;
     bool is_asked = has_parameter(request, "service") || has_parameter(request, "scope") ||
                     has_parameter(request, "grant_type");
@@ -74,7 +80,7 @@ static enum token_chance chance_of_post(const struct exchange *exchange)
 {
     static const char *const with_login[] = {"*token",  "*tokens",  "*auth",    "authenticate",
                                              "login",   "*refresh", "exchange", "*api?key",
-                                             "oauth.*", NULL};
+                                             "oauth.*", "rotate",   NULL};
     static const char *const without[] = {"token", "access_token", NULL};
     const struct http_message *request = &exchange->request;
     if (exchange_is_prompt(exchange))
@@ -90,7 +96,7 @@ enum token_chance endpoint_token_chance(const struct exchange *exchange)
     const struct http_message *request = &exchange->request;
     if (exchange->signer)
         return chance_at_aws(exchange);
-    if (exchange->refresh_token || realms_find_registry(exchange) ||
+    if (exchange->refresh_token || realms_next(exchange, NULL) ||
         (exchange->logins.count && has_parameter(request, "WebIdentityToken")))
         return TOKEN_EXPECTED;
     return text_equal(request->method, "GET") ? chance_of_get(exchange) : chance_of_post(exchange);

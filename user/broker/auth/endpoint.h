@@ -11,5 +11,6 @@ enum token_chance {
 
 /* Whether the path's last segment is named as those are that issue, check or revoke tokens. */
 bool endpoint_is_for_logins(const struct http_message *request);
+bool endpoint_is_metadata(const struct exchange *exchange);
 /* Call it once the exchange's logins are known. */
 enum token_chance endpoint_token_chance(const struct exchange *exchange);

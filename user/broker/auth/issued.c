@@ -4,6 +4,8 @@
 
 #include "base/glob.h"
 #include "base/text.h"
+#include "broker/auth/document.h"
+#include "broker/auth/endpoint.h"
 #include "broker/auth/state.h"
 #include "broker/decoy/make.h"
 
@@ -54,31 +56,36 @@ static void add_home(struct brokered *token, const char *host, uint16_t port, bo
     strings_add_once(&token->homes, home.data);
 }
 
-static void add_named_homes(struct brokered *token, const struct hosts *hosts)
+static void add_homes(struct brokered *token, const struct hosts *hosts)
 {
     array_each(pattern, hosts) {
-        _cleanup_(buffer_free) struct buffer home = {0};
-        if (pattern->name) {
-            format_endpoint(&home, pattern->name, pattern->port);
-            strings_add_once(&token->homes, home.data);
-        }
+        _cleanup_free_ char *home = host_pattern_format(pattern);
+        strings_add_once(&token->homes, home);
     }
 }
 
-static bool is_issuer_of(const struct credential_kind *kind, const struct route *route)
+static bool is_home_of(const struct credential_kind *kind, const struct route *route)
 {
-    return kind && hosts_match(&kind->homes, route->host, NULL, route->port);
+    return hosts_match(&kind->homes, route->host, NULL, route->port);
 }
 
-/* Only a kind's own homes can issue its tokens. Any other host could bring in a stranger's key. */
+/*
+ * Only a kind's own homes, and a cloud's metadata service, can issue its tokens. Any other host
+ * could bring in a stranger's key.
+ */
+static bool may_issue(const struct credential_kind *kind, const struct exchange *exchange)
+{
+    return is_home_of(kind, &exchange->route) || endpoint_is_metadata(exchange);
+}
+
 static void take_kind(struct brokered *token, const struct credential_kind *kind,
-                      const struct route *route)
+                      const struct exchange *exchange)
 {
     token->kind = xstrdup(kind->kind);
     add_all(&token->places, &kind->places);
-    if (is_issuer_of(kind, route)) {
-        add_named_homes(token, &kind->homes);
-        add_named_homes(token, &kind->tenants);
+    if (may_issue(kind, exchange)) {
+        add_homes(token, &kind->homes);
+        add_homes(token, &kind->tenants);
     }
 }
 
@@ -87,12 +94,11 @@ static const struct credential_kind *guess_kind(const struct exchange *exchange,
 {
     const struct rules *rules = exchange->session->rules;
     struct token shaped;
-    if (rules_token_at(rules, token, strlen(token), 0, &shaped) &&
-        is_issuer_of(shaped.kind, &exchange->route))
+    if (rules_token_at(rules, token, strlen(token), 0, &shaped) && may_issue(shaped.kind, exchange))
         return shaped.kind;
     array_each(kind, &rules->credentials) {
         if (strings_contain(&kind->places, "body:refresh_token") &&
-            is_issuer_of(kind, &exchange->route))
+            is_home_of(kind, &exchange->route))
             return kind;
     }
     return NULL;
@@ -100,21 +106,21 @@ static const struct credential_kind *guess_kind(const struct exchange *exchange,
 
 /*
  * A token that no credential asked for is good where it came from. Only such a token is good at the
- * registry that named its issuer, since any registry can name any token service.
+ * registries that named its issuer, since any registry can name any token service.
  */
 static void describe_orphan(struct brokered *token, const struct exchange *exchange)
 {
     const struct route *route = &exchange->route;
-    const struct token_realm *realm = realms_find_registry(exchange);
+    const struct token_realm *realm = realms_next(exchange, NULL);
     token->origin = xformat("issued:%s", route->host);
     add_home(token, route->host, route->port, route->tls);
-    if (realm)
-        add_home(token, realm->registry, realm->registry_port, realm->registry_tls);
+    for (const struct token_realm *each = realm; each; each = realms_next(exchange, each))
+        add_home(token, each->registry, each->registry_port, each->registry_tls);
     if (token->kind)
         return;
     const struct credential_kind *kind = realm ? NULL : guess_kind(exchange, token->real);
     if (kind)
-        take_kind(token, kind, route);
+        take_kind(token, kind, exchange);
     else
         token->kind = xstrdup(realm ? "docker" : "generic");
 }
@@ -155,7 +161,7 @@ static struct brokered *describe(const struct token_grant *grant, const struct t
     const struct credential_kind *kind =
         role->kind && grant->key_id ? rules_kind(rules, role->kind) : NULL;
     if (kind) {
-        take_kind(token, kind, &exchange->route);
+        take_kind(token, kind, exchange);
         token->key_id = xstrdup(grant->key_id);
     }
     if (parent)
@@ -209,13 +215,42 @@ static void rotate_companion(const struct token_grant *grant, const struct token
         rotate(session, stored, value);
 }
 
+static const struct brokered *find_known(const struct keyring *keyring, const char *token)
+{
+    for (size_t i = keyring->credentials.count; i--;) {
+        const struct brokered *known = keyring->credentials.items[i];
+        if (!strcmp(known->real, token) || !strcmp(known->decoy, token))
+            return known;
+    }
+    return NULL;
+}
+
+static bool has_value(enum document_syntax syntax, struct slice text, const char *token)
+{
+    _cleanup_(buffer_free) struct buffer value = {0};
+    struct document_reader reader = {.syntax = syntax, .rest = text};
+    for (struct document_field field; document_next(&reader, &field);) {
+        if (!strcmp(document_decode(syntax, field.value, &value).data, token))
+            return true;
+    }
+    return false;
+}
+
+bool issued_is_new(const struct exchange *exchange, const char *token)
+{
+    const struct http_message *request = &exchange->request;
+    return !find_known(&exchange->session->keyring, token) &&
+           !has_value(SYNTAX_FORM, message_query(request), token) &&
+           !has_value(document_syntax_of(request), slice_of_buffer(&request->body), token);
+}
+
 const char *issued_add(const struct token_grant *grant, const struct token_role *role,
                        const char *token)
 {
     struct broker_session *session = grant->exchange->session;
-    array_each(known, &session->keyring.credentials) {
-        if (!strcmp((*known)->real, token) || !strcmp((*known)->decoy, token))
-            return (*known)->decoy;
+    if (!issued_is_new(grant->exchange, token)) {
+        const struct brokered *known = find_known(&session->keyring, token);
+        return known ? known->decoy : token;
     }
     if (grant->rotates && role->refreshes) {
         rotate(session, grant->exchange->refresh_token, token);

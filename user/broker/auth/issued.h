@@ -25,6 +25,8 @@ struct token_grant {
     bool rotates;       /* it replaces the request's refresh token */
 };
 
-/* Returns the token's decoy, which lasts until the next call. */
+/* False for a value or a decoy that is known, and for a text that only echoes the request. */
+bool issued_is_new(const struct exchange *exchange, const char *token);
+/* Returns what the sandbox gets in the token's place, which lasts until the next call. */
 const char *issued_add(const struct token_grant *grant, const struct token_role *role,
                        const char *token);

@@ -80,10 +80,11 @@ static bool is_destination(const struct token_realm *realm, const struct exchang
            slice_starts(path, realm->path);
 }
 
-const struct token_realm *realms_find_registry(const struct exchange *exchange)
+const struct token_realm *realms_next(const struct exchange *exchange,
+                                      const struct token_realm *after)
 {
     const struct token_realms *realms = &exchange->session->auth->realms;
-    for (size_t i = realms->count; i--;) {
+    for (size_t i = after ? after - realms->items + 1 : 0; i < realms->count; i++) {
         if (is_destination(&realms->items[i], exchange))
             return &realms->items[i];
     }
@@ -92,11 +93,10 @@ const struct token_realm *realms_find_registry(const struct exchange *exchange)
 
 bool realms_serve(const struct exchange *exchange, const struct brokered *credential)
 {
-    array_each(realm, &exchange->session->auth->realms) {
+    for (const struct token_realm *realm = NULL; (realm = realms_next(exchange, realm));) {
         /* Anyone on the path can forge a challenge that came without TLS. */
         bool is_authentic = realm->registry_tls || !strcmp(realm->registry, realm->host);
-        if (is_authentic && is_destination(realm, exchange) &&
-            brokered_is_home(credential, realm->registry, realm->registry_port))
+        if (is_authentic && brokered_is_home(credential, realm->registry, realm->registry_port))
             return true;
     }
     return false;

@@ -24,8 +24,9 @@ struct token_realms {
 
 /* Call it with each response's head. */
 void realms_learn(struct exchange *exchange);
-/* The latest realm that the exchange's request goes to, or NULL. */
-const struct token_realm *realms_find_registry(const struct exchange *exchange);
+/* The first realm after this one, or of all, that the exchange's request goes to. Or NULL. */
+const struct token_realm *realms_next(const struct exchange *exchange,
+                                      const struct token_realm *after);
 /* Whether the request goes to the token service of one of the credential's homes. */
 bool realms_serve(const struct exchange *exchange, const struct brokered *credential);
 void realms_free(struct token_realms *realms);

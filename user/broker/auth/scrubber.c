@@ -161,8 +161,9 @@ static void follow_keyring(struct scrubber *scrubber)
     if (scrubber->version == keyring->version)
         return;
     scrubber->version = keyring->version;
-    array_each(credential, &keyring->credentials)
-        learn(scrubber, *credential);
+    /* Of two credentials with one value, the later has the decoy that the sandbox saw last. */
+    for (size_t i = keyring->credentials.count; i--;)
+        learn(scrubber, keyring->credentials.items[i]);
     while (table_count(scrubber->values) > keyring->credentials.count + RETIRED_MAX)
         table_remove_entry(scrubber->values, table_first(scrubber->values));
 

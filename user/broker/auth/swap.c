@@ -137,23 +137,29 @@ static bool is_decoy(struct slice text, const struct brokered *credential)
  * A field counts only if the decoy is all of its value. A script may put a decoy into a form with
  * no encoding, so the value is compared as it stands too.
  */
+static struct brokered *find_in_field(const struct swap_walk *walk, enum document_syntax syntax,
+                                      const struct document_field *field, struct buffer *scratch)
+{
+    if (field->depth != 1)
+        return NULL;
+    struct slice value = document_decode(syntax, field->value, scratch);
+    array_each(item, walk) {
+        if (is_decoy(value, *item) || is_decoy(field->value, *item))
+            return *item;
+    }
+    return NULL;
+}
+
 static void visit_fields(const struct swap_walk *walk, enum request_part part,
                          enum document_syntax syntax, struct text_edit *edit)
 {
     _cleanup_(buffer_free) struct buffer decoded = {0};
     struct document_reader reader = {.syntax = syntax, .rest = edit->rest};
     for (struct document_field field; document_next(&reader, &field);) {
-        if (field.depth != 1)
-            continue;
-        struct slice value = document_decode(syntax, field.value, &decoded);
-        array_each(item, walk) {
-            if ((is_decoy(value, *item) || is_decoy(field.value, *item)) &&
-                claim(walk, *item, part, field.name)) {
-                document_encode(syntax, slice_of((*item)->real),
-                                text_edit_replace(edit, field.value));
-                break;
-            }
-        }
+        struct brokered *credential = find_in_field(walk, syntax, &field, &decoded);
+        if (credential && claim(walk, credential, part, field.name))
+            document_encode(syntax, slice_of(credential->real),
+                            text_edit_replace(edit, field.value));
     }
 }
 
@@ -215,15 +221,30 @@ static bool is_well_formed(enum document_syntax syntax, const struct buffer *bod
     return !slice_has_any(slice_trim_ascii(slice_of_buffer(body)), "\"\r\n");
 }
 
+/* Most bodies have no decoy in a field, and need not be parsed in full. */
+static bool may_hold_decoy(const struct swap_walk *walk, enum document_syntax syntax,
+                           struct slice body)
+{
+    _cleanup_(buffer_free) struct buffer decoded = {0};
+    struct document_reader reader = {.syntax = syntax, .rest = body};
+    for (struct document_field field; document_next(&reader, &field);) {
+        if (find_in_field(walk, syntax, &field, &decoded))
+            return true;
+    }
+    return false;
+}
+
 static void visit_body(const struct swap_walk *walk)
 {
     struct buffer *body = &walk->exchange->request.body;
     if (!body->len || body->len > BODY_SMALL || !swap_reads_body(walk->exchange))
         return;
     enum document_syntax syntax = document_syntax_of(&walk->exchange->request);
+    if (!may_hold_decoy(walk, syntax, slice_of_buffer(body)) || !is_well_formed(syntax, body))
+        return;
     _cleanup_(text_edit_free) struct text_edit edit = {.rest = slice_of_buffer(body)};
     visit_fields(walk, PART_BODY, syntax, &edit);
-    if (text_edit_finish(&edit) && is_well_formed(syntax, body)) {
+    if (text_edit_finish(&edit)) {
         buffer_truncate(body, 0);
         buffer_add(body, edit.out.data, edit.out.len);
     }

@@ -22,10 +22,12 @@ static const struct token_role roles[] = {
     {"SessionToken", .kind = "aws-session", .place = "header:x-amz-s3session-token"},
 };
 
-static const struct token_role *role_of(const struct document_field *field)
+static const struct token_role *role_of(const struct document_field *field, bool has_aws_key)
 {
+    /* The services that give a machine or a container its role have a shorter name for one. */
+    const char *name = has_aws_key && !strcmp(field->name, "Token") ? "SessionToken" : field->name;
     for (const struct token_role *role = roles; role < roles + ARRAY_SIZE(roles); role++) {
-        if (keys_are_equal(slice_of(field->name), slice_of(role->field)))
+        if (keys_are_equal(slice_of(name), slice_of(role->field)))
             return field->depth <= (role->is_outermost ? 1 : TOKEN_DEPTH_MAX) ? role : NULL;
     }
     return NULL;
@@ -61,10 +63,9 @@ static bool add_basic_decoy(const struct token_grant *grant, const struct token_
     struct slice password = slice_of_buffer(&login);
     if (!slice_skip(&password, "AWS:") || !is_token(password))
         return false;
-    const char *decoy = issued_add(grant, role, password.data);
-    buffer_truncate(&login, strlen("AWS:"));
-    buffer_add_text(&login, decoy);
-    base64_encode(slice_of_buffer(&login), out);
+    _cleanup_(buffer_free) struct buffer decoy = {0};
+    buffer_format(&decoy, "AWS:%s", issued_add(grant, role, password.data));
+    base64_encode(slice_of_buffer(&decoy), out);
     return true;
 }
 
@@ -78,9 +79,7 @@ static bool is_rotation(const struct exchange *exchange, enum document_syntax sy
             document_find(syntax, body, "id_token", NULL) ||
             document_find(syntax, body, "token", NULL)) &&
            document_find(syntax, body, "refresh_token", &next) &&
-           is_token(slice_of_buffer(&next)) &&
-           !keyring_find(&exchange->session->keyring, slice_of_buffer(&next)) &&
-           strcmp(next.data, exchange->refresh_token->real) != 0;
+           is_token(slice_of_buffer(&next)) && issued_is_new(exchange, next.data);
 }
 
 bool tokens_replace(struct exchange *exchange, struct slice body, struct buffer *out)
@@ -94,7 +93,7 @@ bool tokens_replace(struct exchange *exchange, struct slice body, struct buffer 
     struct document_reader reader = {.syntax = syntax, .rest = body};
     size_t count = 0;
     for (struct document_field field; document_next(&reader, &field);) {
-        const struct token_role *role = role_of(&field);
+        const struct token_role *role = role_of(&field, key_id.len);
         if (!role || !is_token(document_decode(syntax, field.value, &value)))
             continue;
         struct buffer *place = text_edit_replace(&edit, field.value);
