@@ -9,11 +9,12 @@
 /* Between a certificate's version and its subject: serial number, algorithm, issuer, validity. */
 #define FIELDS_BEFORE_SUBJECT 4
 
-/* A trusted certificate, of which only the subject has been parsed. */
+/* A trusted certificate, of which only the subject is parsed until a chain needs it. */
 struct trust_anchor {
     X509_NAME *subject;
     unsigned char *der;
     size_t len;
+    X509 *parsed;
 };
 
 struct trust {
@@ -41,6 +42,7 @@ void trust_free(struct trust **trust)
         X509_LOOKUP_meth_free((*trust)->method);
     array_each(anchor, &(*trust)->anchors) {
         X509_NAME_free(anchor->subject);
+        X509_free(anchor->parsed);
         free(anchor->der);
     }
     array_free(&(*trust)->anchors);
@@ -82,7 +84,7 @@ static void add_anchor(struct trust *trust, struct slice certificate)
     X509_NAME *subject = parse_subject(start, start + der.len);
     if (subject)
         *array_push(&trust->anchors) =
-            (struct trust_anchor){subject, xmemdup(der.data, der.len), der.len};
+            (struct trust_anchor){subject, xmemdup(der.data, der.len), der.len, NULL};
 }
 
 /* OpenSSL asks for an issuer that its store lacks. All with that name move to the store. */
@@ -90,24 +92,18 @@ static int find_by_subject(X509_LOOKUP *lookup, X509_LOOKUP_TYPE type, const X50
                            X509_OBJECT *found)
 {
     const struct trust *trust = X509_LOOKUP_get_method_data(lookup);
-    X509_STORE *store = X509_LOOKUP_get_store(lookup);
-    if (type != X509_LU_X509)
-        return 0;
+    X509 *match = NULL;
     array_each(anchor, &trust->anchors) {
-        if (X509_NAME_cmp(anchor->subject, subject))
+        if (type != X509_LU_X509 || X509_NAME_cmp(anchor->subject, subject))
             continue;
         const unsigned char *der = anchor->der;
-        X509 *certificate = d2i_X509(NULL, &der, (long)anchor->len);
-        if (certificate)
-            X509_STORE_add_cert(store, certificate);
-        X509_free(certificate);
+        anchor->parsed = anchor->parsed ?: d2i_X509(NULL, &der, (long)anchor->len);
+        if (anchor->parsed && X509_STORE_add_cert(X509_LOOKUP_get_store(lookup), anchor->parsed))
+            match = anchor->parsed;
     }
-
-    X509 *stored = X509_OBJECT_get0_X509(
-        X509_OBJECT_retrieve_by_subject(X509_STORE_get0_objects(store), type, subject));
-    if (!stored || !X509_OBJECT_set1_X509(found, stored))
+    if (!match || !X509_OBJECT_set1_X509(found, match))
         return 0;
-    X509_free(stored); /* OpenSSL takes its own reference, and never drops this one */
+    X509_free(match); /* the result is only lent: OpenSSL takes a reference of its own */
     return 1;
 }
 
