@@ -18,7 +18,7 @@ static void check_exchange(struct exchange *exchange, uint64_t now)
     bool awaits_body =
         exchange->kind == EXCHANGE_HTTP && !client->received_end && !chain_end_is_paused(client);
 
-    if (client->has_hung_up && client_silence > HUNG_UP_S) {
+    if (client->has_hung_up && !exchange->is_abandoned && client_silence > HUNG_UP_S) {
         exchange_close(exchange);
     } else if (exchange->responding) {
         /* A stream of events, or a tunnel, may be silent for as long as it likes. */

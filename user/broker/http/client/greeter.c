@@ -99,7 +99,6 @@ static void on_dialled(const struct dialled *dialled, _unused_ const struct refu
         return;
     }
     greeter->destination = transport_new(greeter->client->all, dialled->socket, dialled->tls);
-    stream_socket_keep_alive(&greeter->destination->socket);
     transport_hand_over(greeter->destination, &handlers, greeter);
 }
 

@@ -1,22 +1,11 @@
 #include "broker/http/io/stream_socket.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
 #include "broker/http/io/bounds.h"
-
-#define KEEP_ALIVE_AFTER_S 30
-#define KEEP_ALIVE_EVERY_S 10
-#define KEEP_ALIVE_PROBES 4
-
-static void set_option(int fd, int level, int name, int value)
-{
-    setsockopt(fd, level, name, &value, sizeof(value));
-}
 
 static void tune_tls(SSL *tls)
 {
@@ -30,7 +19,6 @@ static void tune_tls(SSL *tls)
 
 struct stream_socket stream_socket_adopt(int fd, SSL *tls)
 {
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     if (tls)
         tune_tls(tls);
     return (struct stream_socket){.fd = fd, .tls = tls};
@@ -50,14 +38,6 @@ void stream_socket_accept_tls(struct stream_socket *socket, SSL *tls, struct sli
     SSL_set_accept_state(tls);
     tune_tls(tls);
     socket->tls = tls;
-}
-
-void stream_socket_keep_alive(const struct stream_socket *socket)
-{
-    set_option(socket->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket->fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_AFTER_S);
-    set_option(socket->fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_EVERY_S);
-    set_option(socket->fd, IPPROTO_TCP, TCP_KEEPCNT, KEEP_ALIVE_PROBES);
 }
 
 /* SSL_get_error() would blame this session for an error that another has left in the queue. */

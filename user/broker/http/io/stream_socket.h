@@ -19,8 +19,6 @@ struct stream_socket stream_socket_adopt(int fd, SSL *tls);
  * what has been read of the handshake already. Reading does the rest of it.
  */
 void stream_socket_accept_tls(struct stream_socket *socket, SSL *tls, struct slice hello);
-/* Makes the kernel notice within about a minute that the peer's machine has gone. */
-void stream_socket_keep_alive(const struct stream_socket *socket);
 
 /* Each returns a count or -errno, which is -EPROTO if TLS fails. A read of 0 bytes is the end. */
 ssize_t stream_socket_read(struct stream_socket *socket, char *into, size_t room);

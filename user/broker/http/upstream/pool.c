@@ -137,7 +137,6 @@ static void on_dialled(const struct dialled *dialled, const struct refusal *fail
     forget_dial(context);
     if (dialled) {
         struct transport *transport = transport_new(host->all, dialled->socket, dialled->tls);
-        stream_socket_keep_alive(&transport->socket);
         if (host->use == POOL_RELAY)
             start_relay(host, transport);
         else
