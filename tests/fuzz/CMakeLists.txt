@@ -30,3 +30,6 @@ foreach(function untrusted_open_path untrusted_open_entry untrusted_resolved_pat
   target_link_options(fuzz_events PRIVATE -Wl,--wrap=${function},--require-defined=${function})
 endforeach()
 target_link_options(fuzz_events PRIVATE -Wl,--wrap=gethostname)
+
+target_sources(fuzz_proxy PRIVATE ../unit/broker/proxy_rig.c)
+target_link_libraries(fuzz_proxy PRIVATE proxy_rig_options)

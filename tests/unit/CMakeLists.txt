@@ -18,3 +18,11 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
+
+# The proxy under test dials nothing. broker/proxy_rig.c has the stand-ins.
+add_library(proxy_rig_options INTERFACE)
+foreach(function dial_start dial_cancel dialer_is_proxy gateway_allows)
+  target_link_options(proxy_rig_options INTERFACE -Wl,--wrap=${function})
+endforeach()
+target_link_libraries(test_wire_http1 PRIVATE proxy_rig_options)
+target_link_libraries(test_wire_http2 PRIVATE proxy_rig_options)

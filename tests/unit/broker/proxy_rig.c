@@ -201,7 +201,7 @@ struct proxy_rig *rig_new(const struct rules *rules)
         .authority = authority,
     };
     session->quotas = quotas_new(session);
-    session->scrubber = scrubber_new(session);
+    session->auth = auth_state_new(session);
     session->tap = tap_new(session);
     session->transports = transports_new(session);
     event_del(session->transports->ticker);
@@ -227,7 +227,7 @@ void rig_free(struct proxy_rig **owner)
     struct broker_session *session = &rig->session;
     transports_free(&session->transports);
     tap_free(&session->tap);
-    scrubber_free(&session->scrubber);
+    auth_state_free(&session->auth);
     quotas_free(&session->quotas);
     keyring_free(&session->keyring);
     broker_link_free(&session->link);

@@ -116,7 +116,7 @@ static void a_status_alone_stays_one_frame(_unused_ void **state)
     send_head(client, 1, POST, 0);
     struct rig_peer *server = new_server();
     send_head(server, 1, ":status=200 grpc-status=5 ", END);
-    assert_string_equal(story(client, 1), ":status=200 grpc-status=5 end NO_ERROR");
+    assert_string_equal(story(client, 1), ":status=200 grpc-status=5 end ");
     assert_string_equal(story(server, 1), POST "CANCEL");
 }
 

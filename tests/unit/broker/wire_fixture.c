@@ -12,7 +12,7 @@ int wire_enter(_unused_ void **state)
 int wire_leave(_unused_ void **state)
 {
     array_each(client, &rig->clients)
-        shutdown((*client)->socket, SHUT_RDWR);
+        rig_hang_up(rig, *client, SHUT_RDWR);
     rig_pass_time(rig, 2 * ANSWER_S);
     const struct transports *all = rig->session.transports;
     bool is_empty = !all->count && !all->hosts && !all->exchange_count && !all->window_growth &&

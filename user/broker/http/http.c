@@ -10,32 +10,54 @@
 #include "base/guarded.h"
 #include "broker/http/upstream/pool.h"
 
-static void check_exchange(struct exchange *exchange, uint64_t now)
+static uint64_t silence_of(const struct chain_end *end)
+{
+    return end->filter.exchange->session->transports->now - end->last_active;
+}
+
+/* An open tunnel may be silent for as long as it likes. One that is half closed may be dead. */
+static void check_tunnel(struct exchange *exchange, uint64_t silence)
+{
+    int limit = exchange->kind == EXCHANGE_WEBSOCKET ? HUNG_UP_S : ANSWER_S;
+    if ((exchange_client(exchange)->is_done || exchange_upstream(exchange)->is_done) &&
+        silence > (uint64_t)limit)
+        exchange_close(exchange);
+}
+
+static void check_body(struct exchange *exchange)
+{
+    /* A body of unknown length is still being made, as when git packs a push. */
+    int limit = exchange->request.length == LENGTH_UNKNOWN ? ANSWER_S : BODY_SILENCE_S;
+    if (silence_of(exchange_client(exchange)) > (uint64_t)limit)
+        exchange_refusef(exchange, 408, "timeout",
+                         "No more of the request's body came for %d seconds.", limit);
+}
+
+/* A stream of events may be silent too, so only the client's reading has a limit. */
+static void check_response(struct exchange *exchange)
 {
     const struct chain_end *client = exchange_client(exchange);
-    uint64_t client_silence = now - client->last_active;
-    uint64_t silence = MIN(client_silence, now - exchange_upstream(exchange)->last_active);
-    bool awaits_body =
-        exchange->kind == EXCHANGE_HTTP && !client->received_end && !chain_end_is_paused(client);
+    if (client->backlog >= BACKLOG_FULL && silence_of(client) > UNREAD_S)
+        exchange_refusef(exchange, 408, "timeout",
+                         "The client read none of the response for %d seconds.", UNREAD_S);
+}
 
-    if (client->has_hung_up && !exchange->is_abandoned && client_silence > HUNG_UP_S) {
+static void check_exchange(struct exchange *exchange)
+{
+    const struct chain_end *client = exchange_client(exchange);
+    uint64_t silence = MIN(silence_of(client), silence_of(exchange_upstream(exchange)));
+    if (client->has_hung_up && !exchange->is_abandoned && silence_of(client) > HUNG_UP_S)
         exchange_close(exchange);
-    } else if (exchange->responding) {
-        /* A stream of events, or a tunnel, may be silent for as long as it likes. */
-        if (!exchange_is_tunnel(exchange) && client->backlog >= BACKLOG_FULL &&
-            client_silence > UNREAD_S)
-            exchange_refusef(exchange, 408, "timeout",
-                             "The client read none of the response for %d seconds.", UNREAD_S);
-    } else if (awaits_body) {
-        /* A body of unknown length is still being made, as when git packs a push. */
-        int limit = exchange->request.length == LENGTH_UNKNOWN ? ANSWER_S : BODY_SILENCE_S;
-        if (client_silence > (uint64_t)limit)
-            exchange_refusef(exchange, 408, "timeout",
-                             "No more of the request's body came for %d seconds.", limit);
-    } else if (silence > ANSWER_S) {
+    else if (exchange->responding && exchange_is_tunnel(exchange))
+        check_tunnel(exchange, silence);
+    else if (exchange->responding)
+        check_response(exchange);
+    else if (exchange->kind == EXCHANGE_HTTP && !client->received_end &&
+             !chain_end_is_paused(client))
+        check_body(exchange);
+    else if (silence > ANSWER_S)
         exchange_refusef(exchange, 504, "timeout", "%s did not answer for %d seconds.",
                          exchange->route.host, ANSWER_S);
-    }
 }
 
 static void expire_exchanges(struct transports *transports)
@@ -45,7 +67,7 @@ static void expire_exchanges(struct transports *transports)
     for (struct exchange *exchange = transports->session->open; exchange; exchange = exchange->next)
         *array_push(&open) = exchange;
     array_each(exchange, &open)
-        check_exchange(*exchange, transports->now);
+        check_exchange(*exchange);
     array_free(&open);
 }
 

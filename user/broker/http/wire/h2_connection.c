@@ -146,17 +146,12 @@ static int write_data_frame(_unused_ nghttp2_session *session, _unused_ nghttp2_
     return transport->output.len >= READ_SIZE ? NGHTTP2_ERR_PAUSE : 0;
 }
 
-static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *context)
+static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame,
+                         _unused_ void *context)
 {
-    struct h2_connection *connection = context;
     struct h2_stream *stream = find_stream(session, frame->hd.stream_id);
-    if (!stream || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
-        return 0;
-    stream->head_has_left = true;
-    /* A client that has its whole answer need not send the rest of its request. */
-    if (connection->role->is_server && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) &&
-        !nghttp2_session_get_stream_remote_close(session, stream->id))
-        nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, stream->id, NGHTTP2_NO_ERROR);
+    if (stream && frame->hd.type == NGHTTP2_HEADERS)
+        stream->head_has_left = true;
     return 0;
 }
 

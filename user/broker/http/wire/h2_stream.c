@@ -235,6 +235,10 @@ static void release(struct carrier *carrier, const struct chain_end *end,
     if (!stream->id) {
         h2_stream_close(stream, H2_RESET);
     } else if (connection->role->is_server) {
+        /*
+         * After an early answer the rest of the request is read and dropped. HTTP/2 allows a reset
+         * with NO_ERROR instead, but curl 7.88 then discards the answer.
+         */
         if (!end->sent_end)
             break_response(stream);
         consume(stream);
