@@ -178,7 +178,8 @@ void rig_pass_time(struct proxy_rig *rig, unsigned seconds)
 {
     while (seconds--) {
         transports_tick(rig->session.transports);
-        if (!seconds || event_base_get_num_events(rig->session.events, EVENT_BASE_COUNT_ACTIVE))
+        if (rig->session.closed ||
+            event_base_get_num_events(rig->session.events, EVENT_BASE_COUNT_ACTIVE))
             rig_settle(rig);
     }
 }
