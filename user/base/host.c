@@ -6,6 +6,7 @@
 #include "base/slice.h"
 #include "base/text.h"
 
+#define CASE_BIT ('a' ^ 'A')
 #define MAX_NAME_LEN 253
 #define MAX_LABEL_LEN 63
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_.*+"
@@ -130,6 +131,21 @@ static size_t count_dots(const char *name)
     return dots;
 }
 
+static bool is_wildcard(char c)
+{
+    return c == '*' || c == '+';
+}
+
+/* A quick test that rules most patterns out: what follows the last wildcard must end the name. */
+static bool ends_differ(const char *pattern, const char *name, size_t name_len)
+{
+    for (size_t at = strlen(pattern); at && !is_wildcard(pattern[at - 1]);) {
+        if (!name_len || (pattern[--at] ^ name[--name_len]) & ~CASE_BIT)
+            return true;
+    }
+    return false;
+}
+
 static bool name_fits(const char *pattern, const char *name)
 {
     if (!strchr(pattern, '+'))
@@ -157,11 +173,12 @@ bool hosts_match(const struct hosts *hosts, const char *name, const struct addre
         address = &literal;
         name = NULL;
     }
+    size_t len = name ? strlen(name) : 0;
     array_each(pattern, hosts) {
         if (pattern->port && pattern->port != port)
             continue;
         if (pattern->name
-                ? name && name_fits(pattern->name, name)
+                ? name && !ends_differ(pattern->name, name, len) && name_fits(pattern->name, name)
                 : address && address_in_network(address, &pattern->network, pattern->bits))
             return true;
     }

@@ -42,7 +42,9 @@ void wording_origin(struct buffer *out, const char *origin, const char *home)
 
 void wording_hop(struct buffer *out, const struct hop *hop, const char *home)
 {
-    if (text_equal(hop->type, "process")) {
+    if (text_equal(hop->type, "process") && !hop->process.pid) {
+        buffer_add_text(out, "a process that the sensor did not see");
+    } else if (text_equal(hop->type, "process")) {
         buffer_format(out, "%s (%" PRIu64 ")", path_basename(hop->name ?: "process"),
                       hop->process.pid);
     } else if (text_equal(hop->type, "source")) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/slice.h"
 #include "facts/fact.h"
 #include "protocols/content.h"
 
@@ -37,7 +38,16 @@ struct http_part {
     const char *wrapping;
 };
 
-/* Every callback but decoded is needed. What each is given lasts only until it returns. */
+/* A header, or the method and the target of a head's first line. */
+struct http_line {
+    struct slice name, value;
+    bool is_first;
+};
+
+/*
+ * Every callback but decoded and the two for lines is needed. What each is given lasts only until
+ * it returns.
+ */
 struct http_handler {
     /* A request's head is whole. Its parts follow. */
     void (*request)(const struct http_request *request, void *context);
@@ -48,6 +58,9 @@ struct http_handler {
     void (*blob)(const struct blob *blob, enum place place, void *context);
     /* Some bytes were lost or could not be decoded. cause is a constant, such as "bytes_lost". */
     void (*unread)(const char *cause, void *context);
+    /* These come around a line's parts and blobs. If the first returns false, none of it comes. */
+    bool (*begin_line)(const struct http_line *line, void *context);
+    void (*end_line)(void *context);
     struct content_budget *budget; /* the same for a stream's life, and it outlives the stream */
     const struct rules *rules;     /* for the names of the headers that hold keys or random ids */
     void *context;

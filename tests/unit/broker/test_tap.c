@@ -146,8 +146,7 @@ static void await_verdicts(void)
     deliver(tap_rig.analyser_link, tap_rig.session.link);
 }
 
-/* Begins a request whose length is not stated. */
-static struct http_filter *begin(enum exchange_kind kind, const char *host, const char *target)
+static struct http_filter *prepare(enum exchange_kind kind, const char *host, const char *target)
 {
     close_exchanges();
     buffer_truncate(&tap_rig.arrived, 0);
@@ -161,6 +160,13 @@ static struct http_filter *begin(enum exchange_kind kind, const char *host, cons
         filter->exchange->request.method = xstrdup(kind == EXCHANGE_HTTP ? "POST" : "GET");
         filter->exchange->request.target = xstrdup(target);
     }
+    return filter;
+}
+
+/* Begins a request whose length is not stated. */
+static struct http_filter *begin(enum exchange_kind kind, const char *host, const char *target)
+{
+    struct http_filter *filter = prepare(kind, host, target);
     filter_pass_head(filter, FLOW_REQUEST);
     return filter;
 }
@@ -215,6 +221,50 @@ static void a_trailer_is_searched_before_the_request_ends(_unused_ void **state)
     await_verdicts();
     assert_string_equal(tap_rig.refusal, "secret_leak");
     assert_false(tap_rig.has_end);
+}
+
+/* Sends a whole request with one header, and returns its send fact from "host" on. */
+static char *send_header(const char *host, const char *name, const char *value)
+{
+    buffer_truncate(&tap_rig.facts, 0);
+    struct http_filter *filter = prepare(EXCHANGE_HTTP, host, "/");
+    filter->exchange->request.length = 0;
+    fields_add(&filter->exchange->request.headers, slice_of(name), slice_of(value));
+    filter_pass_head(filter, FLOW_REQUEST);
+    filter_pass_end(filter, FLOW_REQUEST);
+    await_verdicts();
+    return xstrdup(strstr(tap_rig.facts.data, "\"host\""));
+}
+
+static void a_header_that_is_repeated_is_judged_as_it_was_the_first_time(_unused_ void **state)
+{
+    char random[61];
+    const char *const values[] = {"plain", tap_rig.decoy, tap_rig.real,
+                                  rng_text(&tap_rig.rng, random, 60, ALNUM)};
+    const char *const shown[] = {"\"plain\"", "\"sightings\"", "\"blocked\"", "\"opaque\""};
+    for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+        _cleanup_free_ char *first = send_header("api.github.com", "x-note", values[i]);
+        _cleanup_free_ char *again = send_header("api.github.com", "x-note", values[i]);
+        assert_non_null(strstr(first, shown[i]));
+        assert_string_equal(first, again);
+    }
+    free(send_header("paste.test", "x-note", tap_rig.decoy));
+    assert_string_equal(tap_rig.refusal, "decoy_leak");
+}
+
+static void a_header_is_searched_again_once_a_secret_has_been_learned(_unused_ void **state)
+{
+    char token[TOKEN_SIZE];
+    struct rng before = tap_rig.rng;
+    rng_text(&before, token, RANDOM_LEN, ALNUM);
+    token[20] = '\0';
+    free(send_header("paste.test", "x-request-id", token));
+    assert_true(tap_rig.has_end);
+
+    char learned[TOKEN_SIZE];
+    add_token(learned, false);
+    free(send_header("paste.test", "x-request-id", token));
+    assert_string_equal(tap_rig.refusal, "secret_leak");
 }
 
 static void a_relay_cannot_claim_to_be_at_a_home(_unused_ void **state)
@@ -356,6 +406,8 @@ int main(void)
         tap_test(nothing_passes_before_its_verdict_and_then_all_does_in_order),
         tap_test(a_decoy_is_stopped_wherever_its_pieces_are_cut),
         tap_test(a_trailer_is_searched_before_the_request_ends),
+        tap_test(a_header_that_is_repeated_is_judged_as_it_was_the_first_time),
+        tap_test(a_header_is_searched_again_once_a_secret_has_been_learned),
         tap_test(a_relay_cannot_claim_to_be_at_a_home),
         tap_test(the_start_of_a_private_key_waits_for_its_end_but_not_for_ever),
         tap_test(a_client_is_paused_while_the_analyser_is_behind),

@@ -110,6 +110,17 @@ static void on_outcome(struct slice data, void *context)
     tapped_conclude(detector->tapped, record.exchange, &outcome);
 }
 
+/* A connection that is denied gets no answer to read, so only the alert can say why. */
+static const char *reason_for(const char *cause)
+{
+    if (text_equal(cause, "tls_handshake"))
+        return "The TLS handshake failed. The client named another host, or does not trust the "
+               "broker's CA.";
+    return text_equal(cause, "busy") || text_equal(cause, "too_many_connections")
+               ? "The sandbox has too many connections open."
+               : NULL;
+}
+
 static void on_denial(struct slice data, void *context)
 {
     struct tap_detector *detector = context;
@@ -123,7 +134,7 @@ static void on_denial(struct slice data, void *context)
     if (cause && record.type == DENIAL_LOOKUP && route.host)
         tapped_deny_lookup(detector->tapped, route.host, route.client_port);
     else if (cause && record.type == DENIAL_CONNECTION)
-        tapped_deny_connection(detector->tapped, &route, as_refusal(cause));
+        tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
 }
 
 static void on_revoked(struct slice data, void *context)

@@ -136,7 +136,7 @@ static void prove_behavior(struct buffer *out, const struct alert *alert,
         buffer_format(out, "the rule's %zu steps, in order, within %g s and %s", rule->steps.count,
                       (double)rule->window / SECOND, scopes[rule->scope]);
     else if (pending->reason || pending->refusal)
-        buffer_format(out, "the broker answered: %s", pending->reason ?: pending->refusal);
+        buffer_format(out, "the broker says: %s", pending->reason ?: pending->refusal);
     else if (alert->destination.method && alert->destination.path)
         buffer_format(out, "the request %s %s", alert->destination.method, alert->destination.path);
     else

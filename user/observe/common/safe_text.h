@@ -7,6 +7,7 @@
 
 #include "observe/common/shared.h"
 
+const char *safe_as(const struct observer_shared *shared, enum text_kind kind, const char *text);
 /* A request's path. */
 const char *safe_text(const struct observer_shared *shared, const char *text);
 /* A file's path, or the name of a variable or socket. For a host, use the two functions below. */

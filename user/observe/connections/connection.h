@@ -67,9 +67,10 @@ struct connection {
     bool awaits_result; /* a send was reported, and its outcome has yet to be */
     bool partly_copied; /* the sensor reports only some of its bytes, and that is no loss */
 
-    /* An exchange that the broker has tapped. The other two are as in struct send_fact. */
+    /* For an exchange that the broker has tapped. */
     bool is_tapped;
-    bool is_prompt;
+    struct head_cache *head_cache; /* borrowed; NULL for any other connection */
+    bool is_prompt;                /* these two are as in struct send_fact */
     struct fingerprints attached;
 
     /* Where it leads. */

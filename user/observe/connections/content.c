@@ -2,6 +2,7 @@
 
 #include "observe/connections/budgets.h"
 #include "observe/connections/byte_list.h"
+#include "observe/connections/head_cache.h"
 #include "observe/connections/relays.h"
 #include "observe/connections/senders.h"
 #include "observe/sightings/pieces.h"
@@ -62,8 +63,12 @@ static void add_blob(struct pending_send *pending, const struct blob *blob)
     struct inputs *inputs = suspect_for(pending, blob);
     if (connection->is_hop && inputs)
         relays_note_blob(pending->connections->relays, blob, inputs);
-    if (!connection->is_hop && !opacity_is_settled(&connection->opacity, inputs))
-        opacity_add_blob(&connection->opacity, blob, size_beside_values(shared, blob), inputs);
+    bool counts = !connection->is_hop && !opacity_is_settled(&connection->opacity, inputs);
+    size_t size = counts ? size_beside_values(shared, blob) : 0;
+    if (counts)
+        opacity_add_blob(&connection->opacity, blob, size, inputs);
+    if (size || !counts)
+        head_cache_spoil_line(connection->head_cache);
 }
 
 /* A list of numbers is only doubtful, until the bytes that it spells are a secret or are random. */
@@ -87,6 +92,7 @@ void pending_send_add_blob(struct pending_send *pending, const struct blob *blob
 
 void pending_send_add_unread(struct pending_send *pending, const char *cause)
 {
+    head_cache_spoil_line(pending->connection->head_cache);
     if (!pending->connection->is_hop)
         opacity_add_unread(&pending->connection->opacity, cause);
 }

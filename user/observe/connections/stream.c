@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "observe/connections/content.h"
+#include "observe/connections/head_cache.h"
 #include "observe/connections/relays.h"
 #include "observe/connections/senders.h"
 #include "observe/sandboxes/name_service.h"
@@ -77,9 +78,10 @@ static void on_request(const struct http_request *request, void *context)
 
     if (!connection->is_tapped)
         follow_route(pending, request, method);
-    replace(&connection->method, safe_name(shared, method));
+    struct head_cache *cache = connection->head_cache;
+    replace(&connection->method, head_cache_redact(cache, pending->actor, TEXT_NAME, method));
 
-    const char *path = safe_text(shared, request->path);
+    const char *path = head_cache_redact(cache, pending->actor, TEXT_FREE, request->path);
     size_t len = strnlen(path, PATH_SHOWN);
     while ((path[len] & 0xc0) == 0x80)
         len--;
@@ -92,6 +94,7 @@ static void find_urls(struct pending_send *pending, const char *text, size_t len
     _cleanup_(strings_free) struct strings hosts = {0};
     http_find_urls(text, len, &hosts);
     array_each(host, &hosts) {
+        head_cache_spoil_line(pending->connection->head_cache);
         if (pending->urls.count < URLS_MAX)
             strings_add_once(&pending->urls, safe_host(pending->actor, *host, strlen(*host)));
     }
@@ -137,6 +140,18 @@ static void on_unread(const char *cause, void *context)
         pending_send_add_unread(pending, cause);
 }
 
+static bool begin_line(const struct http_line *line, void *context)
+{
+    struct pending_send *pending = context;
+    return head_cache_begin_line(pending->connection->head_cache, &pending->search, line);
+}
+
+static void end_line(void *context)
+{
+    struct pending_send *pending = context;
+    head_cache_end_line(pending->connection->head_cache, &pending->search);
+}
+
 static bool may_be_container_engine(const struct pending_send *pending)
 {
     const struct channel *channel = &pending->connection->channel;
@@ -151,6 +166,8 @@ static struct http_handler handler_for(struct pending_send *pending)
                                  .decoded = on_decoded,
                                  .blob = on_blob,
                                  .unread = on_unread,
+                                 .begin_line = pending->connection->head_cache ? begin_line : NULL,
+                                 .end_line = end_line,
                                  .budget = pending_send_budget(pending),
                                  .rules = pending->actor->shared->rules,
                                  .context = pending,

@@ -6,6 +6,7 @@
 #include "observe/connections/clients.h"
 #include "observe/connections/content.h"
 #include "observe/connections/dns.h"
+#include "observe/connections/head_cache.h"
 #include "observe/connections/stream.h"
 #include "observe/names/domain.h"
 
@@ -16,6 +17,7 @@ struct tapped {
     struct connections *connections;
     struct observed_sandbox *sandbox;
     struct table *exchanges; /* of struct tapped_exchange, by the broker's number */
+    struct head_cache *head_cache;
     /* Held for good, since a budget that no connection holds starts afresh. */
     struct content_budget *budget;
 };
@@ -46,6 +48,7 @@ struct tapped *tapped_new(struct connections *connections)
     tapped->sandbox = sandboxes_only(connections->sandboxes);
     tapped->exchanges =
         table_named("stage_exchanges", table_new(EXCHANGES_MAX, tapped_exchange_free));
+    tapped->head_cache = head_cache_new();
     tapped->budget = budget_hold(connections->budgets, tapped->sandbox->serial);
     return tapped;
 }
@@ -56,6 +59,7 @@ void tapped_free(struct tapped **tapped)
     if (!taken)
         return;
     table_free(&taken->exchanges);
+    head_cache_free(&taken->head_cache);
     budget_release(&taken->budget);
     free(taken);
 }
@@ -86,6 +90,7 @@ static struct connection *connection_for(struct tapped *tapped, struct broker_cl
     connection->process = client.id;
     connection->mark = client.mark;
     connection->is_tapped = true;
+    connection->head_cache = tapped->head_cache;
     return connection;
 }
 
@@ -95,8 +100,10 @@ static void set_route(struct connection *connection, const struct actor *actor,
 {
     struct address address = route->address;
     bool is_name = route->host && !address_parse(&address, route->host);
+    enum text_kind kind = actor->is_marked ? TEXT_MARKED_HOST : TEXT_HOST;
     if (is_name)
-        connection->host = xstrdup(safe_host(actor, route->host, strlen(route->host)));
+        connection->host =
+            xstrdup(head_cache_redact(connection->head_cache, actor, kind, route->host));
     if (!is_name || address_is_loopback(&route->address))
         memcpy(connection->channel.peer.address, is_name ? &route->address : &address,
                sizeof(address));
@@ -247,11 +254,11 @@ void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client
 
 /* The attempt is a fact as well as the denial, since rules count attempts to find a scan. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
-                            const char *refusal)
+                            const char *refusal, const char *reason)
 {
     struct tapped_start start = {.route = *route, .is_relay = true, .is_refused = true};
     struct tapped_exchange *exchange = tapped_exchange_new(tapped, &start);
-    struct tapped_outcome outcome = {.is_blocked = true, .refusal = refusal};
+    struct tapped_outcome outcome = {.is_blocked = true, .refusal = refusal, .reason = reason};
     emit_outcome(exchange, FACT_CONNECT, &outcome);
     read_part(exchange, (struct slice){0}, TAPPED_END);
     emit_outcome(exchange, FACT_BLOCK, &outcome);

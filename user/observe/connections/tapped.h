@@ -56,8 +56,8 @@ void tapped_conclude(struct tapped *tapped, uint64_t exchange,
                      const struct tapped_outcome *outcome);
 
 void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client_port);
-/* refusal is NULL if the destination is not allowed. */
+/* refusal is NULL if the destination is not allowed. reason may be NULL. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
-                            const char *refusal);
+                            const char *refusal, const char *reason);
 /* Reports a gap for denials and refusals that the proxy could not pass on. */
 void tapped_note_lost(struct tapped *tapped, uint64_t count);

@@ -65,6 +65,12 @@ static bool was_just_sighted(const struct sightings *sightings, const struct sig
     return false;
 }
 
+void sightings_add(struct sightings *sightings, const struct sighting *sighting)
+{
+    if (!was_just_sighted(sightings, sighting))
+        *array_push(sightings) = *sighting;
+}
+
 static void on_match(const struct value_match *match, void *context)
 {
     const struct part_search *within = context;
@@ -82,8 +88,7 @@ static void on_match(const struct value_match *match, void *context)
 
     sighting.name = place_of(search->actor->shared, part, match);
     sighting.encoding = encoding_of(search->actor->shared, part, match, sighting.name);
-    if (!was_just_sighted(&search->found, &sighting))
-        *array_push(&search->found) = sighting;
+    sightings_add(&search->found, &sighting);
 }
 
 void sightings_find(struct sighting_search *search, const struct http_part *part,

@@ -22,6 +22,8 @@ struct sighting_search {
     struct unfinished_key *unfinished_key;
 };
 
+/* Appends a sighting, unless it repeats one of the last few. */
+void sightings_add(struct sightings *sightings, const struct sighting *sighting);
 /* Lists the known secrets in a part, unless they end within its context. */
 void sightings_find(struct sighting_search *search, const struct http_part *part,
                     enum match_mode mode);

@@ -146,6 +146,24 @@ static void emit_field(struct http_field field, struct exemptions *exemptions,
         emit_named(PLACE_HEADER, field, exemptions, sink);
 }
 
+/* Of a head that is emitted again, only the new bytes come, so the handler gets no whole lines. */
+static void emit_line(const struct http_head *head, struct http_line line,
+                      struct exemptions *exemptions, struct part_sink *sink)
+{
+    const struct http_handler *handler = sink->handler;
+    bool is_framed = handler->begin_line && sink->fresh == head->text.data;
+    if (is_framed && !handler->begin_line(&line, handler->context))
+        return;
+    if (line.is_first) {
+        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, line.name);
+        emit_target(line.value, exemptions, sink);
+    } else {
+        emit_field((struct http_field){line.name, line.value}, exemptions, sink);
+    }
+    if (is_framed)
+        handler->end_line(handler->context);
+}
+
 void request_emit(const struct http_head *head, struct head_progress *progress,
                   struct part_sink *sink)
 {
@@ -158,12 +176,10 @@ void request_emit(const struct http_head *head, struct head_progress *progress,
 
     struct exemptions exemptions = {0};
     sink->fresh = head->text.data + progress->emitted;
-    if (head->has_line) {
-        sink_emit_and_inspect(sink, (struct part_label){.place = PLACE_URL}, head->method);
-        emit_target(head->target, &exemptions, sink);
-    }
+    if (head->has_line)
+        emit_line(head, (struct http_line){head->method, head->target, true}, &exemptions, sink);
     array_each(field, &head->fields)
-        emit_field(*field, &exemptions, sink);
+        emit_line(head, (struct http_line){field->name, field->value, false}, &exemptions, sink);
     sink->fresh = NULL;
     progress->emitted = head->text.len;
 }
