@@ -27,6 +27,7 @@ void wording_origin(struct buffer *out, const char *origin, const char *home)
         {"env:", "environment variable "},
         {"process:", "process "},
         {"metadata:", "metadata service "},
+        {"issued:", "a response from "},
         {"argv", "command arguments"},
         {"stdin:", "the standard input of "},
         {"pipe:", "a pipe into "},

@@ -65,6 +65,7 @@ struct http_handler {
     const struct rules *rules;     /* for the names of the headers that hold keys or random ids */
     void *context;
     bool may_be_container_engine; /* the peer may be one: other servers have /auth too */
+    bool heads_are_bounded;       /* by whoever wrote them, so a long one is still read as a head */
 };
 
 /* Bytes of the stream, as a struct write_event describes them. */

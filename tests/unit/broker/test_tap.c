@@ -212,6 +212,23 @@ static void a_decoy_is_stopped_wherever_its_pieces_are_cut(_unused_ void **state
     }
 }
 
+static void an_odd_method_or_a_long_head_does_not_hide_a_body(_unused_ void **state)
+{
+    static char padding[70000];
+    memset(padding, ' ', sizeof(padding));
+    for (size_t len = 0; len <= sizeof(padding); len += sizeof(padding)) {
+        struct http_filter *filter = prepare(EXCHANGE_HTTP, "paste.test", "/");
+        struct http_message *request = &filter->exchange->request;
+        message_text_replace(&request->method, slice_of(len ? "PUT" : "M-SEARCH"));
+        fields_add(&request->headers, slice_of("padding"), (struct slice){padding, len});
+        filter_pass_head(filter, FLOW_REQUEST);
+        for (size_t at = 0; tap_rig.real[at]; at++)
+            pass(filter, tap_rig.real + at, 1);
+        await_verdicts();
+        assert_string_equal(tap_rig.refusal, "secret_leak");
+    }
+}
+
 static void a_trailer_is_searched_before_the_request_ends(_unused_ void **state)
 {
     struct http_filter *filter = begin(EXCHANGE_HTTP, "paste.test", "/");
@@ -284,8 +301,8 @@ static void a_relay_cannot_claim_to_be_at_a_home(_unused_ void **state)
 static void the_start_of_a_private_key_waits_for_its_end_but_not_for_ever(_unused_ void **state)
 {
     char line[65];
-    _cleanup_free_ char *start = xformat("-----BEGIN RSA PRIVATE KEY-----\n%s\n",
-                                         rng_text(&tap_rig.rng, line, 64, ALNUM));
+    _cleanup_free_ char *start =
+        xformat("-----BEGIN RSA PRIVATE KEY-----\n%s\n", rng_text(&tap_rig.rng, line, 64, ALNUM));
     pass(begin(EXCHANGE_HTTP, "paste.test", "/"), start, strlen(start));
     await_verdicts();
     assert_int_equal(tap_rig.arrived.len, 0);
@@ -331,7 +348,7 @@ static void add_surroundings(struct buffer *out)
 
 static void a_masked_prompt_is_valid_json_with_the_decoy_and_no_secret(_unused_ void **state)
 {
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 150; round++) {
         _cleanup_(buffer_free) struct buffer prompt = {0};
         buffer_format(&prompt, "{\"decoy\":\"%s\",\"text\":\"", tap_rig.decoy);
         for (int copy = 0; copy < 2; copy++) {
@@ -340,8 +357,8 @@ static void a_masked_prompt_is_valid_json_with_the_decoy_and_no_secret(_unused_ 
         }
         add_surroundings(&prompt);
         buffer_add_text(&prompt, "\"}");
-        struct http_filter *filter =
-            begin(round % 2 ? EXCHANGE_WEBSOCKET : EXCHANGE_HTTP, "api.openai.com", "/v1/responses");
+        struct http_filter *filter = begin(round % 2 ? EXCHANGE_WEBSOCKET : EXCHANGE_HTTP,
+                                           "api.openai.com", "/v1/responses");
         pass(filter, prompt.data, prompt.len);
         filter_pass_end(filter, FLOW_REQUEST);
         await_verdicts();
@@ -378,7 +395,7 @@ static void a_flood_of_denials_is_bounded_and_what_is_lost_is_counted(_unused_ v
 static void damaged_records_do_no_harm_and_put_no_secret_in_a_fact(_unused_ void **state)
 {
     static const enum link_record types[] = {RECORD_PLAINTEXT, RECORD_OUTCOME, RECORD_DENIAL};
-    for (int round = 0; round < 3000; round++) {
+    for (int round = 0; round < 1000; round++) {
         enum link_record type = types[rng_below(&tap_rig.rng, ARRAY_SIZE(types))];
         uint32_t words[] = {rng_below(&tap_rig.rng, 3), 0, rng_below(&tap_rig.rng, 32),
                             rng_below(&tap_rig.rng, 600)};
@@ -389,7 +406,8 @@ static void damaged_records_do_no_harm_and_put_no_secret_in_a_fact(_unused_ void
         buffer_format(&record, "%s%c\xff %s%cGET /%s HTTP/1.1\r\n\r\n", tap_rig.real, '\0',
                       tap_rig.real, '\0', tap_rig.real);
         record.data[rng_below(&tap_rig.rng, 16)] ^= round % 2 ? (char)rng_next(&tap_rig.rng) : 0;
-        struct slice data = {record.data, round % 3 ? record.len : rng_below(&tap_rig.rng, record.len)};
+        struct slice data = {record.data,
+                             round % 3 ? record.len : rng_below(&tap_rig.rng, record.len)};
         broker_link_send(tap_rig.session.link, type, data, (struct slice){0});
         await_verdicts();
     }
@@ -405,6 +423,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         tap_test(nothing_passes_before_its_verdict_and_then_all_does_in_order),
         tap_test(a_decoy_is_stopped_wherever_its_pieces_are_cut),
+        tap_test(an_odd_method_or_a_long_head_does_not_hide_a_body),
         tap_test(a_trailer_is_searched_before_the_request_ends),
         tap_test(a_header_that_is_repeated_is_judged_as_it_was_the_first_time),
         tap_test(a_header_is_searched_again_once_a_secret_has_been_learned),

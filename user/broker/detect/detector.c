@@ -30,8 +30,12 @@ static bool take_route(struct slice *data, struct tapped_route *route)
     const char *host = record_take(data, &record, sizeof(record)) ? record_take_text(data) : NULL;
     if (!host || strlen(host) > HOST_LEN_MAX)
         return false;
-    *route = (struct tapped_route){*host ? host : NULL, record.port,    record.tls,
-                                   record.connection,   record.address, record.client_port};
+    *route = (struct tapped_route){.host = *host ? host : NULL,
+                                   .port = record.port,
+                                   .tls = record.tls,
+                                   .connection = record.connection,
+                                   .address = record.address,
+                                   .client_port = record.client_port};
     return true;
 }
 
@@ -131,9 +135,12 @@ static void on_denial(struct slice data, void *context)
     if (record.lost)
         tapped_note_lost(detector->tapped, record.lost);
     const char *cause = take_route(&data, &route) ? record_take_text(&data) : NULL;
-    if (cause && record.type == DENIAL_LOOKUP && route.host)
+    if (!cause)
+        return;
+    route.is_datagram = record.type == DENIAL_DATAGRAM;
+    if (record.type == DENIAL_LOOKUP && route.host)
         tapped_deny_lookup(detector->tapped, route.host, route.client_port);
-    else if (cause && record.type == DENIAL_CONNECTION)
+    else if (record.type == DENIAL_CONNECTION || route.is_datagram)
         tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
 }
 

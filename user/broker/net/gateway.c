@@ -147,7 +147,7 @@ static void report_datagram(struct gateway *gateway, const struct gateway_datagr
     route.port = wire_number(&packet, 2);
     _cleanup_free_ char *host = route.host = name_host(gateway, &route.address);
     if (route.port != DNS_SERVER_PORT && !gateway_allows(gateway, host, route.port))
-        tap_deny_connection(gateway->session->tap, &route, "not_allowed");
+        tap_deny_datagram(gateway->session->tap, &route);
 }
 
 static void on_datagrams(int socket, _unused_ short what, void *context)

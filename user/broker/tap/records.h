@@ -75,6 +75,7 @@ struct outcome_record {
 enum denial_type {
     DENIAL_LOOKUP,     /* the route has only a host and a client's port */
     DENIAL_CONNECTION, /* a cause follows the route */
+    DENIAL_DATAGRAM,   /* the same */
     DENIAL_NONE,       /* the record only brings the count of lost ones */
 };
 

@@ -72,6 +72,11 @@ void tap_deny_connection(struct tap *tap, const struct route *route, const char 
     deny(tap, DENIAL_CONNECTION, route, cause);
 }
 
+void tap_deny_datagram(struct tap *tap, const struct route *route)
+{
+    deny(tap, DENIAL_DATAGRAM, route, CAUSE_NOT_ALLOWED);
+}
+
 static void on_revoke(_unused_ struct slice data, void *context)
 {
     struct broker_session *session = context;

@@ -16,3 +16,5 @@ void tap_free(struct tap **tap);
 void tap_deny_lookup(struct tap *tap, const char *name, uint16_t client_port);
 /* A connection was closed before any exchange. route->host may be NULL. cause is a constant. */
 void tap_deny_connection(struct tap *tap, const struct route *route, const char *cause);
+/* A datagram was sent to a destination that is not allowed. route->host may be NULL. */
+void tap_deny_datagram(struct tap *tap, const struct route *route);

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#define METHOD_LEN_MAX 16
 /* RFC 6455, section 5.2. */
 #define FRAME_FINAL 0x80
 #define FRAME_MASKED 0x80
@@ -40,11 +41,16 @@ void transcript_add_head(struct buffer *out, const struct exchange *exchange)
     const struct http_message *request = &exchange->request;
     if (exchange->kind == EXCHANGE_RELAY || !request->method || !request->target)
         return;
-    buffer_add_text(out, request->method);
+    /* The parser would not take a method such as M-SEARCH for the start of a request. */
+    struct slice method = slice_of(request->method);
+    bool is_usual = method.len && method.len <= METHOD_LEN_MAX && slice_has_only(method, UPPER);
+    buffer_add_text(out, is_usual ? request->method : "OTHER");
     buffer_add_char(out, ' ');
     buffer_add_text(out, request->target);
     buffer_add_text(out, " HTTP/1.1\r\n");
     add_field(out, "host", request->authority ?: exchange->route.host);
+    if (!is_usual)
+        add_field(out, "method", request->method);
     add_fields(out, &request->headers);
 
     bool is_one_part = transcript_is_one_part(exchange);

@@ -69,6 +69,7 @@ struct connection {
 
     /* For an exchange that the broker has tapped. */
     bool is_tapped;
+    bool is_transcript;            /* the broker has parsed the request, and spelled it anew */
     struct head_cache *head_cache; /* borrowed; NULL for any other connection */
     bool is_prompt;                /* these two are as in struct send_fact */
     struct fingerprints attached;

@@ -171,7 +171,8 @@ static struct http_handler handler_for(struct pending_send *pending)
                                  .budget = pending_send_budget(pending),
                                  .rules = pending->actor->shared->rules,
                                  .context = pending,
-                                 .may_be_container_engine = may_be_container_engine(pending)};
+                                 .may_be_container_engine = may_be_container_engine(pending),
+                                 .heads_are_bounded = pending->connection->is_transcript};
 }
 
 static void on_hello(struct pending_send *pending, const struct http_part *bytes)

@@ -27,7 +27,6 @@ struct tapped_exchange {
     struct connection *connection;
     uid_t uid;
     struct buffer unsearched_host; /* a relay's, which is in no Host header */
-    bool is_relay;
     bool has_ended;
 };
 
@@ -107,7 +106,7 @@ static void set_route(struct connection *connection, const struct actor *actor,
     if (!is_name || address_is_loopback(&route->address))
         memcpy(connection->channel.peer.address, is_name ? &route->address : &address,
                sizeof(address));
-    connection->channel.kind = CHANNEL_TCP;
+    connection->channel.kind = route->is_datagram ? CHANNEL_UDP : CHANNEL_TCP;
     connection->channel.peer.port = route->port;
     connection->channel.local_port = route->client_port;
     connection->tls = route->tls ? TLS_READ : TLS_NONE;
@@ -125,14 +124,14 @@ static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped,
     set_route(connection, &actor, route);
     array_each(decoy, &start->attached)
         fingerprints_add(&connection->attached, *decoy);
+    connection->is_transcript = !start->is_relay;
     connection->is_prompt = start->prompt;
     connection->hold.exchange = start->exchange;
     connection->hold.is_cut = start->is_refused;
     connection->needs_report = !start->is_refused;
 
     struct tapped_exchange *exchange = xalloc(sizeof(*exchange));
-    *exchange =
-        (struct tapped_exchange){tapped, connection, client.uid, .is_relay = start->is_relay};
+    *exchange = (struct tapped_exchange){tapped, connection, .uid = client.uid};
     if (start->is_relay && route->host)
         buffer_add_text(&exchange->unsearched_host, route->host);
     return exchange;
@@ -171,7 +170,7 @@ static void read_part(struct tapped_exchange *exchange, struct slice bytes,
     struct pending_send pending =
         pending_send_for(exchange->owner->connections, &actor, connection);
     connection->hold.parts++;
-    if (exchange->is_relay)
+    if (!connection->is_transcript)
         follow_relay(exchange, &pending, bytes);
     if (bytes.len)
         stream_append(&pending, &(struct http_part){.data = bytes.data, .len = bytes.len});

@@ -18,6 +18,7 @@ struct tapped_route {
     uint64_t connection;    /* the broker's number for the client's connection */
     struct address address; /* that the client dialled, which the broker may have made up */
     uint16_t client_port;
+    bool is_datagram;
 };
 
 struct tapped_start {

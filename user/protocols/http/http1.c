@@ -121,7 +121,7 @@ static void read_head_line(struct http1 *http, struct slice *bytes, struct part_
 
     if (http->has_line && ends_with_blank_line(slice_of_buffer(&http->head))) {
         end_head(http, sink);
-    } else if (http->head.len > HEAD_MAX) {
+    } else if (http->head.len > HEAD_MAX && !sink->handler->heads_are_bounded) {
         abandon_head(http, sink);
         if (http->state == HTTP1_OUT_OF_SYNC)
             sink_unread(sink, "headers_unread");
