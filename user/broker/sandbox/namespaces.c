@@ -105,8 +105,8 @@ int namespaces_make_inner(void)
     pid_t holder = fork_with(CLONE_NEWUSER);
     if (holder < 0)
         return holder;
-    while (!holder)
-        pause();
+    if (!holder)
+        _exit(pause()); /* every signal is blocked, so it waits until it is killed */
     int fd = map_ids(holder) ?: open_namespace(holder, "user");
     kill(holder, SIGKILL);
     waitpid(holder, NULL, 0);
