@@ -1,7 +1,9 @@
 """Real clients log in through the broker, and no real value comes back to them."""
 import base64
 import gzip
+import hashlib
 import json
+import random
 import threading
 import urllib.parse
 
@@ -32,9 +34,9 @@ class Swaps(Case):
         self.env["GITHUB_TOKEN"] = token = self.fake("github")
         self.env["GOOGLE_API_KEY"] = key = self.fake("google_api")
         landing = self.serve("elsewhere.test")
-        github = self.serve("api.github.com", lambda request: Response(
-            302, headers={"location": "https://elsewhere.test/"}) if request.path == "/moved"
-            else Response(body=request.body))
+        away = Response(302, headers={"location": "https://elsewhere.test/"})
+        github = self.serve("api.github.com", lambda request:
+                            away if request.path == "/moved" else Response(body=request.body))
         plain = self.serve("api.github.com", tls=False)
         google = self.serve("maps.googleapis.com")
         result = self.broker(f"""
@@ -76,6 +78,20 @@ class Swaps(Case):
                 done
             done""", "--allow", "api.github.com")
         self.assertEqual(result.stdout.split(), ["3"] * 2 * len(codings))
+
+    def test_a_large_body_is_decoded_only_for_a_client_that_asks(self):
+        self.env["GITHUB_TOKEN"] = self.fake("github")
+        plain = random.Random(1).randbytes(1 << 20) + bytes(16 << 20)
+        packed = gzip.compress(plain, 1)
+        self.serve("files.test", lambda _: Response(200, packed, {"content-encoding": "gzip"}))
+        result = self.broker(f"""
+            for version in --http1.1 --http2; do
+                for option in --compressed --no-compressed; do
+                    {CURL} $version $option https://files.test | md5sum
+                done
+            done""", "--allow", "files.test")
+        self.assertEqual(result.stdout.split()[::2],
+                         [hashlib.md5(body).hexdigest() for body in [plain, packed] * 2])
 
 
 class Refreshes(Case):
@@ -133,23 +149,28 @@ class Refreshes(Case):
 class Exchanges(Case):
     def test_a_registry_names_a_token_service_on_another_host(self):
         password, token = self.fake("password"), self.fake("ci_jwt")
+        tokens = [self.fake("ci_jwt.2"), token]
         self.write(".docker/config.json",
                    {"auths": {"registry.acme.test": {"auth": basic("me", password).split()[1]}}})
         challenge = {"www-authenticate": 'Bearer realm="https://login.other.test/jwt/auth"'}
         self.serve("registry.acme.test", lambda request: Response(body=b"pulled")
                    if request.headers.get("authorization") == f"Bearer {token}"
                    else Response(401, b"", challenge))
-        self.serve("login.other.test", lambda request: as_json({"token": token})
+        self.serve("login.other.test", lambda request: as_json({"token": tokens.pop()})
                    if request.headers["authorization"] == basic("me", password) else Response(401))
         result = self.broker(f"""
             curl -s https://registry.acme.test/v2/
             login=$(cut -d'"' -f8 ~/.docker/config.json)
             token=$({CURL} -H "Authorization: Basic $login" https://login.other.test/jwt/auth |
                     cut -d'"' -f4)
+            {CURL} --http1.1 -H "Authorization: Basic $login" -H "Upgrade: websocket" \
+                -H "Connection: upgrade" -H "Sec-WebSocket-Version: 13" >&2 \
+                -H "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==" https://login.other.test/jwt/auth
             echo $token; {CURL} -H "Authorization: Bearer $token" https://registry.acme.test/v2/a
         """, "--allow", "registry.acme.test", "--allow", "login.other.test")
         self.assertRegex(result.stdout, r"^eyJ\S+\npulled$")
-        self.assert_no_secret(result.stdout)
+        self.assertIn('{"token": "eyJ', result.stderr)
+        self.assert_no_secret(result.stdout + result.stderr)
 
     def serve_bucket(self):
         """It takes only the role's key, with its session token."""

@@ -54,6 +54,7 @@ static void a_decoy_is_swapped_in_its_places(void **state)
         "PUT https://api.test/b\nx-ms-copy-source: https://api.test/a?sig=^",
         "GET https://api.test/v1?alt=sse&key=^&b=%20",
         "GET https://api.test/v1?k%65y=^",
+        /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
         "POST https://api.test/oauth/token\n" FORM "grant_type=refresh_token&refresh_token=^",
         "POST https://api.test/oauth/token/\n" JSON "{\"n\": 1.10, \"refresh_token\" :\"$\" }",
         "POST https://api.test/any\n" JSON "{\"a\":{\"b\":\"\\\"}\"},\"password\":\"$\"}",

@@ -300,6 +300,18 @@ static void a_coding_that_cannot_be_read_is_no_way_round(void **state)
     }
 }
 
+static void a_mislabelled_file_passes_if_no_credential_was_sent(void **state)
+{
+    static const char *const heads[] = {"200\nContent-Encoding: compress\n", GZIP "\n"};
+    const char *decoy = add(state, REAL);
+    for (size_t i = 0; i < ARRAY_SIZE(heads); i++) {
+        struct auth_call *call = start(state, NULL, heads[i]);
+        send_in_pieces(state, call, slice_of("plain " REAL), 10);
+        assert_string_equal(call->head.data, heads[i]);
+        assert_string_equal(call->body.data, auth_text("plain %s", decoy));
+    }
+}
+
 static void compressed_data_that_is_cut_short_does_not_end_cleanly(void **state)
 {
     _cleanup_(buffer_free) struct buffer packed = {0};
@@ -348,6 +360,7 @@ int main(void)
         AUTH_TEST(an_archive_that_is_labelled_gzip_arrives_byte_for_byte),
         AUTH_TEST(only_codings_that_can_be_read_are_asked_for),
         AUTH_TEST(a_coding_that_cannot_be_read_is_no_way_round),
+        AUTH_TEST(a_mislabelled_file_passes_if_no_credential_was_sent),
         AUTH_TEST(compressed_data_that_is_cut_short_does_not_end_cleanly),
         AUTH_TEST(a_body_is_decoded_only_as_fast_as_the_client_reads),
     };

@@ -121,7 +121,7 @@ static void add_json_escape(struct slice *text, struct buffer *out)
 {
     static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
     char c = *slice_take(text, 1).data;
-    const char *letter = memchr(letters, c, strlen(letters));
+    const char *letter = c ? strchr(letters, c) : NULL;
     if (c != 'u') {
         buffer_add(out, letter ? &controls[letter - letters] : &c, 1);
         return;

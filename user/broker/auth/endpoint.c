@@ -67,7 +67,7 @@ static enum token_chance chance_at_aws(const struct exchange *exchange)
 static enum token_chance chance_of_get(const struct exchange *exchange)
 {
     static const char *const services[] = {"token", "auth", "access_token", NULL};
-    static const char *const with_login[] = {"token", "credentials", NULL};
+    static const char *const with_login[] = {"token", "auth", "credentials", NULL};
     const struct http_message *request = &exchange->request;
     if (endpoint_is_metadata(exchange) || (exchange->logins.count && is_named(request, with_login)))
         return TOKEN_POSSIBLE;

@@ -24,7 +24,8 @@ static void on_request_head(struct http_filter *filter)
 {
     struct exchange *exchange = filter->exchange;
     struct issue_state *state = state_of(filter);
-    if (exchange->kind == EXCHANGE_HTTP && strcmp(exchange->request.method, "HEAD") != 0)
+    /* A server may ignore a request's wish for a WebSocket, and answer as it would any other. */
+    if (exchange->kind != EXCHANGE_RELAY && strcmp(exchange->request.method, "HEAD") != 0)
         state->chance = endpoint_token_chance(exchange);
     /* A token that comes in parts would not be found. */
     if (state->chance == TOKEN_EXPECTED && !exchange->signer)
@@ -56,18 +57,21 @@ static void give_up(struct issue_state *state, const char *why)
         release(state);
 }
 
+static bool may_hold_tokens(const struct issue_state *state)
+{
+    const struct http_message *response = &state->filter.exchange->response;
+    if (state->chance != TOKEN_POSSIBLE)
+        return state->chance == TOKEN_EXPECTED && response->status != 101;
+    struct slice type = message_media_type(response);
+    return response->status / 100 == 2 && !slice_is(type, "text/event-stream") &&
+           !slice_starts(type, "application/grpc");
+}
+
 static void on_head(struct http_filter *filter)
 {
-    struct issue_state *state = state_of(filter);
-    struct exchange *exchange = filter->exchange;
-    realms_learn(exchange);
-    if (state->chance != TOKEN_EXPECTED &&
-        (exchange->response.status / 100 != 2 ||
-         slice_is(message_media_type(&exchange->response), "text/event-stream") ||
-         slice_starts(message_media_type(&exchange->response), "application/grpc")))
-        state->chance = TOKEN_UNLIKELY;
-    if (!state->chance)
-        filter_pass_head(filter, FLOW_RESPONSE);
+    realms_learn(filter->exchange);
+    if (!may_hold_tokens(state_of(filter)))
+        release(state_of(filter));
 }
 
 static void on_data(struct http_filter *filter, struct data_piece piece)

@@ -45,6 +45,12 @@ static struct scrub_state *state_of(struct http_filter *filter)
     return container_of(filter, struct scrub_state, filter);
 }
 
+/* A server that was sent no real value has none to reflect, so what cannot be decoded may pass. */
+static bool may_reflect(const struct exchange *exchange)
+{
+    return exchange->logins.count;
+}
+
 static void pass(struct scrub_state *state, struct slice bytes)
 {
     filter_pass_data(&state->filter, FLOW_RESPONSE, (struct data_piece){PIECE_BYTES, bytes});
@@ -155,6 +161,21 @@ static void leave_verbatim(struct scrub_state *state)
     release_head(state);
 }
 
+/* A file may be labelled with a coding that it does not have, or have other bytes after it. */
+static void stop_decoding(struct scrub_state *state)
+{
+    _cleanup_(buffer_free) struct buffer held = state->encoded;
+    state->encoded = (struct buffer){0};
+    state->consumed = 0;
+    body_decoder_free(&state->decoder);
+    buffer_truncate(&state->stream.tail, 0);
+    state->mode = SCRUB_PLAIN;
+    state->left = LENGTH_UNKNOWN;
+    if (state->holds_head)
+        release_head(state);
+    scrub_stream_feed(&state->stream, slice_of_buffer(&held), false);
+}
+
 /* Returns whether the decoder has more to do. */
 static bool decode_step(struct scrub_state *state)
 {
@@ -165,7 +186,9 @@ static bool decode_step(struct scrub_state *state)
     bool is_last = state->has_ended && len < (ssize_t)sizeof(plain);
     int err = len < 0 ? (int)len : scrub_plain(state, (struct slice){plain, len}, is_last);
     explicit_bzero(plain, len < 0 ? sizeof(plain) : (size_t)len);
-    if (err) {
+    if (err == -EBADMSG && state->mode == SCRUB_VERBATIM && !may_reflect(state->filter.exchange)) {
+        stop_decoding(state);
+    } else if (err) {
         refuse(state, err);
     } else if (state->mode == SCRUB_VERBATIM && state->stream.has_covered) {
         leave_verbatim(state);
@@ -274,13 +297,12 @@ static int choose_mode(struct scrub_state *state)
     if (!coding)
         return 0;
 
-    /* A server that was sent no real value has none to reflect. */
     if (coding == HTTP_CODING_UNKNOWN)
-        return exchange->logins.count ? -ENOTSUP : 0;
+        return may_reflect(exchange) ? -ENOTSUP : 0;
     /* A range in a coding that was not asked for is part of a stored file, as of any archive. */
     bool is_asked = coding_is_accepted(&exchange->request, coding);
     if (response->status == 206)
-        return is_asked && exchange->logins.count ? -ENOTSUP : 0;
+        return is_asked && may_reflect(exchange) ? -ENOTSUP : 0;
 
     struct slice type = message_media_type(response);
     bool is_stream =
