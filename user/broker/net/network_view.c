@@ -72,7 +72,8 @@ static void show_names(struct sandbox_view *view)
     _cleanup_(buffer_free) struct buffer resolver = {0}, hosts = {0};
     struct utsname machine = {0};
     uname(&machine);
-    buffer_add_text(&resolver, "nameserver " GATEWAY_V4 "\noptions ndots:0\n");
+    /* With no search line, a denied name would be tried again in the machine's own domain. */
+    buffer_add_text(&resolver, "nameserver " GATEWAY_V4 "\nsearch .\noptions ndots:0\n");
     buffer_format(&hosts, "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 %s\n",
                   machine.nodename);
     cover_file(view, RESOLVER_SETTINGS, &resolver);
