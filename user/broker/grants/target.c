@@ -79,6 +79,7 @@ static bool has_dot_segment(struct slice path)
     if (memchr(path.data, '%', path.len))
         path = slice_percent_decode(slice_percent_decode(path, &once), &twice);
     while (path.len) {
+        /* An encoded NUL ends a segment here too, as it ends the path for a server in C. */
         struct slice segment = slice_take(&path, slice_span_not(path, "/\\"));
         if (slice_is_any(slice_cut(&segment, ';'), ".|.."))
             return true;
