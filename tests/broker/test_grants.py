@@ -4,6 +4,7 @@ import threading
 
 from support import Case, Response, as_json
 
+from harness import layout, world
 from harness.servers import git
 
 GITHUB = 'curl -sS -w " %{http_code}\\n" -H "Authorization: Bearer $GITHUB_TOKEN"'
@@ -41,6 +42,8 @@ class Grants(Case):
             headers={"content-type": "text/event-stream"}, stream=EVENTS))
 
     def serve_git(self):
+        world.give_to(layout.SERVED, layout.UID)
+
         def handle(request):
             if "authorization" not in request.headers:
                 return Response(401, headers={"www-authenticate": 'Basic realm="git"'})
@@ -75,7 +78,7 @@ class Grants(Case):
 
     def test_a_users_grant_narrows_a_profile_by_model_and_tokens(self):
         result = self.broker(
-            CLAUDE + "ask claude-opus-4; for _ in 1 2 3; do ask claude-sonnet-4; done",
+            CLAUDE + "ask claude-opus-4; for _ in 1 2 3; do ask claude-sonnet-4-5-20250929; done",
             "--profile", "claude", *self.rules(grants={
                 "credential": "anthropic", "host": "api.anthropic.com",
                 "models": "claude-sonnet-*", "limits": {"tokens": 150}}))
@@ -96,7 +99,7 @@ class Grants(Case):
             return Response(stream=slowly()) if request.path == "/slow" else as_json({})
 
         self.addCleanup(release.set)
-        self.serve("a.test", handle)
+        self.serve("a.test", handle, protocols=["http/1.1"])
         result = self.broker(
             """get() { curl -s -o /dev/null -w '%{http_code} %header{retry-after}\\n' "$1"; }
             curl -sN https://a.test/slow | { read; get https://a.test/slow
@@ -121,7 +124,7 @@ class Grants(Case):
     def test_learned_grants_pass_the_same_job_and_little_else(self):
         self.serve_git()
         learned = self.out / "learned.json"
-        job = CLAUDE + GIT + f"""ask claude-sonnet-4
+        job = CLAUDE + GIT + f"""ask claude-sonnet-4-5-20250929
             {GITHUB} https://api.github.com/repos/acme/app/issues/$RANDOM
             {GITHUB} https://api.github.com/echo/$GITHUB_TOKEN"""
         result = self.broker(job, "--learn", learned)
@@ -130,7 +133,7 @@ class Grants(Case):
             {"credential": "env:GITHUB_TOKEN", "host": "github.com:443", "repositories": ["repo"],
              "push": True},
             {"credential": "env:ANTHROPIC_API_KEY", "host": "api.anthropic.com:443",
-             "methods": ["POST"], "paths": ["/v1/messages"], "models": ["claude-sonnet-4"]},
+             "methods": ["POST"], "paths": ["/v1/messages"], "models": ["claude-sonnet-4-5-20250929"]},
             {"credential": "env:GITHUB_TOKEN", "host": "api.github.com:443", "methods": ["GET"],
              "paths": ["/echo/*", "/repos/acme/app/issues/*"]}])
 

@@ -93,7 +93,7 @@ static struct exchange *begin(struct grants_rig *rig, struct slice line)
     _cleanup_free_ char *method = take_word(&line, ' ');
     _cleanup_free_ char *host = take_word(&line, '/');
     struct exchange *exchange =
-        exchange_new(&rig->session, &client, &(struct route){host, 443, true})->exchange;
+        exchange_new(&rig->session, &client, &(struct route){.host = host, .port = 443})->exchange;
     exchange->kind = text_equal(method, "WS")      ? EXCHANGE_WEBSOCKET
                      : text_equal(method, "RELAY") ? EXCHANGE_RELAY
                                                    : EXCHANGE_HTTP;

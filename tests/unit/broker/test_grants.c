@@ -14,7 +14,8 @@
 #include "secrets/matcher.h"
 #include "secrets/vault.h"
 
-#define RIG(name, grants) _cleanup_(grants_rig_free) struct grants_rig *name = grants_rig_new(grants)
+#define RIG(name, grants) \
+    _cleanup_(grants_rig_free) struct grants_rig *name = grants_rig_new(grants)
 #define PASSES NULL
 #define FORM "Content-Type: application/x-www-form-urlencoded"
 #define PROMPT "POST api.anthropic.com/v1/messages"
@@ -51,31 +52,35 @@ static void methods_and_paths_are_read_as_any_server_might(_unused_ void **state
     RIG(rig, "{'host': 'a.test', 'methods': ['GET', 'POST'],"
              " 'paths': ['/repos/acme/app/**', '/users/*/keys', '/files/*.txt', '/@acme%2f*']}");
     static const struct ruling rulings[] = {
-        {PASSES, {"GET a.test/repos/acme/app"}},
-        {PASSES, {"GET a.test/repos/acme/app/issues/1?next=/../x"}},
-        {PASSES, {"GET a.test/repos/%61cme/app/branches/fix%2Fone"}},
-        {PASSES, {"GET a.test/@acme%2Ftool"}},
-        {PASSES, {"DELETE other.test/anything"}},
-        {"this method here (the nearest allows GET, POST)", {"DELETE a.test/repos/acme/app"}},
-        {"this path", {"GET a.test/repos/acme/application"}},
-        {"this path", {"GET a.test/repos/acme/other?/repos/acme/app"}},
-        {"this path", {"GET a.test/x/repos/acme/app"}},
-        {"this path", {"GET a.test/repos%2Facme/app"}},
-        {"this path", {"GET a.test/users/a%2Fb/keys"}},
-        {"this path", {"GET a.test/files/id_rsa;.txt"}},
-        {"two ways", {"GET a.test/repos/acme/app/../other"}},
-        {"two ways", {"GET a.test/repos/acme/app/%2e%2E/other"}},
-        {"two ways", {"GET a.test/repos/acme/app/..;/other"}},
-        {"two ways", {"GET a.test/repos/acme/app/..%2Fother"}},
-        {"two ways", {"GET a.test/repos/acme/app/%252e%252e/other"}},
-        {"two ways", {"GET a.test/repos/acme/app/%00/..%5cother"}},
-        {"two ways", {"GET a.test//repos/acme/app"}},
-        {"two ways", {"GET a.test/files/id_rsa#.txt"}},
-        {"overrides", {"POST a.test/repos/acme/app", NULL, "X-HTTP-Method-Override: DELETE"}},
-        {"overrides", {"POST a.test/repos/acme/app", NULL, "X_Original_URL: /admin"}},
-        {"overrides", {"POST a.test/repos/acme/app?a=1&%5Fmethod=DELETE"}},
-        {"overrides", {"POST a.test/repos/acme/app", "a=1&_method=DELETE", FORM}},
-        {"other than HTTP", {"RELAY a.test"}},
+        {PASSES, {.line = "GET a.test/repos/acme/app"}},
+        {PASSES, {.line = "GET a.test/repos/acme/app/issues/1?next=/../x"}},
+        {PASSES, {.line = "GET a.test/repos/%61cme/app/branches/fix%2Fone"}},
+        {PASSES, {.line = "GET a.test/@acme%2Ftool"}},
+        {PASSES, {.line = "DELETE other.test/anything"}},
+        {"this method here (the nearest allows GET, POST)",
+         {.line = "DELETE a.test/repos/acme/app"}},
+        {"this path", {.line = "GET a.test/repos/acme/application"}},
+        {"this path", {.line = "GET a.test/repos/acme/other?/repos/acme/app"}},
+        {"this path", {.line = "GET a.test/x/repos/acme/app"}},
+        {"this path", {.line = "GET a.test/repos%2Facme/app"}},
+        {"this path", {.line = "GET a.test/users/a%2Fb/keys"}},
+        {"this path", {.line = "GET a.test/files/id_rsa;.txt"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/../other"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/%2e%2E/other"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/..;/other"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/..%2Fother"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/%252e%252e/other"}},
+        {"two ways", {.line = "GET a.test/repos/acme/app/%00/..%5cother"}},
+        {"two ways", {.line = "GET a.test//repos/acme/app"}},
+        {"two ways", {.line = "GET a.test/files/id_rsa#.txt"}},
+        {"overrides",
+         {.line = "POST a.test/repos/acme/app", NULL, "X-HTTP-Method-Override: DELETE"}},
+        {"overrides", {.line = "POST a.test/repos/acme/app", NULL, "X_Original_URL: /admin"}},
+        {"overrides", {.line = "POST a.test/repos/acme/app?a=1&%5Fmethod=DELETE"}},
+        {"overrides", {.line = "POST a.test/repos/acme/app", "a=1&_method=DELETE", FORM}},
+        {"other requests",
+         {.line = "POST a.test/repos/acme/app", "", "Content-Type: multipart/mixed"}},
+        {"other than HTTP", {.line = "RELAY a.test"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -90,16 +95,18 @@ static void each_credential_needs_a_grant_that_the_request_fits(_unused_ void **
     grants_rig_hold(rig, "npm", "env:NPM_TOKEN", "");
     grants_rig_hold(rig, "docker", "issued:a.test", "")->is_issued = true;
     static const struct ruling rulings[] = {
-        {PASSES, {"GET a.test/x", .logins = "env:GH_TOKEN"}},
-        {PASSES, {"GET a.test/x"}},
-        {PASSES, {"PUT a.test/upload", .logins = "file:/home/dev/.netrc"}},
-        {PASSES, {"PUT a.test/public", .logins = "issued:a.test"}},
-        {PASSES, {"RELAY open.test"}},
-        {"this method", {"PUT a.test/x", .logins = "issued:a.test"}},
-        {"this method", {"PUT a.test/public", .logins = "env:GH_TOKEN"}},
-        {"this method", {"PUT a.test/upload", .logins = "file:/home/dev/.netrc env:GH_TOKEN"}},
-        {"this credential (npm, from env:NPM_TOKEN)", {"GET a.test/x", .logins = "env:NPM_TOKEN"}},
-        {"this credential", {"GET open.test/", .logins = "env:GH_TOKEN"}},
+        {PASSES, {.line = "GET a.test/x", .logins = "env:GH_TOKEN"}},
+        {PASSES, {.line = "GET a.test/x"}},
+        {PASSES, {.line = "PUT a.test/upload", .logins = "file:/home/dev/.netrc"}},
+        {PASSES, {.line = "PUT a.test/public", .logins = "issued:a.test"}},
+        {PASSES, {.line = "RELAY open.test"}},
+        {"this method", {.line = "PUT a.test/x", .logins = "issued:a.test"}},
+        {"this method", {.line = "PUT a.test/public", .logins = "env:GH_TOKEN"}},
+        {"this method",
+         {.line = "PUT a.test/upload", .logins = "file:/home/dev/.netrc env:GH_TOKEN"}},
+        {"this credential (npm, from env:NPM_TOKEN)",
+         {.line = "GET a.test/x", .logins = "env:NPM_TOKEN"}},
+        {"this credential", {.line = "GET open.test/", .logins = "env:GH_TOKEN"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -109,46 +116,51 @@ static void repositories_and_push_cover_git_lfs_rest_and_images(_unused_ void **
     RIG(rig, "{'host': '*', 'repositories': ['acme/app', 'Team/*'], 'push': false},"
              "{'host': '*', 'repositories': 'acme/scratch', 'push': true}");
     static const struct ruling rulings[] = {
-        {PASSES, {"GET github.com/acme/app.git/info/refs?service=git-upload-pack"}},
-        {PASSES, {"POST github.com/Acme/App/git-upload-pack", "0000"}},
-        {PASSES, {"POST git.test/team/x.git/git-upload-pack", "0000"}},
-        {PASSES, {"POST github.com/acme/scratch.git/git-receive-pack", "0000"}},
-        {PASSES, {"GET github.com/acme/app/archive/main.zip"}},
-        {PASSES, {"GET api.github.com/repos/acme/app/pulls"}},
-        {PASSES, {"PUT api.github.com/repos/acme/scratch/contents/a"}},
-        {PASSES, {"GET gitlab.test/api/v4/projects/acme%2Fapp/issues"}},
-        {PASSES, {"POST git.test/acme/app.git/info/lfs/objects/batch", "{'operation':'download'}"}},
-        {PASSES, {"GET ghcr.io/v2/"}},
-        {PASSES, {"GET ghcr.io/token?scope=repository%3Aacme%2Fapp%3Apull"}},
-        {PASSES, {"GET ghcr.io/v2/acme/app/manifests/1.0"}},
-        {PASSES, {"POST ghcr.io/v2/acme/scratch/blobs/uploads/"}},
+        {PASSES, {.line = "GET github.com/acme/app.git/info/refs?service=git-upload-pack"}},
+        {PASSES, {.line = "POST github.com/Acme/App/git-upload-pack", "0000"}},
+        {PASSES, {.line = "POST git.test/team/x.git/git-upload-pack", "0000"}},
+        {PASSES, {.line = "POST github.com/acme/scratch.git/git-receive-pack", "0000"}},
+        {PASSES, {.line = "GET github.com/acme/app/archive/main.zip"}},
+        {PASSES, {.line = "GET api.github.com/repos/acme/app/pulls"}},
+        {PASSES, {.line = "PUT api.github.com/repos/acme/scratch/contents/a"}},
+        {PASSES, {.line = "GET gitlab.test/api/v4/projects/acme%2Fapp/issues"}},
+        {PASSES,
+         {.line = "POST git.test/acme/app.git/info/lfs/objects/batch", "{'operation':'download'}"}},
+        {PASSES, {.line = "GET ghcr.io/v2/"}},
+        {PASSES, {.line = "GET ghcr.io/token?scope=repository%3Aacme%2Fapp%3Apull"}},
+        {PASSES, {.line = "POST ghcr.io/token", "scope=repository:acme/app:pull", FORM}},
+        {PASSES, {.line = "GET ghcr.io/v2/acme/app/manifests/1.0"}},
+        {PASSES, {.line = "POST ghcr.io/v2/acme/scratch/blobs/uploads/"}},
 
-        {"a push", {"GET github.com/acme/app.git/info/refs?service=git-receive-pack"}},
-        {"a push", {"GET github.com/acme/app/info/refs?service=git-upload-pack&service=x"}},
-        {"a push", {"POST github.com/acme/app.git/git-receive-pack", "0000"}},
-        {"a push", {"PUT api.github.com/repos/acme/app/contents/a"}},
-        {"a push", {"POST api.github.com/repos/acme/app/git/refs/git-upload-pack"}},
-        {"a push", {"POST git.test/acme/app.git/info/lfs/objects/batch", "{'operation':'upload'}"}},
+        {"a push", {.line = "GET github.com/acme/app.git/info/refs?service=git-receive-pack"}},
+        {"a push", {.line = "GET github.com/acme/app/info/refs?service=git-upload-pack&service=x"}},
+        {"a push", {.line = "POST github.com/acme/app.git/git-receive-pack", "0000"}},
+        {"a push", {.line = "PUT api.github.com/repos/acme/app/contents/a"}},
+        {"a push", {.line = "POST api.github.com/repos/acme/app/git/refs/git-upload-pack"}},
         {"a push",
-         {"POST git.test/acme/app.git/info/lfs/objects/batch",
+         {.line = "POST git.test/acme/app.git/info/lfs/objects/batch", "{'operation':'upload'}"}},
+        {"a push",
+         {.line = "POST git.test/acme/app.git/info/lfs/objects/batch",
           "{'operation':'download','Operation':'upload'}"}},
-        {"a push", {"GET ghcr.io/token?scope=repository:acme/app:pull,push"}},
-        {"a push", {"PUT ghcr.io/v2/acme/app/manifests/1.0"}},
+        {"a push", {.line = "GET ghcr.io/token?scope=repository:acme/app:pull,push"}},
+        {"a push", {.line = "POST ghcr.io/token", "scope=repository:acme/app:push", FORM}},
+        {"a push", {.line = "PUT ghcr.io/v2/acme/app/manifests/1.0"}},
 
-        {"this repository", {"GET github.com/acme/apple.git/info/refs"}},
-        {"this repository", {"GET git.test/team/x/y.git/info/refs"}},
-        {"this repository", {"GET github.com/other/x/raw/main/acme/app/info/refs"}},
-        {"this repository", {"GET api.github.com/repos/other/x/contents/token"}},
-        {"this repository", {"GET ghcr.io/v2/acme/app/manifests/x/manifests/1.0"}},
-        {"this repository", {"POST ghcr.io/v2/acme/scratch/blobs/uploads/?mount=1&from=other/x"}},
-        {"this repository", {"GET gitlab.test/api/v4/projects/17/issues"}},
-        {"GraphQL", {"POST api.github.com/graphql", "{}"}},
-        {"names no repository", {"GET api.github.com/repositories/17"}},
-        {"names no repository", {"GET api.github.com/repos/team/x%2F..x/y"}},
-        {"names no repository", {"GET api.github.com/repos/acme"}},
-        {"names no repository", {"GET ghcr.io/v2/_catalog"}},
-        {"names no repository", {"GET ghcr.io/token?scope=registry:catalog:*"}},
-        {"other than HTTP", {"RELAY github.com"}},
+        {"this repository", {.line = "GET github.com/acme/apple.git/info/refs"}},
+        {"this repository", {.line = "GET git.test/team/x/y.git/info/refs"}},
+        {"this repository", {.line = "GET github.com/other/x/raw/main/acme/app/info/refs"}},
+        {"this repository", {.line = "GET api.github.com/repos/other/x/contents/token"}},
+        {"this repository", {.line = "GET ghcr.io/v2/acme/app/manifests/x/manifests/1.0"}},
+        {"this repository",
+         {.line = "POST ghcr.io/v2/acme/scratch/blobs/uploads/?mount=1&from=other/x"}},
+        {"this repository", {.line = "GET gitlab.test/api/v4/projects/17/issues"}},
+        {"GraphQL", {.line = "POST api.github.com/graphql", "{}"}},
+        {"names no repository", {.line = "GET api.github.com/repositories/17"}},
+        {"names no repository", {.line = "GET api.github.com/repos/team/x%2F..x/y"}},
+        {"names no repository", {.line = "GET api.github.com/repos/acme"}},
+        {"names no repository", {.line = "GET ghcr.io/v2/_catalog"}},
+        {"names no repository", {.line = "GET ghcr.io/token?scope=registry:catalog:*"}},
+        {"other than HTTP", {.line = "RELAY github.com"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -157,40 +169,51 @@ static void every_model_that_a_request_names_must_fit(_unused_ void **state)
 {
     RIG(rig, "{'host': '*', 'models': ['claude-sonnet-*', 'gemini-*-flash']}");
     static const struct ruling rulings[] = {
-        {PASSES, {PROMPT, SONNET}},
-        {PASSES, {PROMPT, SONNET, FORM}},
-        {PASSES, {PROMPT, "{'model':'claude-sonnet-\\u0034','system':'\\u0000 \\ud83d'}"}},
-        {PASSES, {PROMPT, "{'messages':[{'model':'a car'}],'model':'claude-sonnet-4'}"}},
-        {PASSES, {PROMPT "/batches", "{'requests':[{'params':" SONNET "}]}"}},
-        {PASSES, {"GET api.anthropic.com/v1/models/claude-opus-4"}},
-        {PASSES, {"POST api.anthropic.com/api/event_logging/batch", "{'events':[{'model':'x'}]}"}},
-        {PASSES, {"POST g.test/v1beta/models/gemini-3-flash:generateContent", "{}"}},
-        {PASSES, {"POST g.test/v1internal:generateContent", "{'model':'models/gemini-3-flash'}"}},
-        {PASSES, {"POST bedrock-runtime.r.amazonaws.com/model/claude-sonnet-4%3A0/invoke", "{}"}},
+        {PASSES, {.line = PROMPT, SONNET}},
+        {PASSES, {.line = PROMPT, SONNET, FORM}},
+        {PASSES, {.line = PROMPT, "{'model':'claude-sonnet-\\u0034','system':'\\u0000 \\ud83d'}"}},
+        {PASSES, {.line = PROMPT, "{'messages':[{'model':'a car'}],'model':'claude-sonnet-4'}"}},
+        {PASSES, {.line = PROMPT "/batches", "{'requests':[{'params':" SONNET "}]}"}},
+        {PASSES, {.line = "GET api.anthropic.com/v1/models/claude-opus-4"}},
+        {PASSES,
+         {.line = "POST api.anthropic.com/api/event_logging/batch", "{'events':[{'model':'x'}]}"}},
+        {PASSES, {.line = "POST g.test/v1beta/models/gemini-3-flash:generateContent", "{}"}},
+        {PASSES,
+         {.line = "POST g.test/v1internal:generateContent", "{'model':'models/gemini-3-flash'}"}},
+        {PASSES,
+         {.line = "POST bedrock-runtime.r.amazonaws.com/model/claude-sonnet-4%3A0/invoke", "{}"}},
 
-        {"the model claude-opus-4 (the", {PROMPT, "{'model':'claude-opus-4'}"}},
-        {"allows this model", {PROMPT, "{'model':'sk-0123456789abcdefghij'}"}},
-        {"the model big", {"POST llm.test/unknown/endpoint", "{'model':'big'}"}},
-        {"the model big", {PROMPT, "{'model':'claude-sonnet-4','models':['big']}"}},
-        {"the model big", {PROMPT, "{'model':'claude-sonnet-4','tools':[{'model':'big'}]}"}},
-        {"the model big", {PROMPT, "{'model':'claude-sonnet-4','x':'&model=big&'}", FORM}},
+        {"the model claude-opus-4 (the", {.line = PROMPT, "{'model':'claude-opus-4'}"}},
+        {"allows this model", {.line = PROMPT, "{'model':'sk-0123456789abcdefghij'}"}},
+        {"the model big", {.line = "POST llm.test/unknown/endpoint", "{'model':'big'}"}},
+        {"the model big", {.line = PROMPT, "{'model':'claude-sonnet-4','models':['big']}"}},
         {"the model big",
-         {PROMPT "/batches", "{'requests':[{'params':" SONNET "},{'params':{'model':'big'}}]}"}},
-        {"the model big", {"POST g.test/v1beta/models/big%3AgenerateContent", SONNET}},
-        {"the model big", {"POST x.openai.azure.com/openai/deployments/big/completions", SONNET}},
+         {.line = PROMPT, "{'model':'claude-sonnet-4','tools':[{'model':'big'}]}"}},
+        {"the model big", {.line = PROMPT, "{'model':'claude-sonnet-4','x':'&model=big&'}", FORM}},
+        {"the model big",
+         {.line = PROMPT "/batches",
+          "{'requests':[{'params':" SONNET "},{'params':{'model':'big'}}]}"}},
+        {"the model big", {.line = "POST g.test/v1beta/models/big%3AgenerateContent", SONNET}},
+        {"the model big",
+         {.line = "POST x.openai.azure.com/openai/deployments/big/completions", SONNET}},
 
-        {"two ways", {PROMPT, "{'model':'claude-sonnet-4','model':'claude-sonnet-5'}"}},
-        {"two ways", {PROMPT, "{'model':'claude-sonnet-4','Model':'big'}"}},
-        {"two ways", {PROMPT, "{'model':'claude-sonnet-4','mod\\u0065l':'big'}"}},
-        {"well-formed", {PROMPT, SONNET "{'model':'big'}"}},
-        {"well-formed", {PROMPT, "{'model':'claude-sonnet-4'/*,'model':'big'*/}"}},
-        {"well-formed", {"POST llm.test/unknown/endpoint", "{'model':'big',}"}},
-        {"does not name", {PROMPT, "{'model':'claude-sonnet-4\\u0000big'}"}},
-        {"does not name", {PROMPT, SONNET, "Content-Type: application/json; charset=utf-7"}},
-        {"does not name", {PROMPT "/?model=claude-sonnet-4", "{'tools':[" SONNET "]}"}},
-        {"does not name", {"POST api.openai.com/v1/responses", "{'prompt':{'id':'stored'}}"}},
-        {"does not name", {"POST api.openai.com/v1/batches", SONNET}},
-        {"does not name", {"POST g.test/v1beta/tunedModels/mine:generateContent", SONNET}},
+        {"two ways", {.line = PROMPT, "{'model':'claude-sonnet-4','model':'claude-sonnet-5'}"}},
+        {"two ways", {.line = PROMPT, "{'model':'claude-sonnet-4','Model':'big'}"}},
+        {"two ways", {.line = PROMPT, "{'model':'claude-sonnet-4','mod\\u0065l':'big'}"}},
+        {"well-formed", {.line = PROMPT, SONNET "{'model':'big'}"}},
+        {"well-formed", {.line = PROMPT, "{'model':'claude-sonnet-4'/*,'model':'big'*/}"}},
+        {"well-formed", {.line = "POST llm.test/unknown/endpoint", "{'model':'big',}"}},
+        {"does not name", {.line = PROMPT, "{'model':'claude-sonnet-4\\u0000big'}"}},
+        {"does not name",
+         {.line = PROMPT, SONNET, "Content-Type: application/json; charset=utf-7"}},
+        {"does not name", {.line = PROMPT "/?model=claude-sonnet-4", "{'tools':[" SONNET "]}"}},
+        {"does not name",
+         {.line = "POST api.openai.com/v1/responses", "{'prompt':{'id':'stored'}}"}},
+        {"does not name",
+         {.line = "POST g.test/Service/Generate", "x", "Content-Type: application/grpc"}},
+        {"does not name", {.line = "POST llm.test/v1/agents", "{'model':{'id':'big'}}"}},
+        {"does not name", {.line = "POST api.openai.com/v1/batches", SONNET}},
+        {"does not name", {.line = "POST g.test/v1beta/tunedModels/mine:generateContent", SONNET}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -198,14 +221,16 @@ static void every_model_that_a_request_names_must_fit(_unused_ void **state)
 static void each_message_of_a_websocket_is_a_request(_unused_ void **state)
 {
     RIG(rig, "{'host': '*', 'models': 'small', 'limits': {'requests': 5, 'concurrent': 1}}");
-    struct exchange *socket = grants_rig_send(rig, (struct scripted_request){"WS a/v1/responses"});
+    struct exchange *socket =
+        grants_rig_send(rig, (struct scripted_request){.line = "WS a/v1/responses"});
     grants_rig_send_piece(socket, PIECE_TEXT, "{'model':'small'}");
     grants_rig_send_piece(socket, PIECE_PING, "");
     grants_rig_send_piece(socket, PIECE_BINARY, "{'model':'big'}");
     assert_refused(rig, 403, "the model big");
     assert_int_equal(rig->arrivals, 3);
 
-    socket = grants_rig_send(rig, (struct scripted_request){"WS a/v1/responses?model=small"});
+    socket =
+        grants_rig_send(rig, (struct scripted_request){.line = "WS a/v1/responses?model=small"});
     for (int i = 0; i < 3; i++)
         grants_rig_send_piece(socket, PIECE_TEXT, "{'type':'response.create'}");
     assert_refused(rig, 429, "5 requests in all");
@@ -217,9 +242,9 @@ static void a_profile_gives_way_to_the_users_grants(_unused_ void **state)
     RIG(rig, "{'host': ['a.test', 'b.test'], 'fallback': true, 'methods': 'GET'},"
              "{'host': 'a.test', 'methods': 'PUT'}, {'host': 'a.test', 'fallback': true}");
     static const struct ruling rulings[] = {
-        {PASSES, {"PUT a.test/"}},
-        {"this method", {"GET a.test/"}},
-        {PASSES, {"GET b.test/"}},
+        {PASSES, {.line = "PUT a.test/"}},
+        {"this method", {.line = "GET a.test/"}},
+        {PASSES, {.line = "GET b.test/"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -235,8 +260,8 @@ static void each_profile_loads_and_holds_only_fallback_grants(_unused_ void **st
         array_each(grant, &rig->rules->grants)
             assert_true(grant->fallback);
         static const struct ruling rulings[] = {
-            {"this path", {"POST api.anthropic.com/v1/files"}},
-            {"this method", {"POST api.anthropic.com/api/oauth/claude_cli/create_api_key"}},
+            {"this path", {.line = "POST api.anthropic.com/v1/files"}},
+            {"this method", {.line = "POST api.anthropic.com/api/oauth/claude_cli/create_api_key"}},
         };
         if (text_equal(*name, "claude"))
             check_rulings(rig, rulings, ARRAY_SIZE(rulings));
@@ -246,7 +271,8 @@ static void each_profile_loads_and_holds_only_fallback_grants(_unused_ void **st
 static void a_lifetime_ends_new_requests_and_open_connections(_unused_ void **state)
 {
     RIG(rig, "{'host': '*', 'lifetime': 3600}, {'host': '*', 'paths': '/lasting'}");
-    struct exchange *relay = grants_rig_send(rig, (struct scripted_request){"RELAY a.test"});
+    struct exchange *relay =
+        grants_rig_send(rig, (struct scripted_request){.line = "RELAY a.test"});
     grants_rig_send_piece(relay, PIECE_BYTES, "in time");
     rig->session.started -= HOUR;
     grants_rig_send_piece(relay, PIECE_BYTES, "too late");
@@ -254,8 +280,8 @@ static void a_lifetime_ends_new_requests_and_open_connections(_unused_ void **st
     assert_int_equal(rig->arrivals, 2);
 
     static const struct ruling rulings[] = {
-        {"has expired", {"GET a.test/"}},
-        {PASSES, {"GET a.test/lasting"}},
+        {"has expired", {.line = "GET a.test/"}},
+        {PASSES, {.line = "GET a.test/lasting"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 }
@@ -263,7 +289,7 @@ static void a_lifetime_ends_new_requests_and_open_connections(_unused_ void **st
 static void a_slot_is_freed_however_a_request_ends(_unused_ void **state)
 {
     RIG(rig, "{'host': '*'}, {'host': '*', 'limits': {'concurrent': 1}}");
-    const struct scripted_request get = {"GET a.test/"};
+    const struct scripted_request get = {.line = "GET a.test/"};
     for (int ending = 0; ending < 4; ending++) {
         struct exchange *first = grants_rig_send(rig, get);
         assert_int_equal(rig->answer.status, 0);
@@ -315,8 +341,9 @@ static void reports_of_tokens_are_read_wherever_the_bytes_are_cut(_unused_ void 
         {30, "data: {'choices':[{'delta':{'content':'\\'usage\\':{\\'total_tokens\\':99}\\\\'}}],"
              "'usage':null}\n\ndata: {'usage':{'prompt_tokens':20,'completion_tokens':10,"
              "'total_tokens':30}}\n\ndata: [DONE]\n\n"},
-        {45, "data: {'type':'response.completed','response':{'output':[],'usage':{'input_tokens':40,"
-             "'input_tokens_details':{'cached_tokens':30},'output_tokens':5,'total_tokens':45}}}\n"},
+        {45,
+         "data: {'type':'response.completed','response':{'output':[],'usage':{'input_tokens':40,"
+         "'input_tokens_details':{'cached_tokens':30},'output_tokens':5,'total_tokens':45}}}\n"},
         {90, "[{\n 'usageMetadata': {\n 'totalTokenCount': 60\n }\n}\n,\n{'usageMetadata': {"
              "'promptTokenCount': 50, 'candidatesTokenCount': 20, 'totalTokenCount': 90}}]"},
         {8, "data: {'response':{'usageMetadata':{'totalTokenCount':8}},'traceId':'1'}\n\n"},
@@ -340,7 +367,8 @@ static uint64_t tokens_used(const struct grants_rig *rig)
 
 static struct exchange *prompt_and_hear(struct grants_rig *rig, int status, const char *events)
 {
-    struct exchange *exchange = grants_rig_send(rig, (struct scripted_request){PROMPT, SONNET});
+    struct exchange *exchange =
+        grants_rig_send(rig, (struct scripted_request){.line = PROMPT, SONNET});
     grants_rig_respond(exchange, status, "text/event-stream");
     grants_rig_respond_piece(exchange, PIECE_BYTES, events);
     return exchange;
@@ -355,7 +383,7 @@ static void the_request_after_the_one_that_passes_the_tokens_is_refused(_unused_
     assert_string_equal(fields_get(&second->request.headers, "accept-encoding"), "identity");
     assert_false(second->closed);
 
-    grants_rig_send(rig, (struct scripted_request){PROMPT, SONNET});
+    grants_rig_send(rig, (struct scripted_request){.line = PROMPT, SONNET});
     assert_refused(rig, 429, "100 model tokens, and 120 have been used");
     assert_string_equal(fields_get(&rig->answer.headers, "x-should-retry"), "false");
 }
@@ -369,11 +397,13 @@ static void a_prompt_whose_report_never_comes_is_estimated(_unused_ void **state
     grants_rig_end_response(prompt_and_hear(rig, 200, "data: {}\n\ndata: {}\n\n"));
     assert_int_equal(tokens_used(rig), size + 2);
 
-    exchange_close(prompt_and_hear(rig, 200, "data: {'usage':{'input_tokens':50}}\n\ndata: {}\n\n"));
+    exchange_close(
+        prompt_and_hear(rig, 200, "data: {'usage':{'input_tokens':50}}\n\ndata: {}\n\n"));
     exchanges_sweep(&rig->session);
     assert_int_equal(tokens_used(rig), size + 2 + 51);
 
-    struct exchange *socket = grants_rig_send(rig, (struct scripted_request){"WS a/v1/responses"});
+    struct exchange *socket =
+        grants_rig_send(rig, (struct scripted_request){.line = "WS a/v1/responses"});
     grants_rig_respond(socket, 101, "");
     for (int i = 0; i < 2; i++) {
         grants_rig_send_piece(socket, PIECE_TEXT, SONNET);
@@ -427,20 +457,28 @@ static void a_refusal_has_the_form_that_its_client_shows(_unused_ void **state)
 #define SIGNED(service) "Authorization: AWS4-HMAC-SHA256 Credential=A/1/r/" service "/aws4_request"
     RIG(rig, "{'host': '*', 'paths': '/<a&b>'}");
     static const struct ruling rulings[] = {
-        {"{'type':'error','error':{'type':'permission_error','message':'credtrace: No", {PROMPT}},
-        {"{'error':{'message':'credtrace: No", {"POST llm.test/v1/chat/completions"}},
-        {"'status':'PERMISSION_DENIED'}}", {"GET storage.googleapis.com/b"}},
-        {"{'message':'credtrace: No", {"GET api.github.com/user"}},
-        {"{'error':'credtrace: No", {"GET a.test/left-pad", NULL, "User-Agent: npm/10.8.2"}},
-        {"{'errors':[{'code':'DENIED','message':'credtrace", {"GET a.test/v2/app/manifests/1"}},
-        {"allows /&#60;a&#38;b&#62;).</Message></Error>", {"GET a.test/", NULL, SIGNED("s3")}},
-        {"<Response><Errors><Error><Code>AccessDenied", {"GET a.test/", NULL, SIGNED("ec2")}},
-        {"{'__type':'AccessDenied','message':'credtrace", {"GET a.test/", NULL, SIGNED("sqs")}},
-        {"allows /<a&b>).\n", {"GET api.github.com/a/b/info/refs", NULL, "User-Agent: git/2.39"}},
+        {"{'type':'error','error':{'type':'permission_error','message':'credtrace: No",
+         {.line = PROMPT}},
+        {"{'error':{'message':'credtrace: No", {.line = "POST llm.test/v1/chat/completions"}},
+        {"'status':'PERMISSION_DENIED'}}", {.line = "GET storage.googleapis.com/b"}},
+        {"{'message':'credtrace: No", {.line = "GET api.github.com/user"}},
+        {"{'error':'credtrace: No",
+         {.line = "GET a.test/left-pad", NULL, "User-Agent: npm/10.8.2"}},
+        {"{'errors':[{'code':'DENIED','message':'credtrace",
+         {.line = "GET a.test/v2/app/manifests/1"}},
+        {"allows /&#60;a&#38;b&#62;).</Message></Error>",
+         {.line = "GET a.test/", NULL, SIGNED("s3")}},
+        {"<Response><Errors><Error><Code>AccessDenied",
+         {.line = "GET a.test/", NULL, SIGNED("ec2")}},
+        {"{'__type':'AccessDenied','message':'credtrace",
+         {.line = "GET a.test/", NULL, SIGNED("sqs")}},
+        {"allows /<a&b>).\n",
+         {.line = "GET api.github.com/a/b/info/refs", NULL, "User-Agent: git/2.39"}},
     };
     check_rulings(rig, rulings, ARRAY_SIZE(rulings));
 
-    grants_rig_send(rig, (struct scripted_request){"POST a/b", "", "Content-Type: application/grpc"});
+    grants_rig_send(
+        rig, (struct scripted_request){.line = "POST a/b", "", "Content-Type: application/grpc"});
     assert_int_equal(rig->answer.status, 200);
     assert_int_equal(rig->answer.body.len, 0);
     assert_string_equal(fields_get(&rig->answer.headers, "grpc-status"), "7");

@@ -68,6 +68,7 @@ static bool narrows_target(const struct grant *grant)
 /* The parts of a request that must be read. --learn reads all of them. */
 struct scope_parts {
     bool target;
+    bool method;
     bool repository;
     bool models;
     bool tokens;
@@ -77,9 +78,11 @@ static struct scope_parts parts_for(const struct exchange *exchange,
                                     const struct grant_list *grants)
 {
     bool learns = exchange->session->learns;
-    struct scope_parts parts = {learns, learns, learns && exchange_is_prompt(exchange), false};
+    struct scope_parts parts = {learns, learns, learns, learns && exchange_is_prompt(exchange),
+                                false};
     array_each(grant, grants) {
         parts.target |= narrows_target(*grant);
+        parts.method |= (*grant)->methods.count > 0;
         parts.repository |= narrows_repositories(*grant);
         parts.models |= (*grant)->models.count > 0;
         parts.tokens |= (*grant)->limits.tokens > 0;
@@ -92,13 +95,14 @@ enum body_need request_scope_body_need(const struct exchange *exchange,
 {
     const struct http_message *request = &exchange->request;
     struct scope_parts parts = parts_for(exchange, grants);
-    if (!request->length)
+    /* gRPC must stream, and nothing here could read it. */
+    if (!request->length || message_is_protobuf(request))
         return BODY_STREAMED;
     if (parts.models || (parts.repository && repository_needs_body(request)))
         return BODY_DECODED;
     /* A form can override the method. Few servers decompress one, and none before they route it. */
     bool may_override = text_equal(request->method, "POST") && message_is_form(request);
-    return parts.target && may_override ? BODY_WHOLE : BODY_STREAMED;
+    return parts.method && may_override ? BODY_WHOLE : BODY_STREAMED;
 }
 
 void request_scope_read(struct request_scope *scope, const struct exchange *exchange,

@@ -93,9 +93,11 @@ static void on_member(struct slice key, struct slice value, void *context)
 
     struct model_search inner = {search->use, under, search->is_main && under->is_main,
                                  search->depth + 1, 0};
+    /* Anything but a string or null could select a model in some way that is not known here. */
+    bool is_one_name = under->holds_names && under->is_main;
     if (*value.data == '"' && under->holds_names)
         add_json_name(search->use, value, inner.is_main);
-    else if (inner.depth > NESTING_MAX)
+    else if (inner.depth > NESTING_MAX || (is_one_name && *value.data != 'n'))
         search->use->problem = UNNAMED;
     else if (*value.data == '{' || *value.data == '[')
         json_each_member(value, on_member, &inner);
@@ -170,7 +172,8 @@ void model_use_read(struct model_use *use, const struct exchange *exchange,
     if (message_is_form(request))
         read_form(use, body, false);
 
-    if (endpoint && (endpoint->source == MODEL_ELSEWHERE || !is_read_as_utf8(request)))
+    if (message_is_protobuf(request) ||
+        (endpoint && (endpoint->source == MODEL_ELSEWHERE || !is_read_as_utf8(request))))
         use->problem = UNNAMED;
     else
         read_json(use, body, endpoint);

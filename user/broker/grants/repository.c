@@ -29,8 +29,8 @@ static bool drop_suffix(struct slice *text, const char *suffix)
 static void add_name(struct repository_use *use, struct slice name)
 {
     drop_suffix(&name, ".git");
-    if (!name.len || !slice_has_only(name, REPOSITORY_CHARS) || slice_find(name, "//") ||
-        name.data[0] == '/' || name.data[name.len - 1] == '/')
+    if (!name.len || drop_suffix(&name, ".git") || !slice_has_only(name, REPOSITORY_CHARS) ||
+        slice_find(name, "//") || name.data[0] == '/' || name.data[name.len - 1] == '/')
         use->is_scoped = false;
     char *copy = *array_push(&use->names) = xmemdup(name.data ?: "", name.len);
     text_to_lower(copy, name.len);
@@ -100,10 +100,10 @@ static bool read_git(struct repository_use *use, const struct http_message *requ
 }
 
 /* A scope is "repository:NAME:pull,push". A registry may also take several in one field. */
-static void read_token_request(struct repository_use *use, struct slice query)
+static void read_scopes(struct repository_use *use, struct slice form)
 {
     _cleanup_(strings_free) struct strings scopes = {0};
-    use->is_scoped = form_values(query, "scope", &scopes) <= FORM_VALUES_MAX;
+    use->is_scoped &= form_values(form, "scope", &scopes) <= FORM_VALUES_MAX;
     use->writes |= !use->is_scoped;
     array_each(text, &scopes) {
         for (struct slice rest = slice_of(*text); rest.len;) {
@@ -142,12 +142,19 @@ static bool read_image(struct repository_use *use, struct slice path, struct sli
     return true;
 }
 
-static bool read_registry(struct repository_use *use, struct slice path, struct slice query)
+static bool read_registry(struct repository_use *use, const struct http_message *request)
 {
-    if (slice_is_any(path, REGISTRY_TOKEN_PATHS) && !use->writes)
-        read_token_request(use, query);
-    else if (!slice_skip(&path, "/v2/") || (path.len && !read_image(use, path, query)))
+    struct slice path = message_path(request), query = message_query(request);
+    /* containerd asks for its token with a form, as OAuth does. */
+    bool is_form = text_equal(request->method, "POST") && message_is_form(request) &&
+                   request->is_whole && !fields_get(&request->headers, "content-encoding");
+    if (slice_is_any(path, REGISTRY_TOKEN_PATHS) && (is_form || !use->writes)) {
+        use->writes = false;
+        read_scopes(use, query);
+        read_scopes(use, slice_of_buffer(&request->body));
+    } else if (!slice_skip(&path, "/v2/") || (path.len && !read_image(use, path, query))) {
         return false;
+    }
     return use->is_transfer = true;
 }
 
@@ -172,7 +179,7 @@ void repository_use_read(struct repository_use *use, const struct exchange *exch
         return;
     if (slice_is_any(slice_of(exchange->route.host), CONTENT_HOSTS))
         add_owner_and_name(use, slice_from(path, 1));
-    else if (!read_registry(use, path, message_query(request)))
+    else if (!read_registry(use, request))
         use->is_scoped = false;
 }
 

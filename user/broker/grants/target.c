@@ -38,6 +38,13 @@ size_t form_values(struct slice form, const char *name, struct strings *values)
     return count;
 }
 
+bool message_is_protobuf(const struct http_message *message)
+{
+    struct slice type = message_media_type(message);
+    return slice_skip(&type, "application/grpc") ||
+           slice_is_any(type, "application/x-protobuf|application/protobuf");
+}
+
 bool message_is_form(const struct http_message *message)
 {
     return slice_is(message_media_type(message), "application/x-www-form-urlencoded");
@@ -94,6 +101,9 @@ const char *target_ambiguity(const struct http_message *request)
     if (!slice_starts(path, "/") || slice_starts(path, "//") || slice_has_any(path, "#\\") ||
         has_dot_segment(path))
         return "its path can be read in two ways";
+    /* Google's and OData's batches. The outer request's credential serves for all of them. */
+    if (slice_is(message_media_type(request), "multipart/mixed"))
+        return "its body can hold other requests";
     return has_override(request) ? "a header or field of it overrides its method or path" : NULL;
 }
 

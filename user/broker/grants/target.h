@@ -22,4 +22,5 @@ bool target_path_fits(const char *pattern, const char *path);
  * values, decoded, unless values is NULL.
  */
 size_t form_values(struct slice form, const char *name, struct strings *values);
+bool message_is_protobuf(const struct http_message *message);
 bool message_is_form(const struct http_message *message);
