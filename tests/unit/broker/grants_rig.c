@@ -83,7 +83,8 @@ struct brokered *grants_rig_hold(struct grants_rig *rig, const char *kind, const
         .decoy = xstrdup(origin), .kind = xstrdup(kind), .origin = xstrdup(origin)};
     for (struct slice rest = slice_of(homes); rest.len;)
         *array_push(&credential->homes) = take_word(&rest, ' ');
-    grants_name_credential(rig->rules, &(struct folders){"/home/dev", "/home/dev/project"},
+    char home[] = "/home/dev", start[] = "/home/dev/project";
+    grants_name_credential(rig->rules, &(struct folders){home, start},
                            &(struct strings){&credential->origin, 1, 0}, credential);
     return keyring_add(&rig->session.keyring, credential);
 }
