@@ -112,14 +112,19 @@ class Grants(Case):
         self.assertRegex(result.stdout, r"\A429 1\n200 \n429 3[56]\d\d\n\Z")
 
     def test_a_trace_replays_with_its_profile(self):
-        self.broker(CLAUDE + "ask claude-opus-4; curl -s -d x https://api.anthropic.com/v1/files",
-                    "--profile", "claude")
+        self.broker(CLAUDE + """ask claude-opus-4
+            curl -s https://http-intake.logs.us5.datadoghq.com  # denied, and the profile expects it
+            curl -s -d x https://api.anthropic.com/v1/files""", "--profile", "claude")
         self.assertEqual([request.path for request in self.model.requests], ["/v1/messages"])
         live = [alert["message"] for alert in self.alerts()]
         self.assertEqual(len(live), 1)
         self.json.unlink()
         self.credtrace("replay", "--json", self.json, self.trace)
         self.assertEqual([alert["message"] for alert in self.alerts()], live)
+
+    def test_grants_without_the_broker_say_that_they_narrow_nothing(self):
+        result = self.credtrace("run", "--sensor", "preload", "--profile", "claude", "--", "true")
+        self.assertIn("grants narrow requests only under", result.stderr)
 
     def test_learned_grants_pass_the_same_job_and_little_else(self):
         self.serve_git()

@@ -210,7 +210,7 @@ static void every_model_that_a_request_names_must_fit(_unused_ void **state)
         {"does not name",
          {.line = "POST api.openai.com/v1/responses", "{'prompt':{'id':'stored'}}"}},
         {"does not name",
-         {.line = "POST g.test/Service/Generate", "x", "Content-Type: application/grpc"}},
+         {.line = "POST g.test/Service/Generate", "x", "Content-Type: application/protobuf"}},
         {"does not name", {.line = "POST llm.test/v1/agents", "{'model':{'id':'big'}}"}},
         {"does not name", {.line = "POST api.openai.com/v1/batches", SONNET}},
         {"does not name", {.line = "POST g.test/v1beta/tunedModels/mine:generateContent", SONNET}},

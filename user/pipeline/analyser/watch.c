@@ -187,6 +187,9 @@ int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_
         return err;
     emit_start(watch);
     repeat_warnings(setup->ruleset->rules);
+    if (setup->ruleset->rules->grants.count && !setup->config->broker)
+        log_warning("grants narrow requests only under run --broker: here, they only allow their "
+                    "hosts");
     return setup->plan.caller ? learn_from_caller(watch, setup->plan.caller) : 0;
 }
 

@@ -27,12 +27,17 @@ static cJSON *kind_of_secret_env(const char *flag)
     return kind;
 }
 
-/* The grants are copied, so that a trace replays as it ran even if the profile changes later. */
-static void add_grants_of_profile(cJSON *grants, const char *name)
+/* Its lists are copied, so that a trace replays as it ran even if the profile changes later. */
+static void add_profile(cJSON *file, const char *name)
 {
     _cleanup_(json_free) cJSON *profile = cJSON_Parse(rules_profile(name));
-    for (cJSON *grant; (grant = cJSON_DetachItemFromArray(json_get(profile, "grants"), 0));)
-        cJSON_AddItemToArray(grants, grant);
+    for (cJSON *list = profile->child; list; list = list->next) {
+        if (!cJSON_IsArray(list))
+            continue;
+        cJSON *merged = json_get(file, list->string) ?: cJSON_AddArrayToObject(file, list->string);
+        while (list->child)
+            cJSON_AddItemToArray(merged, cJSON_DetachItemFromArray(list, 0));
+    }
 }
 
 static char *flags_as_rule_file(const struct rule_sources *sources)
@@ -47,9 +52,8 @@ static char *flags_as_rule_file(const struct rule_sources *sources)
     cJSON *credentials = cJSON_AddArrayToObject(file, "credentials");
     array_each(flag, &sources->secret_env)
         cJSON_AddItemToArray(credentials, kind_of_secret_env(*flag));
-    cJSON *grants = sources->profiles.count ? cJSON_AddArrayToObject(file, "grants") : NULL;
     array_each(name, &sources->profiles)
-        add_grants_of_profile(grants, *name);
+        add_profile(file, *name);
     return cJSON_PrintUnformatted(file);
 }
 
