@@ -6,6 +6,8 @@
 #define REAL "Zk3v+Qm8/TxW2pLr7YbN5cHd9FsJ4gUe"
 #define FORM "Content-Type: application/x-www-form-urlencoded\n\n"
 #define JSON "Content-Type: application/json; charset=utf-8\n\n"
+#define MULTIPART(boundary) "Content-Type: multipart/form-data; boundary=" boundary "\n\n"
+#define PART(rest) "--b\r\nContent-Disposition: form-data; name=" rest "\r\n"
 #define PLACES                                                                      \
     "header:authorization header:*key header:cookie header:sec-websocket-protocol " \
     "header:x-ms-copy-source query:key body:password body:refresh_token"
@@ -58,6 +60,9 @@ static void a_decoy_is_swapped_in_its_places(void **state)
         "POST https://api.test/oauth/token\n" FORM "grant_type=refresh_token&refresh_token=^",
         "POST https://api.test/oauth/token/\n" JSON "{\"n\": 1.10, \"refresh_token\" :\"$\" }",
         "POST https://api.test/any\n" JSON "{\"a\":{\"b\":\"\\\"}\"},\"password\":\"$\"}",
+        "POST https://api.test/login\n" FORM "{\"password\": \"$\"}",
+        "POST https://api.test/any\n" MULTIPART("b") PART("\"ref\"\r\n\r\nmain")
+            PART("\"password\"\r\n\r\n$") "--b--\r\n",
         "GET http://localhost:8080/\nAuthorization: Bearer $",
         "GET http://plain.test/\nAuthorization: Bearer $",
         "GET http://port.test:8080/\nAuthorization: Bearer $",
@@ -96,6 +101,13 @@ static void a_decoy_anywhere_else_passes_as_it_is(void **state)
         "POST https://api.test/gists\n" JSON "{\"password\":\"$\"} and more",
         "POST https://api.test/gists\n" FORM "{\"content\":\"&password=^&\"}",
         "POST https://api.test/gists\nContent-Type: text/plain\n\npassword=^",
+        "POST https://api.test/gists\n" FORM "{\"a\":\"&content=\",\"password\":\"$\"}",
+        "POST https://api.test/\n" MULTIPART("b")
+            PART("\"password\"; filename=\"a\"\r\n\r\n$") "--b--",
+        "POST https://api.test/\n" MULTIPART("a") PART("\"password\"\r\n\r\n$") "--b--",
+        "POST https://api.test/\n" MULTIPART("b; boundary=a") PART("\"password\"\r\n\r\n$") "--b--",
+        "POST https://api.test/\n" MULTIPART("b")
+            PART("\"file\"\r\n\r\nx" PART("\"password\"\r\n\r\n$")) "--b--",
         "PUT https://api.test/token\n" JSON "{\"password\":\"$\"}",
         "POST https://api.test/upload/files?name=token\n" JSON "{\"refresh_token\":\"$\"}",
         "POST https://api.anthropic.com/v1/messages\n" JSON "{\"password\":\"$\"}",
@@ -138,6 +150,15 @@ static void a_kind_without_places_has_the_usual_ones(void **state)
     assert_lacks(
         &auth_call(*state, "POST https://api.test/\n" JSON "{\"API_TOKEN\":\"%s\"}", decoy)->sent,
         REAL);
+}
+
+static void a_workloads_token_is_traded_at_a_login(void **state)
+{
+    const char *decoy = auth_chain_add(*state, "kubernetes", REAL, "vault.test", NULL)->decoy;
+    const char *body = auth_text(JSON "{\"jwt\":\"%s\"}", decoy);
+    assert_holds(&auth_call(*state, "POST https://vault.test/v1/auth/k/login\n%s", body)->sent,
+                 REAL);
+    assert_lacks(&auth_call(*state, "POST https://vault.test/v1/secret/a\n%s", body)->sent, REAL);
 }
 
 static void a_secret_path_is_swapped(void **state)
@@ -381,6 +402,7 @@ int main(void)
         AUTH_TEST(only_the_place_is_swapped_when_a_decoy_is_in_several),
         AUTH_TEST(a_login_of_unknown_length_is_swapped),
         AUTH_TEST(a_kind_without_places_has_the_usual_ones),
+        AUTH_TEST(a_workloads_token_is_traded_at_a_login),
         AUTH_TEST(a_secret_path_is_swapped),
         AUTH_TEST(a_value_cannot_break_out_of_its_field),
         AUTH_TEST(no_real_value_goes_over_plain_http),

@@ -6,11 +6,19 @@
 #include "base/text.h"
 #include "rules/lists.h"
 
+/* `curl -d` calls JSON a form, and Vault's manual relies on that. As a form it has no value. */
+static bool is_json_as_form(struct slice body)
+{
+    return slice_starts(body, "{") && !slice_has_any(body, "=&");
+}
+
 enum document_syntax document_syntax_of(const struct http_message *message)
 {
     struct slice type = message_media_type(message);
     if (slice_is(type, "application/x-www-form-urlencoded"))
-        return SYNTAX_FORM;
+        return is_json_as_form(slice_of_buffer(&message->body)) ? SYNTAX_JSON : SYNTAX_FORM;
+    if (slice_is(type, "multipart/form-data"))
+        return SYNTAX_MULTIPART;
     if (slice_is(slice_tail(type, 4), "json") || slice_skip(&type, "application/x-amz-json"))
         return SYNTAX_JSON;
     return slice_is(slice_tail(type, 3), "xml") ? SYNTAX_XML : SYNTAX_NONE;
@@ -24,6 +32,34 @@ static bool next_in_form(struct document_reader *reader, struct slice *name, str
     *name = slice_cut(value, '=');
     reader->depth = 1;
     return true;
+}
+
+/* Removes a part and the boundary that ends it. The result's data is NULL if none does. */
+static struct slice take_part(struct slice *text, struct slice boundary)
+{
+    const char *end = memmem(text->data, text->len, boundary.data, boundary.len);
+    if (!end || end - text->data < 2 || memcmp(end - 2, "\r\n", 2) != 0)
+        return (struct slice){0};
+    struct slice part = slice_between(text->data, end - 2);
+    slice_take(text, end - text->data + boundary.len);
+    return part;
+}
+
+static bool next_in_multipart(struct document_reader *reader, struct slice *name,
+                              struct slice *value)
+{
+    if (!reader->boundary.len)
+        reader->boundary = slice_take(&reader->rest, slice_span_not(reader->rest, "\r"));
+    reader->depth = 1;
+    while (reader->boundary.len && slice_skip(&reader->rest, "\r\n") &&
+           (*value = take_part(&reader->rest, reader->boundary)).data) {
+        if (!slice_skip(value, "Content-Disposition: form-data; name=\""))
+            continue;
+        *name = slice_take(value, slice_span(*value, LETTERS DIGITS "-_."));
+        if (slice_skip(value, "\"\r\n\r\n"))
+            return true;
+    }
+    return false;
 }
 
 /* Removes a JSON string whose opening quote is gone, and returns what is between the quotes. */
@@ -92,8 +128,11 @@ static bool set_name(struct document_field *field, enum document_syntax syntax, 
 
 bool document_next(struct document_reader *reader, struct document_field *field)
 {
-    static bool (*const next[])(struct document_reader *, struct slice *, struct slice *) = {
-        [SYNTAX_FORM] = next_in_form, [SYNTAX_JSON] = next_in_json, [SYNTAX_XML] = next_in_xml};
+    static bool (*const next[])(struct document_reader *, struct slice *,
+                                struct slice *) = {[SYNTAX_FORM] = next_in_form,
+                                                   [SYNTAX_MULTIPART] = next_in_multipart,
+                                                   [SYNTAX_JSON] = next_in_json,
+                                                   [SYNTAX_XML] = next_in_xml};
     struct slice name;
     while (reader->syntax && next[reader->syntax](reader, &name, &field->value)) {
         field->depth = reader->depth;
@@ -150,6 +189,10 @@ static void add_xml_entity(struct slice *text, struct buffer *out)
 struct slice document_decode(enum document_syntax syntax, struct slice value, struct buffer *out)
 {
     buffer_truncate(out, 0);
+    if (syntax == SYNTAX_MULTIPART) {
+        buffer_add(out, value.data, value.len);
+        return slice_of_buffer(out);
+    }
     while (value.len) {
         if (syntax == SYNTAX_FORM) {
             size_t before = value.len;
@@ -170,6 +213,10 @@ void document_encode(enum document_syntax syntax, struct slice text, struct buff
 {
     if (syntax == SYNTAX_FORM) {
         percent_encode(text, "", out);
+        return;
+    }
+    if (syntax == SYNTAX_MULTIPART) {
+        buffer_add(out, text.data, text.len);
         return;
     }
     for (size_t i = 0; i < text.len; i++) {

@@ -8,7 +8,8 @@
 
 enum document_syntax {
     SYNTAX_NONE,
-    SYNTAX_FORM, /* also a URL's query */
+    SYNTAX_FORM,      /* also a URL's query */
+    SYNTAX_MULTIPART, /* only the parts that have a name and nothing else, so no files */
     SYNTAX_JSON,
     SYNTAX_XML,
 };
@@ -26,9 +27,10 @@ struct document_reader {
     struct slice rest;
     unsigned depth;
     struct slice key; /* in JSON, the latest one */
+    struct slice boundary;
 };
 
-/* What a message's Content-Type says that its body is. */
+/* What a message's body is, going by its Content-Type. */
 enum document_syntax document_syntax_of(const struct http_message *message);
 /* Returns false at the end. */
 bool document_next(struct document_reader *reader, struct document_field *field);

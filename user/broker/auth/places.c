@@ -72,6 +72,15 @@ static bool is_usual(const struct rules *rules, enum request_part part, const ch
                                  list_matches(rules, LIST_HEAD_LOGIN_PLACES, name));
 }
 
+/* Vault and its like take a workload's token in a field named jwt, and give their own for it. */
+static bool is_traded(const struct exchange *exchange, const struct brokered *credential,
+                      enum request_part part, const char *name)
+{
+    return part == PART_BODY && !strcmp(name, "jwt") &&
+           slice_is_any(slice_of(credential->kind), "kubernetes|jwt") &&
+           endpoint_is_for_logins(&exchange->request);
+}
+
 /*
  * A home may also store files, and a file can look like a login. Whoever can have a real value
  * stored can read it back a few bytes at a time, which no scrubbing would notice.
@@ -91,6 +100,8 @@ bool places_has_field(const struct exchange *exchange, const struct brokered *cr
                       enum request_part part, const char *name)
 {
     const struct rules *rules = exchange->session->rules;
+    if (is_traded(exchange, credential, part, name))
+        return true;
     if (credential->signs || !(credential->places.count ? is_listed(credential, part, name)
                                                         : is_usual(rules, part, name)))
         return false;

@@ -208,13 +208,30 @@ bool swap_reads_body(const struct exchange *exchange)
         fields_count(&request->headers, "content-type") != 1)
         return false;
     enum document_syntax syntax = document_syntax_of(request);
-    return (syntax == SYNTAX_FORM || syntax == SYNTAX_JSON) && !coding_of_message(request) &&
+    return syntax != SYNTAX_NONE && syntax != SYNTAX_XML && !coding_of_message(request) &&
            !exchange_is_prompt(exchange);
 }
 
-/* In a malformed document, the server may take for data what looks like a field here. */
-static bool is_well_formed(enum document_syntax syntax, const struct buffer *body)
+/* Whether the body starts with the boundary that its type states, and the type says no more. */
+static bool has_stated_boundary(const struct http_message *request)
 {
+    struct slice type = slice_of(fields_get(&request->headers, "content-type"));
+    struct slice body = slice_of_buffer(&request->body);
+    slice_cut(&type, ';');
+    type = slice_trim_ascii(type);
+    if (!slice_skip(&type, "boundary=") || !slice_skip(&body, "--"))
+        return false;
+    struct slice stated = slice_unquote(type), first = slice_cut_at(&body, "\r\n");
+    return slice_has_only(stated, LETTERS DIGITS "-_.") && stated.len == first.len &&
+           !memcmp(stated.data, first.data, first.len);
+}
+
+/* In a malformed document, the server may take for data what looks like a field here. */
+static bool is_well_formed(enum document_syntax syntax, const struct http_message *request)
+{
+    const struct buffer *body = &request->body;
+    if (syntax == SYNTAX_MULTIPART)
+        return has_stated_boundary(request);
     _cleanup_(json_wipe) cJSON *root = NULL;
     if (syntax == SYNTAX_JSON)
         return !json_parse(&root, body->data, body->len, NULL);
@@ -240,7 +257,8 @@ static void visit_body(const struct swap_walk *walk)
     if (!body->len || body->len > BODY_SMALL || !swap_reads_body(walk->exchange))
         return;
     enum document_syntax syntax = document_syntax_of(&walk->exchange->request);
-    if (!may_hold_decoy(walk, syntax, slice_of_buffer(body)) || !is_well_formed(syntax, body))
+    if (!may_hold_decoy(walk, syntax, slice_of_buffer(body)) ||
+        !is_well_formed(syntax, &walk->exchange->request))
         return;
     _cleanup_(text_edit_free) struct text_edit edit = {.rest = slice_of_buffer(body)};
     visit_fields(walk, PART_BODY, syntax, &edit);
