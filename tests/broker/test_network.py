@@ -52,9 +52,11 @@ class NetworkCase(Case):
         return json.dumps(self.alerts())
 
     def add_hosts(self, text):
-        hosts = Path("/etc/hosts")
-        self.addCleanup(hosts.write_text, hosts.read_text())
-        hosts.write_text(hosts.read_text() + text)
+        self.extend(Path("/etc/hosts"), text)
+
+    def extend(self, path, text):
+        self.addCleanup(path.write_text, path.read_text())
+        path.write_text(path.read_text() + text)
 
     def serve_greeting(self, name, port):
         def greet(peer):
@@ -131,13 +133,17 @@ class Reach(NetworkCase):
 
     def test_any_port_of_an_allowed_host_works_while_the_sandbox_listens_on_it_too(self):
         self.add_hosts("10.77.0.9 Listed.example.com # a comment\n10.77.0.10 by-address\n"
-                       "127.0.0.1 own.test\n")
+                       "10.77.0.11 narrowed\n127.0.0.1 own.test\n")
+        self.extend(Path("/etc/resolv.conf"), "search svc.test\n")
+        self.serve_greeting("short.svc.test", 9)
         self.names["v6.example.com"] = "2001:db8::6"
         reached = [("any.example.com", port) for port in [1, 22, 443, 31337, 65535]] + [
             ("v6.example.com", 9), ("203.0.113.130", 9), ("2001:db8::9", 9)]
-        for host, port in [*reached, ("10.77.0.9", 9), ("10.77.0.10", 9)]:
+        for host, port in [*reached, ("10.77.0.9", 9), ("10.77.0.10", 9), ("10.77.0.11", 9)]:
             self.serve_greeting(host, port)
-        inside = self.enter("*.example.com", "203.0.113.128/25", "2001:db8::9", "10.77.0.10")
+        inside = self.enter("*.example.com", "203.0.113.128/25", "2001:db8::9", "10.77.0.10",
+                            "short", options=self.rules(grants=[
+                                {"credential": "github", "host": "10.77.0.11", "methods": ["GET"]}]))
         for port in [1, 22, 53, 443, 31337]:
             self.assertIsNone(inside.listen(port))
             self.assertIs(inside.reaches_own_server("localhost", port), True)
@@ -148,6 +154,8 @@ class Reach(NetworkCase):
             self.assertEqual(inside.talk(host, port), f"{host} {port}")
         self.assertEqual(inside.talk("listed.example.com", 9), "10.77.0.9 9")
         self.assertEqual(inside.talk("by-address", 9), "10.77.0.10 9")
+        self.assertIn(inside.talk("narrowed", 9), RESET)
+        self.assertEqual(inside.talk("short", 9), "short.svc.test 9")
         self.leave(inside)
 
     def test_the_callers_loopback_is_reached_only_where_it_is_allowed(self):
@@ -359,6 +367,13 @@ class CallersProxy(NetworkCase):
             peer.sendall(b"\5\0\0\1" + bytes(6))
             copy_both_ways(peer, destination)
 
+    def socks4_proxy(self, peer):
+        _, port, address = struct.unpack("!HH4s", peer.recv(100)[:8])
+        self.asked.append(socket.inet_ntoa(address))
+        with socket.create_connection((self.asked[-1], port)) as destination:
+            peer.sendall(b"\0\x5a" + bytes(6))
+            copy_both_ways(peer, destination)
+
     def test_requests_go_through_it_with_the_real_password_whether_or_not_clients_ask(self):
         self.serve_raw("proxy.corp", 3128, self.http_proxy)
         server = self.serve_far("api.far")
@@ -403,8 +418,19 @@ class CallersProxy(NetworkCase):
         self.leave(inside)
         self.assertEqual(self.asked, ["CONNECT api.far:443"])
 
+    def test_socks_4_is_given_an_address_that_has_been_checked(self):
+        self.serve_raw("proxy.corp", 1080, self.socks4_proxy)
+        server = self.serve("api.example.com")
+        self.names["rebound.example.com"] = "127.0.0.1"
+        self.env["ALL_PROXY"] = "socks4://me@proxy.corp"
+        inside = self.enter("*.example.com")
+        self.assertEqual(inside.get("https://api.example.com"), OK)
+        self.assert_refused(inside.get("https://rebound.example.com"), 403, "not a public address")
+        self.leave(inside)
+        self.assertEqual(self.asked, [server.address])
+
     def test_one_that_cannot_be_used_stops_the_start(self):
-        self.env["HTTPS_PROXY"] = f"socks4://me:{self.password}@proxy.corp"
+        self.env["HTTPS_PROXY"] = f"ftp://me:{self.password}@proxy.corp"
         errors = self.broker("echo started", "--allow", "api.far", status=125).stderr
-        self.assertIn("$HTTPS_PROXY is not a proxy that the broker can use", errors)
+        self.assertRegex(errors, r"\A.*HTTPS_PROXY is not a proxy that the broker can use.*\n\Z")
         self.assert_no_secret(errors)

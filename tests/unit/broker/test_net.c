@@ -163,6 +163,8 @@ static void a_tunnel_reads_no_byte_of_the_destinations(_unused_ void **state)
         {"all_proxy=socks5://u:w@p", BYTES("\5\2\1\0\5\0\0\4sixteen bytes...ptSSH"), "SSH"},
         {"all_proxy=socks5://u:w@p", BYTES("\5\2\1\1"), "did not accept the login"},
         {"all_proxy=socks5://p", BYTES("\5\0\5\5\0\1addrpt"), "answered with SOCKS error 5"},
+        {"all_proxy=socks4a://p", BYTES("\0ZptaddrSSH"), "SSH"},
+        {"all_proxy=socks4a://p", BYTES("\0[ptaddr"), "answered with SOCKS error 91"},
         {"all_proxy=socks5://p", BYTES("HTTP/1.1 400"), "did not answer in SOCKS 5"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -50,6 +50,7 @@ struct dial {
     struct lookup_waiter waiter;
     struct connector *connector;
     struct proxy_tunnel tunnel;
+    char resolved[ADDRESS_TEXT_MAX]; /* the destination, for a proxy that takes no name */
     int socket;
     SSL *tls; /* the innermost session, which owns any other */
 };
@@ -99,7 +100,7 @@ static bool is_relay(const struct dial *dial)
  */
 static bool fall_back(struct dial *dial)
 {
-    if (!is_relay(dial) || !dial->proxy || dial->proxy->scheme == PROXY_SOCKS5)
+    if (!is_relay(dial) || !dial->proxy || !outer_proxy_speaks_http(dial->proxy))
         return false;
     hang_up(dial);
     dial->proxy = NULL;
@@ -154,7 +155,7 @@ static void await_socket(struct dial *dial, short what, dial_step *step)
 static bool needs_tunnel(const struct dial *dial)
 {
     return dial->proxy &&
-           (dial->wants_tls || is_relay(dial) || dial->proxy->scheme == PROXY_SOCKS5);
+           (dial->wants_tls || is_relay(dial) || !outer_proxy_speaks_http(dial->proxy));
 }
 
 static void succeed(struct dial *dial)
@@ -269,7 +270,8 @@ static void open_tunnel(struct dial *dial)
 {
     if (!needs_tunnel(dial))
         return greet_destination(dial);
-    tunnel_begin(&dial->tunnel, dial->proxy, dial->host, dial->port);
+    tunnel_begin(&dial->tunnel, dial->proxy, *dial->resolved ? dial->resolved : dial->host,
+                 dial->port);
     negotiate_tunnel(dial);
 }
 
@@ -286,8 +288,26 @@ static void on_connected(int socket, void *context)
         open_tunnel(dial);
 }
 
+static bool seeks_proxy(const struct dial *dial)
+{
+    return dial->proxy && (dial->proxy->scheme != PROXY_SOCKS4 || *dial->resolved);
+}
+
+static void keep_for_proxy(struct dial *dial, const struct address_list *addresses)
+{
+    size_t at = 0;
+    while (at < addresses->count && !address_is_v4(&addresses->items[at]))
+        at++;
+    if (at == addresses->count)
+        return fail(dial, STATUS_BAD_GATEWAY, "no_address", "SOCKS 4 needs an IPv4 address");
+    address_format(&addresses->items[at], dial->resolved);
+    find_addresses(dial);
+}
+
 static void connect_to(struct dial *dial, const struct address_list *addresses)
 {
+    if (dial->proxy && !seeks_proxy(dial))
+        return keep_for_proxy(dial, addresses);
     dial->connector =
         connector_start(dial->dialer->session->events, addresses,
                         dial->proxy ? dial->proxy->port : dial->port, on_connected, dial);
@@ -303,8 +323,8 @@ static void on_answer(struct lookup_waiter *waiter, const struct address_list *a
 
     struct address_list allowed = {0};
     for (size_t i = 0; i < addresses->count; i++) {
-        if (dial->proxy || policy_allows_answer(dial->dialer->session->rules, dial->host,
-                                                &addresses->items[i], dial->port))
+        if (seeks_proxy(dial) || policy_allows_answer(dial->dialer->session->rules, dial->host,
+                                                      &addresses->items[i], dial->port))
             address_list_add(&allowed, &addresses->items[i]);
     }
     if (allowed.count)
@@ -332,7 +352,7 @@ static void find_addresses(struct dial *dial)
 {
     if (dial->dialer->session->revoked)
         return refuse(dial, STATUS_FORBIDDEN, "revoked", "the sandbox has been revoked");
-    const char *host = dial->proxy ? dial->proxy->host : dial->host;
+    const char *host = seeks_proxy(dial) ? dial->proxy->host : dial->host;
     struct address_list fixed = {0};
     if (find_without_dns(host, &fixed))
         return connect_to(dial, &fixed);

@@ -32,10 +32,10 @@ typedef void dial_handler(const struct dialled *dialled, const struct refusal *f
 
 /*
  * In the supervisor: appends what dialer_new() needs of the caller's environment, such as its proxy
- * variables and the certificates that it trusts.
+ * variables and the certificates that it trusts. Errors are logged.
  */
-void dialer_gather_settings(const struct strings *environment, uid_t uid, gid_t gid,
-                            struct buffer *settings);
+int dialer_gather_settings(const struct strings *environment, uid_t uid, gid_t gid,
+                           struct buffer *settings);
 /* It runs in the confined proxy. Errors are logged. */
 int dialer_new(struct dialer **out, struct broker_session *session, struct slice settings);
 void dialer_free(struct dialer **dialer);

@@ -15,8 +15,23 @@
 #define WITH_SYSTEM "S"
 #define WITHOUT_SYSTEM "N"
 
-void dialer_gather_settings(const struct strings *environment, uid_t uid, gid_t gid,
-                            struct buffer *settings)
+static int check_proxies(const struct strings *environment)
+{
+    _cleanup_(outer_proxies_free) struct outer_proxies proxies = {0};
+    outer_proxies_load(&proxies, environment);
+    for (size_t use = 0; use < PROXY_USES; use++) {
+        if (proxies.by_use[use].scheme == PROXY_MALFORMED)
+            return log_error(EINVAL,
+                             "$%s is not a proxy that the broker can use: it takes "
+                             "[USER:PASSWORD@]HOST[:PORT] after http://, https://, socks4:// or "
+                             "socks5://",
+                             proxies.by_use[use].variable);
+    }
+    return 0;
+}
+
+int dialer_gather_settings(const struct strings *environment, uid_t uid, gid_t gid,
+                           struct buffer *settings)
 {
     array_each(variable, environment) {
         if (outer_proxies_need(*variable))
@@ -26,6 +41,7 @@ void dialer_gather_settings(const struct strings *environment, uid_t uid, gid_t 
     buffer_add_text(settings,
                     certificates_exclude_system(environment) ? WITHOUT_SYSTEM : WITH_SYSTEM);
     certificates_add_callers(settings, (struct user_ids){uid, gid}, environment);
+    return check_proxies(environment);
 }
 
 static void load_proxies(struct outer_proxies *proxies, struct slice *settings)
@@ -43,13 +59,6 @@ int dialer_new(struct dialer **out, struct broker_session *session, struct slice
     _cleanup_(dialer_free) struct dialer *dialer = xalloc(sizeof(*dialer));
     dialer->session = session;
     load_proxies(&dialer->proxies, &settings);
-    for (size_t use = 0; use < PROXY_USES; use++) {
-        if (dialer->proxies.by_use[use].scheme == PROXY_MALFORMED)
-            return log_error(EINVAL,
-                             "$%s is not a proxy that the broker can use: it takes "
-                             "[USER:PASSWORD@]HOST[:PORT] after http://, https:// or socks5://",
-                             dialer->proxies.by_use[use].variable);
-    }
     bool with_system = !slice_skip(&settings, WITHOUT_SYSTEM);
     dialer->trust = trust_new(settings, with_system);
     dialer->lookups = lookups_new(session->events, RESOLVER_SETTINGS);
@@ -71,7 +80,7 @@ bool dialer_is_proxy(const struct dialer *dialer, const char *host, uint16_t por
 {
     for (size_t use = 0; use < PROXY_USES; use++) {
         const struct outer_proxy *proxy = &dialer->proxies.by_use[use];
-        if (outer_proxy_is_shown(proxy) && (port == PORT_ANY || port == proxy->port) &&
+        if (outer_proxy_speaks_http(proxy) && (port == PORT_ANY || port == proxy->port) &&
             host_is_same(proxy->host, host))
             return true;
     }

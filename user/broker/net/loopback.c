@@ -91,7 +91,7 @@ static void add_proxies(struct endpoint_list *list, const struct strings *enviro
     _cleanup_(outer_proxies_free) struct outer_proxies proxies = {0};
     outer_proxies_load(&proxies, environment);
     for (size_t i = 0; i < PROXY_USES; i++) {
-        if (outer_proxy_is_shown(&proxies.by_use[i]))
+        if (outer_proxy_speaks_http(&proxies.by_use[i]))
             add_host(list, proxies.by_use[i].host, proxies.by_use[i].port);
     }
 }

@@ -22,6 +22,7 @@ static const struct {
     uint16_t port;
 } schemes[] = {
     {"http://", PROXY_HTTP, 80},       {"https://", PROXY_HTTPS, 443},
+    {"socks4://", PROXY_SOCKS4, 1080}, {"socks4a://", PROXY_SOCKS4A, 1080},
     {"socks5://", PROXY_SOCKS5, 1080}, {"socks5h://", PROXY_SOCKS5, 1080},
     {"socks://", PROXY_SOCKS5, 1080},  {"", PROXY_HTTP, 80},
 };
@@ -129,7 +130,7 @@ const struct outer_proxy *outer_proxies_choose(const struct outer_proxies *proxi
     return proxy;
 }
 
-bool outer_proxy_is_shown(const struct outer_proxy *proxy)
+bool outer_proxy_speaks_http(const struct outer_proxy *proxy)
 {
     return proxy->scheme == PROXY_HTTP || proxy->scheme == PROXY_HTTPS;
 }

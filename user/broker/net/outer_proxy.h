@@ -15,6 +15,8 @@ enum proxy_scheme {
     PROXY_MALFORMED,
     PROXY_HTTP,
     PROXY_HTTPS,
+    PROXY_SOCKS4, /* takes only IPv4 addresses */
+    PROXY_SOCKS4A,
     PROXY_SOCKS5,
 };
 
@@ -41,7 +43,7 @@ void outer_proxies_free(struct outer_proxies *proxies);
 /* The proxy for a destination, or NULL to dial it directly. */
 const struct outer_proxy *outer_proxies_choose(const struct outer_proxies *proxies,
                                                enum proxy_use use, const char *host, uint16_t port);
-/* Whether the broker stands in for it inside the sandbox. It does not speak SOCKS to clients. */
-bool outer_proxy_is_shown(const struct outer_proxy *proxy);
+/* The broker stands in for such a proxy inside the sandbox, but not for one that speaks SOCKS. */
+bool outer_proxy_speaks_http(const struct outer_proxy *proxy);
 /* Appends the name of each variable that holds a SOCKS proxy. */
 void outer_proxies_list_socks(const struct strings *environment, struct strings *names);

@@ -135,13 +135,27 @@ static bool allows_address(const struct rules *rules, const struct address *addr
     return hosts_allow(&rules->allow, address_format(address, text), port);
 }
 
-/* The hosts file is the user's own, so a name there is another spelling of its addresses. */
+static bool has_grants(const struct rules *rules, const struct address *address, uint16_t port)
+{
+    char text[ADDRESS_TEXT_MAX];
+    array_each(grant, &rules->grants) {
+        if (hosts_allow(&grant->hosts, address_format(address, text), port))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The hosts file is the user's own, so a name there is another spelling of its addresses. Grants
+ * know a host by one spelling, and another must not be a way round them.
+ */
 static bool allows_listed_name(const struct rules *rules, const char *name, uint16_t port)
 {
     struct address_list listed = {0};
     bool allowed = hosts_file_find(name, &listed);
     for (size_t i = 0; allowed && i < listed.count; i++)
-        allowed = allows_address(rules, &listed.items[i], port);
+        allowed = allows_address(rules, &listed.items[i], port) &&
+                  (port == PORT_ANY || !has_grants(rules, &listed.items[i], port));
     return allowed;
 }
 

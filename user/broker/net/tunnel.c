@@ -26,6 +26,12 @@ enum {
     SOCKS_REPLY_HEAD = 4,
 };
 
+enum {
+    SOCKS4_VERSION = 4,
+    SOCKS4_GRANTED = 90,
+    SOCKS4_REPLY = 8,
+};
+
 #define add_bytes(buffer, ...) \
     buffer_add(buffer, (uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
 
@@ -152,14 +158,40 @@ static void greet_socks(struct proxy_tunnel *tunnel)
     tunnel->stage = read_socks_method;
 }
 
+static int read_socks4_reply(struct proxy_tunnel *tunnel)
+{
+    if (missing(tunnel, SOCKS4_REPLY))
+        return missing(tunnel, SOCKS4_REPLY);
+    uint8_t result = tunnel->in.data[1];
+    return result == SOCKS4_GRANTED ? 0 : fail_with_code(tunnel, "SOCKS error", result);
+}
+
+/* In SOCKS 4a, the address 0.0.0.1 says that a name follows. */
+static void ask_socks4(struct proxy_tunnel *tunnel)
+{
+    struct address address;
+    bool by_name = !address_parse(&address, tunnel->host) || !address_is_v4(&address);
+    if (by_name)
+        address = address_constant("0.0.0.1");
+    add_bytes(&tunnel->out, SOCKS4_VERSION, SOCKS_CONNECT, tunnel->port >> 8,
+              tunnel->port & UINT8_MAX);
+    buffer_add(&tunnel->out, address_v4_bytes(&address), sizeof(struct in_addr));
+    buffer_format(&tunnel->out, "%s%c", buffer_text(&tunnel->proxy->user), '\0');
+    if (by_name)
+        buffer_add(&tunnel->out, tunnel->host, strlen(tunnel->host) + 1);
+    tunnel->stage = read_socks4_reply;
+}
+
 void tunnel_begin(struct proxy_tunnel *tunnel, const struct outer_proxy *proxy, const char *host,
                   uint16_t port)
 {
     *tunnel = (struct proxy_tunnel){.proxy = proxy, .host = host, .port = port};
-    if (proxy->scheme == PROXY_SOCKS5)
+    if (outer_proxy_speaks_http(proxy))
+        ask_with_connect(tunnel);
+    else if (proxy->scheme == PROXY_SOCKS5)
         greet_socks(tunnel);
     else
-        ask_with_connect(tunnel);
+        ask_socks4(tunnel);
 }
 
 int tunnel_advance(struct proxy_tunnel *tunnel)

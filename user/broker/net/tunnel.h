@@ -1,5 +1,5 @@
 /*
- * Asks the caller's proxy for a tunnel, with CONNECT or SOCKS 5. It does no I/O: the caller sends
+ * Asks the caller's proxy for a tunnel, with CONNECT or SOCKS. It does no I/O: the caller sends
  * what is in `out`, and then adds to `in` as many bytes as tunnel_advance() asks for. So no byte
  * from the destination is read, even if the destination speaks first.
  */

@@ -14,9 +14,12 @@ static int send_settings(const struct proxy_process *proxy, const struct proxy_s
     array_each(text, settings->rule_files)
         ipc_add_string(&rules, *text);
     _cleanup_(ipc_message_free) struct ipc_message dialer = {.type = PROXY_DIALER};
-    dialer_gather_settings(settings->environment, settings->uid, settings->gid, &dialer.data);
+    int err =
+        dialer_gather_settings(settings->environment, settings->uid, settings->gid, &dialer.data);
+    if (err)
+        return err;
 
-    int err = ipc_send(proxy->worker.socket, &rules) ?: ipc_send(proxy->worker.socket, &dialer);
+    err = ipc_send(proxy->worker.socket, &rules) ?: ipc_send(proxy->worker.socket, &dialer);
     return err ? log_errno(err, "cannot start %s", PROXY_NAME) : 0;
 }
 
