@@ -1,6 +1,7 @@
 """What the sandbox holds in place of the caller's secrets, and what becomes of the real files."""
 import base64
 import json
+import os
 import re
 import subprocess
 import urllib.parse
@@ -9,7 +10,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
-from support import PATIENCE, PROGRAM, Case, as_json, wait_for
+from support import PATIENCE, PROGRAM, ROOT_FOR_USER, Case, as_json, layout, wait_for
 
 # Prints the variables, the arguments, and the files that the arguments name.
 DUMP = """import json, os, sys
@@ -72,6 +73,7 @@ class View(DecoyCase):
              same, "utf-8"),
             (".bash_history", "ls\nexport DB_PASSWORD='@S'\ncurl -u dev:@S a.test\n", same, "utf-8"),
             (self.project / "packages/api/.env", "PORT=80\nAPI_KEY=\"@S\" # ours\n", same, "utf-8"),
+            (".aws/credentials.bak", "[a]\naws_secret_access_key = @S\n", same, "utf-8"),
             ("src/other/.env.local", "API_KEY=@S", same, "utf-8"),
         ]
         paths = []
@@ -165,6 +167,18 @@ class View(DecoyCase):
         self.assert_all_are_decoys()
         self.assertEqual(self.files[path].split(b".")[:2], path.read_bytes().split(b".")[:2])
 
+    def test_a_file_that_only_a_group_may_read_gets_a_decoy(self):
+        if os.geteuid():
+            self.skipTest("SKIPPED: needs root")
+        groups, path = Path("/etc/group"), Path("/etc/msmtprc")
+        self.addCleanup(groups.write_text, groups.read_text())
+        groups.write_text(groups.read_text() + f"senders:x:777:{layout.USER}\n")
+        self.addCleanup(self.write(path, "password {{password}}\n", 0o640).unlink)
+        os.chown(path, 0, 777)
+        self.look([path], "--sensor", "preload", mode=ROOT_FOR_USER)
+        self.assert_all_are_decoys()
+        self.assertRegex(self.files[path], rb"^password \w{28}$")
+
 
 class Fates(DecoyCase):
     def test_the_start_says_what_becomes_of_each_secret(self):
@@ -187,8 +201,11 @@ class Fates(DecoyCase):
         linked = self.write("dotfiles/logins", "machine a.test login dev password {{password}}\n")
         (self.home / ".netrc").symlink_to(linked)
         passed = [self.home / ".netrc", self.write(".ssh/id_ed25519", "{{ssh}}\n")]
+        passed.append(self.write("cluster", "users:\n- user:\n    token: {{opaque.2}}\n"))
+        self.env["KUBECONFIG"] = str(passed[-1])
         other = self.write(".ssh-old/.env", "API_KEY={{opaque}}\n")
-        self.look([*passed, other], "--pass", "NPM_TOKEN", "--pass", linked, "--pass=~/.ssh")
+        self.look([*passed, other], "--pass", "NPM_TOKEN", "--pass", linked, "--pass=~/.ssh",
+                  "--pass", "KUBECONFIG")
         self.assertEqual(self.variables["NPM_TOKEN"], self.fake("npm"))
         self.assertNotEqual(self.variables["GITHUB_TOKEN"], self.fake("github"))
         self.assertEqual([path for path in self.files if self.files[path] == path.read_bytes()],

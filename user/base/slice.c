@@ -157,6 +157,13 @@ int hex_digit_value(char digit)
     return isdigit((uint8_t)digit) ? digit - '0' : tolower((uint8_t)digit) - 'a' + 10;
 }
 
+void slice_encode_base64(struct slice bytes, int variant, struct buffer *out)
+{
+    size_t size = sodium_base64_encoded_len(bytes.len, variant); /* with the NUL */
+    sodium_bin2base64(buffer_extend(out, size - 1), size, (const uint8_t *)bytes.data, bytes.len,
+                      variant);
+}
+
 struct slice slice_percent_decode(struct slice text, struct buffer *out)
 {
     size_t len = out->len;

@@ -93,6 +93,8 @@ struct slice slice_take_line(struct slice *text);
 bool slice_is_text(struct slice text);
 /* Appends the bytes that base64 of either alphabet stands for. Padding is optional. */
 bool slice_decode_base64(struct slice text, struct buffer *out);
+/* Appends the base64 of the bytes, in one of libsodium's sodium_base64_VARIANT_ forms. */
+void slice_encode_base64(struct slice bytes, int variant, struct buffer *out);
 /* Appends the text with each %XX decoded, and returns all that the buffer then holds. */
 struct slice slice_percent_decode(struct slice text, struct buffer *out);
 /* The value of a hexadecimal digit, or -1. */

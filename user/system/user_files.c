@@ -25,6 +25,11 @@ static struct {
     struct strings paths;
 } updatable;
 
+static struct {
+    const gid_t *items;
+    int count;
+} other_groups;
+
 struct own_groups {
     gid_t *items;
     int count;
@@ -48,7 +53,10 @@ static struct own_groups act_as_user(const struct ipc_message *request)
     own.items = xrealloc(NULL, own.count + 1, sizeof(gid_t));
     own.count = MAX(getgroups(own.count, own.items), 0);
     uid_t uid = request->numbers[0];
-    act_as(uid, request->numbers[1], own.items, uid == geteuid() ? own.count : 0);
+    if (uid == geteuid())
+        act_as(uid, request->numbers[1], own.items, own.count);
+    else
+        act_as(uid, request->numbers[1], other_groups.items, other_groups.count);
     return own;
 }
 
@@ -184,6 +192,12 @@ void user_files_offer_services(void)
     service_offer(serve_open, NULL);
     service_offer(serve_resolve, NULL);
     service_offer(serve_walk, NULL);
+}
+
+void user_files_use_groups(const gid_t *groups, size_t count)
+{
+    other_groups.items = groups;
+    other_groups.count = (int)count;
 }
 
 static int serve_allow_updates(const struct ipc_message *request,

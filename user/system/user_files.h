@@ -27,6 +27,8 @@ char *user_files_resolve(struct user_ids user, const char *path);
 bool user_files_walk(struct user_ids user, const char *folder, size_t limit, struct strings *paths);
 
 void user_files_offer_services(void);
+/* In the supervisor: another user's files are reached with these groups too. It borrows them. */
+void user_files_use_groups(const gid_t *groups, size_t count);
 
 /* Names the only files that may be updated. Only the first call counts, before watched code runs.
  */

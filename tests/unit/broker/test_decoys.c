@@ -91,6 +91,7 @@ static void a_value_without_a_shape_keeps_its_alphabet(_unused_ void **state)
         {"p@ss:/W0rd!", "", ALNUM},
         {"!#%&*", "", ALNUM},
         {"p\xc3\xa4ssword", "", ALNUM},
+        {"eyJ{a20}.eyJ{a40}.x", "", ALNUM "."},
         {"x", "", ALNUM},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases) * ROUNDS; i++) {

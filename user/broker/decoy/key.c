@@ -213,17 +213,16 @@ bool decoy_make_key(struct slice body, struct buffer *out)
     struct slice key = slice_of_buffer(&bytes);
     int variant =
         body.len % 4 ? sodium_base64_VARIANT_ORIGINAL_NO_PADDING : sodium_base64_VARIANT_ORIGINAL;
-    size_t size = sodium_base64_encoded_len(key.len, variant);
     struct rsa_layout rsa;
     bool is_rsa = rsa_layout_of(key, &rsa);
     struct slice part = is_rsa ? rsa.numbers[RSA_D] : sole_private_part(key);
-    if (part.len < PRIVATE_SIZE_MIN || size - 1 != body.len)
+    if (part.len < PRIVATE_SIZE_MIN || sodium_base64_encoded_len(key.len, variant) != body.len + 1)
         return false;
 
     if (is_rsa)
         replace_rsa(&rsa);
     else
         replace_scalar(key, part);
-    sodium_bin2base64(buffer_extend(out, size - 1), size, writable(key), key.len, variant);
+    slice_encode_base64(key, variant, out);
     return true;
 }

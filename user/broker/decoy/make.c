@@ -59,9 +59,12 @@ static void find_random_part(struct decoy_plan *plan)
         plan->kind = token.kind;
         plan->random = token.random;
     }
-    /* What stands before a JWT may be a secret of its own, unless it is as short as a prefix. */
-    if (jwt_split(real, &jwt) &&
-        (plan->kind || slice_find(real, "eyJ") <= real.data + PREFIX_MAX)) {
+    /*
+     * What stands before a JWT may be a secret of its own, unless it is as short as a prefix. So
+     * may the claims of one that has no real signature.
+     */
+    if (jwt_split(real, &jwt) && jwt.signature.len >= MATCH_LEN &&
+        (plan->kind || slice_find(real, "eyJ") - real.data <= PREFIX_MAX)) {
         plan->random = (struct span){jwt.signature.data - real.data, real.len};
         plan->ends_base64 = jwt.signature.len % 4;
     }

@@ -51,6 +51,20 @@ static void pass_matched(const struct value_match *match, void *holdings)
         secret->fate = FATE_PASSED;
 }
 
+/* To pass a variable such as KUBECONFIG is to pass the credential files that it names. */
+static void add_named_files(const struct holdings *holdings, const char *value,
+                            struct strings *paths)
+{
+    _cleanup_free_ char *list = xstrdup(value);
+    for (char *rest = list, *item; (item = strsep(&rest, ":"));) {
+        _cleanup_free_ char *path = path_from(holdings->options.directory, item);
+        array_each(held, &holdings->texts) {
+            if (held->type == HELD_FILE && text_equal(held->name, path))
+                strings_add_once(paths, held->resolved);
+        }
+    }
+}
+
 static bool is_named(const struct holdings *holdings, const struct held_text *held,
                      const struct strings *paths)
 {
@@ -62,7 +76,10 @@ static bool is_named(const struct holdings *holdings, const struct held_text *he
 int pass_apply(struct holdings *holdings, struct strings *paths)
 {
     array_each(entry, holdings->options.pass) {
-        int err = holdings_variable(holdings, *entry) ? 0 : add_path(holdings, *entry, paths);
+        const char *value = holdings_variable(holdings, *entry);
+        if (value)
+            add_named_files(holdings, value, paths);
+        int err = value ? 0 : add_path(holdings, *entry, paths);
         if (err)
             return err;
     }

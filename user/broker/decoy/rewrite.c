@@ -128,9 +128,7 @@ static void encode_like(struct slice model, struct slice bytes, struct buffer *o
     bool is_url = slice_has_any(model, "-_"), is_padded = model.len % 4 == 0;
     int variant = is_url ? sodium_base64_VARIANT_URLSAFE_NO_PADDING
                          : sodium_base64_VARIANT_ORIGINAL_NO_PADDING;
-    size_t size = sodium_base64_encoded_len(bytes.len, variant);
-    sodium_bin2base64(buffer_extend(out, size - 1), size, (const uint8_t *)bytes.data, bytes.len,
-                      variant);
+    slice_encode_base64(bytes, variant, out);
     while (is_padded && out->len % 4)
         buffer_add_char(out, '=');
 }

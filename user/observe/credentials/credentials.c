@@ -190,11 +190,17 @@ void credential_learn_stand_in(const struct finding_source *source, const char *
     learn(source, &(struct finding){.value = name, .len = strlen(name)}, kind, false);
 }
 
+/* The broker spells some homes as URLs. A fact has only their hosts and ports. */
 static text_list safe_homes(const struct observer_shared *shared, text_list homes,
                             struct strings *safe)
 {
+    _cleanup_(hosts_free) struct hosts patterns = {0};
     array_each(home, &homes)
-        strings_add(safe, safe_home(shared, *home));
+        hosts_add(&patterns, *home);
+    array_each(pattern, &patterns) {
+        _cleanup_free_ char *home = host_pattern_format(pattern);
+        strings_add_once(safe, safe_home(shared, home));
+    }
     return text_list_of(safe);
 }
 

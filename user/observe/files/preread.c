@@ -57,14 +57,31 @@ static void learn_homes(const struct preread *search, const struct file_class *c
                   expanded.len, NULL, credential_learn, &source);
 }
 
+/* A backup holds what its original did, as credentials.bak and .claude.json.backup.17 do. */
+static bool classify_backup(const struct preread *search, const char *path,
+                            struct file_class *class)
+{
+    static const char *const marks[] = {"~", ".bak", ".backup", ".old", ".orig", ".save"};
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+        const char *mark = strstr(path_basename(path), marks[i]);
+        _cleanup_free_ char *original = mark ? xmemdup(path, mark - path) : NULL;
+        if (original && catalogue_classify(files_catalogue(search->files), search->actor->sandbox,
+                                           original, class)) {
+            class->path = path;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void learn_path(const struct preread *search, const char *path)
 {
     const struct actor *actor = search->actor;
     struct file_class class;
-    _cleanup_close_ int fd =
-        catalogue_classify(files_catalogue(search->files), actor->sandbox, path, &class)
-            ? user_files_open(search->user, path)
-            : -1;
+    bool is_wanted =
+        catalogue_classify(files_catalogue(search->files), actor->sandbox, path, &class) ||
+        (actor->shared->listener && classify_backup(search, path, &class));
+    _cleanup_close_ int fd = is_wanted ? user_files_open(search->user, path) : -1;
     if (fd < 0)
         return;
     files_add(search->files, actor, &class, fd);

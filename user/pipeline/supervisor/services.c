@@ -31,6 +31,8 @@ void services_offer_all(struct watch_setup *setup)
 
     if (setup->config->broker) {
         sandbox_view_offer_service(&setup->view);
+        /* Each credential file that the command could read needs a decoy. */
+        user_files_use_groups(setup->plan.caller->groups.items, setup->plan.caller->groups.count);
         user_files_offer_updates(); /* to save a rotated token where the old one was */
     }
 

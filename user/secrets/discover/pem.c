@@ -135,9 +135,7 @@ bool scan_binary_key(const struct search *search, struct slice bytes)
         return false;
 
     _cleanup_(buffer_free) struct buffer body = {0};
-    size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
-    sodium_bin2base64(buffer_extend(&body, size), size, (const uint8_t *)bytes.data, bytes.len,
-                      sodium_base64_VARIANT_ORIGINAL);
+    slice_encode_base64(bytes, sodium_base64_VARIANT_ORIGINAL, &body);
     /* The matcher finds these bytes in base64 too. */
     report_key(search, slice_of(body.data), private_part(bytes), bytes);
     return true;

@@ -101,8 +101,5 @@ void rclone_obscure(struct slice password, struct buffer *out)
     buffer_add(&sealed, plain.data, BLOCK);
     buffer_add(&plain, password.data, password.len);
     apply_stream(&plain, &sealed);
-    const int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
-    size_t size = sodium_base64_encoded_len(sealed.len, variant);
-    sodium_bin2base64(buffer_extend(out, size - 1), size, (uint8_t *)sealed.data, sealed.len,
-                      variant);
+    slice_encode_base64(slice_of_buffer(&sealed), sodium_base64_VARIANT_URLSAFE_NO_PADDING, out);
 }
