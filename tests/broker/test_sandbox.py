@@ -141,8 +141,6 @@ class Command(SandboxCase):
                 wait_for(lambda: not self.processes_inside(), "the sandbox's end")
 
     def test_an_agent_can_make_its_own_sandbox(self):
-        if not shutil.which("bwrap"):
-            self.skipTest("SKIPPED: needs bubblewrap")
         self.write(".netrc", NETRC)
         result = self.broker("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc "
                              "cat ~/.netrc")
@@ -255,6 +253,8 @@ class Reach(SandboxCase):
 
         own = "import socket; s = socket.socket(socket.AF_UNIX); s.bind('own'); s.listen()\n"
         self.assertEqual(self.ask(shlex.join(["python3", "-c", own + KNOCK, "own"])), "open")
+        own = own.replace("own", str(hidden[2]))
+        self.assertEqual(self.ask(shlex.join(["python3", "-c", own + KNOCK, str(hidden[2])])), "open")
         self.finish()
 
 
@@ -266,7 +266,7 @@ class Files(SandboxCase):
         before = real.read_text(), linked.read_text()
         self.start_shell()
         self.assertEqual(self.ask(f"stat -c %a:%Y {real}"), f"640:{int(real.stat().st_mtime)}")
-        for line in [f"sed -i s/a/b/ {real}", f"rm {real}", f"mv {real} ~/x", "mv ~/.config ~/x",
+        for line in [f"echo >~/new; mv ~/new {real}", f"rm {real}", f"mv {real} ~/x", "mv ~/.config ~/x",
                      "mv ~/.config/gh ~/x", "sed -i s/a/b/ ~/.netrc", "mv ~/dotfiles ~/x"]:
             self.assertIn("Device or resource busy", self.ask(line), line)
         rename = "import os; os.rename('new', '../.config/gh/config.yml')"
@@ -278,6 +278,33 @@ class Files(SandboxCase):
 
     def kept_copies(self, real):
         return list(self.home.glob(f".local/state/credtrace/edits/*/*-{real.name}.decoy"))
+
+    def test_a_draft_can_be_renamed_over_a_decoy(self):
+        real = self.write(HOSTS, HOSTS_TEXT)
+        before = real.read_text()
+        at_folder = ("import os; folder = os.open('gh', os.O_RDONLY); "
+                     "os.rename('new', 'hosts.yml', src_dir_fd=folder, dst_dir_fd=folder)")
+        self.start_shell()
+        self.assertEqual(self.ask(f"sed -i 1s/^/x./ {real}; head -n1 {real}"), "x.github.com:")
+        self.assertEqual(self.ask(f'cd ~/.config; echo a >gh/new; chmod 400 gh/new; '
+                                  f'python3 -c "{at_folder}"; stat -c %a gh/*; cat gh/*'), "400\na")
+        self.assertEqual(self.ask("cd gh; echo b >new; mv -f new hosts.yml; cat *"), "b")
+        self.assertIn("wrote to the decoy", self.finish())
+        self.assertEqual([copy.read_text() for copy in self.kept_copies(real)], ["b\n"])
+        self.assertEqual((real.read_text(), list(real.parent.iterdir())), (before, [real]))
+
+    def test_a_rename_respects_an_agents_own_sandbox(self):
+        real = self.write(".netrc", NETRC)
+        result = self.broker(f"bwrap --dev-bind / / --ro-bind {real} {real} sed -i d {real};"
+                             f"cat {real}")
+        self.assertIn("Device or resource busy", result.stderr)
+        self.assertIn("login octo", result.stdout)
+
+    def test_the_mounts_show_no_second_way_to_a_folder(self):
+        self.write(HOSTS, HOSTS_TEXT)
+        points = self.broker("cut -d' ' -f5 /proc/self/mountinfo").stdout.split()
+        self.assertEqual([point for point in points if point.endswith("/tmp")],
+                         ["/tmp"] * points.count("/tmp"))
 
     def test_a_write_is_kept_apart_even_after_kill_9(self):
         real = self.write(".netrc", NETRC)

@@ -12,6 +12,7 @@ const struct builtin_file builtin_files[] = {
      "  \"match\": {\"fact\": \"exec\"}}]}"},
     {0},
 };
+const struct builtin_file builtin_profiles[] = {{0}};
 
 static void look_up(const struct rules *rules, const char *text, size_t len)
 {

@@ -179,7 +179,8 @@ static bool is_covered_by_broker(const struct engine_sandbox *sandbox, const str
     const struct credential_store *store = &sandbox->known.credentials;
     return store->is_brokered &&
            slice_is_any(slice_of(gap->cause),
-                        "unseen_executable|raw_system_calls|io_uring|foreign_abi|proxy_command") &&
+                        "unseen_executable|raw_system_calls|io_uring|foreign_abi|proxy_command|"
+                        "message_unsent") &&
            !credential_store_has_real(store);
 }
 
@@ -187,14 +188,21 @@ static bool is_covered_by_broker(const struct engine_sandbox *sandbox, const str
 static void add_gap(struct engine *engine, struct engine_sandbox *sandbox,
                     const struct gap_fact *gap)
 {
+    bool is_covered = is_covered_by_broker(sandbox, gap);
+    if (sandbox == engine->outside) {
+        is_covered = table_count(engine->sandboxes);
+        table_each(entry, engine->sandboxes) {
+            struct engine_sandbox *each = table_value(entry);
+            if (is_covered_by_broker(each, gap))
+                continue;
+            is_covered = false;
+            totals_add_gap(&each->known.totals, gap);
+        }
+    }
+    if (is_covered)
+        return;
     totals_add_gap(&engine->totals, gap);
     totals_add_gap(&sandbox->known.totals, gap);
-    if (sandbox != engine->outside)
-        return;
-    table_each(entry, engine->sandboxes) {
-        struct engine_sandbox *each = table_value(entry);
-        totals_add_gap(&each->known.totals, gap);
-    }
 }
 
 static void end_watch(struct engine *engine, int32_t status)
@@ -254,8 +262,7 @@ static void apply(struct engine *engine, struct engine_sandbox *sandbox,
         channel_remove(&engine->channels, fact->channel.channel);
         break;
     case FACT_GAP:
-        if (!is_covered_by_broker(sandbox, &fact->gap))
-            add_gap(engine, sandbox, &fact->gap);
+        add_gap(engine, sandbox, &fact->gap);
         break;
     default:
         break;

@@ -25,7 +25,7 @@ static int status_of(struct rig_peer *client)
 static void say_bytewise(struct rig_peer *peer, const char *text)
 {
     for (; *text; text++)
-        rig_send(rig, peer, (struct slice){text, 1});
+        rig_send(proxy, peer, (struct slice){text, 1});
 }
 
 static void a_request_with_two_readings_is_refused(_unused_ void **state)
@@ -91,9 +91,9 @@ static void a_request_with_two_readings_is_refused(_unused_ void **state)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         struct rig_peer *client = client_saying(cases[i].request);
-        if (status_of(client) != cases[i].status || rig->servers.count)
+        if (status_of(client) != cases[i].status || proxy->servers.count)
             fail_msg("%s\ngot: %s", cases[i].request, heard(client));
-        rig_hang_up(rig, client, SHUT_RDWR);
+        rig_hang_up(proxy, client, SHUT_RDWR);
     }
 }
 
@@ -132,7 +132,7 @@ static void an_oversized_head_is_refused(_unused_ void **state)
     say(client, many.data);
     say(client, "\r\n");
     assert_int_equal(status_of(client), 431);
-    assert_int_equal(rig->servers.count, 0);
+    assert_int_equal(proxy->servers.count, 0);
 }
 
 static void a_request_is_written_anew(_unused_ void **state)
@@ -163,9 +163,9 @@ static void a_request_is_written_anew(_unused_ void **state)
         assert_string_equal(heard(last_server()), cases[i / 2].forwarded ?: cases[i / 2].sent);
         say(last_server(), OK_EMPTY);
         assert_int_equal(status_of(client), 200);
-        rig_hang_up(rig, client, SHUT_RDWR);
+        rig_hang_up(proxy, client, SHUT_RDWR);
     }
-    assert_int_equal(rig->servers.count, 1);
+    assert_int_equal(proxy->servers.count, 1);
 }
 
 static void a_response_is_written_anew(_unused_ void **state)
@@ -188,14 +188,14 @@ static void a_response_is_written_anew(_unused_ void **state)
         (i % 2 ? say_bytewise : say)(last_server(), cases[i / 2].sent);
         assert_string_equal(heard(client), cases[i / 2].forwarded ?: cases[i / 2].sent);
     }
-    assert_int_equal(rig->servers.count, 1);
+    assert_int_equal(proxy->servers.count, 1);
 }
 
 static void a_body_may_end_with_its_connection(_unused_ void **state)
 {
     struct rig_peer *client = client_saying(GET "\r\n");
     say(last_server(), "HTTP/1.0 200 OK\r\n\r\nab");
-    rig_hang_up(rig, last_server(), SHUT_WR);
+    rig_hang_up(proxy, last_server(), SHUT_WR);
     assert_string_equal(heard(client), OK CHUNKED "2\r\nab\r\n0\r\n\r\n");
 
     say(client, "GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
@@ -227,10 +227,10 @@ static void each_event_goes_at_once_and_a_cut_stream_has_no_end(_unused_ void **
     struct rig_peer *client = client_saying(GET "\r\n");
     say(last_server(), OK CHUNKED);
     assert_string_equal(heard(client), OK CHUNKED);
-    rig_pass_time(rig, 2 * ANSWER_S);
+    rig_pass_time(proxy, 2 * ANSWER_S);
     say(last_server(), "9\r\ndata: 1\n\n\r\n");
     assert_string_equal(heard(client), "9\r\ndata: 1\n\n\r\n");
-    rig_hang_up(rig, last_server(), SHUT_RDWR);
+    rig_hang_up(proxy, last_server(), SHUT_RDWR);
     assert_string_equal(heard(client), "");
     assert_true(client->is_closed);
 }
@@ -250,7 +250,7 @@ static void a_second_response_reaches_no_other_request(_unused_ void **state)
     struct rig_peer *client = client_saying(GET "\r\n" GET "\r\n");
     say(last_server(), OK_EMPTY "HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n");
     assert_string_equal(heard(client), OK_EMPTY);
-    assert_int_equal(rig->servers.count, 2);
+    assert_int_equal(proxy->servers.count, 2);
 }
 
 static void a_body_is_invited_unless_the_head_is_refused(_unused_ void **state)
@@ -280,21 +280,21 @@ static void only_a_safe_request_is_sent_again(_unused_ void **state)
     struct rig_peer *client = client_saying(GET "\r\n");
     say(last_server(), OK_EMPTY);
     say(client, "PUT /" AT_HOST CHUNKED "1\r\nx\r\n0\r\n\r\n");
-    rig_hang_up(rig, last_server(), SHUT_RDWR);
-    assert_int_equal(rig->servers.count, 2);
+    rig_hang_up(proxy, last_server(), SHUT_RDWR);
+    assert_int_equal(proxy->servers.count, 2);
     assert_string_equal(heard(last_server()), "PUT /" AT_HOST CHUNKED "1\r\nx\r\n0\r\n\r\n");
     say(last_server(), OK_EMPTY);
     assert_string_equal(heard(client), OK_EMPTY OK_EMPTY);
 
     say(client, POST "Content-Length: 1\r\n\r\nx");
-    rig_hang_up(rig, last_server(), SHUT_RDWR);
+    rig_hang_up(proxy, last_server(), SHUT_RDWR);
     assert_int_equal(status_of(client), 502);
 
     /* A new connection is not a stale one. */
     client = client_saying(GET "\r\n");
-    rig_hang_up(rig, last_server(), SHUT_RDWR);
+    rig_hang_up(proxy, last_server(), SHUT_RDWR);
     assert_int_equal(status_of(client), 502);
-    assert_int_equal(rig->servers.count, 3);
+    assert_int_equal(proxy->servers.count, 3);
 }
 
 static void a_request_that_never_left_is_sent_again(_unused_ void **state)
@@ -303,7 +303,7 @@ static void a_request_that_never_left_is_sent_again(_unused_ void **state)
     say(last_server(), OK_EMPTY);
     /* The proxy learns of this only when it writes. */
     last_server()->is_deaf = true;
-    rig_hang_up(rig, last_server(), SHUT_RD);
+    rig_hang_up(proxy, last_server(), SHUT_RD);
     say(client, POST "Content-Length: 1\r\n\r\nx");
     assert_string_equal(heard(last_server()), POST "Content-Length: 1\r\n\r\nx");
 }
@@ -312,9 +312,9 @@ static void an_idle_connection_goes_before_the_destination_drops_it(_unused_ voi
 {
     client_saying(GET "\r\n");
     say(last_server(), OK "Keep-Alive: timeout=5, max=9\r\nContent-Length: 0\r\n\r\n");
-    rig_pass_time(rig, 3);
+    rig_pass_time(proxy, 3);
     assert_false(last_server()->is_closed);
-    rig_pass_time(rig, 1);
+    rig_pass_time(proxy, 1);
     assert_true(last_server()->is_closed);
 }
 
@@ -331,7 +331,7 @@ static void a_slow_reader_holds_up_the_sender(_unused_ void **state)
         size_t taken = flood(sender, PLENTY), waiting = sender->unsent.len;
         assert_in_range(taken, 1, PLENTY - 1);
         reader->is_deaf = false;
-        rig_settle(rig);
+        rig_settle(proxy);
         assert_int_equal(reader->got.len, taken + waiting);
     }
 }
@@ -353,9 +353,9 @@ static void a_slow_peer_gets_an_error_in_time(_unused_ void **state)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         struct rig_peer *client = client_saying(cases[i].sent);
-        rig_pass_time(rig, cases[i].seconds);
+        rig_pass_time(proxy, cases[i].seconds);
         assert_false(client->got.len || client->is_closed);
-        rig_pass_time(rig, 1);
+        rig_pass_time(proxy, 1);
         assert_int_equal(status_of(client), cases[i].status);
         assert_true(client->is_closed || cases[i].status == 504);
     }
@@ -366,7 +366,7 @@ static void a_trickle_does_not_extend_a_head(_unused_ void **state)
     struct rig_peer *client = client_saying(GET);
     for (int second = 0; second <= HEAD_S; second++) {
         say(client, "X: a\r\n");
-        rig_pass_time(rig, 1);
+        rig_pass_time(proxy, 1);
     }
     assert_int_equal(status_of(client), 408);
 }
@@ -376,15 +376,15 @@ static void a_client_that_reads_nothing_is_dropped(_unused_ void **state)
     client_saying(GET "\r\n")->is_deaf = true;
     say(last_server(), OK "\r\n");
     flood(last_server(), PLENTY);
-    rig_pass_time(rig, UNREAD_S);
+    rig_pass_time(proxy, UNREAD_S);
     assert_false(last_server()->is_closed);
-    rig_pass_time(rig, 1);
+    rig_pass_time(proxy, 1);
     assert_true(last_server()->is_closed);
 }
 
 static void a_dead_destination_is_named(_unused_ void **state)
 {
-    rig->refuses_dials = true;
+    proxy->refuses_dials = true;
     struct rig_peer *client = client_saying(GET "\r\n");
     assert_int_equal(status_of(client), 502);
     assert_contains(heard(client), "Nothing listens there.");
@@ -394,16 +394,16 @@ static void a_whole_request_outlives_its_client(_unused_ void **state)
 {
     struct rig_peer *client = client_saying("");
     buffer_add_text(&client->unsent, POST "Content-Length: 1\r\n\r\nx");
-    rig_hang_up(rig, client, SHUT_RD);
-    rig_hang_up(rig, client, SHUT_RDWR);
-    rig_pass_time(rig, HUNG_UP_S);
+    rig_hang_up(proxy, client, SHUT_RD);
+    rig_hang_up(proxy, client, SHUT_RDWR);
+    rig_pass_time(proxy, HUNG_UP_S);
     assert_string_equal(heard(last_server()), POST "Content-Length: 1\r\n\r\nx");
     assert_false(last_server()->is_closed);
-    rig_pass_time(rig, 1);
+    rig_pass_time(proxy, 1);
     assert_true(last_server()->is_closed);
 
     client = client_saying(GET "\r\n");
-    rig_hang_up(rig, client, SHUT_WR);
+    rig_hang_up(proxy, client, SHUT_WR);
     say(last_server(), OK_EMPTY);
     assert_string_equal(heard(client), OK_EMPTY);
 }
@@ -412,7 +412,7 @@ static void a_client_that_leaves_ends_its_stream(_unused_ void **state)
 {
     struct rig_peer *client = client_saying(GET "\r\n");
     say(last_server(), OK CHUNKED);
-    rig_hang_up(rig, client, SHUT_WR);
+    rig_hang_up(proxy, client, SHUT_WR);
     assert_true(last_server()->is_closed);
 }
 
@@ -431,14 +431,14 @@ static void the_broker_stands_in_for_a_proxy(_unused_ void **state)
         {"\x05\x01\x02", 0},
     };
     for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
-        struct rig_peer *client = rig_connect(rig, RIG_PROXY, 3128);
+        struct rig_peer *client = rig_connect(proxy, RIG_PROXY, 3128);
         say(client, refused[i].sent);
         assert_int_equal(status_of(client), refused[i].status);
         assert_true(client->is_closed);
     }
-    assert_int_equal(rig->servers.count, 0);
+    assert_int_equal(proxy->servers.count, 0);
 
-    struct rig_peer *client = rig_connect(rig, RIG_PROXY, 3128);
+    struct rig_peer *client = rig_connect(proxy, RIG_PROXY, 3128);
     say(client, "GET http://" HOST "/" AT_HOST "Proxy-Authorization: Basic eDp5\r\n\r\n");
     assert_string_equal(last_server()->host, HOST);
     assert_string_equal(heard(last_server()), GET "\r\n");
@@ -475,18 +475,18 @@ static void a_relay_passes_each_half_close(_unused_ void **state)
     struct rig_peer *client = client_saying("SSH-2.0-a\r\n");
     struct rig_peer *server = last_server();
     assert_string_equal(heard(server), "SSH-2.0-a\r\n");
-    rig_pass_time(rig, 2 * ANSWER_S);
-    rig_hang_up(rig, server, SHUT_WR);
+    rig_pass_time(proxy, 2 * ANSWER_S);
+    rig_hang_up(proxy, server, SHUT_WR);
     assert_true(client->is_closed);
 
     server->is_deaf = true;
     assert_in_range(flood(client, PLENTY), 1, PLENTY - 1);
     server->is_deaf = false;
     say(client, "last");
-    rig_hang_up(rig, client, SHUT_WR);
+    rig_hang_up(proxy, client, SHUT_WR);
     assert_true(text_ends_with(heard(server), "xlast"));
     assert_true(server->is_closed);
-    assert_null(rig->session.open);
+    assert_null(proxy->session.open);
 }
 
 static struct rig_peer *open_websocket(void)

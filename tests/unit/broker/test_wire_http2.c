@@ -17,7 +17,7 @@ static void send_frame(struct rig_peer *peer, uint8_t type, uint8_t flags, uint3
     const uint8_t header[FRAME_HEADER_SIZE] = {
         0, payload.len >> 8, payload.len, type, flags, 0, 0, id >> 8, id};
     buffer_add(&peer->unsent, header, sizeof(header));
-    rig_send(rig, peer, payload);
+    rig_send(proxy, peer, payload);
 }
 
 static void send_head(struct rig_peer *peer, uint32_t id, const char *head, uint8_t flags)
@@ -146,7 +146,7 @@ static void a_request_with_two_readings_is_refused(_unused_ void **state)
     send_head(client, 99, POST "content-length=1 ", 0);
     send_frame(client, NGHTTP2_DATA, END, 99, BYTES("xGET /"));
     assert_string_equal(story(client, 99), "PROTOCOL_ERROR");
-    assert_int_equal(rig->servers.count, 0);
+    assert_int_equal(proxy->servers.count, 0);
 }
 
 static void a_failed_stream_is_reset_after_what_came(_unused_ void **state)
@@ -158,10 +158,10 @@ static void a_failed_stream_is_reset_after_what_came(_unused_ void **state)
     send_head(server, 1, ":status=200 ", 0);
     send_head(server, 3, ":status=200 ", 0);
     /* A DATA frame and a reset of stream 1, in one write. */
-    rig_send(rig, server, BYTES("\0\0\1\0\0\0\0\0\1x\0\0\4\3\0\0\0\0\1\0\0\0\0"));
+    rig_send(proxy, server, BYTES("\0\0\1\0\0\0\0\0\1x\0\0\4\3\0\0\0\0\1\0\0\0\0"));
     assert_string_equal(story(client, 1), ":status=200 <x> INTERNAL_ERROR");
     assert_string_equal(story(client, 3), ":status=200 ");
-    rig_hang_up(rig, server, SHUT_RDWR);
+    rig_hang_up(proxy, server, SHUT_RDWR);
     assert_string_equal(story(client, 3), ":status=200 INTERNAL_ERROR");
     assert_false(client->is_closed);
 }
@@ -182,7 +182,7 @@ static void a_request_that_was_not_processed_is_sent_again(_unused_ void **state
     send_frame(client, NGHTTP2_DATA, END, 3, BYTES("body"));
     struct rig_peer *first = new_server();
     send_frame(first, NGHTTP2_GOAWAY, 0, 0, BYTES("\0\0\0\1\0\0\0\0"));
-    assert_int_equal(rig->servers.count, 2);
+    assert_int_equal(proxy->servers.count, 2);
     assert_string_equal(story(last_server(), 1), POST "<body> end ");
 
     send_head(first, 1, ":status=204 ", END);
@@ -201,9 +201,9 @@ static void clients_share_a_connection_up_to_its_limit(_unused_ void **state)
     send_head(new_client(), 1, GET, END);
     send_settings(last_server(), BYTES("\0\3\0\0\0\2"));
     send_head(new_client(), 1, GET, END);
-    assert_int_equal(rig->servers.count, 1);
+    assert_int_equal(proxy->servers.count, 1);
     send_head(new_client(), 1, GET, END);
-    assert_int_equal(rig->servers.count, 2);
+    assert_int_equal(proxy->servers.count, 2);
 }
 
 static void a_stalled_stream_holds_up_only_itself(_unused_ void **state)
@@ -239,11 +239,11 @@ static void a_body_is_invited(_unused_ void **state)
 
 static void a_sandbox_has_only_so_many_requests(_unused_ void **state)
 {
-    rig->session.transports->exchange_count += EXCHANGES_MAX - 1;
+    proxy->session.transports->exchange_count += EXCHANGES_MAX - 1;
     struct rig_peer *client = new_client();
     send_head(client, 1, GET, END);
     send_head(client, 3, GET, END);
-    rig->session.transports->exchange_count -= EXCHANGES_MAX - 1;
+    proxy->session.transports->exchange_count -= EXCHANGES_MAX - 1;
     assert_string_equal(story(client, 1), "");
     assert_contains(story(client, 3), ":status=503");
 }

@@ -1,4 +1,4 @@
-/* What the tests of the proxy's protocols share: a fresh rig, and short ways to talk to it. */
+/* What the tests of the proxy's protocols share: a fresh proxy, and short ways to talk to it. */
 #pragma once
 
 #include <sys/socket.h>
@@ -13,7 +13,7 @@
 /* A literal that may have NULs in it. */
 #define BYTES(literal) ((struct slice){literal, sizeof(literal) - 1})
 
-extern struct proxy_rig *rig;
+extern struct proxy_rig *proxy;
 
 int wire_enter(void **state);
 /* Checks that nothing outlives its connections. */

@@ -85,7 +85,7 @@ static void fake_secrets_do_not_push_out_real_ones(_unused_ void **state)
     assert_quiet();
     rig_send(1, COLLECTOR, .sightings = SEEN(IN_BODY(MAX_CREDENTIALS)));
     assert_alerts("unknown-home-secret-leaked network 4096");
-    assert_int_equal(credential_store_count(&rig.engine->latest->known.credentials),
+    assert_int_equal(pinned_lru_count(&rig.engine->latest->known.credentials.by_fingerprint),
                      MAX_CREDENTIALS);
     assert_string_equal(rig_end()->reasons, "credentials_evicted: 8197 lost");
 }

@@ -122,6 +122,19 @@ static int by_length_descending(const void *one, const void *other)
 }
 
 /*
+ * Attaches a tree where no path leads to it: in a folder that is then moved out from under the bind
+ * mount through which it was reached. /proc/mounts leaves such a tree out. That matters, because
+ * Codex mounts something over each alias of /tmp that it finds there, and fails if it cannot.
+ */
+static int attach_out_of_reach(const struct file_covers *covers, int tree)
+{
+    int err = make_folders(STORE "/bound/moved", 0700) ?: make_folders(PINS, 0700);
+    err = err ?: mount_bind(covers->store, "bound", AT_FDCWD, PINS);
+    err = err ?: mount_attach_new(tree, PINS "/moved/tree");
+    return err ?: renameat(covers->store, "bound/moved", covers->store, "moved") ? -errno : 0;
+}
+
+/*
  * After `mv ~/.aws ~/.old; cp -r ~/.old ~/.aws`, a decoy would stand where the real file was. The
  * kernel refuses to rename or remove an entry that is a mount point anywhere in the namespace. So
  * each folder and symbolic link on the way becomes one, in a hidden copy of the tree. In the tree
@@ -140,7 +153,7 @@ static int pin_steps(const struct file_covers *covers)
     qsort(steps.items, steps.count, sizeof(*steps.items), by_length_descending);
 
     _cleanup_close_ int tree = mount_copy(AT_FDCWD, "/");
-    int err = MIN(tree, 0) ?: mount_attach_new(tree, PINS);
+    int err = MIN(tree, 0) ?: attach_out_of_reach(covers, tree);
     for (size_t i = 0; !err && i < steps.count; i++) {
         err = steps.items[i][1] ? mount_hide(tree, steps.items[i] + 1) : 0;
         err = err == -ENOENT ? 0 : err;

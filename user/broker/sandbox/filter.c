@@ -49,7 +49,16 @@ static int add_32_bit_calls(scmp_filter_ctx filter)
     }
 }
 
-int sandbox_filter_install(void)
+static int add_renames(scmp_filter_ctx filter)
+{
+    static const int calls[] = {SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2)};
+    int err = 0;
+    for (size_t i = 0; !err && i < ARRAY_SIZE(calls); i++)
+        err = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i], 0);
+    return err;
+}
+
+int sandbox_filter_install(int *listener)
 {
     _cleanup_(release) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     if (!filter)
@@ -64,5 +73,8 @@ int sandbox_filter_install(void)
         err = seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(refusals[i].error), refusals[i].call,
                                      refusals[i].value ? 1 : 0, &test);
     }
-    return err ?: seccomp_load(filter);
+    err = err ?: (listener ? add_renames(filter) : 0) ?: seccomp_load(filter);
+    if (!err && listener)
+        *listener = seccomp_notify_fd(filter);
+    return err;
 }

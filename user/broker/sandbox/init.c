@@ -19,6 +19,7 @@
 #include "broker/sandbox/mounts.h"
 #include "broker/sandbox/names.h"
 #include "broker/sandbox/namespaces.h"
+#include "broker/sandbox/renames.h"
 #include "broker/sandbox/run_folder.h"
 #include "privsep/capabilities.h"
 #include "privsep/ipc.h"
@@ -30,6 +31,7 @@ struct sandbox_init {
     int inner_user; /* the namespace */
     struct strings paths[PATH_LISTS];
     struct sandbox_guard guard;
+    struct rename_listener renames;
     bool is_built;
     bool is_released;
 };
@@ -165,7 +167,8 @@ static int build(struct sandbox_init *init, const struct ipc_message *order)
     err = err
               ?: run_folder_replace(&init->paths[PATHS_NEEDED],
                                     runtime->count ? *runtime->items : NULL);
-    err = err ?: sockets_hide(&guard->sockets) ?: covers_mount(&guard->covers) ?: share_mounts();
+    err = err ?: sockets_hide(&guard->sockets, &init->paths[PATHS_NEEDED]);
+    err = err ?: covers_mount(&guard->covers) ?: share_mounts();
     if (err)
         return err;
     guard_start(guard);
@@ -232,6 +235,9 @@ static int obey(struct sandbox_init *init)
         return 0;
     case INIT_BUILD:
         return answer(build(init, &order), 0);
+    case INIT_RENAMES:
+        init->renames.fd = take_fd(order.fd);
+        return 0;
     case INIT_WITNESS:
         return answer(has_witnessed(order.numbers[0], order.numbers[1]), 0);
     case INIT_RELEASE:
@@ -250,10 +256,13 @@ static void keep_watch(struct sandbox_init *init)
         {init->guard.inotify, POLLIN, 0},
         {WORKER_SOCKET, POLLIN, 0},
         {signalfd(-1, &child_ended, SFD_CLOEXEC), POLLIN, 0},
+        {-1, POLLIN, 0},
     };
     const struct pollfd *files = &sources[0], *supervisor = &sources[1], *children = &sources[2];
+    struct pollfd *renames = &sources[3];
     uint64_t round_due = clock_deadline(GUARD_ROUND_MS * MILLISECOND);
     while (reap() || !init->is_released) {
+        renames->fd = init->renames.fd;
         int err = poll(sources, ARRAY_SIZE(sources), GUARD_ROUND_MS) < 0 ? -errno : 0;
         if (!err && files->revents)
             err = guard_handle_events(&init->guard);
@@ -267,6 +276,10 @@ static void keep_watch(struct sandbox_init *init)
         }
         if (supervisor->revents && obey(init))
             return;
+        if (renames->revents & POLLIN)
+            renames_answer(&init->renames, &init->guard.covers);
+        else if (renames->revents)
+            close_fd(&init->renames.fd);
         if (children->revents)
             take_signal(SIGCHLD, &(siginfo_t){0});
     }
@@ -285,6 +298,7 @@ void sandbox_init_serve_if_asked(void)
     if (!worker_is_running_as(SANDBOX_INIT_NAME))
         return;
     static struct sandbox_init init;
+    init.renames = (struct rename_listener){-1, time(NULL)};
     block_signals();
     prctl(PR_SET_NAME, SANDBOX_INIT_NAME);
     log_set_sink(send_log_line, NULL);

@@ -10,6 +10,7 @@
 #include "base/inode.h"
 #include "broker/sandbox/filter.h"
 #include "broker/sandbox/protocol.h"
+#include "privsep/ipc.h"
 #include "system/untrusted.h"
 
 struct inherited_file {
@@ -84,6 +85,15 @@ static int join_namespaces(const fd_list *namespaces)
     return 0;
 }
 
+/* A process can have one listener, and some container engines and WSL have taken that already. */
+static int install_filter(const struct broker_sandbox *sandbox)
+{
+    _cleanup_close_ int listener = -1;
+    if (!sandbox->has_decoy_files || sandbox_filter_install(&listener))
+        return sandbox_filter_install(NULL);
+    return ipc_send(sandbox->init.socket, &(struct ipc_message){INIT_RENAMES, .fd = listener});
+}
+
 int broker_sandbox_join(const struct broker_sandbox *sandbox, const char *directory)
 {
     _cleanup_(inherited_free) inherited_list files = {0};
@@ -92,5 +102,5 @@ int broker_sandbox_join(const struct broker_sandbox *sandbox, const char *direct
         err = -errno;
     array_each(file, &files)
         err = err ?: secure_inherited(file);
-    return err ?: sandbox_filter_install();
+    return err ?: install_filter(sandbox);
 }

@@ -15,6 +15,8 @@ enum init_message {
     INIT_FILE,  /* data: its path, a NUL and its text. The first number is set for a decoy file */
     INIT_PATHS, /* the first number is an enum path_list */
 
+    /* From the command's process, as it joins. It gets no answer. */
+    INIT_RENAMES, /* fd: the listener of its filter */
     /* From init. */
     INIT_ANSWER,
     INIT_DESCRIPTOR,
@@ -46,6 +48,7 @@ enum sandbox_namespace {
 struct broker_sandbox {
     struct worker init;
     fd_list namespaces;
+    bool has_decoy_files;
     bool released;
     bool populated;
 };

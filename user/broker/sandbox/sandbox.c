@@ -125,6 +125,8 @@ static int send_layout(int socket, const struct sandbox_layout *layout)
 
 int broker_sandbox_build(struct broker_sandbox *sandbox, const struct sandbox_layout *layout)
 {
+    /* The first is always the list of decoys. */
+    sandbox->has_decoy_files = layout->decoy_files > 1;
     int err = send_layout(sandbox->init.socket, layout);
     if (err)
         return log_errno(err, "cannot give " SANDBOX_INIT_NAME " the sandbox's files");

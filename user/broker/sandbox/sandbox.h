@@ -16,6 +16,7 @@
  *     covers.c       decoy files over the real ones, under each of the names that names.c finds
  *     sockets.c      hides the Unix sockets of the outside
  *     guard.c        keeps those two in place while the outside changes
+ *     renames.c      lets the command rename a draft over a decoy file
  *     edits.c        saves what the command writes to decoy files
  *     join.c         puts the command's process inside, under the filter of filter.c
  */

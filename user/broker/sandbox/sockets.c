@@ -97,13 +97,22 @@ static bool is_passed(const struct outside_sockets *sockets, const char *name)
     return false;
 }
 
+static bool is_own(const struct outside_sockets *sockets, dev_t device)
+{
+    array_each(own, &sockets->own_devices) {
+        if (*own == device)
+            return true;
+    }
+    return false;
+}
+
 static int hide_all(const struct outside_sockets *sockets, const struct strings *names)
 {
     array_each(name, names) {
         _cleanup_close_ int file = open(*name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         struct stat status;
         if (file < 0 || fstat(file, &status) || !S_ISSOCK(status.st_mode) ||
-            status.st_dev == sockets->own_run || is_passed(sockets, *name))
+            is_own(sockets, status.st_dev) || is_passed(sockets, *name))
             continue;
         int err = mount_hide(file, "");
         if (err && err != -ENOENT)
@@ -112,11 +121,64 @@ static int hide_all(const struct outside_sockets *sockets, const struct strings 
     return 0;
 }
 
-int sockets_hide(struct outside_sockets *sockets)
+static void mark_own(struct outside_sockets *sockets, const char *folder)
 {
-    struct stat run;
-    if (!stat("/run", &run))
-        sockets->own_run = run.st_dev;
+    struct stat status;
+    if (!stat(folder, &status))
+        *array_push(&sockets->own_devices) = status.st_dev;
+}
+
+/* Empty files are locks. */
+static bool holds_only_sockets(const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return false;
+    bool only = true;
+    for (const struct dirent *entry; only && (entry = readdir(entries));) {
+        struct stat status;
+        only = slice_is_any(slice_of(entry->d_name), ".|..") ||
+               (!fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+                (S_ISSOCK(status.st_mode) || (S_ISREG(status.st_mode) && !status.st_size)));
+    }
+    closedir(entries);
+    return only;
+}
+
+static bool is_needed(const char *folder, const struct strings *needed)
+{
+    array_each(path, needed) {
+        if (path_is_within(*path, folder))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A covered socket cannot be bound again. So that tmux and its like can start a server of their own
+ * inside, a folder of sockets in /tmp is replaced by an empty one.
+ */
+static void replace_folder(struct outside_sockets *sockets, const char *folder,
+                           const struct strings *needed)
+{
+    _cleanup_free_ char *parent = path_folder(folder);
+    struct stat status;
+    if (!text_equal(parent, "/tmp") || is_needed(folder, needed) || is_passed(sockets, folder) ||
+        stat(folder, &status) || is_own(sockets, status.st_dev) || !holds_only_sockets(folder))
+        return;
+    _cleanup_free_ char *options = xformat("mode=%o,size=1m", status.st_mode & 07777);
+    _cleanup_close_ int root = mount_tmpfs(folder, options);
+    if (root >= 0)
+        mark_own(sockets, folder);
+}
+
+int sockets_hide(struct outside_sockets *sockets, const struct strings *needed)
+{
+    mark_own(sockets, "/run");
+    array_each(name, &sockets->names) {
+        _cleanup_free_ char *folder = path_folder(*name);
+        replace_folder(sockets, folder, needed);
+    }
     return hide_all(sockets, &sockets->names);
 }
 

@@ -15,12 +15,15 @@ struct outside_sockets {
     struct strings passed;  /* real paths at or below which sockets stay reachable */
     struct strings names;   /* of the sockets that were found at the start */
     struct strings folders; /* that were searched, and where more are likely to appear */
-    dev_t own_run;          /* the sandbox's /run, whose sockets are its own */
+    ARRAY(dev_t) own_devices; /* of /run and each folder that was replaced */
 };
 
 /* Call it while the mounts are as they were outside. */
 void sockets_find(struct outside_sockets *sockets, const struct strings *suspects);
-/* Call it once /run is the sandbox's own. Errors, here and below, are logged. */
-int sockets_hide(struct outside_sockets *sockets);
+/*
+ * Call it once /run is the sandbox's own. A folder that holds a needed path is not replaced.
+ * Errors, here and below, are logged.
+ */
+int sockets_hide(struct outside_sockets *sockets, const struct strings *needed);
 /* Hides those that have been bound since. */
 int sockets_hide_new(const struct outside_sockets *sockets);

@@ -45,6 +45,14 @@ static bool may_come_from_server(const struct credential *credential,
            (standing == STANDING_UNKNOWN_HOME || is_presigned);
 }
 
+/* An installed program, such as Gemini CLI or gcloud, ships with its OAuth client's secret. */
+static bool may_come_with_program(const struct credential *credential,
+                                  const struct sighting *sighting, enum standing standing)
+{
+    return credential->seen_leaving && standing == STANDING_HOME &&
+           text_equal(sighting->name, "client_secret");
+}
+
 enum standing standing_under_broker(const struct rules *rules, const struct credential *credential,
                                     const struct sighting *sighting, const struct destination *to,
                                     enum standing standing)
@@ -53,7 +61,8 @@ enum standing standing_under_broker(const struct rules *rules, const struct cred
         return standing_of_decoy(rules, credential, sighting, to, standing);
     bool logs_in = standing == STANDING_HOME || standing == STANDING_UNKNOWN_HOME;
     if (!to->send->brokered || !logs_in || credential->passed ||
-        may_come_from_server(credential, sighting, to->send, standing))
+        may_come_from_server(credential, sighting, to->send, standing) ||
+        may_come_with_program(credential, sighting, standing))
         return standing;
     return STANDING_UNBROKERED;
 }
