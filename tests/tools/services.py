@@ -36,7 +36,7 @@ S3 = ["s3.amazonaws.com", "s3.us-east-1.amazonaws.com", "s3.dualstack.us-east-1.
 # A vendor's hosts: their names, the fakes that log in there, and the mock.
 PUBLIC: list[tuple[list[str], tuple[str, ...], Mock]] = [
     (["github.com", "api.github.com", "uploads.github.com"], GITHUB, github.serve),
-    (["ghcr.io"], GITHUB + SESSION, oci.with_tokens("ghcr.io")),
+    (["ghcr.io"], (*GITHUB, "registry_session.2"), oci.with_tokens("ghcr.io")),
     (["registry-1.docker.io", "index.docker.io"], SESSION, oci.with_tokens("auth.docker.io")),
     (["auth.docker.io"], ("docker_hub",), oci.issue_token),
     (["registry.npmjs.org", "registry.yarnpkg.com"], ("npm",), npm.serve),

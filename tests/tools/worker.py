@@ -20,6 +20,8 @@ TRUST = dict.fromkeys(["CARGO_HTTP_CAINFO", "DENO_CERT", "REQUESTS_CA_BUNDLE"], 
 
 
 class Worker(worker.Worker):
+    home_sensor = "ebpf"  # the preload sensor cannot read most of these tools
+
     def __init__(self, program: Path | None) -> None:
         super().__init__(program, Internet())
         (layout.LAB / "workflow.yml").write_text(WORKFLOW)

@@ -14,6 +14,14 @@ static bool is_id(struct slice segment)
                            (segment.len >= 16 && slice_has_only(segment, HEX_DIGITS "-")));
 }
 
+/* Stores such as git's and restic's keep an id in a folder that is named by a few of its digits. */
+static bool is_folder_of_id(struct slice segment, struct slice rest)
+{
+    slice_take(&rest, 1);
+    struct slice next = slice_cut(&rest, '/');
+    return segment.len == 2 && slice_has_only(segment, HEX_DIGITS) && next.len >= 16 && is_id(next);
+}
+
 /* '*' never matches an encoded slash, so each one stays. */
 static void add_wildcard(struct buffer *pattern, struct slice segment)
 {
@@ -43,8 +51,8 @@ static char *pattern_of(const char *path, enum text_kind kind, const struct reda
             buffer_add_text(&pattern, "**");
             break;
         }
-        bool is_plain =
-            slice_has_only(segment, PLAIN_CHARS) && !(kind == TEXT_FREE && is_id(segment));
+        bool varies = kind == TEXT_FREE && (is_id(segment) || is_folder_of_id(segment, rest));
+        bool is_plain = slice_has_only(segment, PLAIN_CHARS) && !varies;
         for (size_t i = 0; hidden && i < segment.len; i++)
             is_plain &= !hidden[segment.data - path + i];
         _cleanup_free_ char *shown = redact(redactor, kind, segment.data, segment.len);

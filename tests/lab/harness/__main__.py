@@ -64,6 +64,8 @@ def applies(chosen: scenario.Scenario, mode: str) -> bool:
     """Enforcement has nothing to stop where no secret leaves."""
     if chosen.broker.only:
         return mode in BROKER_SENSORS or (mode == "none" and chosen.is_leak)
+    if mode in BROKER_SENSORS:
+        return not chosen.broker.never
     return mode != "enforce" or not chosen.is_leak or any(
         expected.secrets and expected.at for expected in chosen.expect)
 

@@ -61,6 +61,7 @@ class Brokering:
     """How a scenario goes under --broker. docs/lab.md describes each key."""
 
     only: bool = False
+    never: bool = False
     options: list[str] = field(default_factory=list)
     finishes: bool = False
     unknown: list[str] = field(default_factory=list)

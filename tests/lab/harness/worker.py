@@ -42,6 +42,7 @@ def keep_learned(run: trial.Trial) -> list[str]:
 
 class Worker:
     learns_grants = True
+    home_sensor = ""  # the one that learns homes for a run under the broker, if not the run's own
 
     def __init__(self, program: Path | None, internet: Internet | None = None) -> None:
         self.program = program
@@ -126,7 +127,8 @@ class Worker:
 
     def find_homes(self, result: Result) -> list[str]:
         """A credential with no known home gets one from a watched run, as the manual advises."""
-        scenario, sensor = result.job.scenario, BROKER_SENSORS[result.job.mode]
+        scenario = result.job.scenario
+        sensor = self.home_sensor or BROKER_SENSORS[result.job.mode]
         if scenario.is_leak or HOMELESS_USE not in scenario.low_alerts:
             return self.learn_first(result, sensor)
         return self.learn(Result(result.job, problems=result.problems), sensor)

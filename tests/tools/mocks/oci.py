@@ -72,7 +72,8 @@ def serve(call: Call) -> Response:
 def issue_token(call: Call) -> Response:
     if not call.logged_in:
         return DENIED
-    token = call.ledger.fakes["registry_session"].value
+    name = "registry_session.2" if call.host.name == "ghcr.io" else "registry_session"
+    token = call.ledger.fakes[name].value
     return as_json({"token": token, "access_token": token, "expires_in": 300})
 
 

@@ -547,6 +547,11 @@ static void learned_paths_fit_all_that_were_used_and_hold_no_secret(_unused_ voi
     redactor_set_rules(vault_redactor(vault), builtin_rules());
     matcher_add(vault_matcher(vault), secret, strlen(secret), secret);
 
+    _cleanup_(strings_free) struct strings stored = {0}, any = {0};
+    strings_add(&stored, "/db/data/3c/3cf2e58ea3b467c90f");
+    path_patterns(&stored, vault_redactor(vault), &any);
+    assert_string_equal(any.items[0], "/db/data/*/*");
+
     struct rng rng = {1};
     for (size_t count = 1; count < 400; count *= 2) {
         _cleanup_(strings_free) struct strings paths = {0}, patterns = {0};
