@@ -98,7 +98,7 @@ static bool visit_text(const struct swap_walk *walk, const char *name, char **va
 }
 
 /* Basic is the usual scheme with base64, but registries and others use it after Bearer too. */
-static void visit_base64(const struct swap_walk *walk, struct http_field *header)
+static void visit_base64(const struct swap_walk *walk, struct message_field *header)
 {
     struct slice encoded = slice_of(header->value);
     slice_cut(&encoded, ' ');

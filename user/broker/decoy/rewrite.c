@@ -21,7 +21,7 @@ struct rewriter {
     size_t *next;
 };
 
-struct occurrence {
+struct found_value {
     struct substitution *of;
     size_t len;
 };
@@ -42,18 +42,18 @@ static bool is_within_word(struct slice text, size_t at, size_t len)
            (at && len < GLUED_MIN && isalnum((unsigned char)text.data[at - 1]));
 }
 
-static struct occurrence find_longest(const struct rewriter *rewriter, struct slice text, size_t at)
+static struct found_value find_longest(const struct rewriter *rewriter, struct slice text, size_t at)
 {
     struct slice rest = slice_from(text, at);
     struct escape_reading readings[READINGS_MAX];
-    struct occurrence best = {0};
+    struct found_value best = {0};
     for (size_t i = escapes_read(rest, readings); i--;) {
         size_t link = rewriter->first[(unsigned char)*readings[i].bytes];
         for (; link; link = rewriter->next[link - 1]) {
             struct substitution *substitution = &rewriter->substitutions->items[link - 1];
             size_t len = escapes_match(rest, substitution->from);
             if (len > best.len && !(substitution->is_word && is_within_word(text, at, len)))
-                best = (struct occurrence){substitution, len};
+                best = (struct found_value){substitution, len};
         }
     }
     return best;
@@ -68,7 +68,7 @@ static void replace_spellings(const struct rewriter *rewriter, struct slice text
             at++;
             continue;
         }
-        struct occurrence found = find_longest(rewriter, text, at);
+        struct found_value found = find_longest(rewriter, text, at);
         size_t number = found.of ? found.of->seen++ : 0;
         if (found.of && (number >= SPARED_MAX || !(found.of->spared >> number & 1))) {
             buffer_add(out, text.data + copied, at - copied);

@@ -33,17 +33,17 @@ size_t fields_count(const struct http_fields *fields, const char *name)
 
 void fields_add(struct http_fields *fields, struct slice name, struct slice value)
 {
-    *array_push(fields) = (struct http_field){copy(name), copy(value)};
+    *array_push(fields) = (struct message_field){copy(name), copy(value)};
 }
 
 void fields_set(struct http_fields *fields, const char *name, const char *value)
 {
-    struct http_field field = {xstrdup(name), xstrdup(value)};
+    struct message_field field = {xstrdup(name), xstrdup(value)};
     fields_remove(fields, field.name);
     *array_push(fields) = field;
 }
 
-static void field_free(struct http_field *field)
+static void field_free(struct message_field *field)
 {
     free(field->name);
     wipe(field->value);

@@ -9,13 +9,13 @@
 
 #define LENGTH_UNKNOWN (-1)
 
-struct http_field {
+struct message_field {
     char *name; /* in the letter case that it was sent in */
     char *value;
 };
 
 struct http_fields {
-    struct http_field *items;
+    struct message_field *items;
     size_t count;
     size_t capacity;
 };

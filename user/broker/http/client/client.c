@@ -91,8 +91,8 @@ void client_exchange_start(struct chain_end *end, const struct refusal *fault)
         filter_pass_head(&end->filter, FLOW_REQUEST);
 }
 
-void client_relay(struct transport *transport, const struct route *route,
-                  struct transport *destination)
+void client_relay(struct peer_transport *transport, const struct route *route,
+                  struct peer_transport *destination)
 {
     struct chain_end *end = open_exchange(transport->all->session, route);
     end->filter.exchange->kind = EXCHANGE_RELAY;

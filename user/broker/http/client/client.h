@@ -6,12 +6,12 @@
 #include "broker/http/wire/head_reader.h"
 
 /* Each takes over the transport and copies the route. The first finds out which other fits. */
-void client_greet(struct transport *transport, const struct route *route);
-void client_serve_http1(struct transport *transport, const struct route *route);
-void client_serve_http2(struct transport *transport, const struct route *route);
+void client_greet(struct peer_transport *transport, const struct route *route);
+void client_serve_http1(struct peer_transport *transport, const struct route *route);
+void client_serve_http2(struct peer_transport *transport, const struct route *route);
 /* destination is a connection that has been made for this relay already, or NULL. */
-void client_relay(struct transport *transport, const struct route *route,
-                  struct transport *destination);
+void client_relay(struct peer_transport *transport, const struct route *route,
+                  struct peer_transport *destination);
 
 /* Makes an exchange of the head in the reader. The caller attaches a carrier to the end. */
 struct chain_end *client_exchange_new(struct broker_session *session, const struct route *route,

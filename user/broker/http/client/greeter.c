@@ -19,12 +19,12 @@ static const struct timeval silence = {.tv_usec = 50000};
 #define LAST_CHANCE_S 1
 
 struct greeter {
-    struct transport *client;
+    struct peer_transport *client;
     struct route route;
     bool is_to_proxy;
     struct event *silence_timer; /* once the client has had to be waited for */
     struct dial *dial;
-    struct transport *destination;
+    struct peer_transport *destination;
 };
 
 static struct broker_session *session_of(const struct greeter *greeter)
@@ -74,7 +74,7 @@ static void give_last_chance(struct greeter *greeter)
     greeter->client->deadline = greeter->client->all->now + LAST_CHANCE_S;
 }
 
-static void advance_destination(struct transport *destination)
+static void advance_destination(struct peer_transport *destination)
 {
     if (destination->unread.len)
         start_relay(destination->owner);
@@ -82,7 +82,7 @@ static void advance_destination(struct transport *destination)
         give_last_chance(destination->owner);
 }
 
-static void fail_destination(struct transport *destination, _unused_ int err)
+static void fail_destination(struct peer_transport *destination, _unused_ int err)
 {
     give_last_chance(destination->owner);
 }
@@ -134,7 +134,7 @@ static void start_tls(struct greeter *greeter)
 
 static enum client_protocol find_protocol(const struct greeter *greeter)
 {
-    const struct transport *client = greeter->client;
+    const struct peer_transport *client = greeter->client;
     /* After a CONNECT, the session that the socket has is the one with the proxy. */
     struct slice chosen =
         greeter->route.tls ? stream_socket_protocol(&client->socket) : (struct slice){0};
@@ -148,7 +148,7 @@ static enum client_protocol find_protocol(const struct greeter *greeter)
     return protocol == CLIENT_TLS && greeter->route.tls ? CLIENT_OTHER : protocol;
 }
 
-static void advance(struct transport *client)
+static void advance(struct peer_transport *client)
 {
     struct greeter *greeter = client->owner;
     bool shakes_hands = stream_socket_is_shaking_hands(&client->socket);
@@ -175,7 +175,7 @@ static void advance(struct transport *client)
     greeter_free(greeter);
 }
 
-static void fail(struct transport *client, int err)
+static void fail(struct peer_transport *client, int err)
 {
     /* The client named another host, or does not trust the broker's certificate. */
     bool is_handshake = err == -EPROTO && stream_socket_is_shaking_hands(&client->socket);
@@ -183,7 +183,7 @@ static void fail(struct transport *client, int err)
               is_handshake ? ENDING_CLEAN : ENDING_ABORT);
 }
 
-void client_greet(struct transport *transport, const struct route *route)
+void client_greet(struct peer_transport *transport, const struct route *route)
 {
     static const struct transport_handlers handlers = {NULL, advance, fail};
 
@@ -198,7 +198,7 @@ void client_greet(struct transport *transport, const struct route *route)
 
 void client_serve(struct broker_session *session, int socket, const struct route *route)
 {
-    struct transport *transport = transport_new(session->transports, socket, NULL);
+    struct peer_transport *transport = transport_new(session->transports, socket, NULL);
     if (session->transports->count <= CONNECTIONS_MAX) {
         client_greet(transport, route);
         return;

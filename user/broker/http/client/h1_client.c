@@ -14,7 +14,7 @@
 
 struct h1_client {
     struct carrier carrier;
-    struct transport *transport;
+    struct peer_transport *transport;
     struct route route;
     bool is_to_proxy;
     struct h1_parser parser;
@@ -175,7 +175,7 @@ static bool wants_input(const struct h1_client *client)
            (!client->carrier.end && !transport_is_full(client->transport));
 }
 
-static size_t receive(struct transport *transport, struct slice bytes)
+static size_t receive(struct peer_transport *transport, struct slice bytes)
 {
     struct h1_client *client = transport->owner;
     struct slice rest = bytes;
@@ -213,7 +213,7 @@ static void advance_exchange(struct h1_client *client, struct chain_end *end)
 
 static void await_request(struct h1_client *client)
 {
-    struct transport *transport = client->transport;
+    struct peer_transport *transport = client->transport;
     bool is_full = transport_is_full(transport);
     if (transport->at_end && !is_full) {
         lose(client, ENDING_CLEAN);
@@ -226,7 +226,7 @@ static void await_request(struct h1_client *client)
         transport->deadline = transport->all->now + HEAD_S;
 }
 
-static void advance(struct transport *transport)
+static void advance(struct peer_transport *transport)
 {
     struct h1_client *client = transport->owner;
     if (client->is_connected)
@@ -239,7 +239,7 @@ static void advance(struct transport *transport)
         await_request(client);
 }
 
-static void fail(struct transport *transport, int err)
+static void fail(struct peer_transport *transport, int err)
 {
     struct h1_client *client = transport->owner;
     bool is_late = err == -ETIMEDOUT && !client->carrier.end && !transport->output.len;
@@ -308,7 +308,7 @@ static void release(struct carrier *carrier, const struct chain_end *end,
     pause_input(carrier);
 }
 
-void client_serve_http1(struct transport *transport, const struct route *route)
+void client_serve_http1(struct peer_transport *transport, const struct route *route)
 {
     static const struct carrier_type type = {send_head, send_data, send_end, pause_input, release};
     static const struct transport_handlers handlers = {receive, advance, fail};

@@ -56,7 +56,7 @@ static void on_free(struct h2_connection *connection)
     free(client);
 }
 
-void client_serve_http2(struct transport *transport, const struct route *route)
+void client_serve_http2(struct peer_transport *transport, const struct route *route)
 {
     static const struct h2_role role = {
         .is_server = true, .head = on_head, .lose = on_lose, .free = on_free};

@@ -11,7 +11,7 @@
 
 static const struct timeval next_round = {0};
 
-static void destroy(struct transport *transport)
+static void destroy(struct peer_transport *transport)
 {
     DL_DELETE(transport->all->list, transport);
     transport->all->count--;
@@ -25,7 +25,7 @@ static void destroy(struct transport *transport)
 }
 
 /* Returns what the owner leaves. If it hands the transport over, the next owner has its turn. */
-static struct slice offer(struct transport *transport, struct slice bytes)
+static struct slice offer(struct peer_transport *transport, struct slice bytes)
 {
     const struct transport_handlers *asked = NULL;
     while (bytes.len && transport->handlers && transport->handlers != asked) {
@@ -36,7 +36,7 @@ static struct slice offer(struct transport *transport, struct slice bytes)
     return bytes;
 }
 
-static void offer_unread(struct transport *transport)
+static void offer_unread(struct peer_transport *transport)
 {
     struct buffer *unread = &transport->unread;
     size_t left = offer(transport, slice_of_buffer(unread)).len;
@@ -46,7 +46,7 @@ static void offer_unread(struct transport *transport)
         buffer_drop_front(unread, unread->len - left);
 }
 
-static void offer_fresh(struct transport *transport, struct slice bytes)
+static void offer_fresh(struct peer_transport *transport, struct slice bytes)
 {
     bool follows_unread = transport->unread.len;
     if (!follows_unread)
@@ -58,7 +58,7 @@ static void offer_fresh(struct transport *transport, struct slice bytes)
 }
 
 /* Stops short of the read that would only say -EAGAIN. Returns the last read's result. */
-static ssize_t read_input(struct transport *transport)
+static ssize_t read_input(struct peer_transport *transport)
 {
     char *input = transport->all->input;
     size_t len = 0;
@@ -78,12 +78,12 @@ static ssize_t read_input(struct transport *transport)
     return got;
 }
 
-static bool wants_input(const struct transport *transport)
+static bool wants_input(const struct peer_transport *transport)
 {
     return !transport->is_paused && !transport->at_end && transport->unread.len <= HEAD_SIZE_MAX;
 }
 
-static int take_input(struct transport *transport, bool is_readable)
+static int take_input(struct peer_transport *transport, bool is_readable)
 {
     if (transport->unread.len && !transport->is_paused)
         offer_unread(transport);
@@ -93,7 +93,7 @@ static int take_input(struct transport *transport, bool is_readable)
     return got < 0 && got != -EAGAIN ? (int)got : 0;
 }
 
-static int write_queued(struct transport *transport)
+static int write_queued(struct peer_transport *transport)
 {
     while (transport->output.len) {
         ssize_t sent = stream_socket_write(&transport->socket, byte_queue_front(&transport->output));
@@ -111,7 +111,7 @@ static int write_queued(struct transport *transport)
 }
 
 /* Writes what the socket takes, and gives the owner another turn if it may be waiting for that. */
-static int flush(struct transport *transport)
+static int flush(struct peer_transport *transport)
 {
     bool was_full = transport_is_full(transport), was_shut_down = transport->is_shut_down;
     int err = write_queued(transport);
@@ -123,7 +123,7 @@ static int flush(struct transport *transport)
 }
 
 /* A server can answer and close while a request is still being sent. The answer says why. */
-static void read_last_words(struct transport *transport)
+static void read_last_words(struct peer_transport *transport)
 {
     for (int i = 0; i < LAST_READS && transport->handlers && !transport->at_end; i++) {
         if (read_input(transport) <= 0)
@@ -135,7 +135,7 @@ static void read_last_words(struct transport *transport)
  * Most pauses are over before the loop polls again. So the socket is taken out of the poll only
  * once it has been reported in vain, which saves two system calls for each pause.
  */
-static void watch_input(struct transport *transport, bool was_reported)
+static void watch_input(struct peer_transport *transport, bool was_reported)
 {
     bool reads = wants_input(transport) && !transport->read_needs_room;
     if (reads && !transport->is_reading) {
@@ -153,7 +153,7 @@ static void watch_input(struct transport *transport, bool was_reported)
 }
 
 /* To close a socket that has unread input would reset it, and the peer could miss the output. */
-static bool linger(struct transport *transport, bool is_readable)
+static bool linger(struct peer_transport *transport, bool is_readable)
 {
     if (is_readable && !transport->at_end) {
         ssize_t got = recv(transport->socket.fd, transport->all->input, READ_SIZE, 0);
@@ -168,7 +168,7 @@ static bool linger(struct transport *transport, bool is_readable)
     return !transport->is_shut_down || !transport->at_end;
 }
 
-static void wind_down(struct transport *transport, bool is_readable)
+static void wind_down(struct peer_transport *transport, bool is_readable)
 {
     buffer_free(&transport->unread);
     transport->holds_input = transport->read_needs_room = false;
@@ -183,7 +183,7 @@ static void wind_down(struct transport *transport, bool is_readable)
 
 static void take_turn(_unused_ int fd, short what, void *context)
 {
-    struct transport *transport = context;
+    struct peer_transport *transport = context;
     if (!transport->handlers) {
         wind_down(transport, what & EV_READ);
         return;
@@ -202,10 +202,10 @@ static void take_turn(_unused_ int fd, short what, void *context)
         watch_input(transport, is_unwanted);
 }
 
-struct transport *transport_new(struct transports *all, int socket, SSL *tls)
+struct peer_transport *transport_new(struct transports *all, int socket, SSL *tls)
 {
     struct event_base *events = all->session->events;
-    struct transport *transport = xalloc(sizeof(*transport));
+    struct peer_transport *transport = xalloc(sizeof(*transport));
     transport->all = all;
     transport->socket = stream_socket_adopt(socket, tls);
     transport->holds_input = stream_socket_holds_input(&transport->socket);
@@ -218,7 +218,7 @@ struct transport *transport_new(struct transports *all, int socket, SSL *tls)
     return transport;
 }
 
-void transport_hand_over(struct transport *transport, const struct transport_handlers *handlers,
+void transport_hand_over(struct peer_transport *transport, const struct transport_handlers *handlers,
                          void *owner)
 {
     transport->handlers = handlers;
@@ -229,7 +229,7 @@ void transport_hand_over(struct transport *transport, const struct transport_han
     transport_wake(transport);
 }
 
-int transport_accept_tls(struct transport *transport, SSL *tls)
+int transport_accept_tls(struct peer_transport *transport, SSL *tls)
 {
     /* The answer to a CONNECT may still be queued, and must not be encrypted. */
     int err = write_queued(transport);
@@ -244,14 +244,14 @@ int transport_accept_tls(struct transport *transport, SSL *tls)
     return 0;
 }
 
-void transport_wake(struct transport *transport)
+void transport_wake(struct peer_transport *transport)
 {
     event_active(transport->woken, 0, 0);
 }
 
-void transport_close(struct transport **transport, enum transport_ending ending)
+void transport_close(struct peer_transport **transport, enum transport_ending ending)
 {
-    struct transport *closed = take_ptr(*transport);
+    struct peer_transport *closed = take_ptr(*transport);
     if (!closed)
         return;
     transport_hand_over(closed, NULL, NULL);
@@ -260,7 +260,7 @@ void transport_close(struct transport **transport, enum transport_ending ending)
     closed->idle_limit = UNREAD_S;
 }
 
-static bool is_overdue(const struct transport *transport)
+static bool is_overdue(const struct peer_transport *transport)
 {
     uint64_t now = transport->all->now;
     return (transport->deadline && now > transport->deadline) ||
@@ -269,7 +269,7 @@ static bool is_overdue(const struct transport *transport)
 
 void transports_expire(struct transports *all)
 {
-    for (struct transport *next, *transport = all->list; transport; transport = next) {
+    for (struct peer_transport *next, *transport = all->list; transport; transport = next) {
         next = transport->next;
         if (!is_overdue(transport))
             continue;
@@ -285,11 +285,11 @@ void transports_expire(struct transports *all)
 
 void transports_destroy(struct transports *all)
 {
-    for (struct transport *transport = all->list; transport; transport = transport->next) {
+    for (struct peer_transport *transport = all->list; transport; transport = transport->next) {
         if (transport->handlers)
             transport->handlers->fail(transport, -ECANCELED);
     }
-    for (struct transport *next, *transport = all->list; transport; transport = next) {
+    for (struct peer_transport *next, *transport = all->list; transport; transport = next) {
         next = transport->next;
         destroy(transport);
     }

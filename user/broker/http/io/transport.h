@@ -15,7 +15,7 @@
 /* What all the connections of a sandbox share. */
 struct transports {
     struct broker_session *session;
-    struct transport *list;
+    struct peer_transport *list;
     size_t count;
     char *input; /* READ_SIZE bytes, lent to each transport for its turn */
     uint64_t now; /* in seconds, from 1 */
@@ -28,11 +28,11 @@ struct transports {
 
 struct transport_handlers {
     /* Returns how many bytes it used. The rest is offered again in each turn. NULL uses none. */
-    size_t (*receive)(struct transport *transport, struct slice bytes);
+    size_t (*receive)(struct peer_transport *transport, struct slice bytes);
     /* Acts on whatever has changed: the end of input, room to write, or the owner's own state. */
-    void (*advance)(struct transport *transport);
+    void (*advance)(struct peer_transport *transport);
     /* The connection is broken, or -ETIMEDOUT. The owner must close the transport. */
-    void (*fail)(struct transport *transport, int err);
+    void (*fail)(struct peer_transport *transport, int err);
 };
 
 enum transport_ending {
@@ -41,7 +41,7 @@ enum transport_ending {
     ENDING_ABORT, /* with a reset, and nothing more is written */
 };
 
-struct transport {
+struct peer_transport {
     struct transports *all;
     const struct transport_handlers *handlers; /* NULL once it is closed */
     void *owner;
@@ -66,27 +66,27 @@ struct transport {
     bool read_needs_room;
     bool is_reading;
     struct event *readable, *writable, *woken;
-    struct transport *prev, *next;
+    struct peer_transport *prev, *next;
 };
 
 /* Takes over the socket, and the session if there is one. The caller then gives it an owner. */
-struct transport *transport_new(struct transports *all, int socket, SSL *tls);
+struct peer_transport *transport_new(struct transports *all, int socket, SSL *tls);
 /* Changes the owner, and clears the pause and the timeouts. */
-void transport_hand_over(struct transport *transport, const struct transport_handlers *handlers,
+void transport_hand_over(struct peer_transport *transport, const struct transport_handlers *handlers,
                          void *owner);
 /* From advance(): the unread input starts a handshake. Takes over the session even if it fails. */
-int transport_accept_tls(struct transport *transport, SSL *tls);
-void transport_wake(struct transport *transport);
+int transport_accept_tls(struct peer_transport *transport, SSL *tls);
+void transport_wake(struct peer_transport *transport);
 /* No handler is called afterwards. The transport frees itself in a later turn. */
-void transport_close(struct transport **transport, enum transport_ending ending);
+void transport_close(struct peer_transport **transport, enum transport_ending ending);
 
-static inline bool transport_is_full(const struct transport *transport)
+static inline bool transport_is_full(const struct peer_transport *transport)
 {
     return transport->output.len >= BACKLOG_FULL;
 }
 
 /* For advance(): whether the owner has been offered all the input that there will be. */
-static inline bool transport_is_drained(const struct transport *transport)
+static inline bool transport_is_drained(const struct peer_transport *transport)
 {
     return transport->at_end && !transport->is_paused;
 }

@@ -8,7 +8,7 @@
 struct h1_link {
     struct upstream_link link;
     struct carrier carrier;
-    struct transport *transport;
+    struct peer_transport *transport;
     struct buffer proxy_login;
     bool is_to_proxy;
     struct h1_parser parser;
@@ -65,7 +65,7 @@ static void take_head(struct h1_link *link)
         upstream_receive_head(link->carrier.end, &link->parser.reader);
 }
 
-static size_t receive(struct transport *transport, struct slice bytes)
+static size_t receive(struct peer_transport *transport, struct slice bytes)
 {
     struct h1_link *link = transport->owner;
     /* What comes before the request has left, such as a 408 for the idle time, is no answer. */
@@ -115,7 +115,7 @@ static void become_idle(struct h1_link *link)
     pool_offer(&link->link);
 }
 
-static void advance(struct transport *transport)
+static void advance(struct peer_transport *transport)
 {
     struct h1_link *link = transport->owner;
     bool is_drained = transport_is_drained(transport);
@@ -130,7 +130,7 @@ static void advance(struct transport *transport)
         become_idle(link);
 }
 
-static void fail(struct transport *transport, _unused_ int err)
+static void fail(struct peer_transport *transport, _unused_ int err)
 {
     lose(transport->owner);
 }
@@ -169,7 +169,7 @@ static void send_end(struct carrier *carrier, const struct http_message *request
 
 static void pause_input(struct carrier *carrier)
 {
-    struct transport *transport = link_of(carrier)->transport;
+    struct peer_transport *transport = link_of(carrier)->transport;
     transport->is_paused = chain_end_is_paused(carrier->end);
     transport_wake(transport);
 }
@@ -178,7 +178,7 @@ static void release(struct carrier *carrier, const struct chain_end *end,
                     _unused_ const struct refusal *cause)
 {
     struct h1_link *link = link_of(carrier);
-    struct transport *transport = link->transport;
+    struct peer_transport *transport = link->transport;
     bool is_complete = end->sent_end && end->received_end && !transport->output.len;
     link->ending = is_complete ? ENDING_CLEAN : ENDING_ABORT;
     /* Idle links must leave room for clients. */
@@ -202,7 +202,7 @@ static void attach(struct upstream_link *pooled, struct chain_end *end)
     chain_end_attach(end, &link->carrier);
 }
 
-struct upstream_link *h1_link_new(struct transport *transport, const char *proxy_login)
+struct upstream_link *h1_link_new(struct peer_transport *transport, const char *proxy_login)
 {
     static const struct upstream_link_type link_type = {has_room, attach};
     static const struct carrier_type type = {send_head, send_data, send_end, pause_input, release};

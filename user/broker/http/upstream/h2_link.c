@@ -65,7 +65,7 @@ static void attach(struct upstream_link *pooled, struct chain_end *end)
     h2_stream_attach(h2_stream_new(&container_of(pooled, struct h2_link, link)->connection), end);
 }
 
-struct upstream_link *h2_link_new(struct transport *transport)
+struct upstream_link *h2_link_new(struct peer_transport *transport)
 {
     static const struct upstream_link_type type = {has_room, attach};
     static const struct h2_role role = {

@@ -92,7 +92,7 @@ void pool_remove(struct upstream_link *link)
     link->host->link_count--;
 }
 
-static void add_link(struct pool_host *host, struct transport *transport, const char *proxy_login)
+static void add_link(struct pool_host *host, struct peer_transport *transport, const char *proxy_login)
 {
     bool is_http2 = !proxy_login &&
                     (host->use == POOL_H2C ||
@@ -105,7 +105,7 @@ static void add_link(struct pool_host *host, struct transport *transport, const 
     pool_offer(link);
 }
 
-static void start_relay(struct pool_host *host, struct transport *transport)
+static void start_relay(struct pool_host *host, struct peer_transport *transport)
 {
     struct chain_end *end = next_waiter(host);
     if (end) {
@@ -136,7 +136,7 @@ static void on_dialled(const struct dialled *dialled, const struct refusal *fail
     struct pool_host *host = ((struct pool_dial *)context)->host;
     forget_dial(context);
     if (dialled) {
-        struct transport *transport = transport_new(host->all, dialled->socket, dialled->tls);
+        struct peer_transport *transport = transport_new(host->all, dialled->socket, dialled->tls);
         if (host->use == POOL_RELAY)
             start_relay(host, transport);
         else

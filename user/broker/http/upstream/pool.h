@@ -49,5 +49,5 @@ void pool_remove(struct upstream_link *link);
 void pool_prune(struct transports *all);
 
 /* The two kinds of link. Each takes over the transport. proxy_login is as in struct dialled. */
-struct upstream_link *h1_link_new(struct transport *transport, const char *proxy_login);
-struct upstream_link *h2_link_new(struct transport *transport);
+struct upstream_link *h1_link_new(struct peer_transport *transport, const char *proxy_login);
+struct upstream_link *h2_link_new(struct peer_transport *transport);

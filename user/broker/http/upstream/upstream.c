@@ -10,7 +10,7 @@
 struct upstream_state {
     struct chain_end end;
     struct pool_waiter waiter;
-    struct transport *adopted;
+    struct peer_transport *adopted;
 
     /* The streamed body so far. It waits for a connection, and while small is kept for a retry. */
     struct buffer body;
@@ -173,17 +173,17 @@ const struct filter_type upstream_filter = {
     .close = on_close,
 };
 
-static void keep_waiting(_unused_ struct transport *transport)
+static void keep_waiting(_unused_ struct peer_transport *transport)
 {
 }
 
 /* The relay then dials for itself. */
-static void lose_adopted(struct transport *transport, _unused_ int err)
+static void lose_adopted(struct peer_transport *transport, _unused_ int err)
 {
     transport_close(&((struct upstream_state *)transport->owner)->adopted, ENDING_ABORT);
 }
 
-void upstream_adopt(struct exchange *exchange, struct transport *transport)
+void upstream_adopt(struct exchange *exchange, struct peer_transport *transport)
 {
     static const struct transport_handlers handlers = {NULL, keep_waiting, lose_adopted};
 

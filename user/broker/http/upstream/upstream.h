@@ -14,7 +14,7 @@ enum upstream_failure {
 };
 
 /* Gives a relay the connection to use, before its head has passed the chain. */
-void upstream_adopt(struct exchange *exchange, struct transport *transport);
+void upstream_adopt(struct exchange *exchange, struct peer_transport *transport);
 
 /* The end has been given a carrier. Sends it as much of the request as has come. */
 void upstream_begin(struct chain_end *end);

@@ -54,7 +54,7 @@ struct h2_role {
 
 struct h2_connection {
     const struct h2_role *role;
-    struct transport *transport;
+    struct peer_transport *transport;
     nghttp2_session *session;
     struct h2_stream *streams;
     size_t stream_count;
@@ -64,7 +64,7 @@ struct h2_connection {
 
 /* Takes over the transport. */
 void h2_connection_start(struct h2_connection *connection, const struct h2_role *role,
-                         struct transport *transport);
+                         struct peer_transport *transport);
 
 struct h2_stream *h2_stream_new(struct h2_connection *connection);
 void h2_stream_attach(struct h2_stream *stream, struct chain_end *end);

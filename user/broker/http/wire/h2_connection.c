@@ -140,7 +140,7 @@ static int write_data_frame(_unused_ nghttp2_session *session, _unused_ nghttp2_
                             const uint8_t *header, size_t len, nghttp2_data_source *source,
                             void *context)
 {
-    struct transport *transport = ((struct h2_connection *)context)->transport;
+    struct peer_transport *transport = ((struct h2_connection *)context)->transport;
     byte_queue_add(&transport->output, (struct slice){(const char *)header, FRAME_HEADER_SIZE});
     h2_stream_write(source->ptr, len);
     return transport->output.len >= READ_SIZE ? NGHTTP2_ERR_PAUSE : 0;
@@ -165,7 +165,7 @@ static void close_connection(struct h2_connection *connection, enum transport_en
     connection->role->free(connection);
 }
 
-static size_t receive(struct transport *transport, struct slice bytes)
+static size_t receive(struct peer_transport *transport, struct slice bytes)
 {
     struct h2_connection *connection = transport->owner;
     if (!connection->is_broken &&
@@ -176,7 +176,7 @@ static size_t receive(struct transport *transport, struct slice bytes)
 
 static void queue_frames(struct h2_connection *connection)
 {
-    struct transport *transport = connection->transport;
+    struct peer_transport *transport = connection->transport;
     while (!connection->is_broken && !transport_is_full(transport)) {
         const uint8_t *frame;
         ssize_t len = nghttp2_session_mem_send(connection->session, &frame);
@@ -187,7 +187,7 @@ static void queue_frames(struct h2_connection *connection)
     }
 }
 
-static void advance(struct transport *transport)
+static void advance(struct peer_transport *transport)
 {
     struct h2_connection *connection = transport->owner;
     nghttp2_session *session = connection->session;
@@ -204,7 +204,7 @@ static void advance(struct transport *transport)
         connection->role->settle(connection);
 }
 
-static void fail(struct transport *transport, int err)
+static void fail(struct peer_transport *transport, int err)
 {
     struct h2_connection *connection = transport->owner;
     bool is_idle = err == -ETIMEDOUT && !connection->stream_count && !transport->output.len;
@@ -263,7 +263,7 @@ static void submit_settings(struct h2_connection *connection)
 }
 
 void h2_connection_start(struct h2_connection *connection, const struct h2_role *role,
-                         struct transport *transport)
+                         struct peer_transport *transport)
 {
     static const struct transport_handlers handlers = {receive, advance, fail};
 

@@ -12,7 +12,7 @@
 
 struct tunnel_carrier {
     struct carrier carrier;
-    struct transport *transport;
+    struct peer_transport *transport;
     bool is_websocket;
     bool faces_client;
     struct ws_reader frames;
@@ -69,7 +69,7 @@ static size_t receive_frames(struct tunnel_carrier *tunnel, struct slice bytes)
     return result < 0 ? bytes.len : bytes.len - rest.len;
 }
 
-static size_t receive(struct transport *transport, struct slice bytes)
+static size_t receive(struct peer_transport *transport, struct slice bytes)
 {
     struct tunnel_carrier *tunnel = transport->owner;
     if (tunnel->carrier.end && tunnel->is_websocket)
@@ -79,7 +79,7 @@ static size_t receive(struct transport *transport, struct slice bytes)
     return bytes.len;
 }
 
-static void fail(struct transport *transport, _unused_ int err)
+static void fail(struct peer_transport *transport, _unused_ int err)
 {
     struct tunnel_carrier *tunnel = transport->owner;
     struct chain_end *end = carrier_detach(&tunnel->carrier);
@@ -97,7 +97,7 @@ static void fail(struct transport *transport, _unused_ int err)
                          "The connection to %s broke.", end->filter.exchange->route.host);
 }
 
-static void advance(struct transport *transport)
+static void advance(struct peer_transport *transport)
 {
     struct tunnel_carrier *tunnel = transport->owner;
     struct chain_end *end = tunnel->carrier.end;
@@ -123,7 +123,7 @@ static void send_head(_unused_ struct carrier *carrier, _unused_ const struct ht
 static void send_data(struct carrier *carrier, struct data_piece piece)
 {
     struct tunnel_carrier *tunnel = tunnel_of(carrier);
-    struct transport *transport = tunnel->transport;
+    struct peer_transport *transport = tunnel->transport;
     if (tunnel->is_websocket)
         ws_write(&transport->output, piece, !tunnel->faces_client);
     else
@@ -134,14 +134,14 @@ static void send_data(struct carrier *carrier, struct data_piece piece)
 
 static void send_end(struct carrier *carrier, _unused_ const struct http_message *message)
 {
-    struct transport *transport = tunnel_of(carrier)->transport;
+    struct peer_transport *transport = tunnel_of(carrier)->transport;
     transport->shuts_down = true;
     transport_wake(transport);
 }
 
 static void pause_input(struct carrier *carrier)
 {
-    struct transport *transport = tunnel_of(carrier)->transport;
+    struct peer_transport *transport = tunnel_of(carrier)->transport;
     transport->is_paused = chain_end_is_paused(carrier->end);
     transport_wake(transport);
 }
@@ -169,7 +169,7 @@ static void release(struct carrier *carrier, const struct chain_end *end,
     transport_wake(tunnel->transport);
 }
 
-void tunnel_start(struct chain_end *end, struct transport *transport)
+void tunnel_start(struct chain_end *end, struct peer_transport *transport)
 {
     static const struct carrier_type type = {send_head, send_data, send_end, pause_input, release};
     static const struct transport_handlers handlers = {receive, advance, fail};

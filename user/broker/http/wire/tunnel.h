@@ -5,4 +5,4 @@
 #include "broker/http/wire/carrier.h"
 
 /* Takes over the transport, with its unread input, and becomes the end's carrier. */
-void tunnel_start(struct chain_end *end, struct transport *transport);
+void tunnel_start(struct chain_end *end, struct peer_transport *transport);
