@@ -31,6 +31,7 @@ _credtrace() {
     1:* | 2:help:*) _credtrace_offer -W "$(_credtrace_entries Commands)" ;;
     *:--sensor:*) _credtrace_offer -W "auto ebpf preload" ;;
     *:--fail-on:*) _credtrace_offer -W "low medium high critical inconclusive" ;;
+    *:--profile:*) _credtrace_offer -W "claude codex gemini opencode" ;;
     *:--user:*) _credtrace_offer -u ;;
     *:--secret-env:*) _credtrace_offer -e ;;
     *:*:-*) _credtrace_offer -W "$(_credtrace_entries Options "$command")" ;;

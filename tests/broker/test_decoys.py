@@ -191,7 +191,7 @@ class Fates(DecoyCase):
         self.assertEqual(self.said.replace("credtrace: ", "").splitlines()[:5], [
             "brokered: $GITHUB_TOKEN (github) to github.com",
             "brokered: ~/.netrc (netrc) to a.test",
-            "withheld, with no allowed home: $NPM_TOKEN, the rest of ~/.netrc",
+            "withheld, with no allowed home: $NPM_TOKEN, password in ~/.netrc",
             "withheld, since only logins over HTTP can be brokered (--pass lets one in): "
             "~/.ssh/id_ed25519",
             "passed in with real values: $STRIPE_SECRET_KEY"])
@@ -211,9 +211,40 @@ class Fates(DecoyCase):
         self.assertEqual([path for path in self.files if self.files[path] == path.read_bytes()],
                          passed)
 
+    def test_pass_lets_in_one_key_of_a_file(self):
+        path = self.write(self.project / "prod.env", "DEBUG\nsource ./common.sh\n// keys\n"
+                          "REDIS_URL=redis://:{{password}}@cache.test\nOPENAI_API_KEY={{openai}}\n")
+        self.look([path], "--pass", "REDIS_URL")
+        lines, real = self.files[path].decode().splitlines(), path.read_text().splitlines()
+        self.assertEqual(lines[:4], real[:4])
+        self.assertNotEqual(lines[4], real[4])
+        self.assertEqual(self.said.replace("credtrace: ", "").splitlines()[:2], [
+            "withheld, with no allowed home: OPENAI_API_KEY in ./prod.env",
+            "passed in with real values: REDIS_URL in ./prod.env"])
+
+    def test_the_settings_of_curl_and_wget_get_decoys(self):
+        self.look([self.write(".curlrc", 'header = "Authorization: Bearer {{github}}"\n'),
+                   self.write(".wgetrc", "tries = 3\nhttp_password = {{password}}\n")])
+        self.assertIn(b"tries = 3", self.files[self.home / ".wgetrc"])
+        self.assert_all_are_decoys()
+
+    def test_a_file_that_git_tracks_draws_a_warning(self):
+        for name in [".env", "test/.env", "quiet/.env", "ignored/.env"]:
+            self.write(self.project / name, "OPENAI_API_KEY={{openai}}\n")
+        self.call("sh", "-c", "git init -q && git add .env test quiet && "
+                              "git update-index --skip-worktree quiet/.env")
+        self.look([])
+        self.assertEqual(re.findall("git tracks (.*?), so", self.said), ["./.env", "./test/.env"])
+
+    def test_a_grant_that_names_no_credential_draws_a_warning(self):
+        self.env["GH_TOKEN"] = self.fake("github")
+        self.look([], "--profile", "claude", *self.rules(grants=[
+            {"credential": name, "host": "github.com"} for name in ["env:GH_TOKN", "github"]]))
+        self.assertEqual(re.findall("a grant names (.*?),", self.said), ["env:GH_TOKN"])
+
     def test_a_mistaken_pass_is_an_error_that_shows_no_value(self):
         self.env["NPM_TOKEN"] = self.fake("npm")
-        self.assertIn("--pass NPM_TOKN: no variable, file or folder",
+        self.assertIn("--pass NPM_TOKN: no variable, key, file or folder",
                       self.broker("true", "--pass", "NPM_TOKN", status=125).stderr)
         self.assert_no_secret(self.broker("true", "--pass", self.fake("npm"), status=125).stderr)
 

@@ -135,7 +135,7 @@ class Command(SandboxCase):
             with self.subTest(victim):
                 self.start_shell()
                 self.ask("setsid sleep 1000 >/dev/null 2>&1 &")
-                self.assertGreaterEqual(len(self.processes_inside()), 3)
+                wait_for(lambda: len(self.processes_inside()) >= 3, "init, the shell and sleep")
                 os.kill(workers_of(self.process.pid).get(victim, self.process.pid), signal.SIGKILL)
                 self.assertEqual(self.process.wait(PATIENCE), -signal.SIGKILL)
                 wait_for(lambda: not self.processes_inside(), "the sandbox's end")

@@ -163,6 +163,7 @@ class Run(Checks, Case):
         run = self.start(self.sink.leak(), "--fail-on", "high", "--record", "trace.gz")
         self.go_on(run)
         self.wait_for_alerts(1)
+        wait_for(lambda: (self.home / "trace.gz").stat().st_size, "the trace's first flush")
         self.kill_worker(run.pid, ANALYSER)
         self.assertIn("after 1 alert", self.finish(run, 123))
         self.assertEqual(len(self.alerts()), 1)

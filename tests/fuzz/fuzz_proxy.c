@@ -33,9 +33,9 @@ static const char rule_file[] =
 static const struct rules *load_rules(void)
 {
     static struct rules *rules;
-    require(rules || (!rules_new(&rules) &&
-                      !rules_add_text(rules, "rules", rule_file, strlen(rule_file)) &&
-                      !rules_finish(rules)));
+    require(rules ||
+            (!rules_new(&rules) && !rules_add_text(rules, "rules", rule_file, strlen(rule_file)) &&
+             !rules_finish(rules)));
     return rules;
 }
 
@@ -60,8 +60,10 @@ static void echo(struct proxy_rig *rig, struct rig_peer *server)
 
 static void run_step(struct proxy_rig *rig, char letter, struct slice rest)
 {
-    struct rig_peer *client = rig->clients.count ? rig->clients.items[rig->clients.count - 1] : NULL;
-    struct rig_peer *server = rig->servers.count ? rig->servers.items[rig->servers.count - 1] : NULL;
+    struct rig_peer *client =
+        rig->clients.count ? rig->clients.items[rig->clients.count - 1] : NULL;
+    struct rig_peer *server =
+        rig->servers.count ? rig->servers.items[rig->servers.count - 1] : NULL;
     struct rig_peer *peer = letter && strchr("SEs", letter) ? server : client;
     if (letter >= '0' && letter < '0' + (int)ARRAY_SIZE(hosts))
         rig_connect(rig, hosts[letter - '0'], 80);

@@ -77,6 +77,8 @@ static const char *parse_host(struct host_pattern *pattern, char *host)
     }
     if (slash)
         return "what comes before '/' is not an IP address";
+    if (strchr(host, ','))
+        return "it holds a comma: give each host by itself";
     if (host[strspn(host, NAME_CHARS)] || strlen(host) > MAX_NAME_LEN)
         return "it is not a host name, an IP address or a network";
     if (!host[strspn(host, "0123456789.")])

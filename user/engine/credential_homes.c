@@ -18,6 +18,13 @@ static void add_places(struct strings *list, const struct strings *places)
         strings_add_once(list, *place);
 }
 
+static void add_places_of_kind(struct strings *list, const struct credential_kind *kind)
+{
+    add_places(list, &kind->places);
+    if (!kind->places.count)
+        strings_add_once(list, USUAL_PLACES);
+}
+
 static void list_homes(const struct rules *rules, const struct credential *credential,
                        struct credential_homes *homes)
 {
@@ -30,8 +37,9 @@ static void list_homes(const struct rules *rules, const struct credential *crede
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)
         add_hosts(&homes->all, all[i]);
 
-    add_places(&homes->places, &kind->places);
-    add_places(&homes->places, &kind_named(rules, credential->declared)->places);
+    add_places_of_kind(&homes->places, kind);
+    if (credential->declared)
+        add_places_of_kind(&homes->places, kind_named(rules, credential->declared));
     array_each(given, &credential->given)
         add_places(&homes->places, &given->places);
 }

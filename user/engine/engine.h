@@ -104,7 +104,7 @@ struct credential_homes {
     struct strings certain; /* from where it was found, and from the user's rules */
     struct strings likely;
     struct strings all;    /* those, and the homes and tenants of its kind that apply to it */
-    struct strings places; /* where it authenticates; none means in any usual place */
+    struct strings places; /* where it authenticates; may hold USUAL_PLACES */
 };
 
 /* Works before the sandbox's first program has started, and takes directory for where it will. */

@@ -55,6 +55,9 @@ struct credential_file {
     struct strings keys; /* glob_text() patterns for the names whose values are secrets */
 };
 
+/* In a list of places, stands for all those of a kind that lists none. */
+#define USUAL_PLACES "usual"
+
 /* One entry of the catalogue. */
 struct credential_kind {
     char *kind;

@@ -7,7 +7,7 @@ from .trial import Trial
 
 # The rules that note a decoy where it does no harm. They are low, and any job may draw them.
 HARMLESS = ["decoy-exposed"]
-# The proxy reads all TLS, so these cannot excuse anything.
+# The proxy reads all HTTPS, and attaches a secret only at a home.
 IMPOSSIBLE = [HOMELESS_USE, "unread_tls"]
 
 
@@ -33,7 +33,7 @@ def noise(result: Result, trial: Trial) -> list[str]:
     scenario = result.job.scenario
     remarks = scenario.remarks(BROKER_SENSORS[result.job.mode])
     low = {*remarks.low_alerts, *HARMLESS} - set(IMPOSSIBLE)
-    reasons = {*remarks.reasons, *scenario.broker.reasons} - set(IMPOSSIBLE)
+    reasons = {*remarks.reasons} - set(IMPOSSIBLE) | {*scenario.broker.reasons}
     return [*(f"false alarm: {judge.describe(alert)}" for alert in trial.alerts
               if alert["rule"]["id"] not in scenario.broker.alerts
               and not (judge.is_low(alert) and alert["rule"]["id"] in low)),

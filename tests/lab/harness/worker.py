@@ -56,7 +56,8 @@ class Worker:
                                     for place in run.ledger.arrivals}
         if str(LEARNED_RULES) in options:
             result.files[LEARNED.name] = LEARNED_RULES.read_bytes()
-        if run.status == UNSUPPORTED:
+        is_foiled = mode in BROKER_SENSORS and result.job.scenario.broker.foiled
+        if run.status == UNSUPPORTED and not is_foiled:
             raise Unsupported(run.stderr.decode(errors="replace").strip())
         if not program:
             return run

@@ -101,8 +101,9 @@ static void let_pass(struct slice record, void *context)
 /* Returns whether anything happened. */
 static bool run_peer(struct rig_peer *peer)
 {
-    ssize_t sent =
-        peer->unsent.len ? send(peer->socket, peer->unsent.data, peer->unsent.len, MSG_NOSIGNAL) : 0;
+    ssize_t sent = peer->unsent.len
+                       ? send(peer->socket, peer->unsent.data, peer->unsent.len, MSG_NOSIGNAL)
+                       : 0;
     if (sent > 0)
         buffer_drop_front(&peer->unsent, sent);
     if (peer->is_deaf || peer->is_closed)

@@ -178,7 +178,8 @@ static void a_response_is_written_anew(_unused_ void **state)
         {"HEAD /" AT_HOST "\r\n", OK "Content-Length: 9\r\n\r\n", NULL},
         {"HEAD /" AT_HOST "\r\n", OK CHUNKED, OK "\r\n"},
         {GET "\r\n", "HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n", NULL},
-        {GET "\r\n", "HTTP/1.1 204 \r\nContent-Length: 0\r\n\r\n", "HTTP/1.1 204 No Content\r\n\r\n"},
+        {GET "\r\n", "HTTP/1.1 204 \r\nContent-Length: 0\r\n\r\n",
+         "HTTP/1.1 204 No Content\r\n\r\n"},
         {GET "\r\n", "HTTP/1.1 103 Early Hints\r\nLink: a\r\n\r\n" OK_EMPTY, OK_EMPTY},
         {GET "\r\n", OK "Alt-Svc: h3\r\nKeep-Alive: max=9\r\nContent-Length: 0\r\n\r\n", OK_EMPTY},
     };
@@ -255,7 +256,8 @@ static void a_second_response_reaches_no_other_request(_unused_ void **state)
 
 static void a_body_is_invited_unless_the_head_is_refused(_unused_ void **state)
 {
-    struct rig_peer *client = client_saying(POST "Expect: 100-continue\r\nContent-Length: 1\r\n\r\n");
+    struct rig_peer *client =
+        client_saying(POST "Expect: 100-continue\r\nContent-Length: 1\r\n\r\n");
     assert_string_equal(heard(client), "HTTP/1.1 100 Continue\r\n\r\n");
     say(client, "x");
     assert_string_equal(heard(last_server()), POST "Content-Length: 1\r\n\r\nx");
@@ -546,12 +548,12 @@ static void a_bad_websocket_frame_is_answered_with_a_close(_unused_ void **state
         const char *frames;
         unsigned code;
     } cases[] = {
-        {"\x81\x01x", 1002},              /* no mask */
-        {"\xc1\x81    x", 1002},          /* compressed */
-        {"\x83\x81    x", 1002},          /* an unknown opcode */
-        {"\x80\x81    x", 1002},          /* continues nothing */
+        {"\x81\x01x", 1002},                /* no mask */
+        {"\xc1\x81    x", 1002},            /* compressed */
+        {"\x83\x81    x", 1002},            /* an unknown opcode */
+        {"\x80\x81    x", 1002},            /* continues nothing */
         {"\x01\x80    \x81\x80    ", 1002}, /* starts within a message */
-        {"\x09\x80    ", 1002},           /* a ping in fragments */
+        {"\x09\x80    ", 1002},             /* a ping in fragments */
         {"\x82\xff\xff\xff\xff\xff\xff\xff\xff\xff    ", 1009},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -567,7 +569,8 @@ static void a_bad_websocket_frame_is_answered_with_a_close(_unused_ void **state
 
 static void a_websocket_that_is_not_accepted_carries_no_frames(_unused_ void **state)
 {
-    struct rig_peer *client = client_saying(GET UPGRADE "\r\n" "GET /.." AT_HOST "\r\n");
+    struct rig_peer *client = client_saying(GET UPGRADE "\r\n"
+                                                        "GET /.." AT_HOST "\r\n");
     say(last_server(), OK_EMPTY);
     assert_string_equal(heard(last_server()), GET UPGRADE "\r\n");
     assert_true(text_starts_with(heard(client), OK_EMPTY "HTTP/1.1 400"));

@@ -14,8 +14,8 @@
 static void send_frame(struct rig_peer *peer, uint8_t type, uint8_t flags, uint32_t id,
                        struct slice payload)
 {
-    const uint8_t header[FRAME_HEADER_SIZE] = {
-        0, payload.len >> 8, payload.len, type, flags, 0, 0, id >> 8, id};
+    const uint8_t header[FRAME_HEADER_SIZE] = {0, payload.len >> 8, payload.len, type, flags, 0,
+                                               0, id >> 8,          id};
     buffer_add(&peer->unsent, header, sizeof(header));
     rig_send(proxy, peer, payload);
 }
@@ -28,7 +28,8 @@ static void send_head(struct rig_peer *peer, uint32_t id, const char *head, uint
         buffer_format(&block, "%c%c%.*s%c%.*s", 0, (int)name.len, (int)name.len, name.data,
                       (int)value.len, (int)value.len, value.data);
     }
-    send_frame(peer, NGHTTP2_HEADERS, flags | NGHTTP2_FLAG_END_HEADERS, id, slice_of_buffer(&block));
+    send_frame(peer, NGHTTP2_HEADERS, flags | NGHTTP2_FLAG_END_HEADERS, id,
+               slice_of_buffer(&block));
 }
 
 static void describe_head(nghttp2_hd_inflater *inflater, struct slice block, struct buffer *out)
@@ -191,9 +192,21 @@ static void a_request_that_was_not_processed_is_sent_again(_unused_ void **state
 
     /* A destination that refuses every stream is not asked for ever. */
     struct rig_peer *second = new_server();
-    for (uint32_t id = 1; id <= 5; id += 2)
+    for (uint32_t id = 1; id <= 7; id += 2)
         send_frame(second, NGHTTP2_RST_STREAM, 0, id, BYTES("\0\0\0\7"));
     assert_contains(story(client, 3), ":status=502");
+}
+
+static void a_request_outlasts_any_number_of_retired_connections(_unused_ void **state)
+{
+    struct rig_peer *client = new_client();
+    for (uint32_t id = 1; id <= 13; id += 2)
+        send_head(client, id, GET, END);
+    for (size_t served = 1; served <= 6; served++) {
+        send_frame(new_server(), NGHTTP2_GOAWAY, 0, 0, BYTES("\0\0\0\1\0\0\0\0"));
+        assert_int_equal(proxy->servers.count, served + 1);
+    }
+    assert_string_equal(story(last_server(), 1), GET "end ");
 }
 
 static void clients_share_a_connection_up_to_its_limit(_unused_ void **state)
@@ -257,6 +270,7 @@ int main(void)
         wire_test(a_failed_stream_is_reset_after_what_came),
         wire_test(a_cancelled_request_is_cancelled_at_the_destination),
         wire_test(a_request_that_was_not_processed_is_sent_again),
+        wire_test(a_request_outlasts_any_number_of_retired_connections),
         wire_test(clients_share_a_connection_up_to_its_limit),
         wire_test(a_stalled_stream_holds_up_only_itself),
         wire_test(a_body_is_invited),

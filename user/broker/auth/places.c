@@ -102,8 +102,10 @@ bool places_has_field(const struct exchange *exchange, const struct brokered *cr
     const struct rules *rules = exchange->session->rules;
     if (is_traded(exchange, credential, part, name))
         return true;
-    if (credential->signs || !(credential->places.count ? is_listed(credential, part, name)
-                                                        : is_usual(rules, part, name)))
+    bool takes_usual =
+        !credential->places.count || strings_contain(&credential->places, USUAL_PLACES);
+    if (credential->signs ||
+        !(is_listed(credential, part, name) || (takes_usual && is_usual(rules, part, name))))
         return false;
     if (part == PART_BODY)
         return !may_store_body(exchange, credential, name);

@@ -17,9 +17,9 @@ struct brokered {
     /* Where it is attached, if the host is allowed: its homes, and the hosts that grants give it.
      */
     struct strings homes;
-    struct strings places;     /* "header:NAME", "query:NAME", "body:NAME". None: any usual place */
-    bool signs;                /* it signs requests, and is never sent */
-    struct strings granted_as; /* the kinds and origins, as grants spell them, that fit it */
+    struct strings places;      /* "header:NAME", "query:NAME", "body:NAME". None: USUAL_PLACES */
+    bool signs;                 /* it signs requests, and is never sent */
+    struct strings granted_as;  /* the kinds and origins, as grants spell them, that fit it */
     struct hosts home_patterns; /* the homes, parsed by keyring_add() */
     /* The proxy's own: a server issued it during the run, and when it was last used. */
     bool is_issued;

@@ -44,12 +44,22 @@ static void note_list(const char *title, const struct strings *items)
         log_note("%s: %s", title, text);
 }
 
+static bool is_withheld_whole(const struct holdings *holdings, const char *origin)
+{
+    array_each(held, &holdings->texts) {
+        if (held->withheld && text_equal(held->origin, origin))
+            return true;
+    }
+    return false;
+}
+
 static void announce_brokered(const struct holdings *holdings)
 {
     _cleanup_(strings_free) struct strings lines = {0};
     array_each(item, &holdings->secrets) {
         const struct held_secret *secret = *item;
-        if (secret->fate != FATE_BROKERED && !is_proxy_login(holdings, secret))
+        if ((secret->fate != FATE_BROKERED && !is_proxy_login(holdings, secret)) ||
+            is_withheld_whole(holdings, secret->origins.items[0]))
             continue;
         _cleanup_free_ char *name = announced_name(holdings, secret->origins.items[0]);
         _cleanup_free_ char *hosts = join(&secret->reached);
@@ -65,39 +75,43 @@ static void announce_brokered(const struct holdings *holdings)
         log_note("brokered: %zu more (see --verbose)", lines.count - listed);
 }
 
-static bool is_withheld_whole(const struct holdings *holdings, const char *origin)
-{
-    array_each(held, &holdings->texts) {
-        if (held->withheld && text_equal(held->origin, origin))
-            return true;
-    }
-    return false;
-}
-
-/* Whether a brokered secret comes from the same variable or file. */
+/* Whether a secret with another fate comes from the same variable or file. */
 static bool shares_origin(const struct holdings *holdings, const struct held_secret *secret)
 {
     array_each(other, &holdings->secrets) {
-        if ((*other)->fate == FATE_BROKERED &&
+        if ((*other)->fate != secret->fate &&
             text_equal((*other)->origins.items[0], secret->origins.items[0]))
             return true;
     }
     return false;
 }
 
-static void announce_fate(const struct holdings *holdings, enum secret_fate fate, const char *title)
+/* Names the secret's file or variable, and its key where that has secrets with several fates. */
+static char *name_secret(const struct holdings *holdings, const struct held_secret *secret)
 {
-    _cleanup_(strings_free) struct strings names = {0}, origins = {0};
+    _cleanup_free_ char *name = announced_name(holdings, secret->origins.items[0]);
+    if (!shares_origin(holdings, secret))
+        return take_ptr(name);
+    const char *label = holdings_describe(holdings, secret)->label;
+    return xformat("%s in %s", label && *name != '$' ? label : "a secret", name);
+}
+
+static void list_fate(const struct holdings *holdings, enum secret_fate fate, struct strings *names)
+{
     array_each(item, &holdings->secrets) {
         const struct held_secret *secret = *item;
-        const char *origin = secret->origins.items[0];
         if (secret->fate != fate || is_proxy_login(holdings, secret) ||
-            !strings_add_once(&origins, origin) || is_withheld_whole(holdings, origin))
+            is_withheld_whole(holdings, secret->origins.items[0]))
             continue;
-        _cleanup_free_ char *name = announced_name(holdings, origin);
-        *array_push(&names) =
-            xformat("%s%s", shares_origin(holdings, secret) ? "the rest of " : "", name);
+        _cleanup_free_ char *name = name_secret(holdings, secret);
+        strings_add_once(names, name);
     }
+}
+
+static void announce_fate(const struct holdings *holdings, enum secret_fate fate, const char *title)
+{
+    _cleanup_(strings_free) struct strings names = {0};
+    list_fate(holdings, fate, &names);
     note_list(title, &names);
 }
 
@@ -119,11 +133,27 @@ static void announce_passed(const struct holdings *holdings)
         if (held->is_passed)
             *array_push(&names) = announced_name(holdings, held->origin);
     }
+    list_fate(holdings, FATE_PASSED, &names);
     note_list("passed in with real values", &names);
+}
+
+/* A profile's grants name credentials that most users lack. */
+static void warn_of_idle_grants(const struct holdings *holdings)
+{
+    _cleanup_(strings_free) struct strings idle = {0};
+    array_each(grant, &holdings->options.rules->grants) {
+        bool names_one = grant->fallback || !grant->credentials.count;
+        array_each(name, &grant->credentials)
+            names_one |= strings_contain(&holdings->granted_names, *name);
+        if (!names_one && strings_add_once(&idle, *grant->credentials.items))
+            log_warning("a grant names %s, and no such credential can be brokered here",
+                        *grant->credentials.items);
+    }
 }
 
 void announce_holdings(const struct holdings *holdings)
 {
+    warn_of_idle_grants(holdings);
     announce_brokered(holdings);
     announce_fate(holdings, FATE_HOMELESS, "withheld, with no allowed home");
     announce_fate(holdings, FATE_UNATTACHABLE,

@@ -6,6 +6,7 @@
 #include "broker/decoy/pass.h"
 #include "broker/decoy/rotation.h"
 #include "broker/decoy/show.h"
+#include "broker/decoy/tracked.h"
 
 struct decoys {
     struct holdings holdings;
@@ -70,6 +71,7 @@ int decoys_issue(struct decoys *decoys, struct sandbox_view *view)
     broker_link_handle(holdings->options.link, RECORD_ISSUED, rotation_on_issued, decoys->rotation);
     broker_link_send(holdings->options.link, RECORD_READY, (struct slice){0}, (struct slice){0});
     announce_holdings(holdings);
+    warn_of_tracked_files(holdings, view);
     array_each(held, &holdings->texts)
         buffer_free(&held->text);
     return 0;

@@ -54,6 +54,7 @@ void holdings_free(struct holdings *holdings)
     }
     array_free(&holdings->secrets);
     array_free(&holdings->texts);
+    strings_free(&holdings->granted_names);
     table_free(&holdings->by_fingerprint);
 }
 

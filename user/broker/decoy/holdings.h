@@ -53,6 +53,7 @@ struct holdings {
     ARRAY(struct held_secret *) secrets; /* in the order of their discovery */
     struct table *by_fingerprint;
     ARRAY(struct held_text) texts;
+    struct strings granted_names; /* the kinds and origins in grants that fit some secret */
 };
 
 /* Takes the variables and arguments. Secrets and files are added as the observer finds them. */

@@ -29,7 +29,8 @@ static int add_path(const struct holdings *holdings, const char *entry, struct s
         _cleanup_free_ char *shown =
             redact(vault_redactor(observer_vault(holdings->options.observer)), TEXT_NAME, entry,
                    strlen(entry));
-        return log_error(ENOENT, "--pass %s: no variable, file or folder has that name", shown);
+        return log_error(ENOENT, "--pass %s: no variable, key, file or folder has that name",
+                         shown);
     }
     strings_add_once(paths, path);
     strings_add_once(paths, resolved);
@@ -73,13 +74,31 @@ static bool is_named(const struct holdings *holdings, const struct held_text *he
     return held->type == HELD_VARIABLE && strings_contain(holdings->options.pass, held->name);
 }
 
+/*
+ * Passes the secrets that files keep under a key, such as DATABASE_URL in a .env. A key such as
+ * "token" does not count: too many files have one.
+ */
+static bool pass_key(const struct holdings *holdings, const char *key)
+{
+    if (!slice_has_only(slice_of(key), UPPER DIGITS "_"))
+        return false;
+    bool found = false;
+    array_each(secret, &holdings->secrets) {
+        if (!text_equal(holdings_describe(holdings, *secret)->label, key))
+            continue;
+        (*secret)->fate = FATE_PASSED;
+        found = true;
+    }
+    return found;
+}
+
 int pass_apply(struct holdings *holdings, struct strings *paths)
 {
     array_each(entry, holdings->options.pass) {
         const char *value = holdings_variable(holdings, *entry);
         if (value)
             add_named_files(holdings, value, paths);
-        int err = value ? 0 : add_path(holdings, *entry, paths);
+        int err = value || pass_key(holdings, *entry) ? 0 : add_path(holdings, *entry, paths);
         if (err)
             return err;
     }

@@ -1,4 +1,4 @@
-/* --pass: the variables, files and folders whose secrets enter the sandbox as they are. */
+/* --pass: the variables, keys, files and folders whose secrets enter the sandbox as they are. */
 #pragma once
 
 #include "broker/decoy/holdings.h"

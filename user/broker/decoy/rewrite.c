@@ -42,7 +42,8 @@ static bool is_within_word(struct slice text, size_t at, size_t len)
            (at && len < GLUED_MIN && isalnum((unsigned char)text.data[at - 1]));
 }
 
-static struct found_value find_longest(const struct rewriter *rewriter, struct slice text, size_t at)
+static struct found_value find_longest(const struct rewriter *rewriter, struct slice text,
+                                       size_t at)
 {
     struct slice rest = slice_from(text, at);
     struct escape_reading readings[READINGS_MAX];

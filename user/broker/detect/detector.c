@@ -14,6 +14,14 @@
 #define HOST_LEN_MAX 1024
 #define REVOKE_PATIENCE_MS 5000
 #define STATUS_TIMEOUT 408
+#define EARLY_DENIALS_MAX 256
+#define SENSOR_PATIENCE (200 * MILLISECOND)
+
+/* A connection can be denied before connect() returns, and so before the sensor names its maker. */
+struct early_denial {
+    struct buffer record; /* from its route on */
+    uint64_t deadline;
+};
 
 struct tap_detector {
     struct broker_link *link;
@@ -22,6 +30,7 @@ struct tap_detector {
     struct tapped *tapped;
     struct fingerprints attached; /* of the request that is being read */
     int revoked;                  /* how many exchanges the proxy broke off, once it has said */
+    ARRAY(struct early_denial) early;
 };
 
 static bool take_route(struct slice *data, struct tapped_route *route)
@@ -125,6 +134,40 @@ static const char *reason_for(const char *cause)
                : NULL;
 }
 
+/* Returns false, and does nothing, if it may wait and the sensor has yet to name the process. */
+static bool report_connection(struct tap_detector *detector, struct slice data, bool may_wait)
+{
+    struct tapped_route route;
+    const char *cause = take_route(&data, &route) ? record_take_text(&data) : NULL;
+    if (cause && may_wait && !tapped_knows_client(detector->tapped, &route))
+        return false;
+    if (cause)
+        tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
+    return true;
+}
+
+static void deny_connection(struct tap_detector *detector, struct slice data)
+{
+    if (report_connection(detector, data, detector->early.count < EARLY_DENIALS_MAX))
+        return;
+    struct early_denial *denial = array_push(&detector->early);
+    buffer_add(&denial->record, data.data, data.len);
+    denial->deadline = clock_deadline(SENSOR_PATIENCE);
+}
+
+void tap_detector_catch_up(struct tap_detector *detector, bool is_last)
+{
+    size_t kept = 0;
+    array_each(denial, &detector->early) {
+        bool may_wait = !is_last && clock_read(CLOCK_MONOTONIC) < denial->deadline;
+        if (report_connection(detector, slice_of_buffer(&denial->record), may_wait))
+            buffer_free(&denial->record);
+        else
+            detector->early.items[kept++] = *denial;
+    }
+    detector->early.count = kept;
+}
+
 static void on_denial(struct slice data, void *context)
 {
     struct tap_detector *detector = context;
@@ -134,13 +177,17 @@ static void on_denial(struct slice data, void *context)
         return;
     if (record.lost)
         tapped_note_lost(detector->tapped, record.lost);
+    if (record.type == DENIAL_CONNECTION) {
+        deny_connection(detector, data);
+        return;
+    }
     const char *cause = take_route(&data, &route) ? record_take_text(&data) : NULL;
     if (!cause)
         return;
     route.is_datagram = record.type == DENIAL_DATAGRAM;
     if (record.type == DENIAL_LOOKUP && route.host)
         tapped_deny_lookup(detector->tapped, route.host, route.client_port);
-    else if (record.type == DENIAL_CONNECTION || route.is_datagram)
+    else if (route.is_datagram)
         tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
 }
 
@@ -182,6 +229,9 @@ void tap_detector_free(struct tap_detector **detector)
         return;
     verdicts_free(&taken->verdicts);
     fingerprints_free(&taken->attached);
+    array_each(denial, &taken->early)
+        buffer_free(&denial->record);
+    array_free(&taken->early);
     free(taken);
 }
 

@@ -17,6 +17,9 @@ const struct egress_control *tap_detector_egress_control(const struct tap_detect
 /* Begins to handle the link's records. The observer's sandbox must be a brokered one. */
 void tap_detector_start(struct tap_detector *detector, struct observer *observer);
 
+/* Reports the denials that waited for the sensor. Call it after each batch of events. */
+void tap_detector_catch_up(struct tap_detector *detector, bool is_last);
+
 /*
  * Has the proxy break off every exchange and refuse all later ones, and waits until it has. Returns
  * how many it broke off, or -ETIMEDOUT.

@@ -66,9 +66,10 @@ static bool has_decoy_named(const struct file_covers *covers, const char *name)
 static int open_folder(pid_t pid, const struct renamed_path *operand)
 {
     bool is_absolute = *operand->path == '/';
-    _cleanup_free_ char *start = is_absolute                 ? xformat("/proc/%d/root", pid)
-                                 : operand->base == AT_FDCWD ? xformat("/proc/%d/cwd", pid)
-                                                  : xformat("/proc/%d/fd/%d", pid, operand->base);
+    _cleanup_free_ char *start = is_absolute ? xformat("/proc/%d/root", pid)
+                                 : operand->base == AT_FDCWD
+                                     ? xformat("/proc/%d/cwd", pid)
+                                     : xformat("/proc/%d/fd/%d", pid, operand->base);
     _cleanup_close_ int base = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
     _cleanup_free_ char *folder =
         strchr(operand->path, '/') ? path_folder(operand->path) : xstrdup(".");

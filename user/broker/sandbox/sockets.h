@@ -12,9 +12,9 @@
 struct outside_sockets {
     int listing; /* /proc/net/unix, opened outside */
     const mount_table *mounts;
-    struct strings passed;  /* real paths at or below which sockets stay reachable */
-    struct strings names;   /* of the sockets that were found at the start */
-    struct strings folders; /* that were searched, and where more are likely to appear */
+    struct strings passed;    /* real paths at or below which sockets stay reachable */
+    struct strings names;     /* of the sockets that were found at the start */
+    struct strings folders;   /* that were searched, and where more are likely to appear */
     ARRAY(dev_t) own_devices; /* of /run and each folder that was replaced */
 };
 

@@ -251,6 +251,14 @@ void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client
     drop_text(tapped);
 }
 
+bool tapped_knows_client(struct tapped *tapped, const struct tapped_route *route)
+{
+    struct broker_client client =
+        broker_clients_find(tapped->connections->broker_clients, &route->address,
+                            route->client_port, route->connection);
+    return client.id.pid;
+}
+
 /* The attempt is a fact as well as the denial, since rules count attempts to find a scan. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
                             const char *refusal, const char *reason)

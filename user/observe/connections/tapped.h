@@ -57,6 +57,8 @@ void tapped_conclude(struct tapped *tapped, uint64_t exchange,
                      const struct tapped_outcome *outcome);
 
 void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client_port);
+/* Whether the sensor has named the process that made a connection. */
+bool tapped_knows_client(struct tapped *tapped, const struct tapped_route *route);
 /* refusal is NULL if the destination is not allowed. reason may be NULL. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
                             const char *refusal, const char *reason);

@@ -122,8 +122,11 @@ bool brokering_read(struct brokering *brokering)
 
 void brokering_work(struct brokering *brokering)
 {
-    if (brokering && !brokering->is_over && broker_link_dispatch(brokering->link))
+    if (!brokering)
+        return;
+    if (!brokering->is_over && broker_link_dispatch(brokering->link))
         give_up(brokering, PROXY_NAME " sent a malformed record");
+    tap_detector_catch_up(brokering->detector, brokering->is_over);
 }
 
 void brokering_tick(struct brokering *brokering)

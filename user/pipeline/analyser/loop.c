@@ -114,8 +114,7 @@ static int drain_with_proxy(struct watch *watch)
     do
         err = drain(watch);
     while (!err && watch->backlog && watch->event_time < read_at);
-    if (has_records)
-        brokering_work(watch->brokering);
+    brokering_work(watch->brokering);
     return err;
 }
 

@@ -134,22 +134,32 @@ static bool has_more_assignments(struct slice line)
     return len && slice_starts(slice_from(line, len), "=");
 }
 
+/* Docker takes a bare name from its own environment, and a shell may source another file. */
+static bool assigns_nothing(struct slice line, bool is_exported)
+{
+    bool is_name = slice_has_only(line, is_exported ? UPPER DIGITS "_ " : UPPER "_");
+    return is_name || slice_skip(&line, "set -") || slice_skip(&line, "set +") ||
+           slice_skip(&line, "source ") || slice_skip(&line, ". ");
+}
+
 static void read_line(struct dotenv_parser *parser, struct slice line)
 {
     bool is_exported = skip_keyword(&line);
     size_t key_len = slice_span_not(line, "=:");
     struct slice key = slice_unquote(slice_trim((struct slice){line.data, key_len}));
 
-    if (*line.data == '#' || *line.data == ';' || slice_starts(slice_from(line, key_len), "://")) {
+    if (*line.data == '#' || *line.data == ';' ||
+        (slice_starts(line, "//") && key_len == line.len) ||
+        slice_starts(slice_from(line, key_len), "://")) {
         tree_add_unkeyed(parser->root, line);
     } else if (is_exported && has_more_assignments(line)) {
         parse_shell(line, parser->root);
     } else if (key_len < line.len && key.len) {
         read_value(parser, key, slice_from(line, key_len + 1));
-    } else if (!slice_is_any(line, "set -a|set +a") &&
-               !(is_exported && slice_has_only(line, UPPER DIGITS "_ "))) {
+    } else {
         tree_add_unkeyed(parser->root, line);
-        flaw_note(&parser->flaw, parser->start, line.data, "expected NAME=value");
+        if (!assigns_nothing(line, is_exported))
+            flaw_note(&parser->flaw, parser->start, line.data, "expected NAME=value");
     }
 }
 

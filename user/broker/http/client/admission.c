@@ -11,8 +11,8 @@
 
 static const struct refusal bad_target = {
     400, "bad_request", "The request's target is not a path of printable ASCII characters.", 0};
-static const struct refusal dot_segment = {
-    400, "bad_request", "The request's path has a \".\" or \"..\" segment.", 0};
+static const struct refusal dot_segment = {400, "bad_request",
+                                           "The request's path has a \".\" or \"..\" segment.", 0};
 static const struct refusal ambiguous_path = {
     400, "bad_request",
     "The request's path has a backslash, or a percent escape that is invalid or needless.", 0};
@@ -145,8 +145,8 @@ static const struct refusal *check_authority(const char *authority, struct route
     _cleanup_free_ char *host = admission_split_authority(authority, &port);
     if (!host)
         return &bad_host;
-    bool agrees =
-        (!port || port == route->port) && (!strcmp(host, route->host) || take_as_alias(route, host));
+    bool agrees = (!port || port == route->port) &&
+                  (!strcmp(host, route->host) || take_as_alias(route, host));
     return agrees ? NULL : &other_host;
 }
 

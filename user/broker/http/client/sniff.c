@@ -45,6 +45,7 @@ enum client_protocol sniff_protocol(struct slice first)
     if (may_start(first, NGHTTP2_CLIENT_MAGIC))
         return first.len >= NGHTTP2_CLIENT_MAGIC_LEN ? CLIENT_HTTP2 : CLIENT_UNDECIDED;
     /* Servers skip empty lines before a request. */
-    enum client_protocol protocol = sniff_request_line(slice_from(first, slice_span(first, "\r\n")));
+    enum client_protocol protocol =
+        sniff_request_line(slice_from(first, slice_span(first, "\r\n")));
     return protocol == CLIENT_UNDECIDED && first.len > HEAD_SIZE_MAX ? CLIENT_HTTP1 : protocol;
 }

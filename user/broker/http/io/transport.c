@@ -96,7 +96,8 @@ static int take_input(struct peer_transport *transport, bool is_readable)
 static int write_queued(struct peer_transport *transport)
 {
     while (transport->output.len) {
-        ssize_t sent = stream_socket_write(&transport->socket, byte_queue_front(&transport->output));
+        ssize_t sent =
+            stream_socket_write(&transport->socket, byte_queue_front(&transport->output));
         if (sent < 0)
             return (int)sent;
         byte_queue_drop(&transport->output, sent);
@@ -218,8 +219,8 @@ struct peer_transport *transport_new(struct transports *all, int socket, SSL *tl
     return transport;
 }
 
-void transport_hand_over(struct peer_transport *transport, const struct transport_handlers *handlers,
-                         void *owner)
+void transport_hand_over(struct peer_transport *transport,
+                         const struct transport_handlers *handlers, void *owner)
 {
     transport->handlers = handlers;
     transport->owner = owner;

@@ -17,7 +17,7 @@ struct transports {
     struct broker_session *session;
     struct peer_transport *list;
     size_t count;
-    char *input; /* READ_SIZE bytes, lent to each transport for its turn */
+    char *input;  /* READ_SIZE bytes, lent to each transport for its turn */
     uint64_t now; /* in seconds, from 1 */
     struct event *ticker;
 
@@ -72,8 +72,8 @@ struct peer_transport {
 /* Takes over the socket, and the session if there is one. The caller then gives it an owner. */
 struct peer_transport *transport_new(struct transports *all, int socket, SSL *tls);
 /* Changes the owner, and clears the pause and the timeouts. */
-void transport_hand_over(struct peer_transport *transport, const struct transport_handlers *handlers,
-                         void *owner);
+void transport_hand_over(struct peer_transport *transport,
+                         const struct transport_handlers *handlers, void *owner);
 /* From advance(): the unread input starts a handshake. Takes over the session even if it fails. */
 int transport_accept_tls(struct peer_transport *transport, SSL *tls);
 void transport_wake(struct peer_transport *transport);

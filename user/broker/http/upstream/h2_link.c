@@ -33,13 +33,18 @@ static void on_lose(struct h2_connection *connection, struct chain_end *end, enu
         [H2_DISCONNECTED] = UPSTREAM_BROKEN,
     };
 
+    if (loss == H2_REFUSED && connection->retires) {
+        upstream_fail(end, UPSTREAM_RETIRED);
+        return;
+    }
     bool is_stale = loss == H2_DISCONNECTED && link_of(connection)->has_answered;
     upstream_fail(end, is_stale ? UPSTREAM_STALE : failures[loss]);
 }
 
 static bool has_room(struct upstream_link *pooled)
 {
-    const struct h2_connection *connection = &container_of(pooled, struct h2_link, link)->connection;
+    const struct h2_connection *connection =
+        &container_of(pooled, struct h2_link, link)->connection;
     uint32_t limit = nghttp2_session_get_remote_settings(connection->session,
                                                          NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
     return !connection->is_broken && connection->stream_count < MIN(limit, H2_STREAMS_MAX) &&

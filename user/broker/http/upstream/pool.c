@@ -92,11 +92,13 @@ void pool_remove(struct upstream_link *link)
     link->host->link_count--;
 }
 
-static void add_link(struct pool_host *host, struct peer_transport *transport, const char *proxy_login)
+static void add_link(struct pool_host *host, struct peer_transport *transport,
+                     const char *proxy_login)
 {
-    bool is_http2 = !proxy_login &&
-                    (host->use == POOL_H2C ||
-                     (host->route.tls && slice_is(stream_socket_protocol(&transport->socket), "h2")));
+    bool is_http2 =
+        !proxy_login &&
+        (host->use == POOL_H2C ||
+         (host->route.tls && slice_is(stream_socket_protocol(&transport->socket), "h2")));
     struct upstream_link *link =
         is_http2 ? h2_link_new(transport) : h1_link_new(transport, proxy_login);
     link->host = host;
@@ -116,7 +118,8 @@ static void start_relay(struct pool_host *host, struct peer_transport *transport
     }
 }
 
-/* While other connections to the host work, one failure refuses only the request that it was for. */
+/* While other connections to the host work, one failure refuses only the request that it was for.
+ */
 static void refuse_waiters(struct pool_host *host, const struct refusal *failure)
 {
     size_t count = host->link_count ? host->waiter_count > host->dial_count : host->waiter_count;

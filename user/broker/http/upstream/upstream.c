@@ -80,7 +80,9 @@ void upstream_receive_head(struct chain_end *end, struct head_reader *reader)
 static bool may_retry(const struct upstream_state *state, enum upstream_failure failure)
 {
     const struct exchange *exchange = state->end.filter.exchange;
-    if (!state->is_replayable || state->retries == RETRIES_MAX)
+    if (!state->is_replayable || failure == UPSTREAM_RETIRED)
+        return state->is_replayable;
+    if (state->retries == RETRIES_MAX)
         return false;
     /* A destination may have acted on a request before it closed. */
     return failure == UPSTREAM_UNTOUCHED ||
@@ -96,7 +98,7 @@ void upstream_fail(struct chain_end *end, enum upstream_failure failure)
     if (exchange->closed)
         return;
     if (may_retry(state, failure)) {
-        state->retries++;
+        state->retries += failure != UPSTREAM_RETIRED;
         find_connection(state);
     } else if (failure == UPSTREAM_MALFORMED) {
         exchange_refusef(exchange, 502, "bad_response",

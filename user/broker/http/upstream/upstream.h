@@ -8,6 +8,7 @@
 /* Why a request got no whole response. It decides whether the request may be sent again. */
 enum upstream_failure {
     UPSTREAM_UNTOUCHED, /* the destination certainly did nothing with it */
+    UPSTREAM_RETIRED,   /* the same, because the connection ended after serving others */
     UPSTREAM_STALE,     /* a connection that had worked before closed without a word */
     UPSTREAM_BROKEN,
     UPSTREAM_MALFORMED,

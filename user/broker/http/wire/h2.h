@@ -59,6 +59,7 @@ struct h2_connection {
     struct h2_stream *streams;
     size_t stream_count;
     size_t attached_count; /* of the streams that have an end */
+    bool retires;          /* the peer takes no more streams, but has taken some */
     bool is_broken;
 };
 

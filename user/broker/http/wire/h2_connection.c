@@ -102,8 +102,10 @@ static void finish_message(struct h2_stream *stream)
         stream->connection->role->head(stream);
 }
 
-static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, _unused_ void *context)
+static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
+    struct h2_connection *connection = context;
+    connection->retires |= frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.last_stream_id;
     struct h2_stream *stream = find_stream(session, frame->hd.stream_id);
     if (!stream || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;

@@ -174,8 +174,8 @@ static void send_head(struct carrier *carrier, const struct http_message *messag
 {
     struct h2_stream *stream = stream_of(carrier);
     const struct chain_end *end = carrier->end;
-    stream->holds_head = !end->sends_body || !end->owed ||
-                         (end->owed == LENGTH_UNKNOWN && is_grpc_status(message));
+    stream->holds_head =
+        !end->sends_body || !end->owed || (end->owed == LENGTH_UNKNOWN && is_grpc_status(message));
     if (!stream->holds_head)
         submit_head(stream, message, true);
 }
@@ -219,7 +219,8 @@ static void break_response(struct h2_stream *stream)
 {
     nghttp2_session *session = stream->connection->session;
     stream->output_fails = true;
-    if (!stream->has_body || nghttp2_session_get_stream_remote_window_size(session, stream->id) <= 0)
+    if (!stream->has_body ||
+        nghttp2_session_get_stream_remote_window_size(session, stream->id) <= 0)
         reset(stream, NGHTTP2_INTERNAL_ERROR);
     else
         resume_output(stream);

@@ -113,7 +113,10 @@ static void on_te(struct head_reader *reader, struct slice value)
         fields_set(&reader->message.headers, "te", "trailers");
 }
 
-#define FIELD(name, handler) {name, sizeof(name) - 1, handler}
+#define FIELD(name, handler)            \
+    {                                   \
+        name, sizeof(name) - 1, handler \
+    }
 
 /* The fields that are not passed on. */
 static const struct own_field {
@@ -138,7 +141,8 @@ static const struct own_field {
 
 static const struct own_field *find_own_field(struct slice name)
 {
-    for (const struct own_field *own = own_fields; own < own_fields + ARRAY_SIZE(own_fields); own++) {
+    for (const struct own_field *own = own_fields; own < own_fields + ARRAY_SIZE(own_fields);
+         own++) {
         if (own->len == name.len && !strncasecmp(own->name, name.data, name.len))
             return own;
     }

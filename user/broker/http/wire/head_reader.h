@@ -20,7 +20,7 @@ struct head_reader {
     bool has_host;
     bool is_chunked;
     bool expects_continue;
-    bool names_websocket; /* in Upgrade */
+    bool names_websocket;  /* in Upgrade */
     unsigned keep_alive_s; /* from Keep-Alive, or 0 */
     char *nominated;       /* the other fields that Connection names, or NULL */
     size_t size, count;

@@ -150,7 +150,7 @@ void ws_write(struct byte_queue *out, struct data_piece piece, bool masks)
     if (is_control(piece.type))
         piece.bytes.len = MIN(piece.bytes.len, WS_CONTROL_MAX);
     uint64_t len = piece.bytes.len;
-    uint8_t length = len > UINT16_MAX          ? LENGTH_IN_8_BYTES
+    uint8_t length = len > UINT16_MAX           ? LENGTH_IN_8_BYTES
                      : len >= LENGTH_IN_2_BYTES ? LENGTH_IN_2_BYTES
                                                 : len;
     uint8_t header[FRAME_HEADER_MAX] = {FINAL_BIT | opcodes[piece.type],
