@@ -45,8 +45,7 @@ class Swaps(Case):
             {CURL} -u "git:$GITHUB_TOKEN" --location-trusted https://api.github.com/moved
             {CURL} -u "git:$GITHUB_TOKEN" http://api.github.com
             {CURL} "https://maps.googleapis.com/?key=$GOOGLE_API_KEY&q=$GOOGLE_API_KEY"
-        """, "--allow", "api.github.com", "--allow", "*.googleapis.com",
-            "--allow", "elsewhere.test")
+        """, "--allow=api.github.com", "--allow=*.googleapis.com", "--allow=elsewhere.test")
 
         gist, moved = github.requests
         self.assertEqual(gist.headers["authorization"], f"token {token}")

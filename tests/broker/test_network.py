@@ -143,7 +143,8 @@ class Reach(NetworkCase):
             self.serve_greeting(host, port)
         inside = self.enter("*.example.com", "203.0.113.128/25", "2001:db8::9", "10.77.0.10",
                             "short", options=self.rules(grants=[
-                                {"credential": "github", "host": "10.77.0.11", "methods": ["GET"]}]))
+                                {"credential": "github", "host": "10.77.0.11",
+                                 "methods": ["GET"]}]))
         for port in [1, 22, 53, 443, 31337]:
             self.assertIsNone(inside.listen(port))
             self.assertIs(inside.reaches_own_server("localhost", port), True)

@@ -253,8 +253,8 @@ class Reach(SandboxCase):
 
         own = "import socket; s = socket.socket(socket.AF_UNIX); s.bind('own'); s.listen()\n"
         self.assertEqual(self.ask(shlex.join(["python3", "-c", own + KNOCK, "own"])), "open")
-        own = own.replace("own", str(hidden[2]))
-        self.assertEqual(self.ask(shlex.join(["python3", "-c", own + KNOCK, str(hidden[2])])), "open")
+        tmux = ["python3", "-c", own.replace("own", str(hidden[2])) + KNOCK, str(hidden[2])]
+        self.assertEqual(self.ask(shlex.join(tmux)), "open")
         self.finish()
 
 
@@ -266,8 +266,9 @@ class Files(SandboxCase):
         before = real.read_text(), linked.read_text()
         self.start_shell()
         self.assertEqual(self.ask(f"stat -c %a:%Y {real}"), f"640:{int(real.stat().st_mtime)}")
-        for line in [f"echo >~/new; mv ~/new {real}", f"rm {real}", f"mv {real} ~/x", "mv ~/.config ~/x",
-                     "mv ~/.config/gh ~/x", "sed -i s/a/b/ ~/.netrc", "mv ~/dotfiles ~/x"]:
+        for line in [f"echo >~/new; mv ~/new {real}", f"rm {real}", f"mv {real} ~/x",
+                     "mv ~/.config ~/x", "mv ~/.config/gh ~/x", "sed -i s/a/b/ ~/.netrc",
+                     "mv ~/dotfiles ~/x"]:
             self.assertIn("Device or resource busy", self.ask(line), line)
         rename = "import os; os.rename('new', '../.config/gh/config.yml')"
         self.assertEqual(self.ask(f'cd ~/dotfiles; echo kept >new; python3 -c "{rename}"'), "")

@@ -23,6 +23,7 @@ from harness.servers import certificates
 HOST, ADDRESS = "api.github.com", "198.51.100.10"
 PORTS = {"nginx": 8443, "mitmproxy": 8444, "broker": 443, "broker, eBPF": 443}
 FOLDER = Path("/tmp/bench")
+RULES = FOLDER / "rules.json"
 GIB = 1 << 30
 SECONDS = 3
 FIXTURES = ["github-env", "anthropic-env", "aws-file", "npmrc", "netrc", "ssh-key", "dotenv"]
@@ -153,6 +154,8 @@ class Rig(contextlib.ExitStack):
             print(ADDRESS, HOST, file=hosts)
         os.chmod("/tmp", 0o1777)
         FOLDER.mkdir()
+        RULES.write_text(json.dumps({"version": 1, "exceptions": [
+            {"rule": "credential-overuse", "reason": "a benchmark uses its token a lot"}]}))
         authority = certificates.Authority()
         layout.CA.write_bytes(public_roots + authority.pem)
         (FOLDER / "authority.pem").write_bytes(authority.pem)
@@ -191,7 +194,7 @@ class Rig(contextlib.ExitStack):
 
     def broker(self, name: str = "broker") -> list[str]:
         world.renew(layout.OUT, "1777")
-        run = [str(self.program), "run", "--broker", "--allow", HOST,
+        run = [str(self.program), "run", "--broker", "--allow", HOST, "--rules", str(RULES),
                "--log", f"{layout.OUT}/log", "--json", f"{layout.OUT}/records", "--sensor"]
         return ([*world.as_user(), *run, "preload", "--"] if name == "broker"
                 else [*run, "ebpf", "--user", layout.USER, "--"])
