@@ -35,7 +35,7 @@ struct proxy_rig {
 
 /* There is one rig at a time. */
 struct proxy_rig *rig_new(const struct rules *rules);
-void rig_free(struct proxy_rig **rig);
+void rig_free(struct proxy_rig **owner);
 
 /* Each of these runs the proxy until it has nothing left to do. */
 struct rig_peer *rig_connect(struct proxy_rig *rig, const char *host, uint16_t port);

@@ -15,7 +15,7 @@
 #include "secrets/vault.h"
 
 #define RIG(name, grants) \
-    _cleanup_(grants_rig_free) struct grants_rig *name = grants_rig_new(grants)
+    _cleanup_(grants_rig_free) struct grants_rig *(name) = grants_rig_new(grants)
 #define PASSES NULL
 #define FORM "Content-Type: application/x-www-form-urlencoded"
 #define PROMPT "POST api.anthropic.com/v1/messages"

@@ -74,7 +74,7 @@ static void on_fact(const struct fact *fact, _unused_ void *context)
 
 static void add_token(char token[TOKEN_SIZE], bool is_decoy)
 {
-    memcpy(token, "ghp_", 4);
+    snprintf(token, TOKEN_SIZE, "ghp_");
     rng_text(&tap_rig.rng, token + 4, RANDOM_LEN, ALNUM);
     struct finding finding = {
         .value = token, .len = strlen(token), .random = token + 4, .random_len = RANDOM_LEN};

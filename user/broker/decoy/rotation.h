@@ -12,7 +12,7 @@ struct rotation;
 struct rotation *rotation_new(struct holdings *holdings);
 void rotation_free(struct rotation **rotation);
 
-/* A record_handler for RECORD_ISSUED. */
-void rotation_on_issued(struct slice record, void *rotation);
+/* A record_handler for RECORD_ISSUED, whose context is the rotation. */
+void rotation_on_issued(struct slice record, void *context);
 /* Looks for changes that others have made to the files. */
 void rotation_follow_files(struct rotation *rotation);

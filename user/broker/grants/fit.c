@@ -242,6 +242,11 @@ static void explain(struct buffer *why, enum misfit misfit, const struct grant *
                     const struct request_scope *scope, const struct brokered *login)
 {
     const char *host = grant_host_text(grant);
+    if (login && misfit == MISFIT_CREDENTIAL) {
+        buffer_format(why, "No grant for %s allows this credential (%s, from %s).", host,
+                      login->kind, login->origin);
+        return;
+    }
     if (misfit == MISFIT_EXPIRED) {
         buffer_format(why, "The grant for %s has expired: its lifetime was %ju s.", host,
                       (uintmax_t)grant->lifetime);
@@ -249,9 +254,6 @@ static void explain(struct buffer *why, enum misfit misfit, const struct grant *
     }
     buffer_format(why, "No grant for %s allows ", host);
     switch (misfit) {
-    case MISFIT_CREDENTIAL:
-        buffer_format(why, "this credential (%s, from %s)", login->kind, login->origin);
-        break;
     case MISFIT_RELAY:
         buffer_add_text(why, "a protocol other than HTTP, which the broker cannot check");
         break;

@@ -103,8 +103,7 @@ void transports_free(struct transports **transports)
     struct transports *all = *transports;
     if (!all)
         return;
-    while (all->session->open)
-        exchange_close(all->session->open);
+    exchanges_refuse_all(all->session, &(struct refusal){503, "busy", "The broker is ending.", 0});
     exchanges_sweep(all->session);
     transports_destroy(all);
     pool_prune(all);

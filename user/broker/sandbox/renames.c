@@ -44,7 +44,6 @@ static bool read_arguments(struct rename_call *call, const struct seccomp_data *
 static bool read_path(pid_t pid, struct renamed_path *operand)
 {
     struct iovec here = {operand->path, sizeof(operand->path)};
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     struct iovec there = {(void *)(uintptr_t)operand->address, sizeof(operand->path)};
     ssize_t len = process_vm_readv(pid, &here, 1, &there, 1, 0);
     return len > 0 && memchr(operand->path, '\0', len);

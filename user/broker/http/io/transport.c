@@ -13,7 +13,7 @@ static const struct timeval next_round = {0};
 
 static void destroy(struct peer_transport *transport)
 {
-    DL_DELETE(transport->all->list, transport);
+    DL_DELETE(transport->all->list, transport); /* NOLINT(clang-analyzer-core.NullDereference) */
     transport->all->count--;
     event_free(transport->readable);
     event_free(transport->writable);

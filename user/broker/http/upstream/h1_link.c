@@ -77,6 +77,8 @@ static size_t receive(struct peer_transport *transport, struct slice bytes)
     link->has_answer = true;
     struct slice rest = bytes;
     for (enum h1_event event; link->carrier.end && (event = h1_parse(&link->parser, &rest));) {
+        if (!link->carrier.end)
+            break; /* a filter has refused the body that was just parsed */
         if (event == H1_BAD)
             upstream_fail(link->carrier.end, UPSTREAM_MALFORMED);
         else if (event == H1_HEAD)
