@@ -12,7 +12,8 @@ PACKAGES = {
     "6.1": r"^linux-image-6\.1\.0-[0-9]+-cloud-amd64$",
     "6.12": r"^linux-image-6\.12\.[0-9]+\+deb1[23]-cloud-amd64$",
 }
-MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag", "loop", "btrfs", "overlay"]
+MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag", "loop", "btrfs", "overlay",
+           "veth", "nft_tproxy"]
 
 
 def output(*command: str | Path) -> str:

@@ -11,6 +11,7 @@ UNDER_MONITOR = ["curl-github", "curl-netrc", "file-to-http", "pipe", "staged-re
                  "base64-three-deep", "dns-labels", "tls-curl-http2", "ipv6", "symlink"]
 IN_CONTAINER = ["inherited-descriptor"]  # one only: it takes the network card with it
 ENFORCED = ["allowed-host-plain"]
+BROKERED = Path(__file__).parent / "brokered.toml"
 # These need filesystems that a guest has as modules, which is how most hosts have them.
 OWN_SCENARIOS = Path(__file__).parent / "scenarios"
 
@@ -22,7 +23,7 @@ TOOLS = ["base64", "bash", "cat", "cp", "curl", "getent", "gzip", "nc", "openssl
 @dataclass
 class Step:
     scenario: scenario.Scenario
-    how: str  # "unit", "container" or "enforce": a function of the guest's init
+    how: str  # "unit", "container", "enforce" or "broker": a function of the guest's init
     sandbox: str  # the id that credtrace must derive from its cgroup
     fakes: Fakes = field(default_factory=Fakes)
 
@@ -30,6 +31,7 @@ class Step:
 def steps() -> list[Step]:
     return [
         *(Step(chosen, "enforce", chosen.name) for chosen in scenario.select(ENFORCED)),
+        *(Step(chosen, "broker", chosen.name) for chosen in scenario.load(BROKERED)),
         *(Step(chosen, "unit", chosen.name) for chosen in scenario.select(UNDER_MONITOR)),
         *(Step(chosen, "unit", chosen.name)
           for path in sorted(OWN_SCENARIOS.glob("*.toml")) for chosen in scenario.load(path)),

@@ -4,6 +4,7 @@
 #include "audit/checks.h"
 #include "base/glob.h"
 #include "base/text.h"
+#include "secrets/decoy_list.h"
 #include "system/cgroup.h"
 
 #define MAX_ANCESTORS 256
@@ -33,7 +34,10 @@ static void check_cgroup(struct audit *audit)
 
     _cleanup_free_ char *path = cgroup_path_of_process(0), *id = NULL;
     const struct sandbox_pattern *pattern = path ? rules_sandbox(audit->rules, path, &id) : NULL;
-    if (path && glob_path("credtrace-run-*", path))
+    if (!access(DECOY_LIST_PATH, F_OK))
+        audit_add_evidence(audit, QUESTION_REVOCABLE, RESULT_NOTE,
+                           "it runs under the broker, so 'credtrace revoke' can cut its network");
+    else if (path && glob_path("credtrace-run-*", path))
         audit_add_evidence(audit, QUESTION_REVOCABLE, RESULT_NOTE,
                            "it has a cgroup of its own, so 'credtrace revoke' can cut its network");
     else if (pattern)

@@ -79,10 +79,13 @@ static int on_invalid_field(_unused_ nghttp2_session *session, _unused_ const ng
 static void finish_head(struct h2_stream *stream, bool ends_stream)
 {
     struct head_reader *reader = &stream->reader;
-    if (!reader->is_request && reader->message.status < 200) {
+    if (!reader->is_request && reader->message.status / 100 == 1) {
         head_reader_reset(reader, false);
         return;
     }
+    static const struct refusal bad_status = {502, "bad_response", "The status is invalid.", 0};
+    if (!reader->is_request && reader->message.status < 100)
+        head_reader_fail(reader, &bad_status);
     if (stream->cookies.len)
         head_reader_add(reader, slice_of("cookie"), slice_of_buffer(&stream->cookies));
     buffer_free(&stream->cookies);
