@@ -30,6 +30,41 @@ def basic(user, password):
 
 
 class Swaps(Case):
+    def test_wrapped_base64_and_capital_hex_give_no_working_value(self):
+        self.env["GITHUB_TOKEN"] = token = self.fake("github")
+        files = [b"x" * length + token.encode() + b"\n" for length in range(60)]
+        reply = [token.encode().hex().upper(), *(base64.encodebytes(f).decode() for f in files)]
+        self.serve("api.github.com", lambda _: as_json(reply))
+        result = self.broker(f"{CURL} https://api.github.com", "--allow", "api.github.com")
+        in_hex, *wrapped = json.loads(result.stdout)
+        self.assert_no_secret(bytes.fromhex(in_hex))
+        for file, text in zip(files, wrapped):
+            changed = sum(a != b for a, b in zip(file, base64.b64decode(text), strict=True))
+            self.assertGreaterEqual(changed, 12)
+
+    def test_tokens_from_vault_and_kubernetes_are_decoys_that_work(self):
+        self.env["API_TOKEN"] = self.fake("opaque")
+        replies = {"/v1/auth/token/create/ci": {"auth": {"client_token": self.fake("opaque.2")}},
+                   "/api/v1/namespaces/a/serviceaccounts/b/token": {"status": {
+                       "token": self.fake("ci_jwt"), "expirationTimestamp": "2030-01-01"}}}
+        server = self.serve("a.test", lambda request: as_json(replies.get(request.path, {})))
+        result = self.broker(f"""
+            ask() {{ {CURL} -H "Authorization: Bearer $1" -d {{}} https://a.test$2; }}
+            for path in {" ".join(replies)}; do
+                token=$(ask $API_TOKEN $path | cut -d'"' -f6); echo $token; ask $token /
+            done""", "--secret-env", "API_TOKEN=a.test", "--allow", "a.test")
+        self.assert_no_secret(result.stdout)
+        self.assertEqual([request.headers["authorization"] for request in server.requests[1::2]],
+                         [f"Bearer {self.fake(name)}" for name in ["opaque.2", "ci_jwt"]])
+
+    def test_a_login_that_is_not_swapped_is_noted(self):
+        self.env["API_TOKEN"] = self.fake("opaque")
+        server = self.serve("a.test")
+        self.broker(f'{CURL} -H "X-Acme: $API_TOKEN" https://a.test',
+                    "--secret-env", "API_TOKEN=a.test", "--allow", "a.test")
+        self.assert_no_secret(server.received)
+        self.assertEqual([alert["rule"]["id"] for alert in self.alerts()], ["decoy-exposed"])
+
     def test_a_real_value_goes_only_where_it_authenticates(self):
         self.env["GITHUB_TOKEN"] = token = self.fake("github")
         self.env["GOOGLE_API_KEY"] = key = self.fake("google_api")

@@ -224,3 +224,5 @@ class Refusals(DetectionCase):
                 wait_for(lambda: run.poll() is not None, "the command's end")
                 self.assertEqual((run.stdout.read().split(), self.other.requests),
                                  (["cut", "000"], []))
+                self.assertEqual({one["credtrace"].get("refusal") for one in self.alerts()},
+                                 {"revoked"})

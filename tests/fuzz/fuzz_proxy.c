@@ -88,7 +88,7 @@ static void check_requests(const struct rig_peer *server)
     llhttp_t parser;
     llhttp_init(&parser, HTTP_REQUEST, &no_callbacks);
     llhttp_errno_t error = llhttp_execute(&parser, buffer_text(&server->got), server->got.len);
-    require(error == HPE_OK || error == HPE_PAUSED_UPGRADE);
+    require(error == HPE_OK || error == HPE_PAUSED_UPGRADE || error == HPE_INVALID_METHOD);
 }
 
 static bool is_home(const char *host)

@@ -87,7 +87,8 @@ static void on_file(const char *path, const struct credential_kind *kind,
                             check);
         if (text_equal(kind->kind, "history"))
             search_history(check->audit->rules, &text, on_finding, check);
-        judge(check, kind, !err);
+        /* Settings that are too long to parse have been searched by shape and by name. */
+        judge(check, kind, !err || (kind->ambient && text.len > MAX_PARSED));
         strings_free(&check->titles);
     }
 }

@@ -65,7 +65,8 @@ def applies(chosen: scenario.Scenario, mode: str) -> bool:
     if chosen.broker.only:
         return mode in BROKER_SENSORS or (mode == "none" and chosen.is_leak)
     if mode in BROKER_SENSORS:
-        return not chosen.broker.never
+        # ssh would look for its keys in root's own home.
+        return not chosen.broker.never and not (mode == "broker-root" and "sshd" in chosen.needs)
     return mode != "enforce" or not chosen.is_leak or any(
         expected.secrets and expected.at for expected in chosen.expect)
 

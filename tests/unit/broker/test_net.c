@@ -91,8 +91,6 @@ static void learning_with_no_allowed_host_opens_only_public_ones(_unused_ void *
     const char *const others[] = {"localhost", "10.0.0.1", "db", "db.internal", "a,b.test", ""};
     for (size_t i = 0; i < ARRAY_SIZE(others); i++)
         assert_false(policy_allows_host(&session, others[i], 443));
-    session.revoked = true;
-    assert_false(policy_allows_host(&session, "api.example.com", 443));
 }
 
 static void a_hosts_file_gives_whole_names_outside_comments(_unused_ void **state)

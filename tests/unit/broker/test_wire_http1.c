@@ -135,12 +135,21 @@ static void an_oversized_head_is_refused(_unused_ void **state)
     assert_int_equal(proxy->servers.count, 0);
 }
 
+static void any_method_in_capitals_passes(_unused_ void **state)
+{
+    struct rig_peer *client = client_saying("LIST /v1/secret" AT_HOST "\r\n");
+    assert_string_equal(heard(last_server()), "LIST /v1/secret" AT_HOST "\r\n");
+    say(last_server(), OK_EMPTY);
+    assert_int_equal(status_of(client), 200);
+}
+
 static void a_request_is_written_anew(_unused_ void **state)
 {
     static const struct {
         const char *sent, *forwarded; /* NULL: the same */
     } cases[] = {
         {"GET /@scope%2Fname/a..b/.git/%7E%20%25?q=../%2e\\" AT_HOST "\r\n", NULL},
+        {"GET /files/README%2Emd" AT_HOST "\r\n", NULL},
         {"OPTIONS *" AT_HOST "\r\n", NULL},
         {"GET / HTTP/1.1\r\nHost: API.example.test.:80\r\n\r\n", NULL},
         {"DELETE /" AT_HOST "Content-Length: 0\r\n\r\n", NULL},
@@ -586,6 +595,7 @@ int main(void)
         wire_test(a_request_with_two_readings_is_refused),
         wire_test(a_bad_chunk_never_ends_the_request),
         wire_test(an_oversized_head_is_refused),
+        wire_test(any_method_in_capitals_passes),
         wire_test(a_request_is_written_anew),
         wire_test(a_response_is_written_anew),
         wire_test(a_body_may_end_with_its_connection),

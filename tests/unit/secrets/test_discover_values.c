@@ -72,6 +72,14 @@ static void every_shape_is_found_under_any_name(_unused_ void **state)
     }
 }
 
+static void a_proxy_needs_no_scheme(_unused_ void **state)
+{
+    const struct found *found =
+        only(find_in_variable("https_proxy", "me:Zq7Xk2Lw9Vb4@proxy.test:3128"));
+    assert_string_equal(found->value, "Zq7Xk2Lw9Vb4");
+    assert_string_equal(found->homes, "proxy.test:3128");
+}
+
 static void a_jwt_in_a_proxy_url_has_that_home(_unused_ void **state)
 {
     const char *jwt = fake_jwt("{\"sub\":\"job-17\",\"exp\":1900000000}");
@@ -278,6 +286,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_is_found_under_any_name),
+        cmocka_unit_test(a_proxy_needs_no_scheme),
         cmocka_unit_test(a_jwt_in_a_proxy_url_has_that_home),
         cmocka_unit_test(a_token_may_hold_a_jwt),
         cmocka_unit_test(url_passwords_are_decoded),

@@ -76,6 +76,14 @@ static enum token_chance chance_of_get(const struct exchange *exchange)
     return is_asked && is_named(request, services) ? TOKEN_POSSIBLE : TOKEN_UNLIKELY;
 }
 
+/* Vault's paths end in a user's or a role's name. */
+static bool is_vault_login(const struct http_message *request)
+{
+    struct slice path = message_path(request);
+    return slice_starts(path, "/v1/") &&
+           (slice_find(path, "/auth/") || slice_find(path, "/sys/wrapping/unwrap"));
+}
+
 static enum token_chance chance_of_post(const struct exchange *exchange)
 {
     static const char *const with_login[] = {"*token",  "*tokens",  "*auth",    "authenticate",
@@ -87,6 +95,8 @@ static enum token_chance chance_of_post(const struct exchange *exchange)
         return TOKEN_UNLIKELY;
     if (has_parameter(request, "grant_type") && endpoint_is_for_logins(request))
         return TOKEN_EXPECTED;
+    if (is_vault_login(request))
+        return TOKEN_POSSIBLE;
     return is_named(request, exchange->logins.count ? with_login : without) ? TOKEN_POSSIBLE
                                                                             : TOKEN_UNLIKELY;
 }

@@ -2,8 +2,9 @@
  * Finds the keyring's real values in bytes, and overwrites them with their decoys. It follows the
  * keyring's changes, and remembers values that were rotated.
  *
- * Only a whole secret is a match. The sandbox can have a server echo its guesses, so if a part were
- * enough, it could learn a value one character at a time by seeing which guess is overwritten.
+ * Only a whole secret, or a long and fixed part of one, is a match. The sandbox can have a server
+ * echo its guesses, so if any start were enough, it could learn a value one character at a time by
+ * seeing which guess is overwritten.
  */
 #pragma once
 

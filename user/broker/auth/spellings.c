@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #define LEAD_MAX 16
+#define PART_MIN 20
+#define PARTS_MAX 16
 #define BASE64_URL UPPER LOWER DIGITS "-_"
 #define BASE64_STANDARD UPPER LOWER DIGITS "+/"
 
@@ -129,6 +131,29 @@ static uint8_t bits_at(struct slice value, ptrdiff_t position, int count)
     return bits;
 }
 
+/*
+ * Base64 is often wrapped, as in GitHub's API for files, and a line break then hides the whole. So
+ * its parts are covered too. They do not overlap, and each is too long to be guessed.
+ */
+static void keep_parts(struct value_spellings *spellings, const struct value_spelling *whole)
+{
+    size_t start = 0, len = whole->text.len;
+    while (!whole->flip_before && start < len &&
+           whole->text.data[start] == whole->cover.data[start])
+        start++;
+    size_t count = MIN((len - start) / PART_MIN, PARTS_MAX);
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        size_t from = start + i * (len - start) / count,
+               to = start + (i + 1) * (len - start) / count;
+        struct value_spelling part = {.flip_before = from ? 0 : whole->flip_before,
+                                      .flip_after = to < len ? 0 : whole->flip_after,
+                                      .digits = whole->digits};
+        buffer_add(&part.text, whole->text.data + from, to - from);
+        buffer_add(&part.cover, whole->cover.data + from, to - from);
+        keep(spellings, part);
+    }
+}
+
 /* Each digit has width bits. The value's first bits, up to skipped, end the digit before. */
 static void make_digits(struct value_spellings *spellings, const char *digits, int width,
                         ptrdiff_t skipped, struct slice real, struct slice decoy)
@@ -141,6 +166,8 @@ static void make_digits(struct value_spellings *spellings, const char *digits, i
         buffer_add_char(&spelling.cover, digits[bits_at(decoy, bit, width)]);
     }
     spelling.flip_after = bits_at(real, bit, width) ^ bits_at(decoy, bit, width);
+    if (width == 6)
+        keep_parts(spellings, &spelling);
     keep(spellings, spelling);
 }
 
@@ -159,6 +186,7 @@ void spellings_make(struct value_spellings *spellings, struct slice real, struct
         make_digits(spellings, BASE64_URL, 6, skipped, real, decoy);
     }
     make_digits(spellings, DIGITS "abcdef", 4, 0, real, decoy);
+    make_digits(spellings, DIGITS "ABCDEF", 4, 0, real, decoy);
 }
 
 void spellings_free(struct value_spellings *spellings)

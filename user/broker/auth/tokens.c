@@ -22,13 +22,14 @@ static const struct token_role roles[] = {
     {"SessionToken", .kind = "aws-session", .place = "header:x-amz-s3session-token"},
 };
 
-static const struct token_role *role_of(const struct document_field *field, bool has_aws_key)
+static const struct token_role *role_of(const struct document_field *field, bool has_aws_key,
+                                        unsigned top)
 {
     /* The services that give a machine or a container its role have a shorter name for one. */
     const char *name = has_aws_key && !strcmp(field->name, "Token") ? "SessionToken" : field->name;
     for (const struct token_role *role = roles; role < roles + ARRAY_SIZE(roles); role++) {
         if (keys_are_equal(slice_of(name), slice_of(role->field)))
-            return field->depth <= (role->is_outermost ? 1 : TOKEN_DEPTH_MAX) ? role : NULL;
+            return field->depth <= (role->is_outermost ? top : TOKEN_DEPTH_MAX) ? role : NULL;
     }
     return NULL;
 }
@@ -91,9 +92,11 @@ bool tokens_replace(struct exchange *exchange, struct slice body, struct buffer 
 
     _cleanup_(text_edit_free) struct text_edit edit = {.rest = body};
     struct document_reader reader = {.syntax = syntax, .rest = body};
+    /* Kubernetes answers a TokenRequest with the token under "status". */
+    unsigned top = document_find(syntax, body, "expirationTimestamp", NULL) ? 2 : 1;
     size_t count = 0;
     for (struct document_field field; document_next(&reader, &field);) {
-        const struct token_role *role = role_of(&field, key_id.len);
+        const struct token_role *role = role_of(&field, key_id.len, top);
         if (!role || !is_token(document_decode(syntax, field.value, &value)))
             continue;
         struct buffer *place = text_edit_replace(&edit, field.value);

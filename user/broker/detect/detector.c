@@ -100,10 +100,10 @@ static bool is_failure(uint32_t status)
     return status >= 500 || status == STATUS_TIMEOUT;
 }
 
-/* A host that is not allowed, and a revocation, are reported as they are under --enforce. */
+/* A host that is not allowed is reported as it is under --enforce. */
 static const char *as_refusal(const char *cause)
 {
-    return text_equal(cause, CAUSE_NOT_ALLOWED) || text_equal(cause, CAUSE_REVOKED) ? NULL : cause;
+    return text_equal(cause, CAUSE_NOT_ALLOWED) ? NULL : cause;
 }
 
 static void on_outcome(struct slice data, void *context)
@@ -126,6 +126,8 @@ static void on_outcome(struct slice data, void *context)
 /* A connection that is denied gets no answer to read, so only the alert can say why. */
 static const char *reason_for(const char *cause)
 {
+    if (text_equal(cause, CAUSE_REVOKED))
+        return "This sandbox was revoked.";
     if (text_equal(cause, "tls_handshake"))
         return "The TLS handshake failed. The client named another host, or does not trust the "
                "broker's CA.";

@@ -4,7 +4,7 @@
 
 /* A report counts only here. Anywhere else, as in a tool's input, the model could have made it up.
  */
-#define WRAPPER_KEYS "message|response|interaction|x_groq"
+#define WRAPPER_KEYS "message|response|interaction|x_groq|choices"
 #define USAGE_KEYS "usage|usageMetadata"
 
 /* The first is the total. Anthropic gives none, and its parts do not overlap. */

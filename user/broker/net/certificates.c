@@ -138,15 +138,24 @@ static bool list_folders(const struct strings *environment, struct strings *patt
     return has_system;
 }
 
+static void add_if_folder(struct strings *patterns, const char *path)
+{
+    if (*path && !is_same_file(path, X509_get_default_cert_dir()))
+        *array_push(patterns) = xformat("%s/*", path);
+}
+
 void certificates_add_callers(struct buffer *pem, struct user_ids user,
                               const struct strings *environment)
 {
     _cleanup_(strings_free) struct strings paths = {0}, patterns = {0};
     for (const struct ca_variable *variable = ca_variables; variable->name; variable++) {
         const char *path = variables_get(environment, variable->name);
-        if (path && !is_same_file(path, find_system_bundle()))
-            strings_add_once(&paths, path);
+        if (!path || is_same_file(path, find_system_bundle()))
+            continue;
+        strings_add_once(&paths, path);
+        add_if_folder(&patterns, path); /* Python's requests takes one */
     }
+    add_if_folder(&patterns, variables_get(environment, "GIT_SSL_CAPATH") ?: "");
     list_folders(environment, &patterns);
     if (patterns.count)
         user_files_find(user, &patterns, &paths);

@@ -162,7 +162,7 @@ static bool allows_listed_name(const struct rules *rules, const char *name, uint
 bool policy_allows_host(const struct broker_session *session, const char *host, uint16_t port)
 {
     const struct rules *rules = session->rules;
-    if (session->revoked || !host_is_well_formed(host))
+    if (!host_is_well_formed(host))
         return false;
     if (session->learns && !rules->allow.count)
         return is_public(rules, host);

@@ -24,9 +24,14 @@ static enum standing standing_of_decoy(const struct rules *rules, const struct c
                                        const struct sighting *sighting,
                                        const struct destination *to, enum standing standing)
 {
-    if (standing == STANDING_HOME || is_swapped(decoy, sighting, to->send, standing))
+    if (is_swapped(decoy, sighting, to->send, standing) ||
+        (standing == STANDING_HOME &&
+         fingerprint_list_has(&to->send->attached, decoy->fingerprint)))
         return STANDING_HOME;
+    /* The broker swaps in fewer places than count as a login, and the user must hear of the rest.
+     */
     bool is_harmless = to->send->exit == EXIT_STDOUT || standing == STANDING_MISPLACED ||
+                       standing == STANDING_HOME ||
                        (sighting->place == PLACE_BODY && to->is_model_provider) ||
                        is_at_home(rules, decoy, to);
     return is_harmless ? STANDING_DECOY : STANDING_DECOY_ELSEWHERE;

@@ -126,6 +126,15 @@ static struct slice default_of(struct slice value)
     return has_default ? (struct slice){rest.data, rest.len - 1} : value;
 }
 
+/* Clients take a proxy's "USER:PASSWORD@HOST" for an http:// URL. */
+static bool search_bare_proxy(const struct search *search, const char *name, struct slice value)
+{
+    size_t found = *search->found;
+    if (glob_text("*proxy", name) && !slice_find(value, "://"))
+        scan_url(search, slice_of("http"), value);
+    return *search->found > found;
+}
+
 bool search_named(const struct search *search, const char *name, struct slice value, bool listed)
 {
     value = default_of(slice_trim(value));
@@ -151,7 +160,7 @@ bool search_named(const struct search *search, const char *name, struct slice va
         search_text(&inner, value);
         return false;
     }
-    if (search_host_logins(&inner, name, value))
+    if (search_host_logins(&inner, name, value) || search_bare_proxy(&inner, name, value))
         return false;
     if (!any_shape && search_login(&inner, name, value, says_secret))
         return false;

@@ -74,8 +74,9 @@ static bool has_dot_segment(struct slice path)
 }
 
 /*
- * An escape of a plain character hides it from a rule, and no client needs one. Others are needed:
- * npm spells the slash in a scoped package's name as %2F.
+ * An escape of a letter or a digit hides it from a rule, and no client needs one. Others are
+ * needed: npm spells the slash in a scoped package's name as %2F, and GitLab the dot in a file's as
+ * %2E.
  */
 static bool has_only_needed_escapes(struct slice path)
 {
@@ -87,7 +88,7 @@ static bool has_only_needed_escapes(struct slice path)
         if (low < 0)
             return false;
         int character = high << 4 | low;
-        if (!character || isalnum(character) || strchr(".-_\\", character))
+        if (!character || isalnum(character) || character == '\\')
             return false;
     }
     return true;

@@ -20,7 +20,8 @@ static int on_url(llhttp_t *llhttp, const char *at, size_t len)
 {
     struct h1_parser *parser = llhttp->data;
     struct http_message *request = &parser->reader.message;
-    message_text_replace(&request->method, slice_of(llhttp_method_name(llhttp->method)));
+    if (!request->method)
+        request->method = xstrdup(llhttp_method_name(llhttp->method));
     message_text_replace(&request->target, (struct slice){at, len});
     return 0;
 }
@@ -173,6 +174,20 @@ static void begin_message(struct h1_parser *parser, bool is_request)
     parser->llhttp.data = parser;
 }
 
+/*
+ * llhttp refuses the methods that it does not know, such as Vault's LIST. It treats all but two of
+ * the others alike, so it is shown one of those. Returns the rest of the head.
+ */
+static struct slice take_method(struct h1_parser *parser, struct slice head)
+{
+    struct slice rest = head, method = slice_take(&rest, slice_span(head, UPPER "-_"));
+    if (!method.len || !slice_starts(rest, " ") || slice_is_any(method, "CONNECT|PRI"))
+        return head;
+    message_text_replace(&parser->reader.message.method, method);
+    execute(parser, slice_of("PUT"));
+    return rest;
+}
+
 static enum h1_event parse_head(struct h1_parser *parser, struct slice *input)
 {
     struct head_reader *reader = &parser->reader;
@@ -185,7 +200,7 @@ static enum h1_event parse_head(struct h1_parser *parser, struct slice *input)
     struct slice head = take_lines(parser, input);
     if (!head.len)
         return H1_MORE;
-    execute(parser, head);
+    execute(parser, reader->is_request ? take_method(parser, head) : head);
     if (parser->stage == H1_IN_HEAD ||
         (reader->is_request && !has_strict_request_line(&reader->message, head)))
         head_reader_fail(reader, &malformed);
