@@ -9,6 +9,7 @@
 #include "broker/exchange/collect.h"
 #include "broker/tap/records.h"
 #include "broker/tap/tap.h"
+#include "engine/credentials/store.h"
 #include "facts/codec.h"
 #include "idle_sensor.h"
 #include "support.h"
@@ -346,6 +347,20 @@ static void add_surroundings(struct buffer *out)
         buffer_add_text(out, texts[rng_below(&tap_rig.rng, ARRAY_SIZE(texts))]);
 }
 
+static void an_issued_decoy_that_was_seen_first_is_no_real_secret(_unused_ void **state)
+{
+    struct credential_store store;
+    credential_store_init(&store, &(struct folders){0}, &(struct totals){0});
+    store.is_brokered = true;
+    struct credential_fact fact = {.fingerprint = 7, .kind = "metadata", .origin = "metadata:a"};
+    credential_store_learn(&store, builtin_rules(), &fact);
+    assert_true(credential_store_has_real(&store));
+    fact.decoy = fact.before_watch = true;
+    credential_store_learn(&store, builtin_rules(), &fact);
+    assert_false(credential_store_has_real(&store));
+    credential_store_free(&store);
+}
+
 static void a_masked_prompt_is_valid_json_with_the_decoy_and_no_secret(_unused_ void **state)
 {
     for (int round = 0; round < 150; round++) {
@@ -423,6 +438,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         tap_test(nothing_passes_before_its_verdict_and_then_all_does_in_order),
         tap_test(a_decoy_is_stopped_wherever_its_pieces_are_cut),
+        tap_test(an_issued_decoy_that_was_seen_first_is_no_real_secret),
         tap_test(an_odd_method_or_a_long_head_does_not_hide_a_body),
         tap_test(a_trailer_is_searched_before_the_request_ends),
         tap_test(a_header_that_is_repeated_is_judged_as_it_was_the_first_time),

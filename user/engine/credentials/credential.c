@@ -89,6 +89,11 @@ struct credential *credential_forgotten(fingerprint_t fingerprint)
 
 void credential_merge(struct credential *credential, const struct credential_fact *fact)
 {
+    if (fact->decoy && !credential->decoy && fact->kind) {
+        credential->decoy = true;
+        free(credential->kind);
+        credential->kind = xstrdup(fact->kind);
+    }
     add_homes(credential, fact);
     credential->passed |= fact->passed;
     credential->is_outside &= !fact->passed;

@@ -54,7 +54,7 @@ struct credentials {
 struct credential *credential_new(const struct credential_fact *fact);
 /* A placeholder for a credential that was evicted, or whose fact was lost. It has no home. */
 struct credential *credential_forgotten(fingerprint_t fingerprint);
-/* Adds the origin and homes of a second fact about it. */
+/* Adds the origin and homes of a second fact about it, which may also reveal it as a decoy. */
 void credential_merge(struct credential *credential, const struct credential_fact *fact);
 /* Adds the homes that the user's rules give to a variable that holds it. */
 void credential_declare(struct credential *credential, const struct rules *rules,

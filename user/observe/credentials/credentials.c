@@ -210,12 +210,15 @@ void credential_add(const struct actor *actor, const struct finding *finding,
     const struct observer_shared *shared = actor->shared;
     struct credential_fact fact = *description;
     fact.fingerprint = vault_fingerprint(shared->vault, finding->value, finding->len);
-    if (secret_find(shared->vault, fact.fingerprint))
+    struct secret *secret = secret_find(shared->vault, fact.fingerprint);
+    /* The sensor can see the decoy of an issued token before the proxy's word of it is read. */
+    if (secret && (!fact.decoy || secret_predates_watch(secret)))
         return;
-    struct secret *secret = secret_new(shared->vault, fact.fingerprint, true);
+    secret = secret ?: secret_new(shared->vault, fact.fingerprint, true);
     if (!secret_scan_for(secret, finding))
         secret_set_note_crowded(actor->sandbox->secrets);
-    if (secret_set_add(actor->sandbox->secrets, secret, shared->is_watching))
+    if (!secret_set_has(actor->sandbox->secrets, fact.fingerprint) &&
+        secret_set_add(actor->sandbox->secrets, secret, shared->is_watching))
         sandbox_begin_epoch(actor->sandbox);
 
     _cleanup_(strings_free) struct strings homes = {0};
