@@ -32,13 +32,13 @@ struct alert_credential {
     uint64_t expires;
     const char *rotate;
     const struct location *location; /* where it was first found */
-    bool decoy;                      /* these two are as in struct credential_fact */
-    bool passed;
-    /* The fields below are set only for value evidence. */
+    /* The next four are set only for value evidence. */
     const char *encoding;
     const char *field; /* the name of the header, parameter or field */
     enum place place;
     bool as_key; /* it was sent the way clients send keys */
+    bool decoy;  /* these two are as in struct credential_fact */
+    bool passed;
 };
 
 /* One step from source to exit. */

@@ -176,6 +176,9 @@ char *decoy_make(const struct rules *rules, struct slice real)
     }
     if (!is_done && plan.kind)
         draw_within_shape(&plan, &decoy);
+    /* No decoy of a very short value is convincing, but it must still be another value. */
+    for (size_t i = 0; i < TRIES && !memcmp(decoy.data, real.data, real.len); i++)
+        draw_all(&plan, &decoy);
     if (plan.kind)
         checksum_repair(&decoy);
     return buffer_take(&decoy);

@@ -53,8 +53,7 @@ void tapped_begin(struct tapped *tapped, const struct tapped_start *start);
 /* Returns false if the exchange is not known, so that the bytes were not read. */
 bool tapped_read(struct tapped *tapped, uint64_t exchange, struct slice bytes,
                  enum tapped_boundary boundary);
-void tapped_conclude(struct tapped *tapped, uint64_t number,
-                     const struct tapped_outcome *outcome);
+void tapped_conclude(struct tapped *tapped, uint64_t number, const struct tapped_outcome *outcome);
 
 void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client_port);
 /* Whether the sensor has named the process that made a connection. */
