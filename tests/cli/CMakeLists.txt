@@ -1,10 +1,2 @@
 # Each test_*.py drives the built program as a user would.
-file(GLOB tests CONFIGURE_DEPENDS test_*.py)
-foreach(source ${tests})
-  get_filename_component(module ${source} NAME_WE)
-  string(REPLACE test_ cli_ name ${module})
-  add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m unittest -v ${module}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 600
-    ENVIRONMENT "CREDTRACE=$<TARGET_FILE:credtrace>")
-endforeach()
+add_python_tests(cli_ cli)

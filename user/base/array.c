@@ -29,6 +29,12 @@ bool strings_add_once(struct strings *strings, const char *text)
     return true;
 }
 
+void strings_merge(struct strings *strings, const struct strings *more)
+{
+    array_each(text, more)
+        strings_add_once(strings, *text);
+}
+
 bool strings_contain(const struct strings *strings, const char *text)
 {
     array_each(item, strings) {

@@ -39,6 +39,7 @@ struct strings {
 };
 
 void strings_add(struct strings *strings, const char *text);
-bool strings_add_once(struct strings *strings, const char *text); /* false if it was there */
+bool strings_add_once(struct strings *strings, const char *text);        /* false if it was there */
+void strings_merge(struct strings *strings, const struct strings *more); /* adds each once */
 bool strings_contain(const struct strings *strings, const char *text);
 void strings_free(struct strings *strings);

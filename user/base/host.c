@@ -238,3 +238,11 @@ char *host_pattern_format(const struct host_pattern *pattern)
     format_endpoint(&text, host.data, pattern->port);
     return buffer_take(&text);
 }
+
+void hosts_format(const struct hosts *hosts, struct strings *texts)
+{
+    array_each(pattern, hosts) {
+        _cleanup_free_ char *text = host_pattern_format(pattern);
+        strings_add_once(texts, text);
+    }
+}

@@ -37,6 +37,8 @@ bool host_is_literal(const char *text);
 bool host_is_well_formed(const char *text);
 /* The pattern as hosts_add() takes it, to free. */
 char *host_pattern_format(const struct host_pattern *pattern);
+/* Adds the text of each pattern, unless the list has it. */
+void hosts_format(const struct hosts *hosts, struct strings *texts);
 void hosts_free(struct hosts *hosts);
 
 /* Splits "host", "host:port", "[v6]:port" or a URL. Returns the host in lower case, or NULL. */

@@ -24,10 +24,42 @@ void text_to_lower(char *text, size_t len)
         text[i] = (char)tolower((unsigned char)text[i]);
 }
 
+void text_wipe(char **text)
+{
+    if (*text)
+        explicit_bzero(*text, strlen(*text));
+    free(take_ptr(*text));
+}
+
 const char *path_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t len = text_equal(folder, "/") ? 0 : strlen(folder);
+    return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
+}
+
+bool path_is_within_any(const char *path, const struct strings *folders)
+{
+    array_each(folder, folders) {
+        if (path_is_within(path, *folder))
+            return true;
+    }
+    return false;
+}
+
+const char *environment_get(const struct strings *environment, const char *name)
+{
+    size_t len = strlen(name);
+    array_each(entry, environment) {
+        if (!strncmp(*entry, name, len) && (*entry)[len] == '=')
+            return *entry + len + 1;
+    }
+    return NULL;
 }
 
 size_t utf8_decode(const char *text, size_t len, uint32_t *point)

@@ -5,13 +5,22 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
 
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 void text_to_lower(char *text, size_t len);
+/* Overwrites a string that may hold a secret, frees it, and leaves NULL. It may be NULL already. */
+void text_wipe(char **text);
+
 const char *path_basename(const char *path);
+/* Whether a path is the folder or lies in it, by their text alone. */
+bool path_is_within(const char *path, const char *folder);
+bool path_is_within_any(const char *path, const struct strings *folders);
+/* The value of the first "NAME=value" with that name, or NULL. */
+const char *environment_get(const struct strings *environment, const char *name);
 
 /* The length of the well-formed UTF-8 character at text, or 0. */
 size_t utf8_char_len(const char *text, size_t len);

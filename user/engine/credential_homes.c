@@ -4,23 +4,9 @@
 #include "engine/credentials/homes.h"
 #include "engine/state.h"
 
-static void add_hosts(struct strings *list, const struct hosts *hosts)
-{
-    array_each(pattern, hosts) {
-        _cleanup_free_ char *text = host_pattern_format(pattern);
-        strings_add_once(list, text);
-    }
-}
-
-static void add_places(struct strings *list, const struct strings *places)
-{
-    array_each(place, places)
-        strings_add_once(list, *place);
-}
-
 static void add_places_of_kind(struct strings *list, const struct credential_kind *kind)
 {
-    add_places(list, &kind->places);
+    strings_merge(list, &kind->places);
     if (!kind->places.count)
         strings_add_once(list, USUAL_PLACES);
 }
@@ -30,18 +16,18 @@ static void list_homes(const struct rules *rules, const struct credential *crede
 {
     const struct credential_kind *kind = kind_named(rules, credential->kind);
     struct kind_homes of_kind = credential_kind_homes(credential, kind);
-    add_hosts(&homes->certain, &credential->homes);
-    add_hosts(&homes->likely, &credential->likely_homes);
+    hosts_format(&credential->homes, &homes->certain);
+    hosts_format(&credential->likely_homes, &homes->likely);
     const struct hosts *all[] = {&credential->homes, &credential->likely_homes, &of_kind.homes,
                                  &of_kind.tenants};
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)
-        add_hosts(&homes->all, all[i]);
+        hosts_format(all[i], &homes->all);
 
     add_places_of_kind(&homes->places, kind);
     if (credential->declared)
         add_places_of_kind(&homes->places, kind_named(rules, credential->declared));
     array_each(given, &credential->given)
-        add_places(&homes->places, &given->places);
+        strings_merge(&homes->places, &given->places);
 }
 
 void engine_find_homes(const struct engine *engine, const char *sandbox_id, const char *directory,

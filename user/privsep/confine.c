@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -49,7 +48,7 @@ sigset_t block_signals(void)
     return blocked;
 }
 
-static void raise_limit(int resource)
+void raise_limit(int resource)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     if (setrlimit(resource, &limit) && !getrlimit(resource, &limit)) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
 
@@ -20,6 +21,8 @@ enum confinement {
 
 /* Blocks every signal but those of a fault, such as SIGSEGV, and returns that set. */
 sigset_t block_signals(void);
+/* Lifts a limit, such as RLIMIT_NOFILE, as far as this process may. */
+void raise_limit(int resource);
 /* Closes every descriptor but the standard streams and those in the list. */
 void confine_descriptors(const fd_list *kept);
 /* The process must have one thread. Afterwards it takes no signal but SIGKILL and SIGSTOP. */

@@ -146,8 +146,7 @@ static int read_homes_of(struct parser *parser, const cJSON *node, void *target)
                             MAX_COPIED_HOMES);
 
     hosts_add_all(&kind->homes, &other->homes);
-    array_each(variable, &other->home_env)
-        strings_add_once(&kind->home_env, *variable);
+    strings_merge(&kind->home_env, &other->home_env);
     return 0;
 }
 

@@ -42,26 +42,12 @@ static void make_room(struct broker_session *session)
     }
 }
 
-static void add_all(struct strings *strings, const struct strings *more)
-{
-    array_each(text, more)
-        strings_add_once(strings, *text);
-}
-
 static void add_home(struct brokered *token, const char *host, uint16_t port, bool tls)
 {
     _cleanup_(buffer_free) struct buffer home = {0};
     buffer_add_text(&home, tls ? "https://" : "http://");
     format_endpoint(&home, host, port);
     strings_add_once(&token->homes, home.data);
-}
-
-static void add_homes(struct brokered *token, const struct hosts *hosts)
-{
-    array_each(pattern, hosts) {
-        _cleanup_free_ char *home = host_pattern_format(pattern);
-        strings_add_once(&token->homes, home);
-    }
 }
 
 static bool is_home_of(const struct credential_kind *kind, const struct route *route)
@@ -82,10 +68,10 @@ static void take_kind(struct brokered *token, const struct credential_kind *kind
                       const struct exchange *exchange)
 {
     token->kind = xstrdup(kind->kind);
-    add_all(&token->places, &kind->places);
+    strings_merge(&token->places, &kind->places);
     if (may_issue(kind, exchange)) {
-        add_homes(token, &kind->homes);
-        add_homes(token, &kind->tenants);
+        hosts_format(&kind->homes, &token->homes);
+        hosts_format(&kind->tenants, &token->homes);
     }
 }
 
@@ -129,12 +115,12 @@ static void describe_orphan(struct brokered *token, const struct exchange *excha
 static void inherit(struct brokered *token, const struct brokered *parent)
 {
     token->origin = xstrdup(parent->origin);
-    add_all(&token->homes, &parent->homes);
-    add_all(&token->granted_as, &parent->granted_as);
+    strings_merge(&token->homes, &parent->homes);
+    strings_merge(&token->granted_as, &parent->granted_as);
     if (token->kind)
         return;
     token->kind = xstrdup(parent->kind);
-    add_all(&token->places, &parent->places);
+    strings_merge(&token->places, &parent->places);
 }
 
 static const struct brokered *parent_of(const struct exchange *exchange)

@@ -114,8 +114,7 @@ static void visit_base64(const struct swap_walk *walk, struct message_field *hea
         base64_encode(slice_of(login), &decoded);
         message_text_replace(&header->value, slice_of_buffer(&decoded));
     }
-    explicit_bzero(login, strlen(login));
-    free(login);
+    text_wipe(&login);
 }
 
 static void visit_headers(const struct swap_walk *walk)

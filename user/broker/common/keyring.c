@@ -2,19 +2,12 @@
 
 #include "base/text.h"
 
-static void wipe(char **secret)
-{
-    if (*secret)
-        explicit_bzero(*secret, strlen(*secret));
-    free(take_ptr(*secret));
-}
-
 void brokered_free(struct brokered **credential)
 {
     struct brokered *taken = take_ptr(*credential);
     if (!taken)
         return;
-    wipe(&taken->real);
+    text_wipe(&taken->real);
     free(taken->decoy);
     free(taken->kind);
     free(taken->origin);
@@ -47,7 +40,7 @@ struct brokered *keyring_add(struct keyring *keyring, struct brokered *credentia
     keyring->version++;
     struct brokered *known = keyring_find(keyring, slice_of(credential->decoy));
     if (known) {
-        wipe(&known->real);
+        text_wipe(&known->real);
         known->real = take_ptr(credential->real);
         brokered_free(&credential);
         return known;

@@ -180,9 +180,8 @@ void assign_decoys(struct holdings *holdings)
     array_each(assignment, &assignments) {
         send_if_reached(holdings, assignment, &keyring);
         teach_decoy(holdings, assignment);
-        for (size_t i = 0; assignment->credential && i < assignment->credential->granted_as.count;
-             i++)
-            strings_add_once(&holdings->granted_names, assignment->credential->granted_as.items[i]);
+        if (assignment->credential)
+            strings_merge(&holdings->granted_names, &assignment->credential->granted_as);
         credential_homes_free(&assignment->homes);
     }
     array_free(&assignments);

@@ -31,7 +31,7 @@ static bool is_passed(const char *origin, void *context)
 {
     const struct decoys *decoys = context;
     return text_starts_with(origin, "file:") &&
-           pass_covers(&decoys->passed_paths, origin + strlen("file:"));
+           path_is_within_any(origin + strlen("file:"), &decoys->passed_paths);
 }
 
 struct decoys *decoys_new(const struct decoy_options *options)

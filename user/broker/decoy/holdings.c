@@ -197,11 +197,7 @@ void holdings_match(const struct holdings *holdings, const struct buffer *text,
 
 const char *holdings_variable(const struct holdings *holdings, const char *name)
 {
-    array_each(variable, holdings->options.environment) {
-        if (text_starts_with(*variable, name) && (*variable)[strlen(name)] == '=')
-            return *variable + strlen(name) + 1;
-    }
-    return NULL;
+    return environment_get(holdings->options.environment, name);
 }
 
 struct folders holdings_folders(const struct holdings *holdings)

@@ -6,16 +6,6 @@
 #include "secrets/redact.h"
 #include "secrets/vault/secret.h"
 
-bool pass_covers(const struct strings *paths, const char *file)
-{
-    array_each(path, paths) {
-        size_t len = text_equal(*path, "/") ? 0 : strlen(*path);
-        if (!strncmp(file, *path, len) && (!file[len] || file[len] == '/'))
-            return true;
-    }
-    return false;
-}
-
 static int add_path(const struct holdings *holdings, const char *entry, struct strings *paths)
 {
     /* A shell does not expand the tilde in --pass=~/.ssh. */
@@ -70,7 +60,7 @@ static bool is_named(const struct holdings *holdings, const struct held_text *he
                      const struct strings *paths)
 {
     if (held->type == HELD_FILE)
-        return pass_covers(paths, held->name) || pass_covers(paths, held->resolved);
+        return path_is_within_any(held->name, paths) || path_is_within_any(held->resolved, paths);
     return held->type == HELD_VARIABLE && strings_contain(holdings->options.pass, held->name);
 }
 

@@ -8,5 +8,3 @@
  * with and without their symbolic links. Logs an error if an entry names nothing.
  */
 int pass_apply(struct holdings *holdings, struct strings *paths);
-/* Whether a file is one of those paths, or is below one. */
-bool pass_covers(const struct strings *paths, const char *file);

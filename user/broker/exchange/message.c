@@ -2,12 +2,7 @@
 
 #include <strings.h>
 
-static void wipe(char *text)
-{
-    if (text)
-        explicit_bzero(text, strlen(text));
-    free(text);
-}
+#include "base/text.h"
 
 static char *copy(struct slice text)
 {
@@ -46,7 +41,7 @@ void fields_set(struct http_fields *fields, const char *name, const char *value)
 static void field_free(struct message_field *field)
 {
     free(field->name);
-    wipe(field->value);
+    text_wipe(&field->value);
 }
 
 void fields_remove(struct http_fields *fields, const char *name)
@@ -71,7 +66,7 @@ void fields_free(struct http_fields *fields)
 void message_text_replace(char **old, struct slice text)
 {
     char *next = copy(text);
-    wipe(*old);
+    text_wipe(old);
     *old = next;
 }
 
@@ -96,7 +91,7 @@ struct slice message_media_type(const struct http_message *message)
 void message_free(struct http_message *message)
 {
     free(message->method);
-    wipe(message->target);
+    text_wipe(&message->target);
     free(message->authority);
     fields_free(&message->headers);
     fields_free(&message->trailers);

@@ -130,9 +130,7 @@ void request_scope_read(struct request_scope *scope, const struct exchange *exch
 void request_scope_free(struct request_scope *scope)
 {
     free(scope->method);
-    if (scope->path)
-        explicit_bzero(scope->path, strlen(scope->path));
-    free(scope->path);
+    text_wipe(&scope->path);
     strings_free(&scope->repository.names);
     strings_free(&scope->models.names);
 }

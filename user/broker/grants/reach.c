@@ -3,9 +3,6 @@
 #include "base/text.h"
 #include "broker/grants/fit.h"
 
-#define V4_PREFIX_BITS 96
-#define ADDRESS_BITS 128
-
 /* A pattern's own text serves as a sample of the names that it matches. */
 static const char *sample_of(const struct host_pattern *pattern, char text[ADDRESS_TEXT_MAX])
 {
@@ -116,18 +113,6 @@ static bool is_granted_at(const struct rules *rules, const struct host_pattern *
     return is_granted;
 }
 
-static void add_pattern_text(struct strings *texts, const struct host_pattern *pattern)
-{
-    char address[ADDRESS_TEXT_MAX];
-    _cleanup_(buffer_free) struct buffer host = {0}, text = {0};
-    buffer_add_text(&host, sample_of(pattern, address));
-    if (!pattern->name && pattern->bits < ADDRESS_BITS)
-        buffer_format(&host, "/%u",
-                      pattern->bits - (address_is_v4(&pattern->network) ? V4_PREFIX_BITS : 0));
-    format_endpoint(&text, host.data, pattern->port);
-    strings_add_once(texts, text.data);
-}
-
 void grants_find_reach(const struct rules *rules, bool learns, const struct keyring *all,
                        struct brokered *credential, struct strings *reached)
 {
@@ -145,8 +130,10 @@ void grants_find_reach(const struct rules *rules, bool learns, const struct keyr
     array_each(allowed, allow) {
         array_each(home, &homes) {
             struct host_pattern both;
-            if (intersect(allowed, home, &both) && is_granted_at(rules, &both, credential))
-                add_pattern_text(reached, &both);
+            if (!intersect(allowed, home, &both) || !is_granted_at(rules, &both, credential))
+                continue;
+            _cleanup_free_ char *text = host_pattern_format(&both);
+            strings_add_once(reached, text);
         }
     }
 }

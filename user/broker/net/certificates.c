@@ -2,8 +2,8 @@
 
 #include <openssl/evp.h>
 #include <openssl/x509.h>
-#include <sys/stat.h>
 
+#include "base/inode.h"
 #include "broker/net/environment.h"
 
 #define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
@@ -117,8 +117,7 @@ void certificates_add_file(struct buffer *pem, struct user_ids user, const char 
 static bool is_same_file(const char *one, const char *other)
 {
     struct stat first, second;
-    return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return !stat(one, &first) && !stat(other, &second) && is_same_inode(&first, &second);
 }
 
 /* SSL_CERT_DIR is a list of folders. Returns whether the system's is among them. */

@@ -2,7 +2,6 @@
 #include <event2/event.h>
 #include <libgen.h>
 #include <sodium.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -26,16 +25,6 @@ static void send_log_line(enum log_level level, const char *line, _unused_ void 
 {
     ipc_send(WORKER_SOCKET,
              &(struct ipc_message){PROXY_LOG, .numbers = {level}, .data = ipc_text(line)});
-}
-
-/* Each connection takes two descriptors, and the usual soft limit is 1,024. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 /*
@@ -113,7 +102,7 @@ void proxy_serve_if_asked(void)
 {
     if (!worker_is_running_as(PROXY_NAME))
         return;
-    raise_descriptor_limit();
+    raise_limit(RLIMIT_NOFILE); /* each connection takes two, and the usual limit is 1,024 */
     if (restrict_files())
         _exit(EXIT_TROUBLE);
     worker_begin(CONFINE_PROXY, PROXY_NAME);

@@ -7,6 +7,7 @@
 
 #include "base/inode.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "broker/common/view.h"
 #include "broker/sandbox/mounts.h"
 #include "broker/sandbox/names.h"

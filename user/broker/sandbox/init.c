@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -285,14 +284,6 @@ static void keep_watch(struct sandbox_init *init)
     }
 }
 
-/* A terminal with a high number takes as many descriptors to reserve. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_NOFILE, &limit))
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 void sandbox_init_serve_if_asked(void)
 {
     if (!worker_is_running_as(SANDBOX_INIT_NAME))
@@ -302,7 +293,7 @@ void sandbox_init_serve_if_asked(void)
     block_signals();
     prctl(PR_SET_NAME, SANDBOX_INIT_NAME);
     log_set_sink(send_log_line, NULL);
-    raise_descriptor_limit();
+    raise_limit(RLIMIT_NOFILE); /* a terminal with a high number takes as many to reserve */
     umask(0);
     while (!init.is_built) {
         if (obey(&init))

@@ -96,12 +96,6 @@ int make_file(int folder, const char *name, const void *data, size_t len, mode_t
     return written < 0 ? -errno : (size_t)written < len ? -ENOSPC : 0;
 }
 
-bool path_is_within(const char *path, const char *folder)
-{
-    size_t len = text_equal(folder, "/") ? 0 : strlen(folder);
-    return !strncmp(path, folder, len) && (!path[len] || path[len] == '/');
-}
-
 char *path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');

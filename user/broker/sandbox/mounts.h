@@ -28,7 +28,5 @@ int make_folders(const char *path, mode_t mode);
 /* Writes a whole file, which must be new. */
 int make_file(int folder, const char *name, const void *data, size_t len, mode_t mode);
 
-/* Whether a path is the folder or lies in it, by their text alone. */
-bool path_is_within(const char *path, const char *folder);
 /* All before the last slash, or "/"; to free. */
 char *path_folder(const char *path);

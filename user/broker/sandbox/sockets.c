@@ -88,15 +88,6 @@ void sockets_find(struct outside_sockets *sockets, const struct strings *suspect
         search_folder(sockets, sockets->folders.items[i]);
 }
 
-static bool is_passed(const struct outside_sockets *sockets, const char *name)
-{
-    array_each(path, &sockets->passed) {
-        if (path_is_within(name, *path))
-            return true;
-    }
-    return false;
-}
-
 static bool is_own(const struct outside_sockets *sockets, dev_t device)
 {
     array_each(own, &sockets->own_devices) {
@@ -112,7 +103,7 @@ static int hide_all(const struct outside_sockets *sockets, const struct strings 
         _cleanup_close_ int file = open(*name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         struct stat status;
         if (file < 0 || fstat(file, &status) || !S_ISSOCK(status.st_mode) ||
-            is_own(sockets, status.st_dev) || is_passed(sockets, *name))
+            is_own(sockets, status.st_dev) || path_is_within_any(*name, &sockets->passed))
             continue;
         int err = mount_hide(file, "");
         if (err && err != -ENOENT)
@@ -163,8 +154,9 @@ static void replace_folder(struct outside_sockets *sockets, const char *folder,
 {
     _cleanup_free_ char *parent = path_folder(folder);
     struct stat status;
-    if (!text_equal(parent, "/tmp") || is_needed(folder, needed) || is_passed(sockets, folder) ||
-        stat(folder, &status) || is_own(sockets, status.st_dev) || !holds_only_sockets(folder))
+    if (!text_equal(parent, "/tmp") || is_needed(folder, needed) ||
+        path_is_within_any(folder, &sockets->passed) || stat(folder, &status) ||
+        is_own(sockets, status.st_dev) || !holds_only_sockets(folder))
         return;
     _cleanup_free_ char *options = xformat("mode=%o,size=1m", status.st_mode & 07777);
     _cleanup_close_ int root = mount_tmpfs(folder, options);

@@ -1,4 +1,5 @@
 /* A command's arguments: the secrets in them, and what of them may be shown. */
+#include "base/text.h"
 #include "observe/tasks/task.h"
 
 #define ANCESTORS_SHOWN 16
@@ -28,8 +29,7 @@ static void redact_own_again(const struct actor *actor, struct task *task)
         char *again = redact_known(vault_redactor(actor->shared->vault), *arg);
         if (!again)
             continue;
-        explicit_bzero(*arg, strlen(*arg));
-        free(*arg);
+        text_wipe(arg);
         *arg = again;
         changed = true;
     }

@@ -1,7 +1,6 @@
 #include "pipeline/run/brokered.h"
 
 #include <glob.h>
-#include <sodium.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -52,8 +51,7 @@ static void put_variable(struct strings *environment, const char *variable)
     array_each(entry, environment) {
         if (strncmp(*entry, variable, name_len) != 0)
             continue;
-        sodium_memzero(*entry, strlen(*entry));
-        free(*entry);
+        text_wipe(entry);
         *entry = xstrdup(variable);
         found = true;
     }
@@ -64,11 +62,7 @@ static void put_variable(struct strings *environment, const char *variable)
 /* These are the command's variables, so none of the paths that are made of them holds a secret. */
 static const char *variable(const struct launch *launch, const char *name)
 {
-    array_each(entry, &launch->environment) {
-        if (variable_value(*entry, name))
-            return variable_value(*entry, name);
-    }
-    return NULL;
+    return environment_get(&launch->environment, name);
 }
 
 static void add_absolute(struct strings *paths, const char *path)
