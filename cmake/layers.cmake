@@ -10,7 +10,8 @@ set(layers_of_user base privsep system rules facts protocols preload inspect sec
   engine enforce output report audit learn broker pipeline cli)
 
 # proxy/proxy.h says what each of these is for.
-set(layers_of_user/broker common exchange grants decoy auth tap detect net http sandbox proxy)
+set(layers_of_user/broker common exchange grants decoy auth tap detect net http source supply
+  lease sandbox proxy)
 
 # engine.h says what each of these is for.
 set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinations standing marks
@@ -22,7 +23,7 @@ set(layers_of_bpf lib enforce observe hooks)
 # observer.h says what each of these is for.
 set(layers_of_user/observe common sandboxes credentials files sightings tasks names connections *)
 
-set(layers_of_user/pipeline common analyser supervisor run|monitor)
+set(layers_of_user/pipeline common analyser supervisor run|monitor|service)
 
 # parts/ carries what the parsers of non_http/ and http/ find to the handler of http.h.
 set(layers_of_user/protocols wire.h|randomness.h|content.h content http.h parts non_http http *)

@@ -1,4 +1,4 @@
-/* Time, always in nanoseconds. */
+/* Time, in nanoseconds unless a name says otherwise. */
 #pragma once
 
 #include <stdint.h>
@@ -22,6 +22,12 @@ static inline uint64_t clock_read(clockid_t clock)
 static inline uint64_t clock_deadline(uint64_t timeout)
 {
     return timeout == NEVER ? NEVER : clock_read(CLOCK_MONOTONIC) + timeout;
+}
+
+/* For times that are stored. A number in JSON, or in Lua, cannot hold one in nanoseconds. */
+static inline uint64_t clock_epoch_ms(void)
+{
+    return clock_read(CLOCK_REALTIME) / MILLISECOND;
 }
 
 #define CLOCK_TEXT_MAX 32

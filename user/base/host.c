@@ -33,6 +33,14 @@ static char *copy_authority(const char *text)
     return xmemdup(text, end - text);
 }
 
+bool host_is_loopback(const char *host)
+{
+    struct address address;
+    if (address_parse(&address, host))
+        return address_is_loopback(&address);
+    return text_equal(host, "localhost") || text_ends_with(host, ".localhost");
+}
+
 char *host_split(const char *text, uint16_t *port)
 {
     _cleanup_free_ char *authority = copy_authority(text);

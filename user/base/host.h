@@ -35,6 +35,8 @@ bool hosts_match(const struct hosts *hosts, const char *name, const struct addre
 bool host_is_literal(const char *text);
 /* The same, and it could be a host's name. Containers have names with a single '_' in them. */
 bool host_is_well_formed(const char *text);
+/* Whether a host is a loopback address, "localhost", or a name beneath that. */
+bool host_is_loopback(const char *host);
 /* The pattern as hosts_add() takes it, to free. */
 char *host_pattern_format(const struct host_pattern *pattern);
 /* Adds the text of each pattern, unless the list has it. */

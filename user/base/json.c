@@ -354,6 +354,26 @@ const char *json_get_text(const cJSON *object, const char *key)
     return cJSON_GetStringValue(json_get(object, key));
 }
 
+uint64_t json_get_number(const cJSON *object, const char *key)
+{
+    uint64_t number;
+    return json_whole_number(json_get(object, key), JSON_INTEGER_MAX, &number) ? number : 0;
+}
+
+uint64_t json_get_hex(const cJSON *object, const char *key)
+{
+    return strtoull(json_get_text(object, key) ?: "", NULL, 16);
+}
+
+void json_get_texts(const cJSON *object, const char *key, struct strings *texts)
+{
+    const cJSON *list = json_get(object, key);
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        if (cJSON_IsString(item))
+            strings_add(texts, item->valuestring);
+    }
+}
+
 bool json_whole_number(const cJSON *node, uint64_t max, uint64_t *out)
 {
     double number = cJSON_IsNumber(node) ? node->valuedouble : -1;

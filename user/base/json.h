@@ -7,9 +7,11 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/array.h"
 #include "base/slice.h"
 
 #define JSON_MAX_DEPTH 64
+#define JSON_INTEGER_MAX (UINT64_C(1) << 53)
 
 /* Both count from 1. A column counts characters. */
 struct json_place {
@@ -43,6 +45,10 @@ struct json_place json_locate(const char *text, size_t len, const cJSON *root, c
 cJSON *json_get(const cJSON *object, const char *key);
 /* The same, and NULL unless the member is a string. */
 const char *json_get_text(const cJSON *object, const char *key);
+/* These give 0, or append nothing, if the member is missing or of another type. */
+uint64_t json_get_number(const cJSON *object, const char *key);
+uint64_t json_get_hex(const cJSON *object, const char *key); /* as json_hex() writes it */
+void json_get_texts(const cJSON *object, const char *key, struct strings *texts);
 /* False unless node is a whole number from 0 to max. A double holds none past 2^53 exactly. */
 bool json_whole_number(const cJSON *node, uint64_t max, uint64_t *out);
 /* For messages: "a string", "a list", "an object", "a number", "true", "false" or "null". */

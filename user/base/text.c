@@ -52,6 +52,24 @@ bool path_is_within_any(const char *path, const struct strings *folders)
     return false;
 }
 
+bool text_is_variable_name(const char *text)
+{
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return end > text && !*end && !isdigit((unsigned char)*text);
+}
+
+void trim_pasted(struct buffer *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    if (text_starts_with(buffer_text(text), mark))
+        buffer_drop_front(text, strlen(mark));
+    buffer_drop_front(text, strspn(buffer_text(text), " \t\r\n"));
+    while (text->len && isspace((unsigned char)text->data[text->len - 1]))
+        buffer_truncate(text, text->len - 1);
+}
+
 const char *environment_get(const struct strings *environment, const char *name)
 {
     size_t len = strlen(name);

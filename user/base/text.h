@@ -19,6 +19,10 @@ const char *path_basename(const char *path);
 /* Whether a path is the folder or lies in it, by their text alone. */
 bool path_is_within(const char *path, const char *folder);
 bool path_is_within_any(const char *path, const struct strings *folders);
+/* Whether a shell would take it for a variable's name. */
+bool text_is_variable_name(const char *text);
+/* Takes off what editors and shells put around a value: a byte order mark and white space. */
+void trim_pasted(struct buffer *text);
 /* The value of the first "NAME=value" with that name, or NULL. */
 const char *environment_get(const struct strings *environment, const char *name);
 

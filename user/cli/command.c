@@ -10,6 +10,8 @@
 #define EACH_COMMAND(X) \
     X(run)              \
     X(monitor)          \
+    X(broker)           \
+    X(lease)            \
     X(revoke)           \
     X(stop)             \
     X(replay)           \

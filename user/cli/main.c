@@ -7,6 +7,7 @@
 
 #include "broker/proxy/proxy.h"
 #include "broker/sandbox/sandbox.h"
+#include "broker/source/process.h"
 #include "cli/command.h"
 #include "inspect/inspector.h"
 #include "output/helper.h"
@@ -29,6 +30,7 @@ int main(int argc, char **argv)
     inspector_serve_if_asked();
     helper_serve_if_asked();
     proxy_serve_if_asked();
+    source_serve_if_asked();
     sandbox_init_serve_if_asked();
     plug_closed_streams();
     return command_main(argc, argv);

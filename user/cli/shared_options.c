@@ -1,6 +1,5 @@
 #include "cli/shared_options.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 #include "base/host.h"
@@ -15,6 +14,7 @@
 
 static struct watch_config parsed = {
     .output.terminal_fd = STDERR_FILENO,
+    .heartbeat = MINUTE,
     .runtime_directory = DEFAULT_RUNTIME_DIRECTORY,
 };
 
@@ -40,14 +40,6 @@ static const char *option_profile(void *target, const char *value)
     return NULL;
 }
 
-static bool is_variable_name(const char *text)
-{
-    const char *end = text;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return end > text && !*end && !isdigit((unsigned char)*text);
-}
-
 static bool is_value_of_a_variable(const char *text)
 {
     for (char **entry = environ; strlen(text) >= SECRET_MIN && *entry; entry++) {
@@ -63,7 +55,7 @@ static const char *option_secret_env(void *target, const char *value)
     _cleanup_free_ char *name = xstrdup(value);
     char *host = name;
     strsep(&host, "=");
-    if (!is_variable_name(name) || is_value_of_a_variable(name))
+    if (!text_is_variable_name(name) || is_value_of_a_variable(name))
         return "expected the name of a variable, not its value";
     if (host && text_equal(host, getenv(name)))
         return "what follows '=' is the secret's home, such as api.example.com, not its value";
@@ -147,6 +139,13 @@ const struct option_spec watch_options[] = {
      option_sensor, &parsed.sensor},
     {"enforce", NULL, "deny all egress but --allow; needs the eBPF sensor", option_flag,
      &parsed.enforce},
+    {0},
+};
+
+const struct option_spec daemon_options[] = {
+    {"metrics", "ADDR:PORT", "serve Prometheus metrics", option_text, &parsed.output.metrics},
+    {"heartbeat", "TIME", "how often to write a heartbeat record (default 1m; 0 is never)",
+     option_duration, &parsed.heartbeat},
     {0},
 };
 

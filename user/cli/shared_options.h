@@ -15,6 +15,7 @@ option_parser option_fail_on; /* struct fail_on */
 extern const struct option_spec rule_options[];    /* --rules, --allow, --secret-env */
 extern const struct option_spec output_options[];  /* --json, --events, --syslog, --log and more */
 extern const struct option_spec watch_options[];   /* --sensor, --record, --sandbox, --enforce */
+extern const struct option_spec daemon_options[];  /* --metrics, --heartbeat */
 extern const struct option_spec broker_options[];  /* --broker, --pass */
 extern const struct option_spec key_options[];     /* --fingerprint-key, --state-dir */
 extern const struct option_spec control_options[]; /* --runtime-dir */

@@ -60,6 +60,8 @@ struct alert_destination {
     const char *method;
     const char *path;
     bool brokered;
+    struct address client; /* these two are as in struct send_fact */
+    uint16_t status;
 };
 
 enum outcome {

@@ -287,7 +287,8 @@ static void conclude(struct engine *engine, struct engine_sandbox *sandbox,
 
 static bool is_about_exit(enum fact_type type)
 {
-    return type == FACT_CONNECT || type == FACT_SEND || type == FACT_SENT || type == FACT_BLOCK;
+    return type == FACT_CONNECT || type == FACT_SEND || type == FACT_SENT || type == FACT_BLOCK ||
+           type == FACT_REQUEST;
 }
 
 void engine_feed(struct engine *engine, const struct fact *fact)

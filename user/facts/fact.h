@@ -67,17 +67,18 @@ enum fact_type {
     FACT_RESET,  /* a channel no longer holds what was put in it */
     FACT_NAME,   /* a configured resolver, or the hosts file, gave an address for a name */
     FACT_CONNECT,
-    FACT_SEND,  /* a write to an exit */
-    FACT_SENT,  /* how the last send on that connection ended */
-    FACT_BLOCK, /* enforcement denied something; the body is a send_fact */
-    FACT_GAP,   /* something was lost, or could not be seen */
-    FACT_END,   /* the last fact */
+    FACT_SEND,    /* a write to an exit */
+    FACT_SENT,    /* how the last send on that connection ended */
+    FACT_BLOCK,   /* enforcement denied something; the body is a send_fact */
+    FACT_REQUEST, /* `credtrace broker` passed a request on, or refused it; likewise */
+    FACT_GAP,     /* something was lost, or could not be seen */
+    FACT_END,     /* the last fact */
     FACT_TYPES,
 };
 
 struct start_fact {
-    const char *mode;   /* "run" or "monitor" */
-    const char *sensor; /* "ebpf" or "preload" */
+    const char *mode;   /* "run", "monitor" or "broker" */
+    const char *sensor; /* "ebpf", "preload" or "none" */
     const char *version;
     const char *host;
     const char *id; /* random: tells one watch from another, and seeds each event.id */
@@ -91,7 +92,8 @@ struct rules_fact {
 };
 
 struct sandbox_fact {
-    const char *type; /* "run", "job", "container", "pod", "unit", "pattern", "cgroup" or "host" */
+    /* "run", "job", "container", "pod", "unit", "pattern", "cgroup", "host", "lease" or "broker" */
+    const char *type;
     const char *cgroup;
     const char *home;
     text_list proxies; /* "host:port" of each proxy that was configured before the watch */
@@ -312,6 +314,7 @@ struct send_fact {
     uint16_t status;           /* sent and block: of the response, or 0 */
     const char *refusal;       /* why the broker itself answered: a name such as "no_grant" */
     const char *reason;        /* the same, as the sentence that the client was given */
+    struct address client;     /* under `credtrace broker`: where the request came from */
 };
 
 /* A gap that names no sandbox concerns them all. Any gap keeps a verdict from being clean. */

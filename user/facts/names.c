@@ -25,6 +25,7 @@ static const char *const fact_type_words[] = {
     [FACT_SEND] = "send",
     [FACT_SENT] = "sent",
     [FACT_BLOCK] = "block",
+    [FACT_REQUEST] = "request",
     [FACT_GAP] = "gap",
     [FACT_END] = "end",
 };

@@ -151,6 +151,7 @@ static const struct fact_member sending[] = {
     {OF(send, status, U16)},
     {OF(send, refusal, TEXT)},
     {OF(send, reason, TEXT)},
+    {OF(send, client, ADDRESS)},
 };
 
 static const struct fact_member gap[] = {
@@ -183,5 +184,5 @@ const member_list body_members[FACT_TYPES] = {
     [FACT_CONNECT] = {ALL(sending)}, [FACT_SEND] = {ALL(sending)},
     [FACT_SENT] = {ALL(sending)},    [FACT_BLOCK] = {ALL(sending)},
     [FACT_GAP] = {ALL(gap)},         [FACT_END] = {ALL(end)},
-    [FACT_ARGS] = {ALL(new_args)},
+    [FACT_ARGS] = {ALL(new_args)},   [FACT_REQUEST] = {ALL(sending)},
 };

@@ -115,6 +115,7 @@ static enum priority priority_of(const struct fact *fact)
         return fact->send.sightings.count ? PRIORITY_URGENT : PRIORITY_NORMAL;
     case FACT_READ:
     case FACT_NAME:
+    case FACT_REQUEST:
         return PRIORITY_NORMAL;
     default:
         return PRIORITY_ROUTINE;

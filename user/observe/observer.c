@@ -200,6 +200,12 @@ static void seal_if_set_up(struct observed_sandbox *sandbox, _unused_ void *cont
 
 void observer_survey(struct observer *observer)
 {
+    /* The sandboxes of `credtrace broker` are on other machines, and no event will come. */
+    if (observer->tapped) {
+        observer->shared.is_watching = true;
+        sandbox_set_sealed(sandboxes_only(observer->sandboxes), true);
+        return;
+    }
     tasks_survey(observer->tasks);
     sandboxes_each(observer->sandboxes, seal_if_set_up, NULL);
 }

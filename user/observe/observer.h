@@ -36,7 +36,7 @@ struct observer_options {
     fact_handler *handler;
     const struct egress_control *egress; /* NULL unless the watch enforces */
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
-    bool is_brokered;  /* the one sandbox's traffic is read from observer_tapped() */
+    bool is_brokered;  /* all traffic is read from observer_tapped() */
     bool keeps_labels; /* for observer_reveal_host() */
     void *context;
 };

@@ -34,18 +34,22 @@ void metrics_init(struct metrics *metrics)
         .alerts_by_rule = table_new(SERIES_MAX + 1, free),
         .lost_by_cause = table_new(SERIES_MAX + 1, free),
         .gaps_by_cause = table_new(SERIES_MAX + 1, free),
+        .requests_by_result = table_new(SERIES_MAX + 1, free),
     };
     /*
      * This gives the metric a sample from the start. With none, it would look like a monitor that
      * is down.
      */
     count_under(metrics->lost_by_cause, "queue_full", 0);
+    count_under(metrics->requests_by_result, "passed", 0);
 }
 
 void metrics_count_fact(struct metrics *metrics, const struct fact *fact)
 {
     metrics->facts++;
     metrics->facts_by_type[fact->type]++;
+    if (fact->type == FACT_REQUEST)
+        count_under(metrics->requests_by_result, fact->send.refusal ?: "passed", 1);
     if (fact->type != FACT_GAP)
         return;
     metrics->lost += fact->gap.lost;
@@ -164,12 +168,34 @@ static void write_health(const struct health *health, struct buffer *out)
         add_sample(family, table->name, table->evictions);
 }
 
+static void write_broker(const struct metrics *metrics, const struct broker_health *broker,
+                         struct buffer *out)
+{
+    add_counts(begin(out, "requests_total", "result", "Requests that passed, or why they did not."),
+               metrics->requests_by_result);
+    add_sample(begin(out, "leases", NULL, "Leases that are in force."), NULL, broker->leases);
+    add_sample(begin(out, "leases_in_use", NULL, "Leases that were used here lately."), NULL,
+               broker->leases_in_use);
+    add_sample(begin(out, "open_connections", NULL, "Connections to sandboxes and destinations."),
+               NULL, broker->connections);
+    add_sample(begin(out, "open_requests", NULL, "Requests and streams in progress."), NULL,
+               broker->exchanges);
+    add_sample(begin(out, "store_up", NULL, "Whether the store of leases works."), NULL,
+               broker->store_is_up);
+    struct metric_family family =
+        begin(out, "renewals_total", "result", "Times that a source was asked for a credential.");
+    add_sample(family, "success", broker->renewals);
+    add_sample(family, "failure", broker->failed_renewals);
+}
+
 void metrics_write(const struct metrics *metrics, const struct watch_info *watch,
                    const struct health *health, const tally_list *waiting, struct buffer *out)
 {
     write_watch(metrics, watch, out);
     write_findings(metrics, out);
     write_health(health, out);
+    if (health->broker)
+        write_broker(metrics, health->broker, out);
     struct metric_family family = begin(out, "output_waiting_records", "output",
                                         "Records that an output has yet to deliver.");
     array_each(output, waiting)
@@ -181,4 +207,5 @@ void metrics_free(struct metrics *metrics)
     table_free(&metrics->alerts_by_rule);
     table_free(&metrics->lost_by_cause);
     table_free(&metrics->gaps_by_cause);
+    table_free(&metrics->requests_by_result);
 }

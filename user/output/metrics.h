@@ -10,9 +10,10 @@ struct metrics {
     uint64_t facts_by_type[FACT_TYPES];
     uint64_t alerts_by_severity[SEVERITIES];
     uint64_t verdicts[VERDICT_ALERTS + 1];
-    struct table *alerts_by_rule; /* these three hold a uint64_t under a name */
+    struct table *alerts_by_rule; /* these four hold a uint64_t under a name */
     struct table *lost_by_cause;
     struct table *gaps_by_cause;
+    struct table *requests_by_result;
 };
 
 void metrics_init(struct metrics *metrics);

@@ -27,11 +27,23 @@ struct output_options {
     const struct output_links *links; /* or NULL for the output to make its own */
 };
 
+/* The state of `credtrace broker`, as its proxy reports it. */
+struct broker_health {
+    uint64_t leases; /* that are in force */
+    uint64_t leases_in_use;
+    uint64_t connections;
+    uint64_t exchanges;
+    uint64_t store_is_up;
+    uint64_t renewals; /* since the start: how often a source gave a credential, and gave none */
+    uint64_t failed_renewals;
+};
+
 /* What metrics and heartbeats tell, beside the facts, alerts and losses that outputs count. */
 struct health {
     uint64_t events; /* from the sensor, since the start */
     uint64_t lag;    /* nanoseconds from an event to its handling: the worst since the last tick */
     LIST(struct table_use) tables;
+    const struct broker_health *broker; /* or NULL */
 };
 
 struct output;

@@ -56,14 +56,18 @@ void output_fact(struct output *output, const struct fact *fact)
     if (fact->type == FACT_START)
         watch_info_set(&output->watch, &fact->start);
     metrics_count_fact(&output->metrics, fact);
-    if (output->executables)
+    if (fact->type == FACT_REQUEST) {
+        struct numbered_fact audit = {fact, output->metrics.facts, NULL};
+        emit(output, (struct record){RECORD_FACT, fact->time, .fact = &audit}, PRIORITY_NORMAL);
+    } else if (output->executables) {
         emit_fact(output, fact);
+    }
 }
 
 /* When an output stalls, a noisy sandbox must leave room in its queue for the others' alerts. */
 static bool is_noisy(struct output *output, const struct alert *alert)
 {
-    if (!watch_is_monitor(&output->watch) || !alert->sandbox)
+    if (!watch_has_many_sandboxes(&output->watch) || !alert->sandbox)
         return false;
     struct recent_alerts *recent = table_get(output->recent_alerts, TEXT_KEY(alert->sandbox));
     if (!recent || alert->time > recent->last + QUIET_AFTER)

@@ -21,7 +21,7 @@ void watch_info_free(struct watch_info *watch)
     *watch = (struct watch_info){0};
 }
 
-bool watch_is_monitor(const struct watch_info *watch)
+bool watch_has_many_sandboxes(const struct watch_info *watch)
 {
-    return text_equal(watch->mode, "monitor");
+    return text_equal(watch->mode, "monitor") || text_equal(watch->mode, "broker");
 }

@@ -17,7 +17,7 @@ struct watch_info {
 
 void watch_info_set(struct watch_info *watch, const struct start_fact *start);
 void watch_info_free(struct watch_info *watch);
-bool watch_is_monitor(const struct watch_info *watch);
+bool watch_has_many_sandboxes(const struct watch_info *watch);
 
 struct heartbeat {
     uint64_t number;

@@ -71,7 +71,7 @@ static void add_remote_header(struct buffer *out, const struct record *record)
         [RECORD_ALERT] = "alert",
         [RECORD_SUMMARY] = "summary",
         [RECORD_HEARTBEAT] = "heartbeat",
-        [RECORD_FACT] = "fact",
+        [RECORD_FACT] = "request",
     };
     const char *host = record->watch->host && *record->watch->host ? record->watch->host : "-";
     char stamp[CLOCK_TEXT_MAX];

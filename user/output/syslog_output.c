@@ -17,7 +17,7 @@ static int open_syslog(struct stream *stream, void **state, const struct output_
 static void write_syslog(void *state, const struct record *record, struct buffer *out)
 {
     const struct output_links *links = state;
-    if (record->type == RECORD_FACT)
+    if (record->type == RECORD_FACT && record->fact->fact->type != FACT_REQUEST)
         return;
     if (links->syslog.transport != SYSLOG_LOCAL)
         helper_begin_message(out, record->priority);

@@ -89,6 +89,11 @@ static void add_sources(struct page *page, const struct alert *alert)
 
 static void add_route(struct page *page, const struct alert *alert)
 {
+    char client[ADDRESS_TEXT_MAX];
+    if (address_is_set(&alert->destination.client)) {
+        add_row(page, "via", address_format(&alert->destination.client, client));
+        return;
+    }
     array_each(hop, &alert->path) {
         if (text_equal(hop->type, "source") || text_equal(hop->type, "exit"))
             continue;
@@ -182,7 +187,7 @@ static int open_terminal(struct stream *stream, void **state, const struct outpu
 static void write_terminal(void *state, const struct record *record, struct buffer *out)
 {
     struct terminal_style *style = state;
-    style->many_sandboxes = watch_is_monitor(record->watch);
+    style->many_sandboxes = watch_has_many_sandboxes(record->watch);
     if (record->type == RECORD_ALERT)
         terminal_alert(out, record->alert, *style);
     else if (record->type == RECORD_SUMMARY)

@@ -131,6 +131,12 @@ void ipc_add_string(struct ipc_message *message, const char *text)
     buffer_add(&message->data, text, strlen(text) + 1);
 }
 
+void ipc_add_strings(struct ipc_message *message, const struct strings *texts)
+{
+    array_each(text, texts)
+        ipc_add_string(message, *text);
+}
+
 void ipc_get_strings(const struct ipc_message *message, struct strings *out)
 {
     const struct buffer *data = &message->data;

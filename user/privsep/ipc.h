@@ -43,4 +43,5 @@ void ipc_unshare(void *memory, size_t size);
 
 /* A list of strings travels as data, each with its NUL. */
 void ipc_add_string(struct ipc_message *message, const char *text);
+void ipc_add_strings(struct ipc_message *message, const struct strings *texts);
 void ipc_get_strings(const struct ipc_message *message, struct strings *out);

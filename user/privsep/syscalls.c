@@ -99,6 +99,8 @@ static const struct syscall_rule proxy_rules[] = {
     ALLOW_IF(socket, 0, AF_INET), ALLOW_IF(socket, 0, AF_INET6), ALLOW(connect), ALLOW(accept4),
     ALLOW(getsockopt), ALLOW(setsockopt), ALLOW(getsockname), ALLOW(getpeername), ALLOW(shutdown),
     ALLOW(sendto), ALLOW(recvfrom), ALLOW_IF(ioctl, 1, FIONREAD), ALLOW_IF(ioctl, 1, TIOCOUTQ),
+    /* The journal of leases, which the supervisor has opened. */
+    ALLOW(pwrite64), ALLOW(ftruncate), ALLOW(fdatasync),
     /* The resolver's settings, and trusted certificates. */
     ALLOW_BITS(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY), ALLOW(statx), ALLOW(uname), END,
 };

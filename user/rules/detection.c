@@ -47,7 +47,7 @@ static const char *const *const words[FIELDS] = {
     [FIELD_FACT] =
         WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end", "credential",
               "fork", "exec", "args", "exit", "open", "read", "getenv", "put", "take", "reset",
-              "name", "connect", "send", "sent", "block", "gap", "end"),
+              "name", "connect", "send", "sent", "block", "request", "gap", "end"),
     [FIELD_SOURCE] = WORDS("file", "environ", "memory", "metadata"),
     [FIELD_OUTCOME] = WORDS("success", "failure"),
     [FIELD_EXPECTED] = WORDS("true", "false"),

@@ -1,5 +1,7 @@
 #include "rules/grant.h"
 
+#include <sodium.h>
+
 #include "base/text.h"
 #include "rules/keys.h"
 
@@ -122,28 +124,21 @@ static int read_models(struct parser *parser, const cJSON *node, void *target)
     return read_some(parser, node, read_strings, target);
 }
 
-static int read_up_to(struct parser *parser, const cJSON *node, uint64_t max, uint64_t *out)
-{
-    if (json_whole_number(node, max, out) && *out)
-        return 0;
-    return parser_error(parser, node, "expected a whole number from 1 to %ju", (uintmax_t)max);
-}
-
 static int read_whole_seconds(struct parser *parser, const cJSON *node, void *target)
 {
     if (!cJSON_IsNumber(node))
         return parser_expected(parser, node, "a number of seconds");
-    return read_up_to(parser, node, SECONDS_MAX, target);
+    return read_whole_number(parser, node, 1, SECONDS_MAX, target);
 }
 
 static int read_request_count(struct parser *parser, const cJSON *node, void *target)
 {
-    return read_up_to(parser, node, GRANT_REQUESTS_MAX, target);
+    return read_whole_number(parser, node, 1, GRANT_REQUESTS_MAX, target);
 }
 
 static int read_token_count(struct parser *parser, const cJSON *node, void *target)
 {
-    return read_up_to(parser, node, TOKENS_MAX, target);
+    return read_whole_number(parser, node, 1, TOKENS_MAX, target);
 }
 
 const struct key grant_limit_keys[] = {
@@ -165,6 +160,7 @@ static int read_limits(struct parser *parser, const cJSON *node, void *target)
 }
 
 const struct key grant_keys[] = {
+    {"name", read_name, offsetof(struct grant, name), false},
     {"credential", read_credential_names, offsetof(struct grant, credentials), false},
     {"host", read_granted_hosts, 0, true},
     {"methods", read_methods, offsetof(struct grant, methods), false},
@@ -179,6 +175,39 @@ const struct key grant_keys[] = {
     {0},
 };
 
+static void hash_text(crypto_generichash_state *hash, const char *text)
+{
+    crypto_generichash_update(hash, (const uint8_t *)text, strlen(text) + 1);
+}
+
+/* Stores keep counts under this key, so what goes into it must never change. */
+static uint64_t key_of(const struct grant *grant)
+{
+    const struct strings *lists[] = {&grant->credentials, &grant->host_texts,   &grant->methods,
+                                     &grant->paths,       &grant->repositories, &grant->models};
+    _cleanup_free_ char *head =
+        xformat("%ju %s", (uintmax_t)grant->limits.within, grant->name ?: "");
+    crypto_generichash_state hash;
+    uint64_t digest[crypto_generichash_BYTES_MIN / sizeof(uint64_t)];
+    crypto_generichash_init(&hash, NULL, 0, sizeof(digest));
+    hash_text(&hash, head);
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+        array_each(text, lists[i])
+            hash_text(&hash, *text);
+        hash_text(&hash, "");
+    }
+    crypto_generichash_final(&hash, (uint8_t *)digest, sizeof(digest));
+    return le64toh(digest[0]);
+}
+
+/* Grants that differ only in their limits get consecutive keys, so that each counts apart. */
+static void choose_key(const struct rules *rules, struct grant *grant)
+{
+    grant->key = key_of(grant);
+    for (const struct grant *earlier = rules->grants.items; earlier < grant; earlier++)
+        grant->key += earlier->key == grant->key;
+}
+
 static int read_grant(struct parser *parser, const cJSON *node, _unused_ void *target)
 {
     if (parser->rules->grants.count == GRANTS_MAX)
@@ -186,7 +215,9 @@ static int read_grant(struct parser *parser, const cJSON *node, _unused_ void *t
     struct grant *grant = array_push(&parser->rules->grants);
     grant->push = true;
     grant->json = cJSON_PrintUnformatted(node);
-    return read_object(parser, node, grant_keys, grant);
+    int err = read_object(parser, node, grant_keys, grant);
+    choose_key(parser->rules, grant);
+    return err;
 }
 
 int read_grants(struct parser *parser, const cJSON *node, void *target)
@@ -200,8 +231,14 @@ bool grant_name_fits(const char *name, const char *kind, const char *origin,
     return is_origin(name) ? origin_fits(name, origin, folders) : text_equal(name, kind);
 }
 
+bool grant_is_held(const struct grant *grant, const struct strings *names)
+{
+    return !names || !grant->name || strings_contain(names, grant->name);
+}
+
 void grant_free(struct grant *grant)
 {
+    free(grant->name);
     strings_free(&grant->credentials);
     strings_free(&grant->host_texts);
     hosts_free(&grant->hosts);

@@ -21,6 +21,8 @@ struct grant_limits {
 };
 
 struct grant {
+    char *name;                 /* if set, a lease has the grant only if it asks for this name */
+    uint64_t key;               /* it stays the same when only the limits or the lifetime change */
     struct strings credentials; /* kinds, and patterns for origins */
     struct strings host_texts;  /* as written */
     struct hosts hosts;
@@ -35,7 +37,14 @@ struct grant {
     char *json; /* the entry as it was written */
 };
 
+static inline bool grant_has_limits(const struct grant *grant)
+{
+    return grant->limits.requests || grant->limits.concurrent || grant->limits.tokens;
+}
+
 /* Whether one of a grant's credentials, which is a kind or an origin, means this credential. */
 bool grant_name_fits(const char *name, const char *kind, const char *origin,
                      const struct folders *folders);
+/* names are those that a lease asked for. NULL is for `run`, whose sandbox has every grant. */
+bool grant_is_held(const struct grant *grant, const struct strings *names);
 void grant_free(struct grant *grant);

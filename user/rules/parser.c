@@ -82,6 +82,15 @@ int read_choice(struct parser *parser, const cJSON *node, const char *what,
     return parser_unknown(parser, node, what, node->valuestring, &choices);
 }
 
+int read_whole_number(struct parser *parser, const cJSON *node, uint64_t min, uint64_t max,
+                      uint64_t *out)
+{
+    if (json_whole_number(node, max, out) && *out >= min)
+        return 0;
+    return parser_error(parser, node, "expected a whole number from %ju to %ju", (uintmax_t)min,
+                        (uintmax_t)max);
+}
+
 int read_text(struct parser *parser, const cJSON *node, void *target)
 {
     int err = check_text(parser, node);

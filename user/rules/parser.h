@@ -60,6 +60,9 @@ int read_each(struct parser *parser, const cJSON *node, value_reader *read, void
 int read_choice(struct parser *parser, const cJSON *node, const char *what,
                 const char *const *words, size_t count);
 
+int read_whole_number(struct parser *parser, const cJSON *node, uint64_t min, uint64_t max,
+                      uint64_t *out);
+
 value_reader read_text;     /* replaces a char * */
 value_reader read_name;     /* the same, for a kind, an id or a group */
 value_reader read_bool;     /* bool */

@@ -168,6 +168,7 @@ const struct key document_keys[] = {
     {"exceptions", read_exceptions, 0, false},
     {"allow", read_allow, 0, false},
     {"grants", read_grants, 0, false},
+    {"sources", read_sources, 0, false},
     {"groups", read_groups, 0, false},
     {"lists", read_lists, 0, false},
     {"sandboxes", read_sandboxes, 0, false},

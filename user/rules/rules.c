@@ -190,6 +190,8 @@ static void free_entries(struct rules *rules)
         home_rule_free(home);
     array_each(grant, &rules->grants)
         grant_free(grant);
+    array_each(source, &rules->sources)
+        credential_source_free(source);
     array_each(rule, &rules->rules)
         rule_free(rule);
     array_each(exception, &rules->exceptions)
@@ -223,6 +225,7 @@ void rules_free(struct rules **rules)
     array_free(&old->credentials);
     array_free(&old->homes);
     array_free(&old->grants);
+    array_free(&old->sources);
     array_free(&old->rules);
     array_free(&old->exceptions);
     array_free(&old->groups);

@@ -13,6 +13,7 @@
 #include "rules/neighbours.h"
 #include "rules/program.h"
 #include "rules/shape.h"
+#include "rules/source.h"
 
 #define RULES_VERSION 1
 #define RULES_MAX_BYTES (8 << 20)     /* all of the user's files together */
@@ -110,6 +111,7 @@ struct rules {
     ARRAY(struct credential_kind) credentials;
     ARRAY(struct home_rule) homes;
     ARRAY(struct grant) grants; /* their hosts are in allow too */
+    ARRAY(struct credential_source) sources;
     ARRAY(struct rule) rules;
     ARRAY(struct exception) exceptions;
     ARRAY(struct host_group) groups;

@@ -48,4 +48,5 @@ struct loader_ops {
 
 int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options);
 int preload_sensor_new(struct sensor **out, const struct sensor_options *options);
+struct sensor *idle_sensor_new(void);
 void sensor_free(struct sensor **sensor);

@@ -9,10 +9,10 @@
 #include "broker/grants/target.h"
 #include "broker/grants/usage.h"
 #include "grants_rig.h"
-#include "idle_sensor.h"
 #include "learn/path_patterns.h"
 #include "secrets/matcher.h"
 #include "secrets/vault.h"
+#include "sensor/loader.h"
 
 #define RIG(name, grants) \
     _cleanup_(grants_rig_free) struct grants_rig *(name) = grants_rig_new(grants)
@@ -311,18 +311,17 @@ static void no_window_holds_more_requests_than_the_limit(_unused_ void **state)
     struct quota quota = {0};
     struct rng rng = {1};
     ARRAY(uint64_t) passed = {0};
-    for (uint64_t now = SECOND; now < HOUR; now += rng_below(&rng, 2000) * MILLISECOND) {
+    for (uint64_t now = 1000; now < HOUR / MILLISECOND; now += rng_below(&rng, 2000)) {
         size_t recent = 0;
-        while (recent < passed.count && passed.items[passed.count - 1 - recent] + 10 * SECOND > now)
+        while (recent < passed.count && passed.items[passed.count - 1 - recent] + 10000 > now)
             recent++;
-        _cleanup_(buffer_free) struct buffer why = {0};
-        uint64_t wait, unused;
-        assert_int_equal(quota_has_room(&quota, &limits, now, true, &why, &wait), recent < 7);
-        assert_true(quota_has_room(&quota, &limits, now + wait * SECOND, true, &why, &unused));
+        struct quota_excess excess = quota_check(&quota, &limits, now, true);
+        assert_int_equal(excess.limit, recent < 7 ? LIMIT_NONE : LIMIT_REQUESTS);
+        assert_int_equal(quota_check(&quota, &limits, now + excess.detail, true).limit, LIMIT_NONE);
         if (recent < 7)
             quota_count_request(&quota, &limits, *array_push(&passed) = now);
+        assert_in_range(quota.times.count, 1, 2 * 7 + 1);
     }
-    assert_int_equal(quota.times.count, 7);
     array_free(&quota.times);
     array_free(&passed);
 }
@@ -362,7 +361,7 @@ static void reports_of_tokens_are_read_wherever_the_bytes_are_cut(_unused_ void 
 
 static uint64_t tokens_used(const struct grants_rig *rig)
 {
-    return rig->session.quotas->of_grant[0].tokens;
+    return quota_list_get(&rig->session.quotas->own, rig->rules->grants.items[0].key)->tokens;
 }
 
 static struct exchange *prompt_and_hear(struct grants_rig *rig, int status, const char *events)
@@ -540,9 +539,8 @@ static void add_random_path(struct rng *rng, const char *secret, struct strings 
 
 static void learned_paths_fit_all_that_were_used_and_hold_no_secret(_unused_ void **state)
 {
-    struct sensor sensor = idle_sensor();
-    _cleanup_free_ struct value_filter *filter = sensor.filter;
-    _cleanup_(vault_free) struct vault *vault = vault_new(filter, NULL);
+    _cleanup_(sensor_free) struct sensor *sensor = idle_sensor_new();
+    _cleanup_(vault_free) struct vault *vault = vault_new(sensor->filter, NULL);
     char secret[] = "plain/words/make/this/secret";
     redactor_set_rules(vault_redactor(vault), builtin_rules());
     matcher_add(vault_matcher(vault), secret, strlen(secret), secret);

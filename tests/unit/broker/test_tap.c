@@ -11,7 +11,7 @@
 #include "broker/tap/tap.h"
 #include "engine/credentials/store.h"
 #include "facts/codec.h"
-#include "idle_sensor.h"
+#include "sensor/loader.h"
 #include "support.h"
 
 #define TOKEN_SIZE 41
@@ -19,7 +19,7 @@
 
 static struct {
     struct rng rng;
-    struct sensor sensor;
+    struct sensor *sensor;
     struct engine *engine;
     struct observer *observer;
     struct tap_detector *detector;
@@ -90,12 +90,12 @@ static int enter(_unused_ void **state)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
     memset(&tap_rig, 0, sizeof(tap_rig));
     tap_rig.rng.state = 13;
-    tap_rig.sensor = idle_sensor();
+    tap_rig.sensor = idle_sensor_new();
     tap_rig.engine = engine_new(builtin_rules(), &(struct engine_handler){0});
     tap_rig.analyser_link = broker_link_new(sockets[0]);
     tap_rig.detector = tap_detector_new(tap_rig.analyser_link, tap_rig.engine);
     struct observer_options options = {.rules = builtin_rules(),
-                                       .sensor = &tap_rig.sensor,
+                                       .sensor = tap_rig.sensor,
                                        .sandbox = "job",
                                        .handler = on_fact,
                                        .egress = tap_detector_egress_control(tap_rig.detector),
@@ -129,7 +129,7 @@ static int leave(_unused_ void **state)
     engine_free(&tap_rig.engine);
     buffer_free(&tap_rig.facts);
     buffer_free(&tap_rig.arrived);
-    free(tap_rig.sensor.filter);
+    sensor_free(&tap_rig.sensor);
     return 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "facts/codec.h"
-#include "idle_sensor.h"
+#include "sensor/loader.h"
 
 static void keep_fact(const struct fact *fact, void *context)
 {
@@ -24,7 +24,7 @@ int observer_rig_enter(void **state)
 {
     struct observer_rig *rig = *state = xalloc(sizeof(*rig));
     rig->rng.state = 7;
-    rig->sensor = idle_sensor();
+    rig->sensor = idle_sensor_new();
     observer_rig_new_token(rig);
     return rules_new(&rig->rules) ?: rules_finish(rig->rules);
 }
@@ -32,7 +32,7 @@ int observer_rig_enter(void **state)
 void observer_rig_start(struct observer_rig *rig, const char *sandbox)
 {
     struct observer_options options = {.rules = rig->rules,
-                                       .sensor = &rig->sensor,
+                                       .sensor = rig->sensor,
                                        .sandbox = sandbox,
                                        .handler = keep_fact,
                                        .context = rig};
@@ -45,7 +45,7 @@ int observer_rig_leave(void **state)
     observer_free(&rig->observer);
     rules_free(&rig->rules);
     buffer_free(&rig->facts);
-    free(rig->sensor.filter);
+    sensor_free(&rig->sensor);
     if (rig->file)
         unlink(rig->file);
     free(rig->file);

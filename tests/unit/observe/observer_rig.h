@@ -11,7 +11,7 @@
 
 struct observer_rig {
     struct rules *rules;
-    struct sensor sensor;
+    struct sensor *sensor;
     struct observer *observer;
     struct buffer facts;
     struct rng rng;

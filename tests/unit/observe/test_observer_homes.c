@@ -77,7 +77,7 @@ static char *start_watch(const struct setup *setup)
     rig_start(NULL);
     observer_free(&observer_rig->observer);
     struct observer_options options = {.rules = observer_rig->rules,
-                                       .sensor = &observer_rig->sensor,
+                                       .sensor = observer_rig->sensor,
                                        .fingerprint_key = key,
                                        .sandbox = "box",
                                        .handler = pass_on};

@@ -42,6 +42,11 @@ static void the_schema_has_the_loaders_keys(_unused_ void **state)
     assert_same_keys(definition("home"), home_keys);
     assert_same_keys(definition("grant"), grant_keys);
     assert_same_keys(definition("grant_limits"), grant_limit_keys);
+    assert_same_keys(definition("source"), source_keys);
+    assert_same_keys(definition("secret_place"), secret_place_keys);
+    assert_same_keys(definition("github_app"), github_app_keys);
+    assert_same_keys(definition("aws_sts"), aws_sts_keys);
+    assert_same_keys(definition("oauth"), oauth_keys);
     assert_same_keys(definition("file"), file_keys);
     assert_same_keys(definition("certainty"), certainty_keys);
     assert_same_keys(definition("neighbour"), neighbour_keys);

@@ -30,13 +30,6 @@ static struct attach_state *state_of(struct http_filter *filter)
     return container_of(filter, struct attach_state, filter);
 }
 
-static void charge(struct attach_state *state, size_t size)
-{
-    struct broker_session *session = state->filter.exchange->session;
-    session->collected = session->collected - state->charged + size;
-    state->charged = size;
-}
-
 static void refuse_chunks(struct exchange *exchange, int err)
 {
     if (err == -EFBIG)
@@ -51,10 +44,10 @@ static void sign_chunks(struct attach_state *state, struct slice bytes, struct b
 {
     struct exchange *exchange = state->filter.exchange;
     int err = signed_chunks_feed(&state->chunks, &state->signature, bytes, out);
-    charge(state, state->chunks.held.capacity);
+    bool has_room = session_charge(exchange->session, &state->charged, state->chunks.held.capacity);
     if (err)
         refuse_chunks(exchange, err);
-    else if (exchange->session->collected > BODIES_WHOLE_MAX)
+    else if (!has_room)
         exchange_refusef(exchange, 503, "busy", "The broker holds too many large requests.");
 }
 
@@ -64,6 +57,8 @@ static void sign(struct attach_state *state)
     struct http_message *request = &exchange->request;
     if (sigv4_parse(&state->signature, request))
         return;
+    if (exchange->signer->real_key_id)
+        sigv4_set_key_id(&state->signature, request, exchange->signer->real_key_id);
     sigv4_sign(&state->signature, request, exchange->signer->real);
     state->signs_chunks = sigv4_payload(&state->signature, request) == PAYLOAD_CHUNKS;
     if (!state->signs_chunks || !request->is_whole)
@@ -175,7 +170,7 @@ static void on_close(struct http_filter *filter)
     end_turn(state);
     if (state->wake)
         event_free(state->wake);
-    charge(state, 0);
+    session_charge(filter->exchange->session, &state->charged, 0);
     sigv4_free(&state->signature);
     signed_chunks_free(&state->chunks);
 }

@@ -13,4 +13,6 @@ extern const struct filter_type issue_filter;
 extern const struct filter_type scrub_filter;
 
 struct auth_state *auth_state_new(struct broker_session *session);
+/* Gives back the memory that only an exchange in progress needs. */
+void auth_state_rest(struct auth_state *auth);
 void auth_state_free(struct auth_state **auth);

@@ -32,7 +32,8 @@ static void make_room(struct broker_session *session)
         return;
     array_each(item, &keyring->credentials) {
         if ((*item)->is_issued && (!oldest || (*item)->last_use < (*oldest)->last_use) &&
-            !is_used_by_any(session->open, *item) && !is_used_by_any(session->closed, *item))
+            !is_used_by_any(session->open, *item) &&
+            !is_used_by_any(session_root(session)->closed, *item))
             oldest = item;
     }
     if (oldest) {
@@ -142,6 +143,7 @@ static struct brokered *describe(const struct token_grant *grant, const struct t
     token->label = xstrdup(role->field);
     token->signs = role->signs;
     token->is_issued = true;
+    token->lease = exchange->session->lease;
     token->last_use = ++exchange->session->auth->requests;
 
     const struct credential_kind *kind =

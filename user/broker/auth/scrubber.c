@@ -80,12 +80,20 @@ struct scrubber *scrubber_new(const struct keyring *keyring)
     return scrubber;
 }
 
+void scrubber_rest(struct scrubber *scrubber)
+{
+    index_free(&scrubber->long_secrets);
+    index_free(&scrubber->short_secrets);
+    table_each(entry, scrubber->values)
+        table_remove_entry(scrubber->values, entry);
+    scrubber->version = 0;
+}
+
 void scrubber_free(struct scrubber **scrubber)
 {
     if (!*scrubber)
         return;
-    index_free(&(*scrubber)->long_secrets);
-    index_free(&(*scrubber)->short_secrets);
+    scrubber_rest(*scrubber);
     table_free(&(*scrubber)->values);
     free(take_ptr(*scrubber));
 }
@@ -143,7 +151,7 @@ static void learn(struct scrubber *scrubber, const struct brokered *credential)
 {
     struct slice real = slice_of(credential->real);
     uint64_t key = keyed_hash(real.data, real.len);
-    if (table_get(scrubber->values, KEY(key)))
+    if (!real.len || table_get(scrubber->values, KEY(key)))
         return;
     struct scrubbed_value *value = table_put(scrubber->values, KEY(key), xalloc(sizeof(*value)));
     spellings_make(&value->spellings, real, slice_of(credential->decoy));

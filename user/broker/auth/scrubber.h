@@ -11,6 +11,8 @@
 #include "broker/exchange/exchange.h"
 
 struct scrubber *scrubber_new(const struct keyring *keyring);
+/* Forgets all that it has learned, and reads the keyring anew when it is next used. */
+void scrubber_rest(struct scrubber *scrubber);
 void scrubber_free(struct scrubber **scrubber);
 
 /* The route is the response's. A short value counts only at its homes, since it may be a word. */

@@ -57,6 +57,17 @@ static bool has_proper_headers(struct slice names)
     return has_host;
 }
 
+/* Returns false if the credential does not end as a scope does. */
+static bool split_credential(struct sigv4 *signature)
+{
+    struct slice rest = slice_of_buffer(&signature->credential);
+    signature->key_id = slice_cut(&rest, '/');
+    signature->scope = rest;
+    while (rest.len && !slice_is(rest, "aws4_request"))
+        signature->service = slice_cut(&rest, '/');
+    return rest.len;
+}
+
 int sigv4_parse(struct sigv4 *signature, const struct http_message *request)
 {
     const char *authorization = fields_get(&request->headers, "authorization");
@@ -67,15 +78,10 @@ int sigv4_parse(struct sigv4 *signature, const struct http_message *request)
     else
         return -ENOENT;
 
-    struct slice rest = slice_of_buffer(&signature->credential);
-    if (!slice_has_only(rest, LETTERS DIGITS "/-_.:@+="))
+    if (!slice_has_only(slice_of_buffer(&signature->credential), LETTERS DIGITS "/-_.:@+="))
         return -EBADMSG;
-    signature->key_id = slice_cut(&rest, '/');
-    signature->scope = rest;
-    while (rest.len && !slice_is(rest, "aws4_request"))
-        signature->service = slice_cut(&rest, '/');
-    bool is_whole = signature->key_id.len && rest.len && signature->service.len &&
-                    signature->time.len && signature->signature.len;
+    bool is_whole = split_credential(signature) && signature->key_id.len &&
+                    signature->service.len && signature->time.len && signature->signature.len;
     return is_whole && has_proper_headers(slice_of_buffer(&signature->headers)) ? 0 : -EBADMSG;
 }
 
@@ -293,6 +299,17 @@ static void set_parameter(struct http_message *request, const char *name, const 
     }
     if (text_edit_finish(&edit))
         message_text_replace(&request->target, slice_of_buffer(&edit.out));
+}
+
+void sigv4_set_key_id(struct sigv4 *signature, struct http_message *request, const char *key_id)
+{
+    struct buffer credential = {0};
+    buffer_format(&credential, "%s/%.*s", key_id, (int)signature->scope.len, signature->scope.data);
+    buffer_free(&signature->credential);
+    signature->credential = credential;
+    split_credential(signature);
+    if (signature->is_presigned)
+        set_parameter(request, "X-Amz-Credential", &signature->credential);
 }
 
 /* The body may differ from the client's, as when a secret in a prompt was masked. */

@@ -38,6 +38,8 @@ void sigv4_free(struct sigv4 *signature);
 enum sigv4_payload sigv4_payload(const struct sigv4 *signature, const struct http_message *request);
 enum sigv4_check sigv4_check(const struct sigv4 *signature, const struct http_message *request,
                              const char *secret);
+/* For the next sigv4_sign(): names another key. */
+void sigv4_set_key_id(struct sigv4 *signature, struct http_message *request, const char *key_id);
 /* Signs the request as it is now, with the same time and scope. Updates the signature too. */
 void sigv4_sign(struct sigv4 *signature, struct http_message *request, const char *secret);
 /* Each makes the signature that follows the latest one, and replaces that. */

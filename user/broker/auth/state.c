@@ -10,6 +10,11 @@ struct auth_state *auth_state_new(struct broker_session *session)
     return auth;
 }
 
+void auth_state_rest(struct auth_state *auth)
+{
+    scrubber_rest(auth->scrubber);
+}
+
 void auth_state_free(struct auth_state **auth)
 {
     if (!*auth)

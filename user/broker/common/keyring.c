@@ -13,11 +13,21 @@ void brokered_free(struct brokered **credential)
     free(taken->origin);
     free(taken->label);
     free(taken->key_id);
+    free(taken->real_key_id);
+    strings_free(&taken->repositories);
     strings_free(&taken->homes);
     strings_free(&taken->places);
     strings_free(&taken->granted_as);
     hosts_free(&taken->home_patterns);
     free(taken);
+}
+
+void brokered_parse_homes(struct brokered *credential)
+{
+    hosts_free(&credential->home_patterns);
+    array_each(home, &credential->homes)
+        hosts_add(&credential->home_patterns, *home);
+    hosts_add_loopback_aliases(&credential->home_patterns);
 }
 
 bool brokered_is_home(const struct brokered *credential, const char *host, uint16_t port)
@@ -45,9 +55,7 @@ struct brokered *keyring_add(struct keyring *keyring, struct brokered *credentia
         brokered_free(&credential);
         return known;
     }
-    array_each(home, &credential->homes)
-        hosts_add(&credential->home_patterns, *home);
-    hosts_add_loopback_aliases(&credential->home_patterns);
+    brokered_parse_homes(credential);
     return *array_push(&keyring->credentials) = credential;
 }
 
@@ -77,6 +85,8 @@ void brokered_send(struct broker_link *link, enum link_record type,
     add_field(&record, 'o', credential->origin);
     add_field(&record, 'l', credential->label);
     add_field(&record, 'i', credential->key_id);
+    _cleanup_free_ char *lease = xformat("%ju", (uintmax_t)credential->lease);
+    add_field(&record, 'n', lease);
     add_field(&record, 's', credential->signs ? "" : NULL);
     array_each(home, &credential->homes)
         add_field(&record, 'h', *home);
@@ -107,6 +117,9 @@ static bool read_field(struct brokered *credential, char letter, const char *tex
         return set_once(&credential->label, text);
     case 'i':
         return set_once(&credential->key_id, text);
+    case 'n':
+        credential->lease = strtoull(text, NULL, 10);
+        return true;
     case 's':
         return credential->signs = true;
     case 'g':
@@ -131,6 +144,7 @@ struct brokered *brokered_parse(struct slice record)
         if (!read_field(credential, field[0], field + 1))
             return NULL;
     }
-    bool is_whole = credential->decoy && credential->real && credential->kind && credential->origin;
+    bool is_whole =
+        (credential->decoy || credential->real) && credential->kind && credential->origin;
     return is_whole ? take_ptr(credential) : NULL;
 }

@@ -24,6 +24,12 @@ struct brokered {
     /* The proxy's own: a server issued it during the run, and when it was last used. */
     bool is_issued;
     uint64_t last_use;
+    uint64_t lease; /* the number of the lease that it belongs to, or 0 */
+
+    /* For one that comes from a source. Its real value is empty until the source has given one. */
+    char *real_key_id;           /* key_id is then a decoy too */
+    struct strings repositories; /* if it was minted for just these */
+    bool is_read_only;
 };
 
 struct keyring {
@@ -37,12 +43,15 @@ struct brokered *keyring_add(struct keyring *keyring, struct brokered *credentia
 struct brokered *keyring_find(const struct keyring *keyring, struct slice decoy);
 void keyring_free(struct keyring *keyring);
 
+/* Call it after a change to the homes of a credential that is in a keyring. */
+void brokered_parse_homes(struct brokered *credential);
 bool brokered_is_home(const struct brokered *credential, const char *host, uint16_t port);
 void brokered_free(struct brokered **credential);
 
 /*
  * Sends a RECORD_CREDENTIAL or a RECORD_ISSUED. For an issued token, a decoy that the analyser
- * knows means that the credential was rotated, and that its new value must be saved.
+ * knows means that the credential was rotated, and that its new value must be saved. Such a record
+ * may also have a decoy alone, or a real value alone.
  */
 void brokered_send(struct broker_link *link, enum link_record type,
                    const struct brokered *credential);

@@ -1,6 +1,8 @@
 #include "broker/common/link.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #define READ_SIZE ((size_t)64 << 10)
@@ -23,6 +25,16 @@ struct broker_link {
     } handlers[LINK_RECORDS];
     char chunk[READ_SIZE];
 };
+
+int broker_link_pair(int *one, int *other)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return -errno;
+    *one = ends[0];
+    *other = ends[1];
+    return 0;
+}
 
 struct broker_link *broker_link_new(int socket)
 {
@@ -65,6 +77,17 @@ void broker_link_send(struct broker_link *link, enum link_record type, struct sl
         buffer_add(&link->out, second.data, second.len);
 }
 
+void broker_link_log(struct broker_link *link, enum log_level level, const char *format, ...)
+{
+    char message[LOG_MESSAGE_MAX];
+    uint8_t byte = level;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    broker_link_send(link, RECORD_LOG, RECORD_PART(byte), slice_of(message));
+}
+
 static void consume(struct buffer *buffer, size_t len)
 {
     if (len == buffer->len && buffer->capacity > IDLE_CAPACITY)
@@ -103,6 +126,11 @@ bool record_take(struct slice *data, void *object, size_t size)
         return false;
     memcpy(object, slice_take(data, size).data, size);
     return true;
+}
+
+void record_add_text(struct buffer *record, const char *text)
+{
+    buffer_add(record, text, strlen(text) + 1);
 }
 
 const char *record_take_text(struct slice *data)

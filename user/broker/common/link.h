@@ -7,9 +7,11 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/log.h"
 #include "base/slice.h"
 
 #define RECORD_DATA_MAX ((size_t)64 << 20)
+#define LOG_MESSAGE_MAX 1024
 
 enum link_record {
     /* From the analyser. */
@@ -25,6 +27,16 @@ enum link_record {
     RECORD_ISSUED,    /* a server issued a token, and it has a decoy: see keyring.h */
     RECORD_USE,       /* what a request needed, for --learn: see grants/grants.h */
     RECORD_END,       /* the proxy was told to stop, and sends no more */
+    RECORD_LOG,       /* a byte for the level, and a message */
+
+    /* Only under `credtrace broker`: see lease/records.h. */
+    RECORD_LEASE_BEGIN,
+    RECORD_LEASE_END,
+    RECORD_HEALTH,
+    RECORD_CONTROL,
+
+    /* On the link between the proxy and the source process: see source/messages.h. */
+    RECORD_FETCH,
     LINK_RECORDS,
 };
 
@@ -33,6 +45,8 @@ struct broker_link;
 /* The data lasts until the handler returns, and need not be aligned. */
 typedef void record_handler(struct slice data, void *context);
 
+/* Makes the sockets for the two ends of a link. */
+int broker_link_pair(int *one, int *other);
 /* Takes the socket over. */
 struct broker_link *broker_link_new(int socket);
 void broker_link_free(struct broker_link **link);
@@ -44,6 +58,9 @@ void broker_link_handle(struct broker_link *link, enum link_record type, record_
 /* Queues a record whose data is the two parts, one after the other. */
 void broker_link_send(struct broker_link *link, enum link_record type, struct slice first,
                       struct slice second);
+/* In the proxy: has the analyser log a message. */
+void broker_link_log(struct broker_link *link, enum log_level level, const char *format, ...)
+    _printf_(3, 4);
 /* Writes what the socket takes. Returns how many bytes still wait. */
 size_t broker_link_flush(struct broker_link *link);
 /* How many bytes wait to be written. */
@@ -59,5 +76,7 @@ int broker_link_receive(struct broker_link *link);
 #define RECORD_PART(object) ((struct slice){(const char *)&(object), sizeof(object)})
 /* Moves the start of a record's data into a struct. Returns false if the data is too short. */
 bool record_take(struct slice *data, void *object, size_t size);
+/* Appends a text and its NUL. */
+void record_add_text(struct buffer *record, const char *text);
 /* Moves past a text that ends in a NUL, and returns it. Returns NULL if there is none. */
 const char *record_take_text(struct slice *data);

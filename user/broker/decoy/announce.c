@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "broker/decoy/assign.h"
+#include "broker/grants/reach.h"
 #include "rules/folders.h"
 #include "secrets/redact.h"
 
@@ -137,6 +138,16 @@ static void announce_passed(const struct holdings *holdings)
     note_list("passed in with real values", &names);
 }
 
+/* The proxy announces the credentials that come from sources, and knows their kinds. */
+static bool may_name_source(const struct rules *rules, const struct grant *grant)
+{
+    array_each(source, &rules->sources) {
+        if (grant_names_source(rules, grant, source))
+            return true;
+    }
+    return false;
+}
+
 /* A profile's grants name credentials that most users lack. */
 static void warn_of_idle_grants(const struct holdings *holdings)
 {
@@ -145,7 +156,8 @@ static void warn_of_idle_grants(const struct holdings *holdings)
         bool names_one = grant->fallback || !grant->credentials.count;
         array_each(name, &grant->credentials)
             names_one |= strings_contain(&holdings->granted_names, *name);
-        if (!names_one && strings_add_once(&idle, *grant->credentials.items))
+        if (!names_one && !may_name_source(holdings->options.rules, grant) &&
+            strings_add_once(&idle, *grant->credentials.items))
             log_warning("a grant names %s, and no such credential can be brokered here",
                         *grant->credentials.items);
     }

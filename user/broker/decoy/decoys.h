@@ -7,7 +7,7 @@
  *   assign      makes the decoys (make, checksum, key), and finds their homes (schemes)
  *   show        puts the decoys in the texts (rewrite, escapes), and checks that no secret is left
  *   announce    tells the user, and warns of files that git has too (tracked)
- *   rotation    follows tokens that change while the command runs (real_file)
+ *   rotation    follows tokens that change while the command runs (real_file, teach)
  */
 #pragma once
 

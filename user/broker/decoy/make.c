@@ -151,6 +151,15 @@ static void draw_within_shape(const struct decoy_plan *plan, struct buffer *deco
     }
 }
 
+char *random_token(const char *prefix, const char *alphabet, size_t count)
+{
+    struct buffer token = {0};
+    buffer_add_text(&token, prefix);
+    while (count--)
+        buffer_add_char(&token, alphabet[randombytes_uniform(strlen(alphabet))]);
+    return buffer_take(&token);
+}
+
 struct slice decoy_random_part(const struct rules *rules, struct slice token)
 {
     struct decoy_plan plan = {.rules = rules, .real = token};

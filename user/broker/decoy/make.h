@@ -9,5 +9,7 @@
  * its claims, and a private key parses. Returns a string to free.
  */
 char *decoy_make(const struct rules *rules, struct slice real);
+/* A prefix and so many random characters of an alphabet, to free. */
+char *random_token(const char *prefix, const char *alphabet, size_t count);
 /* The part of a token that its decoy does not keep. */
 struct slice decoy_random_part(const struct rules *rules, struct slice token);

@@ -4,13 +4,9 @@
 #include "base/text.h"
 #include "broker/common/keyring.h"
 #include "broker/decoy/announce.h"
-#include "broker/decoy/make.h"
 #include "broker/decoy/real_file.h"
-#include "secrets/discover/heuristics.h"
+#include "broker/decoy/teach.h"
 #include "secrets/vault/secret.h"
-
-#define TOKEN_MAX 65536
-#define HOMES_MAX 256
 
 struct rotation {
     struct holdings *holdings;
@@ -45,27 +41,13 @@ void rotation_free(struct rotation **rotation)
     free(taken);
 }
 
-static void teach(const struct holdings *holdings, const char *token,
-                  const struct credential_fact *fact)
-{
-    struct slice value = slice_of(token),
-                 random = decoy_random_part(holdings->options.rules, value);
-    struct finding finding = {
-        .value = value.data,
-        .len = value.len,
-        .random = random.data,
-        .random_len = is_scannable(random) || is_scannable_whole(random) ? random.len : 0,
-    };
-    observer_add_credential(holdings->options.observer, &finding, fact);
-}
-
 /* The old value stays in the vault: it may be good for a while yet. */
 static void take_new_value(const struct holdings *holdings, struct held_secret *secret,
                            const char *value)
 {
     struct credential_fact fact = *holdings_describe(holdings, secret);
     fact.expires = 0;
-    teach(holdings, value, &fact);
+    teach_token(holdings->options.observer, holdings->options.rules, 0, value, &fact);
     buffer_free(&secret->real);
     buffer_add_text(&secret->real, value);
 }
@@ -94,33 +76,17 @@ static struct held_secret *find_brokered(const struct holdings *holdings, const 
     return NULL;
 }
 
-static void teach_issued(const struct holdings *holdings, const struct brokered *issued)
-{
-    struct credential_fact fact = {
-        .kind = rules_kind(holdings->options.rules, issued->kind) ? issued->kind : "generic",
-        .origin = issued->origin,
-        .label = issued->label,
-        .key_id = issued->key_id,
-        .homes = text_list_of(&issued->homes),
-    };
-    fact.homes.count = MIN(fact.homes.count, HOMES_MAX);
-    teach(holdings, issued->real, &fact);
-    fact.decoy = true;
-    teach(holdings, issued->decoy, &fact);
-}
-
 void rotation_on_issued(struct slice record, void *context)
 {
     struct rotation *rotation = context;
-    _cleanup_(brokered_free) struct brokered *issued = brokered_parse(record);
-    if (!issued || strlen(issued->real) > TOKEN_MAX || strlen(issued->decoy) > TOKEN_MAX) {
-        log_warning("the proxy has reported a token that cannot be read");
+    _cleanup_(brokered_free) struct brokered *issued = issued_parse(record);
+    if (!issued)
         return;
-    }
     struct held_secret *secret = find_brokered(rotation->holdings, issued->decoy);
     if (!secret) {
-        teach_issued(rotation->holdings, issued);
-    } else if (!text_equal(issued->real, secret->real.data)) {
+        teach_issued(rotation->holdings->options.observer, rotation->holdings->options.rules,
+                     issued);
+    } else if (issued->real && !text_equal(issued->real, secret->real.data)) {
         take_new_value(rotation->holdings, secret, issued->real);
         save(rotation, secret);
     }

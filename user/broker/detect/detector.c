@@ -44,7 +44,9 @@ static bool take_route(struct slice *data, struct tapped_route *route)
                                    .tls = record.tls,
                                    .connection = record.connection,
                                    .address = record.address,
-                                   .client_port = record.client_port};
+                                   .client_port = record.client_port,
+                                   .lease = record.lease,
+                                   .client = record.client};
     return true;
 }
 
@@ -136,6 +138,17 @@ static const char *reason_for(const char *cause)
                : NULL;
 }
 
+/* Many clients ask without their lease first, to be told how to log in. That is no misconduct. */
+static void report_denial(struct tap_detector *detector, const struct tapped_route *route,
+                          const char *cause, struct slice answer)
+{
+    struct tapped_outcome outcome = {.refusal = as_refusal(cause)};
+    outcome.reason = record_take_text(&answer) ?: reason_for(cause);
+    record_take(&answer, &outcome.status, sizeof(outcome.status));
+    outcome.is_blocked = !is_failure(outcome.status) && !text_equal(cause, CAUSE_NO_LEASE);
+    tapped_deny_connection(detector->tapped, route, &outcome);
+}
+
 /* Returns false, and does nothing, if it may wait and the sensor has yet to name the process. */
 static bool report_connection(struct tap_detector *detector, struct slice data, bool may_wait)
 {
@@ -144,7 +157,7 @@ static bool report_connection(struct tap_detector *detector, struct slice data, 
     if (cause && may_wait && !tapped_knows_client(detector->tapped, &route))
         return false;
     if (cause)
-        tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
+        report_denial(detector, &route, cause, data);
     return true;
 }
 
@@ -190,7 +203,7 @@ static void on_denial(struct slice data, void *context)
     if (record.type == DENIAL_LOOKUP && route.host)
         tapped_deny_lookup(detector->tapped, route.host, route.client_port);
     else if (route.is_datagram)
-        tapped_deny_connection(detector->tapped, &route, as_refusal(cause), reason_for(cause));
+        report_denial(detector, &route, cause, data);
 }
 
 static void on_revoked(struct slice data, void *context)

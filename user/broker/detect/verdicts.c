@@ -20,6 +20,7 @@ struct found_leaks {
     const char *cause; /* of the refusal that they call for, or NULL if there are none */
     char *sentence;
     bool is_maskable;
+    bool is_leased;
 };
 
 void verdicts_refuse(struct verdicts *verdicts, uint64_t exchange, const char *cause,
@@ -31,7 +32,7 @@ void verdicts_refuse(struct verdicts *verdicts, uint64_t exchange, const char *c
     broker_link_send(verdicts->link, RECORD_VERDICT, RECORD_PART(record), slice_of_buffer(&texts));
 }
 
-static char *word_refusal(const struct alert_credential *secret)
+static char *word_refusal(const struct alert_credential *secret, bool is_leased)
 {
     if (secret->decoy)
         return xformat(
@@ -40,6 +41,8 @@ static char *word_refusal(const struct alert_credential *secret)
     if (secret->passed)
         return xformat("The request holds %s from %s, where it does not authenticate.",
                        secret->title, secret->origin);
+    if (is_leased)
+        return xformat("The request holds %s that is not this lease's own.", secret->title);
     return xformat("The request holds %s that is real and was not brokered. Put it in a variable "
                    "or a credential file before the run, or name its file with --pass.",
                    secret->title);
@@ -53,7 +56,7 @@ static void on_leak(const struct alert_credential *secret, void *context)
     if (!leaks->cause || (leaks->is_maskable && !is_maskable)) {
         free(leaks->sentence);
         leaks->cause = secret->decoy ? "decoy_leak" : "secret_leak";
-        leaks->sentence = word_refusal(secret);
+        leaks->sentence = word_refusal(secret, leaks->is_leased);
     }
     leaks->is_maskable &= is_maskable;
     if (!fingerprints_have(masked, secret->fingerprint))
@@ -67,7 +70,8 @@ static struct send_ruling judge_send(void *context, struct socket_hold *hold,
     if (!hold->exchange || hold->is_cut)
         return (struct send_ruling){.blocked = hold->is_cut};
 
-    struct found_leaks leaks = {verdicts, .is_maskable = verdicts->prompt.len};
+    struct found_leaks leaks = {verdicts, .is_maskable = verdicts->prompt.len,
+                                .is_leased = address_is_set(&send->send.client)};
     verdicts->masked.count = 0;
     engine_list_leaks(verdicts->engine, send, on_leak, &leaks);
     _cleanup_free_ char *sentence = leaks.sentence;

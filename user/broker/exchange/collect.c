@@ -29,19 +29,25 @@ static void refuse_as_too_large(struct exchange *exchange)
                      BODY_WHOLE_MAX >> 20);
 }
 
+bool session_charge(struct broker_session *session, size_t *charged, size_t size)
+{
+    for (struct broker_session *payer = session; payer; payer = payer->parent)
+        payer->collected = payer->collected - *charged + size;
+    *charged = size;
+    return session->collected <= BODIES_WHOLE_MAX &&
+           session_root(session)->collected <= BODIES_OF_LEASES_MAX;
+}
+
 /* Counts the body against the session's bound. Returns false if the exchange was refused. */
 static bool charge(struct collect_state *state, size_t size)
 {
     struct exchange *exchange = state->filter.exchange;
-    size_t others = exchange->session->collected - state->charged;
     if (size > BODY_WHOLE_MAX) {
         refuse_as_too_large(exchange);
-    } else if (others + size > BODIES_WHOLE_MAX) {
+    } else if (!session_charge(exchange->session, &state->charged, size)) {
+        session_charge(exchange->session, &state->charged, 0);
         exchange_refuse(exchange, &(struct refusal){
                                       503, "busy", "The broker holds too many large requests.", 1});
-    } else {
-        state->charged = size;
-        exchange->session->collected = others + size;
     }
     return !exchange->closed;
 }
@@ -99,8 +105,8 @@ static void on_end(struct http_filter *filter)
 
 static void on_close(struct http_filter *filter)
 {
-    filter->exchange->session->collected -=
-        container_of(filter, struct collect_state, filter)->charged;
+    session_charge(filter->exchange->session,
+                   &container_of(filter, struct collect_state, filter)->charged, 0);
 }
 
 const struct filter_type collect_filter = {

@@ -9,5 +9,10 @@
 #define BODY_WHOLE_MAX ((size_t)32 << 20)
 /* For all of a sandbox's exchanges together. */
 #define BODIES_WHOLE_MAX ((size_t)256 << 20)
+/* And for all the sandboxes of `credtrace broker`. */
+#define BODIES_OF_LEASES_MAX ((size_t)1 << 30)
+
+/* Changes how many bytes a filter holds for a session. Returns false if that passes a bound. */
+bool session_charge(struct broker_session *session, size_t *charged, size_t size);
 
 extern const struct filter_type collect_filter;

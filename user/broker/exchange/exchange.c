@@ -6,10 +6,22 @@
 
 #define SENTENCE_MAX 512
 
+struct queued_piece {
+    enum piece_type type;
+    struct buffer bytes;
+    struct queued_piece *prev, *next;
+};
+
+struct request_queue {
+    struct queued_piece *pieces;
+    bool has_end;
+    bool waits;
+};
+
 static void add_filter(struct exchange *exchange, const struct filter_type *type)
 {
     struct http_filter *filter = xalloc(MAX(type->size, sizeof(*filter)));
-    *filter = (struct http_filter){type, exchange, exchange->filter_count};
+    *filter = (struct http_filter){type, exchange, exchange->filter_count, NULL};
     exchange->filters[exchange->filter_count++] = filter;
 }
 
@@ -18,6 +30,7 @@ struct http_filter *exchange_new(struct broker_session *session, const struct fi
 {
     struct exchange *exchange = xalloc(sizeof(*exchange));
     exchange->session = session;
+    exchange->rules = session->rules;
     exchange->route = *route;
     exchange->route.host = xstrdup(route->host);
     exchange->request.length = exchange->response.length = LENGTH_UNKNOWN;
@@ -32,7 +45,7 @@ static void retire(struct exchange *exchange)
 {
     exchange->closed = true;
     DL_DELETE(exchange->session->open, exchange);
-    DL_APPEND(exchange->session->closed, exchange);
+    DL_APPEND(session_root(exchange->session)->closed, exchange);
 }
 
 void exchange_close(struct exchange *exchange)
@@ -74,6 +87,27 @@ void exchanges_refuse_all(struct broker_session *session, const struct refusal *
         exchange_refuse(session->open, refusal);
 }
 
+static struct queued_piece *dequeue(struct request_queue *queue)
+{
+    struct queued_piece *piece = queue->pieces;
+    DL_DELETE(queue->pieces, piece);
+    return piece;
+}
+
+static void queued_piece_free(struct queued_piece *piece)
+{
+    buffer_free(&piece->bytes);
+    free(piece);
+}
+
+static void filter_free(struct http_filter *filter)
+{
+    while (filter->queue && filter->queue->pieces)
+        queued_piece_free(dequeue(filter->queue));
+    free(filter->queue);
+    free(filter);
+}
+
 static void exchange_free(struct exchange *exchange)
 {
     for (size_t i = exchange->filter_count; i--;) {
@@ -81,7 +115,7 @@ static void exchange_free(struct exchange *exchange)
             exchange->filters[i]->type->close(exchange->filters[i]);
     }
     for (size_t i = 0; i < exchange->filter_count; i++)
-        free(exchange->filters[i]);
+        filter_free(exchange->filters[i]);
     message_free(&exchange->request);
     message_free(&exchange->response);
     array_free(&exchange->logins);
@@ -91,6 +125,7 @@ static void exchange_free(struct exchange *exchange)
 
 void exchanges_sweep(struct broker_session *session)
 {
+    session = session_root(session);
     while (session->closed) {
         struct exchange *exchange = session->closed;
         DL_DELETE(session->closed, exchange);
@@ -134,23 +169,69 @@ void filter_pass_head(struct http_filter *filter, enum flow_direction direction)
     handlers->head(filter);
 }
 
+static struct request_queue *queue_of(const struct http_filter *filter,
+                                      enum flow_direction direction)
+{
+    return direction == FLOW_REQUEST ? filter->queue : NULL;
+}
+
+static void enqueue(struct request_queue *queue, struct data_piece piece)
+{
+    struct queued_piece *queued = xalloc(sizeof(*queued));
+    queued->type = piece.type;
+    buffer_add(&queued->bytes, piece.bytes.data, piece.bytes.len);
+    DL_APPEND(queue->pieces, queued);
+}
+
 void filter_pass_data(struct http_filter *filter, enum flow_direction direction,
                       struct data_piece piece)
 {
     const struct filter_handlers *handlers;
-    while ((handlers = step(&filter, direction)) && !handlers->data)
+    while ((handlers = step(&filter, direction)) && !handlers->data && !queue_of(filter, direction))
         continue;
-    if (handlers)
+    if (handlers && queue_of(filter, direction))
+        enqueue(filter->queue, piece);
+    else if (handlers)
         handlers->data(filter, piece);
 }
 
 void filter_pass_end(struct http_filter *filter, enum flow_direction direction)
 {
     const struct filter_handlers *handlers;
-    while ((handlers = step(&filter, direction)) && !handlers->end)
+    while ((handlers = step(&filter, direction)) && !handlers->end && !queue_of(filter, direction))
         continue;
-    if (handlers)
+    if (handlers && queue_of(filter, direction))
+        filter->queue->has_end = true;
+    else if (handlers)
         handlers->end(filter);
+}
+
+void filter_wait(struct http_filter *filter)
+{
+    if (!filter->queue) {
+        filter->queue = xalloc(sizeof(*filter->queue));
+        exchange_pause(filter->exchange, FLOW_REQUEST);
+    }
+    filter->queue->waits = true;
+}
+
+void filter_proceed(struct http_filter *filter)
+{
+    const struct filter_handlers *own = &filter->type->request;
+    struct request_queue *queue = filter->queue;
+    for (queue->waits = false; queue->pieces && !queue->waits && !filter->exchange->closed;) {
+        struct queued_piece *queued = dequeue(queue);
+        struct data_piece piece = {queued->type, slice_of_buffer(&queued->bytes)};
+        own->data ? own->data(filter, piece) : filter_pass_data(filter, FLOW_REQUEST, piece);
+        queued_piece_free(queued);
+    }
+    if (queue->waits || filter->exchange->closed)
+        return;
+    bool has_end = queue->has_end;
+    free(take_ptr(filter->queue));
+    exchange_resume(filter->exchange, FLOW_REQUEST);
+    if (has_end)
+        own->end ? own->end(filter) : filter_pass_end(filter, FLOW_REQUEST);
 }
 
 static void tell_source(struct exchange *exchange, enum flow_direction direction, bool paused)

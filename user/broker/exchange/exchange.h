@@ -48,6 +48,8 @@ struct route {
     uint64_t connection;    /* numbers the client's connections, from 1 */
     struct address address; /* that the client dialled */
     uint16_t client_port;   /* with the address, tells a sensor which process this is */
+    uint64_t lease;         /* these two are set under `credtrace broker` */
+    struct address client;
 };
 
 /* Why the broker ends an exchange itself. */
@@ -63,6 +65,7 @@ struct http_filter {
     const struct filter_type *type;
     struct exchange *exchange;
     size_t index;
+    struct request_queue *queue; /* from filter_wait() until all that it holds has been passed */
 };
 
 struct filter_handlers {
@@ -103,6 +106,7 @@ struct filter_type {
 
 struct exchange {
     struct broker_session *session;
+    const struct rules *rules; /* that it began under. They outlast it, even after a reload */
     enum exchange_kind kind;
     struct route route;
     struct http_message request;
@@ -149,6 +153,13 @@ void filter_pass_head(struct http_filter *filter, enum flow_direction direction)
 void filter_pass_data(struct http_filter *filter, enum flow_direction direction,
                       struct data_piece piece);
 void filter_pass_end(struct http_filter *filter, enum flow_direction direction);
+
+/*
+ * For a filter that needs an answer from elsewhere before it can pass on a head or a piece. The
+ * rest of the request is kept from it, in order, until it has passed that on and proceeds.
+ */
+void filter_wait(struct http_filter *filter);
+void filter_proceed(struct http_filter *filter);
 
 /*
  * Back-pressure. A filter that holds too much of a message pauses its source, and resumes it

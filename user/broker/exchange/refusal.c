@@ -279,6 +279,8 @@ void refusal_write_response(const struct exchange *exchange, const struct refusa
     };
     fields_set(&response->headers, "Content-Type", form_for(exchange)(&answer));
     fields_set(&response->headers, "Credtrace-Refusal", refusal->cause);
+    if (refusal->status == 407)
+        fields_set(&response->headers, "Proxy-Authenticate", "Basic realm=\"credtrace\"");
     if (refusal->retry_after) {
         _cleanup_free_ char *seconds = xformat("%ju", (uintmax_t)refusal->retry_after);
         fields_set(&response->headers, "Retry-After", seconds);

@@ -17,6 +17,10 @@ struct grants_state {
     struct grant_list slots;   /* whose concurrency it counts against */
     bool is_unreported;        /* --learn has yet to hear of it */
 
+    struct quota_claim claim;
+    struct data_piece message;  /* that the claim is for, unless it is for the head */
+    struct buffer message_copy; /* while the claim is pending */
+
     bool is_metered;
     struct usage_meter meter;
     uint64_t charged; /* of the meter's tokens */
@@ -32,27 +36,15 @@ static struct grants_state *state_of(struct http_filter *filter)
 static enum body_need body_need(const struct exchange *exchange)
 {
     struct grant_list grants = {0};
-    grants_of_host(exchange->session->rules, exchange->route.host, exchange->route.port, &grants);
+    grants_of_host(exchange->rules, exchange->route.host, exchange->route.port, &grants);
     enum body_need need = request_scope_body_need(exchange, &grants);
     array_free(&grants);
     return need;
 }
 
-static bool has_room(struct grants_state *state, bool needs_slot, uint64_t now)
+static const struct quota_ops *quota_ops_of(const struct grants_state *state)
 {
-    struct exchange *exchange = state->filter.exchange;
-    array_each(grant, &state->fitting) {
-        _cleanup_(buffer_free) struct buffer limit = {0};
-        uint64_t retry_after;
-        if (quota_has_room(quota_of(exchange->session, *grant), &(*grant)->limits, now, needs_slot,
-                           &limit, &retry_after))
-            continue;
-        _cleanup_free_ char *why = xformat("The grant for %s has a limit of %s.",
-                                           grant_host_text(*grant), buffer_text(&limit));
-        exchange_refuse(exchange, &(struct refusal){429, "over_limit", why, retry_after});
-        return false;
-    }
-    return true;
+    return state->filter.exchange->session->quotas->ops;
 }
 
 static bool fits(struct grants_state *state, uint64_t now)
@@ -64,45 +56,26 @@ static bool fits(struct grants_state *state, uint64_t now)
     return false;
 }
 
-/* Every grant that fits must have room and is charged, so a broad grant lifts no limit. */
-static bool admit(struct grants_state *state, bool needs_slot)
-{
-    if (!state->of_host.count)
-        return true;
-    uint64_t now = clock_read(CLOCK_BOOTTIME);
-    if (!fits(state, now) || !has_room(state, needs_slot, now))
-        return false;
-
-    array_each(grant, &state->fitting) {
-        struct quota *quota = quota_of(state->filter.exchange->session, *grant);
-        quota_count_request(quota, &(*grant)->limits, now);
-        state->is_metered |= (*grant)->limits.tokens > 0;
-        if (needs_slot && (*grant)->limits.concurrent) {
-            quota->in_progress++;
-            *array_push(&state->slots) = *grant;
-        }
-    }
-    return true;
-}
-
 static void expect_bill(struct grants_state *state, size_t prompt_size)
 {
     if (state->scope.endpoint && state->scope.endpoint->is_billed)
         state->unpaid += (prompt_size + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
 }
 
-static void on_request_head(struct http_filter *filter)
+static void report(struct grants_state *state)
 {
-    struct grants_state *state = state_of(filter);
-    struct exchange *exchange = filter->exchange;
-    const struct broker_session *session = exchange->session;
-    grants_of_host(session->rules, exchange->route.host, exchange->route.port, &state->of_host);
-    if (state->of_host.count || session->learns)
-        request_scope_read(&state->scope, exchange, &state->of_host);
-    if (!admit(state, true))
-        return;
+    state->is_unreported = false;
+    uses_report(&state->scope);
+}
 
-    state->is_unreported = session->learns;
+static void pass_head(struct grants_state *state)
+{
+    struct exchange *exchange = state->filter.exchange;
+    array_each(grant, &state->fitting) {
+        if ((*grant)->limits.concurrent)
+            *array_push(&state->slots) = *grant;
+    }
+    state->is_unreported = exchange->session->learns;
     /* To fetch a stored response uses nothing, although it shows the old report. */
     if (exchange->kind == EXCHANGE_HTTP && text_equal(exchange->request.method, "GET"))
         state->is_metered = false;
@@ -110,7 +83,59 @@ static void on_request_head(struct http_filter *filter)
         fields_set(&exchange->request.headers, "Accept-Encoding", "identity");
         expect_bill(state, exchange->request.body.len);
     }
-    filter_pass_head(filter, FLOW_REQUEST);
+    filter_pass_head(&state->filter, FLOW_REQUEST);
+}
+
+static void pass_message(struct grants_state *state)
+{
+    if (state->filter.exchange->session->learns)
+        report(state);
+    expect_bill(state, state->message.bytes.len);
+    filter_pass_data(&state->filter, FLOW_REQUEST, state->message);
+    buffer_free(&state->message_copy);
+}
+
+static void on_decided(struct quota_claim *claim, const struct refusal *refusal)
+{
+    struct grants_state *state = container_of(claim, struct grants_state, claim);
+    bool has_waited = take_ptr(claim->pending);
+    if (refusal) {
+        exchange_refuse(state->filter.exchange, refusal);
+        return;
+    }
+    array_each(grant, &state->fitting)
+        state->is_metered |= (*grant)->limits.tokens > 0;
+    (claim->needs_slot ? pass_head : pass_message)(state);
+    if (has_waited)
+        filter_proceed(&state->filter);
+}
+
+/* Every grant that fits must have room and is charged, so a broad grant lifts no limit. */
+static void admit(struct grants_state *state, bool is_head)
+{
+    if (state->of_host.count && !fits(state, clock_read(CLOCK_BOOTTIME)))
+        return;
+    state->claim.needs_slot = is_head;
+    quota_ops_of(state)->claim(&state->claim);
+    if (!state->claim.pending)
+        return;
+    if (!is_head) {
+        buffer_add(&state->message_copy, state->message.bytes.data, state->message.bytes.len);
+        state->message.bytes = slice_of_buffer(&state->message_copy);
+    }
+    filter_wait(&state->filter);
+}
+
+static void on_request_head(struct http_filter *filter)
+{
+    struct grants_state *state = state_of(filter);
+    struct exchange *exchange = filter->exchange;
+    struct broker_session *session = exchange->session;
+    state->claim = (struct quota_claim){session, &state->fitting, .decided = on_decided};
+    grants_of_host(exchange->rules, exchange->route.host, exchange->route.port, &state->of_host);
+    if (state->of_host.count || session->learns)
+        request_scope_read(&state->scope, exchange, &state->of_host);
+    admit(state, true);
 }
 
 /* A connection that stays open must not outlast its grant. */
@@ -124,25 +149,13 @@ static bool is_still_granted(struct grants_state *state)
     return true;
 }
 
-static void report(struct grants_state *state)
-{
-    state->is_unreported = false;
-    uses_report(&state->scope);
-}
-
 /* On a model's WebSocket each message is a prompt, so each is admitted as a request. */
-static bool admit_message(struct grants_state *state, struct slice message)
+static bool is_prompt(struct grants_state *state, struct slice message)
 {
     struct request_scope *scope = &state->scope;
     if (scope->reads_models)
         model_use_read_message(&scope->models, message, scope->endpoint);
-    if (!scope->endpoint && !scope->models.names.count && !scope->models.problem)
-        return is_still_granted(state);
-    if (!admit(state, false))
-        return false;
-    if (state->filter.exchange->session->learns)
-        report(state);
-    return true;
+    return scope->endpoint || scope->models.names.count || scope->models.problem;
 }
 
 static bool is_control_frame(struct data_piece piece)
@@ -153,19 +166,23 @@ static bool is_control_frame(struct data_piece piece)
 static void on_request_data(struct http_filter *filter, struct data_piece piece)
 {
     struct grants_state *state = state_of(filter);
-    if (!is_control_frame(piece)) {
-        if (piece.type == PIECE_BYTES ? !is_still_granted(state)
-                                      : !admit_message(state, piece.bytes))
-            return;
+    if (is_control_frame(piece)) {
+        filter_pass_data(filter, FLOW_REQUEST, piece);
+    } else if (piece.type != PIECE_BYTES && is_prompt(state, piece.bytes)) {
+        state->message = piece;
+        admit(state, false);
+    } else if (is_still_granted(state)) {
         expect_bill(state, piece.bytes.len);
+        filter_pass_data(filter, FLOW_REQUEST, piece);
     }
-    filter_pass_data(filter, FLOW_REQUEST, piece);
 }
 
 static void charge(struct grants_state *state, uint64_t tokens)
 {
-    array_each(grant, &state->fitting)
-        quota_of(state->filter.exchange->session, *grant)->tokens += tokens;
+    array_each(grant, &state->fitting) {
+        if (tokens && (*grant)->limits.tokens)
+            quota_ops_of(state)->spend_tokens(state->filter.exchange->session, *grant, tokens);
+    }
 }
 
 /* Tokens are charged as they are reported, so that other requests see them at once. */
@@ -215,12 +232,14 @@ static void on_response_data(struct http_filter *filter, struct data_piece piece
  */
 static void settle(struct grants_state *state)
 {
+    if (state->claim.pending)
+        quota_ops_of(state)->cancel(&state->claim);
     bool is_cut = !state->is_answered && state->filter.exchange->kind == EXCHANGE_HTTP;
     if (state->is_metered && (state->unpaid || is_cut))
         charge(state, state->unpaid + state->meter.events);
     state->is_metered = false;
     array_each(grant, &state->slots)
-        quota_of(state->filter.exchange->session, *grant)->in_progress--;
+        quota_ops_of(state)->give_back_slot(&state->claim, *grant);
     array_free(&state->slots);
 }
 
@@ -248,6 +267,7 @@ static void on_close(struct http_filter *filter)
     if (state->is_unreported)
         report(state);
     settle(state);
+    buffer_free(&state->message_copy);
     request_scope_free(&state->scope);
     array_free(&state->of_host);
     array_free(&state->fitting);

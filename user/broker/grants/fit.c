@@ -11,6 +11,7 @@
 
 /* In the order of the checks, so a grant that fails later came nearer. */
 enum misfit {
+    MISFIT_NOT_HELD,
     MISFIT_CREDENTIAL,
     MISFIT_RELAY,
     MISFIT_AMBIGUOUS,
@@ -52,6 +53,17 @@ void grants_of_host(const struct rules *rules, const char *host, uint16_t port,
         if (!grants->count || grants->items[0]->fallback == grant->fallback)
             *array_push(grants) = grant;
     }
+}
+
+bool grants_open_host(const struct broker_session *session, const char *host, uint16_t port)
+{
+    struct grant_list grants = {0};
+    grants_of_host(session->rules, host, port, &grants);
+    bool is_open = !grants.count;
+    array_each(grant, &grants)
+        is_open |= grant_is_held(*grant, session->grant_names);
+    array_free(&grants);
+    return is_open;
 }
 
 static bool narrows_repositories(const struct grant *grant)
@@ -155,7 +167,25 @@ static const char *first_unfit(const struct strings *patterns, const struct stri
     return NULL;
 }
 
-static enum misfit check_request(const struct grant *grant, const struct request_scope *scope)
+/* The issuer holds a token to the repositories that it was minted for, whatever is asked of it. */
+static bool is_scoped_by_issuer(const struct grant *grant, const struct brokered *login)
+{
+    return login && login->repositories.count && (grant->push || login->is_read_only) &&
+           !first_unfit(&grant->repositories, &login->repositories, repository_fits);
+}
+
+static enum misfit check_repositories(const struct grant *grant, const struct repository_use *use,
+                                      const struct brokered *login)
+{
+    if (grant->repositories.count && !use->is_scoped)
+        return is_scoped_by_issuer(grant, login) ? MISFIT_NONE : MISFIT_UNSCOPED;
+    if (first_unfit(&grant->repositories, &use->names, repository_fits))
+        return MISFIT_REPOSITORY;
+    return !grant->push && use->writes ? MISFIT_PUSH : MISFIT_NONE;
+}
+
+static enum misfit check_request(const struct grant *grant, const struct request_scope *scope,
+                                 const struct brokered *login)
 {
     if (scope->exchange->kind == EXCHANGE_RELAY)
         return narrows_target(grant) || grant->limits.tokens ? MISFIT_RELAY : MISFIT_NONE;
@@ -165,12 +195,9 @@ static enum misfit check_request(const struct grant *grant, const struct request
         return MISFIT_PATH;
     if (!fits_any(&grant->methods, scope->method, text_equal))
         return MISFIT_METHOD;
-    if (grant->repositories.count && !scope->repository.is_scoped)
-        return MISFIT_UNSCOPED;
-    if (first_unfit(&grant->repositories, &scope->repository.names, repository_fits))
-        return MISFIT_REPOSITORY;
-    if (!grant->push && scope->repository.writes)
-        return MISFIT_PUSH;
+    enum misfit misfit = check_repositories(grant, &scope->repository, login);
+    if (misfit != MISFIT_NONE)
+        return misfit;
     if (grant->models.count && scope->models.problem)
         return MISFIT_UNKNOWN_MODEL;
     if (first_unfit(&grant->models, &scope->models.names, glob_text))
@@ -188,9 +215,11 @@ static enum misfit check(const struct grant *grant, const struct request_scope *
                          const struct brokered *login, uint64_t now)
 {
     const struct broker_session *session = scope->exchange->session;
+    if (!grant_is_held(grant, session->grant_names))
+        return MISFIT_NOT_HELD;
     if (login && !grant_names(grant, login))
         return MISFIT_CREDENTIAL;
-    enum misfit misfit = check_request(grant, scope);
+    enum misfit misfit = check_request(grant, scope, login);
     return misfit == MISFIT_NONE && grant_has_expired(grant, session, now) ? MISFIT_EXPIRED
                                                                            : misfit;
 }
@@ -240,6 +269,10 @@ static void explain(struct buffer *why, enum misfit misfit, const struct grant *
                     const struct request_scope *scope, const struct brokered *login)
 {
     const char *host = grant_host_text(grant);
+    if (misfit == MISFIT_NOT_HELD) {
+        buffer_format(why, "This lease has no grant for %s.", host);
+        return;
+    }
     if (login && misfit == MISFIT_CREDENTIAL) {
         buffer_format(why, "No grant for %s allows this credential (%s, from %s).", host,
                       login->kind, login->origin);
@@ -300,7 +333,7 @@ static bool fit_for(const struct grant_list *grants, const struct request_scope 
                     struct buffer *why)
 {
     const struct grant *nearest = grants->items[0];
-    enum misfit best = MISFIT_CREDENTIAL;
+    enum misfit best = MISFIT_NOT_HELD;
     array_each(grant, grants) {
         enum misfit misfit = check(*grant, scope, login, now);
         if (misfit == MISFIT_NONE)

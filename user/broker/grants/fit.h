@@ -31,6 +31,9 @@ bool login_needs_grant(const struct brokered *login);
 void grants_of_host(const struct rules *rules, const char *host, uint16_t port,
                     struct grant_list *grants);
 
+/* False if the host has grants, and all of them are for other leases. */
+bool grants_open_host(const struct broker_session *session, const char *host, uint16_t port);
+
 enum body_need request_scope_body_need(const struct exchange *exchange,
                                        const struct grant_list *grants);
 void request_scope_read(struct request_scope *scope, const struct exchange *exchange,

@@ -58,6 +58,21 @@ void grants_name_credential(const struct rules *rules, const struct folders *fol
     }
 }
 
+bool grant_names_source(const struct rules *rules, const struct grant *grant,
+                        const struct credential_source *source)
+{
+    const struct credential_kind *by_name = rules_variable(rules, source->variable);
+    const char *usual = source->method == METHOD_GITHUB_APP ? "github"
+                        : by_name                           ? by_name->kind
+                                                            : "generic";
+    _cleanup_free_ char *origin = xformat("env:%s", source->variable);
+    array_each(name, &grant->credentials) {
+        if (grant_name_fits(*name, source->kind ?: usual, origin, &(struct folders){0}))
+            return true;
+    }
+    return false;
+}
+
 /* An AWS session token opens nothing without its key's signature, so it goes where a key may. */
 static void share_names_of_keys(const struct keyring *all, struct brokered *token)
 {
@@ -100,17 +115,40 @@ static void add_homes_of(const struct grant *grant, const struct keyring *all,
     }
 }
 
-static bool is_granted_at(const struct rules *rules, const struct host_pattern *host,
-                          const struct brokered *credential)
+static bool is_granted_at(const struct rules *rules, const struct strings *grant_names_held,
+                          const struct host_pattern *host, const struct brokered *credential)
 {
     char text[ADDRESS_TEXT_MAX];
     struct grant_list grants = {0};
     grants_of_host(rules, sample_of(host, text), host->port, &grants);
     bool is_granted = !grants.count;
     array_each(grant, &grants)
-        is_granted |= grant_names(*grant, credential);
+        is_granted |= grant_is_held(*grant, grant_names_held) && grant_names(*grant, credential);
     array_free(&grants);
     return is_granted;
+}
+
+bool grants_reach_any(const struct rules *rules, const struct strings *names,
+                      const struct hosts *reached, const struct brokered *credential)
+{
+    array_each(host, reached) {
+        if (is_granted_at(rules, names, host, credential))
+            return true;
+    }
+    return false;
+}
+
+void grants_keep_reached_homes(const struct hosts *reached, struct brokered *credential)
+{
+    for (size_t i = credential->homes.count; i--;) {
+        _cleanup_(hosts_free) struct hosts home = {0};
+        hosts_add(&home, credential->homes.items[i]);
+        hosts_add_loopback_aliases(&home);
+        if (overlaps(&home, reached))
+            continue;
+        free(credential->homes.items[i]);
+        array_remove(&credential->homes, i);
+    }
 }
 
 void grants_find_reach(const struct rules *rules, bool learns, const struct keyring *all,
@@ -130,7 +168,7 @@ void grants_find_reach(const struct rules *rules, bool learns, const struct keyr
     array_each(allowed, allow) {
         array_each(home, &homes) {
             struct host_pattern both;
-            if (!intersect(allowed, home, &both) || !is_granted_at(rules, &both, credential))
+            if (!intersect(allowed, home, &both) || !is_granted_at(rules, NULL, &both, credential))
                 continue;
             _cleanup_free_ char *text = host_pattern_format(&both);
             strings_add_once(reached, text);

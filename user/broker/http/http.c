@@ -90,7 +90,8 @@ struct transports *transports_new(struct broker_session *session)
     signal(SIGPIPE, SIG_IGN);
     struct transports *transports = xalloc(sizeof(*transports));
     transports->session = session;
-    transports->input = require_memory(guarded_block_reserve(READ_SIZE));
+    transports->input = session->parent ? session->parent->transports->input
+                                        : require_memory(guarded_block_reserve(READ_SIZE));
     transports->now = 1;
     transports->ticker =
         require_memory(event_new(session->events, -1, EV_PERSIST, on_tick, transports));
@@ -108,6 +109,7 @@ void transports_free(struct transports **transports)
     transports_destroy(all);
     pool_prune(all);
     event_free(all->ticker);
-    guarded_block_free(all->input);
+    if (!all->session->parent)
+        guarded_block_free(all->input);
     free(take_ptr(*transports));
 }

@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include <openssl/types.h>
+
 #include "broker/exchange/exchange.h"
 
 /* The last filter of the chain. It sends the request over a new or a reused connection. */
@@ -25,3 +27,25 @@ void transports_tick(struct transports *transports);
 
 /* A client_handler. It finds out what the client speaks, and starts an exchange per request. */
 void client_serve(struct broker_session *session, int socket, const struct route *route);
+
+/* Under `credtrace broker`, each request to the proxy names a lease, which decides its session. */
+struct lease_check {
+    const char *login;   /* Proxy-Authorization, or NULL */
+    struct route *route; /* its client is checked, and its lease is set if that is known */
+    /* Exactly one of the two is NULL. */
+    void (*decided)(struct lease_check *check, struct broker_session *session,
+                    const struct refusal *refusal);
+    void *pending;      /* the checker's, until it has decided */
+    const char *detail; /* of a refusal: what is recorded in place of its sentence, or NULL */
+};
+
+struct lease_check_ops {
+    /* Calls decided(), now or later. */
+    void (*begin)(struct lease_check_ops *ops, struct lease_check *check);
+    /* For a check that is pending. */
+    void (*cancel)(struct lease_check *check);
+};
+
+/* Serves a client that takes the broker for its proxy. It takes over the socket, and tls if any. */
+void client_serve_leased(struct broker_session *root, int socket, SSL *tls,
+                         const struct route *route);

@@ -5,10 +5,12 @@
 #include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <sodium.h>
 
 #include "base/log.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "broker/common/pem.h"
 #include "broker/net/policy.h"
 
 #define CURVE "P-256"
@@ -16,6 +18,7 @@
 /* Some clients refuse a server's certificate that lasts over 398 days. */
 #define DAYS_BEFORE 1
 #define DAYS_AFTER 396
+#define AUTHORITY_DAYS 3650
 /* AES-128 is the fastest where the processor helps, and the traffic never leaves the machine. */
 #define CIPHER_SUITES "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256:TLS_AES_256_GCM_SHA384"
 
@@ -49,14 +52,14 @@ static bool add_to_subject(X509 *certificate, int nid, const char *text)
                                       (const unsigned char *)text, -1, -1, 0);
 }
 
-static bool describe(X509 *certificate, EVP_PKEY *key, const char *name)
+static bool describe(X509 *certificate, EVP_PKEY *key, const char *name, int days)
 {
     uint64_t serial;
     return RAND_bytes((unsigned char *)&serial, sizeof(serial)) == 1 &&
            X509_set_version(certificate, X509_VERSION_3) &&
            ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) &&
            X509_time_adj_ex(X509_getm_notBefore(certificate), -DAYS_BEFORE, 0, NULL) &&
-           X509_time_adj_ex(X509_getm_notAfter(certificate), DAYS_AFTER, 0, NULL) &&
+           X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, NULL) &&
            add_to_subject(certificate, NID_organizationName, "credtrace") &&
            (strlen(name) > ub_common_name || add_to_subject(certificate, NID_commonName, name)) &&
            X509_set_pubkey(certificate, key);
@@ -68,7 +71,8 @@ static X509 *certify(const struct authority *authority, EVP_PKEY *key, const cha
 {
     _cleanup_(release_certificate) X509 *certificate = require_memory(X509_new());
     X509 *issuer = authority->certificate ?: certificate;
-    if (!key || !describe(certificate, key, name) ||
+    if (!key ||
+        !describe(certificate, key, name, authority->certificate ? DAYS_AFTER : AUTHORITY_DAYS) ||
         !X509_set_issuer_name(certificate, X509_get_subject_name(issuer)))
         return NULL;
 
@@ -86,6 +90,13 @@ static X509 *certify(const struct authority *authority, EVP_PKEY *key, const cha
     return X509_sign(certificate, authority->key, EVP_sha256()) ? take_ptr(certificate) : NULL;
 }
 
+static struct authority *authority_alloc(void)
+{
+    struct authority *authority = xalloc(sizeof(*authority));
+    authority->issued = table_new(CERTIFICATES_MAX, free_certificate);
+    return authority;
+}
+
 int authority_new(struct authority **out)
 {
     /* Python 3.13 and Java refuse a CA that lacks any of these. */
@@ -95,13 +106,30 @@ int authority_new(struct authority **out)
         {NID_subject_key_identifier, "hash"},
         {0},
     };
-    _cleanup_(authority_free) struct authority *authority = xalloc(sizeof(*authority));
-    authority->issued = table_new(CERTIFICATES_MAX, free_certificate);
+    _cleanup_(authority_free) struct authority *authority = authority_alloc();
+    /* A sandbox may trust several brokers, and some clients tell CAs apart only by their names. */
+    _cleanup_free_ char *name = xformat("credtrace broker %08x", randombytes_random());
     authority->key = EVP_EC_gen(CURVE);
-    authority->certificate = certify(authority, authority->key, "credtrace broker", extensions);
+    authority->certificate = certify(authority, authority->key, name, extensions);
     if (!authority->certificate)
         return log_error(EIO, "cannot make the broker's certificate authority: %s",
                          ERR_reason_error_string(ERR_get_error()) ?: "OpenSSL gives no reason");
+    *out = take_ptr(authority);
+    return 0;
+}
+
+int authority_load(struct authority **out, struct slice pem)
+{
+    _cleanup_(authority_free) struct authority *authority = authority_alloc();
+    _cleanup_(bio_free) BIO *text = bio_of_slice(pem);
+    authority->key = pem_read_key(pem);
+    authority->certificate = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    if (!authority->key || !authority->certificate || !X509_check_ca(authority->certificate) ||
+        !X509_get0_subject_key_id(authority->certificate) ||
+        !X509_check_private_key(authority->certificate, authority->key))
+        return -EBADMSG;
+    if (X509_cmp_current_time(X509_get0_notAfter(authority->certificate)) < 0)
+        return -EKEYEXPIRED;
     *out = take_ptr(authority);
     return 0;
 }
@@ -120,12 +148,17 @@ void authority_free(struct authority **authority)
 
 void authority_certificate(const struct authority *authority, struct buffer *out)
 {
-    BIO *memory = require_memory(BIO_new(BIO_s_mem()));
+    _cleanup_(bio_free) BIO *memory = require_memory(BIO_new(BIO_s_mem()));
     PEM_write_bio_X509(memory, authority->certificate);
-    char *pem;
-    long len = BIO_get_mem_data(memory, &pem);
-    buffer_add(out, pem, len);
-    BIO_free(memory);
+    buffer_add_bio(out, memory);
+}
+
+void authority_save(const struct authority *authority, struct buffer *out)
+{
+    _cleanup_(bio_free) BIO *memory = require_memory(BIO_new(BIO_s_secmem()));
+    PEM_write_bio_PrivateKey(memory, authority->key, NULL, NULL, 0, NULL, NULL);
+    buffer_add_bio(out, memory);
+    authority_certificate(authority, out);
 }
 
 static char *list_names(const char *host)
@@ -181,10 +214,9 @@ static int choose_protocol(_unused_ SSL *tls, const unsigned char **chosen, unsi
     return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
-static void start_tls(struct authority *authority)
+static SSL_CTX *server_context_new(void)
 {
-    authority->server_key = EVP_EC_gen(CURVE);
-    SSL_CTX *context = authority->context = require_memory(SSL_CTX_new(TLS_server_method()));
+    SSL_CTX *context = require_memory(SSL_CTX_new(TLS_server_method()));
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_ciphersuites(context, CIPHER_SUITES);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE |
@@ -194,8 +226,31 @@ static void start_tls(struct authority *authority)
     /* Clients resume with a ticket, so the proxy keeps nothing for a connection that has ended. */
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context, 1);
-    SSL_CTX_set_tlsext_servername_callback(context, check_server_name);
-    SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+    return context;
+}
+
+SSL_CTX *listener_tls_new(struct slice pem)
+{
+    SSL_CTX *context = server_context_new();
+    _cleanup_(bio_free) BIO *text = bio_of_slice(pem);
+    _cleanup_(release_certificate) X509 *own = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    _cleanup_(pem_key_free) EVP_PKEY *key = pem_read_key(pem);
+    bool is_valid = own && key && SSL_CTX_use_cert_and_key(context, own, key, NULL, 1);
+    for (X509 *issuer; is_valid && (issuer = PEM_read_bio_X509(text, NULL, NULL, NULL));
+         X509_free(issuer))
+        is_valid = SSL_CTX_add1_chain_cert(context, issuer);
+    ERR_clear_error();
+    if (!is_valid)
+        SSL_CTX_free(take_ptr(context));
+    return context;
+}
+
+static void start_tls(struct authority *authority)
+{
+    authority->server_key = EVP_EC_gen(CURVE);
+    authority->context = server_context_new();
+    SSL_CTX_set_tlsext_servername_callback(authority->context, check_server_name);
+    SSL_CTX_set_alpn_select_cb(authority->context, choose_protocol, NULL);
 }
 
 SSL *authority_accept(struct authority *authority, const char *host)

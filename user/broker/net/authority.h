@@ -1,9 +1,12 @@
-/* The certificate authority that is made for one run. Its key stays in the proxy. */
+/*
+ * The certificate authority whose certificates sandboxes get for their destinations. Under `run` it
+ * is made for that run, and its key stays in the proxy. `credtrace broker` keeps one in a file.
+ */
 #pragma once
 
 #include <openssl/types.h>
 
-#include "base/buffer.h"
+#include "base/slice.h"
 
 /* Lists of protocols, as the ALPN extension spells them. */
 #define ALPN_HTTP1 "\x08http/1.1"
@@ -13,6 +16,10 @@ struct authority;
 
 /* Errors are logged. */
 int authority_new(struct authority **out);
+/* From PEM with a key and a certificate. Returns -EBADMSG or -EKEYEXPIRED, and logs nothing. */
+int authority_load(struct authority **out, struct slice pem);
+/* Appends that PEM. */
+void authority_save(const struct authority *authority, struct buffer *out);
 void authority_free(struct authority **authority);
 /* Appends the CA's certificate, as PEM. */
 void authority_certificate(const struct authority *authority, struct buffer *out);
@@ -22,3 +29,6 @@ void authority_certificate(const struct authority *authority, struct buffer *out
  * loopback, "localhost" and its addresses are one host. Returns NULL if signing fails.
  */
 SSL *authority_accept(struct authority *authority, const char *host);
+
+/* For the broker's own port: from PEM with a chain of certificates and a key. NULL if it is not. */
+SSL_CTX *listener_tls_new(struct slice pem);

@@ -124,7 +124,7 @@ static bool is_same_file(const char *one, const char *other)
 static bool list_folders(const struct strings *environment, struct strings *patterns)
 {
     bool has_system = false;
-    struct slice rest = slice_of(variables_get(environment, "SSL_CERT_DIR") ?: "");
+    struct slice rest = slice_of(environment_setting(environment, "SSL_CERT_DIR") ?: "");
     while (rest.len) {
         struct slice entry = slice_cut(&rest, ':');
         _cleanup_free_ char *folder = xmemdup(entry.data, entry.len);
@@ -148,13 +148,13 @@ void certificates_add_callers(struct buffer *pem, struct user_ids user,
 {
     _cleanup_(strings_free) struct strings paths = {0}, patterns = {0};
     for (const struct ca_variable *variable = ca_variables; variable->name; variable++) {
-        const char *path = variables_get(environment, variable->name);
+        const char *path = environment_setting(environment, variable->name);
         if (!path || is_same_file(path, find_system_bundle()))
             continue;
         strings_add_once(&paths, path);
         add_if_folder(&patterns, path); /* Python's requests takes one */
     }
-    add_if_folder(&patterns, variables_get(environment, "GIT_SSL_CAPATH") ?: "");
+    add_if_folder(&patterns, environment_setting(environment, "GIT_SSL_CAPATH") ?: "");
     list_folders(environment, &patterns);
     if (patterns.count)
         user_files_find(user, &patterns, &paths);
@@ -165,7 +165,7 @@ void certificates_add_callers(struct buffer *pem, struct user_ids user,
 bool certificates_exclude_system(const struct strings *environment)
 {
     _cleanup_(strings_free) struct strings patterns = {0};
-    const char *file = variables_get(environment, "SSL_CERT_FILE");
+    const char *file = environment_setting(environment, "SSL_CERT_FILE");
     return file && !is_same_file(file, find_system_bundle()) &&
            !list_folders(environment, &patterns) && patterns.count;
 }

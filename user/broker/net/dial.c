@@ -221,6 +221,7 @@ static void greet_destination(struct dial *dial)
         [DIAL_ANY_HTTP] = ALPN_ANY_HTTP,
         [DIAL_HTTP1] = ALPN_HTTP1,
         [DIAL_OTHER] = "",
+        [DIAL_STORE] = "",
     };
     if (dial->wants_tls)
         start_tls(dial, dial->host, offers[dial->protocol], succeed);
@@ -313,6 +314,21 @@ static void connect_to(struct dial *dial, const struct address_list *addresses)
                         dial->proxy ? dial->proxy->port : dial->port, on_connected, dial);
 }
 
+static enum address_policy policy_of(const struct dial *dial)
+{
+    bool is_own = seeks_proxy(dial) || dial->protocol == DIAL_STORE;
+    return is_own ? ADDRESSES_ANY : dial->dialer->session->address_policy;
+}
+
+static bool may_dial(const struct dial *dial, const struct address *address)
+{
+    const struct rules *rules = dial->dialer->session->rules;
+    if (policy_of(dial) == ADDRESSES_GRANTED)
+        return policy_grants_address(rules, dial->host, address, dial->port);
+    return policy_of(dial) == ADDRESSES_ANY ||
+           policy_allows_answer(rules, dial->host, address, dial->port);
+}
+
 /* The addresses that are checked here are the ones that are dialled, so they cannot change. */
 static void on_answer(struct lookup_waiter *waiter, const struct address_list *addresses,
                       const char *problem)
@@ -323,8 +339,7 @@ static void on_answer(struct lookup_waiter *waiter, const struct address_list *a
 
     struct address_list allowed = {0};
     for (size_t i = 0; i < addresses->count; i++) {
-        if (seeks_proxy(dial) || policy_allows_answer(dial->dialer->session->rules, dial->host,
-                                                      &addresses->items[i], dial->port))
+        if (may_dial(dial, &addresses->items[i]))
             address_list_add(&allowed, &addresses->items[i]);
     }
     if (allowed.count)
@@ -332,11 +347,11 @@ static void on_answer(struct lookup_waiter *waiter, const struct address_list *a
     char text[ADDRESS_TEXT_MAX];
     address_format(&addresses->items[0], text);
     fail(dial, STATUS_FORBIDDEN, "internal_address",
-         "the name leads to %s, which is not a public address. If that is meant, add --allow %s",
-         text, text);
+         "the name leads to %s, which is not a public address. If that is meant, %s %s", text,
+         policy_of(dial) == ADDRESSES_GRANTED ? "give its grant the host" : "add --allow", text);
 }
 
-/* No owner of a domain chooses these, so they need no check. */
+/* No owner of a domain chooses these, so under `run` they need no check. */
 static bool find_without_dns(const char *host, struct address_list *addresses)
 {
     if (address_parse(&addresses->items[0], host)) {
@@ -355,7 +370,8 @@ static void find_addresses(struct dial *dial)
     const char *host = seeks_proxy(dial) ? dial->proxy->host : dial->host;
     struct address_list fixed = {0};
     if (find_without_dns(host, &fixed))
-        return connect_to(dial, &fixed);
+        return policy_of(dial) == ADDRESSES_GRANTED ? on_answer(&dial->waiter, &fixed, NULL)
+                                                    : connect_to(dial, &fixed);
 
     const struct address_list *recalled = lookup_recall(dial->dialer->lookups, host);
     if (recalled)
@@ -376,7 +392,9 @@ struct dial *dial_start(struct dialer *dialer, const struct route *route,
         .port = route->port,
         .wants_tls = route->tls,
         .protocol = protocol,
-        .proxy = outer_proxies_choose(&dialer->proxies, use, route->host, route->port),
+        .proxy = protocol == DIAL_STORE
+                     ? NULL
+                     : outer_proxies_choose(&dialer->proxies, use, route->host, route->port),
         .handler = handler,
         .context = context,
         .deadline = require_memory(evtimer_new(events, on_deadline, dial)),

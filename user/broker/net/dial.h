@@ -14,6 +14,7 @@ enum dial_protocol {
     DIAL_ANY_HTTP, /* offers h2 and http/1.1 */
     DIAL_HTTP1,
     DIAL_OTHER, /* offers nothing */
+    DIAL_STORE, /* likewise, for the broker's own store: directly, and at any address */
 };
 
 struct dialled {

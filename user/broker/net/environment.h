@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Returns NULL if the variable is unset or empty. Of two with one name, the last counts. */
-static inline const char *variables_get(const struct strings *variables, const char *name)
+static inline const char *environment_setting(const struct strings *variables, const char *name)
 {
     const char *value = NULL;
     size_t len = strlen(name);

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "broker/net/acceptor.h"
 #include "broker/net/datagram.h"
 #include "broker/net/dial.h"
 #include "broker/net/name_server.h"
@@ -22,20 +22,8 @@ struct gateway {
     struct name_server *name_server;
     ARRAY(struct event *) sockets; /* each owns its socket */
     uint64_t connections;
-    /* A descriptor to give up when there are no more, so that a client can still be turned away. */
-    int spare;
+    struct acceptor acceptor;
 };
-
-struct gateway *gateway_new(struct broker_session *session, client_handler *handler)
-{
-    struct gateway *gateway = xalloc(sizeof(*gateway));
-    gateway->session = session;
-    gateway->handler = handler;
-    gateway->names = made_up_new(session);
-    gateway->name_server = name_server_new(session->events, gateway->names);
-    gateway->spare = -1;
-    return gateway;
-}
 
 void gateway_free(struct gateway **gateway)
 {
@@ -47,7 +35,7 @@ void gateway_free(struct gateway **gateway)
         close(socket);
     }
     array_free(&(*gateway)->sockets);
-    close_fd(&(*gateway)->spare);
+    close_fd(&(*gateway)->acceptor.spare);
     name_server_free(&(*gateway)->name_server);
     made_up_free(&(*gateway)->names);
     free(take_ptr(*gateway));
@@ -73,8 +61,11 @@ static char *name_host(struct gateway *gateway, const struct address *address)
     return xstrdup(made_up_find(gateway->names, address) ?: address_format(address, text));
 }
 
-static void admit(struct gateway *gateway, int socket, uint16_t client_port, bool has_room)
+static void admit(struct acceptor *acceptor, int socket, const struct socket_address *client,
+                  bool has_room)
 {
+    struct gateway *gateway = container_of(acceptor, struct gateway, acceptor);
+    uint16_t client_port = socket_address_port(client);
     struct broker_session *session = gateway->session;
     struct socket_address dialled = SOCKET_ADDRESS_EMPTY;
     getsockname(socket, &dialled.any, &dialled.len);
@@ -99,35 +90,15 @@ static void admit(struct gateway *gateway, int socket, uint16_t client_port, boo
         deny(gateway, socket, &route, "not_allowed");
 }
 
-static int accept_client(struct gateway *gateway, int listener, bool has_room)
+struct gateway *gateway_new(struct broker_session *session, client_handler *handler)
 {
-    struct socket_address client = SOCKET_ADDRESS_EMPTY;
-    int socket = accept4(listener, &client.any, &client.len, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (socket < 0)
-        return -errno;
-    admit(gateway, socket, socket_address_port(&client), has_room);
-    return 0;
-}
-
-static void keep_spare(struct gateway *gateway, int socket)
-{
-    if (gateway->spare < 0)
-        gateway->spare = fcntl(socket, F_DUPFD_CLOEXEC, 0);
-}
-
-static void on_clients(int listener, _unused_ short what, void *context)
-{
-    struct gateway *gateway = context;
-    int err = 0;
-    for (int count = 0; count < BATCH_MAX && !err; count++) {
-        keep_spare(gateway, listener);
-        err = accept_client(gateway, listener, true);
-        if (err == -EMFILE || err == -ENFILE) {
-            close(take_fd(gateway->spare));
-            err = accept_client(gateway, listener, false);
-            keep_spare(gateway, listener);
-        }
-    }
+    struct gateway *gateway = xalloc(sizeof(*gateway));
+    gateway->session = session;
+    gateway->handler = handler;
+    gateway->names = made_up_new(session);
+    gateway->name_server = name_server_new(session->events, gateway->names);
+    gateway->acceptor = (struct acceptor){admit, -1};
+    return gateway;
 }
 
 static void on_queries(int socket, _unused_ short what, void *context)
@@ -163,11 +134,12 @@ int gateway_add_socket(struct gateway *gateway, int socket)
     int type;
     if (getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}))
         return -errno;
-    event_callback_fn handler = type == SOCK_STREAM  ? on_clients
+    event_callback_fn handler = type == SOCK_STREAM  ? acceptor_accept
                                 : type == SOCK_DGRAM ? on_queries
                                                      : on_datagrams;
+    void *context = type == SOCK_STREAM ? (void *)&gateway->acceptor : gateway;
     struct event *event = require_memory(event_new(gateway->session->events, take_fd(owned),
-                                                   EV_READ | EV_PERSIST, handler, gateway));
+                                                   EV_READ | EV_PERSIST, handler, context));
     *array_push(&gateway->sockets) = event;
     return event_add(event, NULL) ? -EIO : 0;
 }

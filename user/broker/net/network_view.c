@@ -93,7 +93,7 @@ static void show_java_store(struct sandbox_view *view, const struct strings *env
         if (text_starts_with(*variable, JAVA_OPTIONS "="))
             source = &view->variables;
     }
-    const char *old = variables_get(source, JAVA_OPTIONS) ?: "";
+    const char *old = environment_setting(source, JAVA_OPTIONS) ?: "";
     _cleanup_(buffer_free) struct buffer options = {0};
     buffer_format(&options, "%s%s-Djavax.net.ssl.trustStore=" JAVA_STORE_PATH, old,
                   *old ? " " : "");
@@ -107,7 +107,7 @@ static void show_java_store(struct sandbox_view *view, const struct strings *env
 static void show_variables(struct sandbox_view *view, const struct strings *environment)
 {
     for (const struct ca_variable *variable = ca_variables; variable->name; variable++) {
-        if (variable->role != CA_IF_SET || variables_get(environment, variable->name))
+        if (variable->role != CA_IF_SET || environment_setting(environment, variable->name))
             set_variable(view, variable->name,
                          variable->role == CA_EXTENDS ? EXTRA_PATH : BUNDLE_PATH);
     }
@@ -130,7 +130,7 @@ static void show_trust(struct sandbox_view *view, const struct strings *environm
     _cleanup_(buffer_free) struct buffer extra = {0}, bundle = {0};
     buffer_add_text(&extra, certificate);
     for (const struct ca_variable *variable = ca_variables; variable->name; variable++) {
-        const char *path = variables_get(environment, variable->name);
+        const char *path = environment_setting(environment, variable->name);
         if (path && variable->role == CA_EXTENDS)
             certificates_add_file(&extra, user, path);
     }

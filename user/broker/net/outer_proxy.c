@@ -90,7 +90,7 @@ static void parse_exceptions(struct hosts *direct, const char *list)
 
 static const char *name_in_use(const struct strings *environment, size_t use)
 {
-    return variable_names[use][!variables_get(environment, variable_names[use][0])];
+    return variable_names[use][!environment_setting(environment, variable_names[use][0])];
 }
 
 void outer_proxies_load(struct outer_proxies *proxies, const struct strings *environment)
@@ -98,11 +98,11 @@ void outer_proxies_load(struct outer_proxies *proxies, const struct strings *env
     for (size_t use = 0; use < PROXY_USES; use++) {
         struct outer_proxy *proxy = &proxies->by_use[use];
         proxy->variable = name_in_use(environment, use);
-        const char *url = variables_get(environment, proxy->variable);
+        const char *url = environment_setting(environment, proxy->variable);
         if (url)
             parse_url(proxy, url);
     }
-    const char *exceptions = variables_get(environment, name_in_use(environment, NO_PROXY));
+    const char *exceptions = environment_setting(environment, name_in_use(environment, NO_PROXY));
     parse_exceptions(&proxies->direct, exceptions ?: "");
 }
 
@@ -139,7 +139,8 @@ void outer_proxies_list_socks(const struct strings *environment, struct strings 
 {
     for (size_t use = 0; use < PROXY_USES; use++) {
         for (size_t i = 0; i < ARRAY_SIZE(variable_names[use]); i++) {
-            struct slice url = slice_of(variables_get(environment, variable_names[use][i]) ?: "");
+            struct slice url =
+                slice_of(environment_setting(environment, variable_names[use][i]) ?: "");
             if (slice_skip(&url, "socks"))
                 strings_add(names, variable_names[use][i]);
         }

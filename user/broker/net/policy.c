@@ -1,8 +1,13 @@
 #include "broker/net/policy.h"
 
 #include "base/text.h"
+#include "broker/grants/fit.h"
 #include "broker/net/addresses.h"
 #include "broker/net/hosts_file.h"
+
+/* The widest private networks are 10.0.0.0/8 and fc00::/7. */
+#define NARROW_V4_BITS (96 + 8)
+#define NARROW_V6_BITS 7
 
 enum address_scope {
     SCOPE_PUBLIC,
@@ -25,14 +30,6 @@ static const struct {
     {"fe80::", 10},
     {"ff00::", 8},
 };
-
-bool host_is_loopback(const char *host)
-{
-    struct address address;
-    if (address_parse(&address, host))
-        return address_is_loopback(&address);
-    return text_equal(host, "localhost") || text_ends_with(host, ".localhost");
-}
 
 static bool is_localhost(const char *host)
 {
@@ -159,11 +156,38 @@ static bool allows_listed_name(const struct rules *rules, const char *name, uint
     return allowed;
 }
 
+/* A network as wide as 0.0.0.0/0 holds internal addresses, but does not name them. */
+static bool names_address(const struct rules *rules, const struct address *address, uint16_t port)
+{
+    char text[ADDRESS_TEXT_MAX];
+    enum address_scope scope = scope_of(rules, *address);
+    unsigned narrow = address_is_v4(address) ? NARROW_V4_BITS : NARROW_V6_BITS;
+    array_each(pattern, &rules->allow) {
+        bool is_specific =
+            pattern->name ? host_is_loopback(pattern->name)
+                          : pattern->bits >= narrow && scope_of(rules, pattern->network) == scope;
+        if (is_specific && pattern_allows(pattern, address_format(address, text), port))
+            return true;
+    }
+    return scope == SCOPE_PUBLIC;
+}
+
+static bool allows_leased_host(const struct broker_session *session, const char *host,
+                               uint16_t port)
+{
+    const struct rules *rules = session->rules;
+    struct address address;
+    return hosts_allow(&rules->allow, host, port) && grants_open_host(session, host, port) &&
+           (!address_parse(&address, host) || names_address(rules, &address, port));
+}
+
 bool policy_allows_host(const struct broker_session *session, const char *host, uint16_t port)
 {
     const struct rules *rules = session->rules;
     if (!host_is_well_formed(host))
         return false;
+    if (session->address_policy == ADDRESSES_GRANTED)
+        return allows_leased_host(session, host, port);
     if (session->learns && !rules->allow.count)
         return is_public(rules, host);
     return hosts_allow(&rules->allow, host, port) || allows_listed_name(rules, host, port);
@@ -186,4 +210,27 @@ bool policy_allows_answer(const struct rules *rules, const char *name,
         return true;
     bool named = is_named_in_full(&rules->allow, name), internal = name_is_internal(rules, name);
     return scope == SCOPE_PRIVATE ? named || internal : named && internal;
+}
+
+/* "db" and "*.internal" are meant for internal hosts. "*" is not, although it has no dot either. */
+static bool is_granted_as_internal(const struct rules *rules, const char *name, uint16_t port)
+{
+    array_each(pattern, &rules->allow) {
+        if (pattern->name && pattern_allows(pattern, name, port) &&
+            (strchr(pattern->name, '.') || host_is_literal(pattern->name)) &&
+            name_is_internal(rules, pattern->name))
+            return true;
+    }
+    return false;
+}
+
+bool policy_grants_address(const struct rules *rules, const char *name,
+                           const struct address *address, uint16_t port)
+{
+    if (names_address(rules, address, port))
+        return true;
+    if (scope_of(rules, *address) == SCOPE_PRIVATE)
+        return is_granted_as_internal(rules, name, port);
+    return hosts_match(rules_group(rules, "metadata"), name, NULL, PORT_ANY) &&
+           is_named_in_full(&rules->allow, name);
 }

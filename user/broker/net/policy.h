@@ -6,8 +6,6 @@
 /* For a lookup, which has no port yet. */
 #define PORT_ANY 0
 
-/* Whether a host is a loopback address, "localhost", or a name beneath that. */
-bool host_is_loopback(const char *host);
 /* Whether they are one host. "localhost" is the same as 127.0.0.1, and as ::1. */
 bool host_is_same(const char *one, const char *other);
 /* As hosts_match(), with PORT_ANY, and with each spelling of the loopback standing for the rest. */
@@ -20,3 +18,9 @@ bool policy_allows_host(const struct broker_session *session, const char *host, 
  */
 bool policy_allows_answer(const struct rules *rules, const char *name,
                           const struct address *address, uint16_t port);
+/*
+ * The stricter test of `credtrace broker`, which holds for the hosts file too. An address that is
+ * not public must be allowed itself. Only a private one may instead have an internal name that is.
+ */
+bool policy_grants_address(const struct rules *rules, const char *name,
+                           const struct address *address, uint16_t port);

@@ -4,6 +4,7 @@
 #include "broker/grants/grants.h"
 #include "broker/http/http.h"
 #include "broker/proxy/proxy.h"
+#include "broker/supply/supplies.h"
 #include "broker/tap/tap.h"
 
 const struct filter_type *const proxy_filters[] = {
@@ -12,6 +13,7 @@ const struct filter_type *const proxy_filters[] = {
     &grants_filter,
     &tap_filter,
     /* The filters above see only decoys. Those below see real values. */
+    &supply_filter,
     &attach_filter,
     &scrub_filter,
     &issue_filter,

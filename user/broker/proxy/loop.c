@@ -4,84 +4,56 @@
 #include <poll.h>
 
 #include "broker/exchange/exchange.h"
+#include "broker/proxy/messages.h"
+#include "broker/supply/supply.h"
 
 /* A command can send its last bytes and exit. They get this long to be judged and delivered. */
 #define LAST_EXCHANGES_S 2
 /* How many rounds a connection that waits to be accepted may need to become an exchange. */
 #define SETTLING_ROUNDS 4
 
-struct proxy_loop {
-    struct broker_session *session;
-    struct event *link_has_room;
-    struct event *deadline;
-    bool finishing;
-    bool over;
-};
-
-static void on_credential(struct slice record, void *context)
+void proxy_loop_use_sources(struct proxy_loop *loop)
 {
-    struct broker_session *session = context;
-    struct brokered *credential = brokered_parse(record);
-    if (credential)
-        keyring_add(&session->keyring, credential);
+    struct broker_session *session = loop->session;
+    link_pump_start(&loop->sources, session->events, broker_link_new(PROXY_SOURCE_LINK));
+    loop->supplier = supplier_new(session->events, loop->sources.link, session->link);
 }
 
-static void on_ready(_unused_ struct slice record, void *is_ready)
-{
-    *(bool *)is_ready = true;
-}
-
-int proxy_loop_await_keyring(struct broker_session *session)
-{
-    bool is_ready = false;
-    broker_link_handle(session->link, RECORD_CREDENTIAL, on_credential, session);
-    broker_link_handle(session->link, RECORD_READY, on_ready, &is_ready);
-    int err = 0;
-    while (!err && !is_ready) {
-        poll(&(struct pollfd){broker_link_socket(session->link), POLLIN, 0}, 1, -1);
-        err = broker_link_receive(session->link);
-    }
-    broker_link_handle(session->link, RECORD_READY, NULL, NULL);
-    return err;
-}
-
-static void on_records(_unused_ int socket, _unused_ short what, void *context)
+static void on_order(_unused_ int socket, _unused_ short what, void *context)
 {
     struct proxy_loop *loop = context;
-    loop->over |= broker_link_receive(loop->session->link) != 0;
-}
-
-/* The flush that follows each round does the work. */
-static void on_room(_unused_ int socket, _unused_ short what, _unused_ void *context)
-{
-}
-
-static void on_finish(_unused_ int socket, _unused_ short what, void *context)
-{
-    struct proxy_loop *loop = context;
-    loop->finishing = true;
+    if (loop->take_order && loop->take_order(loop))
+        return;
+    loop->is_finishing = true;
+    event_del(loop->orders);
     evtimer_add(loop->deadline, &(struct timeval){.tv_sec = LAST_EXCHANGES_S});
 }
 
 static void on_deadline(_unused_ int socket, _unused_ short what, void *context)
 {
     struct proxy_loop *loop = context;
-    loop->over = true;
+    loop->is_late = true;
 }
 
 static void run_round(struct proxy_loop *loop, int flags)
 {
+    link_pump_flush(&loop->analyser);
+    link_pump_flush(&loop->sources);
     event_base_loop(loop->session->events, EVLOOP_ONCE | flags);
+    if (loop->sources.is_broken)
+        supplier_give_up(loop->supplier);
     exchanges_sweep(loop->session);
-    if (broker_link_flush(loop->session->link))
-        event_add(loop->link_has_room, NULL);
 }
 
 static void finish_exchanges(struct proxy_loop *loop)
 {
-    for (int quiet = 0; !loop->over && quiet < SETTLING_ROUNDS;) {
-        run_round(loop, loop->session->open ? 0 : EVLOOP_NONBLOCK);
-        quiet = loop->session->open ? 0 : quiet + 1;
+    for (int quiet = 0; !loop->is_late && !loop->analyser.is_broken && quiet < SETTLING_ROUNDS;) {
+        run_round(loop, loop->has_exchanges(loop) ? 0 : EVLOOP_NONBLOCK);
+        quiet = loop->has_exchanges(loop) ? 0 : quiet + 1;
+    }
+    if (loop->end_exchanges) {
+        loop->end_exchanges(loop);
+        run_round(loop, EVLOOP_NONBLOCK);
     }
 }
 
@@ -93,29 +65,17 @@ static void say_goodbye(struct broker_link *link)
         continue;
 }
 
-static void free_event(struct event **event)
+void proxy_loop_run(struct proxy_loop *loop)
 {
-    event_free(*event);
-}
+    struct event_base *events = loop->session->events;
+    link_pump_start(&loop->analyser, events, loop->session->link);
+    loop->orders =
+        require_memory(event_new(events, WORKER_SOCKET, EV_READ | EV_PERSIST, on_order, loop));
+    loop->deadline = require_memory(evtimer_new(events, on_deadline, loop));
+    event_add(loop->orders, NULL);
 
-void proxy_loop_run(struct broker_session *session, int supervisor)
-{
-    struct event_base *events = session->events;
-    int link = broker_link_socket(session->link);
-    struct proxy_loop loop = {.session = session};
-    _cleanup_(free_event) struct event *records =
-        require_memory(event_new(events, link, EV_READ | EV_PERSIST, on_records, &loop));
-    _cleanup_(free_event) struct event *finish =
-        require_memory(event_new(events, supervisor, EV_READ, on_finish, &loop));
-    loop.link_has_room = require_memory(event_new(events, link, EV_WRITE, on_room, NULL));
-    loop.deadline = require_memory(evtimer_new(events, on_deadline, &loop));
-    event_add(records, NULL);
-    event_add(finish, NULL);
-
-    while (!loop.over && !loop.finishing)
-        run_round(&loop, 0);
-    finish_exchanges(&loop);
-    say_goodbye(session->link);
-    event_free(loop.link_has_room);
-    event_free(loop.deadline);
+    while (!loop->analyser.is_broken && !loop->is_finishing)
+        run_round(loop, 0);
+    finish_exchanges(loop);
+    say_goodbye(loop->session->link);
 }

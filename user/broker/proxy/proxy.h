@@ -14,6 +14,9 @@
  *   detect/    analyser    that judgement
  *   net/       proxy       the sandbox's network, the CA, and dialling destinations
  *   http/      proxy       HTTP/1.1, HTTP/2, WebSocket and relays, on both sides
+ *   source/    its own     reading credentials, and minting them at their issuers
+ *   supply/    proxy       keeping those credentials fresh, and making their decoys
+ *   lease/     proxy       leases, their stores, and a session for each that is in use
  *   sandbox/   supervisor  the namespaces and mounts
  *   proxy/     proxy       the process, which puts the chain together
  */

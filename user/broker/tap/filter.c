@@ -218,11 +218,11 @@ void tap_on_verdict(struct slice record, void *context)
         release(state, verdict.parts, record);
         return;
     }
-    /* The analyser has reported its own refusal, and needs to hear only that it is over. */
-    send_outcome(state, OUTCOME_LAST, 0, NULL);
     const char *cause = record_take_text(&record), *sentence = record_take_text(&record);
-    exchange_refuse(state->filter.exchange,
-                    &(struct refusal){403, cause ?: "leak", sentence ?: "", 0});
+    const struct refusal refusal = {403, cause ?: "leak", sentence ?: "", 0};
+    /* The analyser has reported its own refusal, so this is not flagged as one. */
+    send_outcome(state, OUTCOME_LAST, refusal.status, &refusal);
+    exchange_refuse(state->filter.exchange, &refusal);
 }
 
 /* The analyser may forget the exchange only once no verdict is due. */

@@ -19,6 +19,8 @@ struct route_record {
     uint16_t port;
     uint16_t client_port;
     uint32_t tls;
+    uint64_t lease;
+    struct address client;
 };
 
 enum part_flag {
@@ -62,10 +64,10 @@ struct verdict_record {
 enum outcome_flag {
     OUTCOME_LAST = 1 << 0,
     OUTCOME_ANSWERED = 1 << 1, /* by the destination */
-    OUTCOME_REFUSED = 1 << 2,  /* by the broker. Its cause and its sentence follow */
+    OUTCOME_REFUSED = 1 << 2,  /* by the proxy */
 };
 
-/* RECORD_OUTCOME. */
+/* RECORD_OUTCOME. The cause and the sentence of any refusal follow. */
 struct outcome_record {
     uint64_t exchange;
     uint32_t flags; /* enum outcome_flag */
@@ -74,14 +76,15 @@ struct outcome_record {
 
 enum denial_type {
     DENIAL_LOOKUP,     /* the route has only a host and a client's port */
-    DENIAL_CONNECTION, /* a cause follows the route */
-    DENIAL_DATAGRAM,   /* the same */
+    DENIAL_CONNECTION, /* a cause follows the route, and perhaps a sentence and a uint16_t status */
+    DENIAL_DATAGRAM,   /* a cause follows the route */
     DENIAL_NONE,       /* the record only brings the count of lost ones */
 };
 
 /* The causes of a denial or a refusal that the detector tells from the rest. */
 #define CAUSE_NOT_ALLOWED "not_allowed"
 #define CAUSE_REVOKED "revoked"
+#define CAUSE_NO_LEASE "no_lease"
 
 /* RECORD_DENIAL. A struct route_record follows. */
 struct denial_record {

@@ -29,5 +29,3 @@ bool tap_has_room_to_report(struct tap *tap);
 
 /* A record_handler for RECORD_VERDICT, whose context is the tap. */
 void tap_on_verdict(struct slice record, void *context);
-
-extern const struct refusal revoked_refusal;

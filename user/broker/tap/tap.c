@@ -15,13 +15,14 @@ void tap_begin_record(struct tap *tap, struct slice start)
 
 void tap_add_text(struct tap *tap, const char *text)
 {
-    buffer_add(&tap->record, text, strlen(text) + 1);
+    record_add_text(&tap->record, text);
 }
 
 void tap_add_route(struct tap *tap, const struct route *route)
 {
-    struct route_record record = {route->connection, route->address, route->port,
-                                  route->client_port, route->tls};
+    struct route_record record = {route->connection,  route->address, route->port,
+                                  route->client_port, route->tls,     route->lease,
+                                  route->client};
     buffer_add(&tap->record, &record, sizeof(record));
     tap_add_text(tap, route->host ?: "");
 }
@@ -51,7 +52,7 @@ bool tap_has_room_to_report(struct tap *tap)
 }
 
 static void deny(struct tap *tap, enum denial_type type, const struct route *route,
-                 const char *cause)
+                 const char *cause, const struct refusal *answer)
 {
     if (!tap_has_room_to_report(tap))
         return;
@@ -59,22 +60,31 @@ static void deny(struct tap *tap, enum denial_type type, const struct route *rou
     tap_begin_record(tap, RECORD_PART(record));
     tap_add_route(tap, route);
     tap_add_text(tap, cause);
-    tap_send_record(tap, RECORD_DENIAL, (struct slice){0});
+    uint16_t status = answer ? answer->status : 0;
+    if (answer)
+        tap_add_text(tap, answer->sentence);
+    tap_send_record(tap, RECORD_DENIAL, answer ? RECORD_PART(status) : (struct slice){0});
 }
 
 void tap_deny_lookup(struct tap *tap, const char *name, uint16_t client_port)
 {
-    deny(tap, DENIAL_LOOKUP, &(struct route){.host = (char *)name, .client_port = client_port}, "");
+    deny(tap, DENIAL_LOOKUP, &(struct route){.host = (char *)name, .client_port = client_port}, "",
+         NULL);
 }
 
 void tap_deny_connection(struct tap *tap, const struct route *route, const char *cause)
 {
-    deny(tap, DENIAL_CONNECTION, route, cause);
+    deny(tap, DENIAL_CONNECTION, route, cause, NULL);
+}
+
+void tap_deny_tunnel(struct tap *tap, const struct route *route, const struct refusal *refusal)
+{
+    deny(tap, DENIAL_CONNECTION, route, refusal->cause, refusal);
 }
 
 void tap_deny_datagram(struct tap *tap, const struct route *route)
 {
-    deny(tap, DENIAL_DATAGRAM, route, CAUSE_NOT_ALLOWED);
+    deny(tap, DENIAL_DATAGRAM, route, CAUSE_NOT_ALLOWED, NULL);
 }
 
 static void on_revoke(_unused_ struct slice data, void *context)

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "pipeline/common/key.h"
 

@@ -5,13 +5,9 @@
 #include "pipeline/monitor/monitor.h"
 
 static struct monitor_options options;
-static const char *metrics;
-static uint64_t heartbeat = MINUTE;
 
 static int watch_scope(struct watch_config *config, _unused_ int count, _unused_ char **operands)
 {
-    config->output.metrics = metrics;
-    config->output.heartbeat = heartbeat;
     return monitor_watch(config, &options);
 }
 
@@ -29,9 +25,6 @@ static const struct option_spec own_options[] = {
      option_pid, &options.runner},
     {"job", NULL, "go to the background once attached, until 'credtrace stop'", option_flag,
      &options.job},
-    {"metrics", "ADDR:PORT", "serve Prometheus metrics", option_text, &metrics},
-    {"heartbeat", "TIME", "how often to write a heartbeat record (default 1m; 0 is never)",
-     option_duration, &heartbeat},
     {0},
 };
 
@@ -48,7 +41,7 @@ const struct command monitor_command = {
                  {"Watch a pool of sandboxes",
                   "sudo credtrace monitor --cgroup /sys/fs/cgroup/agents.slice --json alerts.json"},
                  {"As a CI job's first step", "sudo credtrace monitor --job --parent \"$PPID\""}},
-    .options = {own_options, watch_options, rule_options, output_options, key_options,
-                control_options},
+    .options = {own_options, daemon_options, watch_options, rule_options, output_options,
+                key_options, control_options},
     .run = watch_scope,
 };

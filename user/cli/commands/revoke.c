@@ -1,12 +1,13 @@
 /*
  * `credtrace revoke`: finds a sandbox among the running watches, cuts it off the network, and lists
- * the credentials that it held. A broker cuts its own sandbox off. For any other, the cgroup is.
+ * the credentials that it held. A broker cuts its own sandboxes off. For any other, the cgroup is.
  */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/brokers.h"
 #include "cli/command.h"
 #include "enforce/destroy_sockets.h"
 #include "enforce/seal.h"
@@ -60,16 +61,21 @@ static int find_sandbox(const char *directory, const char *id, struct found_sand
     if (err || found->description)
         return err;
     control_list_abstract(&abstract);
-    err = ask_watches(&abstract, id, true, found);
-    if (err || found->description)
-        return err;
+    return ask_watches(&abstract, id, true, found);
+}
+
+static int report_unknown(const char *id)
+{
     if (geteuid())
-        return log_error(EPERM,
-                         "you have no brokered sandbox called %s, and only root may revoke any "
-                         "other: use sudo",
-                         id);
-    return log_error(
-        ESRCH, "no watch has a sandbox called %s; an id is credtrace.sandbox in an alert", id);
+        return log_error(
+            EPERM,
+            "you have no lease or brokered sandbox called %s, and only root may revoke any "
+            "other: use sudo",
+            id);
+    return log_error(ESRCH,
+                     "no watch has a sandbox called %s, and no broker such a lease; an id is "
+                     "credtrace.sandbox in an alert",
+                     id);
 }
 
 static void print_line(const char *indent, const char *text)
@@ -152,10 +158,19 @@ static int revoke_sandbox(struct watch_config *config, int count, char **operand
     if (count != 1)
         return log_error(EINVAL, "revoke takes one sandbox's ID; see 'credtrace revoke --help'");
     const char *id = operands[0];
+    int streams = brokers_end_lease(config->runtime_directory, id);
+    if (streams >= 0)
+        printf("The lease of %s is revoked (streams closed: %d).\n"
+               "It gave the sandbox only decoys, for which nothing needs rotating.\n",
+               id, streams);
+    else if (streams != -ESRCH)
+        return streams;
+
+    /* A monitor may be watching the same sandbox, under the same id. */
     _cleanup_(found_sandbox_free) struct found_sandbox found = {0};
     int err = find_sandbox(config->runtime_directory, id, &found);
-    if (err)
-        return err;
+    if (err || !found.description)
+        return err ?: streams < 0 ? report_unknown(id) : 0;
     int closed = found.broker ? cut_off_at_broker(found.broker, id)
                               : cut_off_cgroup(json_get_text(found.description, "cgroup"), id);
     if (closed < 0)
@@ -175,7 +190,9 @@ const struct command revoke_command = {
                    "watching, open connections too, and lists the credentials that it held. Its "
                    "processes keep running, for you to examine. It stays cut off until its cgroup "
                    "is removed. Only root may do this, except that a user may revoke a sandbox of "
-                   "their own 'credtrace run --broker'.",
+                   "their own 'credtrace run --broker'.\n"
+                   "If ID is a lease of 'credtrace broker', that lease ends, and its open streams "
+                   "with it.",
     .examples = {{"After an alert for job-17", "sudo credtrace revoke job-17"}},
     .options = {control_options},
     .run = revoke_sandbox,

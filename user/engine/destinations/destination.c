@@ -222,5 +222,7 @@ uint64_t destination_key(const struct destination *to)
         break;
     }
     uint64_t key = hash_bytes((uint64_t)destination_port(to) << 8, KEY(send->address));
+    if (address_is_set(&send->client))
+        key = hash_bytes(key, KEY(send->client));
     return hash_text(key, send->socket_path ?: to->target ?: to->chosen);
 }

@@ -76,6 +76,7 @@ struct saved_destination *saved_destination_new(const struct destination *to)
         .method = send->method,
         .path = send->path,
         .brokered = send->brokered,
+        .client = send->client,
     };
     if (to->presumed)
         where->shown.claimed = take_ptr(where->shown.domain);

@@ -101,6 +101,13 @@ static bool show_host(const struct field_visitor *visitor, const struct destinat
     return show(visitor, to->send->socket_path);
 }
 
+/* Under a lease each host is allowed only as far as a grant goes. */
+static bool is_allowed(const struct rules *rules, const struct destination *to)
+{
+    bool is_beyond_lease = to->send->blocked && address_is_set(&to->send->client);
+    return !is_beyond_lease && destination_is_among(to, &rules->allow);
+}
+
 static bool show_of_destination(const struct field_visitor *visitor, const struct rules *rules,
                                 const struct destination *to, enum field field)
 {
@@ -112,7 +119,7 @@ static bool show_of_destination(const struct field_visitor *visitor, const struc
     case FIELD_PORT:
         return destination_port(to) && show_number(visitor, destination_port(to));
     case FIELD_ALLOWED:
-        return show(visitor, destination_is_among(to, &rules->allow) ? "true" : "false");
+        return show(visitor, is_allowed(rules, to) ? "true" : "false");
     case FIELD_METHOD:
         return show(visitor, to->send->method);
     case FIELD_PATH:

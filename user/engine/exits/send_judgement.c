@@ -84,7 +84,7 @@ void send_judgement_init(struct send_judgement *judgement, const struct fact_con
     };
     destination_init(&judgement->to, &context->sandbox->names, &fact->send);
     judgement->peer = destination_peer(&judgement->to);
-    if (fact->type == FACT_SENT)
+    if (fact->type == FACT_SENT || fact->type == FACT_REQUEST)
         return;
     judgement->is_handoff = judgement->to.via_container_engine && !judgement->to.target;
     judgement->is_allowed =

@@ -47,6 +47,10 @@ char *format_alert_message(const struct alert *alert, const struct pending_alert
     if (pending->to_allow.count == 1 && alert->exit == EXIT_DNS)
         exit = pending->to_allow.items[0];
     const char *about = exit ?: pending->rule->form == RULE_MATCH ? pending->origin : NULL;
+    char client[ADDRESS_TEXT_MAX];
+    if (about && address_is_set(&alert->destination.client))
+        return xformat("%s (%s, from %s to %s)", alert->rule->title, alert->sandbox ?: "no sandbox",
+                       address_format(&alert->destination.client, client), about);
     return about ? xformat("%s (%s)", alert->rule->title, about) : xstrdup(alert->rule->title);
 }
 

@@ -366,6 +366,7 @@ struct send_fact connection_fact(const struct connection *connection)
         .container_api = connection->container_api,
         .brokered = connection->is_tapped,
         .prompt = connection->is_prompt,
+        .client = connection->client,
     };
 }
 

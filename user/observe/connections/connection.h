@@ -71,8 +71,9 @@ struct connection {
     bool is_tapped;
     bool is_transcript;            /* the broker has parsed the request, and spelled it anew */
     struct head_cache *head_cache; /* borrowed; NULL for any other connection */
-    bool is_prompt;                /* these two are as in struct send_fact */
+    bool is_prompt;                /* these three are as in struct send_fact */
     struct fingerprints attached;
+    struct address client;
 
     /* Where it leads. */
     struct relayed_route route;

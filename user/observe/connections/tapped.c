@@ -8,26 +8,33 @@
 #include "observe/connections/dns.h"
 #include "observe/connections/head_cache.h"
 #include "observe/connections/stream.h"
+#include "observe/credentials/credentials.h"
 #include "observe/names/domain.h"
 
 /* More than the proxy lets a sandbox have open. The next part of an evicted one is refused. */
 #define EXCHANGES_MAX 65536
 
-struct tapped {
-    struct connections *connections;
-    struct observed_sandbox *sandbox;
-    struct table *exchanges; /* of struct tapped_exchange, by the broker's number */
-    struct head_cache *head_cache;
+struct tapped_sandbox {
+    struct observed_sandbox *observed;
     /* Held for good, since a budget that no connection holds starts afresh. */
     struct content_budget *budget;
+};
+
+struct tapped {
+    struct connections *connections;
+    struct table *sandboxes; /* of struct tapped_sandbox, by lease. The watch's own has 0 */
+    struct table *exchanges; /* of struct tapped_exchange, by the broker's number */
+    struct head_cache *head_cache;
 };
 
 struct tapped_exchange {
     struct tapped *owner;
     struct connection *connection;
+    uint64_t lease;
     uid_t uid;
     struct buffer unsearched_host; /* a relay's, which is in no Host header */
     bool has_ended;
+    bool is_audited;
 };
 
 static void tapped_exchange_free(void *value)
@@ -40,15 +47,29 @@ static void tapped_exchange_free(void *value)
     free(exchange);
 }
 
+static void tapped_sandbox_free(void *value)
+{
+    budget_release(&((struct tapped_sandbox *)value)->budget);
+    free(value);
+}
+
+static void add_sandbox(struct tapped *tapped, uint64_t lease, struct observed_sandbox *observed)
+{
+    struct tapped_sandbox *sandbox = xalloc(sizeof(*sandbox));
+    sandbox->observed = observed;
+    sandbox->budget = budget_hold(tapped->connections->budgets, observed->serial);
+    table_put(tapped->sandboxes, KEY(lease), sandbox);
+}
+
 struct tapped *tapped_new(struct connections *connections)
 {
     struct tapped *tapped = xalloc(sizeof(*tapped));
     tapped->connections = connections;
-    tapped->sandbox = sandboxes_only(connections->sandboxes);
+    tapped->sandboxes = table_new(SIZE_MAX, tapped_sandbox_free); /* the observer bounds them */
     tapped->exchanges =
         table_named("stage_exchanges", table_new(EXCHANGES_MAX, tapped_exchange_free));
     tapped->head_cache = head_cache_new();
-    tapped->budget = budget_hold(connections->budgets, tapped->sandbox->serial);
+    add_sandbox(tapped, 0, sandboxes_only(connections->sandboxes));
     return tapped;
 }
 
@@ -59,20 +80,24 @@ void tapped_free(struct tapped **tapped)
         return;
     table_free(&taken->exchanges);
     head_cache_free(&taken->head_cache);
-    budget_release(&taken->budget);
+    table_free(&taken->sandboxes);
     free(taken);
 }
 
-static struct actor actor_of(const struct tapped *tapped, struct broker_client client)
+static struct actor actor_of(const struct tapped *tapped, uint64_t lease,
+                             struct broker_client client)
 {
-    return (struct actor){tapped->connections->shared, tapped->sandbox, client.id, client.uid,
-                          client.mark != 0};
+    const struct tapped_sandbox *sandbox = table_peek(tapped->sandboxes, KEY(lease));
+    return (struct actor){tapped->connections->shared,
+                          sandbox ? sandbox->observed
+                                  : sandboxes_only(tapped->connections->sandboxes),
+                          client.id, client.uid, client.mark != 0};
 }
 
 static struct actor sender_of(const struct tapped_exchange *exchange)
 {
     const struct connection *connection = exchange->connection;
-    return actor_of(exchange->owner,
+    return actor_of(exchange->owner, exchange->lease,
                     (struct broker_client){connection->process, exchange->uid, connection->mark});
 }
 
@@ -81,11 +106,43 @@ static void drop_text(const struct tapped *tapped)
     fact_sink_drop_text(tapped->connections->shared->sink);
 }
 
-static struct connection *connection_for(struct tapped *tapped, struct broker_client client)
+void tapped_begin_lease(struct tapped *tapped, uint64_t lease, const char *id)
+{
+    if (table_peek(tapped->sandboxes, KEY(lease)))
+        return;
+    struct observed_sandbox *sandbox = sandboxes_add_leased(tapped->connections->sandboxes, id);
+    if (sandbox)
+        add_sandbox(tapped, lease, sandbox);
+    else
+        emit_gap(&(struct actor){.shared = tapped->connections->shared}, "sandboxes_full", NULL, 1);
+    drop_text(tapped);
+}
+
+void tapped_end_lease(struct tapped *tapped, uint64_t lease)
+{
+    if (!lease || !table_peek(tapped->sandboxes, KEY(lease)))
+        return;
+    struct actor actor = actor_of(tapped, lease, (struct broker_client){0});
+    credentials_report_losses(&actor);
+    table_remove(tapped->sandboxes, KEY(lease));
+    sandbox_end(actor.sandbox);
+    drop_text(tapped);
+}
+
+void tapped_add_credential(struct tapped *tapped, uint64_t lease, const struct finding *finding,
+                           const struct credential_fact *description)
+{
+    struct actor actor = actor_of(tapped, lease, (struct broker_client){0});
+    credential_add(&actor, finding, description);
+    drop_text(tapped);
+}
+
+static struct connection *connection_for(struct tapped *tapped, const struct actor *actor,
+                                         struct broker_client client)
 {
     struct connection *connection = xalloc(sizeof(*connection));
     connection->number = ++tapped->connections->last_number;
-    connection->sandbox = xstrdup(tapped->sandbox->id);
+    connection->sandbox = xstrdup(actor->sandbox->id);
     connection->process = client.id;
     connection->mark = client.mark;
     connection->is_tapped = true;
@@ -109,6 +166,7 @@ static void set_route(struct connection *connection, const struct actor *actor,
     connection->channel.kind = route->is_datagram ? CHANNEL_UDP : CHANNEL_TCP;
     connection->channel.peer.port = route->port;
     connection->channel.local_port = route->client_port;
+    connection->client = route->client;
     connection->tls = route->tls ? TLS_READ : TLS_NONE;
 }
 
@@ -119,8 +177,8 @@ static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped,
     struct broker_client client =
         broker_clients_find(tapped->connections->broker_clients, &route->address,
                             route->client_port, route->connection);
-    struct connection *connection = connection_for(tapped, client);
-    struct actor actor = actor_of(tapped, client);
+    struct actor actor = actor_of(tapped, route->lease, client);
+    struct connection *connection = connection_for(tapped, &actor, client);
     set_route(connection, &actor, route);
     array_each(decoy, &start->attached)
         fingerprints_add(&connection->attached, *decoy);
@@ -131,7 +189,7 @@ static struct tapped_exchange *tapped_exchange_new(struct tapped *tapped,
     connection->needs_report = !start->is_refused;
 
     struct tapped_exchange *exchange = xalloc(sizeof(*exchange));
-    *exchange = (struct tapped_exchange){tapped, connection, .uid = client.uid};
+    *exchange = (struct tapped_exchange){tapped, connection, route->lease, .uid = client.uid};
     if (start->is_relay && route->host)
         buffer_add_text(&exchange->unsearched_host, route->host);
     return exchange;
@@ -207,11 +265,25 @@ static void emit_outcome(const struct tapped_exchange *exchange, enum fact_type 
     fact.send.blocked = outcome->is_blocked;
     fact.send.refusal = safe_name(actor.shared, outcome->refusal);
     fact.send.reason = safe_name(actor.shared, outcome->reason);
-    if (type == FACT_BLOCK) {
+    if (type == FACT_BLOCK || type == FACT_REQUEST) {
         fact.send.method = connection->method;
         fact.send.path = connection->path;
     }
+    if (type == FACT_REQUEST && !fact.send.blocked)
+        fact.send.attached = (fingerprint_list)LIST_OF(&connection->attached);
     emit(&actor, &fact);
+}
+
+/* Each request to `credtrace broker` gets one record, once it is answered, refused or given up. */
+static void audit(struct tapped_exchange *exchange, struct tapped_outcome outcome)
+{
+    if (exchange->is_audited || !address_is_set(&exchange->connection->client))
+        return;
+    exchange->is_audited = true;
+    if (outcome.is_blocked && !outcome.refusal)
+        outcome.refusal = "not_allowed";
+    outcome.is_blocked |= exchange->connection->hold.is_cut;
+    emit_outcome(exchange, FACT_REQUEST, &outcome);
 }
 
 void tapped_conclude(struct tapped *tapped, uint64_t number, const struct tapped_outcome *outcome)
@@ -221,8 +293,10 @@ void tapped_conclude(struct tapped *tapped, uint64_t number, const struct tapped
         return;
     if (outcome->is_blocked)
         emit_outcome(exchange, FACT_BLOCK, outcome);
-    else if (exchange->connection->awaits_result && (outcome->is_answered || outcome->refusal))
+    else if (exchange->connection->awaits_result && !exchange->connection->hold.is_cut &&
+             (outcome->is_answered || outcome->refusal))
         emit_outcome(exchange, FACT_SENT, outcome);
+    audit(exchange, *outcome);
     exchange->connection->awaits_result = false;
     if (outcome->is_last)
         table_remove(tapped->exchanges, KEY(number));
@@ -233,8 +307,8 @@ void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client
 {
     struct broker_client client =
         broker_clients_find_asker(tapped->connections->broker_clients, name, client_port);
-    struct actor actor = actor_of(tapped, client);
-    struct connection *connection = connection_for(tapped, client);
+    struct actor actor = actor_of(tapped, 0, client);
+    struct connection *connection = connection_for(tapped, &actor, client);
     connection->exit = EXIT_DNS;
     connection->hold.is_cut = true;
 
@@ -256,25 +330,27 @@ bool tapped_knows_client(struct tapped *tapped, const struct tapped_route *route
     struct broker_client client =
         broker_clients_find(tapped->connections->broker_clients, &route->address,
                             route->client_port, route->connection);
-    return client.id.pid;
+    return client.id.pid || address_is_set(&route->client);
 }
 
 /* The attempt is a fact as well as the denial, since rules count attempts to find a scan. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
-                            const char *refusal, const char *reason)
+                            const struct tapped_outcome *outcome)
 {
     struct tapped_start start = {.route = *route, .is_relay = true, .is_refused = true};
     struct tapped_exchange *exchange = tapped_exchange_new(tapped, &start);
-    struct tapped_outcome outcome = {.is_blocked = true, .refusal = refusal, .reason = reason};
-    emit_outcome(exchange, FACT_CONNECT, &outcome);
-    read_part(exchange, (struct slice){0}, TAPPED_END);
-    emit_outcome(exchange, FACT_BLOCK, &outcome);
+    if (outcome->is_blocked) {
+        emit_outcome(exchange, FACT_CONNECT, outcome);
+        read_part(exchange, (struct slice){0}, TAPPED_END);
+        emit_outcome(exchange, FACT_BLOCK, outcome);
+    }
+    audit(exchange, *outcome);
     tapped_exchange_free(exchange);
     drop_text(tapped);
 }
 
 void tapped_note_lost(struct tapped *tapped, uint64_t count)
 {
-    struct actor actor = actor_of(tapped, (struct broker_client){0});
+    struct actor actor = actor_of(tapped, 0, (struct broker_client){0});
     emit_gap(&actor, "denials_lost", NULL, count);
 }

@@ -9,6 +9,7 @@
 #include "facts/fact.h"
 
 struct connections;
+struct finding;
 struct tapped;
 
 struct tapped_route {
@@ -19,6 +20,8 @@ struct tapped_route {
     struct address address; /* that the client dialled, which the broker may have made up */
     uint16_t client_port;
     bool is_datagram;
+    uint64_t lease;        /* as given to tapped_begin_lease(), or 0 */
+    struct address client; /* as in struct send_fact */
 };
 
 struct tapped_start {
@@ -49,6 +52,16 @@ struct tapped_outcome {
 struct tapped *tapped_new(struct connections *connections);
 void tapped_free(struct tapped **tapped);
 
+/*
+ * Under `credtrace broker` each lease is a sandbox while it is in use. A number that is not known
+ * stands for the watch's own sandbox, whose secrets count in all the others.
+ */
+void tapped_begin_lease(struct tapped *tapped, uint64_t lease, const char *id);
+void tapped_end_lease(struct tapped *tapped, uint64_t lease);
+/* As observer_add_credential(). */
+void tapped_add_credential(struct tapped *tapped, uint64_t lease, const struct finding *finding,
+                           const struct credential_fact *description);
+
 void tapped_begin(struct tapped *tapped, const struct tapped_start *start);
 /* Returns false if the exchange is not known, so that the bytes were not read. */
 bool tapped_read(struct tapped *tapped, uint64_t exchange, struct slice bytes,
@@ -58,8 +71,8 @@ void tapped_conclude(struct tapped *tapped, uint64_t number, const struct tapped
 void tapped_deny_lookup(struct tapped *tapped, const char *name, uint16_t client_port);
 /* Whether the sensor has named the process that made a connection. */
 bool tapped_knows_client(struct tapped *tapped, const struct tapped_route *route);
-/* refusal is NULL if the destination is not allowed. reason may be NULL. */
+/* The outcome's refusal is NULL if the destination is not allowed. */
 void tapped_deny_connection(struct tapped *tapped, const struct tapped_route *route,
-                            const char *refusal, const char *reason);
+                            const struct tapped_outcome *outcome);
 /* Reports a gap for denials and refusals that the proxy could not pass on. */
 void tapped_note_lost(struct tapped *tapped, uint64_t count);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "observe/credentials/homes.h"
+#include "observe/sandboxes/sandboxes.h"
 
 static void announce(const struct actor *actor, const struct credential_fact *fact)
 {
@@ -214,7 +215,9 @@ void credential_add(const struct actor *actor, const struct finding *finding,
     /* The sensor can see the decoy of an issued token before the proxy's word of it is read. */
     if (secret && (!fact.decoy || secret_predates_watch(secret)))
         return;
-    secret = secret ?: secret_new(shared->vault, fact.fingerprint, true);
+    /* What belongs to one lease is a stranger's token in any other. */
+    bool is_for_all = actor->sandbox == sandboxes_only(actor->sandbox->owner);
+    secret = secret ?: secret_new(shared->vault, fact.fingerprint, is_for_all);
     if (!secret_scan_for(secret, finding))
         secret_set_note_crowded(actor->sandbox->secrets);
     if (!secret_set_has(actor->sandbox->secrets, fact.fingerprint) &&

@@ -45,6 +45,8 @@ struct observed_sandbox {
 
 /* Reports FACT_SANDBOX, again if the set-up has changed. */
 void sandbox_announce(struct observed_sandbox *sandbox);
+/* Reports FACT_SANDBOX_END, and frees the sandbox. */
+void sandbox_end(struct observed_sandbox *sandbox);
 void sandbox_set_sealed(struct observed_sandbox *sandbox, bool is_sealed);
 /*
  * Gives the sandbox an epoch that no sandbox has had. Caches of what a variable or a file holds are

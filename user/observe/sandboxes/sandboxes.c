@@ -89,7 +89,18 @@ void sandboxes_each(const struct sandboxes *sandboxes, sandbox_visitor *visit, v
 
 struct observed_sandbox *sandboxes_find(const struct sandboxes *sandboxes, const char *id)
 {
-    return sandboxes->only ?: table_peek(sandboxes->by_id, TEXT_KEY(id));
+    return table_peek(sandboxes->by_id, TEXT_KEY(id)) ?: sandboxes->only;
+}
+
+struct observed_sandbox *sandboxes_add_leased(struct sandboxes *sandboxes, const char *id)
+{
+    id = safe_public(sandboxes->shared, id);
+    if (table_peek(sandboxes->by_id, TEXT_KEY(id)) ||
+        table_count(sandboxes->by_id) >= SANDBOXES_MAX)
+        return NULL;
+    struct observed_sandbox *sandbox = add_sandbox(sandboxes, id, "lease");
+    sandbox->is_sealed = true;
+    return sandbox;
 }
 
 /* The shortest part of a cgroup's path that still yields the id. */
@@ -232,10 +243,19 @@ static bool has_ended(struct observed_sandbox *sandbox, uint64_t boottime)
     return false;
 }
 
+void sandbox_end(struct observed_sandbox *sandbox)
+{
+    const struct observer_shared *shared = sandbox->owner->shared;
+    if (sandbox->is_announced)
+        emit(&(struct actor){.shared = shared, .sandbox = sandbox},
+             &(struct fact){.type = FACT_SANDBOX_END});
+    redactor_check_labels(vault_redactor(shared->vault));
+    table_remove(sandbox->owner->by_id, TEXT_KEY(sandbox->id));
+}
+
 void sandboxes_end_empty(struct sandboxes *sandboxes, uint64_t boottime,
                          sandbox_visitor *before_end, void *context)
 {
-    const struct observer_shared *shared = sandboxes->shared;
     if (sandboxes->only)
         return;
     table_each(entry, sandboxes->by_id) {
@@ -243,10 +263,6 @@ void sandboxes_end_empty(struct sandboxes *sandboxes, uint64_t boottime,
         if (!has_ended(sandbox, boottime))
             continue;
         before_end(sandbox, context);
-        if (sandbox->is_announced)
-            emit(&(struct actor){.shared = shared, .sandbox = sandbox},
-                 &(struct fact){.type = FACT_SANDBOX_END});
-        redactor_check_labels(vault_redactor(shared->vault));
-        table_remove_entry(sandboxes->by_id, entry);
+        sandbox_end(sandbox);
     }
 }

@@ -20,6 +20,8 @@ struct observed_sandbox *sandboxes_of_cgroup(struct sandboxes *sandboxes, uint64
 struct observed_sandbox *sandboxes_of_process(struct sandboxes *sandboxes, pid_t pid);
 /* NULL if it has ended. */
 struct observed_sandbox *sandboxes_find(const struct sandboxes *sandboxes, const char *id);
+/* For a lease of the broker's. NULL if the id is taken or there is no room. */
+struct observed_sandbox *sandboxes_add_leased(struct sandboxes *sandboxes, const char *id);
 void sandboxes_each(const struct sandboxes *sandboxes, sandbox_visitor *visit, void *context);
 
 /* Reports and frees the sandboxes that have been empty for a while. Visits each beforehand. */

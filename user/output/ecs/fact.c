@@ -1,4 +1,5 @@
-/* The records of --events: the fact as a trace has it, and what ECS has fields for. */
+/* The records of --events, and of the broker's audit: the fact as a trace has it, and what ECS has
+ * fields for. */
 #include "output/ecs/fields.h"
 
 #include <inttypes.h>
@@ -29,6 +30,7 @@ static const struct {
     [FACT_SEND] = {"network", "info", "data was sent to an exit"},
     [FACT_SENT] = {"network", "info", "a send ended"},
     [FACT_BLOCK] = {"network", "denied", "a send was blocked"},
+    [FACT_REQUEST] = {"network", "access", "the broker was sent a request"},
     [FACT_GAP] = {"host", "info", "something was lost or not seen"},
     [FACT_END] = {"host", "end", "the watch ended"},
 };
@@ -37,7 +39,7 @@ static const char *outcome_of(const struct fact *fact)
 {
     if (fact->type == FACT_OPEN)
         return fact->read.error ? "failure" : "success";
-    if (fact->type == FACT_CONNECT || fact->type == FACT_SENT)
+    if (fact->type == FACT_CONNECT || fact->type == FACT_SENT || fact->type == FACT_REQUEST)
         return fact->send.error ? "failure" : "success";
     return NULL;
 }
@@ -81,7 +83,9 @@ static void add_send(struct ecs *ecs, const struct send_fact *send)
                                                 .transport = send->transport,
                                                 .tls = send->tls,
                                                 .method = send->method,
-                                                .path = send->path});
+                                                .path = send->path,
+                                                .client = send->client,
+                                                .status = send->status});
 }
 
 static void add_subject(struct ecs *ecs, const struct fact *fact)
@@ -98,6 +102,7 @@ static void add_subject(struct ecs *ecs, const struct fact *fact)
     case FACT_SEND:
     case FACT_SENT:
     case FACT_BLOCK:
+    case FACT_REQUEST:
         return add_send(ecs, &fact->send);
     default:
         return;
@@ -123,6 +128,11 @@ void ecs_fact(struct ecs *ecs, const struct numbered_fact *numbered)
     add_subject(ecs, fact);
 
     ecs_open_own(ecs, fact->sandbox);
-    fact_encode(json, "fact", fact);
+    if (fact->type == FACT_REQUEST) {
+        json_bool(json, "blocked", fact->send.blocked);
+        json_text(json, "refusal", fact->send.refusal);
+    }
+    if (ecs->detail == DETAIL_FULL)
+        fact_encode(json, "fact", fact);
     json_close(json);
 }

@@ -144,9 +144,14 @@ static void add_protocols(struct ecs *ecs, enum exit_type exit, const struct ale
         ecs_nested(ecs, "question", "name", to->domain);
         json_close(json);
     }
-    if (to->method) {
+    if (to->method || to->status) {
         json_open(json, "http");
         ecs_nested(ecs, "request", "method", to->method);
+        if (to->status) {
+            json_open(json, "response");
+            json_unsigned(json, "status_code", to->status);
+            json_close(json);
+        }
         json_close(json);
     }
     ecs_nested(ecs, "url", "path", to->path);
@@ -156,6 +161,8 @@ void ecs_destination(struct ecs *ecs, enum exit_type exit, const struct alert_de
 {
     struct json_writer *json = &ecs->json;
     char address[ADDRESS_TEXT_MAX];
+    if (address_is_set(&to->client))
+        ecs_nested(ecs, "source", "ip", address_format(&to->client, address));
     if (!address_is_set(&to->address) && !to->domain && !to->socket_path)
         return;
 

@@ -1,49 +1,12 @@
 #include "output/helper/exporter.h"
 
-#include <netdb.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
 
 #define REQUEST_MAX 16384
-
-static int listen_on(const struct addrinfo *address)
-{
-    _cleanup_close_ int fd =
-        socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
-        return -errno;
-    return take_fd(fd);
-}
-
-int exporter_listen(int *out, const char *address)
-{
-    _cleanup_free_ char *whole = xformat("%s%s", *address == ':' ? "0.0.0.0" : "", address);
-    uint16_t port = 0;
-    _cleanup_free_ char *host = host_split(whole, &port);
-    if (!host || !port)
-        return log_error(EINVAL, "--metrics %s: expected ADDR:PORT, such as 127.0.0.1:9464",
-                         address);
-
-    /*
-     * Only an address is accepted. A name would need a DNS lookup, and this runs in the privileged
-     * process, which does not talk to the network.
-     */
-    struct addrinfo *found, hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-    _cleanup_free_ char *service = xformat("%u", port);
-    if (getaddrinfo(text_equal(host, "localhost") ? "127.0.0.1" : host, service, &hints, &found))
-        return log_error(EINVAL, "--metrics %s: %s is no IP address", address, host);
-    int fd = listen_on(found);
-    freeaddrinfo(found);
-    if (fd < 0)
-        return log_errno(fd, "cannot serve metrics on %s", address);
-    *out = fd;
-    return 0;
-}
 
 void exporter_init(struct exporter *exporter, int listener)
 {

@@ -24,9 +24,6 @@ struct exporter {
     size_t accepted;
 };
 
-/* Opens a listening socket on the ADDR:PORT that --metrics gave. Errors are logged. */
-int exporter_listen(int *out, const char *address);
-
 void exporter_init(struct exporter *exporter, int listener);
 /* Fills in what to poll for. exporter_step() takes the same array after poll(). */
 void exporter_wants(const struct exporter *exporter, struct pollfd wanted[EXPORTER_FDS]);

@@ -18,6 +18,7 @@
 #include "output/helper/link.h"
 #include "output/helper/spool.h"
 #include "privsep/ipc.h"
+#include "system/listen.h"
 
 /* At the end: the longest wait for the syslog server, whatever deadline the caller gives. */
 #define FINISH_MAX (10 * SECOND)
@@ -101,7 +102,7 @@ int helper_new(struct helper **out, const struct helper_options *options)
     helper->fd = helper->messages = helper->status_file = helper->listener = -1;
     helper->settings.numbers[LINK_FLAGS] =
         (options->lossless ? LINK_LOSSLESS : 0) | (options->metrics ? LINK_SERVES_METRICS : 0);
-    int err = options->metrics ? exporter_listen(&helper->listener, options->metrics) : 0;
+    int err = options->metrics ? tcp_listen(&helper->listener, "--metrics", options->metrics) : 0;
     if (!err && remote)
         err = open_spool(helper, options);
     err = err ?: open_link(helper) ?: start(helper);

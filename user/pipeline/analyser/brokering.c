@@ -4,13 +4,15 @@
 #include "broker/decoy/decoys.h"
 #include "broker/detect/detector.h"
 #include "broker/grants/grants.h"
+#include "pipeline/analyser/leasing.h"
 #include "pipeline/analyser/watch.h"
 
 struct brokering {
     struct watch *watch;
     struct broker_link *link;
     struct tap_detector *detector;
-    struct decoys *decoys;
+    struct decoys *decoys; /* one of these two is NULL */
+    struct leasing *leasing;
     bool is_over; /* the proxy has ended, or has died */
 };
 
@@ -18,6 +20,14 @@ static void on_end(_unused_ struct slice record, void *context)
 {
     struct brokering *brokering = context;
     brokering->is_over = true;
+}
+
+static void on_log(struct slice record, _unused_ void *context)
+{
+    uint8_t level;
+    if (record_take(&record, &level, sizeof(level)))
+        log_line(MIN(level, LOG_LEVEL_ERROR), 0, "%.*s", (int)MIN(record.len, LOG_MESSAGE_MAX),
+                 record.data);
 }
 
 static void start_learning(const struct brokering *brokering, const struct watch_setup *setup)
@@ -39,6 +49,7 @@ struct brokering *brokering_new(struct watch *watch)
     brokering->link = broker_link_new(take_fd(setup->proxy.link));
     brokering->detector = tap_detector_new(brokering->link, watch->engine);
     broker_link_handle(brokering->link, RECORD_END, on_end, brokering);
+    broker_link_handle(brokering->link, RECORD_LOG, on_log, NULL);
     if (setup->learner)
         start_learning(brokering, setup);
     return brokering;
@@ -50,6 +61,7 @@ void brokering_free(struct brokering **brokering)
     if (!taken)
         return;
     decoys_free(&taken->decoys);
+    leasing_free(&taken->leasing);
     tap_detector_free(&taken->detector);
     broker_link_free(&taken->link);
     free(taken);
@@ -58,6 +70,12 @@ void brokering_free(struct brokering **brokering)
 const struct egress_control *brokering_egress_control(const struct brokering *brokering)
 {
     return tap_detector_egress_control(brokering->detector);
+}
+
+struct leasing *brokering_serve_leases(struct brokering *brokering)
+{
+    tap_detector_start(brokering->detector, brokering->watch->observer);
+    return brokering->leasing = leasing_new(brokering->watch, brokering->link);
 }
 
 void brokering_expect_secrets(struct brokering *brokering)
@@ -107,7 +125,8 @@ struct pollfd brokering_plan_wait(struct brokering *brokering)
 static void give_up(struct brokering *brokering, const char *how)
 {
     brokering->is_over = true;
-    log_warning("%s, so the command has no network from here on", how);
+    log_warning("%s, so %s from here on", how,
+                brokering->leasing ? "no lease is served" : "the command has no network");
     watch_add_gap(brokering->watch, "proxy_died", how);
 }
 
@@ -131,6 +150,6 @@ void brokering_work(struct brokering *brokering)
 
 void brokering_tick(struct brokering *brokering)
 {
-    if (brokering)
+    if (brokering && brokering->decoys)
         decoys_tick(brokering->decoys);
 }

@@ -1,4 +1,5 @@
-/* The analyser's part in --broker: it issues the decoys, and judges what the proxy sends it. */
+/* The analyser's end of the proxy: it judges what the proxy sends, and issues the decoys of `run`.
+ */
 #pragma once
 
 #include <poll.h>
@@ -6,6 +7,7 @@
 #include "observe/common/egress.h"
 
 struct brokering;
+struct leasing;
 struct watch;
 
 /* Takes the link from the watch's setup. Call it once the watch has its engine. */
@@ -13,7 +15,10 @@ struct brokering *brokering_new(struct watch *watch);
 void brokering_free(struct brokering **brokering);
 const struct egress_control *brokering_egress_control(const struct brokering *brokering);
 
-/* These two come before and after observer_prepare(). Errors are logged. */
+/* For `credtrace broker`, once the watch has its observer. The brokering owns the result. */
+struct leasing *brokering_serve_leases(struct brokering *brokering);
+
+/* For `run`: these two come before and after observer_prepare(). Errors are logged. */
 void brokering_expect_secrets(struct brokering *brokering);
 int brokering_issue_decoys(struct brokering *brokering);
 

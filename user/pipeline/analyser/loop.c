@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "pipeline/analyser/leasing.h"
+#include "pipeline/analyser/requests.h"
 #include "pipeline/analyser/unset_secrets.h"
 
 /* How often the clock advances during a flood of events, when the queue is never empty. */
@@ -64,7 +66,10 @@ static void do_periodic_work(struct watch *watch)
     struct table_use tables[TABLE_NAMES_MAX];
     size_t count = table_usage(tables);
     count += sensor->source->table_usage(sensor, tables + count, TABLE_NAMES_MAX - count);
-    struct health health = {watch->events, watch->lag, {tables, count}};
+    struct health health = {watch->events,
+                            watch->lag,
+                            {tables, count},
+                            watch->leasing ? leasing_health(watch->leasing) : NULL};
     output_tick(watch->output, &health);
     watch->lag = 0;
     brokering_tick(watch->brokering);
@@ -137,26 +142,6 @@ static int milliseconds_to_sleep(const struct watch *watch)
     return MIN(left / MILLISECOND + 1, SENSOR_POLL_MS);
 }
 
-static cJSON *describe(const char *sandbox, bool revokes, void *context)
-{
-    const struct watch *watch = context;
-    cJSON *reply = cJSON_CreateObject();
-    if (revokes && text_equal(sandbox, watch->setup->sandbox) && watch->brokering) {
-        int closed = brokering_revoke(watch->brokering);
-        if (closed >= 0)
-            cJSON_AddNumberToObject(reply, "closed", closed);
-    }
-    cJSON_AddBoolToObject(reply, "job", watch->setup->plan.job);
-    if (watch->setup->sandbox)
-        cJSON_AddStringToObject(reply, "id", watch->setup->sandbox);
-    /* One sandbox for the whole watch has the watch's cgroup, or none of its own. */
-    const char *cgroup = watch->setup->sandbox ? watch->setup->plan.cgroup ?: "" : NULL;
-    if (sandbox)
-        cJSON_AddItemToObject(reply, "sandbox",
-                              live_sandboxes_describe(watch->live, sandbox, cgroup, watch->engine));
-    return reply;
-}
-
 void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int milliseconds)
 {
     struct pollfd sources[WATCH_OTHERS_MAX + 3];
@@ -170,7 +155,7 @@ void watch_wait(struct watch *watch, struct pollfd *others, size_t count, int mi
     memcpy(others, sources, count * sizeof(*others));
     /* Events are handled first, so that the reply covers what happened before the request. */
     if (sources[count].revents && !drain(watch))
-        control_serve(watch->setup->control, watch->setup->plan.job, describe, watch);
+        requests_serve_one(watch);
 }
 
 static void report_unset_secrets(struct watch *watch)

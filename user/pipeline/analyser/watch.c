@@ -143,7 +143,7 @@ static void emit_start(struct watch *watch)
                   .host = buffer_text(&host),
                   .id = setup->id,
                   .enforce = setup->config->enforce,
-                  .broker = setup->config->broker},
+                  .broker = setup->config->broker || setup->plan.lease_sources},
     };
     watch_emit(watch, &fact);
     emit_rules(watch, setup->ruleset);
@@ -187,8 +187,10 @@ int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_
         return err;
     emit_start(watch);
     repeat_warnings(setup->ruleset->rules);
-    if (setup->ruleset->rules->grants.count && !setup->config->broker)
-        log_warning("grants narrow requests only under run --broker: here, they only allow their "
+    if (setup->plan.lease_sources && watch->brokering)
+        watch->leasing = brokering_serve_leases(watch->brokering);
+    if (setup->ruleset->rules->grants.count && !setup->config->broker && !setup->plan.lease_sources)
+        log_warning("grants narrow requests only under a broker: here, they only allow their "
                     "hosts");
     return setup->plan.caller ? learn_from_caller(watch, setup->plan.caller) : 0;
 }

@@ -27,8 +27,9 @@ struct watch {
     struct observer *observer;
     struct engine *engine;
     struct output *output;
-    struct gate *gate; /* these three may be NULL */
+    struct gate *gate; /* these four may be NULL */
     struct brokering *brokering;
+    struct leasing *leasing;
     struct trace_writer *recorder;
     struct live_sandboxes *live;
     struct strings unset_secrets; /* see unset.h */

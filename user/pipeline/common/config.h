@@ -19,6 +19,7 @@ struct watch_config {
     struct fail_on fail_on;
     const char *learn;
     const char *record;
+    uint64_t heartbeat; /* becomes the output's in a daemon */
 
     enum sensor_choice sensor;
     const char *sandbox;

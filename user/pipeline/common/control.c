@@ -14,7 +14,7 @@
 #define TEMPORARY_SUFFIX ".new"
 #define ABSTRACT_PREFIX "@credtrace-control-"
 #define SOCKET_TABLE_MAX ((size_t)64 << 20)
-#define REQUEST_MAX 4096
+#define REQUEST_MAX 65536
 #define REPLY_MAX ((size_t)64 << 20)
 /*
  * A request must come quickly, because the analyser handles no events while it reads one. A reply
@@ -55,16 +55,16 @@ static void set_timeout(int fd, struct timeval timeout)
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
 
-static int send_message(int fd, const cJSON *message)
+int control_send(int connection, const cJSON *message)
 {
     _cleanup_free_ char *text = cJSON_PrintUnformatted(message);
     for (size_t at = 0, len = strlen(text); at < len;) {
-        ssize_t sent = send(fd, text + at, len - at, MSG_NOSIGNAL);
+        ssize_t sent = send(connection, text + at, len - at, MSG_NOSIGNAL);
         if (sent < 0)
             return -errno;
         at += sent;
     }
-    return shutdown(fd, SHUT_WR) ? -errno : 0;
+    return shutdown(connection, SHUT_WR) ? -errno : 0;
 }
 
 static int receive_message(int fd, size_t limit, cJSON **message)
@@ -155,32 +155,22 @@ void control_free(struct control **control)
     free(taken);
 }
 
-void control_serve(struct control *control, bool may_stop, control_describer *describe,
-                   void *context)
+int control_accept(struct control *control, cJSON **request)
 {
     _cleanup_close_ int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
-    if (fd < 0 || !peer_is_trusted(fd, control->owner))
-        return;
+    if (fd < 0)
+        return -errno;
+    if (!peer_is_trusted(fd, control->owner))
+        return -EPERM;
     set_timeout(fd, REQUEST_TIMEOUT);
-    _cleanup_(json_free) cJSON *request = NULL;
-    if (receive_message(fd, REQUEST_MAX, &request))
-        return;
-
-    const char *ask = json_get_text(request, "ask");
-    if (text_equal(ask, "stop") && may_stop && control->stopper < 0) {
-        control->stopper = take_fd(fd);
-    } else if (text_equal(ask, "describe") || text_equal(ask, "revoke")) {
-        _cleanup_(json_free) cJSON *reply =
-            describe(json_get_text(request, "sandbox"), text_equal(ask, "revoke"), context);
-        send_message(fd, reply);
-    }
+    return receive_message(fd, REQUEST_MAX, request) ?: take_fd(fd);
 }
 
 void control_answer_stop(struct control *control, int stopper, const cJSON *reply)
 {
     unlink(control->path);
     set_timeout(stopper, REPLY_TIMEOUT);
-    send_message(stopper, reply);
+    control_send(stopper, reply);
 }
 
 int control_list(const char *directory, struct strings *paths)
@@ -204,20 +194,34 @@ void control_list_abstract(struct strings *paths)
     }
 }
 
-int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **reply)
+cJSON *control_request_new(const char *ask, const char *sandbox)
+{
+    cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "ask", ask);
+    if (sandbox)
+        cJSON_AddStringToObject(request, "sandbox", sandbox);
+    return request;
+}
+
+static int exchange(const char *path, bool with_any_user, const cJSON *request, cJSON **reply)
 {
     _cleanup_close_ int fd = open_socket(path, 0, connect);
     if (fd < 0)
         return fd == -ENOENT ? -ECONNREFUSED : fd;
-    bool asks_any_user = !geteuid() && text_starts_with(path, ABSTRACT_PREFIX);
-    if (!asks_any_user && !peer_is_trusted(fd, geteuid()))
+    if (!with_any_user && !peer_is_trusted(fd, geteuid()))
         return -EPERM;
     set_timeout(fd, REPLY_TIMEOUT);
-
-    _cleanup_(json_free) cJSON *request = cJSON_CreateObject();
-    cJSON_AddStringToObject(request, "ask", ask);
-    if (sandbox)
-        cJSON_AddStringToObject(request, "sandbox", sandbox);
-    int err = send_message(fd, request) ?: receive_message(fd, REPLY_MAX, reply);
+    int err = control_send(fd, request) ?: receive_message(fd, REPLY_MAX, reply);
     return err == -EAGAIN ? -ETIMEDOUT : err;
+}
+
+int control_ask(const char *path, const char *ask, const char *sandbox, cJSON **reply)
+{
+    _cleanup_(json_free) cJSON *request = control_request_new(ask, sandbox);
+    return exchange(path, !geteuid() && text_starts_with(path, ABSTRACT_PREFIX), request, reply);
+}
+
+int control_ask_anyone(const char *path, const cJSON *request, cJSON **reply)
+{
+    return exchange(path, true, request, reply);
 }

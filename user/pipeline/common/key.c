@@ -1,6 +1,5 @@
 #include "pipeline/common/key.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <sodium.h>
 #include <sys/stat.h>
@@ -8,24 +7,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "system/private_file.h"
 
 #define KEY_FILE_MIN 16
 #define KEY_FILE_MAX 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-void trim_pasted(struct buffer *text)
-{
-    if (text_starts_with(buffer_text(text), BYTE_ORDER_MARK))
-        buffer_drop_front(text, strlen(BYTE_ORDER_MARK));
-    buffer_drop_front(text, strspn(buffer_text(text), " \t\r\n"));
-    while (text->len && isspace((unsigned char)text->data[text->len - 1]))
-        buffer_truncate(text, text->len - 1);
-}
-
-/*
- * Writes a temporary file and links it into place, so that the key appears whole or not at all. If
- * two monitors race, both use the key that was linked first.
- */
 static int create_key_file(const char *path)
 {
     uint8_t random[FINGERPRINT_KEY_SIZE];
@@ -34,16 +20,10 @@ static int create_key_file(const char *path)
     sodium_bin2hex(hex, sizeof(hex), random, sizeof(random));
     hex[sizeof(hex) - 1] = '\n';
 
-    _cleanup_free_ char *temporary = xformat("%s.XXXXXX", path);
-    _cleanup_close_ int fd = mkostemp(temporary, O_CLOEXEC);
-    bool failed = fd < 0 || write(fd, hex, sizeof(hex)) != sizeof(hex) || fsync(fd) ||
-                  (link(temporary, path) && errno != EEXIST);
-    int err = failed ? log_errno(errno, "cannot create fingerprint key %s", path) : 0;
-    if (fd >= 0)
-        unlink(temporary);
+    int err = private_file_create(path, (struct slice){hex, sizeof(hex)});
     sodium_memzero(random, sizeof(random));
     sodium_memzero(hex, sizeof(hex));
-    return err;
+    return err ? log_errno(err, "cannot create fingerprint key %s", path) : 0;
 }
 
 int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE])

@@ -24,6 +24,3 @@ int key_file_read(const struct key_file *file, uint8_t key[FINGERPRINT_KEY_SIZE]
  */
 int key_for_watch(const struct key_file *file, int store, uint8_t key[FINGERPRINT_KEY_SIZE]);
 void key_file_close(struct key_file *file);
-
-/* Takes off what editors and shells put around a value: a byte order mark and white space. */
-void trim_pasted(struct buffer *text);

@@ -1,6 +1,7 @@
 #include "pipeline/common/ruleset.h"
 
 #include "base/json.h"
+#include "base/text.h"
 
 static cJSON *kind_of_variable(const char *variable)
 {
@@ -57,6 +58,36 @@ static char *flags_as_rule_file(const struct rule_sources *sources)
     return cJSON_PrintUnformatted(file);
 }
 
+static cJSON *file_of_source(const struct credential_source *source)
+{
+    const char *path = source->secret.file;
+    cJSON *file = cJSON_CreateObject();
+    cJSON_AddStringToObject(file, "path", text_starts_with(path, "~/") ? path + 2 : path);
+    cJSON_AddStringToObject(file, "format", source->method == METHOD_GITHUB_APP ? "key" : "token");
+    return file;
+}
+
+/* What a source reads is a credential too. So a watch knows it, and a sandbox gets a decoy of it.
+ */
+static char *sources_as_rule_file(const struct rules *rules)
+{
+    _cleanup_(json_free) cJSON *file = cJSON_CreateObject();
+    cJSON_AddNumberToObject(file, "version", 1);
+    cJSON *kind = cJSON_AddObjectToObject(file, "credentials");
+    cJSON_AddStringToObject(kind, "kind", SOURCE_SECRET_KIND);
+    cJSON_AddStringToObject(kind, "title", "a secret of one of the broker's sources");
+    cJSON_AddTrueToObject(kind, "any_shape");
+    cJSON *variables = cJSON_AddArrayToObject(kind, "env");
+    cJSON *files = cJSON_AddArrayToObject(kind, "files");
+    array_each(source, &rules->sources) {
+        if (source->secret.env)
+            cJSON_AddItemToArray(variables, cJSON_CreateString(source->secret.env));
+        if (source->secret.file)
+            cJSON_AddItemToArray(files, file_of_source(source));
+    }
+    return variables->child || files->child ? cJSON_PrintUnformatted(file) : NULL;
+}
+
 static int add_text(struct rules *rules, const char *name, const char *json)
 {
     return json && *json ? rules_add_text(rules, name, json, strlen(json)) : 0;
@@ -93,6 +124,8 @@ int ruleset_new_with(struct ruleset **out, const struct rule_sources *sources,
     err = add_text(set->rules, "the flags in the trace", recorded->flags);
     err = err ?: add_text(set->rules, "--allow and --secret-env", set->flags);
     err = err ?: add_text(set->rules, "the rule file on trial", trial);
+    _cleanup_free_ char *of_sources = sources_as_rule_file(set->rules);
+    err = err ?: add_text(set->rules, "the secrets of \"sources\"", of_sources);
     err = err ?: rules_finish(set->rules);
     if (!err)
         *out = take_ptr(set);

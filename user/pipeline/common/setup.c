@@ -61,6 +61,10 @@ static int open_sensor(struct watch_setup *setup)
 {
     const struct watch_config *config = setup->config;
     struct watch_plan *plan = &setup->plan;
+    if (plan->lease_sources) {
+        setup->sensor = idle_sensor_new();
+        return 0;
+    }
     bool enforces = config_filters_in_kernel(config);
     if (config->sensor == SENSOR_PRELOAD && enforces)
         return log_error(EINVAL, "--enforce needs the eBPF sensor: a program can step around the "
@@ -98,16 +102,16 @@ static int open_sensor(struct watch_setup *setup)
     return preload_sensor_new(&setup->sensor, &options);
 }
 
-/* Only a job cannot do without it: nothing else could end one with a verdict. */
+/* Without it, nothing could end a job with a verdict, or ask `credtrace broker` for a lease. */
 static int open_control(struct watch_setup *setup)
 {
     const char *directory = setup->config->runtime_directory;
-    bool is_revocable = setup->sensor->in_kernel || setup->config->broker;
+    bool is_revocable = setup->sensor->in_kernel || setup->proxy.worker.pid;
     int err = is_revocable ? control_new(&setup->control, directory, setup->id) : 0;
     if (err && setup->config->broker)
         err = control_new_abstract(&setup->control, setup->id);
-    if (err && setup->plan.job)
-        return log_errno(err, "cannot listen in %s", directory);
+    if (err && (setup->plan.job || setup->plan.lease_sources))
+        return log_errno(err, "--runtime-dir: cannot listen in %s", directory);
     if (err)
         log_line(setup->sandbox ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, -err,
                  "'credtrace revoke' will not find this watch: cannot listen in %s", directory);
@@ -117,8 +121,20 @@ static int open_control(struct watch_setup *setup)
 static int start_proxy(struct watch_setup *setup)
 {
     const struct caller *caller = setup->plan.caller;
-    struct proxy_settings settings = {&setup->ruleset->rules->documents, &caller->environment,
-                                      caller->uid, caller->gid, setup->config->learn != NULL};
+    struct proxy_settings settings = {
+        .rules = setup->ruleset->rules,
+        .caller = {setup->plan.lease_sources, true, .uid = geteuid(), .gid = getegid()},
+        .learns = setup->config->learn != NULL,
+    };
+    if (caller)
+        settings.caller = (struct source_settings){
+            .environment = &caller->environment,
+            .changes_user = caller->other_identity,
+            .uid = caller->uid,
+            .gid = caller->gid,
+            .groups = caller->groups.items,
+            .group_count = caller->groups.count,
+        };
     return proxy_process_start(&setup->proxy, &settings);
 }
 
@@ -139,9 +155,10 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
         look_up_allowed_names(setup);
 
     int err = overwrite_check(config, NULL, (struct named_path){0});
-    if (!err && config->broker)
+    if (!err && (config->broker || plan->lease_sources))
         err = start_proxy(setup);
-    err = err ?: inspector_new(&setup->inspector, on_death, context);
+    if (!err && !plan->lease_sources)
+        err = inspector_new(&setup->inspector, on_death, context);
     err = err ?: open_files(setup) ?: open_key(setup) ?: open_sensor(setup) ?: open_control(setup);
     if (err || !config->enforce)
         return err;

@@ -20,9 +20,9 @@
 
 #define WATCH_ID_LEN 16
 
-/* What differs between `run` and `monitor`. */
+/* What differs between `run`, `monitor` and `broker`. */
 struct watch_plan {
-    const char *mode; /* "run" or "monitor" */
+    const char *mode; /* the name of that command */
     enum sensor_scope scope;
     pid_t parent; /* these two are as in struct sensor_options */
     const char *cgroup;
@@ -32,6 +32,8 @@ struct watch_plan {
     char *const *command;        /* the arguments of `run`, or NULL */
     const char *executable;      /* the path that its first argument leads to, or NULL */
     bool job;                    /* `credtrace stop` may end it */
+    /* Only `credtrace broker` has these: the variables that its credentials come from. */
+    const struct strings *lease_sources;
 };
 
 struct watch_setup {
@@ -45,7 +47,7 @@ struct watch_setup {
     struct key_file key;
     int key_store; /* see key_for_watch(). The supervisor never reads it */
     struct output_links links;
-    struct learner *learner; /* these four may be NULL */
+    struct learner *learner; /* these five may be NULL */
     struct rolling *rolling;
     struct control *control;
     struct enforcer *enforcer;
@@ -53,8 +55,8 @@ struct watch_setup {
     struct sensor *sensor;
     named_peer_list peers; /* that connections from before the watch may go on to */
     struct relay relay;
-    struct proxy_process proxy; /* these two are for --broker */
-    struct sandbox_view view;   /* filled by the time that supervisor_start() returns */
+    struct proxy_process proxy; /* for `run --broker` and `credtrace broker` */
+    struct sandbox_view view;   /* for the first: filled once supervisor_start() returns */
 };
 
 /*

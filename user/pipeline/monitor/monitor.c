@@ -1,22 +1,14 @@
 #include "pipeline/monitor/monitor.h"
 
-#include <malloc.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "pipeline/monitor/job.h"
-#include "pipeline/monitor/notify.h"
+#include "pipeline/supervisor/daemon.h"
 #include "pipeline/supervisor/privilege.h"
-#include "pipeline/supervisor/signals.h"
-#include "pipeline/supervisor/supervisor.h"
 #include "system/cgroup.h"
-
-/*
- * Blocks this large go back to the kernel when freed. Left to itself glibc raises the size, and the
- * copies made for each saved trace would then stay in the heap.
- */
-#define LARGE_BLOCK (256 << 10)
 
 struct monitor {
     struct watch_config config;
@@ -25,17 +17,15 @@ struct monitor {
     struct ruleset *ruleset; /* until the supervisor takes it */
     struct caller caller;    /* of a job */
     struct job job;
-    struct supervisor *supervisor;
-    int signals;
+    struct daemon daemon;
 };
 
 static void monitor_free(struct monitor *monitor)
 {
-    supervisor_free(&monitor->supervisor);
+    daemon_free(&monitor->daemon);
     ruleset_free(&monitor->ruleset);
     caller_free(&monitor->caller);
     job_free(&monitor->job);
-    close_fd(&monitor->signals);
     free(monitor->absolute_cgroup);
 }
 
@@ -100,14 +90,12 @@ static struct watch_plan make_plan(const struct monitor *monitor)
 
 static int attach(struct monitor *monitor)
 {
-    monitor->signals = signals_take();
-    if (monitor->signals < 0)
-        return monitor->signals;
+    struct daemon *daemon = &monitor->daemon;
     struct watch_plan plan = make_plan(monitor);
     privilege_raise_priority();
-    int err = privilege_reduce_for_monitor(&monitor->config);
-    err = err ?: supervisor_new(&monitor->supervisor, &monitor->config, &plan, &monitor->ruleset);
-    return err ?: supervisor_start(monitor->supervisor, &(struct strings){0});
+    int err = daemon_prepare(daemon) ?: privilege_reduce_for_monitor(&monitor->config);
+    err = err ?: supervisor_new(&daemon->supervisor, &monitor->config, &plan, &monitor->ruleset);
+    return err ?: supervisor_start(daemon->supervisor, &(struct strings){0});
 }
 
 static void announce(struct monitor *monitor)
@@ -116,49 +104,19 @@ static void announce(struct monitor *monitor)
         log_note("watching what process %d starts", monitor->options.runner);
     else
         log_note("watching %s", monitor->options.cgroup ?: "this host");
-    /* The step that waits for a job's monitor prints the text so far. */
-    supervisor_ask(monitor->supervisor, (struct ipc_message){.type = ORDER_DRAIN_OUTPUT});
-    notify_send("READY=1");
+    daemon_announce(&monitor->daemon);
     job_announce(&monitor->job);
 }
 
-static void reload(struct supervisor *supervisor)
+static bool is_over(struct daemon *daemon)
 {
-    notify_send("RELOADING=1");
-    notify_send(supervisor_reload(supervisor)
-                    ? "READY=1\nSTATUS=The new rules are broken; using the old ones"
-                    : "READY=1\nSTATUS=");
-}
-
-/* Returns whether a signal asked for the end. */
-static bool handle_signals(struct monitor *monitor)
-{
-    for (struct signalfd_siginfo signal; signals_next(monitor->signals, &signal);) {
-        if (signal.ssi_signo == SIGHUP)
-            reload(monitor->supervisor);
-        else if (signal_asks_to_end(signal.ssi_signo))
-            return true;
-    }
-    return false;
-}
-
-/* The service manager's watchdog hears from the supervisor only while the analyser gets on. */
-static void keep_watch(struct monitor *monitor)
-{
-    const struct analyser_link *analyser = &monitor->supervisor->analyser;
-    for (uint64_t rounds = 0; analyser->stopper < 0 && !runner_is_gone(&monitor->options);) {
-        if (supervisor_step(monitor->supervisor, monitor->signals) && handle_signals(monitor))
-            return;
-        if (analyser->progress->rounds != rounds)
-            notify_alive();
-        rounds = analyser->progress->rounds;
-    }
+    const struct monitor *monitor = container_of(daemon, struct monitor, daemon);
+    return daemon->supervisor->analyser.stopper >= 0 || runner_is_gone(&monitor->options);
 }
 
 static int conclude(struct monitor *monitor)
 {
-    struct supervisor *supervisor = monitor->supervisor;
-    notify_send("STOPPING=1");
+    struct supervisor *supervisor = monitor->daemon.supervisor;
     int err = supervisor_finish(supervisor, -1);
     struct job_result result = {.findings = supervisor->analyser.progress->findings,
                                 .trouble = err};
@@ -173,9 +131,9 @@ static int conclude(struct monitor *monitor)
 int monitor_watch(const struct watch_config *config, const struct monitor_options *options)
 {
     _cleanup_(monitor_free) struct monitor monitor = {*config, *options, .job = NO_JOB,
-                                                      .signals = -1};
+                                                      .daemon = {.signals = -1, is_over}};
     monitor.config.output.append = !options->job;
-    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    monitor.config.output.heartbeat = config->heartbeat;
     int err = check_scope(&monitor) ?: ruleset_new(&monitor.ruleset, &config->rules, NULL);
     if (!err && options->job)
         err = detach_job(&monitor);
@@ -185,6 +143,6 @@ int monitor_watch(const struct watch_config *config, const struct monitor_option
     if (err)
         return err;
     announce(&monitor);
-    keep_watch(&monitor);
+    daemon_run(&monitor.daemon);
     return conclude(&monitor);
 }

@@ -8,6 +8,7 @@
 #include "broker/net/network.h"
 #include "preload/core/variables.h"
 #include "preload/protocol.h"
+#include "secrets/decoy_list.h"
 
 #define SSH_INCLUDES "/etc/{ssh/ssh_config.d/*.conf,crypto-policies/back-ends/openssh.config}"
 #define SSH_INCLUDE_MAX (1 << 20)
@@ -19,11 +20,27 @@ int brokered_begin(struct launch *launch, const struct watch_setup *setup)
     return broker_sandbox_new(&launch->sandbox, &loopback);
 }
 
-static int connect_proxy(struct broker_sandbox *sandbox, struct proxy_process *proxy)
+/* A variable that a source of the rules names gets that source's decoy. */
+static void show_sources(struct sandbox_view *view, const struct strings *variables)
+{
+    array_each(variable, variables) {
+        strings_add(&view->variables, *variable);
+        struct slice decoy = slice_of(*variable);
+        slice_cut(&decoy, '=');
+        array_each(file, &view->files) {
+            if (text_equal(file->path, DECOY_LIST_PATH))
+                decoy_list_add(&file->text, decoy);
+        }
+    }
+}
+
+static int connect_proxy(struct broker_sandbox *sandbox, struct watch_setup *setup)
 {
     fd_list sockets = {0};
-    int err =
-        broker_sandbox_await_network(sandbox, &sockets) ?: proxy_process_serve(proxy, &sockets);
+    _cleanup_(strings_free) struct strings variables = {0};
+    int err = broker_sandbox_await_network(sandbox, &sockets)
+                  ?: proxy_process_serve(&setup->proxy, &sockets, setup->sandbox, &variables);
+    show_sources(&setup->view, &variables);
     array_each(socket, &sockets)
         close_fd(socket);
     array_free(&sockets);
@@ -189,7 +206,7 @@ int brokered_finish(struct launch *launch, struct watch_setup *setup)
         return log_error(EPROTO, "the analyser made no decoys, so the command was not started");
     _cleanup_(buffer_free) struct buffer certificate = {0};
     int err = proxy_process_await_certificate(&setup->proxy, &certificate)
-                  ?: connect_proxy(launch->sandbox, &setup->proxy);
+                  ?: connect_proxy(launch->sandbox, setup);
     if (err)
         return err;
     size_t decoy_files = view->files.count;

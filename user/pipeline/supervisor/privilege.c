@@ -72,12 +72,20 @@ static int keep_only(uint64_t kept)
     return err ? log_errno(err, "cannot give up privilege") : 0;
 }
 
+static int keep_with_outputs(uint64_t needed, const struct watch_config *config)
+{
+    bool suffice = capabilities_suffice(needed, can_write_outputs, config);
+    return keep_only(needed | (suffice ? 0 : CAPABILITY(CAP_DAC_OVERRIDE)));
+}
+
 int privilege_reduce_for_monitor(const struct watch_config *config)
 {
-    uint64_t needed = TO_LOOK | TO_SUPERVISE | needed_for_ebpf(config);
-    if (!capabilities_suffice(needed, can_write_outputs, config))
-        needed |= CAPABILITY(CAP_DAC_OVERRIDE);
-    return keep_only(needed);
+    return keep_with_outputs(TO_LOOK | TO_SUPERVISE | needed_for_ebpf(config), config);
+}
+
+int privilege_reduce_for_broker(const struct watch_config *config)
+{
+    return keep_with_outputs(TO_SUPERVISE, config);
 }
 
 int privilege_reduce_for_run(const struct watch_config *config, bool uses_ebpf)

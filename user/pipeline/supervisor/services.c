@@ -23,11 +23,13 @@ static enum outfile_permission permit_output(const char *path, const void *conte
 
 void services_offer_all(struct watch_setup *setup)
 {
-    /* To read what watched code reads. */
-    untrusted_offer_services();
-    user_files_offer_services();
-    proc_offer_services();
-    cgroup_offer_services();
+    /* To read what watched code reads. That of `credtrace broker` is on other machines. */
+    if (!setup->plan.lease_sources) {
+        untrusted_offer_services();
+        user_files_offer_services();
+        proc_offer_services();
+        cgroup_offer_services();
+    }
 
     if (setup->config->broker) {
         sandbox_view_offer_service(&setup->view);

@@ -156,7 +156,8 @@ static void do_upkeep(struct supervisor *supervisor)
 {
     const struct watch_setup *setup = &supervisor->setup;
     setup->sensor->loader->maintain(setup->sensor);
-    inspector_work(setup->inspector);
+    if (setup->inspector)
+        inspector_work(setup->inspector);
     revive_helper(supervisor);
     if (supervisor->phases)
         end_stalled_analyser(supervisor);
@@ -165,6 +166,7 @@ static void do_upkeep(struct supervisor *supervisor)
 
 bool supervisor_step(struct supervisor *supervisor, int fd)
 {
+    struct inspector *inspector = supervisor->setup.inspector;
     enum {
         OTHER,
         INSPECTOR,
@@ -173,7 +175,7 @@ bool supervisor_step(struct supervisor *supervisor, int fd)
     };
     struct pollfd sources[ANALYSER + ANALYSER_LINK_FDS] = {
         [OTHER] = {fd, POLLIN, 0},
-        [INSPECTOR] = {inspector_fd(supervisor->setup.inspector), POLLIN, 0},
+        [INSPECTOR] = {inspector ? inspector_fd(inspector) : -1, POLLIN, 0},
         [HELPER] = {helper_watch_fd(supervisor->setup.links.helper), POLLIN, 0},
     };
     analyser_link_plan_wait(&supervisor->analyser, sources + ANALYSER);
@@ -181,7 +183,7 @@ bool supervisor_step(struct supervisor *supervisor, int fd)
 
     tend_analyser(supervisor, sources + ANALYSER);
     if (sources[INSPECTOR].revents)
-        inspector_work(supervisor->setup.inspector);
+        inspector_work(inspector);
     if (sources[HELPER].revents)
         revive_helper(supervisor);
     if (clock_read(CLOCK_MONOTONIC) >= supervisor->upkeep_due)
@@ -231,7 +233,7 @@ int supervisor_start(struct supervisor *supervisor, struct strings *environment)
 {
     struct watch_setup *setup = &supervisor->setup;
     struct sensor *sensor = setup->sensor;
-    int err = inspector_await_start(setup->inspector);
+    int err = setup->inspector ? inspector_await_start(setup->inspector) : 0;
     if (err)
         return err;
     sensor->loader->prepare(sensor, environment);
@@ -246,29 +248,19 @@ int supervisor_start(struct supervisor *supervisor, struct strings *environment)
     return 0;
 }
 
-int supervisor_reload(struct supervisor *supervisor)
+int supervisor_set_rules(struct supervisor *supervisor, struct ruleset **ruleset)
 {
     struct watch_setup *setup = &supervisor->setup;
-    analyser_link_send(&supervisor->analyser, (struct ipc_message){.type = ORDER_REOPEN});
-    struct ruleset *next;
-    int err = ruleset_new(&next, &setup->config->rules, NULL);
-    if (err) {
-        log_warning("the rules were not reloaded: the old ones stay in force");
-        return err;
-    }
     ruleset_free(&setup->ruleset);
-    setup->ruleset = next;
+    setup->ruleset = take_ptr(*ruleset);
 
     struct ipc_message order = {.type = ORDER_RELOAD};
-    struct rules_fact loaded = ruleset_fact(next);
+    struct rules_fact loaded = ruleset_fact(setup->ruleset);
     array_each(text, &loaded.files)
         ipc_add_string(&order, *text);
     /* An analyser that dies first is followed by one that inherits the new rules. */
-    err = supervisor_ask(supervisor, order);
-    if (err && err != -ECHILD)
-        return err;
-    log_note("reloaded the rules");
-    return 0;
+    int err = supervisor_ask(supervisor, order);
+    return err == -ECHILD ? 0 : err;
 }
 
 int supervisor_finish(struct supervisor *supervisor, int status)

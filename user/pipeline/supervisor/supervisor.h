@@ -43,5 +43,5 @@ void supervisor_enter_phase(struct supervisor *supervisor, enum order phase);
 int supervisor_ask(struct supervisor *supervisor, struct ipc_message order);
 /* Says that something was not seen, which keeps the verdict from being clean. */
 void supervisor_add_gap(struct supervisor *supervisor, const char *cause, const char *detail);
-/* Reads the rules anew and reopens the files. Broken rules leave the old ones in force. */
-int supervisor_reload(struct supervisor *supervisor);
+/* Takes the ruleset over, and has the analyser go by it. */
+int supervisor_set_rules(struct supervisor *supervisor, struct ruleset **ruleset);

@@ -5,7 +5,11 @@
 #include "broker/http/upstream/upstream.h"
 #include "broker/http/wire/tunnel.h"
 #include "broker/net/dial.h"
+#include "broker/net/policy.h"
+#include "broker/tap/records.h"
 
+const struct refusal not_leased = {403, CAUSE_NOT_ALLOWED, "This lease has no grant for the host.",
+                                   0};
 static const struct refusal too_many = {503, "busy",
                                         "The sandbox has too many requests in progress.", 1};
 
@@ -83,6 +87,10 @@ void client_exchange_start(struct chain_end *end, const struct refusal *fault)
     struct exchange *exchange = end->filter.exchange;
     if (!fault && exchange->kind != EXCHANGE_RELAY)
         fault = admission_check(exchange);
+    /* A reload may have taken the host away since its connection was made. */
+    if (!fault && exchange->session->parent &&
+        !policy_allows_host(exchange->session, exchange->route.host, exchange->route.port))
+        fault = &not_leased;
     if (!fault && exchange->session->transports->exchange_count > EXCHANGES_MAX)
         fault = &too_many;
     if (fault)
@@ -104,7 +112,7 @@ void client_relay(struct peer_transport *transport, const struct route *route,
 
 bool route_is_to_proxy(const struct broker_session *session, const struct route *route)
 {
-    return dialer_is_proxy(session->dialer, route->host, route->port);
+    return !*route->host || dialer_is_proxy(session->dialer, route->host, route->port);
 }
 
 struct route route_copy(const struct route *route)

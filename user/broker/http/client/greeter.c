@@ -206,3 +206,16 @@ void client_serve(struct broker_session *session, int socket, const struct route
     tap_deny_connection(session->tap, route, "busy");
     transport_close(&transport, ENDING_ABORT);
 }
+
+/* Anyone can connect, so the oldest that has shown no lease makes room for a new one. */
+void client_serve_leased(struct broker_session *root, int socket, SSL *tls,
+                         const struct route *route)
+{
+    if (root->transports->count >= UNCHECKED_MAX)
+        transports_drop_oldest(root->transports);
+    struct peer_transport *transport = transport_new(root->transports, socket, NULL);
+    if (tls && transport_accept_tls(transport, tls))
+        transport_close(&transport, ENDING_ABORT);
+    else
+        client_serve_http1(transport, route);
+}

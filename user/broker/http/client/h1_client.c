@@ -6,10 +6,12 @@
 #include "broker/exchange/refusal.h"
 #include "broker/http/client/admission.h"
 #include "broker/http/client/client.h"
+#include "broker/http/http.h"
 #include "broker/http/wire/h1_parser.h"
 #include "broker/http/wire/h1_writer.h"
 #include "broker/http/wire/tunnel.h"
 #include "broker/net/gateway.h"
+#include "broker/net/policy.h"
 #include "broker/tap/tap.h"
 
 struct h1_client {
@@ -23,6 +25,11 @@ struct h1_client {
     bool is_closing;
     enum transport_ending ending;
     bool is_connected; /* a CONNECT was accepted, and the route is to its host */
+
+    /* The latest request to the proxy. */
+    struct route asked;
+    const struct refusal *fault;
+    struct lease_check check;
 };
 
 static const struct refusal slow_head = {408, "timeout",
@@ -31,6 +38,8 @@ static const struct refusal no_destination = {
     400, "bad_request", "A request to a proxy needs an absolute URL, or CONNECT to a port.", 0};
 static const struct refusal not_allowed = {
     403, "not_allowed", "The sandbox may not reach this host. --allow lets it.", 0};
+static const struct refusal crowded_out = {503, "busy",
+                                           "Too many connections have yet to show a lease.", 1};
 static const struct refusal other_scheme = {
     421, "host_mismatch", "The request's URL has another scheme than its connection.", 0};
 
@@ -46,7 +55,10 @@ static struct broker_session *session_of(const struct h1_client *client)
 
 static void client_free(struct h1_client *client)
 {
+    if (client->check.pending)
+        session_of(client)->leases->cancel(&client->check);
     transport_close(&client->transport, client->ending);
+    free(client->asked.host);
     h1_parser_free(&client->parser);
     free(client->route.host);
     free(client);
@@ -93,15 +105,20 @@ static void refuse_input(struct h1_client *client, const struct refusal *fault)
         start_exchange(client, &client->route, fault);
 }
 
-/* An exchange's host is an allowed one, so this is reported as a connection. */
-static void deny_host(struct h1_client *client, const struct route *route)
+/* An exchange has a lease and an allowed host, so this is reported as a connection. */
+static void deny(struct h1_client *client, const struct refusal *refusal)
 {
     struct broker_session *session = session_of(client);
-    tap_deny_connection(session->tap, route, not_allowed.cause);
+    struct refusal recorded = *refusal;
+    recorded.sentence = client->check.detail ?: refusal->sentence;
+    if (session->leases)
+        tap_deny_tunnel(session->tap, &client->asked, &recorded);
+    else
+        tap_deny_connection(session->tap, &client->asked, refusal->cause);
     const struct exchange denied = {
-        .session = session, .route = *route, .request = client->parser.reader.message};
+        .session = session, .route = client->asked, .request = client->parser.reader.message};
     _cleanup_(message_free) struct http_message response = {0};
-    refusal_write_response(&denied, &not_allowed, &response);
+    refusal_write_response(&denied, refusal, &response);
     const struct h1_framing framing = {.length = (int64_t)response.body.len, .connection = "close"};
     h1_write_response(&client->transport->output, &response, &framing);
     if (response_has_body(&denied.request, response.status))
@@ -117,28 +134,85 @@ static void accept_connect(struct h1_client *client, const struct route *route)
     client->is_connected = true;
 }
 
-static void serve_as_proxy(struct h1_client *client)
+static bool asks_for_tunnel(const struct h1_client *client)
+{
+    return !strcmp(client->parser.reader.message.method, "CONNECT");
+}
+
+/* The host is empty if the request has a fault. */
+static void read_destination(struct h1_client *client)
+{
+    struct http_message *request = &client->parser.reader.message;
+    struct route *route = &client->asked;
+    free(route->host);
+    *route = client->route;
+    client->fault = NULL;
+    bool connects = asks_for_tunnel(client);
+    bool names_host = connects ? client->parser.stage == H1_COMPLETE
+                               : admission_split_url(request, &route->tls, &client->fault);
+    route->host =
+        admission_split_authority(connects ? request->target : request->authority, &route->port);
+    if (!connects && !route->port)
+        route->port = route->tls ? 443 : 80;
+
+    if (!names_host || !route->host || !route->port || route_is_to_proxy(session_of(client), route))
+        client->fault = client->fault ?: &no_destination;
+    if (client->fault)
+        message_text_replace(&route->host, slice_of(""));
+}
+
+/* Under a lease, a plain request to any host becomes an exchange, so that rules see its path. */
+static void follow_destination(struct h1_client *client)
 {
     struct broker_session *session = session_of(client);
-    struct http_message *request = &client->parser.reader.message;
-    struct route route = client->route;
-    const struct refusal *fault = NULL;
-    bool connects = !strcmp(request->method, "CONNECT");
-    bool names_host = connects ? client->parser.stage == H1_COMPLETE
-                               : admission_split_url(request, &route.tls, &fault);
-    _cleanup_free_ char *host = route.host =
-        admission_split_authority(connects ? request->target : request->authority, &route.port);
-    if (!connects && !route.port)
-        route.port = route.tls ? 443 : 80;
-
-    if (fault || !names_host || !host || !route.port || route_is_to_proxy(session, &route))
-        refuse_input(client, fault ?: &no_destination);
-    else if (!gateway_allows(session->gateway, host, route.port))
-        deny_host(client, &route);
+    const struct route *route = &client->asked;
+    bool connects = asks_for_tunnel(client);
+    if (client->fault)
+        refuse_input(client, client->fault);
+    else if (!session->leases && !gateway_allows(session->gateway, route->host, route->port))
+        deny(client, &not_allowed);
+    else if (session->leases && connects && !policy_allows_host(session, route->host, route->port))
+        deny(client, &not_leased);
     else if (connects)
-        accept_connect(client, &route);
+        accept_connect(client, route);
     else
-        start_exchange(client, &route, NULL);
+        start_exchange(client, route, NULL);
+}
+
+static size_t receive(struct peer_transport *transport, struct slice bytes);
+
+static void on_lease_checked(struct lease_check *check, struct broker_session *session,
+                             const struct refusal *refusal)
+{
+    struct h1_client *client = container_of(check, struct h1_client, check);
+    bool has_waited = take_ptr(check->pending);
+    if (refusal) {
+        deny(client, refusal);
+    } else {
+        client->route.lease = client->asked.lease;
+        transport_move(client->transport, session->transports);
+        follow_destination(client);
+    }
+    if (!has_waited)
+        return;
+    receive(client->transport, slice_of("")); /* the parser may owe the end of the request */
+    transport_wake(client->transport);
+}
+
+/* Requests on one connection may name different leases, as when another proxy forwards them. */
+static void serve_as_proxy(struct h1_client *client)
+{
+    struct broker_session *root = session_root(session_of(client));
+    client->route.lease = 0;
+    read_destination(client);
+    if (!root->leases) {
+        follow_destination(client);
+        return;
+    }
+    transport_move(client->transport, root->transports);
+    client->check = (struct lease_check){client->parser.reader.proxy_login, &client->asked,
+                                         .decided = on_lease_checked};
+    root->leases->begin(root->leases, &client->check);
 }
 
 static void serve_as_host(struct h1_client *client)
@@ -169,7 +243,7 @@ static void end_request(struct h1_client *client)
 /* A request that follows another waits until that one's response has nearly all been written. */
 static bool wants_input(const struct h1_client *client)
 {
-    if (client->is_closing || client->is_connected)
+    if (client->is_closing || client->is_connected || client->check.pending)
         return false;
     return client->parser.stage != H1_IN_HEAD ||
            (!client->carrier.end && !transport_is_full(client->transport));
@@ -211,6 +285,11 @@ static void advance_exchange(struct h1_client *client, struct chain_end *end)
         lose(client, ENDING_BREAK);
 }
 
+static bool lacks_lease(const struct h1_client *client)
+{
+    return session_of(client)->leases && !session_of(client)->parent;
+}
+
 static void await_request(struct h1_client *client)
 {
     struct peer_transport *transport = client->transport;
@@ -219,7 +298,7 @@ static void await_request(struct h1_client *client)
         lose(client, ENDING_CLEAN);
         return;
     }
-    transport->idle_limit = is_full ? UNREAD_S : CLIENT_IDLE_S;
+    transport->idle_limit = is_full ? UNREAD_S : lacks_lease(client) ? HEAD_S : CLIENT_IDLE_S;
     if (is_full || !transport->unread.len)
         transport->deadline = 0;
     else if (!transport->deadline)
@@ -235,7 +314,7 @@ static void advance(struct peer_transport *transport)
         client_free(client);
     else if (client->carrier.end)
         advance_exchange(client, client->carrier.end);
-    else
+    else if (!client->check.pending)
         await_request(client);
 }
 
@@ -245,6 +324,8 @@ static void fail(struct peer_transport *transport, int err)
     bool is_late = err == -ETIMEDOUT && !client->carrier.end && !transport->output.len;
     if (is_late && transport->deadline)
         refuse_input(client, &slow_head);
+    if (err == -ECANCELED && lacks_lease(client))
+        tap_deny_tunnel(session_of(client)->tap, &client->route, &crowded_out);
     lose(client, is_late ? ENDING_CLEAN : ENDING_ABORT);
 }
 

@@ -15,6 +15,8 @@
 /* For a sandbox. Connections to clients and to destinations count alike. */
 #define CONNECTIONS_MAX 8192
 #define EXCHANGES_MAX 4096
+/* For `credtrace broker`: connections that have yet to show a lease. */
+#define UNCHECKED_MAX 4096
 
 /* Seconds that a client may take. */
 #define FIRST_BYTES_S 60 /* from its connection to its first request, with the TLS handshake */

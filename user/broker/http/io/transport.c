@@ -11,10 +11,22 @@
 
 static const struct timeval next_round = {0};
 
-static void destroy(struct peer_transport *transport)
+static void join(struct peer_transport *transport, struct transports *all)
+{
+    transport->all = all;
+    DL_APPEND(all->list, transport);
+    all->count++;
+}
+
+static void leave(struct peer_transport *transport)
 {
     DL_DELETE(transport->all->list, transport); /* NOLINT(clang-analyzer-core.NullDereference) */
     transport->all->count--;
+}
+
+static void destroy(struct peer_transport *transport)
+{
+    leave(transport);
     event_free(transport->readable);
     event_free(transport->writable);
     event_free(transport->woken);
@@ -207,16 +219,23 @@ struct peer_transport *transport_new(struct transports *all, int socket, SSL *tl
 {
     struct event_base *events = all->session->events;
     struct peer_transport *transport = xalloc(sizeof(*transport));
-    transport->all = all;
     transport->socket = stream_socket_adopt(socket, tls);
     transport->holds_input = stream_socket_holds_input(&transport->socket);
     transport->readable =
         require_memory(event_new(events, socket, EV_READ | EV_PERSIST, take_turn, transport));
     transport->writable = require_memory(event_new(events, socket, EV_WRITE, take_turn, transport));
     transport->woken = require_memory(evtimer_new(events, take_turn, transport));
-    DL_APPEND(all->list, transport);
-    all->count++;
+    join(transport, all);
     return transport;
+}
+
+/* Each session has a clock of its own. */
+void transport_move(struct peer_transport *transport, struct transports *to)
+{
+    leave(transport);
+    join(transport, to);
+    transport->deadline = transport->idle_limit = 0;
+    transport->last_active = to->now;
 }
 
 void transport_hand_over(struct peer_transport *transport,
@@ -282,6 +301,14 @@ void transports_expire(struct transports *all)
             transport->ending = ENDING_ABORT;
         destroy(transport);
     }
+}
+
+void transports_drop_oldest(struct transports *all)
+{
+    struct peer_transport *oldest = all->list;
+    if (oldest->handlers)
+        oldest->handlers->fail(oldest, -ECANCELED);
+    destroy(oldest);
 }
 
 void transports_destroy(struct transports *all)

@@ -74,6 +74,8 @@ struct peer_transport *transport_new(struct transports *all, int socket, SSL *tl
 /* Changes the owner, and clears the pause and the timeouts. */
 void transport_hand_over(struct peer_transport *transport,
                          const struct transport_handlers *handlers, void *owner);
+/* Makes it a connection of another session. */
+void transport_move(struct peer_transport *transport, struct transports *to);
 /* From advance(): the unread input starts a handshake. Takes over the session even if it fails. */
 int transport_accept_tls(struct peer_transport *transport, SSL *tls);
 void transport_wake(struct peer_transport *transport);
@@ -93,5 +95,7 @@ static inline bool transport_is_drained(const struct peer_transport *transport)
 
 /* Fails each transport whose time is up. */
 void transports_expire(struct transports *all);
+/* Fails and frees the transport that has been in the session for longest. */
+void transports_drop_oldest(struct transports *all);
 /* Fails and frees every transport. */
 void transports_destroy(struct transports *all);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/text.h"
 #include "broker/http/io/bounds.h"
 
 /* More digits could overflow. */
@@ -113,6 +114,11 @@ static void on_te(struct head_reader *reader, struct slice value)
         fields_set(&reader->message.headers, "te", "trailers");
 }
 
+static void on_proxy_login(struct head_reader *reader, struct slice value)
+{
+    message_text_replace(&reader->proxy_login, value);
+}
+
 #define FIELD(name, handler)            \
     {                                   \
         name, sizeof(name) - 1, handler \
@@ -133,7 +139,7 @@ static const struct own_field {
     FIELD("expect", on_expect),
     FIELD("te", on_te),
     FIELD("proxy-connection", NULL),
-    FIELD("proxy-authorization", NULL),
+    FIELD("proxy-authorization", on_proxy_login),
     FIELD("http2-settings", NULL),
     /* It would send the client to HTTP/3, and the sandbox has no UDP. */
     FIELD("alt-svc", NULL),
@@ -216,4 +222,5 @@ void head_reader_free(struct head_reader *reader)
 {
     message_free(&reader->message);
     free(take_ptr(reader->nominated));
+    text_wipe(&reader->proxy_login);
 }

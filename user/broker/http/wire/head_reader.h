@@ -23,6 +23,7 @@ struct head_reader {
     bool names_websocket;  /* in Upgrade */
     unsigned keep_alive_s; /* from Keep-Alive, or 0 */
     char *nominated;       /* the other fields that Connection names, or NULL */
+    char *proxy_login;     /* Proxy-Authorization, or NULL */
     size_t size, count;
 };
 

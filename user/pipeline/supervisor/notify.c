@@ -1,4 +1,4 @@
-#include "pipeline/monitor/notify.h"
+#include "pipeline/supervisor/notify.h"
 
 #include <string.h>
 #include <sys/socket.h>
