@@ -25,6 +25,7 @@ BENCHMARKS = {
     "replay": (scaling.replay, 3),
     "scaling": (scaling.watch, 3),
     "broker": (broker.beside_peers, 3),
+    "leases": (broker.with_many_leases, 3),
 }
 
 

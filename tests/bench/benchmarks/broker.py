@@ -1,6 +1,7 @@
-"""The broker beside nginx and mitmproxy. proxies.py measures them, in a lab of its own."""
+"""The broker's tables. proxies.py and leases.py measure it, each in a lab of its own."""
 
 import json
+from typing import Any
 
 from harness import pool
 
@@ -44,12 +45,27 @@ def add_targets(samples: dict[str, dict[str, Samples]], report: Report) -> None:
                       added(samples["start"]["broker"], samples["start"]["bare"]), "ms", 100)
 
 
-def beside_peers(world: World, rounds: int, report: Report) -> None:
-    rig = pool.start_isolated([], "bench.benchmarks.proxies", world.program, str(rounds))
+def measure(rig_name: str, world: World, rounds: int) -> Any:
+    rig = pool.start_isolated([], f"bench.benchmarks.{rig_name}", world.program, str(rounds))
     output, _ = rig.communicate()
     if rig.returncode:
-        raise Broken("the proxies' lab failed")
-    samples = json.loads(output)
+        raise Broken(f"the lab of {rig_name}.py failed")
+    return json.loads(output)
+
+
+def with_many_leases(world: World, rounds: int, report: Report) -> None:
+    samples = measure("leases", world, rounds)
+    *_, before, last = (row for row in samples if "streams" in row)
+    report.add_target("Broker, memory added by the last wave of 1,000 streams",
+                      added(samples[last], samples[before]), "MiB", FLAT)
+    report.add_target("Two brokers, from `revoke` at one to a stream's end at the other",
+                      samples.pop("revocation"), "ms", 1000)
+    report.add_table(["`credtrace broker`", "all its processes, MiB"],
+                     [[row, show(values)] for row, values in samples.items()])
+
+
+def beside_peers(world: World, rounds: int, report: Report) -> None:
+    samples = measure("proxies", world, rounds)
     add_targets(samples, report)
     names = list(samples["http1"])
     report.add_table(["work", *names], [
