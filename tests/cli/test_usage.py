@@ -136,8 +136,9 @@ class Workflow(Case):
 
 @unittest.skipUnless(shutil.which("systemd-analyze"), "SKIPPED: systemd is not installed")
 class Unit(Case):
-    def test_systemd_accepts_it(self):
-        text = (SOURCE / "packaging/service/credtrace.service").read_text()
-        unit = self.write("credtrace.service", text.replace("=credtrace m", f"={PROGRAM} m"))
+    def test_systemd_accepts_each(self):
+        units = [self.write(path.name, path.read_text().replace("Start=credtrace", f"Start={PROGRAM}"))
+                 for path in (SOURCE / "packaging/service").glob("*.service")]
+        self.assertEqual(len(units), 2)
         self.assertNotIn("credtrace",
-                         self.call("systemd-analyze", "verify", "--man=no", unit).stderr)
+                         self.call("systemd-analyze", "verify", "--man=no", *units).stderr)
