@@ -81,6 +81,38 @@ static void an_answer_is_judged_by_how_its_name_was_allowed(_unused_ void **stat
     }
 }
 
+static void a_lease_reaches_an_internal_address_only_if_it_is_named(_unused_ void **state)
+{
+    static const struct {
+        const char *pattern, *name, *address;
+        bool allowed;
+    } cases[] = {
+        {"a.test", "a.test", "192.0.2.1", true},
+        {"a.test", "a.test", "10.0.0.1", false},
+        {"a.test", "a.test", "64:ff9b::10.0.0.1", false},
+        {"a.test", "a.test", "127.0.0.1", false},
+        {"*", "db", "10.0.0.1", false},
+        {"0.0.0.0/0", "a.test", "10.0.0.1", false},
+        {"0.0.0.0/0", "a.test", "169.254.7.7", false},
+        {"db", "db", "10.0.0.1", true},
+        {"db", "db", "127.0.0.1", false},
+        {"*.internal", "db.internal", "fd00::1", true},
+        {"*.internal", "db.internal", "169.254.7.7", false},
+        {"10.0.0.0/8", "a.test", "10.0.0.1", true},
+        {"10.0.0.1:22", "a.test", "10.0.0.1", false},
+        {"localhost", "localhost", "127.0.0.1", true},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct rules rules = *builtin_rules();
+        rules.allow = (struct hosts){0};
+        hosts_add(&rules.allow, cases[i].pattern);
+        struct address address = address_constant(cases[i].address);
+        if (policy_grants_address(&rules, cases[i].name, &address, 443) != cases[i].allowed)
+            fail_msg("a grant for %s, and %s", cases[i].pattern, cases[i].address);
+        hosts_free(&rules.allow);
+    }
+}
+
 static void learning_with_no_allowed_host_opens_only_public_ones(_unused_ void **state)
 {
     struct broker_session session = {.rules = builtin_rules()};
@@ -233,6 +265,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_spelling_of_the_loopback_allows_the_others),
         cmocka_unit_test(an_answer_is_judged_by_how_its_name_was_allowed),
+        cmocka_unit_test(a_lease_reaches_an_internal_address_only_if_it_is_named),
         cmocka_unit_test(learning_with_no_allowed_host_opens_only_public_ones),
         cmocka_unit_test(a_hosts_file_gives_whole_names_outside_comments),
         cmocka_unit_test(the_proxy_variables_are_read_as_curl_reads_them),
