@@ -6,7 +6,6 @@ import base64
 import contextlib
 import http.client
 import itertools
-import json
 import os
 import shutil
 import signal
@@ -182,7 +181,7 @@ class ServiceCase(Case):
                     self.assert_no_secret(path.read_bytes())
 
     def start_service(self, *options, **rules):
-        broker = Broker(self, next(self.numbers), [*(self.rules(**rules) if rules else []), *options])
+        broker = Broker(self, next(self.numbers), [*self.rules(**rules), *options])
         self.brokers.append(broker.start())
         return broker
 
@@ -215,7 +214,3 @@ class ServiceCase(Case):
     def tokens_at(self, server):
         return [request.headers.get("authorization", "").removeprefix("Bearer ")
                 for request in server.requests]
-
-
-def json_of(request):
-    return json.loads(request.body)

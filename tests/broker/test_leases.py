@@ -19,7 +19,8 @@ MODEL = {"credential": "env:MODEL_JWT", "host": MODELS, "methods": ["POST"],
 
 
 def ask_model(model):
-    return fetch(f"https://{MODELS}/v1/messages", "MODEL_JWT", f"""--json '{{"model": "{model}"}}'""")
+    return fetch(f"https://{MODELS}/v1/messages", "MODEL_JWT",
+                 f"""--json '{{"model": "{model}"}}'""")
 
 
 class LeaseCase(ServiceCase):
@@ -43,7 +44,7 @@ class LeaseCase(ServiceCase):
 
 
 class Incident(LeaseCase):
-    """A repository's program prints the sandbox's environment, and its author uses what it finds."""
+    """A repository's program prints the sandbox's environment, and its author tries it."""
 
     def setUp(self):
         super().setUp()
@@ -102,7 +103,8 @@ class Leases(LeaseCase):
         for proxy in [place, f"one:guess@{place}", f"two:guess@{place}"]:
             self.assertEqual(self.statuses(lease, fetch(API, more=f"-x http://{proxy}"), fetch(
                 "http://api.github.com", None, f"-x http://{proxy}")), [407, 407])
-        self.assertEqual(self.statuses(lease, fetch(f"http://{place}/", None, "--noproxy '*'")), [407])
+        direct = fetch(f"http://{place}/", None, "--noproxy '*'")
+        self.assertEqual(self.statuses(lease, direct), [407])
         self.assertEqual(self.api.connections, [])
         self.assertEqual(len(broker.requests(7)), 7)
 
@@ -190,7 +192,7 @@ class Leases(LeaseCase):
         broker.kill()
         with max(broker.state.glob("leases.*"), key=os.path.getsize).open("a") as journal:
             journal.write('{"lease": {"id": "tw')
-        self.assertEqual(self.statuses(lease | {}, fetch(API)), [0])
+        self.assertEqual(self.statuses(lease, fetch(API)), [0])
         broker.start()
         self.assertEqual(self.statuses(lease, fetch(API)), [200])
 
@@ -229,7 +231,8 @@ class Service(LeaseCase):
         broker = self.start_service("--tls-cert", certificate, grants=[GITHUB])
         lease = broker.lease("one")
         self.assertRegex(lease["HTTPS_PROXY"], "^https://one:")
-        self.assertEqual(self.statuses(lease, fetch(API, more=f"--proxy-cacert {layout.CA}")), [200])
+        trust = f"--proxy-cacert {layout.CA}"
+        self.assertEqual(self.statuses(lease, fetch(API, more=trust)), [200])
         self.assertEqual(self.tokens_at(self.api), [self.fake("github")])
 
     def test_metrics_count_leases_and_requests(self):
@@ -257,7 +260,7 @@ class Service(LeaseCase):
 
     def test_bad_options_are_named(self):
         broker = self.start_service(grants=[GITHUB])
-        start = ["broker", "--listen", "127.0.0.1:1080", *self.rules(grants=[GITHUB]), "--state-dir"]
+        start = ["broker", "--listen", "127.0.0.1:1080", *self.rules(), "--state-dir"]
         lease = ["lease", "one", "--for", "1h", "--ca-file", self.out / "ca", "--from"]
         for args, message in [
                 (start[:-1], "needs --listen, --rules and --state-dir"),

@@ -1,4 +1,4 @@
-"""Where a broker gets credentials. Each issuer is a mock, written from the issuer's documentation."""
+"""Where a broker gets credentials. Each issuer is a mock, written from its documentation."""
 import base64
 import datetime
 import json
@@ -102,7 +102,8 @@ class GitHubApp(ServiceCase):
         self.key.public_key().verify(unpack(signature), signed.encode(), padding.PKCS1v15(),
                                      hashes.SHA256())
         claims = json.loads(unpack(signed.split(".")[1]))
-        assert claims["iss"] == 7 and claims["iat"] < time.time() < claims["exp"] < time.time() + 600
+        now = time.time()
+        assert claims["iss"] == 7 and claims["iat"] < now < claims["exp"] < now + 600
         token = "ghs" + self.fake(f"github.{len(self.minted) + 1}")[3:]
         self.minted.append((json.loads(request.body), token))
         return Response(201, json.dumps({"token": token, "expires_at": in_seconds(3600)}).encode())
@@ -202,7 +203,8 @@ class OAuth(ServiceCase):
         with ThreadPoolExecutor(12) as pool:
             self.assertEqual(list(pool.map(self.status, range(12))), [200] * 12)
         [asked] = self.issuer.requests
-        self.assertEqual(form_of(asked), {"grant_type": "client_credentials", "scope": "orders read"})
+        self.assertEqual(form_of(asked),
+                         {"grant_type": "client_credentials", "scope": "orders read"})
         self.assertEqual(base64.b64decode(asked.headers["authorization"].split()[1]).decode(),
                          f"agents:{self.fake('password')}")
 

@@ -137,7 +137,8 @@ class Workflow(Case):
 @unittest.skipUnless(shutil.which("systemd-analyze"), "SKIPPED: systemd is not installed")
 class Unit(Case):
     def test_systemd_accepts_each(self):
-        units = [self.write(path.name, path.read_text().replace("Start=credtrace", f"Start={PROGRAM}"))
+        start = "ExecStart=credtrace", f"ExecStart={PROGRAM}"
+        units = [self.write(path.name, path.read_text().replace(*start))
                  for path in (SOURCE / "packaging/service").glob("*.service")]
         self.assertEqual(len(units), 2)
         self.assertNotIn("credtrace",

@@ -109,7 +109,8 @@ class Rig:
         return reader, writer
 
     @contextlib.asynccontextmanager
-    async def streams(self, broker: Broker, leases: list[Lease], events: int) -> AsyncIterator[None]:
+    async def streams(self, broker: Broker, leases: list[Lease],
+                      events: int) -> AsyncIterator[None]:
         streams = await asyncio.gather(*(self.open_stream(broker.port, lease) for lease in leases))
         for reader, _ in streams * events:
             await reader.readuntil(EVENT)

@@ -1,4 +1,6 @@
 /* The URL of --store. */
+#include <string.h>
+
 #include "broker/lease/store_address.h"
 #include "support.h"
 

@@ -31,8 +31,9 @@ static void refuse_as_too_large(struct exchange *exchange)
 
 bool session_charge(struct broker_session *session, size_t *charged, size_t size)
 {
-    for (struct broker_session *payer = session; payer; payer = payer->parent)
-        payer->collected = payer->collected - *charged + size;
+    session->collected += size - *charged;
+    if (session->parent)
+        session->parent->collected += size - *charged;
     *charged = size;
     return session->collected <= BODIES_WHOLE_MAX &&
            session_root(session)->collected <= BODIES_OF_LEASES_MAX;

@@ -112,7 +112,7 @@ static void on_found(const redisReply *reply, const char *problem, void *context
     _cleanup_free_ struct store_call *call = context;
     _cleanup_(json_free) cJSON *record = reply ? cJSON_Parse(text_at(reply, 0)) : NULL;
     _cleanup_(lease_free) struct lease *lease = lease_read(record);
-    if (lease)
+    if (reply && lease)
         lease->revoked = strtoull(text_at(reply, 1), NULL, 10);
     call->handler(&(struct store_answer){problem, .lease = lease}, call->context);
 }

@@ -69,7 +69,8 @@ static int give_lease(const char *directory, const char *id)
         return log_errno(err, "cannot write %s", options.ca_file);
 
     _cleanup_(json_free) cJSON *request = control_request_new("lease", id), *reply = NULL;
-    cJSON_AddNumberToObject(request, "for_ms", (options.duration + MILLISECOND - 1) / MILLISECOND);
+    uint64_t milliseconds = options.duration / MILLISECOND;
+    cJSON_AddNumberToObject(request, "for_ms", milliseconds);
     add_list(request, "from", &options.networks);
     add_list(request, "grants", &options.grants);
     err = brokers_ask_one(directory, request, &reply);

@@ -55,7 +55,7 @@ static struct broker_session *session_of(const struct h1_client *client)
 
 static void client_free(struct h1_client *client)
 {
-    if (client->check.pending)
+    if (client->transport && client->check.pending)
         session_of(client)->leases->cancel(&client->check);
     transport_close(&client->transport, client->ending);
     free(client->asked.host);
