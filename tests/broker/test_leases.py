@@ -5,11 +5,11 @@ import os
 import signal
 import threading
 
-from support import PATIENCE, PROXY, Response, cli, network, wait_for, workers_of
+from support import PATIENCE, PROXY, Response, cli, wait_for, workers_of
 from service import INSIDE, OUTSIDE, Broker, ServiceCase, fetch
 
 from harness import layout
-from harness.servers import hosts
+from harness.servers import certificates, hosts
 
 API = "https://api.github.com"
 GITHUB = {"credential": "github", "host": "api.github.com"}
@@ -123,6 +123,16 @@ class Leases(LeaseCase):
                                        fetch("https://cdn.example.test")), [200, 403])
         self.assertEqual(len(other.requests), 1)
 
+    def test_the_lease_itself_is_kept_from_a_granted_host(self):
+        broker = self.start_service(grants=[GITHUB])
+        self.assertEqual(self.statuses(broker.lease("one"), fetch(API, more="-d $HTTPS_PROXY")),
+                         [403])
+        self.assertIn("revoke the lease", json.dumps(broker.alert("lease-sent-elsewhere")))
+
+    def test_the_sandbox_keeps_its_own_loopback(self):
+        lease = self.start_service(grants=[GITHUB]).lease("one")
+        self.assertEqual(self.statuses(lease, fetch("http://localhost:8080", None)), [0])
+
     def test_a_named_grant_is_only_for_leases_that_ask(self):
         broker = self.start_service(grants=[GITHUB | {"name": "code"}])
         self.assertNotIn("GITHUB_TOKEN", plain := broker.lease("plain"))
@@ -138,8 +148,9 @@ class Leases(LeaseCase):
         local = self.serve("localhost", port=8080, tls=False)
         broker = self.start_service(grants=[GITHUB])
         lease = broker.lease("one")
-        self.assertEqual(self.statuses(lease, fetch(API), fetch("http://localhost:8080", None),
-                                       fetch("http://127.0.0.1:8080", None)), [403, 403, 403])
+        self.assertEqual(self.statuses(lease, fetch(API), *(
+            fetch(f"http://{host}:8080", None, "--noproxy ''")
+            for host in ["localhost", "127.0.0.1"])), [403, 403, 403])
         self.assertEqual(inner.connections + local.connections, [])
         self.rules(grants=[GITHUB, {"host": "10.77.0.20"}])
         broker.reload()
@@ -161,6 +172,9 @@ class Leases(LeaseCase):
         self.assertEqual((idle.status(), self.client(one).status()), (403, 403))
         self.released.set()
         self.assertEqual(spared.read(), b"last\n")
+        self.assertEqual([record["credtrace"]["sandbox"] for record in broker.requests(6)
+                          if record["credtrace"].get("refusal") == "broken_off"], ["one"])
+        broker.alert("access-ended")
         self.assertIn("no broker such a lease", broker.ask("revoke", "three", status=125).stderr)
 
     def test_an_id_is_free_only_after_its_lease(self):
@@ -195,6 +209,7 @@ class Leases(LeaseCase):
         self.assertEqual(self.statuses(lease, fetch(API)), [0])
         broker.start()
         self.assertEqual(self.statuses(lease, fetch(API)), [200])
+        self.assertIn("was never finished", broker.log.read_text())
 
     def test_a_damaged_journal_is_named_and_kept(self):
         broker = self.start_service(grants=[GITHUB])
@@ -227,13 +242,16 @@ class Service(LeaseCase):
         self.assertEqual(set(self.tokens_at(self.api)), {self.fake("github")})
 
     def test_it_listens_with_tls(self):
-        certificate = self.write("tls.pem", network.authority.certify([hosts.GATEWAY]))
+        authority = certificates.Authority()
+        certificate = self.write("tls.pem", authority.certify([hosts.GATEWAY]) + authority.pem)
         broker = self.start_service("--tls-cert", certificate, grants=[GITHUB])
         lease = broker.lease("one")
         self.assertRegex(lease["HTTPS_PROXY"], "^https://one:")
-        trust = f"--proxy-cacert {layout.CA}"
+        trust = "--proxy-cacert $SSL_CERT_FILE"
         self.assertEqual(self.statuses(lease, fetch(API, more=trust)), [200])
         self.assertEqual(self.tokens_at(self.api), [self.fake("github")])
+        self.inside(lease, f"git ls-remote {API}/repo.git || true")
+        self.assertEqual(self.api.requests[1].path, "/repo.git/info/refs")
 
     def test_metrics_count_leases_and_requests(self):
         broker = self.start_service(grants=[GITHUB])
@@ -260,18 +278,24 @@ class Service(LeaseCase):
 
     def test_bad_options_are_named(self):
         broker = self.start_service(grants=[GITHUB])
-        start = ["broker", "--listen", "127.0.0.1:1080", *self.rules(), "--state-dir"]
-        lease = ["lease", "one", "--for", "1h", "--ca-file", self.out / "ca", "--from"]
+        start = ["broker", "--listen", "127.0.0.1:1080", *self.rules(), "--runtime-dir", self.out,
+                 "--state-dir"]
+        lease = ["lease", "one", *broker.runtime, "--for", "1h", "--ca-file", self.out / "ca",
+                 "--from"]
         for args, message in [
                 (start[:-1], "needs --listen, --rules and --state-dir"),
                 ([*start, broker.state], "another broker uses"),
+                ([*start, self.out / "s", *broker.runtime], "another broker listens"),
+                ([*lease, INSIDE, "--ca-file", broker.state / "ca.pem"], "holds a private key"),
+                ([*lease, INSIDE, "--ca-inside", "/a\nB=c"], "expected an absolute path"),
+                ([*lease, INSIDE, "--for", "0"], "expected at least 1s"),
                 ([*start, self.out / "s", "--store", "mysql://db"], "--store: "),
                 ([*start, self.out / "s", "--tls-cert", layout.CA], "expected a certificate"),
                 ([*start, self.out / "s", "--url", "proxy.test"], "expected http://HOST:PORT"),
                 ([*lease, "sandbox.test"], "expected an address or a network"),
                 ([*lease, INSIDE, "--ca-file", "/nowhere/ca"], "cannot write /nowhere/ca"),
                 (["lease", "a b", *lease[2:], INSIDE], "a lease's ID has")]:
-            self.assertIn(message, broker.ask(*args, status=125).stderr)
+            self.assertIn(message, self.credtrace(*args, status=125).stderr)
         broker.stop()
-        self.assertIn("no broker listens", broker.ask(*lease, INSIDE, status=125).stderr)
+        self.assertIn("no broker listens", self.credtrace(*lease, INSIDE, status=125).stderr)
         wait_for(lambda: cli.summaries_in(broker.records()), "the summary")

@@ -60,6 +60,16 @@ class Stored(ServiceCase):
         self.assertEqual(self.tokens_at(self.api), [self.fake("github")] * 4)
         self.assertEqual((self.home / "runs").read_text(), "\n")
 
+    def test_a_command_may_be_slower_than_its_refresh(self):
+        file = self.write("token", "{{github}}\n")
+        broker = self.start_service(grants=[GITHUB], sources=[{
+            "variable": "GITHUB_TOKEN", "refresh": 1,
+            "command": ["sh", "-c", f"echo >>{self.home}/runs; sleep 1.2; cat {file}"]}])
+        lease, statuses = broker.lease("one"), set()
+        wait_for(lambda: statuses.update(self.statuses(lease, fetch(API)))
+                 or len((self.home / "runs").read_text()) > 2, "two more runs")
+        self.assertEqual(statuses, {200})
+
     def test_run_has_the_same_sources(self):
         self.env["VAULT_COPY"] = self.fake("github")
         options = self.rules(grants=[GITHUB], sources=[{

@@ -76,7 +76,7 @@ class Shared(LeaseCase):
         self.assertEqual(self.client(lease).status(), 503)
         one.wait_for_metric(AWAY, 2)
         one.wait_for_metric("credtrace_store_up", 0)
-        self.assertIn("not stored", one.ask("revoke", "job", status=125).stderr)
+        self.assertIn("may not be stored", one.ask("revoke", "job", status=125).stderr)
         self.assertEqual(len(self.api.requests), 1)
 
         self.start_store()

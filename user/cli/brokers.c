@@ -38,6 +38,12 @@ static int find_brokers(const char *directory, broker_list *brokers)
     return err;
 }
 
+bool brokers_listen_in(const char *directory)
+{
+    _cleanup_(brokers_free) broker_list brokers = {0};
+    return !find_brokers(directory, &brokers) && brokers.count;
+}
+
 static int ask(const struct broker *broker, const cJSON *request, cJSON **reply)
 {
     int err = control_ask_anyone(broker->socket, request, reply);

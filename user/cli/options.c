@@ -38,7 +38,8 @@ const char *option_duration(void *target, const char *value)
     static const struct {
         const char *suffix;
         uint64_t size;
-    } units[] = {{"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", MINUTE}, {"h", HOUR}};
+    } units[] = {{"", SECOND},  {"ms", MILLISECOND}, {"s", SECOND},
+                 {"m", MINUTE}, {"h", HOUR},         {"d", 24 * HOUR}};
 
     char *suffix;
     double number = strtod(value, &suffix);

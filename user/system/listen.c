@@ -23,7 +23,7 @@ int tcp_listen(int *out, const char *option, const char *address)
     uint16_t port = 0;
     _cleanup_free_ char *host = host_split(whole, &port);
     if (!host || !port)
-        return log_error(EINVAL, "%s %s: expected ADDR:PORT, such as 127.0.0.1:9464", option,
+        return log_error(EINVAL, "%s %s: expected ADDR:PORT, such as 127.0.0.1:8080", option,
                          address);
 
     /*

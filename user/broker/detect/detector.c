@@ -145,7 +145,8 @@ static void report_denial(struct tap_detector *detector, const struct tapped_rou
     struct tapped_outcome outcome = {.refusal = as_refusal(cause)};
     outcome.reason = record_take_text(&answer) ?: reason_for(cause);
     record_take(&answer, &outcome.status, sizeof(outcome.status));
-    outcome.is_blocked = !is_failure(outcome.status) && !text_equal(cause, CAUSE_NO_LEASE);
+    outcome.is_blocked = !is_failure(outcome.status) && !text_equal(cause, CAUSE_NO_LEASE) &&
+                         !text_equal(cause, CAUSE_BROKEN_OFF);
     tapped_deny_connection(detector->tapped, route, &outcome);
 }
 

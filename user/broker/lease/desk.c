@@ -7,8 +7,11 @@
 /* Clients differ in the letter case that they look for. */
 static const char *const proxy_variables[] = {"HTTPS_PROXY", "HTTP_PROXY", "https_proxy",
                                               "http_proxy"};
-/* Node honours none of them without this, which it has had since versions 22.21 and 24. */
-#define NODE_USES_PROXY "NODE_USE_ENV_PROXY=1"
+static const char *const fixed_variables[] = {
+    "NO_PROXY=localhost,127.0.0.1,::1", /* the sandbox's loopback is its own */
+    "no_proxy=localhost,127.0.0.1,::1",
+    "NODE_USE_ENV_PROXY=1", /* or else Node's fetch honours none of these */
+};
 
 struct desk_request {
     struct lease_desk *desk;
@@ -61,7 +64,7 @@ static bool make_proxy_url(const struct lease_desk *desk, const struct lease *le
                            const char *password, struct buffer *url)
 {
     struct slice place = slice_of(desk->url ?: ""), scheme = slice_cut_at(&place, "://");
-    scheme = desk->url ? scheme : slice_of(desk->has_tls ? "https" : "http");
+    scheme = desk->url ? scheme : slice_of(desk->tls_root ? "https" : "http");
     buffer_format(url, "%.*s://%s:%s@", (int)scheme.len, scheme.data, lease->id, password);
     if (desk->url) {
         buffer_add(url, place.data, slice_span_not(place, "/"));
@@ -77,20 +80,25 @@ static void on_added(const struct store_answer *answer, void *context)
 {
     struct desk_request *request = context;
     if (answer->problem)
-        return send_problem(request, xstrdup(answer->problem));
+        return send_problem(request, xformat("%s In case the lease was stored all the same, revoke "
+                                             "%s before you try again.",
+                                             answer->problem, request->id));
     if (!answer->lease)
         return send_problem(request, xformat("%s has a lease already. Revoke that first, or choose "
                                              "another id.",
                                              request->id));
     struct json_writer *json = &request->json;
-    json_text(json, "authorities", answer->authorities);
+    _cleanup_free_ char *authorities =
+        xformat("%s%s\n", answer->authorities, request->desk->tls_root ?: "");
+    json_text(json, "authorities", authorities);
     json_open_list(json, "variables");
     for (size_t i = 0; i < ARRAY_SIZE(proxy_variables); i++) {
         _cleanup_(buffer_free) struct buffer variable = {0};
         buffer_format(&variable, "%s=%s", proxy_variables[i], request->proxy_url.data);
         json_text(json, NULL, variable.data);
     }
-    json_text(json, NULL, NODE_USES_PROXY);
+    for (size_t i = 0; i < ARRAY_SIZE(fixed_variables); i++)
+        json_text(json, NULL, fixed_variables[i]);
     array_each(variable, &answer->lease->variables)
         json_text(json, NULL, *variable);
     json_close_list(json);
@@ -140,7 +148,7 @@ static void on_revoked(const struct store_answer *answer, void *context)
     request->closed += tenants_cut_off(request->desk->tenants, request->id);
     if (answer->problem)
         return send_problem(request, xformat("%s Any streams of %s at this broker are closed, but "
-                                             "the revocation is not stored: try again.",
+                                             "the revocation may not be stored: try again.",
                                              answer->problem, request->id));
     if (answer->lease)
         json_unsigned(&request->json, "closed", request->closed);

@@ -11,7 +11,7 @@ struct lease_desk {
     const struct offers *offers;
     const char *url; /* --url, or NULL */
     struct socket_address listener;
-    bool has_tls;
+    char *tls_root; /* the last certificate of --tls-cert, as PEM, or NULL */
 };
 
 /* A record_handler for RECORD_CONTROL, whose context is the desk. */

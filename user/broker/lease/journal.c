@@ -51,8 +51,12 @@ static int read_lines(const struct journal_file *file, journal_reader *read, voi
     slice_take_line(&rest);
     for (size_t number = 2; rest.len; number++) {
         struct slice text = slice_take_line(&rest);
-        if (text.data[text.len - 1] != '\n' || memchr(text.data, '\0', text.len))
+        if (text.data[text.len - 1] != '\n' || memchr(text.data, '\0', text.len)) {
+            log_warning("%s:%zu: this line was never finished, and is left out; if a revocation "
+                        "was under way, repeat it",
+                        file->path, number);
             continue;
+        }
         _cleanup_(json_free) cJSON *line = NULL;
         if (json_parse(&line, text.data, text.len, NULL) || !read(line, context))
             return log_error(EINVAL,

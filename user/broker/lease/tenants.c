@@ -22,6 +22,7 @@
 struct tenant {
     struct leased_session leased;
     uint64_t last_busy; /* CLOCK_MONOTONIC */
+    bool came_late;     /* after its lease had ended. All such requests share one more summary */
 };
 
 struct tenants {
@@ -71,7 +72,7 @@ static void tenant_free(void *value)
 static void report_password(const struct broker_session *session, const char *password)
 {
     supplies_report_decoy(session->link, &(struct brokered){.decoy = (char *)password,
-                                                            .kind = (char *)"generic",
+                                                            .kind = (char *)"credtrace-lease",
                                                             .origin = (char *)"env:HTTPS_PROXY",
                                                             .lease = session->lease});
 }
@@ -84,6 +85,7 @@ static struct tenant *tenant_new(struct tenants *tenants, const struct lease *le
     struct lease *own = tenant->leased.lease = lease_copy(lease);
     struct broker_session *session = &tenant->leased.session;
     tenant->leased.store = tenants->store;
+    tenant->came_late = lease_refusal(lease);
     *session = (struct broker_session){
         .events = root->events,
         .rules = root->rules,
@@ -308,7 +310,8 @@ static bool tend(struct tenant *tenant, uint64_t now)
     uint64_t idle = now - tenant->last_busy;
     if (idle > REST_AFTER)
         auth_state_rest(session->auth);
-    return session->transports || idle < (session->revoked ? IDLE_MAX_ENDED : IDLE_MAX);
+    bool has_just_ended = session->revoked && !tenant->came_late;
+    return session->transports || idle < (has_just_ended ? IDLE_MAX_ENDED : IDLE_MAX);
 }
 
 void tenants_tick(struct tenants *tenants)

@@ -14,6 +14,7 @@
 struct valkey_call {
     valkey_handler *handler;
     void *context;
+    bool is_greeting; /* AUTH or SELECT */
     struct valkey_call *prev, *next;
 };
 
@@ -73,8 +74,11 @@ static void take_reply(struct valkey *valkey, const redisReply *reply)
 {
     if (reply->type == REDIS_REPLY_ERROR || !valkey->calls) {
         const char *code = reply->type == REDIS_REPLY_ERROR ? reply->str : "";
+        bool is_greeting = valkey->calls && valkey->calls->is_greeting;
         _cleanup_free_ char *cause =
-            xformat("it answered with the error %.*s.", (int)strspn(code, UPPER), code);
+            xformat("it answered %swith the error %.*s.",
+                    is_greeting ? "the password or the database's number " : "",
+                    (int)strspn(code, UPPER), code);
         disconnect(valkey, cause);
         return;
     }
@@ -157,6 +161,8 @@ static void begin_connection(struct valkey *valkey)
         send_command(valkey, (const char *[]){"AUTH", user, address->password.data}, 3, NULL, NULL);
     if (!text_equal(address->database, "0"))
         send_command(valkey, (const char *[]){"SELECT", address->database}, 2, NULL, NULL);
+    for (struct valkey_call *call = valkey->calls; call; call = call->next)
+        call->is_greeting = true;
     const struct route route = {address->host, .port = address->port, .tls = address->tls};
     valkey->dial = dial_start(valkey->dialer, &route, DIAL_STORE, on_dialled, valkey);
 }

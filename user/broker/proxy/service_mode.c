@@ -8,6 +8,7 @@
 #include "broker/lease/store_address.h"
 #include "broker/net/acceptor.h"
 #include "broker/net/authority.h"
+#include "broker/net/certificates.h"
 #include "broker/proxy/loop.h"
 #include "broker/proxy/modes.h"
 #include "broker/supply/supplies.h"
@@ -84,6 +85,14 @@ static void on_tick(_unused_ int fd, _unused_ short what, void *context)
         report_health(proxy);
 }
 
+static char *last_certificate(struct slice pem)
+{
+    struct slice last = {0};
+    for (struct slice next; (next = certificates_take(&pem)).len;)
+        last = next;
+    return last.len ? xmemdup(last.data, last.len) : NULL;
+}
+
 /* Connections that are open keep the certificate that they began with. */
 static void take_settings(struct service_proxy *proxy, const struct proxy_orders *orders)
 {
@@ -91,7 +100,8 @@ static void take_settings(struct service_proxy *proxy, const struct proxy_orders
     const struct buffer *pem = &orders->by_type[PROXY_TLS].data;
     SSL_CTX_free(proxy->tls);
     proxy->tls = pem->len ? require_memory(listener_tls_new(slice_of_buffer(pem))) : NULL;
-    proxy->desk.has_tls = proxy->tls;
+    free(proxy->desk.tls_root);
+    proxy->desk.tls_root = last_certificate(slice_of_buffer(pem));
 
     offers_free(&proxy->offers);
     offers_init(&proxy->offers, root->rules,

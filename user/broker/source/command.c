@@ -20,7 +20,7 @@ struct command_job {
     char *program;
     pid_t pid;
     int output;
-    uint64_t deadline;
+    uint64_t started; /* CLOCK_MONOTONIC */
     uint64_t refresh;
     struct event *timer;
     struct source_value value;
@@ -48,6 +48,10 @@ static _Noreturn void execute(const struct strings *command, int output)
 static void finish(struct command_job *job)
 {
     source_value_set_lifetime(&job->value, job->refresh * SECOND);
+    /* The output is new as of now, however long the command took. */
+    uint64_t taken = clock_read(CLOCK_MONOTONIC) - job->started;
+    job->value.terms.renew_after += taken;
+    job->value.terms.use_until += taken;
     job->value.terms.fails_for_all = true;
     job->handler(&job->value, job->context);
     running--;
@@ -79,7 +83,7 @@ static void check(_unused_ int fd, _unused_ short what, void *context)
     if (buffer_read_fd(&job->value.secret, job->output, SOURCE_VALUE_MAX) == -EFBIG)
         source_value_fail(&job->value, "%s printed over %zu KiB.", job->program,
                           SOURCE_VALUE_MAX >> 10);
-    if (!has_ended && clock_read(CLOCK_MONOTONIC) > job->deadline)
+    if (!has_ended && clock_read(CLOCK_MONOTONIC) > job->started + COMMAND_SECONDS * SECOND)
         source_value_fail(&job->value, "%s took over %d seconds.", job->program, COMMAND_SECONDS);
 
     if (has_ended) {
@@ -96,7 +100,7 @@ void command_fetch(struct event_base *events, const struct credential_source *so
     struct command_job *job = xalloc(sizeof(*job));
     *job = (struct command_job){
         .program = xstrdup(source->command.items[0]),
-        .deadline = clock_deadline(COMMAND_SECONDS * SECOND),
+        .started = clock_read(CLOCK_MONOTONIC),
         .refresh = source->refresh,
         .timer = require_memory(event_new(events, -1, EV_PERSIST, check, job)),
         .handler = handler,

@@ -234,7 +234,7 @@ static void take_value(struct supply *supply, struct source_value *value, uint64
         report_secret(supply, supply->kind, &supply->value.secret);
         report_secret(supply, "aws-session", &supply->value.session_token);
     }
-    release_waiters(supply, "Its source took longer than the credential lasts.");
+    release_waiters(supply, "The credential has expired.");
 }
 
 /* A file costs nothing to try again, and is usually back within a moment. */
@@ -278,6 +278,8 @@ static void conclude(struct supplier *supplier, uint64_t number, struct source_v
     if (!ticket)
         return;
     ticket->source->in_flight--;
+    if (!value->problem.len && now() >= later(ticket->asked, value->terms.use_until))
+        source_value_fail(value, "It took longer than the credential lasts.");
     note_outcome(supplier, ticket->source, value);
     if (ticket->supply) {
         ticket->supply->ticket = NULL;

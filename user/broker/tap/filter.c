@@ -27,6 +27,7 @@ struct tap_state {
     bool has_data;
     bool is_sent;      /* its last part was */
     bool is_concluded; /* its last outcome was */
+    bool is_answered;
 
     bool holds_head;
     struct held_piece *pieces;
@@ -230,6 +231,7 @@ static void on_response(struct http_filter *filter)
 {
     struct tap_state *state = state_of(filter);
     bool is_judged = state->is_sent && !state->holds_end;
+    state->is_answered = true;
     send_outcome(state, OUTCOME_ANSWERED | (is_judged ? OUTCOME_LAST : 0),
                  filter->exchange->response.status, NULL);
     filter_pass_head(filter, FLOW_RESPONSE);
@@ -238,6 +240,11 @@ static void on_response(struct http_filter *filter)
 static void on_refused(struct http_filter *filter, const struct refusal *refusal)
 {
     struct tap_state *state = state_of(filter);
+    /* A lease's audit record was written when the response began, so this needs a second one. */
+    if (state->is_answered && filter->exchange->route.lease)
+        tap_deny_tunnel(tap_of(state), &filter->exchange->route,
+                        &(struct refusal){filter->exchange->response.status, CAUSE_BROKEN_OFF,
+                                          refusal->sentence, 0});
     if (!state->number && tap_has_room_to_report(tap_of(state)))
         send_head(state, PART_REFUSED | PART_LAST);
     send_outcome(state, OUTCOME_REFUSED | OUTCOME_LAST, refusal->status, refusal);

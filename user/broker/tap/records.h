@@ -84,6 +84,7 @@ enum denial_type {
 /* The causes of a denial or a refusal that the detector tells from the rest. */
 #define CAUSE_NOT_ALLOWED "not_allowed"
 #define CAUSE_REVOKED "revoked"
+#define CAUSE_BROKEN_OFF "broken_off"
 #define CAUSE_NO_LEASE "no_lease"
 
 /* RECORD_DENIAL. A struct route_record follows. */

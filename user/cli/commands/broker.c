@@ -2,6 +2,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/brokers.h"
 #include "cli/command.h"
 #include "pipeline/service/service.h"
 
@@ -18,6 +19,11 @@ static int serve(struct watch_config *config, _unused_ int count, _unused_ char 
     if (config->learn)
         return log_error(EINVAL, "--learn is for 'credtrace run --broker': run the job there once, "
                                  "and give its rules to this broker");
+    if (!options.store && brokers_listen_in(config->runtime_directory))
+        return log_error(EBUSY,
+                         "another broker listens in %s, and 'credtrace lease' could not tell "
+                         "them apart: give this one a --runtime-dir of its own",
+                         config->runtime_directory);
     return service_serve(config, &options);
 }
 

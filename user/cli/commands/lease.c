@@ -1,5 +1,6 @@
 /* `credtrace lease`: asks a broker for a lease, and prints the sandbox's variables. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/host.h"
@@ -11,6 +12,8 @@
 #include "cli/command.h"
 #include "pipeline/common/control.h"
 #include "system/outfile.h"
+
+#define CA_FILE_MAX (1 << 20)
 
 static struct {
     struct strings networks;
@@ -30,6 +33,29 @@ static const char *option_network(void *target, const char *value)
     return option_list(target, value);
 }
 
+static const char *option_lifetime(void *target, const char *value)
+{
+    const char *problem = option_duration(target, value);
+    return problem || *(uint64_t *)target >= SECOND ? problem : "expected at least 1s";
+}
+
+/* The path is printed as a variable's value, on a line of its own. */
+static const char *option_path_inside(void *target, const char *value)
+{
+    return *value != '/' || strpbrk(value, "\r\n") ? "expected an absolute path, on one line"
+                                                   : option_text(target, value);
+}
+
+/* The broker's own file of that name is an easy one to give by mistake. */
+static bool holds_private_key(const char *path)
+{
+    _cleanup_(buffer_free) struct buffer text = {0};
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode) &&
+           !buffer_read_file(&text, path, CA_FILE_MAX) &&
+           strstr(buffer_text(&text), "PRIVATE KEY-----");
+}
+
 static void add_list(cJSON *request, const char *key, const struct strings *texts)
 {
     cJSON *list = cJSON_AddArrayToObject(request, key);
@@ -44,10 +70,8 @@ static void print_variables(const cJSON *reply)
     array_each(variable, &variables)
         puts(*variable);
     _cleanup_free_ char *path = xstrdup(options.ca_inside) ?: realpath(options.ca_file, NULL);
-    for (const struct ca_variable *variable = ca_variables; path && variable->name; variable++) {
-        if (variable->role != CA_IF_SET)
-            printf("%s=%s\n", variable->name, path);
-    }
+    for (const struct ca_variable *variable = ca_variables; path && variable->name; variable++)
+        printf("%s=%s\n", variable->name, path);
 }
 
 static int check_options(int count, char **operands)
@@ -58,6 +82,9 @@ static int check_options(int count, char **operands)
     if (!lease_id_is_valid(operands[0]))
         return log_error(EINVAL, "a lease's ID has at most %d letters, digits, '-', '_' and '.'",
                          LEASE_ID_MAX);
+    if (holds_private_key(options.ca_file))
+        return log_error(EEXIST, "--ca-file names a file to write, and %s holds a private key",
+                         options.ca_file);
     return 0;
 }
 
@@ -98,13 +125,13 @@ static int lease(struct watch_config *config, int count, char **operands)
 static const struct option_spec own_options[] = {
     {"from", "CIDR", "the sandbox's address or network; may be repeated", option_network,
      &options.networks},
-    {"for", "TIME", "how long the lease lasts, such as 30m or 8h", option_duration,
+    {"for", "TIME", "how long the lease lasts, such as 30m or 8h", option_lifetime,
      &options.duration},
     {"grant", "NAME", "add the grants of this name to those that have none; may be repeated",
      option_list, &options.grants},
     {"ca-file", "FILE", "write the CA that the sandbox must trust", option_text, &options.ca_file},
     {"ca-inside", "PATH", "where the sandbox will find that file, if not at the same path",
-     option_text, &options.ca_inside},
+     option_path_inside, &options.ca_inside},
     {0},
 };
 

@@ -117,7 +117,8 @@ static cJSON *exception_for(const struct alert *alert, unsigned details)
     if (details & BY_PARENT && alert->ancestors.count)
         add_path(exception, "ancestor",
                  alert->ancestors.items[0].script ?: alert->ancestors.items[0].executable, alert);
-    if (details & BY_SANDBOX)
+    /* An alert about a lease has no program to narrow the exception by. */
+    if (details & BY_SANDBOX || address_is_set(&alert->destination.client))
         add_pattern(exception, "sandbox", alert->sandbox);
     if (details & BY_REQUEST)
         add_request(exception, alert);

@@ -174,6 +174,9 @@ static const char *choose_advice(const struct alert *alert)
 
 char *format_alert_advice(const struct alert *alert, const struct pending_alert *pending)
 {
+    /* --allow would open the host to every lease. */
+    if (pending->to_allow.count && address_is_set(&alert->destination.client))
+        return xstrdup("if the destination is expected, give the lease a grant for it");
     if (!pending->to_allow.count)
         return xstrdup(choose_advice(alert));
     struct buffer out = {0};

@@ -36,7 +36,10 @@ static int create_authority(const char *path)
     _cleanup_(buffer_free) struct buffer pem = {0};
     authority_save(authority, &pem);
     err = private_file_create(path, slice_of_buffer(&pem));
-    return err ? log_errno(err, "cannot create %s", path) : 0;
+    if (err)
+        return log_errno(err, "cannot create %s", path);
+    log_note("made a new CA in %s, which only leases from now on trust", path);
+    return 0;
 }
 
 static int read_authority(struct broker_state *state, const char *directory)
