@@ -14,6 +14,7 @@
 #include "engine/engine.h"
 #include "facts/codec.h"
 #include "observe/observer.h"
+#include "sensor/loader.h"
 #include "support.h"
 
 /* Made of two parts, so that no scanner takes this file for a leak. */
@@ -88,29 +89,12 @@ REPLACE(bool, cgroup_path_is_populated, (const char *path))
     { return text_equal(path, "/fuzz-1"); }
 REPLACE(int, gethostname, (char *name, size_t len)) { return -1; }
 
-static void report_losses(struct sensor *sensor, loss_handler *handler, void *context) {}
 static int identify(struct sensor *sensor, int fd, struct channel_id *id)
     { *id = (struct channel_id){.inode = 1}; return 0; }
 static char *cgroup_path(struct sensor *sensor, uint64_t id)
     { return xformat("/fuzz-%u", (unsigned)id); }
-static void ignore_text(struct sensor *sensor, const char *text) {}
-static void ignore_id(struct sensor *sensor, const struct channel_id *id) {}
-static void ignore_event(struct sensor *sensor, const struct event *event) {}
-static void ignore_address(struct sensor *sensor, const struct address *address, uint16_t port) {}
 /* clang-format on */
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-unused-parameters) */
-
-static const struct source_ops source = {
-    .report_losses = report_losses, .identify = identify, .cgroup_path = cgroup_path};
-static const struct interest_ops interest = {
-    .watch_path = ignore_text,
-    .watch_file = ignore_id,
-    .ignore_file = ignore_id,
-    .watch_variable = ignore_text,
-    .watch_inputs = ignore_event,
-    .copy_inputs = ignore_event,
-    .watch_replies = ignore_address,
-};
 
 static void on_alert(const struct alert *alert, _unused_ void *context)
 {
@@ -302,16 +286,18 @@ static void plant_secret(struct event_fuzz *fuzz)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
-    static struct value_filter filter;
     static const uint8_t key[FINGERPRINT_KEY_SIZE];
     if (!len)
         return 0;
-    struct sensor sensor = {
-        .name = "fuzz", .source = &source, .interest = &interest, .fd = -1, .filter = &filter};
+    _cleanup_(sensor_free) struct sensor *sensor = idle_sensor_new();
+    struct source_ops source = *sensor->source;
+    source.identify = identify;
+    source.cgroup_path = cgroup_path;
+    sensor->source = &source;
     struct event_fuzz fuzz = {.boottime = clock_read(CLOCK_BOOTTIME)};
     struct observer_options options = {
         .rules = fuzz_rules(),
-        .sensor = &sensor,
+        .sensor = sensor,
         .fingerprint_key = key,
         .sandbox = data[0] & FUZZ_MONITOR ? NULL : "fuzz",
         .has_runner = data[0] & FUZZ_RUNNER,

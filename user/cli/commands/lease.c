@@ -10,6 +10,7 @@
 #include "broker/net/certificates.h"
 #include "cli/brokers.h"
 #include "cli/command.h"
+#include "learn/rule_text.h"
 #include "pipeline/common/control.h"
 #include "system/outfile.h"
 
@@ -56,13 +57,6 @@ static bool holds_private_key(const char *path)
            strstr(buffer_text(&text), "PRIVATE KEY-----");
 }
 
-static void add_list(cJSON *request, const char *key, const struct strings *texts)
-{
-    cJSON *list = cJSON_AddArrayToObject(request, key);
-    array_each(text, texts)
-        cJSON_AddItemToArray(list, cJSON_CreateString(*text));
-}
-
 static void print_variables(const cJSON *reply)
 {
     _cleanup_(strings_free) struct strings variables = {0};
@@ -98,8 +92,8 @@ static int give_lease(const char *directory, const char *id)
     _cleanup_(json_free) cJSON *request = control_request_new("lease", id), *reply = NULL;
     uint64_t milliseconds = options.duration / MILLISECOND;
     cJSON_AddNumberToObject(request, "for_ms", milliseconds);
-    add_list(request, "from", &options.networks);
-    add_list(request, "grants", &options.grants);
+    add_array(request, "from", &options.networks);
+    add_array(request, "grants", &options.grants);
     err = brokers_ask_one(directory, request, &reply);
     if (err)
         return err;
