@@ -61,10 +61,10 @@ class Inputs(SensorCase):
 
     def test_a_system_tool_reports_only_its_standard_input(self):
         self.write("notes", "some words to pass on")
-        self.record("/bin/sh", "-c", "rev notes | tac")
+        self.record("/bin/sh", "-c", "sort notes | tac")
         tools = {exec.pid: exec.text.split("/")[-1] for exec in self.find(Type.EXEC)[1:]}
         inputs = [event for event in self.find(Type.INPUT) if event.pid in tools]
         # The eBPF sensor also reports any file that is read before the analyser has seen the exec.
         early = by_design(ebpf=[Kind.FILE], preload=[])
         self.assertEqual([(tools[event.pid], event.data) for event in inputs
-                          if event.kind not in early], [("tac", b"no ssap ot sdrow emos")])
+                          if event.kind not in early], [("tac", b"some words to pass on\n")])

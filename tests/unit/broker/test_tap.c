@@ -314,6 +314,23 @@ static void the_start_of_a_private_key_waits_for_its_end_but_not_for_ever(_unuse
     assert_string_equal(buffer_text(&tap_rig.arrived), start);
 }
 
+/* The sanitizer is the judge of the last step. */
+static void an_exchange_that_once_waited_is_forgotten_when_it_ends(_unused_ void **state)
+{
+    char line[65];
+    _cleanup_free_ char *start =
+        xformat("-----BEGIN RSA PRIVATE KEY-----\n%s\n", rng_text(&tap_rig.rng, line, 64, ALNUM));
+    struct http_filter *filter = begin(EXCHANGE_HTTP, "paste.test", "/");
+    pass(filter, start, strlen(start));
+    await_verdicts();
+    assert_int_equal(tap_rig.arrived.len, 0);
+    filter_pass_end(filter, FLOW_REQUEST);
+    close_exchanges();
+    await_verdicts();
+    observer_handle(tap_rig.observer, &(struct event){.type = EVENT_EXIT, .pid = 7});
+    observer_tick(tap_rig.observer, clock_read(CLOCK_BOOTTIME) + MINUTE);
+}
+
 static void a_client_is_paused_while_the_analyser_is_behind(_unused_ void **state)
 {
     static const char zeros[16 << 10];
@@ -445,6 +462,7 @@ int main(void)
         tap_test(a_header_is_searched_again_once_a_secret_has_been_learned),
         tap_test(a_relay_cannot_claim_to_be_at_a_home),
         tap_test(the_start_of_a_private_key_waits_for_its_end_but_not_for_ever),
+        tap_test(an_exchange_that_once_waited_is_forgotten_when_it_ends),
         tap_test(a_client_is_paused_while_the_analyser_is_behind),
         tap_test(a_masked_prompt_is_valid_json_with_the_decoy_and_no_secret),
         tap_test(a_flood_of_denials_is_bounded_and_what_is_lost_is_counted),

@@ -15,7 +15,7 @@ struct connections {
 
     /* connection.c */
     struct table *by_channel;
-    struct table *waiting; /* the connections that have a flush_due, by number */
+    struct table *waiting; /* by number: those that have a flush_due, or lately had one */
     uint64_t last_number;
     struct strings unread_programs; /* that a warning has named */
 

@@ -40,8 +40,7 @@ struct tapped_exchange {
 static void tapped_exchange_free(void *value)
 {
     struct tapped_exchange *exchange = value;
-    if (exchange->connection->flush_due)
-        table_remove(exchange->owner->connections->waiting, KEY(exchange->connection->number));
+    table_remove(exchange->owner->connections->waiting, KEY(exchange->connection->number));
     connection_free(exchange->connection);
     buffer_free(&exchange->unsearched_host);
     free(exchange);
