@@ -8,7 +8,6 @@
 
 #define BOM "\xef\xbb\xbf"
 #define NUMBER_MAX_LEN 63 /* cJSON's own buffer */
-#define EXACT_MAX (UINT64_C(1) << 53)
 
 /* Checks the grammar before cJSON builds the tree, since cJSON keeps no places and no causes. */
 struct scanner {
@@ -377,7 +376,8 @@ void json_get_texts(const cJSON *object, const char *key, struct strings *texts)
 bool json_whole_number(const cJSON *node, uint64_t max, uint64_t *out)
 {
     double number = cJSON_IsNumber(node) ? node->valuedouble : -1;
-    if (number < 0 || number > (double)MIN(max, EXACT_MAX) || number != (double)(uint64_t)number)
+    if (number < 0 || number > (double)MIN(max, JSON_INTEGER_MAX) ||
+        number != (double)(uint64_t)number)
         return false;
     *out = (uint64_t)number;
     return true;

@@ -4,13 +4,6 @@
 #include "engine/credentials/homes.h"
 #include "engine/state.h"
 
-static void add_places_of_kind(struct strings *list, const struct credential_kind *kind)
-{
-    strings_merge(list, &kind->places);
-    if (!kind->places.count)
-        strings_add_once(list, USUAL_PLACES);
-}
-
 static void list_homes(const struct rules *rules, const struct credential *credential,
                        struct credential_homes *homes)
 {
@@ -23,9 +16,9 @@ static void list_homes(const struct rules *rules, const struct credential *crede
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)
         hosts_format(all[i], &homes->all);
 
-    add_places_of_kind(&homes->places, kind);
+    kind_list_places(kind, &homes->places);
     if (credential->declared)
-        add_places_of_kind(&homes->places, kind_named(rules, credential->declared));
+        kind_list_places(kind_named(rules, credential->declared), &homes->places);
     array_each(given, &credential->given)
         strings_merge(&homes->places, &given->places);
 }

@@ -176,13 +176,11 @@ void observer_listen(struct observer *observer, const struct discovery_listener 
     observer->shared.listener = listener;
 }
 
-void observer_add_credential(struct observer *observer, const struct finding *finding,
+void observer_add_credential(struct observer *observer, uint64_t lease,
+                             const struct finding *finding,
                              const struct credential_fact *description)
 {
-    credential_add(
-        &(struct actor){&observer->shared, .sandbox = sandboxes_only(observer->sandboxes)}, finding,
-        description);
-    fact_sink_drop_text(observer->shared.sink);
+    tapped_add_credential(observer->tapped, lease, finding, description);
 }
 
 void observer_pass_credential(struct observer *observer, fingerprint_t fingerprint)

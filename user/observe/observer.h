@@ -61,8 +61,10 @@ void observer_listen(struct observer *observer, const struct discovery_listener 
 /*
  * Learns a value that the broker vouches for: a decoy, or a token that a server has issued. Of the
  * finding, only the value and its random part count. A value that is known stays as it is.
+ * lease is as given to tapped_begin_lease(), or 0.
  */
-void observer_add_credential(struct observer *observer, const struct finding *finding,
+void observer_add_credential(struct observer *observer, uint64_t lease,
+                             const struct finding *finding,
                              const struct credential_fact *description);
 /* Reports that --pass lets a known secret into the sandbox. */
 void observer_pass_credential(struct observer *observer, fingerprint_t fingerprint);

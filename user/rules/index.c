@@ -101,6 +101,13 @@ void index_build(struct rules *rules)
     rules->index->tokens = token_index_new(rules);
 }
 
+void kind_list_places(const struct credential_kind *kind, struct strings *places)
+{
+    strings_merge(places, &kind->places);
+    if (!kind->places.count)
+        strings_add_once(places, USUAL_PLACES);
+}
+
 const struct credential_kind *rules_kind(const struct rules *rules, const char *kind)
 {
     const size_t *position = kind ? table_peek(rules->index->kinds, TEXT_KEY(kind)) : NULL;

@@ -154,6 +154,8 @@ const char *rules_profile(const char *name);
 void rules_list_profiles(struct strings *names);
 
 const struct credential_kind *rules_kind(const struct rules *rules, const char *kind);
+/* Adds the kind's places to a list, or USUAL_PLACES if it names none. */
+void kind_list_places(const struct credential_kind *kind, struct strings *places);
 /* An unknown group is empty. */
 const struct hosts *rules_group(const struct rules *rules, const char *name);
 /* The name of the kind that --secret-env makes for a variable, to free. */

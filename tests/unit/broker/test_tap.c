@@ -81,7 +81,7 @@ static void add_token(char token[TOKEN_SIZE], bool is_decoy)
         .value = token, .len = strlen(token), .random = token + 4, .random_len = RANDOM_LEN};
     struct credential_fact fact = {
         .kind = "github", .origin = "env:GITHUB_TOKEN", .before_watch = true, .decoy = is_decoy};
-    observer_add_credential(tap_rig.observer, &finding, &fact);
+    observer_add_credential(tap_rig.observer, 0, &finding, &fact);
 }
 
 static int enter(_unused_ void **state)

@@ -160,7 +160,7 @@ static void teach_decoy(const struct holdings *holdings, const struct assignment
     fact.homes = text_list_of(&assignment->homes.certain);
     fact.likely_homes = text_list_of(&assignment->homes.likely);
     fact.decoy = true;
-    observer_add_credential(holdings->options.observer, &finding, &fact);
+    observer_add_credential(holdings->options.observer, 0, &finding, &fact);
 }
 
 void assign_decoys(struct holdings *holdings)

@@ -148,7 +148,7 @@ static void on_shown(const struct finding *finding, void *context)
                                    .homes = text_list_of(&finding->homes),
                                    .decoy = true};
     if (finding->is_context)
-        observer_add_credential(showing->holdings->options.observer, finding, &fact);
+        observer_add_credential(showing->holdings->options.observer, 0, finding, &fact);
 }
 
 static void list_own_secrets(struct showing *showing)

@@ -1,7 +1,6 @@
 #include "broker/decoy/teach.h"
 
 #include "broker/decoy/make.h"
-#include "observe/connections/tapped.h"
 #include "secrets/discover/heuristics.h"
 
 #define TOKEN_MAX 65536
@@ -28,7 +27,7 @@ void teach_token(struct observer *observer, const struct rules *rules, uint64_t 
         .random = random.data,
         .random_len = is_scannable(random) || is_scannable_whole(random) ? random.len : 0,
     };
-    tapped_add_credential(observer_tapped(observer), lease, &finding, fact);
+    observer_add_credential(observer, lease, &finding, fact);
 }
 
 void teach_issued(struct observer *observer, const struct rules *rules,

@@ -1,5 +1,7 @@
 #include "broker/lease/tenants.h"
 
+#include <utlist.h>
+
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -129,9 +131,9 @@ static bool make_room(struct tenants *tenants)
 
 static size_t count_open(const struct broker_session *session)
 {
-    size_t count = 0;
-    for (const struct exchange *open = session->open; open; open = open->next)
-        count++;
+    size_t count;
+    const struct exchange *open;
+    DL_COUNT(session->open, open, count);
     return count;
 }
 

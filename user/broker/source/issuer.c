@@ -6,7 +6,6 @@
 
 #define ERROR_CODE_MAX 40
 #define RETRY_AFTER_MAX 3600
-#define LIFETIME_MAX 86400
 
 struct mint_job {
     const struct issuer *issuer;
@@ -47,7 +46,7 @@ void issuer_read_expiry(const struct http_message *response, const char *expiry,
         parse_time(fields_get(&response->headers, "date"), "%a, %d %b %Y %T") ?: time(NULL);
     time_t end = parse_time(expiry, "%Y-%m-%dT%T");
     if (end > now)
-        source_value_set_lifetime(value, MIN(end - now, LIFETIME_MAX) * SECOND);
+        source_value_set_lifetime(value, MIN(end - now, MINTED_SECONDS_MAX) * SECOND);
     else
         source_value_fail(value, "The issuer's answer has no expiry that is still to come.");
 }

@@ -4,6 +4,9 @@
 #include "broker/exchange/exchange.h"
 #include "broker/source/value.h"
 
+/* A credential is renewed within this time, whatever its issuer says. */
+#define MINTED_SECONDS_MAX 86400
+
 /* Whom a credential is minted for. */
 struct mint_order {
     const struct rules *rules;

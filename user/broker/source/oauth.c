@@ -6,7 +6,6 @@
 
 /* For a response without "expires_in", which the RFC only recommends. */
 #define ASSUMED_SECONDS 300
-#define SECONDS_MAX 86400
 
 static char *oauth_url(const struct credential_source *source)
 {
@@ -61,7 +60,7 @@ static void oauth_read(const struct http_message *response, struct source_value 
     buffer_add_text(&value->secret, json_get_text(answer, "access_token") ?: "");
     double seconds = seconds_to_live(json_get(answer, "expires_in"));
     if (seconds >= 1)
-        source_value_set_lifetime(value, (uint64_t)MIN(seconds, SECONDS_MAX) * SECOND);
+        source_value_set_lifetime(value, (uint64_t)MIN(seconds, MINTED_SECONDS_MAX) * SECOND);
     else
         source_value_fail(value, "The issuer's token has expired already.");
 }

@@ -13,9 +13,7 @@ static void add_homes(struct brokered *model, const struct rules *rules,
 {
     hosts_format(&kind->homes, &model->homes);
     hosts_format(&kind->tenants, &model->homes);
-    strings_merge(&model->places, &kind->places);
-    if (!kind->places.count)
-        strings_add(&model->places, USUAL_PLACES);
+    kind_list_places(kind, &model->places);
     const struct location location = {model->origin, model->label, NULL};
     array_each(rule, &rules->homes) {
         if (!home_rule_fits(rule, model->kind, &location, &(struct folders){0}))

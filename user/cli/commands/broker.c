@@ -33,7 +33,7 @@ static const char *option_url(void *target, const char *value)
     _cleanup_free_ char *endpoint = xmemdup(place.data, slice_span_not(place, "/"));
     uint16_t port = 0;
     _cleanup_free_ char *host = host_split(endpoint, &port);
-    bool is_http = slice_is(scheme, "http") || slice_is(scheme, "https");
+    bool is_http = slice_is_any(scheme, "http|https");
     if (!is_http || !host || !port || strpbrk(value, "@?# ") || place.len > strlen(endpoint) + 1)
         return "expected http://HOST:PORT or https://HOST:PORT";
     return option_text(target, value);

@@ -143,7 +143,7 @@ static void emit_start(struct watch *watch)
                   .host = buffer_text(&host),
                   .id = setup->id,
                   .enforce = setup->config->enforce,
-                  .broker = setup->config->broker || setup->plan.lease_sources},
+                  .broker = watch_is_brokered(setup)},
     };
     watch_emit(watch, &fact);
     emit_rules(watch, setup->ruleset);
@@ -189,7 +189,7 @@ int watch_new(struct watch **out, struct watch_setup *setup, const struct watch_
     repeat_warnings(setup->ruleset->rules);
     if (setup->plan.lease_sources && watch->brokering)
         watch->leasing = brokering_serve_leases(watch->brokering);
-    if (setup->ruleset->rules->grants.count && !setup->config->broker && !setup->plan.lease_sources)
+    if (setup->ruleset->rules->grants.count && !watch_is_brokered(setup))
         log_warning("grants narrow requests only under a broker: here, they only allow their "
                     "hosts");
     return setup->plan.caller ? learn_from_caller(watch, setup->plan.caller) : 0;

@@ -1,5 +1,9 @@
 #include "pipeline/common/config.h"
 
+#include <sys/stat.h>
+
+#include "base/log.h"
+
 struct output_files config_output_files(const struct watch_config *config)
 {
     const struct named_path all[] = {
@@ -15,4 +19,11 @@ struct output_files config_output_files(const struct watch_config *config)
             given.items[given.count++] = all[i];
     }
     return given;
+}
+
+int state_directory_make(const char *path)
+{
+    if (mkdir(path, 0700) && errno != EEXIST)
+        return log_errno(errno, "cannot create state directory %s", path);
+    return 0;
 }

@@ -55,3 +55,5 @@ struct output_files {
  * hands over such files goes by this list.
  */
 struct output_files config_output_files(const struct watch_config *config);
+/* Does nothing if it exists. Errors are logged. */
+int state_directory_make(const char *path);

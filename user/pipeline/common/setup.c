@@ -34,14 +34,15 @@ static int open_files(struct watch_setup *setup)
 {
     const struct watch_config *config = setup->config;
     const char *state = config->state_directory;
-    if (state && mkdir(state, 0700) && errno != EEXIST)
-        return log_errno(errno, "cannot create state directory %s", state);
+    int err = state ? state_directory_make(state) : 0;
+    if (err)
+        return err;
     _cleanup_free_ char *spool = state ? xformat("%s/spool", state) : NULL;
     _cleanup_free_ char *traces = state ? xformat("%s/traces", state) : NULL;
 
     struct output_options options = config->output;
     options.spool = spool;
-    int err = output_links_open(&setup->links, &options, true);
+    err = output_links_open(&setup->links, &options, true);
     err = err ?: learner_new(&setup->learner, config->learn);
     if (!err && traces)
         err = rolling_new(&setup->rolling, &(struct rolling_options){.directory = traces});
@@ -106,7 +107,7 @@ static int open_sensor(struct watch_setup *setup)
 static int open_control(struct watch_setup *setup)
 {
     const char *directory = setup->config->runtime_directory;
-    bool is_revocable = setup->sensor->in_kernel || setup->proxy.worker.pid;
+    bool is_revocable = setup->sensor->in_kernel || watch_is_brokered(setup);
     int err = is_revocable ? control_new(&setup->control, directory, setup->id) : 0;
     if (err && setup->config->broker)
         err = control_new_abstract(&setup->control, setup->id);
@@ -155,7 +156,7 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
         look_up_allowed_names(setup);
 
     int err = overwrite_check(config, NULL, (struct named_path){0});
-    if (!err && (config->broker || plan->lease_sources))
+    if (!err && watch_is_brokered(setup))
         err = start_proxy(setup);
     if (!err && !plan->lease_sources)
         err = inspector_new(&setup->inspector, on_death, context);

@@ -59,6 +59,12 @@ struct watch_setup {
     struct sandbox_view view;   /* for the first: filled once supervisor_start() returns */
 };
 
+/* Whether this is `run --broker` or `credtrace broker`. */
+static inline bool watch_is_brokered(const struct watch_setup *setup)
+{
+    return setup->config->broker || setup->plan.lease_sources;
+}
+
 /*
  * Takes the ruleset over. on_death is told of the inspector. Close the setup even if this fails.
  * Errors are logged.

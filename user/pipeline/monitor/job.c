@@ -106,7 +106,6 @@ struct job_result job_result_from_json(const cJSON *json)
         .trouble = !cJSON_IsFalse(json_get(json, "trouble")),
     };
     for (int severity = 0; severity < SEVERITIES; severity++)
-        json_whole_number(json_get(json, severity_name(severity)), UINT64_C(1) << 53,
-                          &result.findings.alerts[severity]);
+        result.findings.alerts[severity] = json_get_number(json, severity_name(severity));
     return result;
 }

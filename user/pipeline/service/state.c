@@ -2,20 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "broker/lease/journal.h"
 #include "broker/net/authority.h"
+#include "pipeline/common/config.h"
 #include "system/private_file.h"
 
 #define AUTHORITY_FILE_MAX (64 << 10)
 
 static int lock_directory(struct broker_state *state, const char *directory)
 {
-    if (mkdir(directory, 0700) && errno != EEXIST)
-        return log_errno(errno, "cannot create state directory %s", directory);
     state->lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (state->lock >= 0 && !flock(state->lock, LOCK_EX | LOCK_NB))
         return 0;
@@ -74,7 +72,7 @@ static int open_journals(struct broker_state *state, const char *directory)
 
 int broker_state_open(struct broker_state *state, const char *directory, bool with_journals)
 {
-    int err = lock_directory(state, directory) ?: read_authority(state, directory);
+    int err = state_directory_make(directory) ?: lock_directory(state, directory) ?: read_authority(state, directory);
     return err ?: with_journals ? open_journals(state, directory) : 0;
 }
 
