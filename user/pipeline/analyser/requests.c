@@ -36,7 +36,7 @@ void requests_serve_one(struct watch *watch)
         leasing_forward(watch->leasing, take_fd(connection), request);
     } else if (text_equal(ask, "stop") && watch->setup->plan.job && control->stopper < 0) {
         control->stopper = take_fd(connection);
-    } else {
+    } else if (text_equal(ask, "describe") || text_equal(ask, "revoke")) {
         _cleanup_(json_free) cJSON *reply =
             describe(watch, json_get_text(request, "sandbox"), text_equal(ask, "revoke"));
         control_send(connection, reply);
