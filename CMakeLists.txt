@@ -3,6 +3,7 @@ project(credtrace VERSION 0.1.0 LANGUAGES C)
 
 option(CREDTRACE_TESTS "Build the tests" OFF)
 option(CREDTRACE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CREDTRACE_PORTABLE "Build for the release archive, which brings its libraries" OFF)
 option(CREDTRACE_WERROR "Treat the compiler's warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -21,7 +21,8 @@ set(layers_of_user/engine alert.h|bounds.h engine.h common credentials destinati
 set(layers_of_bpf lib enforce observe hooks)
 
 # observer.h says what each of these is for.
-set(layers_of_user/observe common sandboxes credentials files sightings tasks names connections *)
+set(layers_of_user/observe common sandboxes containers credentials files sightings tasks names
+  connections *)
 
 set(layers_of_user/pipeline common analyser supervisor run|monitor|service)
 

@@ -15,9 +15,18 @@ pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.36)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+add_library(libevent INTERFACE)
+if(CREDTRACE_PORTABLE)
+  # Linked into the program, so that packaging/archive/arc4random.c can stand in for a newer glibc.
+  target_link_libraries(libevent INTERFACE libevent_extra.a libevent_core.a)
+else()
+  target_link_libraries(libevent INTERFACE PkgConfig::event)
+endif()
 
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 

@@ -54,8 +54,9 @@ enum event_flag {
     EVENT_PEER_WATCHED = 1 << 6, /* the socket's other end is local and watched */
     EVENT_UNLEARNED = 1 << 7,    /* may hold a new secret: writes are copied until it is handled */
     EVENT_REMOTE_FS = 1 << 8,    /* the file is on a filesystem that can stall */
-    EVENT_OUTPUT = 1 << 9,    /* the channel is also the standard output or error of peer_cgroup */
-    EVENT_UNCOPIED = 1 << 10, /* write: bytes went to an exit, and the sensor has no copy */
+    EVENT_OUTPUT = 1 << 9,     /* the channel is also the standard output or error of peer_cgroup */
+    EVENT_UNCOPIED = 1 << 10,  /* write: bytes went to an exit, and the sensor has no copy */
+    EVENT_BY_ENGINE = 1 << 11, /* the process is in a container that an unwatched engine started */
 };
 
 /*

@@ -68,6 +68,9 @@ struct kernel_settings {
     u64 quota_size; /* how many bytes of the queue one cgroup may fill */
     u32 scope;      /* enum watch_scope */
     u32 parent;     /* WATCH_CHILDREN: the process whose children are watched */
+    u16 dry_run;    /* enforcement reports what it would deny, and denies nothing */
+    u16 follows_containers; /* a container that starts outside the scope may be the job's */
+    u32 sees_all_packets;   /* hold_client_hello() is on the root cgroup */
     /* An enum syscall_group for each number. */
     u8 native_calls[CALL_NUMBERS];
     u8 compat_calls[CALL_NUMBERS];
@@ -115,6 +118,14 @@ struct queue_quota {
     struct pending_count unlearned_reads; /* queued events that may reveal a new secret */
 };
 
+/* The latest inspection that any of the cgroups with one hash has asked for. */
+struct inspection_request {
+    u64 number; /* as shared.inspections counts */
+    u64 time;
+};
+
+#define INSPECTION_SLOTS 256
+
 enum file_flag {
     FILE_CREDENTIAL = 1 << 0,
     FILE_IGNORED = 1 << 1, /* its name passes the filter, but fits no pattern */
@@ -137,6 +148,7 @@ enum request_type {
     REQUEST_UNMARK_STREAM,
     REQUEST_WATCH_INPUTS, /* key */
     REQUEST_COPY_INPUTS,  /* key */
+    REQUEST_DISOWN,       /* key and cgroup */
     REQUEST_RELEASE,      /* cookie, as far as hold number key; sets flags if it needs a push */
     REQUEST_CUT,          /* cookie */
 };
@@ -206,7 +218,7 @@ struct shared_state {
     u64 added_since_sweep; /* entries of the swept tables; see bpf/lib/owner.h */
     u64 losses[LOSSES];
     struct pending_count inspections; /* of executables and libraries */
-    u64 inspection_time;              /* when the last inspection was asked for */
+    struct inspection_request last_inspections[INSPECTION_SLOTS];
     struct request requests[REQUEST_SLOTS];
     struct field_path inode_fields[INODE_FIELDS];
     struct queue_quota quotas[QUEUE_QUOTAS];

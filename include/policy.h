@@ -10,14 +10,26 @@
 #define NAME_PATTERNS_MAX 16384 /* those names, and each of them under each search domain */
 #define DNS_NAME_MAX 256
 
-/* A key of a longest-prefix table. Its port comes first and always counts; port 0 is any. */
+/*
+ * Each entry of the allowlist is on a list. COMMON_LIST applies to the whole enforced cgroup. Any
+ * other applies to the containers that have its id among their own lists.
+ */
+#define COMMON_LIST 0
+#define OWN_LISTS_MAX 16
+
+struct own_lists {
+    u32 ids[OWN_LISTS_MAX]; /* up to the first that is 0 */
+};
+
+/* A key of a longest-prefix table. Its list and port always count; port 0 is any. */
 struct network_key {
     u32 bits;
+    u32 list;
     u32 port;
     u8 address[16];
 };
 
-#define PORT_BITS 32
+#define BITS_BEFORE_ADDRESS 64
 
 /*
  * An address that a DNS answer for an allowed name has opened. The address is open only in the
@@ -28,12 +40,14 @@ struct network_key {
 struct opened_address {
     struct endpoint peer;
     u64 netns; /* its cookie, or 0 */
+    u64 list;
 };
 
 /* A pattern of host names that the cgroup may look up. */
 struct allowed_name {
     char pattern[DNS_NAME_MAX]; /* in lower case; '*' and '?' are wildcards */
     u64 id;                     /* kept with each address that it opens */
+    u64 list;
     u16 port;
     u16 literal_len; /* how many of its characters are no wildcard */
     u16 dots;        /* if not 0, only a name with exactly this many dots matches */

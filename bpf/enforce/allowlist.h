@@ -20,10 +20,12 @@ MAP(allowed_names, ARRAY, NAME_PATTERNS_MAX, u32, struct allowed_name);
 /* The value is the id of the allowed name that opened the address. */
 MAP(opened, LRU_HASH, 8192, struct opened_address, u64);
 MAP(resolvers, HASH, 256, struct endpoint, u8);
+/* By a container's cgroup. */
+MAP(container_lists, LRU_HASH, 2048, u64, struct own_lists);
 
-SHARED_INLINE bool in_networks(void *map, const struct endpoint *peer, u16 port)
+SHARED_INLINE bool in_networks(void *map, u32 list, const struct endpoint *peer, u16 port)
 {
-    struct network_key key = {.bits = PORT_BITS + 128, .port = port};
+    struct network_key key = {.bits = BITS_BEFORE_ADDRESS + 128, .list = list, .port = port};
     __builtin_memcpy(key.address, peer->address, sizeof(key.address));
     return bpf_map_lookup_elem(map, &key);
 }

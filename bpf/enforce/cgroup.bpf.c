@@ -10,6 +10,7 @@
 
 #define CGROUP_DEPTH 32
 #define LOOPBACK_IFINDEX 1
+#define DOCKER_RESOLVER 0x7f00000b /* 127.0.0.11 */
 #define SYN_ACK 0x12
 #define LAST_WIRE_PROTOCOL 255
 #define IPV6_HEADER 40
@@ -34,20 +35,41 @@ __noinline u64 subject_netns(struct hook_scratch *s)
     return BPF_CORE_READ(sock, __sk_common.skc_net.net, net_cookie);
 }
 
-SHARED_INLINE bool is_opened(const struct endpoint *peer, u64 netns)
+/* Whether a list allows a peer, by its address or by a name that was resolved in this namespace. */
+__noinline bool list_allows(u32 list, const struct endpoint *peer, u64 netns)
 {
-    struct opened_address exact = {*peer, netns}, any_port = exact;
+    if (!peer)
+        return false;
+    struct opened_address exact = {*peer, netns, list}, any_port = exact;
     any_port.peer.port = 0;
-    return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact);
+    return bpf_map_lookup_elem(&opened, &any_port) || bpf_map_lookup_elem(&opened, &exact) ||
+           in_networks(&allowed_networks, list, peer, 0) ||
+           in_networks(&allowed_networks, list, peer, peer->port);
 }
 
-SHARED_INLINE bool is_allowed(struct hook_scratch *s, const struct bpf_sock *sock,
+__noinline bool lists_allow(u64 cgroup, const struct endpoint *peer, u64 netns)
+{
+    if (list_allows(COMMON_LIST, peer, netns))
+        return true;
+    const struct own_lists *own = bpf_map_lookup_elem(&container_lists, &cgroup);
+    for (int i = 0; own && i < OWN_LISTS_MAX && own->ids[i]; i++) {
+        if (list_allows(own->ids[i], peer, netns))
+            return true;
+    }
+    return false;
+}
+
+SHARED_INLINE bool is_allowed(struct hook_scratch *s, const struct bpf_sock *sock, u64 cgroup,
                               const struct endpoint *peer)
 {
     s->subject.sock = (u64)sock;
-    return is_opened(peer, subject_netns(s)) || in_networks(&allowed_networks, peer, 0) ||
-           in_networks(&allowed_networks, peer, peer->port) ||
-           bpf_map_lookup_elem(&resolvers, peer);
+    return lists_allow(cgroup, peer, subject_netns(s)) || bpf_map_lookup_elem(&resolvers, peer);
+}
+
+/* A dry run judges and reports as enforcement does, and then lets everything pass. */
+SHARED_INLINE int carry_out(int verdict)
+{
+    return settings.dry_run ? PACKET_PASS : verdict;
 }
 
 /* Whether the subject's socket was made in the enforced cgroup. */
@@ -105,6 +127,9 @@ SHARED_INLINE int deny(struct hook_scratch *s, u64 cookie, u64 cgroup, const str
     denial->flags = (packet->tcp_flags & SYN_ACK) == SYN_ACK ? EVENT_ACCEPTED : 0;
     __builtin_memcpy((u64 *)denial->name, (const u64 *)s->spare, sizeof(denial->name));
     add_denial(cookie, denial);
+    /* In a dry run the connection goes on, and its later packets must not be reported too. */
+    if (settings.dry_run && packet->protocol == IPPROTO_TCP)
+        cut_socket(cookie);
     return PACKET_DROP;
 }
 
@@ -126,7 +151,7 @@ SHARED_INLINE int judge_connect(struct bpf_sock_addr *call, struct packet *packe
     _released_ struct hook_scratch *s = scratch_acquire();
     if (!s)
         return PACKET_DROP;
-    if (is_allowed(s, call->sk, peer) ||
+    if (is_allowed(s, call->sk, bpf_get_current_cgroup_id(), peer) ||
         ((endpoint_is_loopback(peer) || endpoint_is_wildcard(peer)) &&
          stays_inside(call, s, packet)))
         return PACKET_PASS;
@@ -139,7 +164,7 @@ int enforce_connect4(struct bpf_sock_addr *call)
 {
     struct packet packet = {};
     endpoint_set_v4(&packet.destination, call->user_ip4);
-    return judge_connect(call, &packet);
+    return carry_out(judge_connect(call, &packet));
 }
 
 SEC("cgroup/connect6")
@@ -151,7 +176,7 @@ int enforce_connect6(struct bpf_sock_addr *call)
     address[1] = call->user_ip6[1];
     address[2] = call->user_ip6[2];
     address[3] = call->user_ip6[3];
-    return judge_connect(call, &packet);
+    return carry_out(judge_connect(call, &packet));
 }
 
 /* The interface is tested too, since any process may bind an IPv6 socket to its peer's address. */
@@ -215,24 +240,38 @@ SHARED_INLINE bool must_wait(struct __sk_buff *skb, const struct packet *packet,
     return is_held(hold, only_if_firm) && !was_judged(skb, packet, hold);
 }
 
-SEC("cgroup_skb/egress")
-int enforce_egress(struct __sk_buff *skb)
+/*
+ * Docker's resolver listens on a random port, to which a NAT rule in the container sends port 53.
+ * That has happened by the time a packet gets here.
+ */
+SHARED_INLINE void undo_docker_nat(struct endpoint *peer)
+{
+    struct endpoint resolver = {.port = DNS_PORT};
+    endpoint_set_v4(&resolver, bpf_htonl(DOCKER_RESOLVER));
+    if (endpoint_same_address(peer, &resolver))
+        peer->port = DNS_PORT;
+}
+
+SHARED_INLINE int judge_packet(struct __sk_buff *skb)
 {
     struct packet packet;
     _released_ struct hook_scratch *s = scratch_acquire();
     if (!s || shared.unsupervised || !parse_packet(skb, &packet))
         return PACKET_DROP;
-    u64 cookie = bpf_get_socket_cookie(skb);
+    u64 cookie = bpf_get_socket_cookie(skb), cgroup = bpf_skb_cgroup_id(skb);
     struct hold_state *hold = hold_of(skb, cookie);
+    if (settings.dry_run && hold && hold->cut)
+        return PACKET_DROP;
+    undo_docker_nat(&packet.destination);
     bool older = hold && hold->older;
     const struct endpoint *peer = &packet.destination;
     s->spare[0] = '\0';
-    if (!is_allowed(s, skb->sk, peer) && !(older && is_opened(peer, 0)) &&
+    if (!is_allowed(s, skb->sk, cgroup, peer) && !(older && lists_allow(cgroup, peer, 0)) &&
         !reaches_own_socket(skb, s, &packet)) {
         /* The allowlist lacks the hosts files until the survey is done, so report nothing yet. */
         if (older && !shared.survey_done)
             return PACKET_DROP;
-        return deny(s, cookie, bpf_skb_cgroup_id(skb), &packet);
+        return deny(s, cookie, cgroup, &packet);
     }
     bool stream = packet.protocol == IPPROTO_TCP;
     if (stream && skb->len <= packet.payload)
@@ -243,11 +282,17 @@ int enforce_egress(struct __sk_buff *skb)
         /* A segmented datagram is several queries that look like one. */
         bool whole = (stream || !skb->gso_size) && skb->len - packet.payload <= CHUNK;
         u64 len = whole ? load_payload(skb, &packet, s) : 0;
-        query = len ? judge_queries(s, len, stream) : QUERY_DENIED;
+        query = len ? judge_queries(s, len, stream, cgroup) : QUERY_DENIED;
     }
     if (query == QUERY_DENIED || !hold)
-        return deny(s, cookie, bpf_skb_cgroup_id(skb), &packet);
+        return deny(s, cookie, cgroup, &packet);
     return must_wait(skb, &packet, hold, query == QUERY_ALLOWED) ? PACKET_DROP : PACKET_PASS;
+}
+
+SEC("cgroup_skb/egress")
+int enforce_egress(struct __sk_buff *skb)
+{
+    return carry_out(judge_packet(skb));
 }
 
 /* An answer is read as a packet, so that its addresses are open before the client has it. */
@@ -274,9 +319,9 @@ int enforce_ingress(struct __sk_buff *skb)
 SEC("cgroup/sock_create")
 int enforce_create(struct bpf_sock *sock)
 {
-    if (sock->protocol > LAST_WIRE_PROTOCOL)
-        return PACKET_DROP;
-    return add_hold(bpf_get_socket_cookie(sock), (u64)sock, false) ? PACKET_PASS : PACKET_DROP;
+    bool can_hold = sock->protocol <= LAST_WIRE_PROTOCOL &&
+                    add_hold(bpf_get_socket_cookie(sock), (u64)sock, false);
+    return carry_out(can_hold ? PACKET_PASS : PACKET_DROP);
 }
 
 SEC("sockops")

@@ -17,9 +17,9 @@
 
 /* A position in the packet, and in the pattern that the question's name is being matched with. */
 struct dns_walk {
-    u64 len; /* of the packet's payload */
-    u64 netns;
-    u64 at, end; /* in the current message */
+    u64 len;           /* of the packet's payload */
+    u64 netns, cgroup; /* of the socket */
+    u64 at, end;       /* in the current message */
     u64 records_at, records;
     u64 name_len, label_left, dots; /* of the name, which is copied to s->spare */
     u64 in_pattern, in_name;
@@ -123,11 +123,22 @@ __noinline bool name_fits(struct hook_scratch *s, const struct allowed_name *all
     return walk_of(s)->valid;
 }
 
+__noinline bool list_applies(u64 list, u64 cgroup)
+{
+    const struct own_lists *own =
+        list == COMMON_LIST ? NULL : bpf_map_lookup_elem(&container_lists, &cgroup);
+    for (int i = 0; own && i < OWN_LISTS_MAX; i++) {
+        if (own->ids[i] == list)
+            return true;
+    }
+    return list == COMMON_LIST;
+}
+
 static long judge_by_pattern(u32 index, struct loop_context *loop)
 {
     struct hook_scratch *s = loop->s;
     const struct allowed_name *allowed = bpf_map_lookup_elem(&allowed_names, &index);
-    if (!allowed || !name_fits(s, allowed))
+    if (!allowed || !list_applies(allowed->list, walk_of(s)->cgroup) || !name_fits(s, allowed))
         return LOOP_ON;
     bool could_leak = walk_of(s)->name_len >= allowed->literal_len + SECRET_MIN;
     walk_of(s)->verdict = could_leak ? QUERY_COULD_LEAK : QUERY_ALLOWED;
@@ -156,12 +167,13 @@ static long judge_query(u32 index _unused_, struct loop_context *loop)
     return walk->verdict && walk->end < walk->len ? LOOP_ON : LOOP_DONE;
 }
 
-__noinline enum query_verdict judge_queries(struct hook_scratch *s, u64 len, bool framed)
+__noinline enum query_verdict judge_queries(struct hook_scratch *s, u64 len, bool framed,
+                                            u64 cgroup)
 {
     if (!s)
         return QUERY_DENIED;
     struct loop_context loop = {.s = s};
-    *walk_of(s) = (struct dns_walk){.len = len, .framed = framed};
+    *walk_of(s) = (struct dns_walk){.len = len, .cgroup = cgroup, .framed = framed};
     s->spare[0] = '\0';
     bpf_loop(MESSAGES_MAX, judge_query, &loop, 0);
     const struct dns_walk *walk = walk_of(s);
@@ -189,14 +201,15 @@ static long open_record(u32 index _unused_, struct name_match *match)
     if (walk->at > walk->end)
         return LOOP_DONE;
 
-    struct opened_address opening = {.peer.port = match->allowed->port, .netns = walk->netns};
+    struct opened_address opening = {
+        .peer.port = match->allowed->port, .netns = walk->netns, .list = match->allowed->list};
     if (type == TYPE_A && size == 4)
         endpoint_set_v4(&opening.peer, *(const u32 *)data);
     else if (type == TYPE_AAAA && size == 16)
         __builtin_memcpy(opening.peer.address, data, 16);
     else
         return LOOP_ON;
-    if (match->allowed->internal || !in_networks(&internal_networks, &opening.peer, 0))
+    if (match->allowed->internal || !in_networks(&internal_networks, COMMON_LIST, &opening.peer, 0))
         bpf_map_update_elem(&opened, &opening, &match->allowed->id, BPF_ANY);
     return LOOP_ON;
 }

@@ -14,8 +14,8 @@ enum query_verdict {
     QUERY_COULD_LEAK, /* allowed, but a wildcard matched enough text to hold a secret */
 };
 
-/* Leaves the last name that it read in s->spare, for the report of a denial. */
-enum query_verdict judge_queries(struct hook_scratch *s, u64 len, bool framed);
+/* cgroup is the sender's. Leaves the last name that it read in s->spare, for a denial's report. */
+enum query_verdict judge_queries(struct hook_scratch *s, u64 len, bool framed, u64 cgroup);
 
 /* Opens the addresses in answers for allowed names, in the network namespace with this cookie. */
 int open_answers(struct hook_scratch *s, u64 len, bool framed, u64 netns);

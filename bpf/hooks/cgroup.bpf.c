@@ -1,11 +1,14 @@
 /*
  * Keeps the names of a monitor's cgroups. A sandbox that lasts a few milliseconds can be removed
  * before user space reads its first event, and then the cgroup tree no longer has its name.
+ * For a job, it also notes the cgroups that engines make for containers.
  */
 #include "cgroup_name.h"
 #include "lib/maps.h"
 
 #define ANCESTORS_MAX 64
+#define ID_LEN_MIN 25 /* BuildKit's ids are the shortest */
+#define NAME_SEARCHED 96
 
 struct kernfs_node___named {
     const char *name;
@@ -41,7 +44,21 @@ struct cgroup___rooted {
     struct cgroup_root___numbered *root;
 } __attribute__((preserve_access_index));
 
-SHARED_INLINE int keep_name(const struct cgroup *cgroup)
+/* Engines put a container's random id in its cgroup's name. */
+__noinline bool has_container_id(const struct cgroup_name *entry)
+{
+    u64 run = 0, found = 0;
+    /* No branches, which the verifier would have to follow in every combination. */
+    for (int i = 0; entry && i < NAME_SEARCHED; i++) {
+        u64 c = (u8)entry->name[i];
+        u64 is_digit = ('0' - 1 - c) & (c - '9' - 1), is_letter = ('a' - 1 - c) & (c - 'z' - 1);
+        run = (run + 1) & (u64)((s64)(is_digit | is_letter) >> 63);
+        found |= ID_LEN_MIN - 1 - run;
+    }
+    return found >> 63;
+}
+
+SHARED_INLINE int keep_name(const struct cgroup *cgroup, bool is_new)
 {
     const struct cgroup___rooted *rooted = (const void *)cgroup;
     if (BPF_CORE_READ(rooted, root, hierarchy_id) || !is_watched(cgroup))
@@ -52,6 +69,9 @@ SHARED_INLINE int keep_name(const struct cgroup *cgroup)
     struct cgroup_name entry = {.parent = BPF_CORE_READ(parent, kn, id)};
     bpf_probe_read_kernel_str(entry.name, sizeof(entry.name), BPF_CORE_READ(node, name));
     bpf_map_update_elem(&cgroup_names, &id, &entry, BPF_ANY);
+    if (settings.follows_containers && is_new &&
+        (has_container_id(&entry) || bpf_map_lookup_elem(&new_containers, &entry.parent)))
+        bpf_map_update_elem(&new_containers, &id, &(u8){1}, BPF_ANY);
     return 0;
 }
 
@@ -59,11 +79,11 @@ SHARED_INLINE int keep_name(const struct cgroup *cgroup)
 SEC("?raw_tp/cgroup_mkdir")
 int on_cgroup_made(struct bpf_raw_tracepoint_args *context)
 {
-    return keep_name((const void *)context->args[0]);
+    return keep_name((const void *)context->args[0], true);
 }
 
 SEC("?raw_tp/cgroup_rmdir")
 int on_cgroup_removed(struct bpf_raw_tracepoint_args *context)
 {
-    return keep_name((const void *)context->args[0]);
+    return keep_name((const void *)context->args[0], false);
 }

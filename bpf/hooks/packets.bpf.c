@@ -28,8 +28,11 @@ int note_answer(struct __sk_buff *skb)
 SEC("cgroup_skb/egress")
 int hold_client_hello(struct __sk_buff *skb)
 {
-    if (!is_pending(&shared.inspections) ||
-        bpf_ktime_get_boot_ns() - shared.inspection_time > INSPECTION_TIMEOUT)
+    if (!is_pending(&shared.inspections))
+        return PACKET_PASS;
+    const struct inspection_request *request = last_inspection_of(bpf_skb_cgroup_id(skb));
+    if (request->number <= shared.inspections.consumed ||
+        bpf_ktime_get_boot_ns() - request->time > INSPECTION_TIMEOUT)
         return PACKET_PASS;
 
     struct packet packet;

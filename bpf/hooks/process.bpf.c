@@ -19,6 +19,8 @@ int BPF_PROG(on_fork, struct task_struct *parent _unused_, struct task_struct *c
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
+    if (settings.follows_containers && !current_process())
+        adopt_container_process();
     struct tracked_process *p = current_process();
     _released_ struct hook_scratch *s = p ? scratch_acquire() : NULL;
     if (!s)

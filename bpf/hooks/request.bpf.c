@@ -86,6 +86,10 @@ int on_request(const u64 *slot)
     case REQUEST_COPY_INPUTS:
         watch_inputs(request);
         break;
+    case REQUEST_DISOWN:
+        bpf_map_delete_elem(&new_containers, &request->cgroup);
+        bpf_map_delete_elem(&processes, &request->key);
+        break;
     case REQUEST_RELEASE:
         request->flags = release_holds(request->cookie, request->key);
         break;

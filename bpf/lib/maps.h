@@ -56,6 +56,8 @@ MAP(watched_names, HASH, 4096, u64, u8);
 MAP(watched_replies, HASH, 256, struct endpoint, u8);
 /* Digests of the datagrams that really came from port 53. */
 MAP(answers, LRU_HASH, 1024, u64, u8);
+/* Cgroups that were made for containers during a job, unless user space has ruled them out. */
+MAP(new_containers, LRU_HASH, 4096, u64, u8);
 MAP(watched_cgroup, CGROUP_ARRAY, 1, u32, u32);
 
 struct {
@@ -88,4 +90,11 @@ SHARED_INLINE void count_loss(enum loss loss)
 SHARED_INLINE bool is_pending(const struct pending_count *count)
 {
     return *(const volatile u64 *)&count->produced != *(const volatile u64 *)&count->consumed;
+}
+
+/* On a whole host, one cgroup's new code must not delay the others. Elsewhere all share a slot. */
+SHARED_INLINE struct inspection_request *last_inspection_of(u64 cgroup)
+{
+    u64 slot = settings.sees_all_packets ? cgroup % INSPECTION_SLOTS : 0;
+    return &shared.last_inspections[at_most(slot, INSPECTION_SLOTS - 1)];
 }

@@ -149,6 +149,7 @@ SHARED_INLINE bool enqueue(struct hook_scratch *s, struct tracked_process *p,
     event->key = p->key;
     event->uid = (u32)bpf_get_current_uid_gid();
     event->slot = quota_index(event->cgroup);
+    event->flags |= p->by_engine ? EVENT_BY_ENGINE : 0;
 
     struct queue_quota *quota = &shared.quotas[at_most(event->slot, QUEUE_QUOTAS - 1)];
     u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);

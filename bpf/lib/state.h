@@ -24,6 +24,7 @@ struct tracked_process {
     bool inputs_watched; /* user space wants to know what it reads: see observe/input.bpf.c */
     bool inputs_copied;  /* and wants every byte that it reads from pipes and Unix sockets */
     bool entering;       /* it is the first process of its cgroup, and has made no exec there */
+    bool by_engine;      /* see EVENT_BY_ENGINE */
 };
 
 enum stream_protocol {

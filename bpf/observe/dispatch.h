@@ -57,7 +57,7 @@ SHARED_INLINE void dispatch_return(struct hook_scratch *s, struct tracked_proces
         break;
     case OP_CONNECT:
         observe_connect(s, p);
-        if (settings.enforced_cgroup && s->op.result)
+        if (settings.enforced_cgroup && (s->op.result || settings.dry_run))
             report_denial(s, p);
         break;
     case OP_MEMORY_READ:

@@ -52,8 +52,9 @@ __noinline int inspect_code(struct hook_scratch *s, struct tracked_process *p)
         return 0;
 
     begin_file_event(s, EVENT_CODE, 0);
-    shared.inspection_time = bpf_ktime_get_boot_ns();
-    __sync_fetch_and_add(&shared.inspections.produced, 1);
+    struct inspection_request *request = last_inspection_of(bpf_get_current_cgroup_id());
+    request->time = bpf_ktime_get_boot_ns();
+    request->number = __sync_fetch_and_add(&shared.inspections.produced, 1) + 1;
     if (emit(s, p, PRIORITY_NORMAL))
         bpf_map_update_elem(&inspected, &id, &changed, BPF_ANY);
     else

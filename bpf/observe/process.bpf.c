@@ -94,6 +94,19 @@ __noinline int adopt_current(void)
     return 0;
 }
 
+__noinline int adopt_container_process(void)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    u64 cgroup = bpf_get_current_cgroup_id(), root[2];
+    if (!bpf_map_lookup_elem(&new_containers, &cgroup))
+        return 0;
+    /* Until it has changed its root directory, the process is still the runtime's. */
+    read_root(task, root);
+    if (root[1] != shared.root[1])
+        add_process(task, &(struct tracked_process){.by_engine = true});
+    return 0;
+}
+
 SHARED_INLINE void describe_parent(struct hook_scratch *s, const struct task_struct *parent)
 {
     s->event.process.parent_pid = process_pid(parent);
@@ -110,6 +123,7 @@ __noinline bool add_child(struct tracked_process *parent, u64 child)
         process.last_unlearned = parent->last_unlearned;
         process.unread_variable = parent->unread_variable;
         process.inputs_watched = parent->inputs_watched;
+        process.by_engine = parent->by_engine;
     }
     return add_process((const void *)child, &process) != NULL;
 }

@@ -13,6 +13,9 @@ bool is_own_process(u32 key);
 /* Starts to track the running process: it is older than a monitor, or was moved into its cgroup. */
 int adopt_current(void);
 
+/* At the exec of an unwatched process: starts to track it if it is in one of new_containers. */
+int adopt_container_process(void);
+
 /* The running process, or NULL if it is not watched. Unwatched tasks pay for this test alone. */
 SHARED_INLINE struct tracked_process *current_process(void)
 {

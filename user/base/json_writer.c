@@ -99,6 +99,14 @@ void json_text(struct json_writer *json, const char *key, const char *text)
     buffer_add_char(json->out, '"');
 }
 
+void json_member_text(struct json_writer *json, const char *key, const char *text)
+{
+    json_text(json, NULL, key);
+    buffer_add_char(json->out, ':');
+    json->comma = false;
+    json_text(json, NULL, text);
+}
+
 void json_texts(struct json_writer *json, const char *key, const char *const *texts, size_t count)
 {
     json_open_list(json, key);

@@ -23,6 +23,8 @@ void json_close_list(struct json_writer *json);
 /* A member whose text is NULL is left out. In a list it is null. */
 void json_text(struct json_writer *json, const char *key, const char *text);
 void json_texts(struct json_writer *json, const char *key, const char *const *texts, size_t count);
+/* A member whose key is not trusted either. */
+void json_member_text(struct json_writer *json, const char *key, const char *text);
 void json_unsigned(struct json_writer *json, const char *key, uint64_t value);
 void json_signed(struct json_writer *json, const char *key, int64_t value);
 void json_bool(struct json_writer *json, const char *key, bool value);

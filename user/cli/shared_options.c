@@ -139,11 +139,15 @@ const struct option_spec watch_options[] = {
      option_sensor, &parsed.sensor},
     {"enforce", NULL, "deny all egress but --allow; needs the eBPF sensor", option_flag,
      &parsed.enforce},
+    {"dry-run", NULL, "with --enforce, report what would be blocked, and block nothing",
+     option_flag, &parsed.dry_run},
     {0},
 };
 
 const struct option_spec daemon_options[] = {
     {"metrics", "ADDR:PORT", "serve Prometheus metrics", option_text, &parsed.output.metrics},
+    {"host-name", "NAME", "the host's name in records, where a container has another", option_text,
+     &parsed.host_name},
     {"heartbeat", "TIME", "how often to write a heartbeat record (default 1m; 0 is never)",
      option_duration, &parsed.heartbeat},
     {0},

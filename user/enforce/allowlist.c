@@ -1,6 +1,7 @@
 /* Writes the allowlist into the kernel's maps. See include/policy.h. */
 #include "base/log.h"
 #include "enforce/state.h"
+#include "engine/sandbox/containers.h"
 #include "policy.h"
 #include "wire.h"
 
@@ -17,23 +18,13 @@ static const char *const own_networks[] = {"127.0.0.0/8", "0.0.0.0/8", "::/127"}
  * An entry's value is the number of the policy that last listed it. After a reload,
  * drop_old_networks() deletes the entries that still have an older number.
  */
-static void add_network(const struct ebpf *ebpf, const struct bpf_map *map,
-                        const struct address *network, unsigned bits, uint16_t port)
+static void add_network(const struct ebpf *ebpf, const struct bpf_map *map, u32 list,
+                        const struct host_pattern *network)
 {
-    struct network_key key = {.bits = PORT_BITS + bits, .port = port};
-    memcpy(key.address, network->bytes, sizeof(key.address));
+    struct network_key key = {BITS_BEFORE_ADDRESS + network->bits, list, network->port, {0}};
+    memcpy(key.address, network->network.bytes, sizeof(key.address));
     if (bpf_map_update_elem(bpf_map__fd(map), &key, &ebpf->shared->policy, BPF_ANY))
         log_line(LOG_LEVEL_WARNING, errno, "cannot add a network to the allowlist's tables");
-}
-
-static void add_networks(const struct ebpf *ebpf, const struct bpf_map *map,
-                         const struct hosts *hosts, bool with_ports)
-{
-    array_each(pattern, hosts) {
-        if (!pattern->name)
-            add_network(ebpf, map, &pattern->network, pattern->bits,
-                        with_ports ? pattern->port : 0);
-    }
 }
 
 static void drop_old_networks(const struct ebpf *ebpf, const struct bpf_map *map)
@@ -54,11 +45,15 @@ static void drop_old_networks(const struct ebpf *ebpf, const struct bpf_map *map
 static void set_internal(const struct ebpf *ebpf, const struct hosts *internal)
 {
     const struct bpf_map *map = ebpf->hooks->maps.internal_networks;
-    _cleanup_(hosts_free) struct hosts own = {0};
+    _cleanup_(hosts_free) struct hosts all = {0};
+    hosts_add_all(&all, internal);
     for (size_t i = 0; i < ARRAY_SIZE(own_networks); i++)
-        hosts_add(&own, own_networks[i]);
-    add_networks(ebpf, map, internal, false);
-    add_networks(ebpf, map, &own, false);
+        hosts_add(&all, own_networks[i]);
+    array_each(pattern, &all) {
+        pattern->port = 0;
+        if (!pattern->name)
+            add_network(ebpf, map, COMMON_LIST, pattern);
+    }
     drop_old_networks(ebpf, map);
 }
 
@@ -66,11 +61,12 @@ static void set_internal(const struct ebpf *ebpf, const struct hosts *internal)
  * Turns a host pattern into the kernel's form. The kernel's matcher has no '+' wildcard, so '+'
  * becomes '*', and the number of dots is fixed to keep it within one label.
  */
-static struct allowed_name describe_name(const struct host_pattern *pattern,
+static struct allowed_name describe_name(const struct allowed_host *host,
                                          const struct hosts *internal)
 {
+    const struct host_pattern *pattern = host->pattern;
     const char *text = pattern->name;
-    struct allowed_name name = {.port = pattern->port};
+    struct allowed_name name = {.list = host->list, .port = pattern->port};
     for (size_t i = 0; text[i] && i < sizeof(name.pattern) - 1; i++) {
         name.pattern[i] = (char)(text[i] == '+' ? '*' : text[i]);
         name.literal_len += name.pattern[i] != '*';
@@ -109,16 +105,16 @@ static void close_unlisted(struct ebpf *ebpf, const struct table *listed)
  * shares the name's id, so the addresses that it opens are closed when that name leaves the
  * allowlist.
  */
-static struct allowed_name describe_search_form(const struct host_pattern *pattern,
-                                                const char *domain, const struct hosts *internal)
+static struct allowed_name describe_search_form(const struct allowed_host *host, const char *domain,
+                                                const struct hosts *internal)
 {
-    _cleanup_free_ char *text = xformat("%s.%s", pattern->name, domain);
+    _cleanup_free_ char *text = xformat("%s.%s", host->pattern->name, domain);
     if (strlen(text) >= DNS_NAME_MAX)
         return (struct allowed_name){.dots = UINT16_MAX}; /* too long: it matches no name */
 
-    struct allowed_name name = describe_name(pattern, internal);
-    struct allowed_name form =
-        describe_name(&(struct host_pattern){.name = text, .port = pattern->port}, internal);
+    struct host_pattern longer = {.name = text, .port = host->pattern->port};
+    struct allowed_name name = describe_name(host, internal);
+    struct allowed_name form = describe_name(&(struct allowed_host){&longer, host->list}, internal);
     form.internal |= name.internal;
     form.id = name.id;
     return form;
@@ -129,11 +125,11 @@ static int names_fd(const struct enforcer *enforcer)
     return bpf_map__fd(enforcer->ebpf->hooks->maps.allowed_names);
 }
 
-static u32 count_names(const struct hosts *allowed)
+static u32 count_names(const struct enforcer *enforcer)
 {
     u32 count = 0;
-    array_each(pattern, allowed)
-        count += pattern->name != NULL;
+    array_each(host, &enforcer->allowed)
+        count += host->pattern->name != NULL;
     return MIN(count, ALLOWED_NAMES_MAX);
 }
 
@@ -145,7 +141,7 @@ static u32 count_names(const struct hosts *allowed)
 static void set_search_row(struct enforcer *enforcer, size_t row)
 {
     const char *domain = enforcer->search_domains.items[row];
-    size_t width = count_names(enforcer->allowed), end = (row + 2) * width;
+    size_t width = count_names(enforcer), end = (row + 2) * width;
     if (end > NAME_PATTERNS_MAX) {
         log_warning("--enforce takes %d names, counting each once more for each search "
                     "domain: lookups under %s are denied",
@@ -153,10 +149,10 @@ static void set_search_row(struct enforcer *enforcer, size_t row)
         return;
     }
     u32 at = end - width;
-    array_each(pattern, enforcer->allowed) {
-        if (!pattern->name || at == end)
+    array_each(host, &enforcer->allowed) {
+        if (!host->pattern->name || at == end)
             continue;
-        struct allowed_name form = describe_search_form(pattern, domain, enforcer->internal);
+        struct allowed_name form = describe_search_form(host, domain, enforcer->internal);
         bpf_map_update_elem(names_fd(enforcer), &at, &form, BPF_ANY);
         at++;
     }
@@ -164,7 +160,7 @@ static void set_search_row(struct enforcer *enforcer, size_t row)
 
 static void publish_rows(struct enforcer *enforcer)
 {
-    size_t width = count_names(enforcer->allowed), rows = 1 + enforcer->search_domains.count;
+    size_t width = count_names(enforcer), rows = 1 + enforcer->search_domains.count;
     enforcer->ebpf->shared->allowed_names =
         width ? MIN(rows, NAME_PATTERNS_MAX / width) * width : 0;
 }
@@ -177,7 +173,7 @@ static size_t choose_row(struct enforcer *enforcer, const struct table *in_use)
 {
     struct strings *rows = &enforcer->search_domains;
     bool has_room = rows->count < IDLE_ROWS_MAX &&
-                    (rows->count + 2) * count_names(enforcer->allowed) <= NAME_PATTERNS_MAX;
+                    (rows->count + 2) * count_names(enforcer) <= NAME_PATTERNS_MAX;
     for (size_t row = 0; !has_room && row < rows->count; row++) {
         if (!table_peek(in_use, TEXT_KEY(rows->items[row])))
             return row;
@@ -199,22 +195,21 @@ void enforcer_search_domains(struct enforcer *enforcer, const struct table *doma
     publish_rows(enforcer);
 }
 
-static void set_names(struct enforcer *enforcer, const struct hosts *allowed,
-                      const struct hosts *internal)
+static void set_names(struct enforcer *enforcer)
 {
     _cleanup_(table_free) struct table *listed = table_new(ALLOWED_NAMES_MAX, NULL);
     u32 count = 0;
-    array_each(pattern, allowed) {
-        if (!pattern->name)
+    array_each(host, &enforcer->allowed) {
+        if (!host->pattern->name)
             continue;
         if (count == ALLOWED_NAMES_MAX) {
             log_warning("--enforce takes %d names: %s and those after it are denied",
-                        ALLOWED_NAMES_MAX, pattern->name);
+                        ALLOWED_NAMES_MAX, host->pattern->name);
             break;
         }
-        struct allowed_name name = describe_name(pattern, internal);
+        struct allowed_name name = describe_name(host, enforcer->internal);
         bpf_map_update_elem(names_fd(enforcer), &count, &name, BPF_ANY);
-        table_put(listed, KEY(name.id), pattern);
+        table_put(listed, KEY(name.id), host);
         count++;
     }
     for (size_t row = 0; row < enforcer->search_domains.count; row++)
@@ -223,16 +218,51 @@ static void set_names(struct enforcer *enforcer, const struct hosts *allowed,
     close_unlisted(enforcer->ebpf, listed);
 }
 
-void enforcer_allow(struct enforcer *enforcer, const struct hosts *allowed,
-                    const struct hosts *internal)
+/* A list keeps its id through a reload, so that its containers' connections are not disturbed. */
+static u32 list_id(const struct container_allowlist *allowlist)
+{
+    return (u32)keyed_hash(TEXT_KEY(allowlist->selector)) ?: 1;
+}
+
+static void add_list(struct enforcer *enforcer, u32 list, const struct hosts *hosts)
+{
+    const struct ebpf *ebpf = enforcer->ebpf;
+    array_each(pattern, hosts) {
+        *array_push(&enforcer->allowed) = (struct allowed_host){pattern, list};
+        if (!pattern->name)
+            add_network(ebpf, ebpf->hooks->maps.allowed_networks, list, pattern);
+    }
+}
+
+void enforcer_allow(struct enforcer *enforcer, const struct rules *rules)
+{
+    enforcer->ebpf->shared->policy++;
+    enforcer->rules = rules;
+    enforcer->internal = rules_group(rules, "internal");
+    set_internal(enforcer->ebpf, enforcer->internal);
+    array_free(&enforcer->allowed);
+    add_list(enforcer, COMMON_LIST, &rules->allow);
+    array_each(allowlist, &rules->container_allowlists)
+        add_list(enforcer, list_id(allowlist), &allowlist->hosts);
+    set_names(enforcer);
+}
+
+void enforcer_add_container(struct enforcer *enforcer, uint64_t cgroup,
+                            const struct container *container)
 {
     struct ebpf *ebpf = enforcer->ebpf;
-    ebpf->shared->policy++;
-    enforcer->allowed = allowed;
-    enforcer->internal = internal;
-    set_internal(ebpf, internal);
-    add_networks(ebpf, ebpf->hooks->maps.allowed_networks, allowed, true);
-    set_names(enforcer, allowed, internal);
+    struct own_lists own = {0};
+    size_t count = 0;
+    array_each(allowlist, &enforcer->rules->container_allowlists) {
+        if (container_has_allowlist(container, allowlist) && count++ < OWN_LISTS_MAX)
+            own.ids[count - 1] = list_id(allowlist);
+    }
+    if (count > OWN_LISTS_MAX)
+        log_warning("%zu allowlists select one container, and --enforce takes the first %d", count,
+                    OWN_LISTS_MAX);
+    const struct bpf_map *map = ebpf->hooks->maps.container_lists;
+    if (bpf_map_update_elem(bpf_map__fd(map), &cgroup, &own, BPF_EXIST) && count)
+        kernel_table_add(ebpf, map, &cgroup, &own);
 }
 
 void enforcer_close_rest(struct enforcer *enforcer)
@@ -252,29 +282,39 @@ void enforcer_trust_resolver(struct enforcer *enforcer, const struct address *ad
 
 static bool is_internal(const struct ebpf *ebpf, const struct address *address)
 {
-    struct network_key key = {.bits = PORT_BITS + 128};
+    struct network_key key = {.bits = BITS_BEFORE_ADDRESS + 128};
     memcpy(key.address, address->bytes, sizeof(key.address));
     return !bpf_map_lookup_elem(bpf_map__fd(ebpf->hooks->maps.internal_networks), &key, &(u8){0});
+}
+
+static bool allows_name(const struct allowed_host *host, const char *name)
+{
+    struct hosts one = {.items = (struct host_pattern *)host->pattern, .count = 1};
+    return host->pattern->name && hosts_match(&one, name, NULL, host->pattern->port);
 }
 
 /* Opens the address just as a DNS answer for the name would have, had the kernel seen one. */
 void enforcer_keep_open(struct enforcer *enforcer, const char *name, const struct address *address)
 {
     struct ebpf *ebpf = enforcer->ebpf;
-    array_each(pattern, enforcer->allowed) {
-        struct hosts one = {.items = pattern, .count = 1};
-        if (!pattern->name || !hosts_match(&one, name, NULL, pattern->port))
+    array_each(host, &enforcer->allowed) {
+        if (!allows_name(host, name))
             continue;
-        struct allowed_name allowed = describe_name(pattern, enforcer->internal);
-        struct opened_address opening = {.peer.port = pattern->port};
+        struct allowed_name allowed = describe_name(host, enforcer->internal);
+        struct opened_address opening = {.peer.port = host->pattern->port, .list = host->list};
         memcpy(opening.peer.address, address->bytes, sizeof(opening.peer.address));
         if (allowed.internal || !is_internal(ebpf, address))
             kernel_table_add(ebpf, ebpf->hooks->maps.opened, &opening, &allowed.id);
     }
 }
 
-void enforcer_open_address(struct enforcer *enforcer, const struct address *address, uint16_t port)
+void enforcer_open_address(struct enforcer *enforcer, const char *name,
+                           const struct address *address)
 {
     struct ebpf *ebpf = enforcer->ebpf;
-    add_network(ebpf, ebpf->hooks->maps.allowed_networks, address, 128, port);
+    array_each(host, &enforcer->allowed) {
+        struct host_pattern one = {.network = *address, .bits = 128, .port = host->pattern->port};
+        if (allows_name(host, name))
+            add_network(ebpf, ebpf->hooks->maps.allowed_networks, host->list, &one);
+    }
 }

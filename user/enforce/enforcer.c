@@ -63,6 +63,29 @@ struct enforcer *enforcer_new(struct sensor *sensor)
     return enforcer;
 }
 
+bool enforcer_is_dry_run(const struct enforcer *enforcer)
+{
+    return enforcer->ebpf->is_dry_run;
+}
+
+/* Links end with the supervisor. A dry run takes no lock, so it can run beside enforcement. */
+static int start_dry_run(struct enforcer *enforcer)
+{
+    const struct ebpf *ebpf = enforcer->ebpf;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, ebpf->hooks->obj)
+    {
+        if (!ebpf_program_enforces(program))
+            continue;
+        int link = bpf_link_create(bpf_program__fd(program), ebpf->cgroup_fd,
+                                   bpf_program__expected_attach_type(program), NULL);
+        if (link < 0)
+            return log_errno(errno, "cannot attach to cgroup %s", ebpf->cgroup);
+        *array_push(&enforcer->links) = link;
+    }
+    return 0;
+}
+
 /*
  * The programs are attached without a BPF link, because a link would end with the supervisor and
  * leave the network open. They stay for as long as the cgroup or any of its sockets does.
@@ -70,6 +93,8 @@ struct enforcer *enforcer_new(struct sensor *sensor)
 int enforcer_start(struct enforcer *enforcer)
 {
     const struct ebpf *ebpf = enforcer->ebpf;
+    if (enforcer_is_dry_run(enforcer))
+        return start_dry_run(enforcer);
     int err = lock_cgroup(enforcer);
     if (err)
         return err;
@@ -122,6 +147,10 @@ void enforcer_free(struct enforcer **enforcer)
     if (taken->started)
         stop(taken);
     close_fd(&taken->lock);
+    array_each(link, &taken->links)
+        close_fd(link);
+    array_free(&taken->links);
+    array_free(&taken->allowed);
     strings_free(&taken->search_domains);
     free(taken);
 }

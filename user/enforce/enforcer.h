@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "facts/container.h"
+#include "rules/rules.h"
 #include "sensor/sensor.h"
 
 struct enforcer;
@@ -15,18 +17,23 @@ struct enforcer *enforcer_new(struct sensor *sensor);
 int enforcer_start(struct enforcer *enforcer);
 void enforcer_free(struct enforcer **enforcer);
 
+bool enforcer_is_dry_run(const struct enforcer *enforcer);
+
 /*
- * The analyser calls the functions from here on. This one sets the allowlist. Both lists must stay
+ * The analyser calls the functions from here on. This one sets the allowlist. The rules must stay
  * valid until its next call.
  */
-void enforcer_allow(struct enforcer *enforcer, const struct hosts *allowed,
-                    const struct hosts *internal);
+void enforcer_allow(struct enforcer *enforcer, const struct rules *rules);
+/* Gives a container's cgroup the allowlists that select it. Repeat it after enforcer_allow(). */
+void enforcer_add_container(struct enforcer *enforcer, uint64_t cgroup,
+                            const struct container *container);
 /* Allowed names may be asked of this server, and its answers open their addresses. */
 void enforcer_trust_resolver(struct enforcer *enforcer, const struct address *address);
 /* Each allowed name is also allowed under the domains that are this table's keys. */
 void enforcer_search_domains(struct enforcer *enforcer, const struct table *domains);
-/* Allows an address that a hosts file gives to an allowed name. Port 0 is any. */
-void enforcer_open_address(struct enforcer *enforcer, const struct address *address, uint16_t port);
+/* Allows the address that a hosts file gives to a name, if the name is allowed. */
+void enforcer_open_address(struct enforcer *enforcer, const char *name,
+                           const struct address *address);
 /*
  * Call it after the first enforcer_allow(), for the peer of a connection that is older than the
  * watch. The address stays reachable if name is on the allowlist.

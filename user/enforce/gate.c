@@ -4,7 +4,6 @@ struct gate {
     struct egress_control control;
     struct enforcer *enforcer;
     const struct engine *engine;
-    const struct rules *rules;
 };
 
 static bool is_held(const struct socket_hold *hold)
@@ -49,12 +48,13 @@ static void on_write_read(void *context, struct socket_hold *hold, bool expects_
 
 /*
  * The kernel dropped a packet without failing the call. TCP would retransmit it again and again, so
- * the connection is cut.
+ * the connection is cut. In a dry run no call fails, and all that follows would have been blocked.
  */
 static void on_blocked(void *context, struct socket_hold *hold, const struct event *block)
 {
     struct gate *gate = context;
-    if (block->write.channel.kind != CHANNEL_TCP || block->write.error)
+    bool has_failed = block->write.error && !enforcer_is_dry_run(gate->enforcer);
+    if (block->write.channel.kind != CHANNEL_TCP || has_failed)
         return;
     enforcer_cut(gate->enforcer, block);
     hold->is_cut = true;
@@ -76,19 +76,20 @@ static void on_search_domains(void *context, const struct table *domains)
 static void on_host(void *context, const char *name, const struct address *address)
 {
     struct gate *gate = context;
-    array_each(pattern, &gate->rules->allow) {
-        struct hosts one = {.items = pattern, .count = 1};
-        if (pattern->name && hosts_match(&one, name, NULL, pattern->port))
-            enforcer_open_address(gate->enforcer, address, pattern->port);
-    }
+    enforcer_open_address(gate->enforcer, name, address);
+}
+
+static void on_container(void *context, uint64_t cgroup, const struct container *container)
+{
+    struct gate *gate = context;
+    enforcer_add_container(gate->enforcer, cgroup, container);
 }
 
 void gate_set_rules(struct gate *gate, const struct rules *rules, struct observer *observer)
 {
-    gate->rules = rules;
-    enforcer_allow(gate->enforcer, &rules->allow, rules_group(rules, "internal"));
+    enforcer_allow(gate->enforcer, rules);
     if (observer)
-        observer_repeat_hosts(observer);
+        observer_repeat_findings(observer);
     enforcer_close_rest(gate->enforcer);
 }
 
@@ -103,6 +104,7 @@ struct gate *gate_new(struct enforcer *enforcer, const struct engine *engine,
         .resolver_found = on_resolver,
         .search_domains_found = on_search_domains,
         .host_found = on_host,
+        .container_found = on_container,
         .context = gate,
     };
     gate->enforcer = enforcer;

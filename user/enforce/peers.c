@@ -52,7 +52,7 @@ static bool is_allowed(const struct hosts *allowed, const char *name)
 static void try_name(const struct peer_search *search, const char *name, int answers)
 {
     struct addrinfo *found;
-    if (!name || !host_is_literal(name) || !is_allowed(&search->rules->allow, name) ||
+    if (!name || !host_is_literal(name) || !is_allowed(&search->rules->allow_anywhere, name) ||
         getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found))
         return;
     struct named_peer peer = {0};
@@ -89,8 +89,8 @@ static bool has_wildcard(const struct hosts *hosts)
 static void try_all(const void *context, int answers)
 {
     const struct peer_search *search = context;
-    try_names(search, &search->rules->allow, answers);
-    if (!has_wildcard(&search->rules->allow))
+    try_names(search, &search->rules->allow_anywhere, answers);
+    if (!has_wildcard(&search->rules->allow_anywhere))
         return;
     array_each(kind, &search->rules->credentials)
         try_names(search, &kind->homes, answers);

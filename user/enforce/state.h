@@ -5,16 +5,25 @@
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
 
+/* One entry of the allowlist. See include/policy.h for lists. */
+struct allowed_host {
+    const struct host_pattern *pattern;
+    u32 list;
+};
+
 struct enforcer {
     struct ebpf *ebpf;
 
     /* In the supervisor. */
     int lock; /* held while enforcing on the cgroup */
     bool started;
+    fd_list links;        /* of a dry run's programs */
     uint64_t undestroyed; /* cut sockets that could not be destroyed, and may hold a secret */
 
     /* In the analyser. */
-    const struct hosts *allowed, *internal;
+    const struct rules *rules;
+    const struct hosts *internal;
+    ARRAY(struct allowed_host) allowed;
     struct strings search_domains; /* in the order of their rows in the kernel's table of names */
 };
 

@@ -79,6 +79,8 @@ static bool uncork(const struct push *push)
  */
 static int open_iterator(const struct ebpf *ebpf, const struct push *push)
 {
+    if (!ebpf->hooks->links.push_released)
+        return -1;
     int link = bpf_link__fd(ebpf->hooks->links.push_released);
     pid_t member = find_netns_member(ebpf, push->netns, (pid_t)push->pid);
     if (member == getpid())
@@ -168,7 +170,7 @@ void enforcer_cut(struct enforcer *enforcer, const struct event *event)
 {
     const struct write_event *write = &event->write;
     ebpf_request(enforcer->ebpf, &(struct request){.type = REQUEST_CUT, .cookie = write->cookie});
-    if (write->channel.kind != CHANNEL_TCP)
+    if (write->channel.kind != CHANNEL_TCP || enforcer_is_dry_run(enforcer))
         return;
     struct ipc_message request = {.numbers = {event->pid, write->channel.netns, write->cookie}};
     int err = service_call(serve_destroy, enforcer, &request, NULL);

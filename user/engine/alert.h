@@ -1,7 +1,7 @@
 /* What the engine concludes: alerts and summaries. A handler borrows them only for its call. */
 #pragma once
 
-#include "facts/fact.h"
+#include "facts/container.h"
 #include "rules/detection.h"
 #include "rules/home_rule.h"
 
@@ -82,7 +82,8 @@ struct alert {
     const char *advice;
     const char *standing; /* why no home excused it: the field "standing" of rules */
     const char *sandbox;
-    const char *home; /* the sandbox's $HOME, or NULL */
+    const struct container *container; /* of the process, or NULL */
+    const char *home;                  /* the sandbox's $HOME, or NULL */
     const struct folders *folders;
     struct alert_process process;
     LIST(struct alert_process) ancestors; /* the parent first */
@@ -94,6 +95,7 @@ struct alert {
     struct alert_destination destination;
     enum outcome outcome; /* of the send */
     bool blocked;
+    bool would_block;    /* --enforce would have blocked it, but this is a dry run */
     bool masked;         /* only the values were kept back, and the rest of the request went on */
     const char *refusal; /* as in struct send_fact */
     uint64_t count;      /* how many observations this alert covers */
@@ -118,7 +120,8 @@ struct summary {
     uint64_t time;
     uint64_t duration;
     const char *sandbox;
-    bool final; /* it is of the whole watch, not of one sandbox */
+    const struct container *container; /* the container or pod that the sandbox is, or NULL */
+    bool final;                        /* it is of the whole watch, not of one sandbox */
     enum verdict verdict;
     text_list reasons; /* what could have hidden a leak; given with any verdict */
     uint64_t alerts[SEVERITIES];

@@ -14,6 +14,7 @@
 #define MAX_ADDRESSES 16384
 #define MAX_PROGRESS 16384
 #define MAX_INCIDENTS 2048
+#define MAX_CONTAINERS 1024
 
 #define MAX_NAMES 16         /* of one address */
 #define MAX_MARK_ENTRIES 128 /* on one process or channel */

@@ -84,6 +84,7 @@ void engine_set_rules(struct engine *engine, const struct rules *rules)
     table_each(entry, engine->sandboxes) {
         struct engine_sandbox *sandbox = table_value(entry);
         credential_store_give_homes(&sandbox->known.credentials, rules);
+        container_set_apply_rules(&sandbox->known.containers, rules);
     }
 }
 
@@ -228,6 +229,9 @@ static void apply(struct engine *engine, struct engine_sandbox *sandbox,
         break;
     case FACT_SANDBOX:
         sandbox_describe(&sandbox->known, &fact->new_sandbox);
+        break;
+    case FACT_CONTAINER:
+        container_set_learn(&sandbox->known.containers, context->rules, &fact->container);
         break;
     case FACT_CREDENTIAL:
         credential_store_learn(&sandbox->known.credentials, context->rules, &fact->credential);

@@ -11,7 +11,7 @@
  *   standing/      whether a destination excuses a credential's value
  *   marks/         what a mark is: its sources, and the hops that it took
  *   processes/     live processes, their programs and their ancestors
- *   sandbox/       what is known of one sandbox, and the context of one fact
+ *   sandbox/       what is known of one sandbox and its containers, and the context of one fact
  *   flow/          how reads set marks, and how marks move through channels
  *   detect/        runs the rules over facts and leaks
  *   incidents/     groups leaks, lets them wait, and writes the alerts

@@ -86,7 +86,11 @@ bool engine_allows_target(const struct engine *engine, const struct fact *fact)
 {
     struct destination to;
     find_destination(&to, engine, fact);
-    return destination_target_is_among(&to, &engine->env.rules->allow);
+    _cleanup_(placeholder_free) struct process placeholder = {0};
+    const struct engine_sandbox *sandbox = find_sandbox(engine, fact->sandbox) ?: engine->outside;
+    const struct lineage *lineage = find_process(engine, fact->process, &placeholder)->lineage;
+    return destination_target_is_among(
+        &to, sandbox_allowed(&sandbox->known, engine->env.rules, lineage));
 }
 
 const char *engine_peer_name(const struct engine *engine, const struct fact *fact)

@@ -35,8 +35,10 @@ void emit_sandbox_summary(struct engine *engine, const struct sandbox *sandbox)
 {
     _cleanup_(credentials_free) struct credentials held = {0};
     add_credentials(&held, sandbox);
-    emit_summary(engine, &(struct summary){.sandbox = sandbox->id, .status = -1}, &sandbox->totals,
-                 &held);
+    struct summary summary = {.sandbox = sandbox->id,
+                              .container = container_set_find(&sandbox->containers, NULL),
+                              .status = -1};
+    emit_summary(engine, &summary, &sandbox->totals, &held);
 }
 
 void emit_final_summary(struct engine *engine, int32_t status)

@@ -54,6 +54,7 @@ enum fact_type {
     FACT_RULES,       /* the user's rules: after FACT_START, and at each reload */
     FACT_SANDBOX,     /* before a sandbox's other facts */
     FACT_SANDBOX_END, /* a monitored sandbox is gone; no body */
+    FACT_CONTAINER,   /* before an exec names it */
     FACT_CREDENTIAL,  /* before a sandbox's other facts name the fingerprint */
     FACT_FORK,
     FACT_EXEC, /* also describes a process that was there before the watch */
@@ -83,6 +84,7 @@ struct start_fact {
     const char *host;
     const char *id; /* random: tells one watch from another, and seeds each event.id */
     bool enforce;
+    bool dry_run;
     bool broker;
 };
 
@@ -98,6 +100,20 @@ struct sandbox_fact {
     const char *home;
     text_list proxies; /* "host:port" of each proxy that was configured before the watch */
     bool brokered;     /* it holds decoys, and its only way out is the broker */
+};
+
+/* What a container's engine calls it. A fact with no id is of a pod as a whole. */
+struct container_fact {
+    const char *id;
+    const char *runtime; /* "docker", "podman" or "containerd" */
+    const char *name;
+    const char *image;
+    text_list labels; /* each is "key=value" */
+    const char *pod;
+    const char *pod_id;
+    const char *namespace;
+    text_list pod_labels;
+    bool is_sandbox; /* the sandbox is this container or pod, and nothing else */
 };
 
 /*
@@ -156,6 +172,7 @@ struct exec_fact {
     const char *executable;
     const char *script; /* what an interpreter was given to run, resolved */
     const char *directory;
+    const char *container; /* its id */
     text_list args;
     uint32_t uid;
     const char *user;
@@ -284,6 +301,7 @@ struct send_fact {
     uint16_t target_port;
     bool http;          /* the connection speaks HTTP */
     bool container_api; /* it speaks Docker's API; the target is a registry that is logged in at */
+    bool followed;      /* it is for a container that the watch follows */
     bool inside;        /* connect: the listener is watched, in the same sandbox */
     bool lookup_missed; /* the sender predates the watch, so its lookup may have been missed */
     int32_t error;      /* connect and sent: the errno, or 0 */
@@ -302,6 +320,7 @@ struct send_fact {
     fingerprint_list logins; /* the keys of the connection's latest request that had one */
     bool unknown_key;        /* that key is no known secret */
     bool blocked;            /* enforcement kept it from arriving */
+    bool would_block;        /* enforcement would have, but this is a dry run */
 
     /*
      * The broker saw it, and vouches for the host. Each request has a connection number of its own.
@@ -337,6 +356,7 @@ struct fact {
         struct start_fact start;
         struct rules_fact rules;
         struct sandbox_fact new_sandbox;
+        struct container_fact container;
         struct credential_fact credential;
         struct fork_fact fork;
         struct exec_fact exec;

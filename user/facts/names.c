@@ -9,6 +9,7 @@ static const char *const fact_type_words[] = {
     [FACT_RULES] = "rules",
     [FACT_SANDBOX] = "sandbox",
     [FACT_SANDBOX_END] = "sandbox_end",
+    [FACT_CONTAINER] = "container",
     [FACT_CREDENTIAL] = "credential",
     [FACT_FORK] = "fork",
     [FACT_EXEC] = "exec",

@@ -115,6 +115,7 @@ void retained_add(struct retained_facts *retained, const struct fact *fact, cons
         break;
     case FACT_SANDBOX:
     case FACT_SANDBOX_END:
+    case FACT_CONTAINER:
     case FACT_CREDENTIAL:
     case FACT_NAME:
         add_to_sandbox(retained, fact, line, len);

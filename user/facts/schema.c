@@ -24,6 +24,7 @@ static const struct fact_member start[] = {
     {OF(start, id, TEXT), .required = true},
     {OF(start, enforce, BOOL)},
     {OF(start, broker, BOOL)},
+    {OF(start, dry_run, BOOL)},
 };
 
 static const struct fact_member rules[] = {
@@ -37,6 +38,14 @@ static const struct fact_member sandbox[] = {
     {OF(new_sandbox, home, TEXT)},
     {OF(new_sandbox, proxies, TEXTS)},
     {OF(new_sandbox, brokered, BOOL)},
+};
+
+static const struct fact_member container[] = {
+    {OF(container, id, TEXT)},          {OF(container, runtime, TEXT)},
+    {OF(container, name, TEXT)},        {OF(container, image, TEXT)},
+    {OF(container, labels, TEXTS)},     {OF(container, pod, TEXT)},
+    {OF(container, pod_id, TEXT)},      {OF(container, namespace, TEXT)},
+    {OF(container, pod_labels, TEXTS)}, {OF(container, is_sandbox, BOOL)},
 };
 
 static const struct fact_member credential[] = {
@@ -68,7 +77,7 @@ static const struct fact_member exec[] = {
     {OF(exec, directory, TEXT)},   {OF(exec, args, TEXTS)},      {OF(exec, uid, U32)},
     {OF(exec, user, TEXT)},        {OF(exec, environment, IDS)}, {OF(exec, sightings, SIGHTINGS)},
     {OF(exec, opaque_args, BOOL)}, {OF(exec, opaque_env, BOOL)}, {OF(exec, fresh, BOOL)},
-    {OF(exec, installed, BOOL)},   {OF(exec, in_project, BOOL)},
+    {OF(exec, installed, BOOL)},   {OF(exec, in_project, BOOL)}, {OF(exec, container, TEXT)},
 };
 
 static const struct fact_member new_args[] = {
@@ -152,6 +161,8 @@ static const struct fact_member sending[] = {
     {OF(send, refusal, TEXT)},
     {OF(send, reason, TEXT)},
     {OF(send, client, ADDRESS)},
+    {OF(send, would_block, BOOL)},
+    {OF(send, followed, BOOL)},
 };
 
 static const struct fact_member gap[] = {
@@ -174,15 +185,27 @@ static const struct fact_member sighting[] = {
 const member_list common_members = {ALL(common)};
 const member_list sighting_members = {ALL(sighting)};
 const member_list body_members[FACT_TYPES] = {
-    [FACT_START] = {ALL(start)},     [FACT_RULES] = {ALL(rules)},
-    [FACT_SANDBOX] = {ALL(sandbox)}, [FACT_CREDENTIAL] = {ALL(credential)},
-    [FACT_FORK] = {ALL(forked)},     [FACT_EXEC] = {ALL(exec)},
-    [FACT_EXIT] = {ALL(exited)},     [FACT_OPEN] = {ALL(reading)},
-    [FACT_READ] = {ALL(reading)},    [FACT_GETENV] = {ALL(variable)},
-    [FACT_PUT] = {ALL(channel)},     [FACT_TAKE] = {ALL(channel)},
-    [FACT_RESET] = {ALL(channel)},   [FACT_NAME] = {ALL(name)},
-    [FACT_CONNECT] = {ALL(sending)}, [FACT_SEND] = {ALL(sending)},
-    [FACT_SENT] = {ALL(sending)},    [FACT_BLOCK] = {ALL(sending)},
-    [FACT_GAP] = {ALL(gap)},         [FACT_END] = {ALL(end)},
-    [FACT_ARGS] = {ALL(new_args)},   [FACT_REQUEST] = {ALL(sending)},
+    [FACT_START] = {ALL(start)},
+    [FACT_RULES] = {ALL(rules)},
+    [FACT_SANDBOX] = {ALL(sandbox)},
+    [FACT_CREDENTIAL] = {ALL(credential)},
+    [FACT_FORK] = {ALL(forked)},
+    [FACT_EXEC] = {ALL(exec)},
+    [FACT_EXIT] = {ALL(exited)},
+    [FACT_OPEN] = {ALL(reading)},
+    [FACT_READ] = {ALL(reading)},
+    [FACT_GETENV] = {ALL(variable)},
+    [FACT_PUT] = {ALL(channel)},
+    [FACT_TAKE] = {ALL(channel)},
+    [FACT_RESET] = {ALL(channel)},
+    [FACT_NAME] = {ALL(name)},
+    [FACT_CONNECT] = {ALL(sending)},
+    [FACT_SEND] = {ALL(sending)},
+    [FACT_SENT] = {ALL(sending)},
+    [FACT_BLOCK] = {ALL(sending)},
+    [FACT_GAP] = {ALL(gap)},
+    [FACT_END] = {ALL(end)},
+    [FACT_ARGS] = {ALL(new_args)},
+    [FACT_REQUEST] = {ALL(sending)},
+    [FACT_CONTAINER] = {ALL(container)},
 };

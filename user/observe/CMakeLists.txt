@@ -1,2 +1,2 @@
 credtrace_module(observe credtrace_base credtrace_system credtrace_rules credtrace_facts
-  credtrace_protocols credtrace_secrets credtrace_sensor PkgConfig::psl)
+  credtrace_protocols credtrace_secrets credtrace_sensor PkgConfig::psl PkgConfig::sqlite)

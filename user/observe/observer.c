@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "observe/connections/connections.h"
 #include "observe/connections/tapped.h"
+#include "observe/containers/followed.h"
 #include "observe/files/preread.h"
 #include "observe/names/metadata_addresses.h"
 #include "observe/sandboxes/name_service.h"
@@ -21,6 +22,8 @@
 struct observer {
     struct observer_shared shared;
     struct sandboxes *sandboxes;
+    struct containers *containers;
+    struct followed *followed; /* NULL unless the watch follows a job's containers */
     struct files *files;
     struct origins *origins;
     struct tasks *tasks;
@@ -74,12 +77,16 @@ int observer_new(struct observer **out, const struct observer_options *options)
         redactor_keep_labels(vault_redactor(shared->vault));
 
     observer->sandboxes = sandboxes_new(shared, options->sandbox, options->sandbox_type);
+    observer->containers = containers_new(shared);
+    if (options->follows_containers)
+        observer->followed = followed_new(observer->containers);
     observer->files = files_new(shared);
     observer->origins = origins_new(options->sensor);
-    observer->tasks = tasks_new(shared, observer->sandboxes, observer->files, observer->origins,
-                                options->has_runner);
-    observer->connections = connections_new(shared, observer->sandboxes, observer->tasks,
-                                            observer->origins, options->masks_output);
+    observer->tasks = tasks_new(shared, observer->sandboxes, observer->containers, observer->files,
+                                observer->origins, options->has_runner);
+    observer->connections =
+        connections_new(shared, observer->sandboxes, observer->tasks, observer->origins,
+                        observer->followed, options->masks_output);
     if (options->is_brokered)
         observer->tapped = tapped_new(observer->connections);
     observer_set_rules(observer, options->rules);
@@ -97,6 +104,8 @@ void observer_free(struct observer **observer)
     tasks_free(&taken->tasks);
     origins_free(&taken->origins);
     files_free(&taken->files);
+    followed_free(&taken->followed);
+    containers_free(&taken->containers);
     sandboxes_free(&taken->sandboxes);
     fact_sink_free(&taken->shared.sink);
     vault_free(&taken->shared.vault);
@@ -122,8 +131,9 @@ static void share_hosts(struct observed_sandbox *sandbox, void *shared)
     sandbox_share_hosts(&(struct actor){.shared = shared, .sandbox = sandbox});
 }
 
-void observer_repeat_hosts(struct observer *observer)
+void observer_repeat_findings(struct observer *observer)
 {
+    containers_share(observer->containers);
     sandboxes_each(observer->sandboxes, share_hosts, &observer->shared);
 }
 
@@ -238,6 +248,8 @@ static uint64_t dispatch(struct observer *observer, const struct actor *actor, s
         break;
     case EVENT_EXIT:
         connections_on_exit(observer->connections, actor);
+        if (observer->followed)
+            followed_on_exit(observer->followed, actor);
         task_on_exit(task, actor, event);
         break;
     case EVENT_OPEN:
@@ -268,12 +280,25 @@ static uint64_t dispatch(struct observer *observer, const struct actor *actor, s
     return 0;
 }
 
+static bool is_in_scope(struct observer *observer, const struct event *event)
+{
+    struct sensor *sensor = observer->shared.sensor;
+    containers_of_cgroup(observer->containers, event->cgroup);
+    if (!observer->followed || !(event->flags & EVENT_BY_ENGINE) ||
+        followed_admits(observer->followed, event))
+        return true;
+    sensor->interest->disown(sensor, event);
+    return false;
+}
+
 uint64_t observer_handle(struct observer *observer, const struct event *event)
 {
     if (event->type == EVENT_CODE || event->type >= EVENT_TYPES)
         return 0;
     observer->shared.is_watching = true;
     set_time(observer, event->time);
+    if (!is_in_scope(observer, event))
+        return 0;
 
     struct actor actor = {
         .shared = &observer->shared,
@@ -346,6 +371,10 @@ void observer_finish(struct observer *observer)
 {
     set_time(observer, clock_read(CLOCK_BOOTTIME));
     connections_finish(observer->connections);
+    if (observer->followed)
+        followed_finish(
+            observer->followed,
+            &(struct actor){&observer->shared, .sandbox = sandboxes_only(observer->sandboxes)});
     report_losses(observer);
     fact_sink_drop_text(observer->shared.sink);
 }

@@ -6,6 +6,7 @@
  *
  *   common/       what all parts share: the rules, the vault, the clock, the sink for facts
  *   sandboxes/    which sandbox a process is in, and how that was set up
+ *   containers/   which container it is in, and what the engine calls that
  *   credentials/  learning a secret, and finding its homes
  *   files/        credential files, and the origins of other secrets
  *   sightings/    searching written bytes for secrets
@@ -33,6 +34,7 @@ struct observer_options {
     const char *sandbox;
     const char *sandbox_type;
     bool has_runner; /* an unwatched CI runner starts the sandbox's steps: see tasks/ci_steps.h */
+    bool follows_containers; /* see containers/followed.h */
     fact_handler *handler;
     const struct egress_control *egress; /* NULL unless the watch enforces */
     bool masks_output; /* the sandbox's output goes through a masker: see mask.h */
@@ -92,5 +94,5 @@ char *observer_reveal_host(const struct observer *observer, const char *host);
 struct tapped *observer_tapped(const struct observer *observer);
 /* For a masker. It lasts as long as the observer. */
 const struct vault *observer_vault(const struct observer *observer);
-/* Tells options.egress again of each entry in the sandboxes' hosts files. */
-void observer_repeat_hosts(struct observer *observer);
+/* Tells options.egress again of each container, and each entry in the sandboxes' hosts files. */
+void observer_repeat_findings(struct observer *observer);

@@ -68,10 +68,17 @@ void markdown_add_alert(struct markdown *markdown, const struct alert *alert)
         wording_hop(&route, hop, alert->home);
     }
 
+    _cleanup_(buffer_free) struct buffer container = {0};
+    wording_container(&container, alert->container);
+    if (container.len)
+        buffer_format(&route, ", in %s", container.data);
+
     struct buffer *row = &markdown->rows[alert->severity];
     const char *cells[] = {alert->rule->id, alert->message, route.data, alert->proof};
     buffer_format(row, "| **%s**%s |", severity_name(alert->severity),
-                  alert->blocked ? ", blocked" : "");
+                  alert->blocked       ? ", blocked"
+                  : alert->would_block ? ", would be blocked"
+                                       : "");
     for (size_t i = 0; i < ARRAY_SIZE(cells); i++) {
         buffer_add_char(row, ' ');
         add_code(row, cells[i]);

@@ -5,10 +5,9 @@
 void watch_info_set(struct watch_info *watch, const struct start_fact *start)
 {
     watch_info_free(watch);
-    *watch =
-        (struct watch_info){xstrdup(start->id),   xstrdup(start->host),   xstrdup(start->version),
-                            xstrdup(start->mode), xstrdup(start->sensor), start->enforce,
-                            start->broker};
+    *watch = (struct watch_info){
+        xstrdup(start->id),     xstrdup(start->host), xstrdup(start->version), xstrdup(start->mode),
+        xstrdup(start->sensor), start->enforce,       start->dry_run,          start->broker};
 }
 
 void watch_info_free(struct watch_info *watch)

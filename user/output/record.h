@@ -12,6 +12,7 @@ struct watch_info {
     char *mode;
     char *sensor;
     bool enforce;
+    bool dry_run;
     bool broker;
 };
 

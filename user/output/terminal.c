@@ -130,6 +130,16 @@ static void add_destination(struct page *page, const struct alert *alert)
     add_row(page, "to", NULL);
 }
 
+static void add_place(struct page *page, const struct alert *alert)
+{
+    char time[CLOCK_TEXT_MAX];
+    wording_container(&page->line, alert->container);
+    if (page->style.many_sandboxes && alert->sandbox)
+        buffer_format(&page->line, "%s%s, at %s", page->line.len ? ", sandbox " : "",
+                      alert->sandbox, clock_format(alert->time, time));
+    add_row(page, "in", NULL);
+}
+
 void terminal_alert(struct buffer *out, const struct alert *alert, struct terminal_style style)
 {
     struct page page = {.out = out, .style = style};
@@ -143,11 +153,7 @@ void terminal_alert(struct buffer *out, const struct alert *alert, struct termin
     add_destination(&page, alert);
     add_row(&page, "proof", alert->proof);
     add_row(&page, "next", alert->advice);
-    if (style.many_sandboxes && alert->sandbox) {
-        char time[CLOCK_TEXT_MAX];
-        buffer_format(&page.line, "%s, at %s", alert->sandbox, clock_format(alert->time, time));
-        add_row(&page, "in", NULL);
-    }
+    add_place(&page, alert);
     add_row(&page, "id", alert->id);
     buffer_add_char(out, '\n');
 }
@@ -157,8 +163,11 @@ void terminal_summary(struct buffer *out, const struct summary *summary,
 {
     struct page page = {.out = out, .style = style};
     buffer_add_text(out, "credtrace: ");
-    if (!summary->final && summary->sandbox)
-        buffer_format(&page.line, "sandbox %s ended: ", summary->sandbox);
+    if (!summary->final && summary->sandbox) {
+        wording_container(&page.line, summary->container);
+        buffer_format(&page.line, "%ssandbox %s ended: ", page.line.len ? ", " : "",
+                      summary->sandbox);
+    }
     wording_summary(&page.line, summary);
     end_line(&page, verdict_colours[summary->verdict]);
 

@@ -110,3 +110,16 @@ void wording_summary(struct buffer *out, const struct summary *summary)
     if (summary->lost)
         buffer_format(out, "; lost %" PRIu64, summary->lost);
 }
+
+void wording_container(struct buffer *out, const struct container *container)
+{
+    if (!container)
+        return;
+    if (container->name)
+        buffer_format(out, "container %s", container->name);
+    if (container->name && container->image)
+        buffer_format(out, " (%s)", container->image);
+    if (container->pod)
+        buffer_format(out, "%spod %s/%s", container->name ? " of " : "", container->namespace ?: "",
+                      container->pod);
+}

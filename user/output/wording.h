@@ -14,3 +14,5 @@ void wording_hop(struct buffer *out, const struct hop *hop, const char *home);
 void wording_summary(struct buffer *out, const struct summary *summary);
 
 uint64_t summary_alert_count(const struct summary *summary);
+/* "container web (shop/web:3) of pod prod/web-0". Adds nothing for a container with no name. */
+void wording_container(struct buffer *out, const struct container *container);

@@ -80,8 +80,9 @@ static void add_send(struct destinations *destinations, enum fact_type type,
     to->connects += type == FACT_CONNECT;
     to->sends += type == FACT_SEND;
     /* The broker reports a refusal as a block too, after the send or the connect. */
-    to->refused += send->brokered ? type != FACT_BLOCK && send->blocked
-                                  : type == FACT_BLOCK || send->blocked || send->error;
+    to->refused += send->brokered
+                       ? type != FACT_BLOCK && send->blocked
+                       : (type == FACT_BLOCK && !send->would_block) || send->blocked || send->error;
     if (id.name)
         short_list_add(&to->names, send->host);
     to->tls_read |= send->tls == TLS_READ;

@@ -38,6 +38,11 @@ static const char *const field_names[FIELDS] = {
     [FIELD_CONTENT] = "content",
     [FIELD_LOGIN] = "login",
     [FIELD_REFUSAL] = "refusal",
+    [FIELD_CONTAINER] = "container",
+    [FIELD_IMAGE] = "image",
+    [FIELD_POD] = "pod",
+    [FIELD_NAMESPACE] = "namespace",
+    [FIELD_LABEL] = "label",
 };
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -45,9 +50,9 @@ static const char *const field_names[FIELDS] = {
 /* The engine and the facts define these words. test_schema.c checks that the lists agree. */
 static const char *const *const words[FIELDS] = {
     [FIELD_FACT] =
-        WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end", "credential",
-              "fork", "exec", "args", "exit", "open", "read", "getenv", "put", "take", "reset",
-              "name", "connect", "send", "sent", "block", "request", "gap", "end"),
+        WORDS("leak", "use", "alert", "start", "rules", "sandbox", "sandbox_end", "container",
+              "credential", "fork", "exec", "args", "exit", "open", "read", "getenv", "put", "take",
+              "reset", "name", "connect", "send", "sent", "block", "request", "gap", "end"),
     [FIELD_SOURCE] = WORDS("file", "environ", "memory", "metadata"),
     [FIELD_OUTCOME] = WORDS("success", "failure"),
     [FIELD_EXPECTED] = WORDS("true", "false"),
@@ -61,7 +66,7 @@ static const char *const *const words[FIELDS] = {
     [FIELD_LOGIN] = WORDS("own", "foreign"),
 };
 
-_Static_assert(FIELDS <= 32, "a set of fields is a uint32_t");
+_Static_assert(FIELDS <= 64, "a set of fields is a uint64_t");
 
 const char *severity_name(enum severity severity)
 {
@@ -114,6 +119,13 @@ void rule_free(struct rule *rule)
     free(rule->advice);
     free(rule->title);
     free(rule->id);
+}
+
+void container_allowlist_free(struct container_allowlist *allowlist)
+{
+    match_free(&allowlist->match);
+    hosts_free(&allowlist->hosts);
+    free(allowlist->selector);
 }
 
 void exception_free(struct exception *exception)

@@ -43,8 +43,18 @@ enum field {
     FIELD_CONTENT,
     FIELD_LOGIN,
     FIELD_REFUSAL,
+    FIELD_CONTAINER,
+    FIELD_IMAGE,
+    FIELD_POD,
+    FIELD_NAMESPACE,
+    FIELD_LABEL,
     FIELDS,
 };
+
+static inline bool field_is_of_container(enum field field)
+{
+    return field >= FIELD_CONTAINER && field <= FIELD_LABEL;
+}
 
 const char *field_name(enum field field);
 /* Every value that a field can have, then NULL. NULL for a field that can have any. */
@@ -91,8 +101,8 @@ struct rule {
     enum rule_scope scope;
     uint64_t window;   /* nanoseconds */
     size_t at_least;   /* count */
-    uint32_t distinct; /* count: a bit per field that makes up a value; none counts every match */
-    uint32_t per;      /* count: a bit per field whose values are counted apart */
+    uint64_t distinct; /* count: a bit per field that makes up a value; none counts every match */
+    uint64_t per;      /* count: a bit per field whose values are counted apart */
 };
 
 struct exception {
@@ -101,6 +111,14 @@ struct exception {
     uint64_t expires; /* nanoseconds since the epoch, or NEVER */
 };
 
+/* An entry of "allow" whose hosts are allowed only for some containers. */
+struct container_allowlist {
+    struct match match; /* tests only the fields of a container */
+    struct hosts hosts;
+    char *selector; /* the match as JSON, which names the list from one reload to the next */
+};
+
+void container_allowlist_free(struct container_allowlist *allowlist);
 /* Forgets what a rule tests, and keeps how it is named and reported. */
 void rule_clear_form(struct rule *rule);
 void rule_free(struct rule *rule);

@@ -38,12 +38,13 @@ value_reader read_folders;
 value_reader read_lists;
 value_reader read_rules;
 value_reader read_exceptions;
+value_reader read_container_allowlist;
 
 value_reader read_certainties; /* struct certainties */
 value_reader read_comment;     /* keeps nothing */
 value_reader read_origin;      /* replaces a char * */
 value_reader read_places;      /* adds to a struct strings */
 value_reader read_match;       /* struct match */
-value_reader read_field_set;   /* a uint32_t with a bit per field */
+value_reader read_field_set;   /* a uint64_t with a bit per field */
 /* Every rule, group and kind that this file names must exist by now. */
 int check_references(const struct parser *parser);

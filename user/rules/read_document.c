@@ -14,10 +14,17 @@ static int read_notes(struct parser *parser, const cJSON *node, void *target)
     return read_each(parser, node, read_comment, target);
 }
 
-static int read_allow(struct parser *parser, const cJSON *node, _unused_ void *target)
+static int read_allow_entry(struct parser *parser, const cJSON *node, void *target)
 {
-    int err = read_hosts(parser, node, &parser->rules->allow);
-    return err ? err : read_strings(parser, node, &parser->rules->allow_text);
+    if (cJSON_IsObject(node))
+        return read_container_allowlist(parser, node, target);
+    int err = read_host(parser, node, &parser->rules->allow);
+    return err ? err : read_text(parser, node, array_push(&parser->rules->allow_text));
+}
+
+static int read_allow(struct parser *parser, const cJSON *node, void *target)
+{
+    return read_each(parser, node, read_allow_entry, target);
 }
 
 static struct host_group *group_named(struct rules *rules, const char *name)

@@ -1,4 +1,4 @@
-/* Matches on fields, and the "exceptions" section, whose entries are matches too. */
+/* Matches on fields, and the entries of "exceptions" and "allow" that are matches too. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -10,6 +10,7 @@
 
 static const char *const match_extras[] = {"not", NULL};
 static const char *const exception_extras[] = {"not", "reason", "expires", NULL};
+static const char *const allowlist_extras[] = {"not", "hosts", NULL};
 static const char *const no_extras[] = {NULL};
 
 /* Returns the field, or an error. extras are the other words that would have been valid. */
@@ -130,7 +131,7 @@ static int read_field_bit(struct parser *parser, const cJSON *node, void *target
     int field = find_field(parser, node, node->valuestring, no_extras);
     if (field < 0)
         return field;
-    *(uint32_t *)target |= 1U << field;
+    *(uint64_t *)target |= UINT64_C(1) << field;
     return 0;
 }
 
@@ -170,4 +171,27 @@ static int read_exception(struct parser *parser, const cJSON *node, _unused_ voi
 int read_exceptions(struct parser *parser, const cJSON *node, void *target)
 {
     return read_each(parser, node, read_exception, target);
+}
+
+int read_container_allowlist(struct parser *parser, const cJSON *node, _unused_ void *target)
+{
+    struct container_allowlist *allowlist = array_push(&parser->rules->container_allowlists);
+    if (!json_get(node, "hosts"))
+        return parser_error(parser, node, "\"hosts\" is missing");
+    int err = read_match_with(parser, node, allowlist_extras, &allowlist->match);
+    if (err)
+        return err;
+    array_each(condition, &allowlist->match) {
+        if (!field_is_of_container(condition->field))
+            return parser_error(parser, node,
+                                "an allowlist cannot select by \"%s\": use container, image, pod, "
+                                "namespace or label",
+                                field_name(condition->field));
+    }
+    _cleanup_(json_free) cJSON *selector = cJSON_Duplicate(node, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(selector, "hosts");
+    char *text = cJSON_PrintUnformatted(selector);
+    allowlist->selector = xstrdup(text);
+    cJSON_free(text);
+    return read_hosts(parser, json_get(node, "hosts"), &allowlist->hosts);
 }

@@ -139,6 +139,10 @@ int rules_finish(struct rules *rules)
     }
     drop_parsers(rules->index);
     index_build(rules);
+    hosts_free(&rules->allow_anywhere);
+    hosts_add_all(&rules->allow_anywhere, &rules->allow);
+    array_each(allowlist, &rules->container_allowlists)
+        hosts_add_all(&rules->allow_anywhere, &allowlist->hosts);
     return 0;
 }
 
@@ -196,6 +200,8 @@ static void free_entries(struct rules *rules)
         rule_free(rule);
     array_each(exception, &rules->exceptions)
         exception_free(exception);
+    array_each(allowlist, &rules->container_allowlists)
+        container_allowlist_free(allowlist);
     array_each(group, &rules->groups) {
         free(group->name);
         hosts_free(&group->hosts);
@@ -234,6 +240,8 @@ void rules_free(struct rules **rules)
     neighbourhood_free(&old->neighbourhood);
     hosts_free(&old->allow);
     strings_free(&old->allow_text);
+    array_free(&old->container_allowlists);
+    hosts_free(&old->allow_anywhere);
     programs_free(&old->shared_services);
     strings_free(&old->shared_sockets);
     strings_free(&old->handoff_sockets);

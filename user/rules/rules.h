@@ -120,7 +120,9 @@ struct rules {
     struct neighbourhood neighbourhood;
     struct rule_list lists[LISTS];
     struct hosts allow;
-    struct strings allow_text;       /* the same, as written */
+    struct strings allow_text; /* the same, as written */
+    ARRAY(struct container_allowlist) container_allowlists;
+    struct hosts allow_anywhere;     /* the hosts of allow and of all those lists */
     struct programs shared_services; /* pass a mark on only if they are sent a secret's value */
     struct strings shared_sockets;   /* Unix sockets of such services */
     struct strings handoff_sockets;  /* Unix sockets that start work outside the watch */

@@ -111,6 +111,7 @@ static const struct interest_ops interest = {
     .copy_inputs = ignore_event,
     .watch_replies = ignore_address,
     .adopt = adopt,
+    .disown = ignore_event,
     .unmark_process = ignore_event,
     .unmark_channel = ignore_event,
 };

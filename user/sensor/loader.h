@@ -16,6 +16,8 @@ struct sensor_options {
     pid_t parent;            /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
     const char *cgroup;      /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;            /* also load the programs that an enforcer puts on that cgroup */
+    bool dry_run;            /* they deny nothing */
+    bool follows_containers; /* also report new containers outside the scope: see EVENT_BY_ENGINE */
     bool brokered;           /* the broker reads what leaves, so the sensor need not */
     const char *command;     /* the path that `run` is about to execute, or NULL */
     const char *search_path; /* that command's PATH, or NULL */

@@ -54,6 +54,8 @@ struct interest_ops {
     void (*watch_replies)(struct sensor *sensor, const struct address *address, uint16_t port);
     /* Takes in a process that is older than the watch. Returns -ESRCH if it is out of scope. */
     int (*adopt)(struct sensor *sensor, pid_t pid);
+    /* For EVENT_BY_ENGINE: the container is not the job's, so the process is no longer watched. */
+    void (*disown)(struct sensor *sensor, const struct event *event);
     /* Clear the mark of the event's process or channel, unless it was marked again since. */
     void (*unmark_process)(struct sensor *sensor, const struct event *event);
     void (*unmark_channel)(struct sensor *sensor, const struct event *event);
@@ -68,6 +70,7 @@ struct sensor {
     int fd; /* readable when drain() has urgent work; drain at least every SENSOR_POLL_MS anyway */
     /* The analyser adds each secret to it, and the sensor scans with it. */
     struct value_filter *filter;
+    struct strings refusals; /* what goes unseen, because the kernel has refused optional hooks */
 };
 
 #define SENSOR_POLL_MS 250

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/inode.h"
 #include "base/text.h"
 #include "privsep/service.h"
 #include "system/mount_table.h"
@@ -48,6 +50,17 @@ const char *cgroup_mount(void)
             consider_mount(mount);
     }
     return mounted.directory;
+}
+
+int cgroup_join_namespace_of(pid_t pid)
+{
+    _cleanup_free_ char *path = xformat("/proc/%d/ns/cgroup", pid);
+    _cleanup_close_ int theirs = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat own, wanted;
+    if (theirs < 0 || fstat(theirs, &wanted) || stat("/proc/self/ns/cgroup", &own) ||
+        is_same_inode(&own, &wanted))
+        return 0;
+    return setns(theirs, CLONE_NEWCGROUP) ? -errno : 0;
 }
 
 /* Replaces a path's prefix `from` by `to`. Returns NULL if the path is not under `from`. */

@@ -12,6 +12,9 @@
 /* Where the tree is mounted, alone or beside v1, or NULL. Not to be freed. */
 const char *cgroup_mount(void);
 
+/* Makes paths read as that process reads them. Call it before any other function here. */
+int cgroup_join_namespace_of(pid_t pid);
+
 /* Each returns NULL if there is no such cgroup, or the mount does not show it. */
 char *cgroup_path_of_process(pid_t pid); /* 0 is this process */
 char *cgroup_path_of_directory(const char *directory);

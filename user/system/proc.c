@@ -78,6 +78,13 @@ void proc_list(struct strings *out)
     ipc_get_strings(&reply, out);
 }
 
+bool proc_shows_host(void)
+{
+    /* The kernel gives its first namespaces fixed numbers. */
+    _cleanup_free_ char *namespace = proc_link(getpid(), "ns/pid");
+    return text_equal(namespace, "pid:[4026531836]");
+}
+
 void proc_offer_services(void)
 {
     service_offer(serve_open, NULL);

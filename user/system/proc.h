@@ -30,6 +30,9 @@ bool proc_effective_uid(pid_t pid, uid_t *uid);
 pid_t proc_parent(pid_t pid);
 bool proc_descends_from(pid_t pid, pid_t ancestor);
 
+/* Whether this process is in the first PID namespace, and so sees every process of the machine. */
+bool proc_shows_host(void);
+
 /* Both append pids as text: of every process, or of the calling thread's children. */
 void proc_list(struct strings *out);
 void proc_own_children(struct strings *out);

@@ -19,7 +19,8 @@
 
 enum look_up_flag {
     REGULAR_ONLY = 1 << 0,
-    ANY_ROOT = 1 << 1, /* for a caller that can tell whether it got the right file */
+    ANY_ROOT = 1 << 1,  /* for a caller that can tell whether it got the right file */
+    ANY_MOUNT = 1 << 2, /* for a path along which only root can mount */
 };
 
 static struct {
@@ -41,14 +42,14 @@ static int open_how(int root, const char *path, uint64_t resolve)
  * Looks a path up without waiting. It tries the kernel's cache of names first, since any other
  * lookup may wait for a FUSE or network filesystem's server.
  */
-static int look_up(int root, const char *path)
+static int look_up(int root, const char *path, uint64_t flags)
 {
     int fd = -EAGAIN;
     for (int i = 0; i < ATTEMPTS && fd == -EAGAIN; i++)
         fd = open_how(root, path, RESOLVE_CACHED);
     /* An uncached lookup stays on the root's filesystem, which watched code did not choose. */
     if (fd == -EAGAIN)
-        fd = open_how(root, path, RESOLVE_NO_XDEV);
+        fd = open_how(root, path, flags & ANY_MOUNT ? 0 : RESOLVE_NO_XDEV);
     /* Old kernels and gVisor lack openat2() or its flags. Only the preload sensor runs there. */
     if (fd == -ENOSYS || fd == -EINVAL || fd == -EPERM) {
         fd = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
@@ -98,7 +99,7 @@ static int serve_look_up(const struct ipc_message *request, struct ipc_message *
     _cleanup_close_ int root = open_root((pid_t)request->numbers[0]);
     if (root < 0 && flags & ANY_ROOT)
         root = open_own_root();
-    _cleanup_close_ int fd = root < 0 ? root : look_up(root, buffer_text(&request->data));
+    _cleanup_close_ int fd = root < 0 ? root : look_up(root, buffer_text(&request->data), flags);
     if (fd >= 0 && flags & REGULAR_ONLY && !is_regular(fd))
         return -EINVAL;
     return service_reply_fd(reply, take_fd(fd));
@@ -118,6 +119,11 @@ int untrusted_open_path(pid_t pid, const char *path)
 int untrusted_open_entry(pid_t pid, const char *path)
 {
     return call_look_up(pid, path, 0);
+}
+
+int untrusted_open_host_entry(const char *path)
+{
+    return call_look_up(1, path, ANY_MOUNT);
 }
 
 /*

@@ -17,6 +17,9 @@
 int untrusted_open_path(pid_t pid, const char *path);
 /* The same for a folder, or a file of any type. */
 int untrusted_open_entry(pid_t pid, const char *path);
+/* The same for a path of the host's that only root controls, even if credtrace is in a container.
+ */
+int untrusted_open_host_entry(const char *path);
 /* Opens for reading the regular file behind such an O_PATH descriptor. */
 int untrusted_reopen(int path_fd);
 /* The same, but in the calling thread and with its present rights, not through the supervisor. */

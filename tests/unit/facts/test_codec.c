@@ -60,13 +60,21 @@ static void the_schema_leaves_no_room_for_another_member(_unused_ void **state)
 {
     struct fact fact;
     const size_t sizes[FACT_TYPES] = {
-        [FACT_START] = sizeof(fact.start),   [FACT_RULES] = sizeof(fact.rules),
-        [FACT_FORK] = sizeof(fact.fork),     [FACT_SANDBOX] = sizeof(fact.new_sandbox),
-        [FACT_EXEC] = sizeof(fact.exec),     [FACT_CREDENTIAL] = sizeof(fact.credential),
-        [FACT_EXIT] = sizeof(fact.exit),     [FACT_READ] = sizeof(fact.read),
-        [FACT_GETENV] = sizeof(fact.getenv), [FACT_PUT] = sizeof(fact.channel),
-        [FACT_NAME] = sizeof(fact.name),     [FACT_SEND] = sizeof(fact.send),
-        [FACT_GAP] = sizeof(fact.gap),       [FACT_END] = sizeof(fact.end),
+        [FACT_START] = sizeof(fact.start),
+        [FACT_RULES] = sizeof(fact.rules),
+        [FACT_FORK] = sizeof(fact.fork),
+        [FACT_SANDBOX] = sizeof(fact.new_sandbox),
+        [FACT_EXEC] = sizeof(fact.exec),
+        [FACT_CREDENTIAL] = sizeof(fact.credential),
+        [FACT_EXIT] = sizeof(fact.exit),
+        [FACT_READ] = sizeof(fact.read),
+        [FACT_GETENV] = sizeof(fact.getenv),
+        [FACT_PUT] = sizeof(fact.channel),
+        [FACT_NAME] = sizeof(fact.name),
+        [FACT_SEND] = sizeof(fact.send),
+        [FACT_GAP] = sizeof(fact.gap),
+        [FACT_END] = sizeof(fact.end),
+        [FACT_CONTAINER] = sizeof(fact.container),
         [FACT_ARGS] = sizeof(fact.new_args),
     };
     for (int type = 0; type < FACT_TYPES; type++) {

@@ -11,6 +11,7 @@
 #include "broker/common/view.h"
 #include "broker/sandbox/mounts.h"
 #include "broker/sandbox/names.h"
+#include "system/mount_calls.h"
 #include "system/proc.h"
 
 /* BROKER_FOLDER is mounted over these two, so that no path leads to them. */
@@ -93,7 +94,7 @@ static int cover_name(const struct file_covers *covers, const struct file_cover 
     if (copy < 0)
         return copy;
     struct mount_attr access = {.attr_set = file->is_decoy ? 0 : MOUNT_ATTR_RDONLY};
-    if (mount_setattr(copy, "", AT_EMPTY_PATH, &access, sizeof(access)))
+    if (sys_mount_setattr(copy, "", AT_EMPTY_PATH, &access))
         return -errno;
     /* The file may have been replaced again since it was opened. The guard hears of that too. */
     int err = mount_attach(copy, real, "");

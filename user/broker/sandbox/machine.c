@@ -9,6 +9,7 @@
 #include "base/slice.h"
 #include "base/text.h"
 #include "broker/sandbox/mounts.h"
+#include "system/mount_calls.h"
 
 /* These show other processes, or what the kernel has seen them do. */
 #define HIDDEN_TYPES "proc|debugfs|tracefs|bpf|pstore|efivarfs|mqueue"
@@ -75,7 +76,7 @@ static int bring_device(int old_dev, const char *path)
     struct mount_attr usable = {.attr_clr = MOUNT_ATTR_NODEV};
     /* This fails only for a device that could not be used outside either. */
     if (!fstat(copy, &status) && S_ISCHR(status.st_mode))
-        mount_setattr(copy, "", AT_EMPTY_PATH, &usable, sizeof(usable));
+        sys_mount_setattr(copy, "", AT_EMPTY_PATH, &usable);
     return mount_attach_new(copy, path);
 }
 

@@ -5,18 +5,19 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "system/mount_calls.h"
 
 int mount_copy(int from, const char *path)
 {
-    int copy =
-        open_tree(from, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
+    int copy = sys_open_tree(from, path,
+                             OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
     return copy < 0 ? -errno : copy;
 }
 
 int mount_attach(int copy, int to, const char *path)
 {
     unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
-    return move_mount(copy, "", to, path, flags) ? -errno : 0;
+    return sys_move_mount(copy, to, path, flags) ? -errno : 0;
 }
 
 int mount_bind(int from, const char *source, int to, const char *target)
@@ -36,8 +37,7 @@ int mount_tmpfs(const char *path, const char *options)
 static int restrict_at(int from, const char *path, uint64_t flags)
 {
     struct mount_attr change = {.attr_set = flags};
-    return mount_setattr(from, path, AT_RECURSIVE | AT_EMPTY_PATH, &change, sizeof(change)) ? -errno
-                                                                                            : 0;
+    return sys_mount_setattr(from, path, AT_RECURSIVE | AT_EMPTY_PATH, &change) ? -errno : 0;
 }
 
 int mount_restrict(const char *path, uint64_t flags)
@@ -47,10 +47,10 @@ int mount_restrict(const char *path, uint64_t flags)
 
 static int make_empty_tmpfs(void)
 {
-    _cleanup_close_ int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
-    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+    _cleanup_close_ int context = sys_fsopen("tmpfs", FSOPEN_CLOEXEC);
+    if (context < 0 || sys_fsconfig(context, FSCONFIG_CMD_CREATE))
         return -errno;
-    int root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    int root = sys_fsmount(context, FSMOUNT_CLOEXEC);
     return root < 0 ? -errno : root;
 }
 

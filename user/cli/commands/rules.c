@@ -62,10 +62,16 @@ static void list(const struct rules *rules)
         bool expired = exception->expires < clock_read(CLOCK_REALTIME);
         print_row(exception->reason ?: "", expired ? "expired" : "active", NULL);
     }
-    if (rules->allow_text.count)
+    if (rules->allow_anywhere.count)
         puts("\nAllowed:");
     array_each(host, &rules->allow_text)
         print_row(*host, "", NULL);
+    array_each(allowlist, &rules->container_allowlists) {
+        _cleanup_(strings_free) struct strings hosts = {0};
+        hosts_format(&allowlist->hosts, &hosts);
+        array_each(host, &hosts)
+            print_row(*host, "only for", allowlist->selector);
+    }
     print_grants(rules);
 }
 

@@ -20,7 +20,8 @@ bool destination_opens_by_name(const struct destination *to, const struct rules 
     return false;
 }
 
-char *missing_allow_entry(const struct destination *blocked, const struct rules *rules)
+char *missing_allow_entry(const struct destination *blocked, const struct rules *rules,
+                          const struct hosts *allowed)
 {
     const struct send_fact *send = blocked->send;
     if (send->exit == EXIT_DNS)
@@ -28,7 +29,7 @@ char *missing_allow_entry(const struct destination *blocked, const struct rules 
     struct destination to = destination_peer(blocked);
     const char *name = destination_opens_by_name(&to, rules) ? destination_name(&to) : NULL;
     if (send->refusal || !(address_is_set(&send->address) || (send->brokered && name)) ||
-        hosts_match(&rules->allow, name, &send->address, send->port))
+        hosts_match(allowed, name, &send->address, send->port))
         return NULL;
 
     char address[ADDRESS_TEXT_MAX];

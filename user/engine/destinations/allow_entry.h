@@ -10,4 +10,5 @@
  */
 bool destination_opens_by_name(const struct destination *to, const struct rules *rules);
 /* The --allow entry that would have let a blocked packet through, to free. NULL if none would. */
-char *missing_allow_entry(const struct destination *blocked, const struct rules *rules);
+char *missing_allow_entry(const struct destination *blocked, const struct rules *rules,
+                          const struct hosts *allowed);

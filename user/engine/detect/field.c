@@ -102,15 +102,18 @@ static bool show_host(const struct field_visitor *visitor, const struct destinat
 }
 
 /* Under a lease each host is allowed only as far as a grant goes. */
-static bool is_allowed(const struct rules *rules, const struct destination *to)
+static bool is_allowed(const struct rules *rules, const struct observation *seen)
 {
+    const struct destination *to = seen->to;
     bool is_beyond_lease = to->send->blocked && address_is_set(&to->send->client);
-    return !is_beyond_lease && destination_is_among(to, &rules->allow);
+    return !is_beyond_lease &&
+           destination_is_among(to, sandbox_allowed(seen->sandbox, rules, seen->lineage));
 }
 
 static bool show_of_destination(const struct field_visitor *visitor, const struct rules *rules,
-                                const struct destination *to, enum field field)
+                                const struct observation *seen, enum field field)
 {
+    const struct destination *to = seen->to;
     switch (field) {
     case FIELD_DESTINATION:
         return show_host(visitor, to);
@@ -119,7 +122,7 @@ static bool show_of_destination(const struct field_visitor *visitor, const struc
     case FIELD_PORT:
         return destination_port(to) && show_number(visitor, destination_port(to));
     case FIELD_ALLOWED:
-        return show(visitor, is_allowed(rules, to) ? "true" : "false");
+        return show(visitor, is_allowed(rules, seen) ? "true" : "false");
     case FIELD_METHOD:
         return show(visitor, to->send->method);
     case FIELD_PATH:
@@ -139,6 +142,11 @@ bool field_visit(const struct field_visitor *visitor, const struct rules *rules,
     static const char *const outcomes[] = {NULL, "success", "failure"};
     const struct process_image *image = seen->lineage->image;
     const struct leak *leak = seen->leak;
+    if (field_is_of_container(field)) {
+        const struct container *container = sandbox_container(seen->sandbox, seen->lineage);
+        return container &&
+               container_visit_field(container, field, visitor->visit, visitor->context);
+    }
     switch (field) {
     case FIELD_FACT:
         return show(visitor, topic_name(seen->topic));
@@ -184,6 +192,6 @@ bool field_visit(const struct field_visitor *visitor, const struct rules *rules,
     case FIELD_STANDING:
         return leak && show(visitor, standing_name(leak->standing));
     default:
-        return seen->to && show_of_destination(visitor, rules, seen->to, field);
+        return seen->to && show_of_destination(visitor, rules, seen, field);
     }
 }

@@ -53,7 +53,9 @@ struct alert_credential leak_describe_value(const struct leak *value, const stru
 struct delivery delivery_of(const struct send_fact *send, enum fact_type type)
 {
     struct delivery delivery = {.connection = send->connection,
-                                .blocked = send->blocked || type == FACT_BLOCK};
+                                .blocked =
+                                    !send->would_block && (send->blocked || type == FACT_BLOCK),
+                                .would_block = send->would_block};
     bool is_told = (type == FACT_SENT || type == FACT_CONNECT) && send->error != EINPROGRESS;
     if (delivery.blocked || (is_told && send->error))
         delivery.outcome = OUTCOME_FAILURE;

@@ -9,7 +9,8 @@ struct delivery {
     uint64_t connection;
     enum outcome outcome;
     bool blocked;
-    bool masked; /* it is blocked, but the request that held it is not */
+    bool would_block; /* in a dry run */
+    bool masked;      /* it is blocked, but the request that held it is not */
 };
 
 struct leak {

@@ -72,10 +72,10 @@ static bool append_word(const char *value, void *context)
 }
 
 void observation_format(const struct observation *observation, const struct rules *rules,
-                        uint32_t fields, struct buffer *out)
+                        uint64_t fields, struct buffer *out)
 {
     for (int field = 0; field < FIELDS; field++) {
-        if (fields & 1U << field)
+        if (fields >> field & 1)
             field_visit(&(struct field_visitor){append_word, out}, rules, observation, field);
     }
 }

@@ -44,7 +44,7 @@ bool observation_matches(const struct observation *observation, const struct rul
                          const struct match *match);
 /* Appends the first value of each field in a set, with a space between. */
 void observation_format(const struct observation *observation, const struct rules *rules,
-                        uint32_t fields, struct buffer *out);
+                        uint64_t fields, struct buffer *out);
 /* The first exception that quiets a rule for it, or NULL. */
 const struct exception *observation_exception(const struct observation *observation,
                                               const struct rules *rules, const struct rule *rule);

@@ -116,7 +116,7 @@ void exits_handle(struct detector *detector, struct incidents *incidents,
     }
     if (fact->type == FACT_SEND)
         note_unread(&judgement);
-    if (fact->type == FACT_SEND && judgement.is_handoff)
+    if (fact->type == FACT_SEND && judgement.is_handoff && !fact->send.followed)
         note_handoff(&judgement);
     if (fact->type == FACT_SEND && send_opens_tunnel(&fact->send))
         context->process->tunnel = fact->send.connection;

@@ -87,8 +87,9 @@ void send_judgement_init(struct send_judgement *judgement, const struct fact_con
     if (fact->type == FACT_SENT || fact->type == FACT_REQUEST)
         return;
     judgement->is_handoff = judgement->to.via_container_engine && !judgement->to.target;
-    judgement->is_allowed =
-        judgement->is_handoff || destination_is_among(&judgement->to, &context->rules->allow);
+    const struct hosts *allowed =
+        sandbox_allowed(context->sandbox, context->rules, context->process->lineage);
+    judgement->is_allowed = judgement->is_handoff || destination_is_among(&judgement->to, allowed);
     judgement->by_expected_reader = is_by_expected_reader(judgement);
     login_judge(judgement);
     judgement->by_value_only = is_judged_by_value(judgement);
@@ -111,7 +112,8 @@ void send_judgement_init(struct send_judgement *judgement, const struct fact_con
         leak->standing = standing_of(judgement, leak);
         if (sighting->place == PLACE_BODY &&
             fingerprint_list_has(&fact->send.masked, sighting->fingerprint))
-            leak->delivery = (struct delivery){fact->send.connection, OUTCOME_FAILURE, true, true};
+            leak->delivery = (struct delivery){fact->send.connection, OUTCOME_FAILURE,
+                                               .blocked = true, .masked = true};
     }
     dump_judge(judgement);
 }

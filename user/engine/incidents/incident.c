@@ -237,9 +237,12 @@ void incident_add_alert(const struct rule *rule, const struct observation *obser
 /* A leak that was delivered once stays delivered, even if a later write on the connection fails. */
 static void update(struct delivery *held, struct delivery delivery)
 {
-    if (held->connection == delivery.connection && (delivery.blocked || !held->blocked) &&
-        (held->outcome != OUTCOME_SUCCESS || delivery.blocked))
+    if (held->connection != delivery.connection)
+        return;
+    bool would_block = held->would_block || delivery.would_block;
+    if (delivery.blocked || (!held->blocked && held->outcome != OUTCOME_SUCCESS))
         *held = delivery;
+    held->would_block = would_block;
 }
 
 void incident_set_delivery(struct incidents *incidents, const struct fact_context *context,

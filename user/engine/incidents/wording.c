@@ -33,6 +33,8 @@ static void add_way_out(struct buffer *out, const struct alert *alert, const cha
     else
         buffer_add_text(out, " went");
     buffer_format(out, " %s %s", ways[alert->exit], exit);
+    if (alert->would_block)
+        buffer_add_text(out, ", which --enforce would have stopped");
 }
 
 char *format_alert_message(const struct alert *alert, const struct pending_alert *pending,
@@ -51,7 +53,10 @@ char *format_alert_message(const struct alert *alert, const struct pending_alert
     if (about && address_is_set(&alert->destination.client))
         return xformat("%s (%s, from %s to %s)", alert->rule->title, alert->sandbox ?: "no sandbox",
                        address_format(&alert->destination.client, client), about);
-    return about ? xformat("%s (%s)", alert->rule->title, about) : xstrdup(alert->rule->title);
+    buffer_format(&out, "%s%s", alert->would_block ? "dry run: " : "", alert->rule->title);
+    if (about)
+        buffer_format(&out, " (%s)", about);
+    return buffer_take(&out);
 }
 
 static void add_encoding(struct buffer *out, const char *encoding)
@@ -143,6 +148,8 @@ static void prove_behavior(struct buffer *out, const struct alert *alert,
         buffer_format(out, "the broker says: %s", pending->reason ?: pending->refusal);
     else if (alert->destination.method && alert->destination.path)
         buffer_format(out, "the request %s %s", alert->destination.method, alert->destination.path);
+    else if (alert->would_block)
+        buffer_add_text(out, "--enforce would have denied it; the dry run let it through");
     else
         buffer_add_text(out, alert->blocked ? "enforcement denied it" : "the call itself was seen");
 }

@@ -24,6 +24,7 @@ static struct process_image *image_new(const struct exec_fact *exec)
         .executable = xstrdup(exec->executable),
         .script = xstrdup(exec->script),
         .directory = xstrdup(exec->directory),
+        .container = xstrdup(exec->container),
         .user = xstrdup(exec->user),
         .uid = exec->uid,
         .fresh = exec->fresh,
@@ -43,6 +44,7 @@ static void image_unref(struct process_image *image)
     free(image->executable);
     free(image->script);
     free(image->directory);
+    free(image->container);
     free(image->user);
     strings_free(&image->args);
     array_free(&image->environment);

@@ -14,6 +14,7 @@ struct process_image {
     char *executable;
     char *script;
     char *directory;
+    char *container; /* its id */
     char *user;
     uint32_t uid;
     bool fresh;

@@ -9,6 +9,7 @@ void sandbox_init(struct sandbox *sandbox, const char *id, struct totals *whole,
 
 void sandbox_free(struct sandbox *sandbox)
 {
+    container_set_free(&sandbox->containers);
     resolved_names_free(&sandbox->names);
     credential_store_free(&sandbox->credentials);
     totals_free(&sandbox->totals);

@@ -3,12 +3,15 @@
 
 #include "engine/credentials/store.h"
 #include "engine/destinations/resolved_names.h"
+#include "engine/processes/lineage.h"
+#include "engine/sandbox/containers.h"
 
 struct sandbox {
     char *id; /* NULL for the facts that name no sandbox */
     struct folders folders;
     struct credential_store credentials;
     struct resolved_names names;
+    struct container_set containers;
     struct totals totals;
 };
 
@@ -19,3 +22,18 @@ void sandbox_free(struct sandbox *sandbox);
 void sandbox_describe(struct sandbox *sandbox, const struct sandbox_fact *fact);
 /* A program starts in this directory. The first program's directory is what "./" means in rules. */
 void sandbox_note_start(struct sandbox *sandbox, const struct rules *rules, const char *directory);
+
+/* The container that a process runs in, or NULL. */
+static inline const struct container *sandbox_container(const struct sandbox *sandbox,
+                                                        const struct lineage *lineage)
+{
+    return container_set_find(&sandbox->containers, lineage->image->container);
+}
+
+/* The hosts that are allowed for a process. */
+static inline const struct hosts *sandbox_allowed(const struct sandbox *sandbox,
+                                                  const struct rules *rules,
+                                                  const struct lineage *lineage)
+{
+    return container_set_allowed(&sandbox->containers, rules, lineage->image->container);
+}

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "events.h"
-#include "facts/fact.h"
+#include "facts/container.h"
 
 struct table;
 
@@ -47,6 +47,8 @@ struct egress_control {
     void (*search_domains_found)(void *context, const struct table *domains);
     /* A sandbox's hosts file gives a name this address. */
     void (*host_found)(void *context, const char *name, const struct address *address);
+    /* The processes of this cgroup are those of a container. */
+    void (*container_found)(void *context, uint64_t cgroup, const struct container *container);
 
     void *context;
 };

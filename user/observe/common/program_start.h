@@ -15,6 +15,7 @@ struct program_start {
     size_t args_len;
     const char *environment; /* each "NAME=value" ends in a NUL */
     size_t environment_len;
+    uint64_t cgroup;
     uid_t uid;
     bool fresh;  /* the executable changed after the watch began */
     bool unseen; /* the exec was not seen, so all this comes from /proc */

@@ -52,7 +52,8 @@ void connection_free(void *value)
 
 struct connections *connections_new(const struct observer_shared *shared,
                                     struct sandboxes *sandboxes, struct tasks *tasks,
-                                    struct origins *origins, bool masks_output)
+                                    struct origins *origins, struct followed *followed,
+                                    bool masks_output)
 {
     size_t limit = shared->has_one_sandbox ? RUN_CONNECTIONS : MONITOR_CONNECTIONS;
     struct connections *connections = xalloc(sizeof(*connections));
@@ -61,6 +62,7 @@ struct connections *connections_new(const struct observer_shared *shared,
         .sandboxes = sandboxes,
         .tasks = tasks,
         .origins = origins,
+        .followed = followed,
         .masks_output = masks_output,
         .by_channel = table_named("stage_connections", table_new(limit, connection_free)),
         .waiting = table_new(limit, NULL),
@@ -364,6 +366,7 @@ struct send_fact connection_fact(const struct connection *connection)
         .lookup_missed = connection->lookup_missed,
         .http = connection->method != NULL,
         .container_api = connection->container_api,
+        .followed = connection->is_followed,
         .brokered = connection->is_tapped,
         .prompt = connection->is_prompt,
         .client = connection->client,

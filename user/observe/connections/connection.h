@@ -11,6 +11,7 @@ struct connections {
     struct sandboxes *sandboxes;
     struct tasks *tasks;
     struct origins *origins;
+    struct followed *followed; /* may be NULL */
     bool masks_output;
 
     /* connection.c */
@@ -82,9 +83,11 @@ struct connection {
     char *host;
     char *target;
     uint16_t target_port;
-    bool tunnel;        /* it began with CONNECT */
-    bool container_api; /* as in struct send_fact */
-    bool is_relayed;    /* it is a relay's way out, and its client's connection has the plaintext */
+    bool tunnel;             /* it began with CONNECT */
+    bool container_api;      /* as in struct send_fact */
+    bool is_followed;        /* likewise */
+    bool is_to_local_engine; /* whose containers are followed */
+    bool is_relayed; /* it is a relay's way out, and its client's connection has the plaintext */
     enum tls_state tls;
 
     /* Its bytes. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "observe/containers/followed.h"
 #include "observe/tasks/tasks.h"
 
 struct connections;
@@ -11,7 +12,8 @@ struct connections;
 /* With masks_output, the sandbox's output goes through a masker: see secrets/mask.h. */
 struct connections *connections_new(const struct observer_shared *shared,
                                     struct sandboxes *sandboxes, struct tasks *tasks,
-                                    struct origins *origins, bool masks_output);
+                                    struct origins *origins, struct followed *followed,
+                                    bool masks_output);
 void connections_free(struct connections **connections);
 
 /*

@@ -55,6 +55,10 @@ static void follow_route(const struct pending_send *pending, const struct http_r
     connection->container_api =
         !connection->tunnel &&
         (request->container_api || (connection->container_api && !request->proxy_for));
+    if (connection->is_to_local_engine && request->container_api)
+        connection->is_followed =
+            followed_on_request(pending->connections->followed, pending->actor,
+                                connection->socket_path, method, request->path);
     name_target(pending);
 }
 
@@ -110,6 +114,9 @@ static void on_part(const struct http_part *part, void *context)
         find_urls(pending, part->data, MIN(part->len, BODY_START));
         *seen += part->len;
     }
+
+    if (pending->connection->is_to_local_engine && !pending->connection->is_followed)
+        followed_on_part(pending->actor, part->data, part->len);
 
     bool bulk = part->place == PLACE_BODY || part->place == PLACE_RAW;
     size_t before = pending->search.found.count;

@@ -202,11 +202,15 @@ static bool hands_off(const struct actor *actor, const struct event *event)
 static void on_connect(struct connections *connections, const struct actor *actor,
                        const struct event *event)
 {
-    const struct connection *connection = connection_of(connections, actor, event, true);
+    struct connection *connection = connection_of(connections, actor, event, true);
     if (event->write.channel.kind != CHANNEL_UNIX)
         emit_outcome(
             actor, FACT_CONNECT, connection,
             (struct send_fact){.error = event->write.error, .inside = has_own_peer(actor, event)});
+    else if (!has_own_peer(actor, event) &&
+             followed_engine_is_at(connections->followed, actor->shared->rules,
+                                   connection->socket_path))
+        connection->is_to_local_engine = true;
     else if (hands_off(actor, event))
         emit_gap(actor, "handoff", event_text(event, 0), 0);
 }

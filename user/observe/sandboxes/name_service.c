@@ -91,11 +91,21 @@ static bool parse_address(struct address *address, char *text)
     return text && address_parse(address, text);
 }
 
+static bool is_resolver(const struct name_service *service, const struct address *address)
+{
+    array_each(resolver, &service->resolvers) {
+        if (address_equal(resolver, address))
+            return true;
+    }
+    return false;
+}
+
 static void add_resolver(const struct actor *actor, char *text)
 {
     struct name_service *service = actor->sandbox->setup.name_service;
     struct address address;
-    if (service->resolvers.count >= RESOLVERS_MAX || !parse_address(&address, text))
+    if (service->resolvers.count >= RESOLVERS_MAX || !parse_address(&address, text) ||
+        is_resolver(service, &address))
         return;
     *array_push(&service->resolvers) = address;
     const struct egress_control *egress = actor->shared->egress;
@@ -106,7 +116,6 @@ static void add_resolver(const struct actor *actor, char *text)
 static void read_resolvers(const struct actor *actor, struct buffer *text)
 {
     struct name_service *service = actor->sandbox->setup.name_service;
-    service->resolvers.count = 0;
     for (char *rest = text->data, *words, *word; (word = next_line(&rest, &words));) {
         if (text_equal(word, "nameserver"))
             add_resolver(actor, strtok_r(NULL, SPACE, &words));
@@ -156,15 +165,6 @@ static void read_resolv_conf(const struct actor *actor, pid_t pid, struct buffer
     read_resolvers(actor, text);
 }
 
-static bool is_resolver(const struct name_service *service, const struct address *address)
-{
-    array_each(resolver, &service->resolvers) {
-        if (address_equal(resolver, address))
-            return true;
-    }
-    return false;
-}
-
 /*
  * A host's resolvers can change while a monitor runs. So for an unknown address resolv.conf is read
  * again, and believed if the watched code cannot have written it.
@@ -180,8 +180,10 @@ bool sandbox_trusts_resolver(const struct actor *actor, const struct address *ad
 
     service->resolvers_read = actor->shared->clock.boottime;
     _cleanup_(buffer_free) struct buffer text = {0};
-    if (read_system_file((pid_t)actor->id.pid, "/etc/resolv.conf", &text))
-        read_resolv_conf(actor, (pid_t)actor->id.pid, &text);
+    if (!read_system_file((pid_t)actor->id.pid, "/etc/resolv.conf", &text))
+        return false;
+    service->resolvers.count = 0;
+    read_resolv_conf(actor, (pid_t)actor->id.pid, &text);
     return is_resolver(service, address);
 }
 
@@ -198,7 +200,7 @@ static void read_hosts(const struct actor *actor, struct buffer *text)
                 ?: table_put(service->hosts, KEY(address), xalloc(sizeof(*entry)));
         entry->address = address;
         while (entry->names.count < names_max && (word = strtok_r(NULL, SPACE, &words))) {
-            strings_add(&entry->names, word);
+            entry->reported &= !strings_add_once(&entry->names, word);
             /*
              * The redactor remembers a limited number of hosts to show, and a long file must not
              * push the homes out. The file's later names are added when they are used.
@@ -249,13 +251,8 @@ void sandbox_share_hosts(const struct actor *actor)
     }
 }
 
-void sandbox_read_name_service(const struct actor *actor, pid_t pid, const char *environment,
-                               size_t len)
+void sandbox_add_name_service(const struct actor *actor, pid_t pid)
 {
-    struct name_service *service = actor->sandbox->setup.name_service;
-    for (const char *at = environment; at < environment + len; at += strlen(at) + 1)
-        search_list_read_variable(&service->search, at);
-
     _cleanup_(buffer_free) struct buffer resolvers = {0};
     _cleanup_(buffer_free) struct buffer hosts = {0};
     read_system_file(pid, "/etc/resolv.conf", &resolvers);
@@ -263,4 +260,12 @@ void sandbox_read_name_service(const struct actor *actor, pid_t pid, const char 
     read_resolv_conf(actor, pid, &resolvers);
     read_hosts(actor, &hosts);
     sandbox_share_hosts(actor);
+}
+
+void sandbox_read_name_service(const struct actor *actor, pid_t pid, const char *environment,
+                               size_t len)
+{
+    for (const char *at = environment; at < environment + len; at += strlen(at) + 1)
+        search_list_read_variable(sandbox_search_list(actor->sandbox), at);
+    sandbox_add_name_service(actor, pid);
 }

@@ -13,6 +13,8 @@ void name_service_free(struct name_service **service);
 /* Reads both files as the process with that pid sees them. The variables are NUL-separated. */
 void sandbox_read_name_service(const struct actor *actor, pid_t pid, const char *environment,
                                size_t len);
+/* Adds the files of a process that has others, as a container does. */
+void sandbox_add_name_service(const struct actor *actor, pid_t pid);
 struct search_list *sandbox_search_list(const struct observed_sandbox *sandbox);
 /* Whether the address is a configured resolver, whose answers give addresses their names. */
 bool sandbox_trusts_resolver(const struct actor *actor, const struct address *address);

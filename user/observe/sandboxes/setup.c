@@ -96,6 +96,16 @@ static void read_variables(const struct actor *actor, struct setting_list *setti
         read_variable(actor, settings, at);
 }
 
+/* The same for a sandbox that has been announced. */
+static void add_variables(const struct actor *actor, struct setting_list *settings,
+                          const char *environment, size_t len)
+{
+    size_t proxies = actor->sandbox->setup.proxies.count;
+    read_variables(actor, settings, environment, len);
+    if (actor->sandbox->setup.proxies.count > proxies)
+        sandbox_announce(actor->sandbox);
+}
+
 bool sandbox_has_proxy_on(const struct observed_sandbox *sandbox, uint16_t port)
 {
     array_each(proxy, &sandbox->setup.proxies) {
@@ -126,11 +136,7 @@ static void forget_setup(struct observed_sandbox *sandbox)
     sandbox_begin_epoch(sandbox);
 }
 
-/*
- * A launcher, such as runc, enters a sandbox with the host's root and an environment of its own. A
- * program whose exec was missed may be one too.
- */
-static bool is_launcher(const struct observer_shared *shared, const struct program_start *start)
+bool program_is_launcher(const struct observer_shared *shared, const struct program_start *start)
 {
     return list_matches(shared->rules, LIST_SANDBOX_LAUNCHERS, start->executable) ||
            (start->unseen && shared->is_watching);
@@ -139,10 +145,10 @@ static bool is_launcher(const struct observer_shared *shared, const struct progr
 void sandbox_set_up(const struct actor *actor, const struct program_start *start)
 {
     struct sandbox_setup *setup = &actor->sandbox->setup;
-    if (setup->is_provisional && !is_launcher(actor->shared, start))
+    if (setup->is_provisional && !program_is_launcher(actor->shared, start))
         forget_setup(actor->sandbox);
     if (!setup->is_taken) {
-        setup->is_provisional = is_launcher(actor->shared, start);
+        setup->is_provisional = program_is_launcher(actor->shared, start);
         take_setup(actor, (pid_t)actor->id.pid, start);
         if (!setup->is_provisional)
             sandbox_read_config_files(actor, start);
@@ -157,14 +163,25 @@ void sandbox_set_up_ahead(const struct actor *actor, const struct program_start 
     sandbox_read_config_files(actor, start);
 }
 
+void sandbox_set_up_container(const struct actor *actor, const struct program_start *start)
+{
+    struct sandbox_setup *setup = &actor->sandbox->setup;
+    if (!setup->is_taken || setup->is_provisional)
+        return;
+    sandbox_add_name_service(actor, (pid_t)actor->id.pid);
+    /* A pod's manifest gives each container its variables. In a job, watched code gives them. */
+    if (!text_equal(actor->sandbox->type, "pod"))
+        return;
+    sandbox_set_sealed(actor->sandbox, false);
+    sandbox_begin_epoch(actor->sandbox);
+    add_variables(actor, &setup->settings, start->environment, start->environment_len);
+}
+
 void sandbox_set_up_step(const struct actor *actor, const char *environment, size_t len)
 {
     struct sandbox_setup *setup = &actor->sandbox->setup;
-    size_t proxies = setup->proxies.count;
     setting_list_free(&setup->step_settings);
-    read_variables(actor, &setup->step_settings, environment, len);
-    if (setup->proxies.count > proxies)
-        sandbox_announce(actor->sandbox);
+    add_variables(actor, &setup->step_settings, environment, len);
 }
 
 bool sandbox_file_predates(const struct actor *actor, const char *path)

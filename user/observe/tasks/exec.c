@@ -22,6 +22,7 @@ bool task_start_program(struct task *task, const struct actor *actor,
 {
     const struct observer_shared *shared = actor->shared;
     struct tasks *tasks = task->owner;
+    containers_set_up(tasks->containers, actor, start);
     sandbox_set_up(actor, start);
     _cleanup_(environment_free) struct environment *before = task->environment;
     task->environment = environments_learn(tasks->environments, actor, start->environment,
@@ -48,6 +49,7 @@ bool task_start_program(struct task *task, const struct actor *actor,
     fact.exec.script = safe_name(shared, script);
     fact.exec.executable = safe_name(shared, start->executable);
     fact.exec.directory = safe_name(shared, start->directory);
+    fact.exec.container = containers_announce(tasks->containers, actor, start);
     fact.exec.user = safe_name(shared, user_names_get(tasks->user_names, start->uid));
     fact.exec.environment = (fingerprint_list)LIST_OF(&task->environment->credentials);
     fact.exec.opaque_env = environment_adds_blob(task->environment, before);
@@ -82,10 +84,11 @@ void task_on_exec(struct task *task, const struct actor *actor, const struct eve
         .args_len = whole_strings(args, split),
         .environment = environment,
         .environment_len = whole_strings(environment, text.len - split),
+        .cgroup = event->cgroup,
         .uid = event->uid,
         .fresh = event->flags & EVENT_FRESH,
     };
-    if (task->owner->ci_steps && event->flags & EVENT_ROOT)
+    if (task->owner->ci_steps && event->flags & EVENT_ROOT && !(event->flags & EVENT_BY_ENGINE))
         ci_steps_begin(task->owner->ci_steps, actor, environment, start.environment_len,
                        start.directory);
     if (task_start_program(task, actor, &start))

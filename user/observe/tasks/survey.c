@@ -1,5 +1,6 @@
 /* Processes that were there before a monitor, as /proc describes them. */
 #include "observe/tasks/task.h"
+#include "system/cgroup.h"
 #include "system/proc.h"
 
 #define PROC_FILE_MAX ((size_t)2 << 20)
@@ -23,6 +24,7 @@ void task_describe_from_proc(struct task *task, const struct actor *actor)
     _cleanup_(buffer_free) struct buffer environment = {0};
     proc_read(pid, "cmdline", &args, PROC_FILE_MAX);
     proc_read(pid, "environ", &environment, PROC_FILE_MAX);
+    start.cgroup = cgroup_id_of_process(pid);
     start.executable = executable;
     start.directory = directory ?: "/";
     start.args = buffer_text(&args);

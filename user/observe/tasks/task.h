@@ -9,6 +9,7 @@
 struct tasks {
     const struct observer_shared *shared;
     struct sandboxes *sandboxes;
+    struct containers *containers;
     struct origins *origins;
 
     struct table *by_pid;

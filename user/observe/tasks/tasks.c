@@ -18,11 +18,13 @@ static void free_task(void *value)
 }
 
 struct tasks *tasks_new(const struct observer_shared *shared, struct sandboxes *sandboxes,
-                        struct files *files, struct origins *origins, bool has_runner)
+                        struct containers *containers, struct files *files, struct origins *origins,
+                        bool has_runner)
 {
     struct tasks *tasks = xalloc(sizeof(*tasks));
     tasks->shared = tasks->inputs.shared = shared;
     tasks->sandboxes = sandboxes;
+    tasks->containers = containers;
     tasks->origins = origins;
     tasks->by_pid = table_named("stage_processes", table_new(TASKS_MAX, free_task));
     tasks->user_names = user_names_new();

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "observe/common/program_start.h"
+#include "observe/containers/containers.h"
 #include "observe/files/files.h"
 #include "observe/files/origins.h"
 #include "observe/sandboxes/sandboxes.h"
@@ -17,7 +18,8 @@ struct tasks;
 
 /* With has_runner, an unwatched CI runner starts the sandbox's steps: see ci_steps.h. */
 struct tasks *tasks_new(const struct observer_shared *shared, struct sandboxes *sandboxes,
-                        struct files *files, struct origins *origins, bool has_runner);
+                        struct containers *containers, struct files *files, struct origins *origins,
+                        bool has_runner);
 void tasks_free(struct tasks **tasks);
 uint64_t tasks_evictions(const struct tasks *tasks);
 

@@ -93,6 +93,8 @@ static void add_own_fields(struct ecs *ecs, const struct alert *alert)
     json_text(json, "exit", alert->has_exit ? exit_type_name(alert->exit) : NULL);
     json_text(json, "encoding", alert->encoding);
     json_bool(json, "blocked", alert->blocked);
+    if (alert->would_block)
+        json_bool(json, "would_block", true);
     if (alert->masked)
         json_bool(json, "masked", true);
     json_text(json, "refusal", alert->refusal);
@@ -126,6 +128,7 @@ void ecs_alert(struct ecs *ecs, const struct alert *alert)
 
     add_rule(ecs, alert->rule);
     add_process(ecs, alert);
+    ecs_container(ecs, alert->container);
     if (ecs->detail == DETAIL_FULL && alert->credentials.count)
         ecs_file(ecs, alert->credentials.items[0].origin);
     ecs_destination(ecs, alert->exit, &alert->destination);

@@ -14,6 +14,7 @@ static const struct {
     [FACT_RULES] = {"configuration", "change", "rules were loaded"},
     [FACT_SANDBOX] = {"host", "start", "a sandbox began"},
     [FACT_SANDBOX_END] = {"host", "end", "a sandbox ended"},
+    [FACT_CONTAINER] = {"host", "info", "a container was identified"},
     [FACT_CREDENTIAL] = {"configuration", "info", "a credential was learned"},
     [FACT_FORK] = {"process", "start", "a process was forked"},
     [FACT_EXEC] = {"process", "start", "a program was started"},

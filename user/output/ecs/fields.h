@@ -40,6 +40,7 @@ void ecs_credentials(struct ecs *ecs, const struct alert_credential *credentials
 
 /* Members of the record itself. */
 void ecs_user(struct ecs *ecs, uint32_t uid, const char *name);
+void ecs_container(struct ecs *ecs, const struct container *container); /* which may be NULL */
 void ecs_file(struct ecs *ecs, const char *origin);
 void ecs_destination(struct ecs *ecs, enum exit_type exit, const struct alert_destination *to);
 /* An object with one member, or nothing if the text is NULL. */

@@ -42,10 +42,13 @@ void ecs_summary(struct ecs *ecs, const struct summary *summary)
     json_unsigned(json, "duration", summary->duration);
     json_close(json);
 
+    ecs_container(ecs, summary->container);
     ecs_open_own(ecs, summary->sandbox);
     json_text(json, "verdict", verdict_name(summary->verdict));
     json_bool(json, "final", summary->final);
     json_bool(json, "enforce", ecs->record->watch->enforce);
+    if (ecs->record->watch->dry_run)
+        json_bool(json, "dry_run", true);
     if (ecs->record->watch->broker)
         json_bool(json, "broker", true);
     if (summary->final && summary->status >= 0)

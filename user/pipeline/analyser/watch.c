@@ -24,6 +24,20 @@ void watch_emit(struct watch *watch, const struct fact *fact)
     engine_feed(watch->engine, fact);
 }
 
+/* In a dry run the observer and the gate work as under enforcement, but nothing was blocked. */
+static struct fact as_dry_run(const struct fact *fact)
+{
+    struct fact told = *fact;
+    bool has_ruling =
+        fact->type == FACT_SEND || fact->type == FACT_SENT || fact->type == FACT_BLOCK;
+    if (has_ruling && fact->send.blocked) {
+        told.send.blocked = false;
+        told.send.would_block = true;
+        told.send.error = fact->send.error == EPERM ? 0 : fact->send.error;
+    }
+    return told;
+}
+
 /*
  * `credtrace stop` runs inside the job that it ends, and connects to a control socket outside the
  * watch. That is no handoff of work, so it is not reported as one.
@@ -35,8 +49,14 @@ static void on_fact(const struct fact *fact, void *context)
     bool asks_a_watch = fact->type == FACT_GAP && text_equal(gap->cause, "handoff") &&
                         gap->detail &&
                         control_is_bound_at(watch->setup->config->runtime_directory, gap->detail);
-    if (!asks_a_watch)
+    if (asks_a_watch)
+        return;
+    if (watch->setup->config->dry_run) {
+        struct fact told = as_dry_run(fact);
+        watch_emit(watch, &told);
+    } else {
         watch_emit(watch, fact);
+    }
 }
 
 static void on_alert(const struct alert *alert, void *context)
@@ -108,6 +128,7 @@ static int open_observer(struct watch *watch)
         .sandbox = setup->sandbox,
         .sandbox_type = setup->plan.sandbox_type,
         .has_runner = setup->plan.job && setup->plan.scope == SCOPE_CHILDREN,
+        .follows_containers = setup->plan.follows_containers,
         .masks_output = setup->plan.command && setup->config->enforce,
         .is_brokered = watch->brokering != NULL,
         .keeps_labels = setup->learner != NULL,
@@ -129,8 +150,9 @@ static void emit_rules(struct watch *watch, const struct ruleset *ruleset)
 static void emit_start(struct watch *watch)
 {
     const struct watch_setup *setup = watch->setup;
-    char name[HOST_NAME_MAX + 1] = "";
-    gethostname(name, sizeof(name) - 1);
+    char own[HOST_NAME_MAX + 1] = "";
+    gethostname(own, sizeof(own) - 1);
+    const char *name = setup->config->host_name ?: own;
     _cleanup_(buffer_free) struct buffer host = {0};
     text_add_valid(&host, name, strlen(name));
 
@@ -142,7 +164,8 @@ static void emit_start(struct watch *watch)
                   .version = CREDTRACE_VERSION,
                   .host = buffer_text(&host),
                   .id = setup->id,
-                  .enforce = setup->config->enforce,
+                  .enforce = config_blocks(setup->config),
+                  .dry_run = setup->config->dry_run,
                   .broker = watch_is_brokered(setup)},
     };
     watch_emit(watch, &fact);

@@ -23,7 +23,9 @@ struct watch_config {
 
     enum sensor_choice sensor;
     const char *sandbox;
+    const char *host_name;
     bool enforce;
+    bool dry_run;
     bool broker;
     struct strings pass; /* the variables and files that the broker leaves real */
 
@@ -36,6 +38,12 @@ struct watch_config {
 static inline bool config_filters_in_kernel(const struct watch_config *config)
 {
     return config->enforce && !config->broker;
+}
+
+/* Whether anything is really denied or masked. */
+static inline bool config_blocks(const struct watch_config *config)
+{
+    return config->enforce && !config->dry_run;
 }
 
 struct named_path {

@@ -25,7 +25,7 @@ static void choose_names(struct watch_setup *setup)
 static void look_up_allowed_names(struct watch_setup *setup)
 {
     const struct rules *rules = setup->ruleset->rules;
-    name_check_allowlist(&rules->allow);
+    name_check_allowlist(&rules->allow_anywhere);
     if (setup->plan.scope == SCOPE_CGROUP)
         peers_find_allowed(setup->plan.cgroup, rules, &setup->peers);
 }
@@ -79,6 +79,8 @@ static int open_sensor(struct watch_setup *setup)
         .parent = plan->parent,
         .cgroup = plan->cgroup,
         .enforce = enforces,
+        .dry_run = config->dry_run,
+        .follows_containers = plan->follows_containers,
         .brokered = config->broker,
         .command = plan->executable,
         .search_path = plan->command ? caller_variable(plan->caller, "PATH") : NULL,
@@ -145,6 +147,8 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
 {
     *setup = (struct watch_setup){config,       *plan,           .ruleset = take_ptr(*ruleset),
                                   .key.fd = -1, .key_store = -1, .proxy.link = -1};
+    if (config->dry_run && !config_filters_in_kernel(config))
+        return log_error(EINVAL, "--dry-run needs --enforce, and cannot go with --broker");
     if (sodium_init() < 0)
         return log_error(EIO, "cannot start libsodium");
     choose_names(setup);
@@ -165,7 +169,8 @@ int watch_setup_open(struct watch_setup *setup, const struct watch_config *confi
         return err;
     if (config_filters_in_kernel(config))
         setup->enforcer = enforcer_new(setup->sensor);
-    return plan->command ? relay_open(&setup->relay, plan->caller->uid) : 0;
+    return plan->command && config_blocks(config) ? relay_open(&setup->relay, plan->caller->uid)
+                                                  : 0;
 }
 
 void watch_setup_close(struct watch_setup *setup)
@@ -213,7 +218,7 @@ static bool writes_to_standard_output(const struct watch_config *config)
 
 void watch_setup_release_pipes(const struct watch_setup *setup)
 {
-    if (!setup->plan.command || setup->config->enforce)
+    if (!setup->plan.command || config_blocks(setup->config))
         return;
     int last = writes_to_standard_output(setup->config) ? STDIN_FILENO : STDOUT_FILENO;
     _cleanup_close_ int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);

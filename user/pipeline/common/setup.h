@@ -31,6 +31,7 @@ struct watch_plan {
     const struct caller *caller; /* whose secrets are learned before the watch, or NULL */
     char *const *command;        /* the arguments of `run`, or NULL */
     const char *executable;      /* the path that its first argument leads to, or NULL */
+    bool follows_containers;     /* those that a job has an engine start */
     bool job;                    /* `credtrace stop` may end it */
     /* Only `credtrace broker` has these: the variables that its credentials come from. */
     const struct strings *lease_sources;

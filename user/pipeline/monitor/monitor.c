@@ -5,10 +5,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "observe/containers/store.h"
 #include "pipeline/monitor/job.h"
 #include "pipeline/supervisor/daemon.h"
 #include "pipeline/supervisor/privilege.h"
 #include "system/cgroup.h"
+#include "system/proc.h"
 
 struct monitor {
     struct watch_config config;
@@ -34,9 +36,34 @@ static bool runner_is_gone(const struct monitor_options *options)
     return options->runner && kill(options->runner, 0) && errno == ESRCH;
 }
 
+/* A monitor in a container must see the host's processes, and its cgroups as the host names them.
+ */
+static int reach_host(bool needs_all)
+{
+    if (needs_all && !proc_shows_host())
+        return log_error(EINVAL,
+                         "the host's processes cannot be seen from this PID namespace: start "
+                         "the container with --pid=host, or give --cgroup");
+    int err = proc_shows_host() ? cgroup_join_namespace_of(1) : 0;
+    if (err)
+        return log_errno(err, "cannot enter the host's cgroup namespace; give the container "
+                              "--cgroupns=host or CAP_SYS_ADMIN");
+    _cleanup_free_ char *root = cgroup_directory("/");
+    if (needs_all && cgroup_mount() && !root)
+        return log_error(EINVAL, "only a part of the cgroup tree is mounted: mount the host's "
+                                 "/sys/fs/cgroup into the container");
+    return 0;
+}
+
 static int check_scope(struct monitor *monitor)
 {
     struct monitor_options *options = &monitor->options;
+    bool is_whole_host = !options->cgroup && !options->runner && !options->job;
+    int err = reach_host(is_whole_host);
+    if (err)
+        return err;
+    if (is_whole_host && monitor->config.dry_run)
+        options->cgroup = cgroup_mount();
     const char *cgroup = options->cgroup;
     if (cgroup && options->runner)
         return log_error(EINVAL, "give either --cgroup or --parent");
@@ -46,7 +73,7 @@ static int check_scope(struct monitor *monitor)
     if (runner_is_gone(options))
         return log_error(ESRCH, "--parent: there is no process %d", options->runner);
     uint64_t id;
-    int err = cgroup ? cgroup_id(cgroup, &id) : 0;
+    err = cgroup ? cgroup_id(cgroup, &id) : 0;
     if (err == -ENOTDIR)
         return log_error(err, "--cgroup: %s is no cgroup v2 directory; here they are under %s",
                          cgroup, cgroup_mount() ?: "no mount");
@@ -79,6 +106,9 @@ static struct watch_plan make_plan(const struct monitor *monitor)
         .caller = options->job ? &monitor->caller : NULL,
         .job = options->job,
     };
+    /* Enforcement could not hold the traffic of a container outside its cgroup. */
+    plan.follows_containers = options->job && !monitor->config.enforce && proc_shows_host() &&
+                              store_any_exists(monitor->ruleset->rules);
     if (options->runner)
         plan.scope = SCOPE_CHILDREN;
     if (options->job || options->runner)

@@ -50,7 +50,8 @@ static int open_supervisor(struct run *run)
     if (geteuid() == 0)
         run_cgroups_sweep();
     if (run->config->sensor != SENSOR_PRELOAD && geteuid() == 0)
-        run_cgroup_make(&launch->cgroup, config_filters_in_kernel(run->config));
+        run_cgroup_make(&launch->cgroup,
+                        config_filters_in_kernel(run->config) && config_blocks(run->config));
     struct watch_plan plan = {
         .mode = "run",
         .scope = SCOPE_CHILDREN,

@@ -243,6 +243,8 @@ int supervisor_start(struct supervisor *supervisor, struct strings *environment)
         err = enforcer_start(setup->enforcer);
     if (err)
         return err;
+    array_each(effect, &sensor->refusals)
+        supervisor_add_gap(supervisor, "hook_refused", *effect);
     supervisor_enter_phase(supervisor, ORDER_BEGIN);
     await_answer(supervisor, ORDER_BEGIN);
     return 0;

@@ -21,7 +21,7 @@ struct blob_finder {
 };
 
 void blob_finder_add(struct blob_finder *finder, struct byte_view bytes);
-/* Removes the last bytes that were added, once they turn out to be the start of a container. */
+/* Removes the last bytes that were added, once they turn out to be the start of a wrapper. */
 void blob_finder_retract(struct blob_finder *finder, size_t len);
 /* Reports what has come so far. */
 void blob_finder_pause(struct blob_finder *finder);

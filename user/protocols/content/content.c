@@ -24,7 +24,7 @@ static void fill_tables(void)
 static void start(struct content *content, struct content_budget *budget)
 {
     /* gzip and zstd are known by their first bytes, whatever is declared. */
-    static const struct container_format *const declared[CODING_ZSTD + 1] = {
+    static const struct wrapper_format *const declared[CODING_ZSTD + 1] = {
         [CODING_DEFLATE] = &http_deflate_format,
         [CODING_RAW_DEFLATE] = &websocket_deflate_format,
         [CODING_BROTLI] = &brotli_format,

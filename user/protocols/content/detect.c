@@ -4,13 +4,13 @@
 #include "protocols/content/zlib_probe.h"
 
 #define STRIDE 1024 /* raw and encoded starts are looked for in turn, this far ahead */
-#define RUN_MIN 16  /* characters: a shorter run of base64 or hex holds no container */
+#define RUN_MIN 16  /* characters: a shorter run of base64 or hex holds no wrapper */
 #define HEAD_MAX 64 /* how far into a run encoded text may start, after a path or a name */
 #define TEXT_MIN 16 /* decoded bytes that must be text */
 #define MAGIC_LEN 2
 #define PEEK_MAX 2048 /* characters, with their escapes and line breaks */
 
-struct container_detector {
+struct wrapper_detector {
     const struct layer_reader *reader;
     struct byte_view text;
     bool is_whole;
@@ -47,7 +47,7 @@ static bool is_run_char(uint8_t c)
 }
 
 /* The format that could start with the first MAGIC_LEN bytes, or NULL. */
-static const struct container_format *format_by_magic(const uint8_t *head)
+static const struct wrapper_format *format_by_magic(const uint8_t *head)
 {
     for (size_t i = 0; i < ARRAY_SIZE(magic_numbers); i++) {
         if (!memcmp(head, magic_numbers[i].bytes, MAGIC_LEN))
@@ -62,14 +62,14 @@ static bool may_be_magic(struct byte_view head)
 }
 
 /*
- * Tests whether head is the start of a container. encoding is the format of the run that head was
+ * Tests whether head is the start of a wrapper. encoding is the format of the run that head was
  * decoded from, or NULL.
  */
-static struct container_start recognise(const struct container_detector *detector,
-                                        struct byte_view head, bool is_whole,
-                                        const struct container_format *encoding)
+static struct wrapper_start recognise(const struct wrapper_detector *detector,
+                                      struct byte_view head, bool is_whole,
+                                      const struct wrapper_format *encoding)
 {
-    struct container_start found = {.answer = RECOGNISED_UNSURE};
+    struct wrapper_start found = {.answer = RECOGNISED_UNSURE};
     if (head.len >= MAGIC_LEN) {
         found.format = format_by_magic(head.data);
         if (found.format == &zlib_format)
@@ -85,8 +85,8 @@ static struct container_start recognise(const struct container_detector *detecto
 }
 
 /* Decodes up to len bytes from a position. *is_whole says whether waiting would bring no more. */
-static struct byte_view peek(const struct container_detector *detector, size_t at,
-                             const struct container_format *format, uint8_t *out, size_t len,
+static struct byte_view peek(const struct wrapper_detector *detector, size_t at,
+                             const struct wrapper_format *format, uint8_t *out, size_t len,
                              bool *is_whole)
 {
     struct byte_view text = bytes_part(detector->text, at, MIN(detector->text.len, at + PEEK_MAX));
@@ -106,11 +106,11 @@ static bool is_all_text(struct byte_view bytes)
 }
 
 /*
- * Whether the run at a position decodes to the start of a container or, if text_counts is set, to
+ * Whether the run at a position decodes to the start of a wrapper or, if text_counts is set, to
  * text.
  */
-static enum recognition examine_as(const struct container_detector *detector, size_t at,
-                                   const struct container_format *format, bool text_counts)
+static enum recognition examine_as(const struct wrapper_detector *detector, size_t at,
+                                   const struct wrapper_format *format, bool text_counts)
 {
     uint8_t bytes[PROBE_INPUT];
     bool is_whole;
@@ -137,10 +137,10 @@ static enum recognition examine_as(const struct container_detector *detector, si
  * Tries each alignment that has a bit set. Text counts only in the alignments that start at a
  * character's first bit.
  */
-static struct container_start examine(const struct container_detector *detector, size_t at,
-                                      unsigned alignments, bool text_counts)
+static struct wrapper_start examine(const struct wrapper_detector *detector, size_t at,
+                                    unsigned alignments, bool text_counts)
 {
-    struct container_start found = {at, RECOGNISED_NO, NULL};
+    struct wrapper_start found = {at, RECOGNISED_NO, NULL};
     for (unsigned s = 0; s < ALIGNMENTS && !found.answer; s++) {
         if (!(alignments >> s & 1))
             continue;
@@ -187,15 +187,15 @@ static unsigned text_alignments(const uint8_t *at)
 }
 
 /* Searches the positions of a run that have at least RUN_MIN of its characters from them on. */
-static struct container_start search_run(const struct container_detector *detector, size_t at,
-                                         size_t end)
+static struct wrapper_start search_run(const struct wrapper_detector *detector, size_t at,
+                                       size_t end)
 {
     struct byte_view text = detector->text;
     size_t start = at;
     while (start && at - start < HEAD_MAX && is_run_char(text.data[start - 1]))
         start--;
 
-    struct container_start found = {end, RECOGNISED_NO, NULL};
+    struct wrapper_start found = {end, RECOGNISED_NO, NULL};
     size_t head_end = MIN(end, start + HEAD_MAX), magic = encoded_magic_find(text, at, end);
     size_t word = next_word(text, at, head_end, end);
     while (!found.answer && (at = MIN(word, magic)) < end) {
@@ -208,18 +208,18 @@ static struct container_start search_run(const struct container_detector *detect
     return found;
 }
 
-static struct container_start search_encoded(const struct container_detector *detector, size_t at,
-                                             size_t end)
+static struct wrapper_start search_encoded(const struct wrapper_detector *detector, size_t at,
+                                           size_t end)
 {
     struct byte_view text = detector->text;
     while ((at = bytes_find(text, at, end, RUN_MIN, run_lanes)) < end) {
         size_t stop = bytes_skip(text, at, MIN(text.len, end + RUN_MIN - 1), run_lanes);
-        struct container_start found = search_run(detector, at, stop - (RUN_MIN - 1));
+        struct wrapper_start found = search_run(detector, at, stop - (RUN_MIN - 1));
         if (found.answer)
             return found;
         at = stop;
     }
-    return (struct container_start){end, RECOGNISED_NO, NULL};
+    return (struct wrapper_start){end, RECOGNISED_NO, NULL};
 }
 
 /* The first position that cannot be decided until more bytes have come. */
@@ -231,16 +231,16 @@ static size_t find_horizon(struct byte_view text, size_t at)
     return horizon == text.len && horizon > at ? horizon - 1 : horizon;
 }
 
-struct container_start detect_container(const struct layer_reader *reader, struct byte_view text,
-                                        size_t at, bool is_whole)
+struct wrapper_start detect_wrapper(const struct layer_reader *reader, struct byte_view text,
+                                    size_t at, bool is_whole)
 {
-    struct container_detector detector = {reader, text, is_whole};
+    struct wrapper_detector detector = {reader, text, is_whole};
     struct meter *meter = &reader->shared->meter;
     size_t horizon = is_whole ? text.len : find_horizon(text, at);
     while (at < horizon && !meter->exhausted) {
         size_t end = MIN(horizon, at + STRIDE);
         size_t raw = bytes_find(text, at, end, 1, magic_lanes);
-        struct container_start found = search_encoded(&detector, at, MIN(raw + 1, end));
+        struct wrapper_start found = search_encoded(&detector, at, MIN(raw + 1, end));
         if (!found.answer && raw < end) {
             if (reader->depth)
                 meter_work(meter, WORK_PER_STEP / 10);
@@ -251,6 +251,6 @@ struct container_start detect_container(const struct layer_reader *reader, struc
             return found;
         at = MIN(raw + 1, end);
     }
-    return (struct container_start){horizon, horizon < text.len ? RECOGNISED_UNSURE : RECOGNISED_NO,
-                                    NULL};
+    return (struct wrapper_start){horizon, horizon < text.len ? RECOGNISED_UNSURE : RECOGNISED_NO,
+                                  NULL};
 }

@@ -11,7 +11,7 @@
 _Static_assert(ALIGNMENTS *MAGICS + DEPTH <= 32,
                "with so many magic numbers, fits[] needs 64 bits");
 
-const struct container_format *const alignment_formats[ALIGNMENTS] = {
+const struct wrapper_format *const alignment_formats[ALIGNMENTS] = {
     &hex_format, &base64_formats[0], &base64_formats[1], &base64_formats[2]};
 
 /*

@@ -1,4 +1,4 @@
-/* A quick test for a container's magic number inside base64 or hex, without decoding. */
+/* A quick test for a wrapper's magic number inside base64 or hex, without decoding. */
 #pragma once
 
 #include "protocols/content/formats/formats.h"
@@ -11,11 +11,11 @@
 #define ALIGNMENT_HEX 0
 #define ALIGNMENT_BASE64 1 /* from the start of a character */
 
-extern const struct container_format *const alignment_formats[ALIGNMENTS];
+extern const struct wrapper_format *const alignment_formats[ALIGNMENTS];
 
 void encoded_magic_init(void);
 /*
- * A bit for each alignment in which a container may start at a position. Two more bytes must follow
+ * A bit for each alignment in which a wrapper may start at a position. Two more bytes must follow
  * that position.
  */
 unsigned encoded_magic_at(struct byte_view text, size_t at);

@@ -6,7 +6,7 @@
 #define MIB (UINT64_C(1) << 20)
 
 /*
- * The bounds for one container. Deflate cannot pass a ratio of 1032 to 1, and real data stays far
+ * The bounds for one wrapper. Deflate cannot pass a ratio of 1032 to 1, and real data stays far
  * below.
  */
 #define UNPACKED_MAX (4096 * MIB)
@@ -90,7 +90,7 @@ void meter_packed(struct meter *meter, size_t len)
     meter->all_packed += len;
 }
 
-void meter_next_container(struct meter *meter)
+void meter_next_wrapper(struct meter *meter)
 {
     meter->packed = meter->unpacked = 0;
 }

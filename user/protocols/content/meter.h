@@ -17,7 +17,7 @@ struct meter {
     struct content_budget *budget;
     uint64_t fed, work;
     uint64_t busy_until;       /* as the budget's spent_until, for this reader alone */
-    uint64_t packed, unpacked; /* bytes into and out of the present outermost container */
+    uint64_t packed, unpacked; /* bytes into and out of the present outermost wrapper */
     uint64_t all_packed;
     uint64_t credit;    /* work that is free, earned by the bytes that were fed */
     uint64_t call_left; /* work that the present call may still do */
@@ -29,9 +29,9 @@ void meter_begin(struct meter *meter, size_t len);
 /* These return false once a bound is passed. */
 bool meter_work(struct meter *meter, uint64_t work);
 bool meter_unpacked(struct meter *meter, size_t len);
-/* Counts bytes that the outermost container took. */
+/* Counts bytes that the outermost wrapper took. */
 void meter_packed(struct meter *meter, size_t len);
-void meter_next_container(struct meter *meter);
+void meter_next_wrapper(struct meter *meter);
 
 /* Counts memory against the budget, or returns false if there is no room for it. */
 bool meter_reserve(struct meter *meter, size_t size);

@@ -5,7 +5,7 @@
 
 #define SLICE 16384
 /*
- * If a container turns out to be malformed, up to this many of its bytes are classified as plain
+ * If a wrapper turns out to be malformed, up to this many of its bytes are classified as plain
  * bytes instead.
  */
 #define REWIND_MAX 8192
@@ -18,7 +18,7 @@ void reader_init(struct layer_reader *reader, struct content_shared *shared)
 
 void reader_free(struct layer_reader *reader)
 {
-    container_free(&reader->container);
+    wrapper_free(&reader->wrapper);
     blob_finder_free(&reader->blobs);
     buffer_free(&reader->input);
 }
@@ -41,57 +41,56 @@ static void classify_up_to(struct layer_reader *reader, size_t position)
     reader->classified = position;
 }
 
-static void open_container(struct layer_reader *reader, const struct container_format *format)
+static void open_wrapper(struct layer_reader *reader, const struct wrapper_format *format)
 {
     blob_finder_retract(&reader->blobs, reader->classified - reader->cursor);
     reader->classified = reader->cursor;
-    reader->container = container_new(format, reader);
-    if (reader->container)
+    reader->wrapper = wrapper_new(format, reader);
+    if (reader->wrapper)
         return;
     reader->shared->is_limited = true;
     reader->is_unreadable = reader->is_declared;
     reader->cursor++;
 }
 
-static void close_container(struct layer_reader *reader)
+static void close_wrapper(struct layer_reader *reader)
 {
     blob_finder_end(&reader->blobs);
-    reader_end(reader->container->inner);
-    container_free(&reader->container);
+    reader_end(reader->wrapper->inner);
+    wrapper_free(&reader->wrapper);
     reader->classified = reader->cursor;
 }
 
-static size_t rewind_max(const struct container *container)
+static size_t rewind_max(const struct wrapper *wrapper)
 {
-    return container->has_output ? REWIND_MAX : REWIND_SILENT_MAX;
+    return wrapper->has_output ? REWIND_MAX : REWIND_SILENT_MAX;
 }
 
-/* Goes back over the bytes of a container that proved to be none, or to be broken. */
-static void rewind_container(struct layer_reader *reader)
+/* Goes back over the bytes of a wrapper that proved to be none, or to be broken. */
+static void rewind_wrapper(struct layer_reader *reader)
 {
-    uint64_t consumed = reader->container->consumed;
-    size_t len = MIN(consumed, rewind_max(reader->container));
+    uint64_t consumed = reader->wrapper->consumed;
+    size_t len = MIN(consumed, rewind_max(reader->wrapper));
     if (len < consumed)
-        close_container(reader);
-    container_free(&reader->container);
+        close_wrapper(reader);
+    wrapper_free(&reader->wrapper);
     reader->cursor -= len;
     reader->classified = reader->cursor;
     reader->cursor += len == consumed && !reader->is_declared;
     meter_work(&reader->shared->meter, len);
 }
 
-/* Whether a container that was cut short has shown what its bytes hold. */
-static bool was_read(const struct container *container)
+/* Whether a wrapper that was cut short has shown what its bytes hold. */
+static bool was_read(const struct wrapper *wrapper)
 {
-    return container->has_output &&
-           !(container->decompressor && container->decompressor->is_waiting);
+    return wrapper->has_output && !(wrapper->decompressor && wrapper->decompressor->is_waiting);
 }
 
-/* Returns false if the container needs more bytes. */
-static bool run_container(struct layer_reader *reader, bool is_whole)
+/* Returns false if the wrapper needs more bytes. */
+static bool run_wrapper(struct layer_reader *reader, bool is_whole)
 {
     struct byte_view input = input_of(reader), in = bytes_part(input, reader->cursor, input.len);
-    enum unpack_status status = container_run(reader->container, &in);
+    enum unpack_status status = wrapper_run(reader->wrapper, &in);
     reader->classified = reader->cursor = input.len - in.len;
     if (status == UNPACK_MORE && !is_whole)
         return false;
@@ -99,42 +98,41 @@ static bool run_container(struct layer_reader *reader, bool is_whole)
     if (status == UNPACK_LIMIT) {
         reader->shared->is_limited = true;
         reader->is_unreadable = reader->is_declared;
-        bool is_stuck = !reader->container->consumed;
-        close_container(reader);
+        bool is_stuck = !reader->wrapper->consumed;
+        close_wrapper(reader);
         reader->cursor += is_stuck;
-    } else if (status == UNPACK_END || (status == UNPACK_MORE && was_read(reader->container))) {
-        close_container(reader);
+    } else if (status == UNPACK_END || (status == UNPACK_MORE && was_read(reader->wrapper))) {
+        close_wrapper(reader);
     } else {
-        rewind_container(reader);
+        rewind_wrapper(reader);
     }
     reader->is_declared = false;
     reader->shared->previewed = 0;
     return true;
 }
 
-/* Returns false if no container starts in the bytes that have come. */
-static bool find_container(struct layer_reader *reader, bool is_whole)
+/* Returns false if no wrapper starts in the bytes that have come. */
+static bool find_wrapper(struct layer_reader *reader, bool is_whole)
 {
-    struct container_start found =
-        detect_container(reader, input_of(reader), reader->cursor, is_whole);
+    struct wrapper_start found = detect_wrapper(reader, input_of(reader), reader->cursor, is_whole);
     reader->cursor = found.at;
     reader->is_likely = found.answer == RECOGNISED_LIKELY;
     classify_up_to(reader, reader->cursor);
     if (found.answer == RECOGNISED_YES)
-        open_container(reader, found.format);
+        open_wrapper(reader, found.format);
     return found.answer == RECOGNISED_YES;
 }
 
 static void advance(struct layer_reader *reader, bool is_whole)
 {
     while (!reader->is_unreadable &&
-           (reader->container ? run_container(reader, is_whole) : find_container(reader, is_whole)))
+           (reader->wrapper ? run_wrapper(reader, is_whole) : find_wrapper(reader, is_whole)))
         continue;
 }
 
 static void drop_old_input(struct layer_reader *reader)
 {
-    size_t kept = SEARCH_LOOKBACK + (reader->container ? rewind_max(reader->container) : 0);
+    size_t kept = SEARCH_LOOKBACK + (reader->wrapper ? rewind_max(reader->wrapper) : 0);
     if (reader->cursor < 2 * kept)
         return;
     size_t old = reader->cursor - kept;
@@ -152,7 +150,7 @@ void reader_feed(struct layer_reader *reader, struct byte_view bytes)
         buffer_add(&reader->input, slice.data, slice.len);
         if (reader->declared) {
             reader->is_declared = true;
-            open_container(reader, take_ptr(reader->declared));
+            open_wrapper(reader, take_ptr(reader->declared));
         }
         advance(reader, false);
     }
@@ -160,11 +158,11 @@ void reader_feed(struct layer_reader *reader, struct byte_view bytes)
 
 void reader_pause(struct layer_reader *reader)
 {
-    if (!reader->container && !reader->is_likely && !reader->is_unreadable)
+    if (!reader->wrapper && !reader->is_likely && !reader->is_unreadable)
         classify_up_to(reader, reader->input.len);
     blob_finder_pause(&reader->blobs);
-    if (reader->container) {
-        reader_pause(reader->container->inner);
+    if (reader->wrapper) {
+        reader_pause(reader->wrapper->inner);
         return;
     }
     drop_old_input(reader);
@@ -183,12 +181,12 @@ void reader_end(struct layer_reader *reader)
 
 bool reader_is_unpacking(const struct layer_reader *reader)
 {
-    return reader->container || reader->is_likely;
+    return reader->wrapper || reader->is_likely;
 }
 
 bool reader_is_waiting(const struct layer_reader *reader)
 {
-    const struct container *container = reader->container;
-    return container && ((container->decompressor && container->decompressor->is_waiting) ||
-                         reader_is_waiting(container->inner));
+    const struct wrapper *wrapper = reader->wrapper;
+    return wrapper && ((wrapper->decompressor && wrapper->decompressor->is_waiting) ||
+                       reader_is_waiting(wrapper->inner));
 }

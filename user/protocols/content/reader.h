@@ -1,11 +1,11 @@
 /*
- * Reads the stream at one depth of nesting. A container is unpacked as soon as its bytes come, into
+ * Reads the stream at one depth of nesting. A wrapper is unpacked as soon as its bytes come, into
  * a reader of its own. All other bytes go to the blob finder.
  */
 #pragma once
 
 #include "protocols/content/blob_finder.h"
-#include "protocols/content/container.h"
+#include "protocols/content/wrapper.h"
 
 struct layer_reader {
     struct content_shared *shared;
@@ -14,14 +14,14 @@ struct layer_reader {
     struct blob_finder blobs;
 
     struct buffer input;
-    size_t cursor;     /* the bytes before it were searched, or consumed by the container */
+    size_t cursor;     /* the bytes before it were searched, or consumed by the wrapper */
     size_t classified; /* the blob finder has had those before it, even past the cursor */
-    bool is_likely;    /* a container seems to start at the cursor */
+    bool is_likely;    /* a wrapper seems to start at the cursor */
 
-    const struct container_format *declared; /* of a container that starts with the next byte */
-    struct container *container;
+    const struct wrapper_format *declared; /* of a wrapper that starts with the next byte */
+    struct wrapper *wrapper;
     bool is_declared;
-    bool is_unreadable; /* a declared container passed a bound, so no later byte can be read */
+    bool is_unreadable; /* a declared wrapper passed a bound, so no later byte can be read */
 };
 
 void reader_init(struct layer_reader *reader, struct content_shared *shared);
@@ -34,5 +34,5 @@ void reader_end(struct layer_reader *reader);
 
 bool reader_is_unpacking(const struct layer_reader *reader);
 bool reader_is_waiting(const struct layer_reader *reader);
-/* The wrapping of what a container in this stream holds. The caller frees it. */
+/* The wrapping of what a wrapper in this stream holds. The caller frees it. */
 char *reader_wrapping(const struct layer_reader *reader, const char *name);

@@ -8,7 +8,7 @@
 #define PREVIEW_MIN 8
 
 static void preview(const struct layer_reader *reader, struct byte_view bytes,
-                    const struct container_format *encoding)
+                    const struct wrapper_format *encoding)
 {
     struct content_shared *shared = reader->shared;
     if (bytes.len < PREVIEW_MIN || bytes.len <= shared->previewed)
@@ -45,7 +45,7 @@ static enum unpack_status inflate_all(struct content_shared *shared, struct byte
 }
 
 enum recognition probe_zlib(const struct layer_reader *reader, struct byte_view head,
-                            const struct container_format *encoding)
+                            const struct wrapper_format *encoding)
 {
     if (head.len <= HEADER_LEN)
         return RECOGNISED_UNSURE;

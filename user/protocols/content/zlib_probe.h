@@ -14,4 +14,4 @@
  * since they may be sent before more come. encoding is that of the run they came from, if any.
  */
 enum recognition probe_zlib(const struct layer_reader *reader, struct byte_view head,
-                            const struct container_format *encoding);
+                            const struct wrapper_format *encoding);

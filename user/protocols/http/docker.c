@@ -63,9 +63,9 @@ static void decode_base64_prefix(struct slice text, struct buffer *out)
 }
 
 /* The path without its "/v1.47/", and without the query. */
-static struct slice route_of(const struct http_head *head)
+static struct slice route_of(struct slice target)
 {
-    struct slice target = head->target, path = slice_cut(&target, '?');
+    struct slice path = slice_cut(&target, '?');
     if (!slice_skip(&path, "/"))
         return (struct slice){0};
     struct slice rest = path, version = slice_cut(&rest, '/');
@@ -76,7 +76,7 @@ static struct slice route_of(const struct http_head *head)
 
 bool docker_is_request(const struct http_head *head)
 {
-    struct slice route = route_of(head), first = slice_cut(&route, '/');
+    struct slice route = route_of(head->target), first = slice_cut(&route, '/');
     for (size_t i = 0; i < ARRAY_SIZE(collections); i++) {
         if (slice_is(first, collections[i]))
             return true;
@@ -86,7 +86,7 @@ bool docker_is_request(const struct http_head *head)
 
 bool docker_is_login(const struct http_head *head)
 {
-    return slice_is(route_of(head), "auth");
+    return slice_is(route_of(head->target), "auth");
 }
 
 static struct slice find_image(const struct http_head *head, struct slice route,
@@ -213,7 +213,7 @@ bool docker_emit_head(const struct http_head *head, struct part_sink *sink)
     buffer_add(&path, whole_path.data, whole_path.len);
     struct forwarded_request forwarding = {sink, buffer_text(&method), buffer_text(&path), false};
 
-    struct slice route = route_of(head);
+    struct slice route = route_of(head->target);
     struct slice image = find_image(head, route, &decoded), registry = registry_in(image);
     /*
      * Docker sends a short name to the Hub. Podman has a setting for that, which is not seen here.
@@ -239,4 +239,38 @@ void docker_emit_login(struct slice body, struct part_sink *sink)
     if (body.len && !json_parse(&login, body.data, body.len, NULL))
         forward_login(&(struct forwarded_request){sink, "POST", "/auth", false},
                       member(login, "serveraddress"), login);
+}
+
+enum docker_call docker_classify(const char *method, const char *path, struct slice *container)
+{
+    struct slice route = route_of(slice_of(path));
+    slice_skip(&route, "libpod/");
+    struct slice collection = slice_cut(&route, '/'), name = slice_cut(&route, '/');
+    if (slice_is(collection, "containers") && slice_is_any(route, "start|restart")) {
+        *container = name;
+        return DOCKER_START;
+    }
+    bool is_reading = slice_is_any(slice_of(method), "GET|HEAD|DELETE");
+    if (slice_is(collection, "containers") &&
+        (slice_is(route, "attach/ws") ||
+         (!is_reading && slice_is_any(route, "attach|exec|archive"))))
+        *container = name;
+    if (slice_is_any(collection, "containers|exec"))
+        return DOCKER_CONTAINER;
+    if (is_reading || slice_is(name, "prune"))
+        return DOCKER_LOCAL;
+    if (slice_is_any(collection, "build|grpc|session"))
+        return slice_is(collection, "session") ? DOCKER_BUILD_INPUT : DOCKER_BUILD;
+    bool is_local = slice_is_any(collection, "auth|commit|images|networks|volumes") &&
+                    !slice_is(slice_tail(route, strlen("push")), "push");
+    return is_local ? DOCKER_LOCAL : DOCKER_REMOTE;
+}
+
+/* An exporter's attributes are a protobuf map. This is the start of an entry whose key is "push".
+ */
+bool docker_build_pushes(struct slice part)
+{
+    const char *entry = slice_find(part, "\x0a\x04push\x12");
+    return entry && !slice_starts(slice_between(entry, slice_end(part)), "\x0a\x04push\x12\x05"
+                                                                         "false");
 }

@@ -82,7 +82,8 @@ function drawVerdict() {
     el("div", el("dt", name), el("dd", number(summary[name]))));
   const about = [
     `Verdict: ${summary.verdict}`, host?.name, `${began} UTC`, duration(event.duration),
-    `${summary.sensor} sensor`, summary.enforce && "enforced", summary.broker && "brokered",
+    `${summary.sensor} sensor`, summary.enforce && "enforced", summary.dry_run && "dry run",
+    summary.broker && "brokered",
   ];
   const section = document.getElementById("verdict");
   section.classList.add(data.alerts.length ? worst(data.alerts) : summary.verdict);

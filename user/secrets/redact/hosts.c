@@ -47,7 +47,7 @@ static bool is_spelled_in_rules(const struct rules *rules, const char *name)
         if (spells_out(&home->hosts, name))
             return true;
     }
-    return spells_out(&rules->allow, name);
+    return spells_out(&rules->allow_anywhere, name);
 }
 
 bool redactor_knows_host(const struct redactor *redactor, const char *name)

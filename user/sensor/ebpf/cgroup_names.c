@@ -11,7 +11,7 @@ void cgroup_names_configure(struct ebpf *ebpf)
 {
     struct hooks *hooks = ebpf->hooks;
     uint64_t top = 0;
-    bool wanted = ebpf->scope == SCOPE_HOST ||
+    bool wanted = ebpf->scope == SCOPE_HOST || hooks->rodata->settings.follows_containers ||
                   (ebpf->scope == SCOPE_CGROUP && !cgroup_id(ebpf->cgroup, &top));
     hooks->rodata->top_cgroup = top;
     bpf_map__set_max_entries(hooks->maps.cgroup_names, wanted ? NAMES_MAX : 1);

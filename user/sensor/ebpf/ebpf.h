@@ -51,7 +51,9 @@ struct ebpf {
     enum sensor_scope scope;
     char *cgroup; /* its directory, or NULL */
     int cgroup_fd;
+    bool is_dry_run;
     bool finishing;
+    unsigned refused_hooks; /* a bit for each of the optional ones: see optional.c */
     unsigned described_modules;
     unsigned shape_count; /* how many shapes of the name filter are in use */
     uint64_t denials_due;
@@ -99,6 +101,15 @@ int ebpf_attach(struct ebpf *ebpf);
 bool ebpf_program_enforces(const struct bpf_program *program);
 /* Runs bpf/hooks/request.bpf.c, which may fill in the request. */
 int ebpf_request(struct ebpf *ebpf, struct request *request);
+
+/* optional.c: the hooks that the sensor can do without, at the cost of a gap. */
+/* Call it before each load. It turns off those that the kernel has refused. */
+void optional_hooks_configure(struct ebpf *ebpf);
+/* Loads each by itself, in a skeleton from prepare(). Returns whether the kernel refused any. */
+bool optional_hooks_probe(struct ebpf *ebpf, int (*prepare)(struct ebpf *ebpf, const void *context),
+                          const void *context);
+/* Attaches those that libbpf would attach by itself. */
+void optional_hooks_attach(struct ebpf *ebpf);
 
 /* source.c */
 extern const struct source_ops ebpf_source;

@@ -40,6 +40,12 @@ static void copy_inputs(struct sensor *sensor, const struct event *event)
     ebpf_request(ebpf_of(sensor), &request);
 }
 
+static void disown(struct sensor *sensor, const struct event *event)
+{
+    struct request request = {.type = REQUEST_DISOWN, .key = event->key, .cgroup = event->cgroup};
+    ebpf_request(ebpf_of(sensor), &request);
+}
+
 static void unmark_process(struct sensor *sensor, const struct event *event)
 {
     struct request request = {.type = REQUEST_UNMARK_PROCESS, .key = event->key};
@@ -67,6 +73,7 @@ const struct interest_ops ebpf_interest = {
     .copy_inputs = copy_inputs,
     .watch_replies = watch_replies,
     .adopt = ebpf_adopt,
+    .disown = disown,
     .unmark_process = unmark_process,
     .unmark_channel = unmark_channel,
 };

@@ -79,6 +79,7 @@ static void free_ebpf(struct sensor *sensor)
     hooks__destroy(ebpf->hooks);
     ipc_unshare(ebpf->counts, sizeof(*ebpf->counts));
     close_fd(&ebpf->cgroup_fd);
+    strings_free(&sensor->refusals);
     free(ebpf->cgroup);
     free(ebpf);
 }
@@ -103,6 +104,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     ebpf->inspector = options->inspector;
     probes_init(ebpf);
     ebpf->scope = options->scope;
+    ebpf->is_dry_run = options->dry_run;
     ebpf->cgroup = xstrdup(options->cgroup);
     ebpf->cgroup_fd = ebpf->cgroup ? open(ebpf->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (ebpf->cgroup && ebpf->cgroup_fd < 0)

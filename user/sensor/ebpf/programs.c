@@ -1,4 +1,5 @@
 /* Configures the BPF programs for this kernel and this watch, and loads and attaches them. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,6 +65,9 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
     settings->queue_size = monitor ? MONITOR_QUEUE : RUN_QUEUE;
     settings->quota_size = RUN_QUEUE;
     settings->brokered = options->brokered;
+    settings->dry_run = options->dry_run;
+    settings->follows_containers = options->follows_containers;
+    settings->sees_all_packets = options->scope == SCOPE_HOST || options->follows_containers;
     settings->parent = options->parent;
     settings->scope = WATCH_CHILDREN;
     if (monitor)
@@ -81,6 +85,8 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
 static void size_maps(struct hooks *hooks, const struct sensor_options *options)
 {
     bpf_map__set_max_entries(hooks->maps.queue, hooks->rodata->settings.queue_size);
+    if (!options->follows_containers)
+        bpf_map__set_max_entries(hooks->maps.new_containers, 1);
     if (options->scope == SCOPE_CHILDREN)
         return;
     struct bpf_map *map;
@@ -99,7 +105,9 @@ static void choose_programs(struct ebpf *ebpf)
     if (bpf_program__set_attach_target(uring, 0, "io_uring_submit_req") &&
         bpf_program__set_attach_target(uring, 0, "io_uring_submit_sqe"))
         bpf_program__set_autoload(uring, false);
-    bpf_program__set_autoload(ebpf->hooks->progs.hold_client_hello, ebpf->cgroup_fd >= 0);
+    bpf_program__set_autoload(ebpf->hooks->progs.hold_client_hello,
+                              ebpf->cgroup_fd >= 0 ||
+                                  ebpf->hooks->rodata->settings.sees_all_packets);
     bpf_program__set_autoload(ebpf->hooks->progs.note_answer, ebpf->cgroup_fd >= 0);
 }
 
@@ -118,8 +126,8 @@ static void configure_enforcement(struct ebpf *ebpf, bool enforce)
     }
     bpf_program__set_autoload(ebpf->hooks->progs.push_released, enforce);
     struct bpf_map *maps[] = {ebpf->hooks->maps.allowed_names, ebpf->hooks->maps.opened,
-                              ebpf->hooks->maps.resolvers, ebpf->hooks->maps.holds,
-                              ebpf->hooks->maps.denials};
+                              ebpf->hooks->maps.resolvers,     ebpf->hooks->maps.holds,
+                              ebpf->hooks->maps.denials,       ebpf->hooks->maps.container_lists};
     for (size_t i = 0; !enforce && i < ARRAY_SIZE(maps); i++)
         bpf_map__set_max_entries(maps[i], 1);
 }
@@ -134,9 +142,11 @@ int ebpf_request(struct ebpf *ebpf, struct request *request)
     return err ?: run.retval ? -EBUSY : 0;
 }
 
-int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
+/* Replaces the skeleton by one that is ready to load. A skeleton can be loaded only once. */
+static int prepare(struct ebpf *ebpf, const void *context)
 {
-    libbpf_set_print(print_libbpf);
+    const struct sensor_options *options = context;
+    hooks__destroy(ebpf->hooks);
     struct hooks *hooks = ebpf->hooks = hooks__open();
     if (!hooks)
         return refuse(options, negative_errno(errno));
@@ -149,10 +159,23 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
     uprobe_prepare(hooks->progs.on_getenv);
     uprobe_prepare(hooks->progs.on_tls_write);
     configure_enforcement(ebpf, options->enforce);
+    optional_hooks_configure(ebpf);
+    return 0;
+}
 
-    err = hooks__load(hooks);
+int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
+{
+    libbpf_set_print(print_libbpf);
+    int err = prepare(ebpf, options);
+    if (err)
+        return err;
+    err = hooks__load(ebpf->hooks);
+    if (err && optional_hooks_probe(ebpf, prepare, options))
+        err = prepare(ebpf, options) ?: hooks__load(ebpf->hooks);
     if (err)
         return refuse(options, err);
+
+    struct hooks *hooks = ebpf->hooks;
     ebpf->shared = &hooks->bss->shared;
     ebpf->shared->wake_wanted = 1;
     ebpf->shared->began = clock_read(CLOCK_REALTIME);
@@ -163,6 +186,30 @@ int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
     return err ? refuse(options, err) : 0;
 }
 
+static struct bpf_link *attach_to_cgroup(const struct bpf_program *program, int cgroup)
+{
+    if (!bpf_program__autoload(program))
+        return NULL;
+    struct bpf_link *link = bpf_program__attach_cgroup(program, cgroup);
+    if (!link)
+        log_line(LOG_LEVEL_DEBUG, errno, "cannot attach %s to a cgroup",
+                 bpf_program__name(program));
+    return link;
+}
+
+static void attach_packet_hooks(struct ebpf *ebpf)
+{
+    struct hooks *hooks = ebpf->hooks;
+    bool at_root = hooks->rodata->settings.sees_all_packets && cgroup_mount();
+    _cleanup_close_ int root =
+        at_root ? open(cgroup_mount(), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    hooks->links.hold_client_hello =
+        attach_to_cgroup(hooks->progs.hold_client_hello, at_root ? root : ebpf->cgroup_fd);
+    hooks->links.note_answer = attach_to_cgroup(hooks->progs.note_answer, ebpf->cgroup_fd);
+    if (hooks->links.note_answer)
+        ebpf->shared->answer_key = keyed_hash(KEY(ebpf->shared->began)) | 1;
+}
+
 int ebpf_attach(struct ebpf *ebpf)
 {
     struct hooks *hooks = ebpf->hooks;
@@ -171,19 +218,10 @@ int ebpf_attach(struct ebpf *ebpf)
      * and would stay in the table for ever.
      */
     hooks->links.on_exit = bpf_program__attach(hooks->progs.on_exit);
+    optional_hooks_attach(ebpf);
     int err = hooks->links.on_exit ? hooks__attach(hooks) : -errno;
     if (err)
         return log_errno(err, "cannot attach the eBPF sensor; see 'credtrace doctor'");
-
-    if (ebpf->cgroup_fd < 0)
-        return 0;
-    hooks->links.hold_client_hello =
-        bpf_program__attach_cgroup(hooks->progs.hold_client_hello, ebpf->cgroup_fd);
-    hooks->links.note_answer =
-        bpf_program__attach_cgroup(hooks->progs.note_answer, ebpf->cgroup_fd);
-    if (hooks->links.note_answer)
-        ebpf->shared->answer_key = keyed_hash(KEY(ebpf->shared->began)) | 1;
-    if (!hooks->links.hold_client_hello || !hooks->links.note_answer)
-        log_line(LOG_LEVEL_DEBUG, errno, "cannot attach to cgroup %s", ebpf->cgroup);
+    attach_packet_hooks(ebpf);
     return 0;
 }

@@ -164,8 +164,8 @@ static char *cgroup_path(_unused_ struct sensor *sensor, uint64_t id)
     return cgroup_path_of_id(id);
 }
 
-/* The library decides for itself which inputs to report. */
-static void watch_inputs(_unused_ struct sensor *sensor, _unused_ const struct event *event)
+/* The library decides for itself which inputs to report, and reaches no engine's containers. */
+static void ignore_event(_unused_ struct sensor *sensor, _unused_ const struct event *event)
 {
 }
 
@@ -190,10 +190,11 @@ const struct interest_ops preload_interest = {
     .watch_file = watch_file,
     .ignore_file = ignore_file,
     .watch_variable = watch_variable,
-    .watch_inputs = watch_inputs,
-    .copy_inputs = watch_inputs,
+    .watch_inputs = ignore_event,
+    .copy_inputs = ignore_event,
     .watch_replies = watch_replies,
     .adopt = adopt,
+    .disown = ignore_event,
     .unmark_process = forget_process_mark,
     .unmark_channel = forget_channel_mark,
 };

@@ -1,4 +1,4 @@
-/* Containers made by the real programs, in every wrapping, fed in pieces of every size. */
+/* Wrappers made by the real programs, in every wrapping, fed in pieces of every size. */
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -313,7 +313,7 @@ static void after_a_false_start_the_bytes_are_judged_as_they_are(_unused_ void *
     }
 }
 
-static void a_false_start_hides_no_container(_unused_ void **state)
+static void a_false_start_hides_no_wrapper(_unused_ void **state)
 {
     struct rng rng = {8};
     BUFFER(input);
@@ -335,7 +335,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_opened_is_a_blob),
         cmocka_unit_test(the_fields_that_a_sender_fills_are_judged),
         cmocka_unit_test(after_a_false_start_the_bytes_are_judged_as_they_are),
-        cmocka_unit_test(a_false_start_hides_no_container),
+        cmocka_unit_test(a_false_start_hides_no_wrapper),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

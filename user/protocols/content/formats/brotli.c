@@ -38,9 +38,9 @@ const struct compression brotli_compression = {sizeof(struct brotli_state), star
                                                decompress_brotli, stop_brotli,
                                                .fills_window = true};
 
-static enum unpack_status run_brotli(struct container *container)
+static enum unpack_status run_brotli(struct wrapper *wrapper)
 {
-    return container_decompress(container, &brotli_compression);
+    return wrapper_decompress(wrapper, &brotli_compression);
 }
 
-const struct container_format brotli_format = {"brotli", .run = run_brotli};
+const struct wrapper_format brotli_format = {"brotli", .run = run_brotli};

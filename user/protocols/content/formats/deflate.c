@@ -78,40 +78,40 @@ const struct compression deflate_compression = INFLATE_WITH(start_deflate);
 const struct compression zlib_compression = INFLATE_WITH(start_zlib);
 const struct compression gzip_compression = INFLATE_WITH(start_gzip);
 
-static enum unpack_status run_zlib(struct container *container)
+static enum unpack_status run_zlib(struct wrapper *wrapper)
 {
-    if (!container->decompressor) {
-        container->previewed = container->shared->previewed;
-        container->shared->previewed = 0;
+    if (!wrapper->decompressor) {
+        wrapper->previewed = wrapper->shared->previewed;
+        wrapper->shared->previewed = 0;
     }
-    return container_decompress(container, &zlib_compression);
+    return wrapper_decompress(wrapper, &zlib_compression);
 }
 
-static enum unpack_status run_http_deflate(struct container *container)
+static enum unpack_status run_http_deflate(struct wrapper *wrapper)
 {
-    if (container->decompressor)
-        return container_decode(container, container_pass);
-    if (container->in.len < 2)
+    if (wrapper->decompressor)
+        return wrapper_decode(wrapper, wrapper_pass);
+    if (wrapper->in.len < 2)
         return UNPACK_MORE;
-    const uint8_t *head = container->in.data;
-    return container_decompress(container, is_zlib_header(head[0], head[1]) ? &zlib_compression
-                                                                            : &deflate_compression);
+    const uint8_t *head = wrapper->in.data;
+    return wrapper_decompress(wrapper, is_zlib_header(head[0], head[1]) ? &zlib_compression
+                                                                        : &deflate_compression);
 }
 
 /* A message may end with a final block (RFC 7692, 7.2.3.4), and the next still refers to it. */
-static enum unpack_status run_websocket_deflate(struct container *container)
+static enum unpack_status run_websocket_deflate(struct wrapper *wrapper)
 {
-    bool *after_final_block = container->state;
+    bool *after_final_block = wrapper->state;
     for (;;) {
         if (*after_final_block) {
             /* The tail completes an empty block, unless the sender left out that block's start. */
-            enum recognition is_tail = starts_with(container->in, MESSAGE_TAIL, 4);
+            enum recognition is_tail = starts_with(wrapper->in, MESSAGE_TAIL, 4);
             if (is_tail == RECOGNISED_UNSURE)
                 return UNPACK_MORE;
-            bytes_take(&container->in, is_tail == RECOGNISED_YES ? 4 : 0);
-            inflateResetKeep(container->decompressor->state);
+            bytes_take(&wrapper->in, is_tail == RECOGNISED_YES ? 4 : 0);
+            inflateResetKeep(wrapper->decompressor->state);
         }
-        enum unpack_status status = container_decompress(container, &deflate_compression);
+        enum unpack_status status = wrapper_decompress(wrapper, &deflate_compression);
         *after_final_block = status == UNPACK_END;
         if (!*after_final_block)
             return status;
@@ -122,27 +122,27 @@ static enum unpack_status run_websocket_deflate(struct container *container)
  * The sender chooses the header's name, comment and extra field freely, so those are classified
  * too.
  */
-static enum unpack_status run_gzip(struct container *container)
+static enum unpack_status run_gzip(struct wrapper *wrapper)
 {
-    bool *has_header = container->state;
-    if (!container->decompressor && !container_start_decompressor(container, &gzip_compression))
+    bool *has_header = wrapper->state;
+    if (!wrapper->decompressor && !wrapper_start_decompressor(wrapper, &gzip_compression))
         return UNPACK_LIMIT;
     if (!*has_header) {
-        struct byte_view header = container->in;
+        struct byte_view header = wrapper->in;
         uint8_t none;
         enum unpack_status status =
-            decompressor_run(container->decompressor, &container->in, &none, &(size_t){0});
+            decompressor_run(wrapper->decompressor, &wrapper->in, &none, &(size_t){0});
         if (status != UNPACK_MORE)
             return status;
-        header.len -= container->in.len;
-        bytes_take(&header, GZIP_FIXED_HEADER - MIN(container->consumed, GZIP_FIXED_HEADER));
-        container_pass(container, header);
-        *has_header = container->decompressor->is_between_blocks;
+        header.len -= wrapper->in.len;
+        bytes_take(&header, GZIP_FIXED_HEADER - MIN(wrapper->consumed, GZIP_FIXED_HEADER));
+        wrapper_pass(wrapper, header);
+        *has_header = wrapper->decompressor->is_between_blocks;
         if (!*has_header)
             return UNPACK_MORE;
-        container_split(container);
+        wrapper_split(wrapper);
     }
-    return container_decode(container, container_pass);
+    return wrapper_decode(wrapper, wrapper_pass);
 }
 
 static enum recognition recognise_gzip(struct byte_view head)
@@ -155,9 +155,9 @@ static enum recognition recognise_gzip(struct byte_view head)
                                                 : RECOGNISED_YES;
 }
 
-const struct container_format gzip_format = {"gzip", sizeof(bool), .run = run_gzip,
-                                             .recognise = recognise_gzip};
-const struct container_format zlib_format = {"zlib", .run = run_zlib};
-const struct container_format http_deflate_format = {"deflate", .run = run_http_deflate};
-const struct container_format websocket_deflate_format = {"deflate", sizeof(bool),
-                                                          .run = run_websocket_deflate};
+const struct wrapper_format gzip_format = {"gzip", sizeof(bool), .run = run_gzip,
+                                           .recognise = recognise_gzip};
+const struct wrapper_format zlib_format = {"zlib", .run = run_zlib};
+const struct wrapper_format http_deflate_format = {"deflate", .run = run_http_deflate};
+const struct wrapper_format websocket_deflate_format = {"deflate", sizeof(bool),
+                                                        .run = run_websocket_deflate};

@@ -1,10 +1,10 @@
-/* A run of base64 or hex that holds a container, or text in which one may come. */
+/* A run of base64 or hex that holds a wrapper, or text in which one may come. */
 #include "protocols/content/classify/lines.h"
 #include "protocols/content/formats/formats.h"
 #include "protocols/content/reader.h"
 
 #define CHUNK 4096
-#define FIRST_DIGITS 20 /* detect_container() has checked these, across lines */
+#define FIRST_DIGITS 20 /* detect_wrapper() has checked these, across lines */
 
 struct encoded_run {
     struct digit_decoder decoder;
@@ -17,32 +17,32 @@ struct encoded_run {
  * Whether the next line continues the run. If this wrongly says no, that line is still classified
  * on its own.
  */
-static bool continues_on_next_line(const struct container *container, const struct encoded_run *run)
+static bool continues_on_next_line(const struct wrapper *wrapper, const struct encoded_run *run)
 {
     size_t width = run->decoder.column;
-    return run->digits < FIRST_DIGITS || reader_is_unpacking(container->inner) ||
+    return run->digits < FIRST_DIGITS || reader_is_unpacking(wrapper->inner) ||
            width == run->last_width || is_usual_width(width);
 }
 
-static enum unpack_status run_encoded(struct container *container)
+static enum unpack_status run_encoded(struct wrapper *wrapper)
 {
-    struct encoded_run *run = container->state;
+    struct encoded_run *run = wrapper->state;
     if (!run->decoder.encoding)
-        run->decoder = decoder_for(container->format);
+        run->decoder = decoder_for(wrapper->format);
     for (;;) {
         struct byte_view bytes = {run->bytes, sizeof(run->bytes)};
-        enum decoder_stop stop = decoder_run(&run->decoder, &container->in, run->bytes, &bytes.len);
-        if (!container_count(container) || !meter_work(&container->shared->meter, 50))
+        enum decoder_stop stop = decoder_run(&run->decoder, &wrapper->in, run->bytes, &bytes.len);
+        if (!wrapper_count(wrapper) || !meter_work(&wrapper->shared->meter, 50))
             return UNPACK_LIMIT;
-        container->has_output |= bytes.len;
+        wrapper->has_output |= bytes.len;
         if (bytes.len)
-            container_show(container, bytes);
-        container_pass(container, bytes);
+            wrapper_show(wrapper, bytes);
+        wrapper_pass(wrapper, bytes);
 
         run->digits += stop == STOP_LINE_END ? run->decoder.column : 0;
         if (stop == STOP_CUT)
             return UNPACK_MORE;
-        if (stop == STOP_END || (stop == STOP_LINE_END && !continues_on_next_line(container, run)))
+        if (stop == STOP_END || (stop == STOP_LINE_END && !continues_on_next_line(wrapper, run)))
             return UNPACK_END;
         if (stop == STOP_LINE_END) {
             run->last_width = run->decoder.column;
@@ -51,7 +51,7 @@ static enum unpack_status run_encoded(struct container *container)
     }
 }
 
-const struct container_format base64_formats[3] = {
+const struct wrapper_format base64_formats[3] = {
     {"base64", sizeof(struct encoded_run), run_encoded, .encoding = ENCODING_BASE64,
      .skipped_bits = 0},
     {"base64", sizeof(struct encoded_run), run_encoded, .encoding = ENCODING_BASE64,
@@ -59,5 +59,5 @@ const struct container_format base64_formats[3] = {
     {"base64", sizeof(struct encoded_run), run_encoded, .encoding = ENCODING_BASE64,
      .skipped_bits = 4},
 };
-const struct container_format hex_format = {"hex", sizeof(struct encoded_run), run_encoded,
-                                            .encoding = ENCODING_HEX, .skipped_bits = 0};
+const struct wrapper_format hex_format = {"hex", sizeof(struct encoded_run), run_encoded,
+                                          .encoding = ENCODING_HEX, .skipped_bits = 0};

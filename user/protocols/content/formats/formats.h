@@ -1,17 +1,17 @@
 /*
- * The formats that a container can have, and the magic numbers by which they are found.
+ * The formats that a wrapper can have, and the magic numbers by which they are found.
  *
  * To add a compression format, write a file like zstd.c, declare its format here, and give it a
  * line in magic_numbers[]. It is then found in any stream, also inside base64 and hex.
  */
 #pragma once
 
-#include "protocols/content/container.h"
+#include "protocols/content/wrapper.h"
 
-extern const struct container_format gzip_format, zlib_format, zstd_format, brotli_format;
-extern const struct container_format http_deflate_format, websocket_deflate_format;
-extern const struct container_format zip_format, pack_format;
-extern const struct container_format hex_format, base64_formats[3];
+extern const struct wrapper_format gzip_format, zlib_format, zstd_format, brotli_format;
+extern const struct wrapper_format http_deflate_format, websocket_deflate_format;
+extern const struct wrapper_format zip_format, pack_format;
+extern const struct wrapper_format hex_format, base64_formats[3];
 /* Zip archives and git packs hold these. */
 extern const struct compression deflate_compression, zlib_compression;
 /* The broker undoes a Content-Encoding with any of these too. */
@@ -25,7 +25,7 @@ extern const struct compression gzip_compression, brotli_compression, zstd_compr
 static const struct magic_number {
     uint8_t bytes[3];
     uint8_t third_mask; /* the bits of the third byte that are fixed */
-    const struct container_format *format;
+    const struct wrapper_format *format;
 } magic_numbers[] = {
     {{0x1f, 0x8b, 0x08}, 0xff, &gzip_format},
     {{0x28, 0xb5, 0x2f}, 0xff, &zstd_format},
@@ -33,7 +33,7 @@ static const struct magic_number {
     {{'P', 'A', 'C'}, 0xff, &pack_format},
 };
 
-static inline struct digit_decoder decoder_for(const struct container_format *format)
+static inline struct digit_decoder decoder_for(const struct wrapper_format *format)
 {
     return (struct digit_decoder){format->encoding, .bit_count = -format->skipped_bits};
 }

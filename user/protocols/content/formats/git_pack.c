@@ -83,13 +83,12 @@ static size_t cut_hash_len(struct byte_view insert)
     return name < insert.len && !insert.data[name] && ends_hash(insert, end) ? end : 0;
 }
 
-static void take_insert(struct container *container, struct git_delta *delta,
-                        struct byte_view *bytes)
+static void take_insert(struct wrapper *wrapper, struct git_delta *delta, struct byte_view *bytes)
 {
     struct byte_view piece = bytes_take(bytes, delta->insert_left);
     delta->insert_left -= piece.len;
     if (!delta->after_copy) {
-        container_pass(container, piece);
+        wrapper_pass(wrapper, piece);
         return;
     }
     memcpy(delta->insert + delta->held, piece.data, piece.len);
@@ -99,19 +98,19 @@ static void take_insert(struct container *container, struct git_delta *delta,
     struct byte_view insert = {delta->insert, delta->held};
     insert.len -= cut_tail_len(insert);
     bytes_take(&insert, cut_hash_len(insert));
-    container_split(container);
-    container_pass(container, insert);
+    wrapper_split(wrapper);
+    wrapper_pass(wrapper, insert);
     delta->after_copy = false;
     delta->held = 0;
 }
 
-static bool read_delta(struct container *container, struct byte_view bytes)
+static bool read_delta(struct wrapper *wrapper, struct byte_view bytes)
 {
-    struct git_pack *pack = container->state;
+    struct git_pack *pack = wrapper->state;
     struct git_delta *delta = &pack->delta;
     while (bytes.len) {
         if (delta->insert_left) {
-            take_insert(container, delta, &bytes);
+            take_insert(wrapper, delta, &bytes);
             continue;
         }
         uint8_t byte = *bytes_take(&bytes, 1).data;
@@ -124,7 +123,7 @@ static bool read_delta(struct container *container, struct byte_view bytes)
             delta->after_copy = true;
         } else if (byte) {
             delta->insert_left = byte;
-            meter_work(&container->shared->meter, WORK_PER_STEP / 10);
+            meter_work(&wrapper->shared->meter, WORK_PER_STEP / 10);
         } else {
             return false;
         }
@@ -144,13 +143,13 @@ static enum unpack_status skip_varint(struct byte_view *in)
 }
 
 /* Takes an object's header, if it is whole. UNPACK_END says that it was. */
-static enum unpack_status start_object(struct container *container, struct git_pack *pack)
+static enum unpack_status start_object(struct wrapper *wrapper, struct git_pack *pack)
 {
-    struct byte_view in = container->in;
+    struct byte_view in = wrapper->in;
     enum unpack_status status = skip_varint(&in);
     if (status != UNPACK_END)
         return status;
-    unsigned type = container->in.data[0] >> 4 & 7;
+    unsigned type = wrapper->in.data[0] >> 4 & 7;
     if (type == 0 || type == 5)
         return UNPACK_BAD;
     if (type == OFFSET_DELTA && (status = skip_varint(&in)) != UNPACK_END)
@@ -158,37 +157,37 @@ static enum unpack_status start_object(struct container *container, struct git_p
     if (type == REFERENCE_DELTA && bytes_take(&in, GIT_HASH_LEN).len < GIT_HASH_LEN)
         return UNPACK_MORE;
 
-    container->in = in;
+    wrapper->in = in;
     pack->in_object = true;
     pack->is_delta = type >= OFFSET_DELTA;
     pack->delta = (struct git_delta){.sizes_left = 2, .after_copy = true};
-    return container_start_decompressor(container, &zlib_compression) ? UNPACK_END : UNPACK_LIMIT;
+    return wrapper_start_decompressor(wrapper, &zlib_compression) ? UNPACK_END : UNPACK_LIMIT;
 }
 
-static enum unpack_status run_pack(struct container *container)
+static enum unpack_status run_pack(struct wrapper *wrapper)
 {
-    struct git_pack *pack = container->state;
+    struct git_pack *pack = wrapper->state;
     if (!pack->has_header) {
-        const uint8_t *count = bytes_take(&container->in, HEADER_LEN).data + 8;
+        const uint8_t *count = bytes_take(&wrapper->in, HEADER_LEN).data + 8;
         pack->objects_left = (uint32_t)count[0] << 24 | count[1] << 16 | count[2] << 8 | count[3];
         pack->has_header = true;
     }
     for (; pack->objects_left; pack->objects_left--) {
-        enum unpack_status status = pack->in_object ? UNPACK_END : start_object(container, pack);
+        enum unpack_status status = pack->in_object ? UNPACK_END : start_object(wrapper, pack);
         if (status == UNPACK_END)
-            status = container_decode(container, pack->is_delta ? read_delta : container_pass);
+            status = wrapper_decode(wrapper, pack->is_delta ? read_delta : wrapper_pass);
         if (status != UNPACK_END)
             return status;
         if (pack->delta.insert_left)
             return UNPACK_BAD;
-        container_split(container);
+        wrapper_split(wrapper);
         pack->in_object = false;
     }
-    if (container->in.len < GIT_HASH_LEN)
+    if (wrapper->in.len < GIT_HASH_LEN)
         return UNPACK_MORE;
-    bytes_take(&container->in, GIT_HASH_LEN);
+    bytes_take(&wrapper->in, GIT_HASH_LEN);
     return UNPACK_END;
 }
 
-const struct container_format pack_format = {"git-pack", sizeof(struct git_pack), .run = run_pack,
-                                             .recognise = recognise_pack};
+const struct wrapper_format pack_format = {"git-pack", sizeof(struct git_pack), .run = run_pack,
+                                           .recognise = recognise_pack};

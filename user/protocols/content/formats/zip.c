@@ -1,6 +1,6 @@
 /*
  * One record of a zip archive, after PKWARE's APPNOTE. An entry that is not deflated ends with its
- * header here. Its data is then read like any other bytes: as text, as a container, or as a blob.
+ * header here. Its data is then read like any other bytes: as text, as a wrapper, or as a blob.
  */
 #include "protocols/content/formats/formats.h"
 
@@ -91,10 +91,10 @@ static struct byte_view take_counted(struct byte_view *in, size_t *left)
  * Passes the name and the extra fields on, to be classified. Returns false if more of them is to
  * come.
  */
-static bool read_fields(struct container *container, struct zip_record *record)
+static bool read_fields(struct wrapper *wrapper, struct zip_record *record)
 {
-    struct byte_view *in = &container->in;
-    container_pass(container, take_counted(in, &record->name_left));
+    struct byte_view *in = &wrapper->in;
+    wrapper_pass(wrapper, take_counted(in, &record->name_left));
     for (;;) {
         take_counted(in, &record->skip_left);
         if (!record->skips_left || record->extra_left < EXTRA_HEADER_LEN)
@@ -107,26 +107,26 @@ static bool read_fields(struct container *container, struct zip_record *record)
         record->skip_left = skips ? MIN(EXTRA_HEADER_LEN + len, record->extra_left) : 0;
         record->extra_left -= record->skip_left;
     }
-    container_pass(container, take_counted(in, &record->extra_left));
+    wrapper_pass(wrapper, take_counted(in, &record->extra_left));
     return !record->name_left && !record->skip_left && !record->extra_left;
 }
 
-static enum unpack_status run_zip(struct container *container)
+static enum unpack_status run_zip(struct wrapper *wrapper)
 {
-    struct zip_record *record = container->state;
+    struct zip_record *record = wrapper->state;
     if (!record->has_header)
-        read_header(record, &container->in);
-    if (!container->decompressor) {
-        if (!read_fields(container, record))
+        read_header(record, &wrapper->in);
+    if (!wrapper->decompressor) {
+        if (!read_fields(wrapper, record))
             return UNPACK_MORE;
         if (!record->is_deflated)
             return UNPACK_END;
-        container_split(container);
-        if (!container_start_decompressor(container, &deflate_compression))
+        wrapper_split(wrapper);
+        if (!wrapper_start_decompressor(wrapper, &deflate_compression))
             return UNPACK_LIMIT;
     }
-    return container_decode(container, container_pass);
+    return wrapper_decode(wrapper, wrapper_pass);
 }
 
-const struct container_format zip_format = {"zip", sizeof(struct zip_record), .run = run_zip,
-                                            .recognise = recognise_zip};
+const struct wrapper_format zip_format = {"zip", sizeof(struct zip_record), .run = run_zip,
+                                          .recognise = recognise_zip};

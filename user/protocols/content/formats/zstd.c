@@ -54,15 +54,15 @@ static void stop_zstd(struct decompressor *decompressor)
 const struct compression zstd_compression = {sizeof(struct zstd_state), start_zstd, decompress_zstd,
                                              .stop = stop_zstd};
 
-static enum unpack_status run_zstd(struct container *container)
+static enum unpack_status run_zstd(struct wrapper *wrapper)
 {
-    return container_decompress(container, &zstd_compression);
+    return wrapper_decompress(wrapper, &zstd_compression);
 }
 
-/* A skippable frame does not count as a container, so its bytes are classified as they stand. */
+/* A skippable frame does not count as a wrapper, so its bytes are classified as they stand. */
 static enum recognition recognise_zstd(struct byte_view head)
 {
     return starts_with(head, "\x28\xb5\x2f\xfd", 4);
 }
 
-const struct container_format zstd_format = {"zstd", .run = run_zstd, .recognise = recognise_zstd};
+const struct wrapper_format zstd_format = {"zstd", .run = run_zstd, .recognise = recognise_zstd};

@@ -1,5 +1,5 @@
 /*
- * A container is a part of a stream that wraps other bytes: compressed data, an archive's entry, or
+ * A wrapper is a part of a stream that holds other bytes: compressed data, an archive's entry, or
  * a run of base64. Its format takes the input apart, and passes the contents to an inner reader.
  */
 #pragma once
@@ -11,9 +11,9 @@
 #define UNPACKED_CONTEXT 128
 #define UNPACKED_CHUNK 16384
 
-struct container;
+struct wrapper;
 
-/* Whether some bytes are the start of a container. */
+/* Whether some bytes are the start of a wrapper. */
 enum recognition {
     RECOGNISED_NO,
     RECOGNISED_YES,
@@ -21,20 +21,20 @@ enum recognition {
     RECOGNISED_LIKELY, /* more bytes are needed, but those so far are valid */
 };
 
-/* One format of container. formats/formats.h lists them. */
-struct container_format {
+/* One format of wrapper. formats/formats.h lists them. */
+struct wrapper_format {
     const char *name;
     size_t state_size;
-    /* Consumes what it can of container->in. What it leaves is offered again, with more. */
-    enum unpack_status (*run)(struct container *container);
+    /* Consumes what it can of wrapper->in. What it leaves is offered again, with more. */
+    enum unpack_status (*run)(struct wrapper *wrapper);
     /* Whether the format starts at these bytes. Only the formats in magic_numbers[] need it. */
     enum recognition (*recognise)(struct byte_view head);
     enum encoding encoding;
     int skipped_bits; /* of the first digit, which belong to the byte before */
 };
 
-struct container {
-    const struct container_format *format;
+struct wrapper {
+    const struct wrapper_format *format;
     struct content_shared *shared;
     struct layer_reader *inner;
     char *wrapping;
@@ -59,35 +59,33 @@ struct container {
  * What a format does with each piece that its decompressor yields. Returns false if the piece is
  * malformed.
  */
-typedef bool output_handler(struct container *container, struct byte_view bytes);
+typedef bool output_handler(struct wrapper *wrapper, struct byte_view bytes);
 
 /*
- * Starts the container's decompressor, or restarts it. Returns false if the meter has no room for
+ * Starts the wrapper's decompressor, or restarts it. Returns false if the meter has no room for
  * one.
  */
-bool container_start_decompressor(struct container *container,
-                                  const struct compression *compression);
+bool wrapper_start_decompressor(struct wrapper *wrapper, const struct compression *compression);
 /* Runs the decompressor until the input or the compressed data ends. */
-enum unpack_status container_decode(struct container *container, output_handler *handle);
+enum unpack_status wrapper_decode(struct wrapper *wrapper, output_handler *handle);
 /* The whole of run() for a format that is one compressed stream. */
-enum unpack_status container_decompress(struct container *container,
-                                        const struct compression *compression);
+enum unpack_status wrapper_decompress(struct wrapper *wrapper,
+                                      const struct compression *compression);
 /*
  * Charges the meter for the input consumed since the last call. Returns false once a bound is
  * passed.
  */
-bool container_count(struct container *container);
+bool wrapper_count(struct wrapper *wrapper);
 
-/* Gives the handler up to UNPACKED_CHUNK bytes. container_decode() does this by itself. */
-void container_show(struct container *container, struct byte_view bytes);
+/* Gives the handler up to UNPACKED_CHUNK bytes. wrapper_decode() does this by itself. */
+void wrapper_show(struct wrapper *wrapper, struct byte_view bytes);
 /* Gives bytes to the inner reader, to be unpacked further and classified. Returns true. */
-bool container_pass(struct container *container, struct byte_view bytes);
+bool wrapper_pass(struct wrapper *wrapper, struct byte_view bytes);
 /* Says that what is passed next does not continue what was passed before. */
-void container_split(struct container *container);
+void wrapper_split(struct wrapper *wrapper);
 
-/* Returns NULL if the bound on depth, work or memory forbids one more container. */
-struct container *container_new(const struct container_format *format,
-                                const struct layer_reader *outer);
-void container_free(struct container **container);
+/* Returns NULL if the bound on depth, work or memory forbids one more wrapper. */
+struct wrapper *wrapper_new(const struct wrapper_format *format, const struct layer_reader *outer);
+void wrapper_free(struct wrapper **wrapper);
 /* Lets the format consume from the front of the input. */
-enum unpack_status container_run(struct container *container, struct byte_view *in);
+enum unpack_status wrapper_run(struct wrapper *wrapper, struct byte_view *in);

@@ -1,0 +1,13 @@
+/* Debian's libevent calls these two, which glibc has only from 2.36. */
+#include <sodium.h>
+#include <stdlib.h>
+
+uint32_t arc4random(void)
+{
+    return randombytes_random();
+}
+
+void arc4random_buf(void *buffer, size_t size)
+{
+    randombytes_buf(buffer, size);
+}

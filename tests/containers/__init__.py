@@ -1,0 +1,1 @@
+"""Tests a release with real container engines and a real kubelet, in a qemu guest."""
