@@ -141,6 +141,7 @@ struct file_state {
 enum request_type {
     REQUEST_INTRODUCE,      /* the caller is credtrace */
     REQUEST_IDENTIFY,       /* fills id from fd */
+    REQUEST_IDENTIFY_CODE,  /* the same, as EVENT_CODE names the file */
     REQUEST_NOTE_SOCKET,    /* fd is a socket of a watched process in cgroup */
     REQUEST_FLAG_FILE,      /* sets flags on id */
     REQUEST_UNMARK_PROCESS, /* key, if its mark is still marks[0] */

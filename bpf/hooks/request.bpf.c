@@ -75,6 +75,9 @@ int on_request(const u64 *slot)
         describe_descriptor(s, file_of(request->fd), request->fd, FOR_READING);
         request->id = s->event.write.channel.id;
         break;
+    case REQUEST_IDENTIFY_CODE:
+        identify_code(inode_of(file_of(request->fd)), &request->id);
+        break;
     case REQUEST_NOTE_SOCKET:
         adopt_socket(s, request);
         break;

@@ -67,6 +67,18 @@ SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
         id->inode ^= (u64)volume_of((u64)inode) << 32;
 }
 
+/* For a file that an overlay shows unchanged from a lower layer, that layer's inode. */
+u64 shared_inode_of(u64 address);
+
+/*
+ * The id by which an executable or a library is probed. A uprobe sits on the lower layer's file,
+ * and so serves every container of an image. A second one would report each call twice.
+ */
+SHARED_INLINE void identify_code(const struct inode *inode, struct channel_id *id)
+{
+    identify((const void *)shared_inode_of((u64)inode), id);
+}
+
 /* Whether the file is on a filesystem whose server can keep a reader waiting for ever. */
 SHARED_INLINE bool is_remote(const struct inode *inode)
 {

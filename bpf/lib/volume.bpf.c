@@ -40,6 +40,15 @@ SHARED_INLINE const struct inode *layer_of(const struct inode *inode)
     return (const void *)read_field(inode, &shared.inode_fields[FIELD_OVERLAY_UPPER]);
 }
 
+__noinline u64 shared_inode_of(u64 address)
+{
+    const struct inode *inode = (const void *)address;
+    if (BPF_CORE_READ(inode, i_sb, s_magic) != OVERLAYFS_SUPER_MAGIC ||
+        read_field(inode, &shared.inode_fields[FIELD_OVERLAY_UPPER]))
+        return address;
+    return read_field(inode, &shared.inode_fields[FIELD_OVERLAY_LOWER]) ?: address;
+}
+
 __noinline u32 volume_of(u64 address)
 {
     const struct inode *inode = (const void *)address;

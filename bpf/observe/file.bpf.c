@@ -46,15 +46,21 @@ __noinline int inspect_code(struct hook_scratch *s, struct tracked_process *p)
         return 0;
     struct channel_id id;
     const struct inode *inode = subject_inode(s);
-    identify(inode, &id);
+    identify_code(inode, &id);
     u64 changed = inode_change_time(inode), *known = bpf_map_lookup_elem(&inspected, &id);
-    if (known && *known == changed)
+    bool is_known = known && *known == changed;
+    if (is_known && !(settings.sees_all_packets && is_pending(&shared.inspections)))
+        return 0;
+
+    /* Another cgroup may have asked for this very file a moment ago. */
+    struct inspection_request *request = last_inspection_of(bpf_get_current_cgroup_id());
+    request->time = bpf_ktime_get_boot_ns();
+    request->number = __sync_fetch_and_add(&shared.inspections.produced, !is_known) + !is_known;
+    if (is_known)
         return 0;
 
     begin_file_event(s, EVENT_CODE, 0);
-    struct inspection_request *request = last_inspection_of(bpf_get_current_cgroup_id());
-    request->time = bpf_ktime_get_boot_ns();
-    request->number = __sync_fetch_and_add(&shared.inspections.produced, 1) + 1;
+    s->event.file.id = id;
     if (emit(s, p, PRIORITY_NORMAL))
         bpf_map_update_elem(&inspected, &id, &changed, BPF_ANY);
     else

@@ -51,6 +51,7 @@ void container_free(struct container *container)
     free(container->pod_id);
     free(container->namespace);
     strings_free(&container->pod_labels);
+    strings_free(&container->secret_mounts);
     *container = (struct container){0};
 }
 

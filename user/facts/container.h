@@ -3,7 +3,7 @@
 
 #include "facts/fact.h"
 
-/* The members are those of struct container_fact. */
+/* The members are those of struct container_fact, but for the last. */
 struct container {
     char *id;
     char *runtime;
@@ -14,6 +14,7 @@ struct container {
     char *pod_id;
     char *namespace;
     struct strings pod_labels;
+    struct strings secret_mounts; /* where it has Kubernetes' Secrets */
 };
 
 struct container container_from_fact(const struct container_fact *fact);

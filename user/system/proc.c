@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -80,9 +81,9 @@ void proc_list(struct strings *out)
 
 bool proc_shows_host(void)
 {
-    /* The kernel gives its first namespaces fixed numbers. */
-    _cleanup_free_ char *namespace = proc_link(getpid(), "ns/pid");
-    return text_equal(namespace, "pid:[4026531836]");
+    const ino_t first = 0xeffffffc; /* the kernel gives its first namespaces fixed numbers */
+    struct stat namespace;
+    return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino == first;
 }
 
 void proc_offer_services(void)

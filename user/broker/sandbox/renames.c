@@ -121,7 +121,8 @@ static bool read_draft(const struct rename_listener *listener, int folder, const
 
 static int overwrite(int store, const char *name, const struct buffer *text, mode_t mode)
 {
-    fchmodat(store, name, 0600, 0);
+    if (fchmodat(store, name, 0600, 0))
+        return -errno;
     _cleanup_close_ int fd = openat(store, name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     /* Nothing is cut off first, so that a reader never finds the file empty. */
     ssize_t written = fd < 0 ? -1 : write(fd, buffer_text(text), text->len);

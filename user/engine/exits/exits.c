@@ -99,9 +99,24 @@ static void observe(struct detector *detector, const struct send_judgement *judg
     detect(detector, &observation);
 }
 
+/*
+ * A runtime passes a container's variables, log and lookups between the container and its clients.
+ * Those ends are watched, and are judged in their own sandboxes.
+ */
+static bool is_runtime_at_work(const struct fact_context *context, const struct fact *fact)
+{
+    const struct send_fact *send = &fact->send;
+    bool is_passed_on = send->exit == EXIT_RESPONSE || send->exit == EXIT_DNS ||
+                        send->transport == TRANSPORT_UNIX || address_is_loopback(&send->address);
+    return fact->type == FACT_SEND && is_passed_on && !send->brokered &&
+           process_is_container_runtime(context->process, context->rules);
+}
+
 void exits_handle(struct detector *detector, struct incidents *incidents,
                   const struct fact_context *context, const struct fact *fact)
 {
+    if (is_runtime_at_work(context, fact))
+        return;
     _cleanup_(send_judgement_free) struct send_judgement judgement;
     send_judgement_init(&judgement, context, fact);
 

@@ -192,7 +192,8 @@ void flow_leak(const struct fact_context *context, fingerprint_t fingerprint)
 bool flow_is_carrier(const struct fact_context *context)
 {
     return mark_is_live(&context->process->mark, context->now) &&
-           !process_runs(context->process, &context->rules->shared_services);
+           !process_runs(context->process, &context->rules->shared_services) &&
+           !process_is_container_runtime(context->process, context->rules);
 }
 
 bool flow_is_shared_socket(const struct rules *rules, const char *path)

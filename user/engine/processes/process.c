@@ -146,3 +146,10 @@ bool process_has_used(const struct process *process, fingerprint_t fingerprint)
     const struct holding *holding = find_holding(process, fingerprint);
     return holding && holding->used;
 }
+
+bool process_is_container_runtime(const struct process *process, const struct rules *rules)
+{
+    const struct process_image *image = process->lineage->image;
+    return image->location == LOCATION_INSTALLED && !image->container && image->executable &&
+           list_matches(rules, LIST_CONTAINER_RUNTIMES, path_basename(image->executable));
+}

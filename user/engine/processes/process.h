@@ -69,3 +69,5 @@ void process_hold(struct process *process, fingerprint_t fingerprint, bool used)
 bool process_holds_untracked(const struct process *process);
 /* Whether the process has sent the secret to a home. */
 bool process_has_used(const struct process *process, fingerprint_t fingerprint);
+/* Whether it is one of the host's programs that carry containers' data, such as dockerd. */
+bool process_is_container_runtime(const struct process *process, const struct rules *rules);

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "observe/containers/bolt.h"
 #include "observe/containers/store.h"
+#include "observe/sandboxes/sandbox.h"
+#include "system/untrusted.h"
 
 #define DATABASE "io.containerd.metadata.v1.bolt/meta.db"
 #define KUBERNETES_NAMESPACE "k8s.io"
@@ -60,6 +62,30 @@ static void describe_pod(int fd, const cJSON *annotations, struct container *con
     }
 }
 
+/* The kubelet has each volume in a folder of its type, and mounts a subPath from a second place. */
+static bool is_secret_volume(const char *source)
+{
+    const char *subpaths = strstr(source, "/volume-subpaths/");
+    if (!subpaths)
+        return strstr(source, KUBELET_SECRETS);
+    const char *name = subpaths + strlen("/volume-subpaths/");
+    _cleanup_free_ char *volume = xformat("%.*s" KUBELET_SECRETS "%.*s", (int)(subpaths - source),
+                                          source, (int)strcspn(name, "/"), name);
+    _cleanup_close_ int fd = untrusted_open_entry(1, volume);
+    return fd >= 0;
+}
+
+static void find_secret_mounts(const cJSON *mounts, struct container *container)
+{
+    for (const cJSON *mount = mounts ? mounts->child : NULL; mount; mount = mount->next) {
+        const char *source = json_get_text(mount, "source"),
+                   *target = json_get_text(mount, "destination");
+        if (source && target && is_secret_volume(source))
+            *array_push(&container->secret_mounts) =
+                xmemdup(target, strlen(target) - text_ends_with(target, "/"));
+    }
+}
+
 static bool describe_in(int fd, const char *namespace, struct container *container)
 {
     _cleanup_(bolt_entries_free) bolt_entries record = {0};
@@ -76,6 +102,7 @@ static bool describe_in(int fd, const char *namespace, struct container *contain
     if (text_equal(namespace, KUBERNETES_NAMESPACE)) {
         _cleanup_(json_wipe) cJSON *spec = parse_spec(bolt_value(&record, "spec"));
         describe_pod(fd, json_get(spec, "annotations"), container);
+        find_secret_mounts(json_get(spec, "mounts"), container);
     }
     return true;
 }

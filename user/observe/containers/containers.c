@@ -76,6 +76,8 @@ static struct seen_container *identify(struct containers *containers, uint64_t c
     container->origin = origin;
     table_put(containers->by_cgroup, KEY(cgroup), key);
     share(containers, cgroup, container);
+    array_each(mount, &about.secret_mounts)
+        sensor->interest->watch_path(sensor, *mount);
     return container;
 }
 
@@ -107,8 +109,11 @@ void containers_set_up(struct containers *containers, const struct actor *actor,
                        const struct program_start *start)
 {
     const struct seen_container *container = find(containers, start->cgroup);
-    if (is_first_program(container, actor, start) && container->origin == CONTAINER_OF_ROOT)
-        sandbox_set_up_container(actor, start);
+    if (!is_first_program(container, actor, start) || container->origin != CONTAINER_OF_ROOT)
+        return;
+    array_each(mount, &container->about.secret_mounts)
+        sandbox_add_secret_mount(actor->sandbox, *mount);
+    sandbox_set_up_container(actor, start);
 }
 
 /* A label is redacted as an argument is: by what its key says, and by how its value looks. */

@@ -7,6 +7,8 @@
 
 #define POINTED_MAX 1024
 #define POINTING_SANDBOXES 64
+/* A secret that is mounted anywhere else is read as the rules say for this path. */
+#define USUAL_SECRET_MOUNT "/run/secrets/name"
 
 struct catalogue {
     const struct observer_shared *shared;
@@ -61,6 +63,11 @@ void catalogue_watch_paths(const struct catalogue *catalogue)
             if (entry->path)
                 shared->sensor->interest->watch_path(shared->sensor, entry->path);
         }
+    }
+    /* The kubelet keeps a volume's files in a folder that is named after the time. */
+    if (!shared->has_one_sandbox) {
+        shared->sensor->interest->watch_path(shared->sensor, "..20*/*");
+        shared->sensor->interest->watch_path(shared->sensor, "..20*/*/*");
     }
 }
 
@@ -118,7 +125,7 @@ static bool classify_moved(struct catalogue *catalogue, const struct observed_sa
 
 bool catalogue_is_pointed_at(struct catalogue *catalogue, const char *path)
 {
-    return table_peek(catalogue->files, TEXT_KEY(path)) ||
+    return table_peek(catalogue->files, TEXT_KEY(path)) || strstr(path, KUBELET_SECRETS) ||
            classify_moved(catalogue, NULL, path, &(struct file_class){0});
 }
 
@@ -127,6 +134,8 @@ bool catalogue_classify(struct catalogue *catalogue, const struct observed_sandb
 {
     class->path = path;
     class->entry = rules_file(catalogue->shared->rules, path, &class->kind);
+    if (!class->entry && path_is_within_any(path, &sandbox->secret_mounts))
+        class->entry = rules_file(catalogue->shared->rules, USUAL_SECRET_MOUNT, &class->kind);
     if (class->entry)
         return true;
     const struct pointed_path *pointed = table_get(catalogue->files, TEXT_KEY(path));

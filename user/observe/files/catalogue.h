@@ -1,6 +1,6 @@
 /*
- * Says which paths are credential files: those that the rules name, and those that a variable such
- * as KUBECONFIG points at.
+ * Says which paths are credential files: those that the rules name, those that a variable such as
+ * KUBECONFIG points at, and a pod's mounted Secrets.
  */
 #pragma once
 
@@ -31,7 +31,7 @@ void catalogue_follow_variable(struct catalogue *catalogue, const struct observe
 /* Returns false if the path is no credential file in that sandbox. The class borrows the path. */
 bool catalogue_classify(struct catalogue *catalogue, const struct observed_sandbox *sandbox,
                         const char *path, struct file_class *class);
-/* Whether a variable of any sandbox makes this path a credential file. */
+/* Whether a variable or a mount of any sandbox can make this path a credential file. */
 bool catalogue_is_pointed_at(struct catalogue *catalogue, const char *path);
 /* Appends the files that variables name. */
 void catalogue_list_pointed(const struct catalogue *catalogue, struct strings *paths);

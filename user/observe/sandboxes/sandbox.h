@@ -33,6 +33,7 @@ struct observed_sandbox {
     struct sandbox_setup setup;
     bool is_sealed; /* the set-up is over: what is learned now may come from watched code */
 
+    struct strings secret_mounts; /* the files and folders where its containers have secrets */
     struct secret_set *secrets;
     uint64_t epoch;        /* see sandbox_begin_epoch() */
     uint64_t last_learned; /* see sandbox_note_learned() */
@@ -43,6 +44,11 @@ struct observed_sandbox {
     uint64_t empty_since; /* or 0 */
 };
 
+/* A part of the path at which the kubelet has a pod's Secrets on the host. */
+#define KUBELET_SECRETS "/volumes/kubernetes.io~secret/"
+
+/* Makes the files at or below a path credential files. */
+void sandbox_add_secret_mount(struct observed_sandbox *sandbox, const char *path);
 /* Reports FACT_SANDBOX, again if the set-up has changed. */
 void sandbox_announce(struct observed_sandbox *sandbox);
 /* Reports FACT_SANDBOX_END, and frees the sandbox. */

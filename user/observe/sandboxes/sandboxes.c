@@ -33,6 +33,7 @@ static void free_sandbox(void *value)
     struct observed_sandbox *sandbox = value;
     secret_set_free(&sandbox->secrets);
     sandbox_setup_free(&sandbox->setup);
+    strings_free(&sandbox->secret_mounts);
     free(sandbox->cgroup);
     free(sandbox->type);
     free(sandbox->id);
@@ -195,6 +196,11 @@ void sandbox_announce(struct observed_sandbox *sandbox)
     sandbox->is_announced = true;
     emit(&(struct actor){.shared = shared, .sandbox = sandbox},
          &(struct fact){.type = FACT_SANDBOX, .new_sandbox = fact});
+}
+
+void sandbox_add_secret_mount(struct observed_sandbox *sandbox, const char *path)
+{
+    strings_add_once(&sandbox->secret_mounts, path);
 }
 
 void sandbox_set_sealed(struct observed_sandbox *sandbox, bool is_sealed)

@@ -94,12 +94,27 @@ static void on_inspected(int fd, const struct hook_sites *sites, void *context)
     count_consumed(&ebpf->shared->inspections, file->awaited);
 }
 
+static int identify(struct ebpf *ebpf, int fd, struct channel_id *id)
+{
+    struct request request = {.type = REQUEST_IDENTIFY_CODE, .fd = fd};
+    int err = ebpf_request(ebpf, &request);
+    *id = request.id;
+    return err;
+}
+
+static bool has_id(int fd, const void *context)
+{
+    const struct inspected_file *wanted = context;
+    struct channel_id id;
+    return !identify(wanted->ebpf, fd, &id) && !memcmp(&id, &wanted->id, sizeof(id));
+}
+
 /* These files were queued before the sensor was loaded, when nothing could tell their ids. */
 static void on_usual_inspected(int fd, const struct hook_sites *sites, void *context)
 {
     struct inspected_file *file = context;
     struct ebpf *ebpf = file->ebpf;
-    if (ebpf->shared && !ebpf->sensor.source->identify(&ebpf->sensor, fd, &file->id))
+    if (ebpf->shared && !identify(ebpf, fd, &file->id))
         on_inspected(fd, sites, file);
     else
         free(file);
@@ -110,7 +125,7 @@ static void probe_file(struct ebpf *ebpf, int fd, bool awaited)
 {
     struct stat status = {0};
     struct inspected_file file = {.ebpf = ebpf, .awaited = awaited};
-    bool failed = fstat(fd, &status) || ebpf->sensor.source->identify(&ebpf->sensor, fd, &file.id);
+    bool failed = fstat(fd, &status) || identify(ebpf, fd, &file.id);
     file.changed = status.st_ctim;
     if (failed || is_probed(&file)) {
         close_fd(&fd);
@@ -132,9 +147,10 @@ static int serve_inspect(const struct ipc_message *request, _unused_ struct ipc_
     const uint64_t *numbers = request->numbers;
     struct channel_id id = {numbers[1], numbers[2] >> 32, (uint32_t)numbers[2]};
     enum code_change change = numbers[3];
-    int fd = change == CODE_MAPPED ? sensor_open_file(&ebpf->sensor, (pid_t)numbers[0],
-                                                      buffer_text(&request->data), &id)
-                                   : -1;
+    int fd = change == CODE_MAPPED
+                 ? untrusted_open_known((pid_t)numbers[0], buffer_text(&request->data), has_id,
+                                        &(struct inspected_file){.ebpf = ebpf, .id = id})
+                 : -1;
     if (fd >= 0) {
         probe_file(ebpf, fd, true);
         return 0;
