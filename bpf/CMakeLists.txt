@@ -13,7 +13,8 @@ set(BPF_ARCH ${native_arch} CACHE STRING "The processor that the BPF programs ar
 
 set(flags -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -Wall -Wextra -Wno-unused-parameter
   -D__TARGET_ARCH_${BPF_ARCH} -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
-  -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CREDTRACE_WERROR)
   list(APPEND flags -Werror)
 endif()

@@ -26,4 +26,4 @@
         --fail-on "$CREDTRACE_FAIL_ON" $CREDTRACE_OPTIONS
       set +f
       # after_script cannot fail a job, so the verdict comes when this shell ends.
-      trap 'credtrace_as_root stop "job-$CI_JOB_ID" || exit' EXIT
+      trap 'credtrace_as_root stop "job-$CI_JOB_ID" || exit $?' EXIT

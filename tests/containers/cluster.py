@@ -79,7 +79,7 @@ def start_node() -> None:
     machine.put("/usr/local/bin/kubelet", (BIN / "kubelet").read_bytes(), 0o755)
     machine.put("/etc/kubernetes/kubeconfig", KUBECONFIG.read_text(), 0o600)
     machine.put("/etc/kubernetes/kubelet.json", json.dumps(KUBELET))
-    machine.put("/etc/cni/net.d/pods.conflist", json.dumps(NETWORK))
+    machine.put("/etc/cni/net.d/10-pods.conflist", json.dumps(NETWORK))
     machine.put("/etc/containerd/config.toml", CONTAINERD)
     machine.put("/srv/pause/Dockerfile", f'FROM {TOOLS}\nENTRYPOINT ["/pause"]\nCOPY pause /\n')
     machine.put("/srv/pause/pause", build_pause(), 0o755)

@@ -1,9 +1,8 @@
 """Builds the lab's one image from this machine's busybox and curl, and gives it to each engine."""
 
-import shutil
 import subprocess
 
-from guest.image import TOOL_PATH, add_program, write
+from guest.image import add_tool, write
 from harness import layout
 
 from . import machine
@@ -18,7 +17,7 @@ def pack_root() -> bytes:
     for folder in ["bin", "lib"]:
         (root / folder).symlink_to(f"usr/{folder}")
     for tool in ["busybox", "curl"]:
-        add_program(root, shutil.which(tool, path=TOOL_PATH) or tool, tool)
+        add_tool(root, tool)
     for applet in ["sh", "cat", "sleep", "base64", "nc", "true", "wget"]:
         (root / "usr/bin" / applet).symlink_to("busybox")
     write(root, layout.CA, layout.CA.read_text())

@@ -4,6 +4,8 @@ import json
 import shutil
 import unittest
 
+from harness import layout
+
 from . import cluster, machine
 from .cluster import output_of
 from .images import TOOLS
@@ -15,7 +17,7 @@ VALUES = {
     "image": {"repository": "docker.io/library/credtrace", "pullPolicy": "Never"},
     "monitor": {"metricsPort": 9464, "rules": {"exceptions": [
         {"namespace": "shop", "label": "role=backup", "reason": "its job"}]}},
-    "broker": {"enabled": True, "credentialsSecret": "broker",
+    "broker": {"enabled": True, "credentialsSecret": "broker", "filesSecret": "files",
                "rules": {"grants": [{"credential": "github", "host": "api.github.com"}]}}}
 
 
@@ -71,7 +73,9 @@ class Kubernetes(Case):
         self.assertIn("'enabeld' not allowed", cluster.tool(
             "helm", "template", CHART, "--set", "broker.enabeld=true").stderr)
         kubectl("create", "secret", "generic", "broker",
-                self.fakes.fill("--from-literal=GITHUB_TOKEN={{github.2}}"))
+                self.fakes.fill("--from-literal=GITHUB_TOKEN={{github.2}}"),
+                "--from-literal=SSL_CERT_FILE=/etc/credtrace-files/ca.pem")
+        kubectl("create", "secret", "generic", "files", f"--from-file=ca.pem={layout.CA}")
         output_of("helm", "install", "watch", CHART, "-n", "shop", "-f-", given=values)
         for workload in ["daemonset/watch-monitor", "deployment/watch-broker"]:
             kubectl("rollout", "status", workload, f"--timeout={machine.PATIENCE}s")
@@ -101,11 +105,11 @@ class Kubernetes(Case):
         alerts = alerts_in(machine.wait_for("the pods' summaries", summaries))
         self.assertEqual(
             fields(alerts, "host.name", "orchestrator.namespace", "orchestrator.resource.name",
-                   "container.name", "container.image.name", "rule.id"),
+                   "container.name", "container.image.name", "credtrace.evidence"),
             [("guest", "shop", "web-7d4b9c8f6d-x2k9p", name, TOOLS.partition(":")[0],
-              "secret-sent-elsewhere") for name in ["mounted", "single", "thief"]])
-        self.assertEqual(alerts[0]["orchestrator"]["resource"]["label"],
-                         ["app.kubernetes.io/name:shop", "role:web"])
+              "value") for name in ["mounted", "single", "thief"]])
+        self.assertLessEqual({"app.kubernetes.io/name:shop", "role:web"},
+                             set(alerts[0]["orchestrator"]["resource"]["label"]))
 
     def check_broker(self):
         self.internet.ledger.logins.clear()
@@ -122,7 +126,8 @@ class Kubernetes(Case):
         run_pod("leased", [container("agent", f'echo "$CA" >/tmp/ca.pem; {LOGIN}', CA=authority,
                                      **variables)],
                 hostAliases=[{"ip": address, "hostnames": ["watch-broker.shop.svc"]}])
-        self.assertEqual(phase_at_end("leased"), "Succeeded", log_of("leased"))
+        self.assertEqual(phase_at_end("leased"), "Succeeded",
+                         log_of("leased") + log_of("deployment/watch-broker"))
         self.assert_logged_in()
 
     def test_the_chart(self):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import pool, scoreboard
 
-from . import kernels
+from . import arm64, kernels
 from .boot import Report
 
 CONSOLE_TAIL = 60  # lines
@@ -22,6 +22,8 @@ def parse_arguments() -> argparse.Namespace:
         description="Boots Debian's kernels in qemu, and runs core scenarios on each.",
         epilog="exit status: 0 if all passed, 1 if any failed, 77 if a kernel is not to be had")
     parser.add_argument("--kernel", choices=list(kernels.PACKAGES), help="default: each of them")
+    parser.add_argument("--arch", choices=["amd64", "arm64"], default="amd64",
+                        help="arm64 is cross-compiled, and runs the preload sensor too")
     parser.add_argument("--program", type=Path, metavar="FILE",
                         help="a built credtrace; default: build one")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -48,20 +50,28 @@ def passed(series: str, guest: subprocess.Popen[bytes], build: Path) -> bool:
 def main() -> int:
     arguments = parse_arguments()
     if platform.machine() != "x86_64":
-        print("SKIPPED: the guests run this machine's programs, and are x86-64")
+        print("SKIPPED: the guests are built on x86-64")
         return 77
     if not os.access("/dev/net/tun", os.W_OK):
         print("SKIPPED: a guest's network needs /dev/net/tun; try sudo")
         return 77
     try:
-        program = pool.find_program(arguments.program, arguments.build)
-        fetched = {series: kernels.fetch(series, arguments.build / "kernels")
+        if arguments.arch == "arm64":
+            arguments.build /= "arm64"
+            apt = arm64.apt_options(arguments.build / "apt")
+            root = arm64.make_root(arguments.build / "apt")
+            program = arguments.program or arm64.build(root, arguments.build / "build")
+        else:
+            apt, root = [], Path("/")
+            program = pool.find_program(arguments.program, arguments.build)
+        fetched = {series: kernels.fetch(series, arguments.build / "kernels", apt)
                    for series in ([arguments.kernel] if arguments.kernel else kernels.PACKAGES)}
     except (pool.LabError, subprocess.CalledProcessError) as error:
         print(f"tests/guest/run: {error}", file=sys.stderr)
         return 2
 
-    guests = {series: pool.start_isolated([], "guest.boot", folder, program)
+    guests = {series: pool.start_isolated([], "guest.boot", arguments.arch, root, folder,
+                                          program.resolve())
               for series, folder in fetched.items() if folder}
     try:
         verdicts = [passed(series, guest, arguments.build) for series, guest in guests.items()]

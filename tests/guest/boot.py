@@ -12,29 +12,37 @@ from pathlib import Path
 from harness import judge, layout, world
 from harness.result import Job, Result
 from harness.servers.internet import Internet
-from harness.trial import RECORDS, Record, Trial
+from harness.trial import Record, Trial
 
 from . import image, plan
 
 PATIENCE = 900  # seconds: verifiers are slow under emulation
 KERNEL = layout.LAB / "kernel"
+SYSTEM = layout.LAB / "system"
+# Each has the command, and the console's name.
+MACHINES = {
+    "amd64": (["qemu-system-x86_64", "-cpu", "max"], "ttyS0"),
+    "arm64": (["qemu-system-aarch64", "-machine", "virt", "-cpu", "neoverse-n1"], "ttyAMA0"),
+}
 
 
 @dataclass
 class Report:
     release: str = ""
     console: str = ""
+    records: str = ""
     monitor_status: int | None = None
     results: list[Result] = field(default_factory=list)
 
 
-def start_qemu(initramfs: Path) -> subprocess.Popen[str]:
+def start_qemu(arch: str, initramfs: Path) -> subprocess.Popen[str]:
+    command, console = MACHINES[arch]
     return subprocess.Popen(
-        ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-nodefaults",
-         "-display", "none", "-no-reboot", "-serial", "stdio", "-serial", f"file:{RECORDS}",
-         "-nic", "tap,ifname=lab,script=no,downscript=no,model=virtio-net-pci",
+        [*command, "-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-no-reboot",
+         "-serial", "stdio", "-netdev", "tap,id=lab,ifname=lab,script=no,downscript=no",
+         "-device", "virtio-net-pci,netdev=lab,romfile=",
          "-kernel", str(KERNEL / "vmlinuz"), "-initrd", str(initramfs),
-         "-append", "console=ttyS0 quiet panic=-1 mitigations=off"],
+         "-append", f"console={console} quiet panic=-1 mitigations=off"],
         stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, errors="replace", bufsize=1)
 
 
@@ -46,8 +54,11 @@ def follow(qemu: subprocess.Popen[str], internet: Internet, steps: list[plan.Ste
     internet.ledger.fakes = steps[0].fakes
     started = time.monotonic()
     for line in qemu.stdout:
-        report.console += line
         word, _, rest = line.strip().partition(" ")
+        if word == "@record":
+            report.records += rest + "\n"
+            continue
+        report.console += line
         if word == "@kernel":
             report.release = rest
         elif word == "@monitor":
@@ -61,8 +72,9 @@ def follow(qemu: subprocess.Popen[str], internet: Internet, steps: list[plan.Ste
     return finished
 
 
-def judge_step(step: plan.Step, trial: Trial, records: list[Record]) -> Result:
+def judge_step(step: plan.Step, trial: Trial, text: str) -> Result:
     result = Result(Job(step.scenario, step.how))
+    records: list[Record] = [json.loads(line) for line in text.splitlines()]
     # A container's id may be shortened, and a unit's may keep its suffix.
     trial.records = [record for record in records
                      if step.sandbox[:12] in record["credtrace"].get("sandbox", "")]
@@ -73,17 +85,19 @@ def judge_step(step: plan.Step, trial: Trial, records: list[Record]) -> Result:
     else:
         (judge.judge_leak if step.scenario.is_leak else judge.judge_ordinary)(result, trial)
     result.problems += [f"credtrace wrote {name} to its records"
-                        for name in judge.secrets_in(RECORDS.read_bytes(), trial)]
+                        for name in judge.secrets_in(text.encode(), trial)]
     return result
 
 
-def main(kernel: str, program: str) -> None:
-    steps = plan.steps()
-    world.build_files({KERNEL: Path(kernel), layout.PRODUCT: Path(program).parent})
+def main(arch: str, system: str, kernel: str, program: str) -> None:
+    steps = plan.steps(with_preload=arch != "amd64")
+    world.build_files({KERNEL: Path(kernel), layout.PRODUCT: Path(program).parent}
+                      | ({} if system == "/" else {SYSTEM: Path(system)}))
     world.build_internet("tuntap add lab mode tap")
     internet = Internet()
-    qemu = start_qemu(image.build(layout.OUT / "root", layout.PRODUCT / Path(program).name,
-                                  KERNEL / "modules", steps))
+    qemu = start_qemu(arch, image.build(layout.OUT / "root", layout.PRODUCT / Path(program).name,
+                                        KERNEL / "modules", steps,
+                                        SYSTEM if SYSTEM.exists() else Path("/")))
     deadline = threading.Timer(PATIENCE, qemu.kill)
     deadline.daemon = True
     deadline.start()
@@ -91,9 +105,8 @@ def main(kernel: str, program: str) -> None:
     report = Report()
     finished = follow(qemu, internet, steps, report)
     qemu.wait()
-    records = [json.loads(line) for line in RECORDS.read_bytes().splitlines()]
     for step, (trial, seconds) in zip(steps, finished):
-        report.results.append(judge_step(step, trial, records))
+        report.results.append(judge_step(step, trial, report.records))
         report.results[-1].seconds = seconds
     report.results += [Result(Job(step.scenario, step.how), problems=["the guest never ran it"])
                        for step in steps[len(finished):]]

@@ -12,7 +12,8 @@ from harness.servers import hosts
 from . import plan
 
 INIT = (Path(__file__).parent / "init").read_text()
-TOOL_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+TOOL_FOLDERS = ["usr/bin", "bin", "usr/sbin", "sbin"]
+LIBRARY_FOLDERS = ["lib/*-linux-gnu", "usr/lib/*-linux-gnu"]
 
 
 def write(root: Path, path: Path | str, text: str, mode: int = 0o644) -> None:
@@ -22,19 +23,35 @@ def write(root: Path, path: Path | str, text: str, mode: int = 0o644) -> None:
     target.chmod(mode)
 
 
-def add_program(root: Path, source: Path | str, name: str) -> None:
-    shutil.copy(source, root / "usr/bin" / name)
-    listing = subprocess.run(["ldd", source], capture_output=True, text=True, check=False).stdout
-    for library in re.findall(r"(/\S+) \(0x", listing):
-        target = root / library.lstrip("/")
+def find_in(system: Path, folders: list[str], name: str) -> Path:
+    """The path at which a system's root has a file."""
+    return next(Path("/", path.relative_to(system)) for folder in folders
+                for path in system.glob(f"{folder}/{name}") if path.exists())
+
+
+def add_libraries(root: Path, binary: Path, system: Path) -> None:
+    """ldd would run the program, which may be for another processor."""
+    listing = subprocess.check_output(["readelf", "--wide", "--dynamic", "--segments", binary],
+                                      text=True)
+    paths = [Path(loader) for loader in re.findall(r"interpreter: (\S+)\]", listing)]
+    paths += [find_in(system, LIBRARY_FOLDERS, name)
+              for name in re.findall(r"Shared library: \[(\S+)\]", listing)]
+    for path in paths:
+        target = root / path.relative_to("/")
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(library, target)
+            shutil.copy(system / path.relative_to("/"), target)
+            add_libraries(root, target, system)
+
+
+def add_tool(root: Path, name: str, system: Path = Path("/")) -> None:
+    shutil.copy(system / find_in(system, TOOL_FOLDERS, name).relative_to("/"), root / "usr/bin" / name)
+    add_libraries(root, root / "usr/bin" / name, system)
 
 
 def add_step(root: Path, step: plan.Step) -> None:
     """The step's folder holds its home and its /tmp, which init moves into place."""
-    folder = root / "steps" / step.scenario.name
+    folder = root / "steps" / step.name
     for place in [layout.PROJECT, Path("/tmp")]:
         (folder / place.relative_to("/")).mkdir(parents=True)
     for name, template in step.scenario.files.items():
@@ -48,15 +65,20 @@ def add_step(root: Path, step: plan.Step) -> None:
     write(folder, "/run.sh", sandbox.GUARD + step.scenario.run)
 
 
-def build(root: Path, program: Path, modules: Path, steps: list[plan.Step]) -> Path:
-    for folder in ["usr/bin", "usr/lib", "dev", "proc", "sys", "home", "mnt", "out",
+def build(root: Path, program: Path, modules: Path, steps: list[plan.Step], system: Path) -> Path:
+    """system is the root that has the guest's tools and libraries."""
+    for folder in ["usr/bin", "usr/lib", "lib64", "dev", "proc", "sys", "home", "mnt", "out",
                    layout.LAB.relative_to("/")]:
         (root / folder).mkdir(parents=True)
     for folder in ["bin", "lib"]:
         (root / folder).symlink_to(f"usr/{folder}")
     for tool in ["busybox", "setpriv", *plan.TOOLS]:
-        add_program(root, shutil.which(tool, path=TOOL_PATH) or tool, tool)
-    add_program(root, program, "credtrace")
+        add_tool(root, tool, system)
+    shutil.copy(program, root / "usr/bin/credtrace")
+    add_libraries(root, program, system)
+    if any(step.how == "preload" for step in steps):
+        for name in ["credtrace-launch", "libcredtrace-preload.so"]:
+            shutil.copy(program.with_name(name), root / "usr/bin")
     shutil.copytree(modules, root / "modules")
 
     write(root, "/init", INIT, 0o755)
@@ -66,7 +88,7 @@ def build(root: Path, program: Path, modules: Path, steps: list[plan.Step]) -> P
     write(root, "/etc/lab.conf", f"user={layout.UID}\naddresses='{hosts.SANDBOX}/25 "
           f"{hosts.SANDBOX6}/64'\ngateways='{hosts.GATEWAY} {hosts.GATEWAY6}'\n")
     write(root, "/etc/lab.plan", "".join(
-        f"{step.how} {step.scenario.name} {step.sandbox}\n" for step in steps))
+        f"{step.how} {step.name} {step.sandbox}\n" for step in steps))
     for step in steps:
         add_step(root, step)
 

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 PACKAGES = {
-    "6.1": r"^linux-image-6\.1\.0-[0-9]+-cloud-amd64$",
-    "6.12": r"^linux-image-6\.12\.[0-9]+\+deb1[23]-cloud-amd64$",
+    "6.1": r"^linux-image-6\.1\.0-[0-9]+-cloud-(amd|arm)64$",
+    "6.12": r"^linux-image-6\.12\.[0-9]+\+deb1[23]-cloud-(amd|arm)64$",
 }
 MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag", "loop", "btrfs", "overlay",
            "veth", "nft_tproxy"]
@@ -20,8 +20,8 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def newest_package(series: str) -> str | None:
-    names = [name for name in output("apt-cache", "pkgnames", "linux-image-").split()
+def newest_package(series: str, apt: list[str]) -> str | None:
+    names = [name for name in output("apt-cache", *apt, "pkgnames", "linux-image-").split()
              if re.match(PACKAGES[series], name)]
     return max(names, key=lambda name: [int(n) for n in re.findall(r"\d+", name)], default=None)
 
@@ -43,9 +43,9 @@ def load_order(tree: Path, names: list[str]) -> list[Path]:
     return order
 
 
-def unpack(package: str, scratch: Path) -> Path:
+def unpack(package: str, scratch: Path, apt: list[str]) -> Path:
     # Root would download as the user _apt, who cannot write here.
-    subprocess.run(["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", package],
+    subprocess.run(["apt-get", "-qq", "-o", "APT::Sandbox::User=root", *apt, "download", package],
                    cwd=scratch, check=True)
     tree, kept = scratch / "tree", scratch / "kept"
     output("dpkg-deb", "--extract", next(scratch.glob("*.deb")), tree)
@@ -57,18 +57,18 @@ def unpack(package: str, scratch: Path) -> Path:
     return kept
 
 
-def fetch(series: str, cache: Path) -> Path | None:
-    """A folder with vmlinuz and modules/, or None if apt offers no such kernel."""
+def fetch(series: str, cache: Path, apt: list[str]) -> Path | None:
+    """A folder with vmlinuz and modules/, or None if apt, with those options, has no such kernel."""
     folder = cache / "+".join([series, *MODULES])
     if not folder.exists():
         if not shutil.which("apt-get"):
             return None
         if os.geteuid() == 0:  # a mirror drops old kernels, so a stale list leads nowhere
-            subprocess.run(["apt-get", "-qq", "update"], check=False)
-        package = newest_package(series)
+            subprocess.run(["apt-get", "-qq", *apt, "update"], check=False)
+        package = newest_package(series, apt)
         if not package:
             return None
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            unpack(package, Path(scratch)).rename(folder)
+            unpack(package, Path(scratch), apt).rename(folder)
     return folder

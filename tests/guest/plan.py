@@ -23,13 +23,19 @@ TOOLS = ["base64", "bash", "cat", "cp", "curl", "getent", "gzip", "nc", "openssl
 @dataclass
 class Step:
     scenario: scenario.Scenario
-    how: str  # "unit", "container", "enforce" or "broker": a function of the guest's init
+    how: str  # "unit", "container", "enforce", "broker" or "preload": a function of the guest's init
     sandbox: str  # the id that credtrace must derive from its cgroup
     fakes: Fakes = field(default_factory=Fakes)
 
+    @property
+    def name(self) -> str:
+        return f"{self.how}-{self.scenario.name}"
 
-def steps() -> list[Step]:
+
+def steps(with_preload: bool) -> list[Step]:
     return [
+        *(Step(chosen, "preload", secrets.token_hex(6))
+          for chosen in (scenario.select(UNDER_MONITOR) if with_preload else [])),
         *(Step(chosen, "enforce", chosen.name) for chosen in scenario.select(ENFORCED)),
         *(Step(chosen, "broker", chosen.name) for chosen in scenario.load(BROKERED)),
         *(Step(chosen, "unit", chosen.name) for chosen in scenario.select(UNDER_MONITOR)),

@@ -26,6 +26,7 @@ broker:
   args: []  # more options for 'credtrace broker'
   port: 3128
   credentialsSecret: ""  # a Secret whose keys become the broker's variables
+  filesSecret: ""  # a Secret whose keys become files in /etc/credtrace-files, for sources and CAs
   stateClaim: ""  # a PersistentVolumeClaim for the CA and the leases, which otherwise end with the pod
   resources:
     requests: {cpu: 50m, memory: 64Mi}

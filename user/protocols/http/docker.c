@@ -74,6 +74,13 @@ static struct slice route_of(struct slice target)
     return is_version ? rest : path;
 }
 
+/* The gRPC services of containerd, BuildKit and Kubernetes' runtime interface. */
+static bool is_grpc_service(struct slice name)
+{
+    return slice_starts(name, "containerd.services.") || slice_starts(name, "moby.buildkit.") ||
+           slice_starts(name, "runtime.v1.");
+}
+
 bool docker_is_request(const struct http_head *head)
 {
     struct slice route = route_of(head->target), first = slice_cut(&route, '/');
@@ -81,7 +88,7 @@ bool docker_is_request(const struct http_head *head)
         if (slice_is(first, collections[i]))
             return true;
     }
-    return false;
+    return is_grpc_service(first);
 }
 
 bool docker_is_login(const struct http_head *head)
@@ -259,7 +266,7 @@ enum docker_call docker_classify(const char *method, const char *path, struct sl
         return DOCKER_CONTAINER;
     if (is_reading || slice_is(name, "prune"))
         return DOCKER_LOCAL;
-    if (slice_is_any(collection, "build|grpc|session"))
+    if (slice_is_any(collection, "build|grpc|session") || is_grpc_service(collection))
         return slice_is(collection, "session") ? DOCKER_BUILD_INPUT : DOCKER_BUILD;
     bool is_local = slice_is_any(collection, "auth|commit|images|networks|volumes") &&
                     !slice_is(slice_tail(route, strlen("push")), "push");

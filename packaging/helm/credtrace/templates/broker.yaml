@@ -63,7 +63,14 @@ spec:
             - {name: rules, mountPath: /etc/credtrace, readOnly: true}
             - {name: state, mountPath: /var/lib/credtrace}
             - {name: run, mountPath: /run}
+            {{- if $broker.filesSecret }}
+            - {name: files, mountPath: /etc/credtrace-files, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $broker.filesSecret }}
+        - name: files
+          secret: {secretName: {{ . | quote }}, defaultMode: 0400}
+        {{- end }}
         - name: rules
           configMap: {name: {{ include "credtrace.name" $part }}}
         - name: state
