@@ -7,7 +7,10 @@
 #include <linux/bpf.h>
 #include <stddef.h>
 
+/* From libbpf 1.4 this header declares bpf_rdonly_cast() in a way that kfuncs.bpf.c must avoid. */
+#define bpf_rdonly_cast libbpf_rdonly_cast
 #include <bpf/bpf_core_read.h>
+#undef bpf_rdonly_cast
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 

@@ -1,5 +1,5 @@
 /*
- * Marks the kernel's own functions (kfuncs) as such for the linker. libbpf 1.1 fails to link two
+ * Marks the kernel's own functions (kfuncs) as such for the linker. libbpf fails to link two
  * files that both declare one with __ksym. So kernel.h declares them without it, for every file to
  * call, and only this file adds the attribute. The build links it first.
  */

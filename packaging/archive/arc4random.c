@@ -7,7 +7,7 @@ uint32_t arc4random(void)
     return randombytes_random();
 }
 
-void arc4random_buf(void *buffer, size_t size)
+void arc4random_buf(void *buf, size_t size)
 {
-    randombytes_buf(buffer, size);
+    randombytes_buf(buf, size);
 }

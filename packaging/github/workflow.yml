@@ -1,7 +1,7 @@
-# Copy to .github/workflows/. Checked with actionlint; not tried on a hosted runner.
+# Watches a job without the action, and keeps its trace. Copy it to .github/workflows/.
+# Checked with actionlint; not tried on a hosted runner.
 #
-# The repository variables CREDTRACE_DEB_URL and CREDTRACE_DEB_SHA256 name a package that
-# scripts/build-deb made on the runner's distribution.
+# The repository variables CREDTRACE_URL and CREDTRACE_SHA256 name a release's archive.
 name: build
 on: [push, pull_request]
 
@@ -14,13 +14,12 @@ jobs:
     steps:
       - name: Install credtrace
         env:
-          URL: ${{ vars.CREDTRACE_DEB_URL }}
-          SHA256: ${{ vars.CREDTRACE_DEB_SHA256 }}
+          URL: ${{ vars.CREDTRACE_URL }}
+          SHA256: ${{ vars.CREDTRACE_SHA256 }}
         run: |
-          curl --fail --silent --show-error --location --output "$RUNNER_TEMP/credtrace.deb" "$URL"
-          echo "$SHA256  $RUNNER_TEMP/credtrace.deb" | sha256sum --check
-          sudo systemctl mask credtrace.service # the job gets a monitor of its own
-          sudo apt-get install --yes "$RUNNER_TEMP/credtrace.deb"
+          curl --fail --silent --show-error --location --output "$RUNNER_TEMP/credtrace.tgz" "$URL"
+          echo "$SHA256  $RUNNER_TEMP/credtrace.tgz" | sha256sum --check
+          sudo tar -xzf "$RUNNER_TEMP/credtrace.tgz" --strip-components=1 -C /usr/local
 
       # The parent of a step's shell is the runner, which starts every later step.
       - name: Start watching

@@ -19,7 +19,8 @@ CONTAINERD = """version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "registry.lab.test/lab/pause:1"
 cni.bin_dir = "/usr/lib/cni"
-containerd.runtimes.runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = true}}
+containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
+containerd.runtimes.runc.options.SystemdCgroup = true
 """
 NETWORK = {"cniVersion": "1.0.0", "name": "pods", "plugins": [{
     "type": "bridge", "bridge": "pods", "isDefaultGateway": True, "ipMasq": True,
@@ -69,7 +70,8 @@ def start_control_plane() -> list[subprocess.Popen[bytes]]:
         "--service-account-key-file=server.pem", "--service-account-signing-key-file=server.pem",
         "--service-account-issuer=https://kubernetes.default.svc",
         "--kubelet-preferred-address-types=InternalIP")]
-    machine.wait_for("the API server", lambda: not tool("kubectl", "get", "--raw=/readyz").returncode)
+    machine.wait_for("the API server",
+                     lambda: not tool("kubectl", "get", "--raw=/readyz").returncode)
     shared = [f"--kubeconfig={KUBECONFIG}", "--leader-elect=false", "--secure-port=0"]
     return [*processes, spawn("kube-scheduler", *shared),
             spawn("kube-controller-manager", *shared, "--node-monitor-grace-period=10m")]

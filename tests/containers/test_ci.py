@@ -30,12 +30,13 @@ class GitHub(Case):
     def run_job(self, command):
         machine.put("/usr/local/lib/actions/acme/boxed@v1/action.yml", json.dumps({"runs": {
             "using": "docker", "image": f"docker://{TOOLS}", "args": ["sh", "-c", command]}}))
-        machine.put("/srv/out/job.json", self.fakes.fill(json.dumps(
-            {"token": "{{github}}", "runtime_token": "{{ci_jwt}}", "server": "https://github.com"})))
-        machine.put("/srv/out/workflow.yml", self.fakes.fill(json.dumps({"jobs": {"build": {"steps": [
-            {"uses": "acme/credtrace@v1",
-             "with": {"archive": archive()[0], "fail-on": "high,inconclusive"}},
-            {"uses": "acme/boxed@v1", "env": {"GITHUB_TOKEN": "{{github}}"}}]}}})))
+        job = {"token": "{{github}}", "runtime_token": "{{ci_jwt}}", "server": "https://github.com"}
+        steps = [{"uses": "acme/credtrace@v1",
+                  "with": {"archive": archive()[0], "fail-on": "high,inconclusive"}},
+                 {"uses": "acme/boxed@v1", "env": {"GITHUB_TOKEN": "{{github}}"}}]
+        machine.put("/srv/out/job.json", self.fakes.fill(json.dumps(job)))
+        machine.put("/srv/out/workflow.yml",
+                    self.fakes.fill(json.dumps({"jobs": {"build": {"steps": steps}}})))
         status, log = machine.attempt(f"""rm -rf /home/dev/work
             {AS_USER} /srv/actions-runner /srv/out/job.json /srv/out/workflow.yml""")
         return status, log, machine.run("cat /home/dev/work/_temp/summary.md")

@@ -22,15 +22,16 @@ class Enforcement(Case):
         self.addCleanup(machine.run, "docker network rm pool")
 
     def reached_by(self, name, app):
-        return self.sh(f"""docker run --rm --cgroup-parent pool.slice --network pool --name {name} \\
-            --label app={app} {TOOLS} sh -c '{VISIT}'""").split()
+        return self.sh(f"""docker run --rm --cgroup-parent pool.slice --network pool \\
+            --name {name} --label app={app} {TOOLS} sh -c '{VISIT}'""").split()
 
     def test_each_container_has_its_own_allowlist(self):
         self.start_monitor("--enforce --cgroup /sys/fs/cgroup/pool.slice", RULES)
         self.assertEqual(self.reached_by("shop", "shop"), ["cdn.example.test", "allowed.test"])
         self.assertEqual(self.reached_by("by-address", "x"), [hosts.COLLECTOR, "cdn.example.test"])
+        alerts = alerts_in(self.stop_monitor())
         self.assertEqual(
-            fields(alerts_in(self.stop_monitor()), "container.name", "credtrace.blocked", "message"),
+            fields(alerts, "container.name", "credtrace.blocked", "message"),
             [("by-address", True, "enforcement stopped traffic (allowed.test)"),
              ("shop", True, f"enforcement stopped traffic ({hosts.COLLECTOR}:443)")])
 
@@ -38,7 +39,8 @@ class Enforcement(Case):
         self.start_monitor("--enforce --dry-run", RULES)
         self.assertEqual(self.reached_by("shop", "shop"),
                          [hosts.COLLECTOR, "cdn.example.test", "allowed.test"])
-        self.sh(f'docker run --rm --name thief -e GITHUB_TOKEN={{{{github}}}} {TOOLS} sh -c "$LEAK"')
+        self.sh(f'docker run --rm --name thief -e GITHUB_TOKEN={{{{github}}}} {TOOLS} '
+                'sh -c "$LEAK"')
         alerts = [alert for alert in alerts_in(self.stop_monitor()) if "container" in alert]
         self.assertEqual(self.arrived(), ["github"])
         self.assertEqual(fields(alerts, "credtrace.blocked", "credtrace.would_block"),

@@ -18,10 +18,11 @@ class Engines(Case):
     def test_docker_leak_is_named_and_a_login_beside_it_is_quiet(self):
         self.start_monitor()
         self.sh(f"""docker network create shop
-            docker run -d --name neighbour --network shop -e GITHUB_TOKEN={{{{github.2}}}} {TOOLS} \\
-                sh -c "$LOGIN >/dev/null && sleep 2"
+            docker run -d --name neighbour --network shop -e GITHUB_TOKEN={{{{github.2}}}} \\
+                {TOOLS} sh -c "$LOGIN >/dev/null && sleep 2"
             docker run --rm --name thief --label app=shop --label note={{{{password}}}} \\
-                -e DB_PASSWORD={{{{password}}}} -e GITHUB_TOKEN={{{{github}}}} {TOOLS} sh -c "$LEAK"
+                -e DB_PASSWORD={{{{password}}}} -e GITHUB_TOKEN={{{{github}}}} \\
+                {TOOLS} sh -c "$LEAK"
             test "$(docker wait neighbour)" = 0; docker rm neighbour; docker network rm shop""")
         records = self.stop_monitor()
         self.assert_logged_in()
@@ -33,7 +34,8 @@ class Engines(Case):
         self.assertEqual(fields([alert], "rule.id", "credtrace.tls", "destination.domain"),
                          [("secret-sent-elsewhere", "read", "collector.test")])
         # The neighbour's token is at home only because Docker's own resolver has named the address.
-        self.assertIn(("neighbour", "clean"), fields(records, "container.name", "credtrace.verdict"))
+        self.assertIn(("neighbour", "clean"),
+                      fields(records, "container.name", "credtrace.verdict"))
         replayed = self.parse(machine.run(f"credtrace replay --json - {TRACE} 2>/dev/null || true"))
         self.assertEqual(alerts_in(replayed), [alert])
         self.assertIn(f"container thief ({TOOLS})", machine.run("cat /srv/out/log"))

@@ -35,7 +35,8 @@ class Image(Case):
         records = self.parse(machine.run("docker logs monitor 2>/dev/null"))
         self.assertEqual(fields(alerts_in(records), "host.name", "container.name", "credtrace.tls"),
                          [("guest", "thief", "read")])
-        self.assertIn(("neighbour", "clean"), fields(records, "container.name", "credtrace.verdict"))
+        self.assertIn(("neighbour", "clean"),
+                      fields(records, "container.name", "credtrace.verdict"))
 
     def test_a_missing_option_is_named(self):
         for options, advice in [("", "--pid=host"), ("--pid host --privileged", "/sys/fs/cgroup")]:

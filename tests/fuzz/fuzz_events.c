@@ -79,6 +79,7 @@ REPLACE(int, sensor_open_file, (void *sensor, pid_t pid, const char *path, const
     { return open_made_up(path); }
 REPLACE(int, untrusted_reopen, (int fd)) { return dup(fd); }
 REPLACE(int, untrusted_open_entry, (pid_t pid, const char *path)) { return -ENOENT; }
+REPLACE(int, untrusted_open_host_entry, (const char *path)) { return -ENOENT; }
 REPLACE(char *, untrusted_resolved_path, (int fd)) { return NULL; }
 REPLACE(int, user_files_open, (uint64_t user, const char *path)) { return -ENOENT; }
 REPLACE(int, proc_read, (pid_t pid, const char *file, void *out, size_t limit)) { return -ESRCH; }

@@ -42,7 +42,8 @@ def make_root(cache: Path) -> Path:
         return root
     with tempfile.TemporaryDirectory(dir=cache) as downloads:
         subprocess.run(["apt-get", "-qq", *apt, f"-oDir::Cache::archives={downloads}", "install",
-                        "--download-only", "--no-install-recommends", *packages.split()], check=True)
+                        "--download-only", "--no-install-recommends", *packages.split()],
+                       check=True)
         for package in Path(downloads).glob("*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
     for link in root.rglob("*"):
@@ -51,7 +52,8 @@ def make_root(cache: Path) -> Path:
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
     if not (root / "bin/nc").exists():
         (root / "bin").mkdir(exist_ok=True)
-        (root / "bin/nc").symlink_to(os.path.relpath(next(root.rglob("bin/nc.openbsd")), root / "bin"))
+        netcat = next(root.rglob("bin/nc.openbsd"))
+        (root / "bin/nc").symlink_to(os.path.relpath(netcat, root / "bin"))
     stamp.write_text(packages)
     return root
 
@@ -59,13 +61,15 @@ def make_root(cache: Path) -> Path:
 def build(root: Path, folder: Path) -> Path:
     variables = os.environ | {
         "PKG_CONFIG_SYSROOT_DIR": str(root),
-        "PKG_CONFIG_LIBDIR": f"{root}/usr/lib/aarch64-linux-gnu/pkgconfig:{root}/usr/share/pkgconfig"}
+        "PKG_CONFIG_LIBDIR": f"{root}/usr/lib/aarch64-linux-gnu/pkgconfig:"
+                             f"{root}/usr/share/pkgconfig"}
     for command in (["cmake", "-S", TREE, "-B", folder, "-GNinja", "-DCREDTRACE_WERROR=ON",
                      "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
                      "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc", f"-DCMAKE_SYSROOT={root}",
                      "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER", "-DCMAKE_SKIP_RPATH=ON"],
                     ["cmake", "--build", folder]):
-        done = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True, check=False)
+        done = subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True,
+                              check=False)
         if done.returncode:
             raise pool.LabError(f"the build for arm64 failed:\n{done.stdout}")
     return folder / "credtrace"

@@ -45,7 +45,8 @@ def add_libraries(root: Path, binary: Path, system: Path) -> None:
 
 
 def add_tool(root: Path, name: str, system: Path = Path("/")) -> None:
-    shutil.copy(system / find_in(system, TOOL_FOLDERS, name).relative_to("/"), root / "usr/bin" / name)
+    source = system / find_in(system, TOOL_FOLDERS, name).relative_to("/")
+    shutil.copy(source, root / "usr/bin" / name)
     add_libraries(root, root / "usr/bin" / name, system)
 
 

@@ -58,7 +58,7 @@ def unpack(package: str, scratch: Path, apt: list[str]) -> Path:
 
 
 def fetch(series: str, cache: Path, apt: list[str]) -> Path | None:
-    """A folder with vmlinuz and modules/, or None if apt, with those options, has no such kernel."""
+    """A folder with vmlinuz and modules/, or None if apt, with these options, offers none."""
     folder = cache / "+".join([series, *MODULES])
     if not folder.exists():
         if not shutil.which("apt-get"):

@@ -23,7 +23,7 @@ TOOLS = ["base64", "bash", "cat", "cp", "curl", "getent", "gzip", "nc", "openssl
 @dataclass
 class Step:
     scenario: scenario.Scenario
-    how: str  # "unit", "container", "enforce", "broker" or "preload": a function of the guest's init
+    how: str  # "unit", "container", "enforce", "broker" or "preload": a function in init
     sandbox: str  # the id that credtrace must derive from its cgroup
     fakes: Fakes = field(default_factory=Fakes)
 

@@ -7,7 +7,7 @@ import ipaddress
 import os
 
 from support import Case, read_records
-from traces import VERSION_1
+from traces import VERSION_1, Trace
 
 
 def leaves(value, name=""):
@@ -23,9 +23,18 @@ class EcsTest(Case):
         with open(os.environ["ECS_FIELDS"], newline="") as listing:
             fields = {row["Field"]: row for row in csv.DictReader(listing)}
         self.credtrace("replay", VERSION_1, "--json", self.json, "--events")
+        records = read_records(self.json)
+        trace = Trace()
+        trace.add("container", id="aa", runtime="containerd", name="web", image="web:1@sha256:bb",
+                  labels=["a.b=c"], pod="web-0", pod_id="cc", namespace="shop", pod_labels=["d=e"],
+                  is_sandbox=True)
+        trace.leak()
+        self.credtrace("replay", trace.save(self.home / "pod.trace"), "--json", self.json)
+        [alert, *_] = read_records(self.json)
+        self.assertEqual(alert["container"].pop("labels"), {"a_b": "c"})
 
         seen = set()
-        for record in read_records(self.json):
+        for record in [*records, alert]:
             del record["credtrace"]
             for name, value in leaves(record):
                 seen.add(name)

@@ -39,10 +39,11 @@ bool probe_uprobes(void)
     _cleanup_(buffer_free) struct buffer type = {0};
     if (buffer_read_file(&type, "/sys/bus/event_source/devices/uprobe/type", 64))
         return false;
+    const char *path = "/proc/self/none";
     struct perf_event_attr attributes = {
         .size = sizeof(attributes),
         .type = strtoul(buffer_text(&type), NULL, 10),
-        .uprobe_path = (uintptr_t) "/proc/self/none",
+        .uprobe_path = (uintptr_t)path,
     };
     _cleanup_close_ int fd =
         syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);

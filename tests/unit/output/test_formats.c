@@ -48,7 +48,16 @@ static struct alert hostile_alert(void)
     process = (struct alert_process){{1, 1},        hostile(), hostile(), hostile(),
                                      {args, count}, 0,         hostile()};
 
+    static char *labels[LIST_MAX];
+    static struct container container;
+    char *name = (char *)hostile();
+    for (size_t i = 0; i < count; i++)
+        labels[i] = i % 2 ? (char *)hostile() : (char *)(i % 4 ? "a\"\x1b.b=c" : "a\"\x1b_b=d");
+    struct strings list = {labels, count, 0};
+    container = (struct container){name, name, name, name, list, name, name, name, list, {0}};
+
     struct alert alert = sample_alert;
+    alert.container = count % 3 ? &container : NULL;
     alert.message = hostile();
     alert.proof = hostile();
     alert.sandbox = hostile();

@@ -153,6 +153,9 @@ static void errors_name_the_place_and_the_cause(_unused_ void **state)
         {"'lists': {'host_keys': '_host'}", "cannot start with one"},
         {"'lists': {'random_headers': 'x-id'}", "expected a name and its value's length"},
         {"'lists': {'random_headers': 'x-id:9-8'}", "expected a name and its value's length"},
+        {"'allow': [{'image': 'a'}]", "\"hosts\" is missing"},
+        {"'allow': [{'hosts': 'a.test'}]", "it tests no field"},
+        {"'allow': [{'hosts': 'a.test', 'user': 'root'}]", "cannot select by \"user\""},
         {"'allow': [], 'allow': []", "duplicate key"},
         {"'allow': [,]", "my.json:1:26: not valid JSON"},
     };

@@ -13,7 +13,8 @@ void real_file_free(struct real_file **file);
  * Writes the secret's present value over the one that the file has, and warns if it cannot.
  * Returns false if the secret is not from this file.
  */
-bool real_file_save(struct real_file *file, const struct held_secret *secret);
+bool real_file_save(struct real_file *file, const struct held_secret *secret)
+    __attribute__((nonnull));
 
 typedef void new_value_handler(struct held_secret *secret, const char *value, void *context);
 

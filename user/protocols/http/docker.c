@@ -264,7 +264,7 @@ enum docker_call docker_classify(const char *method, const char *path, struct sl
         *container = name;
     if (slice_is_any(collection, "containers|exec"))
         return DOCKER_CONTAINER;
-    if (is_reading || slice_is(name, "prune"))
+    if (is_reading || (slice_is(name, "prune") && !route.len))
         return DOCKER_LOCAL;
     if (slice_is_any(collection, "build|grpc|session") || is_grpc_service(collection))
         return slice_is(collection, "session") ? DOCKER_BUILD_INPUT : DOCKER_BUILD;

@@ -80,7 +80,8 @@ static void report_password(const struct search *search, struct slice raw)
      * environment holds it percent-encoded.
      */
     struct candidate written;
-    if (value.len<raw.len && * search->found> found && !scan_whole_token(search, value, &written)) {
+    if (value.len < raw.len && found < *search->found &&
+        !scan_whole_token(search, value, &written)) {
         written = (struct candidate){rules_kind(search->rules, "url-password"), value, raw, raw};
         search_report(search, &written);
     }

@@ -51,7 +51,7 @@ static bool loads_alone(struct ebpf *ebpf, const struct bpf_program *chosen)
         if (program != chosen)
             bpf_program__set_autoload(program, false);
     }
-    return !bpf_program__autoload(chosen) || !hooks__load(ebpf->hooks);
+    return !hooks__load(ebpf->hooks);
 }
 
 bool optional_hooks_probe(struct ebpf *ebpf, int (*prepare)(struct ebpf *ebpf, const void *context),

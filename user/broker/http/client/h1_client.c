@@ -119,11 +119,17 @@ static void deny(struct h1_client *client, const struct refusal *refusal)
         .session = session, .route = client->asked, .request = client->parser.reader.message};
     _cleanup_(message_free) struct http_message response = {0};
     refusal_write_response(&denied, refusal, &response);
-    const struct h1_framing framing = {.length = (int64_t)response.body.len, .connection = "close"};
+    /* git logs in only when it is asked to. With curl 8.14 it hangs if it must reconnect to TLS. */
+    const struct h1_parser *parser = &client->parser;
+    bool awaits_login = refusal->status == 407 && !parser->reader.proxy_login &&
+                        parser->keeps_alive && !parser->is_old && parser->stage == H1_COMPLETE;
+    const struct h1_framing framing = {.length = (int64_t)response.body.len,
+                                       .connection = awaits_login ? NULL : "close"};
     h1_write_response(&client->transport->output, &response, &framing);
     if (response_has_body(&denied.request, response.status))
         byte_queue_add(&client->transport->output, slice_of_buffer(&response.body));
-    close_soon(client, ENDING_CLEAN);
+    if (!awaits_login)
+        close_soon(client, ENDING_CLEAN);
 }
 
 static void accept_connect(struct h1_client *client, const struct route *route)
