@@ -27,6 +27,7 @@ enum list_type {
     LIST_OF_PORTS,
 };
 
+/* clang-format off */
 #define RULE_LISTS(X)                                                                \
     /* rules/lists-requests.json */                                                  \
     X(LIST_LOGIN_PORTS, "login_ports", PORTS)                                        \
@@ -110,6 +111,7 @@ enum list_type {
     X(LIST_REDACT_SWITCH_WORDS, "redact_switch_words", WORDS)                        \
     X(LIST_REDACT_KEYWORDS, "redact_keywords", NAMES)                                \
     X(LIST_REDACT_USER_OPTIONS, "redact_user_options", NAMES)
+/* clang-format on */
 
 enum list_id {
 #define LIST_ID(id, name, type) id,

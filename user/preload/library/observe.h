@@ -36,6 +36,8 @@ ssize_t observe_read(int fd, const struct iovec *vector, size_t count, off_t off
 ssize_t observe_receive(int fd, const struct msghdr *received, int flags, ssize_t result);
 /* A file was mapped, or the kernel is copying from a descriptor. */
 void observe_unseen_read(int fd);
+/* The same for mmap(). Code is none of a script's inputs, though V8 maps its own library again. */
+void observe_mapping(int fd, bool is_code);
 int observe_open(const char *path, int flags, int result);
 void observe_link(int from_directory, const char *from, int to_directory, const char *to);
 

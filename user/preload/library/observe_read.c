@@ -110,7 +110,8 @@ static bool is_reply(const struct descriptor *channel)
 }
 
 /* bytes has no vector if the data did not pass through the process's memory. */
-static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghdr *received)
+static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghdr *received,
+                    bool is_code)
 {
     KEEP_ERRNO;
     struct preload_message message = {0};
@@ -126,7 +127,8 @@ static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghd
         __atomic_load_n(ordinary_slot(channel, &tag), __ATOMIC_RELAXED) != tag)
         read_unknown_file(&message, fd, bytes, offset);
     take(&message, &names);
-    observe_input(channel, &names, fd, bytes);
+    if (!is_code)
+        observe_input(channel, &names, fd, bytes);
 
     if (kind_is_network(kind) && bytes.vector && is_reply(channel)) {
         message.type = MESSAGE_REPLY;
@@ -139,7 +141,7 @@ static void on_read(int fd, struct bytes bytes, off_t offset, const struct msghd
 ssize_t observe_read(int fd, const struct iovec *vector, size_t count, off_t offset, ssize_t result)
 {
     if (result > 0 && watching())
-        on_read(fd, (struct bytes){vector, count, 0, result}, offset, NULL);
+        on_read(fd, (struct bytes){vector, count, 0, result}, offset, NULL, false);
     return result;
 }
 
@@ -148,14 +150,20 @@ ssize_t observe_receive(int fd, const struct msghdr *received, int flags, ssize_
     if (result <= 0 || !watching())
         return result;
     struct bytes bytes = {received->msg_iov, received->msg_iovlen, 0, result};
-    on_read(fd, flags & MSG_PEEK ? (struct bytes){0} : bytes, CURRENT_OFFSET, received);
+    on_read(fd, flags & MSG_PEEK ? (struct bytes){0} : bytes, CURRENT_OFFSET, received, false);
     return result;
 }
 
 void observe_unseen_read(int fd)
 {
     if (watching())
-        on_read(fd, (struct bytes){0}, 0, NULL);
+        on_read(fd, (struct bytes){0}, 0, NULL, false);
+}
+
+void observe_mapping(int fd, bool is_code)
+{
+    if (watching())
+        on_read(fd, (struct bytes){0}, 0, NULL, is_code);
 }
 
 static SLOW_PATH void report_open(const char *passed, int result)

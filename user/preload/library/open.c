@@ -70,7 +70,7 @@ WRAP(void *, mmap, void *address, size_t len, int protection, int flags, int fd,
     void *mapped = NEXT(mmap)(address, len, protection, flags, fd, offset);
     if (mapped == MAP_FAILED || flags & MAP_ANONYMOUS)
         return mapped;
-    observe_unseen_read(fd);
+    observe_mapping(fd, protection & PROT_EXEC);
     if (protection & PROT_WRITE && flags & MAP_SHARED)
         observe_unseen_write(fd, len);
     return mapped;
