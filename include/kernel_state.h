@@ -70,7 +70,8 @@ struct kernel_settings {
     u32 parent;     /* WATCH_CHILDREN: the process whose children are watched */
     u16 dry_run;    /* enforcement reports what it would deny, and denies nothing */
     u16 follows_containers; /* a container that starts outside the scope may be the job's */
-    u32 sees_all_packets;   /* hold_client_hello() is on the root cgroup */
+    u16 sees_all_packets;   /* hold_client_hello() is on the root cgroup */
+    u16 watches_parent;     /* the parent is watched too, and its outputs are the sandbox's */
     /* An enum syscall_group for each number. */
     u8 native_calls[CALL_NUMBERS];
     u8 compat_calls[CALL_NUMBERS];

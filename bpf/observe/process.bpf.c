@@ -94,6 +94,14 @@ __noinline int adopt_current(void)
     return 0;
 }
 
+__noinline int adopt_parent(void)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    if (BPF_CORE_READ(task, signal, live.counter) && add_process(task, &(struct tracked_process){}))
+        note_outputs((u64)task);
+    return 0;
+}
+
 __noinline int adopt_container_process(void)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();
@@ -165,8 +173,9 @@ SHARED_INLINE bool begin_program(struct tracked_process *p)
 {
     u64 cgroup = bpf_get_current_cgroup_id();
     bool root = settings.scope == WATCH_CHILDREN ? !p->exec_cgroup : p->exec_cgroup != cgroup;
+    bool has_own_outputs = root && (!settings.watches_parent || p->by_engine);
     /* A shell that enters with `echo 0 >cgroup.procs` was adopted with that file as its output. */
-    if (root || p->entering)
+    if (has_own_outputs || p->entering)
         note_outputs(bpf_get_current_task());
     p->entering = false;
     p->exec_cgroup = cgroup | (settings.scope == WATCH_CHILDREN);

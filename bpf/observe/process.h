@@ -16,11 +16,29 @@ int adopt_current(void);
 /* At the exec of an unwatched process: starts to track it if it is in one of new_containers. */
 int adopt_container_process(void);
 
+/* Starts to track the running process, which is the chosen parent. */
+int adopt_parent(void);
+
+/* Whether the running process is the one whose children are watched. */
+SHARED_INLINE bool is_chosen_parent(void)
+{
+    struct bpf_pidns_info ids;
+    bool forks_own = shared.forking_own && bpf_get_current_pid_tgid() >> 32 == shared.self;
+    return settings.scope == WATCH_CHILDREN && !forks_own &&
+           !bpf_get_ns_current_pid_tgid(settings.pidns_device, settings.pidns_inode, &ids,
+                                        sizeof(ids)) &&
+           ids.tgid == settings.parent;
+}
+
 /* The running process, or NULL if it is not watched. Unwatched tasks pay for this test alone. */
 SHARED_INLINE struct tracked_process *current_process(void)
 {
     u32 key = bpf_get_current_pid_tgid() >> 32;
     struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
+    if (!p && settings.watches_parent && is_chosen_parent()) {
+        adopt_parent();
+        p = bpf_map_lookup_elem(&processes, &key);
+    }
     if (p || settings.scope == WATCH_CHILDREN)
         return p;
     if (settings.scope == WATCH_CGROUP && bpf_current_task_under_cgroup(&watched_cgroup, 0) != 1)
@@ -42,18 +60,7 @@ SHARED_INLINE bool is_untracked_under_enforcement(void)
            !is_own_process(bpf_get_current_pid_tgid() >> 32);
 }
 
-/* Whether the running process is the unwatched one whose children `run` watches. */
-SHARED_INLINE bool is_chosen_parent(void)
-{
-    struct bpf_pidns_info ids;
-    bool forks_own = shared.forking_own && bpf_get_current_pid_tgid() >> 32 == shared.self;
-    return settings.scope == WATCH_CHILDREN && !forks_own &&
-           !bpf_get_ns_current_pid_tgid(settings.pidns_device, settings.pidns_inode, &ids,
-                                        sizeof(ids)) &&
-           ids.tgid == settings.parent;
-}
-
-/* child is the address of the new process's task. parent is NULL for the chosen parent. */
+/* child is the address of the new process's task. parent is NULL if it is not watched. */
 int observe_fork(struct tracked_process *parent, u64 child);
 
 int observe_exec(struct hook_scratch *s, struct tracked_process *p);

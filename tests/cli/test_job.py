@@ -162,3 +162,36 @@ class Job(Case):
         self.runner.communicate(timeout=PATIENCE)
         wait_for(lambda: not list(self.home.glob("run/*")), "the monitor to end")
         self.assertIn("verdict", self.summary())
+
+
+@needs_root
+class Script(Case):
+    """The job is one script, which names its own shell as the parent."""
+
+    def run_script(self, lines, options=""):
+        program = shlex.join(map(str, ["env", "-i", PROGRAM]))
+        runtime = shlex.join(map(str, self.runtime))
+        shell = self.spawn("bash", "-ec", f"""export GITHUB_TOKEN={fake_token()}
+            {program} monitor {runtime} --job --parent $$ --json out.json {options}
+            {lines}
+            {program} stop {runtime}; true""", stderr=subprocess.STDOUT)
+        self.log = shell.communicate(timeout=PATIENCE)[0]
+        self.assertEqual(shell.returncode, 0, self.log)
+        return [alert["rule"]["id"] for alert in self.alerts()]
+
+    def test_the_shells_own_pipes_and_files_are_no_log(self):
+        self.assertEqual(self.run_script("""
+            AUTH=$(printf x:%s "$GITHUB_TOKEN" | base64 -w0)
+            printenv GITHUB_TOKEN | wc -c
+            printenv GITHUB_TOKEN >saved"""), [])
+        self.assertIn("credtrace: clean", self.log)
+
+    def test_what_a_program_prints_is(self):
+        self.assertEqual(self.run_script("printenv GITHUB_TOKEN | base64"), ["secret-printed"])
+
+    def test_what_the_shell_prints_is(self):
+        self.assertEqual(self.run_script('/bin/true; echo "$GITHUB_TOKEN"'), ["secret-printed"])
+
+    def test_stop_says_where_the_verdict_went(self):
+        self.run_script("true", "--log job.log")
+        self.assertIn("the verdict are in job.log", self.log)

@@ -11,9 +11,9 @@ from harness.servers import hosts
 
 SHELL_PORT = 7000
 PACKAGES = """aardvark-dns busybox-static ca-certificates containerd containernetworking-plugins
-crun curl dbus dbus-user-session docker-buildx docker-cli docker.io initramfs-tools iproute2
-iptables libpam-systemd linux-image-cloud-amd64 nftables nodejs passt podman procps python3-yaml
-sudo systemd-sysv udev uidmap""".split()
+crun curl dbus dbus-user-session docker-buildx docker-cli docker-compose docker.io initramfs-tools
+iproute2 iptables libpam-systemd linux-image-cloud-amd64 nftables nodejs passt podman procps
+python3-yaml sudo systemd-sysv udev uidmap""".split()
 
 FILES = {
     "/etc/fstab": "/dev/vda / ext4 defaults 0 0\n",

@@ -69,9 +69,12 @@ def is_up() -> bool:
 
 
 def boot(folder: Path) -> None:
+    # With a thread for each CPU, qemu can run kernel code that attaching a hook has just patched
+    # away, and the guest panics.
     subprocess.Popen(
-        ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "3072",
-         "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{CONSOLE}",
+        ["qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max", "-smp", "2",
+         "-m", "3072", "-nodefaults", "-display", "none", "-no-reboot",
+         "-serial", f"file:{CONSOLE}",
          "-nic", "tap,ifname=lab,script=no,downscript=no,model=virtio-net-pci",
          "-drive", f"file={folder}/disk,format=raw,if=virtio,snapshot=on",
          "-kernel", str(folder / "vmlinuz"), "-initrd", str(folder / "initrd.img"),

@@ -54,6 +54,12 @@ class Job(Case):
         self.assertEqual(fields(alerts, "url.path", "rule.id"),
                          [("/new", "secret-sent-elsewhere"), ("/old", "secret-sent-elsewhere")])
 
+    def test_a_container_that_outlives_the_job_is_a_gap(self):
+        self.addCleanup(machine.run, "docker rm -f late")
+        _, summary = self.job(f"docker run -d --name late -e GITHUB_TOKEN {TOOLS} sleep 600")
+        self.assertEqual(summary["verdict"], "inconclusive")
+        self.assertIn("still_running: container late", str(summary["reasons"]))
+
     def test_what_the_engine_does_by_itself_stays_a_gap(self):
         machine.put("/srv/out/context/Dockerfile", f"FROM {TOOLS}\n")
         self.sh(f"docker run -d --name older {TOOLS}")

@@ -14,7 +14,7 @@ struct container {
     char *pod_id;
     char *namespace;
     struct strings pod_labels;
-    struct strings secret_mounts; /* where it has Kubernetes' Secrets */
+    struct strings secret_mounts; /* where its engine has put secrets */
 };
 
 struct container container_from_fact(const struct container_fact *fact);

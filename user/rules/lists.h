@@ -53,6 +53,7 @@ enum list_type {
     X(LIST_CONTAINER_ENGINE_VARIABLES, "container_engine_variables", EXACT)          \
     X(LIST_DEFAULT_CONTAINER_ENGINE_PORT, "default_container_engine_port", PORTS)    \
     X(LIST_CONTAINER_RUNTIMES, "container_runtimes", PATTERNS)                       \
+    X(LIST_PORT_FORWARDERS, "port_forwarders", PATTERNS)                             \
     X(LIST_CONTAINER_FOLDERS, "container_folders", PATHS)                            \
     X(LIST_HOME_CONTAINER_FOLDERS, "home_container_folders", PREFIXES)               \
     X(LIST_FOLLOWED_ENGINE_SOCKETS, "followed_engine_sockets", PATTERNS)             \

@@ -71,6 +71,10 @@ static int read_pattern(struct parser *parser, const cJSON *node, void *target)
                             "expected a port, a pattern such as \"80??\", or a list of them");
     if (!cJSON_IsString(node) || strpbrk(*pattern, "*?"))
         return 0;
+    if (condition->field == FIELD_LABEL && !strchr(*pattern, '='))
+        return parser_error(parser, node, "expected a label as \"key=value\", or \"key=*\"");
+    if (condition->field == FIELD_CONTAINER && **pattern == '/')
+        return parser_error(parser, node, "a container's name does not start with a slash");
     if (condition->field == FIELD_RULE || condition->field == FIELD_GROUP)
         *array_push(&parser->references) = (struct reference){
             condition->field == FIELD_RULE ? REFERENCE_RULE : REFERENCE_GROUP, node};
@@ -176,11 +180,11 @@ int read_exceptions(struct parser *parser, const cJSON *node, void *target)
 int read_container_allowlist(struct parser *parser, const cJSON *node, _unused_ void *target)
 {
     struct container_allowlist *allowlist = array_push(&parser->rules->container_allowlists);
-    if (!json_get(node, "hosts"))
-        return parser_error(parser, node, "\"hosts\" is missing");
     int err = read_match_with(parser, node, allowlist_extras, &allowlist->match);
     if (err)
         return err;
+    if (!json_get(node, "hosts"))
+        return parser_error(parser, node, "\"hosts\" is missing");
     array_each(condition, &allowlist->match) {
         if (!field_is_of_container(condition->field))
             return parser_error(parser, node,

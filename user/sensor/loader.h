@@ -14,6 +14,7 @@ enum sensor_scope {
 struct sensor_options {
     enum sensor_scope scope;
     pid_t parent;            /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
+    bool watches_parent;     /* it is a job's own shell, and so is watched too */
     const char *cgroup;      /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;            /* also load the programs that an enforcer puts on that cgroup */
     bool dry_run;            /* they deny nothing */

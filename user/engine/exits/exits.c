@@ -1,5 +1,6 @@
 #include "engine/exits/exits.h"
 
+#include "base/text.h"
 #include "engine/exits/flow_evidence.h"
 #include "engine/exits/login.h"
 #include "engine/exits/message.h"
@@ -99,17 +100,26 @@ static void observe(struct detector *detector, const struct send_judgement *judg
     detect(detector, &observation);
 }
 
+/* Any user can start such a program, and point it anywhere. */
+static bool is_roots_forwarder(const struct fact_context *context)
+{
+    const struct process_image *image = context->process->lineage->image;
+    return image->uid == 0 &&
+           list_matches(context->rules, LIST_PORT_FORWARDERS, path_basename(image->executable));
+}
+
 /*
- * A runtime passes a container's variables, log and lookups between the container and its clients.
- * Those ends are watched, and are judged in their own sandboxes.
+ * A runtime passes a container's variables, log, ports and lookups between the container and its
+ * clients. Those ends are watched, and are judged in their own sandboxes.
  */
 static bool is_runtime_at_work(const struct fact_context *context, const struct fact *fact)
 {
     const struct send_fact *send = &fact->send;
     bool is_passed_on = send->exit == EXIT_RESPONSE || send->exit == EXIT_DNS ||
                         send->transport == TRANSPORT_UNIX || address_is_loopback(&send->address);
-    return fact->type == FACT_SEND && is_passed_on && !send->brokered &&
-           process_is_container_runtime(context->process, context->rules);
+    return fact->type == FACT_SEND && !send->brokered &&
+           process_is_container_runtime(context->process, context->rules) &&
+           (is_passed_on || is_roots_forwarder(context));
 }
 
 void exits_handle(struct detector *detector, struct incidents *incidents,

@@ -120,8 +120,15 @@ void containers_set_up(struct containers *containers, const struct actor *actor,
 static void redact_labels(const struct actor *actor, const struct strings *labels,
                           struct strings *shown)
 {
-    array_each(label, labels)
+    array_each(label, labels) {
         redact_arguments(vault_redactor(actor->shared->vault), *label, strlen(*label) + 1, shown);
+        char **last = &shown->items[shown->count - 1];
+        if (strchr(*last, '='))
+            continue;
+        /* The key was hidden with the value, since together they look like one token. */
+        _cleanup_free_ char *key = xmemdup(*label, strcspn(*label, "=")), *value = *last;
+        *last = xformat("%s=%s", safe_name(actor->shared, key), value);
+    }
 }
 
 static void announce(const struct actor *actor, const struct container *container)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "protocols/http/docker.h"
+#include "system/cgroup.h"
 
 #define CONTAINERS_MAX 4096
 #define BUILDERS_MAX 256
@@ -135,4 +136,15 @@ void followed_finish(const struct followed *followed, const struct actor *actor)
         is_whole &= ((const struct use *)table_value(entry))->is_watched;
     if (!is_whole)
         emit_gap(actor, "handoff", "a container that was not seen to start", 0);
+
+    struct sensor *sensor = actor->shared->sensor;
+    table_each(entry, followed->admitted) {
+        const struct container *container = table_value(entry);
+        uint64_t cgroup;
+        memcpy(&cgroup, table_key(entry), sizeof(cgroup));
+        _cleanup_free_ char *path = sensor->source->cgroup_path(sensor, cgroup);
+        _cleanup_free_ char *what = xformat("container %s", container->name ?: container->id);
+        if (path && cgroup_path_is_populated(path))
+            emit_gap(actor, "still_running", what, 0);
+    }
 }

@@ -27,5 +27,5 @@ void followed_on_exit(struct followed *followed, const struct actor *actor);
 
 /* For an event with EVENT_BY_ENGINE: whether its container is the job's. */
 bool followed_admits(struct followed *followed, const struct event *event);
-/* Reports a gap if the job has used a container that was not watched. */
+/* Reports a gap if the job has used a container that was not watched, or leaves one running. */
 void followed_finish(const struct followed *followed, const struct actor *actor);

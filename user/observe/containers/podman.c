@@ -71,5 +71,6 @@ bool podman_describe(const struct store *store, struct container *container)
     container->name = xstrdup(json_get_text(config, "name"));
     container->image = xstrdup(json_get_text(config, "rootfsImageName"));
     labels_add_object(&container->labels, json_get(config, "labels"));
+    secrets_add_targets(container, json_get(config, "secrets"), "Target");
     return true;
 }

@@ -114,3 +114,12 @@ void labels_add_object(struct strings *labels, const cJSON *object)
             labels_add(labels, label->string, label->valuestring);
     }
 }
+
+void secrets_add_targets(struct container *container, const cJSON *secrets, const char *key)
+{
+    for (const cJSON *secret = secrets ? secrets->child : NULL; secret; secret = secret->next) {
+        const char *target = json_get_text(secret, key);
+        if (target && *target == '/')
+            strings_add_once(&container->secret_mounts, target);
+    }
+}

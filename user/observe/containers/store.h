@@ -38,3 +38,5 @@ bool containerd_describe(const struct store *store, const char *namespace,
 /* Labels past the limits in docs/containers.md are left out. */
 void labels_add(struct strings *labels, const char *key, const char *value);
 void labels_add_object(struct strings *labels, const cJSON *object);
+/* Each secret in the list may have this key, with a path that is used in place of /run/secrets. */
+void secrets_add_targets(struct container *container, const cJSON *secrets, const char *key);

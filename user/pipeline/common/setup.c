@@ -77,6 +77,7 @@ static int open_sensor(struct watch_setup *setup)
     struct sensor_options options = {
         .scope = plan->scope,
         .parent = plan->parent,
+        .watches_parent = plan->watches_parent,
         .cgroup = plan->cgroup,
         .enforce = enforces,
         .dry_run = config->dry_run,

@@ -24,7 +24,8 @@
 struct watch_plan {
     const char *mode; /* the name of that command */
     enum sensor_scope scope;
-    pid_t parent; /* these two are as in struct sensor_options */
+    pid_t parent; /* these three are as in struct sensor_options */
+    bool watches_parent;
     const char *cgroup;
     /* Of the one sandbox, whose id is --sandbox or made up. NULL takes sandboxes from cgroups. */
     const char *sandbox_type;

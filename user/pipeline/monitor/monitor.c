@@ -1,6 +1,7 @@
 #include "pipeline/monitor/monitor.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -95,6 +96,16 @@ static int detach_job(struct monitor *monitor)
     return err;
 }
 
+/*
+ * A runner logs whatever its children print. A shell does not: it also gives them pipes and files,
+ * as in $(…), and prints secrets itself.
+ */
+static bool is_shell(pid_t pid, const struct rules *rules)
+{
+    _cleanup_free_ char *executable = proc_link(pid, "exe");
+    return executable && list_has(rules, LIST_SHELLS, slice_of(path_basename(executable)));
+}
+
 static struct watch_plan make_plan(const struct monitor *monitor)
 {
     const struct monitor_options *options = &monitor->options;
@@ -102,6 +113,7 @@ static struct watch_plan make_plan(const struct monitor *monitor)
         .mode = "monitor",
         .scope = options->cgroup ? SCOPE_CGROUP : SCOPE_HOST,
         .parent = options->runner,
+        .watches_parent = options->runner && is_shell(options->runner, monitor->ruleset->rules),
         .cgroup = options->cgroup,
         .caller = options->job ? &monitor->caller : NULL,
         .job = options->job,
@@ -152,6 +164,9 @@ static int conclude(struct monitor *monitor)
                                 .trouble = err};
     result.fails = fail_on_is_met(&monitor->config.fail_on, &result.findings);
     if (supervisor->analyser.stopper >= 0 && monitor->options.job) {
+        if (monitor->config.output.log)
+            dprintf(monitor->job.text, "credtrace: the alerts and the verdict are in %s\n",
+                    monitor->config.output.log);
         _cleanup_(json_free) cJSON *reply = job_result_to_json(&monitor->job, &result);
         control_answer_stop(supervisor->setup.control, supervisor->analyser.stopper, reply);
     }

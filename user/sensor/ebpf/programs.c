@@ -69,6 +69,7 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
     settings->follows_containers = options->follows_containers;
     settings->sees_all_packets = options->scope == SCOPE_HOST || options->follows_containers;
     settings->parent = options->parent;
+    settings->watches_parent = options->watches_parent;
     settings->scope = WATCH_CHILDREN;
     if (monitor)
         settings->scope = options->scope == SCOPE_CGROUP ? WATCH_CGROUP : WATCH_HOST;
