@@ -63,7 +63,7 @@ secrets:
 
     def test_what_is_passed_on_within_the_machine_raises_nothing_more(self):
         self.start_monitor()
-        self.sh(f"""docker run -d --name served -p 18080:80 {TOOLS} httpd -f
+        self.sh(f"""docker run -d --name served -p 18080:80 {TOOLS} busybox httpd -f
             curl -sS --retry 9 --retry-all-errors localhost:18080; docker rm -f served
             podman run --rm -t --name loud -e GITHUB_TOKEN={{{{github}}}} \\
                 --label note={{{{github}}}} {TOOLS} sh -c 'echo $GITHUB_TOKEN' >/dev/null""")

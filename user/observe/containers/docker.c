@@ -14,11 +14,11 @@ static void find_compose_secrets(const cJSON *labels, struct container *containe
         struct slice name = slice_cut(&rest, ',');
         _cleanup_free_ char *path = xmemdup(name.data, name.len);
         _cleanup_(buffer_free) struct buffer text = {0};
-        if (store_read(&(struct store){.folder = ""}, path, &text))
+        if (store_read_foreign(path, &text))
             continue;
         _cleanup_(json_wipe) cJSON *project =
             discover_parse(FORMAT_YAML, buffer_text(&text), text.len);
-        const cJSON *settings = json_get(json_get(project, "services"), service);
+        const cJSON *settings = json_get(json_get(project->child, "services"), service);
         secrets_add_targets(container, json_get(settings, "secrets"), "target");
     }
 }

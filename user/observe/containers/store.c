@@ -42,6 +42,13 @@ int store_read(const struct store *store, const char *name, struct buffer *out)
     return fd < 0 ? fd : buffer_read_fd(out, fd, FILE_MAX);
 }
 
+int store_read_foreign(const char *path, struct buffer *out)
+{
+    _cleanup_close_ int found = untrusted_open_path(HOST_INIT, path);
+    _cleanup_close_ int fd = found < 0 ? found : untrusted_reopen(found);
+    return fd < 0 ? fd : buffer_read_fd(out, fd, FILE_MAX);
+}
+
 static void add_moved_folders(const struct store *configuration, struct strings *folders)
 {
     for (size_t i = 0; i < ARRAY_SIZE(folder_settings); i++) {

@@ -24,6 +24,8 @@ bool store_any_exists(const struct rules *rules);
 /* Opens a file in the folder for reading, or returns -errno. */
 int store_open(const struct store *store, const char *name);
 int store_read(const struct store *store, const char *name, struct buffer *out);
+/* Reads a file of the host's that a record names, and that anyone may have chosen. */
+int store_read_foreign(const char *path, struct buffer *out);
 
 /*
  * Each looks for the container with container->id, and fills in the rest if it is there. Records
