@@ -21,6 +21,7 @@ class Engines(Case):
             docker run -d --name neighbour --network shop -e GITHUB_TOKEN={{{{github.2}}}} \\
                 {TOOLS} sh -c "$LOGIN >/dev/null && sleep 2"
             docker run --rm --name thief --label app=shop --label note={{{{password}}}} \\
+                --label ref={{{{github}}}} \\
                 -e DB_PASSWORD={{{{password}}}} -e GITHUB_TOKEN={{{{github}}}} \\
                 {TOOLS} sh -c "$LEAK"
             test "$(docker wait neighbour)" = 0; docker rm neighbour; docker network rm shop""")
@@ -30,6 +31,7 @@ class Engines(Case):
         [alert] = alerts_in(records)
         self.assertEqual(fields([alert], *IDENTITY), [("thief", IMAGE, "docker", "shop")])
         self.assertEqual(alert["container"]["image"]["tag"], ["1.2"])
+        self.assertEqual(alert["container"]["labels"]["ref"], "<redacted>")
         self.assertEqual(alert["container"]["id"][:12], alert["credtrace"]["sandbox"])
         self.assertEqual(fields([alert], "rule.id", "credtrace.tls", "destination.domain"),
                          [("secret-sent-elsewhere", "read", "collector.test")])
@@ -66,11 +68,10 @@ secrets:
         self.sh(f"""docker run -d --name served -p 18080:80 {TOOLS} busybox httpd -f
             curl -sS --retry 9 --retry-all-errors localhost:18080; docker rm -f served
             podman run --rm -t --name loud -e GITHUB_TOKEN={{{{github}}}} \\
-                --label note={{{{github}}}} {TOOLS} sh -c 'echo $GITHUB_TOKEN' >/dev/null""")
+                {TOOLS} sh -c 'echo $GITHUB_TOKEN' >/dev/null""")
         records = self.stop_monitor()
-        self.assertEqual(
-            fields(alerts_in(records), "container.name", "rule.id", "container.labels.note"),
-            [("loud", "secret-printed", "<redacted>")])
+        self.assertEqual(fields(alerts_in(records), "container.name", "rule.id"),
+                         [("loud", "secret-printed")])
         self.assertNotIn("docker-proxy", str(records[-1]["credtrace"]["reasons"]))
 
     def test_podman_and_containerd(self):
