@@ -36,6 +36,9 @@ class Transparency:
         self.assertIn("not found", self.call(*self.command("no-such-command"), status=127).stderr)
         self.call(*self.command(self.write("plain", "true")), status=126)
         self.assertNotIn(self.token, self.call(*self.command(self.token), status=127).stderr)
+        self.env["DB_PASSWORD"] = "horse-battery"
+        error = self.call(*self.command("horse-battery"), status=127).stderr
+        self.assertEqual(("horse" in error, "$DB_PASSWORD" in error), (False, True), error)
 
     def test_a_reader_sees_the_command_close_its_output(self):
         process, _ = self.start("echo $$; exec >&-; read -r")

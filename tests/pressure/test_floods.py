@@ -12,7 +12,8 @@ class Floods(PressureTest):
         delivered = self.delivered()
         self.assertEqual(len(delivered), LEAKS)
         self.assertEqual(len(caught(alerts) & delivered.keys()), LEAKS, summary.get("losses"))
-        self.assertEqual(len(caught(alerts)), LEAKS, "the flood is no leak")
+        self.assertEqual([alert for alert in alerts if caught([alert]) - delivered.keys()], [],
+                         "the flood is no leak")
         if summary["lost"]:
             self.assertTrue(summary["reasons"], "what was dropped goes unmentioned")
 

@@ -9,7 +9,8 @@
 /* Enough different data that a scanner's probes do not stay in the cache for being repeated. */
 #define BLOCKS 64
 #define NEAR_MISS_LEN 15
-#define DATAGRAM_SIZE 1400
+/* Whole repeats, or the last letter of one datagram could complete a match in the next. */
+#define DATAGRAM_SIZE ((size_t)87 * (NEAR_MISS_LEN + 1))
 #define CLOSED_PORT 9
 
 static char blocks[BLOCKS][BLOCK_SIZE];

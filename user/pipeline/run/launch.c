@@ -139,6 +139,17 @@ static struct launch_failure become_command(const struct launch *launch, struct 
     return (struct launch_failure){STEP_EXEC, -errno};
 }
 
+/* Returns "NAME=value", or NULL. */
+static const char *variable_with_value(const struct strings *environment, const char *value)
+{
+    array_each(variable, environment) {
+        const char *equals = *variable ? strchr(*variable, '=') : NULL;
+        if (equals && *value && text_equal(equals + 1, value))
+            return *variable;
+    }
+    return NULL;
+}
+
 static pid_t explain_failure(const struct launch *launch, pid_t pid, struct launch_failure failure)
 {
     static const char *const steps[] = {
@@ -155,12 +166,16 @@ static pid_t explain_failure(const struct launch *launch, pid_t pid, struct laun
     /* `run -- NAME=value COMMAND` is a likely mistake, and its value may be a secret. */
     const char *name = launch->args[0];
     int len = strcspn(name, "=");
+    const char *variable = *name == '/' ? NULL : variable_with_value(&launch->environment, name);
     if (name[len])
         log_line(LOG_LEVEL_ERROR, 0, "cannot run %.*s=…: set variables before credtrace", len,
                  name);
     else if (holds_opaque_blob(name, len) && !strchr(name, '/'))
         log_line(LOG_LEVEL_ERROR, -failure.err,
                  "cannot run the command, whose name looks like a secret");
+    else if (variable)
+        log_line(LOG_LEVEL_ERROR, -failure.err, "cannot run the command in $%.*s",
+                 (int)strcspn(variable, "="), variable);
     else if (failure.err == -ENOENT && !strchr(name, '/'))
         log_line(LOG_LEVEL_ERROR, 0, "%s: command not found", name);
     else
