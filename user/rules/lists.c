@@ -4,6 +4,7 @@
 
 #include "base/glob.h"
 #include "base/slice.h"
+#include "base/text.h"
 #include "rules/rules.h"
 
 #define LENGTH_DIGITS_MAX 5
@@ -72,6 +73,11 @@ bool list_matches(const struct rules *rules, enum list_id id, const char *text)
             return true;
     }
     return false;
+}
+
+bool executable_is_shell(const struct rules *rules, const char *executable)
+{
+    return executable && list_has(rules, LIST_SHELLS, slice_of(path_basename(executable)));
 }
 
 bool list_has_port(const struct rules *rules, enum list_id id, uint16_t port)

@@ -143,6 +143,8 @@ bool list_matches(const struct rules *rules, enum list_id id, const char *text);
 bool list_has_port(const struct rules *rules, enum list_id id, uint16_t port);
 /* For sized names: the position of the first entry that has this name and allows len, or -1. */
 int list_find_sized(const struct rules *rules, enum list_id id, const char *name, size_t len);
+/* Whether the file's name is in the list of shells. NULL is none. */
+bool executable_is_shell(const struct rules *rules, const char *executable);
 
 /* Whether two keys are the same, apart from letter case, '_', '-' and spaces. */
 bool keys_are_equal(struct slice a, struct slice b);

@@ -84,11 +84,11 @@ void pending_alert_add(struct pending_alert *pending, const struct rules *rules,
                        const struct observation *observation)
 {
     pending->count += observation->leak ? observation->leak->count : 1;
-    const struct hosts *allowed =
-        sandbox_allowed(observation->sandbox, rules, observation->lineage);
-    _cleanup_free_ char *entry = observation->topic == FACT_BLOCK
-                                     ? missing_allow_entry(observation->to, rules, allowed)
-                                     : NULL;
+    _cleanup_free_ char *entry = NULL;
+    if (observation->topic == FACT_BLOCK)
+        entry =
+            missing_allow_entry(observation->to, rules,
+                                sandbox_allowed(observation->sandbox, rules, observation->lineage));
     if (entry && pending->to_allow.count < MAX_NAMES)
         strings_add_once(&pending->to_allow, entry);
     if (!observation->leak || pending->evidence == EVIDENCE_BEHAVIOR)

@@ -112,8 +112,7 @@ bool process_is_reader(const struct process *process, const struct credential_ki
 
 bool process_is_shell(const struct process *process, const struct rules *rules)
 {
-    const char *executable = process->lineage->image->executable;
-    return executable && list_has(rules, LIST_SHELLS, slice_of(path_basename(executable)));
+    return executable_is_shell(rules, process->lineage->image->executable);
 }
 
 static struct holding *find_holding(const struct process *process, fingerprint_t fingerprint)

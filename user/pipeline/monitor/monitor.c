@@ -103,7 +103,7 @@ static int detach_job(struct monitor *monitor)
 static bool is_shell(pid_t pid, const struct rules *rules)
 {
     _cleanup_free_ char *executable = proc_link(pid, "exe");
-    return executable && list_has(rules, LIST_SHELLS, slice_of(path_basename(executable)));
+    return executable_is_shell(rules, executable);
 }
 
 static struct watch_plan make_plan(const struct monitor *monitor)
