@@ -19,11 +19,12 @@ enum syscall_group {
     CALL_SENDTO,
     CALL_SENDMSG,
     CALL_SENDMMSG,
+    CALL_LAST_WRITE = CALL_SENDMMSG,
     CALL_SENDFILE,
     CALL_SPLICE,
     CALL_TEE,
     CALL_VMSPLICE, /* becomes CALL_WRITEV or CALL_READV, by the end of the pipe that it is given */
-    CALL_SOCKETCALL,
+    CALL_SOCKETCALL,                      /* becomes the call that its first argument names */
     CALL_LAST_ON_ENTRY = CALL_SOCKETCALL, /* the rest matter only when they return */
     CALL_READ,
     CALL_PREAD,
@@ -46,7 +47,23 @@ enum syscall_group {
     CALL_PROCESS_READ,
     CALL_PROCESS_WRITE,
     CALL_PTRACE,
-    CALL_IO_SUBMIT,
+    CALL_IO_SUBMIT, /* also stands for a request of io_uring that cannot be followed */
+    CALL_FOREIGN,   /* any call of an ABI that has no table */
+};
+
+/* The programs that handle calls, as their places in a table of handlers. See bpf/hooks/handover.h.
+ */
+enum call_handler {
+    HANDLER_WRITE,
+    HANDLER_OTHER,
+    HANDLERS,
+};
+
+/* The context of the program describe_trampoline. */
+struct trampoline_query {
+    u64 link;     /* the descriptor of a link to a kernel function */
+    u64 programs; /* how many are attached to that function's entry */
+    u64 image;    /* the address of the code that calls them */
 };
 
 #define CALL_NUMBERS 512
@@ -64,11 +81,12 @@ struct kernel_settings {
     u64 pidns_inode;
     u64 enforced_cgroup; /* its id, or 0 */
     u64 queue_size;
-    u64 brokered;   /* a network socket with no watched peer leads to the broker, which reads it */
-    u64 quota_size; /* how many bytes of the queue one cgroup may fill */
-    u32 scope;      /* enum watch_scope */
-    u32 parent;     /* WATCH_CHILDREN: the process whose children are watched */
-    u16 dry_run;    /* enforcement reports what it would deny, and denies nothing */
+    u64 quota_size;     /* how many bytes of the queue one cgroup may fill */
+    u32 scope;          /* enum watch_scope */
+    u32 parent;         /* WATCH_CHILDREN: the process whose children are watched */
+    u32 registers_type; /* the id of struct pt_regs in the kernel's BTF: see kernel_copy() */
+    u32 brokered; /* a network socket with no watched peer leads to the broker, which reads it */
+    u16 dry_run;  /* enforcement reports what it would deny, and denies nothing */
     u16 follows_containers; /* a container that starts outside the scope may be the job's */
     u16 sees_all_packets;   /* hold_client_hello() is on the root cgroup */
     u16 watches_parent;     /* the parent is watched too, and its outputs are the sandbox's */
@@ -201,14 +219,14 @@ struct field_path {
 #define WORKERS_MAX 6
 
 struct shared_state {
-    u64 began;      /* when the watch began, in CLOCK_REALTIME */
-    u32 self;       /* the supervisor's thread group id, in the initial namespace */
-    u32 pid_level;  /* how deep its PID namespace is */
-    u32 self_pid;   /* its id there */
-    u8 policy;      /* counts the allowlists that the enforcer has been given */
-    u8 forking_own; /* the supervisor is starting one of credtrace's own processes */
-    u8 in_event;    /* the analyser is handling the queue's first event */
-    u8 padding;
+    u64 began;                    /* when the watch began, in CLOCK_REALTIME */
+    u32 self;                     /* the supervisor's thread group id, in the initial namespace */
+    u32 pid_level;                /* how deep its PID namespace is */
+    u32 self_pid;                 /* its id there */
+    u8 policy;                    /* counts the allowlists that the enforcer has been given */
+    u8 forking_own;               /* the supervisor is starting one of credtrace's own processes */
+    u8 in_event;                  /* the analyser is handling the queue's first event */
+    u8 parent_adopted;            /* see watches_parent */
     u32 worker_pids[WORKERS_MAX]; /* of its unprivileged processes, likewise */
     u64 root[2];       /* the supervisor's root directory: the addresses of a mount and a dentry */
     u64 wake_wanted;   /* the reader of the queue may be asleep */
@@ -217,6 +235,8 @@ struct shared_state {
     u32 allowed_names; /* how many entries of the map allowed_names are in use */
     u32 unsupervised;  /* credtrace is gone, and nobody judges what an enforced cgroup sends */
     u64 survey_done;   /* user space has looked at what was there before the watch */
+    u64 hooked_at;     /* when the hooks on functions were attached, in CLOCK_BOOTTIME, or 0 */
+    u64 channel_changes;   /* counts new marks, flags and names that may make a read matter */
     u64 added_since_sweep; /* entries of the swept tables; see bpf/lib/owner.h */
     u64 losses[LOSSES];
     struct pending_count inspections; /* of executables and libraries */

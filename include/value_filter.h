@@ -18,16 +18,31 @@
 /* Grams that differ only in these bits count as one, so one form serves for both letter cases. */
 #define FILTER_CASE_BITS 0x2020202020202020ULL
 #define FILTER_HIGH_BITS 0x8080808080808080ULL
-#define FILTER_PATTERNS 2048
+#define FILTER_PATTERN_SHIFT 22
+#define FILTER_PATTERNS (1 << (32 - FILTER_PATTERN_SHIFT))
 
 /* User space writes it while the kernel reads it, so no change may hide a live gram. */
 struct value_filter {
     u64 multiplier; /* odd, and chosen at random: watched code cannot aim at the hash */
-    u64 mask;       /* how many words are in use, less one. A small filter stays in the cache */
+    u64 mask;       /* picks a word's offset from a hash. A small filter stays in the cache */
     u64 unused;     /* bits that no gram has set: the high ones, while all values are ASCII */
-    u64 patterns[FILTER_PATTERNS]; /* bit masks for filter_bits(): a load is quickest */
+    /* Bit masks for filter_bits(). One starts at each byte, so a single load finds it. */
+    u8 patterns[FILTER_PATTERNS + sizeof(u64)];
     u64 words[FILTER_WORDS];
 };
+
+#define FILTER_MASK_MAX ((FILTER_WORDS - 1) * sizeof(u64))
+
+SHARED_INLINE u64 load_word(const void *bytes)
+{
+#ifdef __bpf__
+    return *(const u64 *)bytes; /* memcpy() would load a byte at a time */
+#else
+    u64 word;
+    __builtin_memcpy(&word, bytes, sizeof(word));
+    return word;
+#endif
+}
 
 /* The swap brings down the product's high bytes, which depend on the whole gram. */
 SHARED_INLINE u64 filter_hash(u64 multiplier, u64 gram)
@@ -35,19 +50,30 @@ SHARED_INLINE u64 filter_hash(u64 multiplier, u64 gram)
     return __builtin_bswap64((gram | FILTER_CASE_BITS) * multiplier);
 }
 
-/* The bits that stand for a gram in words[hash & mask]. */
-SHARED_INLINE u64 filter_bits(const struct value_filter *filter, u64 hash)
+/* The bits that stand for a gram in the word that lies hash & mask bytes into the words. */
+SHARED_INLINE u64 filter_bits(const u8 *patterns, u64 hash)
 {
-    return filter->patterns[hash / FILTER_WORDS % FILTER_PATTERNS];
+    return load_word(patterns + ((u32)hash >> FILTER_PATTERN_SHIFT));
 }
 
-/* A scanner passes the filter's own multiplier and mask, which it keeps in registers. */
-SHARED_INLINE bool filter_probe(const struct value_filter *filter, u64 multiplier, u64 mask,
-                                u64 gram)
+/* The parts of a filter that a scanner keeps in registers. */
+struct filter_view {
+    u64 multiplier;
+    u64 mask;
+    const u8 *patterns;
+    const char *words;
+};
+
+SHARED_INLINE struct filter_view filter_view_of(const struct value_filter *filter)
 {
-    u64 hash = filter_hash(multiplier, gram);
-    u64 bits = filter_bits(filter, hash);
-    return (filter->words[hash & mask] & bits) == bits;
+    return (struct filter_view){filter->multiplier, filter->mask & FILTER_MASK_MAX,
+                                filter->patterns, (const char *)filter->words};
+}
+
+SHARED_INLINE bool filter_probe(const struct filter_view *view, u64 gram)
+{
+    u64 hash = filter_hash(view->multiplier, gram), bits = filter_bits(view->patterns, hash);
+    return (*(const u64 *)(view->words + (hash & view->mask)) & bits) == bits;
 }
 
 /*
@@ -63,15 +89,9 @@ SHARED_INLINE bool gram_repeats(u64 gram)
 
 SHARED_INLINE bool filter_has(const struct value_filter *filter, const char *bytes)
 {
-    u64 gram;
-#ifdef __bpf__
-    gram = *(const u64 *)bytes; /* memcpy() would load a byte at a time */
-#else
-    __builtin_memcpy(&gram, bytes, sizeof(gram));
-#endif
-    return !(gram & filter->unused) &&
-           filter_probe(filter, filter->multiplier, filter->mask & (FILTER_WORDS - 1), gram) &&
-           !gram_repeats(gram);
+    struct filter_view view = filter_view_of(filter);
+    u64 gram = load_word(bytes);
+    return !(gram & filter->unused) && filter_probe(&view, gram) && !gram_repeats(gram);
 }
 
 #ifndef __bpf__
@@ -90,8 +110,12 @@ SHARED_INLINE bool filter_has_run(const struct value_filter *filter, const char 
 SHARED_INLINE u64 filter_next_hit(const struct value_filter *filter, const char *data, u64 len,
                                   u64 from)
 {
+    const struct filter_view view = filter_view_of(filter);
+    const u64 unused = filter->unused;
     for (u64 at = from; at + FILTER_GRAM <= len; at += FILTER_GRAM) {
-        if (filter_has(filter, data + at) && filter_has_run(filter, data, len, at))
+        u64 gram = load_word(data + at);
+        if (!(gram & unused) && filter_probe(&view, gram) && !gram_repeats(gram) &&
+            filter_has_run(filter, data, len, at))
             return at;
     }
     return len;

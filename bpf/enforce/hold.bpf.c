@@ -63,7 +63,7 @@ __noinline int hold_unscanned(struct hook_scratch *s, u64 until)
     if (!is_released(hold) || !end_stall(hold))
         return 0;
     const struct write_event *write = &s->event.write;
-    u32 pid = process_pid((const void *)bpf_get_current_task());
+    u32 pid = process_pid(current_task());
     struct push push = {write->cookie, pid, write->fd, write->channel.netns, 0};
     if (bpf_ringbuf_output(&queue, &push, sizeof(push), BPF_RB_FORCE_WAKEUP))
         count_loss(LOSS_MINOR_EVENT);

@@ -11,20 +11,16 @@
         value_;                    \
     })
 
-struct pt_regs___stack {
-    unsigned long sp;
-} __attribute__((preserve_access_index));
-
-#define STACK_POINTER(regs) REGISTER(((const struct pt_regs___stack *)(regs))->sp)
+#define STACK_POINTER(regs) REGISTER((regs)->sp)
 
 #if defined(__TARGET_ARCH_x86)
 
 #define TS_COMPAT 0x2
 #define X32_SYSCALL_BIT 0x40000000
 
-SHARED_INLINE u32 syscall_number(const struct pt_regs *regs)
+SHARED_INLINE u32 syscall_number(u64 regs)
 {
-    return regs->orig_ax;
+    return KERNEL_FIELD(u32, (const struct pt_regs *)regs, orig_ax);
 }
 
 /* This depends on how the kernel was entered, since a 64-bit program can make 32-bit calls. */
@@ -38,7 +34,7 @@ SHARED_INLINE bool is_foreign_syscall(u32 number)
     return number >> 30 == X32_SYSCALL_BIT >> 30;
 }
 
-SHARED_INLINE bool is_foreign_program(const struct task_struct *task _unused_)
+SHARED_INLINE bool is_foreign_program(void)
 {
     return false;
 }
@@ -85,9 +81,9 @@ SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
 
 #define TIF_32BIT 22
 
-SHARED_INLINE u32 syscall_number(const struct pt_regs *regs)
+SHARED_INLINE u32 syscall_number(u64 regs)
 {
-    return regs->syscallno;
+    return KERNEL_FIELD(u32, (const struct pt_regs *)regs, syscallno);
 }
 
 SHARED_INLINE bool in_compat_syscall(const struct task_struct *task)
@@ -101,9 +97,9 @@ SHARED_INLINE bool is_foreign_syscall(u32 number _unused_)
 }
 
 /* There is no table of 32-bit Arm calls. */
-SHARED_INLINE bool is_foreign_program(const struct task_struct *task)
+SHARED_INLINE bool is_foreign_program(void)
 {
-    return in_compat_syscall(task);
+    return in_compat_syscall(bpf_get_current_task_btf());
 }
 
 SHARED_INLINE void syscall_args(const struct pt_regs *regs, bool compat _unused_, u64 args[6])

@@ -171,6 +171,8 @@ __noinline enum operation_type decode_control(struct hook_scratch *s)
         return decode_open(&s->op, args[0], args[1]);
     case CALL_OPENAT:
         return decode_open(&s->op, args[1], args[2]);
+    case CALL_FOREIGN:
+        return s->op.result == -ENOSYS ? OP_NONE : OP_FOREIGN_CALL;
     case CALL_CONNECT:
         return decode_connect(&s->op, args[0], args[1], args[2]);
     default:

@@ -68,9 +68,11 @@ SHARED_INLINE void decode_send_flags(struct operation *op, u64 flags)
     op->flags |= flags & MSG_DONTWAIT ? OP_DONT_WAIT : 0;
 }
 
-SHARED_INLINE enum operation_type decode_write(struct hook_scratch *s,
-                                               const struct raw_syscall *call)
+__noinline enum operation_type decode_write(struct hook_scratch *s)
 {
+    if (!s)
+        return OP_NONE;
+    const struct raw_syscall *call = raw_syscall_of(s);
     struct operation *op = &s->op;
     const u64 *args = call->args;
     op->target = open_file_of(args[0]);
@@ -170,29 +172,12 @@ SHARED_INLINE enum operation_type decode_read(struct hook_scratch *s,
     return OP_READ;
 }
 
-/* vmsplice() writes or reads, depending on which end of a pipe it is given. */
-SHARED_INLINE enum syscall_group vmsplice_group(u32 fd)
-{
-    const struct file *pipe = (const void *)file_of(fd);
-    return BPF_CORE_READ(pipe, f_mode) & FMODE_WRITE ? CALL_WRITEV : CALL_READV;
-}
-
 __noinline enum operation_type decode_transfer(struct hook_scratch *s)
 {
     if (!s)
         return OP_NONE;
-    struct raw_syscall *call = raw_syscall_of(s);
-    if (call->group == CALL_VMSPLICE)
-        call->group = vmsplice_group(call->args[0]);
-
-    switch (call->group) {
-    case CALL_WRITE ... CALL_SENDMMSG:
-        return decode_write(s, call);
-    case CALL_SENDFILE ... CALL_TEE:
+    const struct raw_syscall *call = raw_syscall_of(s);
+    if (call->group <= CALL_TEE)
         return decode_copy(&s->op, call);
-    case CALL_READ ... CALL_RECVMMSG:
-        return s->op.flags & OP_RETURNED && s->op.result >= 0 ? decode_read(s, call) : OP_NONE;
-    default:
-        return OP_NONE;
-    }
+    return s->op.result >= 0 ? decode_read(s, call) : OP_NONE;
 }

@@ -16,7 +16,7 @@ struct raw_function_call {
     u64 args[C_ARGS_MAX];
 };
 
-SEC("uprobe")
+SEC("image/uprobe")
 int on_getenv(struct pt_regs *regs)
 {
     struct tracked_process *p = current_process();
@@ -116,7 +116,7 @@ SHARED_INLINE enum operation_type decode_probe(struct hook_scratch *s, struct pt
     return decode_c_call(&s->op, type, args);
 }
 
-SEC("uprobe")
+SEC("image/uprobe")
 int on_tls_write(struct pt_regs *regs)
 {
     struct tracked_process *p = current_process();

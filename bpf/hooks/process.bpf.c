@@ -4,20 +4,18 @@
 #include "hooks/arch.h"
 #include "observe/blind_spot.h"
 
-#include <bpf/bpf_tracing.h>
-
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent _unused_, struct task_struct *child)
+/* (parent, child) */
+SEC("raw_tp/sched_process_fork")
+int on_fork(u64 *args)
 {
     struct tracked_process *p = current_process();
-    bool is_thread = child->pid != child->tgid;
-    if (!is_thread && (p || is_chosen_parent()))
-        observe_fork(p, address_of(child));
+    if ((p || is_chosen_parent()) && is_group_leader((const void *)args[1]))
+        observe_fork(p, args[1]);
     return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task)
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *args _unused_)
 {
     if (settings.follows_containers && !current_process())
         adopt_container_process();
@@ -26,13 +24,13 @@ int BPF_PROG(on_exec, struct task_struct *task)
     if (!s)
         return 0;
     observe_exec(s, p);
-    if (is_foreign_program(task))
+    if (is_foreign_program())
         report_blind_spot(s, p, BLIND_ABI);
     return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(on_exit)
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *args _unused_)
 {
     observe_thread_exit();
     return 0;

@@ -51,7 +51,7 @@ SHARED_INLINE void watch_inputs(const struct request *request)
 
 SHARED_INLINE void introduce(void)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     shared.self = bpf_get_current_pid_tgid() >> 32;
     shared.pid_level = BPF_CORE_READ(task, thread_pid, level);
     shared.self_pid = process_pid(task);

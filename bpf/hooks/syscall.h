@@ -1,17 +1,7 @@
-/* A system call as the kernel passes it, and its decoding into the scratch's operation. */
+/* The decoding of a system call into the scratch's operation. */
 #pragma once
 
 #include "lib/file.h"
-
-struct raw_syscall {
-    u64 args[6];
-    u32 group;   /* enum syscall_group */
-    bool compat; /* it is a call of i386, whose pointers and sizes have 32 bits */
-    union {      /* room for arguments that have to be read from user memory */
-        u64 words[4];
-        u32 narrow_words[6];
-    };
-};
 
 SHARED_INLINE struct raw_syscall *raw_syscall_of(struct hook_scratch *s)
 {
@@ -23,7 +13,9 @@ SHARED_INLINE struct raw_syscall *raw_syscall_of(struct hook_scratch *s)
  * returns the type, which is OP_NONE for a call of no interest.
  */
 
-/* The calls that move bytes: writes, copies and reads. */
+enum operation_type decode_write(struct hook_scratch *s);
+
+/* The other calls that move bytes: copies and reads. */
 enum operation_type decode_transfer(struct hook_scratch *s);
 
 /* All other calls, once they have returned. */

@@ -60,7 +60,7 @@ SHARED_INLINE void add_text(struct hook_scratch *s, const void *text)
     add_spare_text(s, bpf_probe_read_kernel_str(s->spare, PATH_MAX, text));
 }
 
-SHARED_INLINE void add_user_text(struct hook_scratch *s, u64 address)
+SHARED_INLINE void add_passed_path(struct hook_scratch *s, u64 address)
 {
-    add_spare_text(s, bpf_probe_read_user_str(s->spare, PATH_MAX, (const void *)address));
+    add_spare_text(s, read_passed_path(&s->op, s->spare, address));
 }

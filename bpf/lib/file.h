@@ -8,16 +8,12 @@
 #define MINOR_BITS 20
 
 /* The address of the struct file that a task has as a descriptor, or 0. */
-SHARED_INLINE u64 file_in(struct file **table, u32 size, u32 fd)
-{
-    return fd < size ? kernel_word(table + fd) : 0;
-}
+u64 file_in(u64 task, u32 fd);
 
 /* The same for the running task. */
 SHARED_INLINE u64 file_of(u32 fd)
 {
-    const struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-    return file_in(table->fd, table->max_fds, fd);
+    return file_in(bpf_get_current_task(), fd);
 }
 
 SHARED_INLINE struct open_file open_file_of(u32 fd)
@@ -35,6 +31,13 @@ SHARED_INLINE const struct inode *subject_inode(const struct hook_scratch *s)
     return inode_of(s->subject.file);
 }
 
+/* On a call's entry the kernel has not checked this, and user space would read with its own rights.
+ */
+SHARED_INLINE bool is_readable(u64 file)
+{
+    return BPF_CORE_READ((const struct file *)file, f_mode) & FMODE_READ;
+}
+
 SHARED_INLINE u64 inode_number(u64 file)
 {
     const struct inode *inode = inode_of(file);
@@ -47,24 +50,23 @@ SHARED_INLINE bool has_anonymous_device(const struct channel_id *id)
     return id->device >> MINOR_BITS == 0;
 }
 
-SHARED_INLINE bool is_in_procfs(const struct inode *inode)
+/* Its magic number. */
+SHARED_INLINE u64 filesystem_of(const struct inode *inode)
 {
-    return BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC;
+    return kernel_word(&((const struct super_block *)kernel_word(&inode->i_sb))->s_magic);
 }
 
-/* The snapshot or layer that the inode at this address lies in, or 0. See volume.bpf.c. */
-u32 volume_of(u64 address);
-
-/* Fills in the id by which the sensor and user space know a file. */
-SHARED_INLINE void identify(const struct inode *inode, struct channel_id *id)
+SHARED_INLINE bool is_in_procfs(const struct inode *inode)
 {
-    id->inode = BPF_CORE_READ(inode, i_ino);
-    id->device = BPF_CORE_READ(inode, i_sb, s_dev);
-    id->generation = BPF_CORE_READ(inode, i_generation);
-    /* Of the filesystems that have volumes, only bcachefs gives its files a real device. */
-    if ((has_anonymous_device(id) || shared.inode_fields[FIELD_BCACHEFS_SUBVOLUME].steps) &&
-        (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG)
-        id->inode ^= (u64)volume_of((u64)inode) << 32;
+    return filesystem_of(inode) == PROC_SUPER_MAGIC;
+}
+
+/* Fills in the id by which the sensor and user space know a file. Returns its S_IFMT bits. */
+u32 identify_inode(u64 address, struct channel_id *id);
+
+SHARED_INLINE u32 identify(const struct inode *inode, struct channel_id *id)
+{
+    return identify_inode((u64)inode, id);
 }
 
 /* For a file that an overlay shows unchanged from a lower layer, that layer's inode. */

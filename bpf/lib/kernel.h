@@ -14,7 +14,9 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
-#include "types.h"
+#include "kernel_state.h"
+
+extern const volatile struct kernel_settings settings;
 
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
@@ -108,14 +110,8 @@ struct inode {
     struct pipe_inode_info *i_pipe;
     s64 i_ctime_sec;
     u32 i_ctime_nsec;
-};
-
-struct inode___6_6 {
-    struct timespec64 __i_ctime;
-};
-
-struct inode___6_1 {
-    struct timespec64 i_ctime;
+    struct timespec64 __i_ctime; /* before Linux 6.11 */
+    struct timespec64 i_ctime;   /* before Linux 6.6 */
 };
 
 struct file {
@@ -205,6 +201,7 @@ struct task_struct {
     int tgid;
     int exit_code;
     u64 start_boottime;
+    unsigned long nivcsw;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -307,17 +304,103 @@ struct unix_sock {
     struct sock *peer;
 };
 
+struct io_cqe {
+    s32 res;
+    int fd; /* until the request is issued */
+};
+
+struct io_submit_link {
+    struct io_kiocb *head;
+};
+
+struct io_submit_state {
+    struct io_submit_link link;
+};
+
+struct io_ring_ctx {
+    struct io_submit_state submit_state;
+};
+
+/* A request starts with the structure of its own operation, such as struct io_rw. */
 struct io_kiocb {
+    struct file *file;
     u8 opcode;
+    u32 flags; /* wider in newer kernels, so read only its first byte */
+    struct io_cqe cqe;
+    struct io_ring_ctx *ctx;
+    void *async_data;
+};
+
+struct kiocb {
+    s64 ki_pos;
+};
+
+struct io_rw {
+    struct kiocb kiocb;
+    u64 addr;
+    u32 len;
+};
+
+struct io_sr_msg {
+    void *buf; /* or the struct msghdr */
+    int len;
+    u32 msg_flags;
+    u16 addr_len; /* from Linux 6.13, the address is in struct io_async_msghdr alone */
+    void *addr;
+};
+
+struct msghdr {
+    void *msg_name;
+};
+
+struct io_async_msghdr {
+    struct msghdr msg;
+};
+
+struct io_connect {
+    void *addr;
+    int addr_len;
+};
+
+struct open_how {
+    u64 flags;
+};
+
+struct filename {
+    const char *name;
+};
+
+struct io_open {
+    u32 file_slot;
+    struct filename *filename;
+    struct open_how how;
+};
+
+struct delayed_filename {
+    struct filename *__incomplete_filename;
+};
+
+struct io_open___7_0 {
+    struct delayed_filename filename;
+};
+
+struct bpf_trampoline {
+    int progs_cnt[1];
+    struct bpf_tramp_image *cur_image;
+};
+
+struct bpf_tracing_link {
+    struct bpf_trampoline *trampoline;
 };
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
-    unsigned long r14, bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    unsigned long r14, bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax, sp;
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
     u64 regs[31];
+    u64 sp;
     u64 orig_x0;
     s32 syscallno;
 };
@@ -346,13 +429,26 @@ extern void *bpf_rdonly_cast(const void *address, u32 type) KFUNC;
  * that every system call takes: from Linux 6.2 it is a plain load, which costs less than a helper
  * call. The cast is to pt_regs only because that type consists of integers.
  */
-#define kernel_copy(to, from)                                                                    \
-    do {                                                                                         \
-        if (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast))             \
-            *(to) = *(typeof(to))bpf_rdonly_cast(from, bpf_core_type_id_kernel(struct pt_regs)); \
-        else                                                                                     \
-            bpf_probe_read_kernel(to, sizeof(*(to)), from);                                      \
+#define kernel_copy(to, from)                                                        \
+    do {                                                                             \
+        if (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast)) \
+            *(to) = *(typeof(to))bpf_rdonly_cast(from, settings.registers_type);     \
+        else                                                                         \
+            bpf_probe_read_kernel(to, sizeof(*(to)), from);                          \
     } while (0)
+
+SHARED_INLINE const struct task_struct *current_task(void)
+{
+    return (const void *)bpf_get_current_task();
+}
+
+/* Like BPF_CORE_READ() of one integer field, for the same paths. */
+#define KERNEL_FIELD(type, pointer, field)       \
+    ({                                           \
+        type value_;                             \
+        kernel_copy(&value_, &(pointer)->field); \
+        value_;                                  \
+    })
 
 SHARED_INLINE u64 kernel_word(const void *address)
 {
@@ -363,33 +459,28 @@ SHARED_INLINE u64 kernel_word(const void *address)
 
 SHARED_INLINE u64 inode_change_time(const struct inode *inode)
 {
-    const struct inode___6_6 *renamed = (const void *)inode;
-    const struct inode___6_1 *old = (const void *)inode;
-
     if (bpf_core_field_exists(inode->i_ctime_sec))
         return BPF_CORE_READ(inode, i_ctime_sec) * NSEC_PER_SEC +
                (BPF_CORE_READ(inode, i_ctime_nsec) & 0x3fffffff); /* the top bits are flags */
-    if (bpf_core_field_exists(renamed->__i_ctime))
-        return BPF_CORE_READ(renamed, __i_ctime.tv_sec) * NSEC_PER_SEC +
-               BPF_CORE_READ(renamed, __i_ctime.tv_nsec);
-    return BPF_CORE_READ(old, i_ctime.tv_sec) * NSEC_PER_SEC + BPF_CORE_READ(old, i_ctime.tv_nsec);
+    if (bpf_core_field_exists(inode->__i_ctime))
+        return BPF_CORE_READ(inode, __i_ctime.tv_sec) * NSEC_PER_SEC +
+               BPF_CORE_READ(inode, __i_ctime.tv_nsec);
+    return BPF_CORE_READ(inode, i_ctime.tv_sec) * NSEC_PER_SEC +
+           BPF_CORE_READ(inode, i_ctime.tv_nsec);
+}
+
+SHARED_INLINE const char *uring_open_path(const struct io_open *open)
+{
+    const struct io_open___7_0 *delayed = (const void *)open;
+    if (bpf_core_field_exists(delayed->filename.__incomplete_filename))
+        return BPF_CORE_READ(delayed, filename.__incomplete_filename, name);
+    return BPF_CORE_READ(open, filename, name);
 }
 
 /* 0 for a socket that has been closed, or not yet accepted. */
 SHARED_INLINE u64 sock_inode_number(const struct sock *sock)
 {
     return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
-}
-
-/*
- * Turns a pointer that the verifier tracks into a plain number, which is the only form in which a
- * global function accepts a kernel pointer.
- */
-SHARED_INLINE u64 address_of(const void *object)
-{
-    u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &object);
-    return address;
 }
 
 /* Like min(), but the compiler cannot remove the test, so the verifier always sees the bound. */

@@ -36,14 +36,15 @@ MAP(outputs, HASH, 256, struct channel_id, u64);
 /* What has been reported of each process already: see observe/mark.h. */
 MAP(edges, LRU_HASH, 8192, u64, u64);
 /* See streams.h. */
-MAP(connections, LRU_HASH, 4096, struct channel_id, struct tracked_stream);
+MAP(first_connections, HASH, 4096, struct channel_id, struct tracked_stream);
+MAP(connections, LRU_HASH, 512, struct channel_id, struct tracked_stream);
 MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct tracked_stream);
 /* By thread or goroutine. See observe/tls/call.bpf.c. */
 MAP(last_plaintexts, LRU_HASH, 1024, u64, struct last_plaintext);
 /* Entries that were replaced in last_plaintexts before any socket write had claimed them. */
 MAP(parked_plaintexts, LRU_HASH, 256, u64, struct last_plaintext);
-/* Tells whether the other end of a local connection is watched. */
-MAP(local_sockets, LRU_HASH, 4096, struct local_port, struct watched_socket);
+/* Tells whether the other end of a local connection is watched. It is swept: see owner.h. */
+MAP(local_sockets, HASH, 8192, struct local_port, struct watched_socket);
 /* Sockets of watched processes, from SYN to ESTABLISHED: their cgroup. */
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */
@@ -58,6 +59,8 @@ MAP(watched_replies, HASH, 256, struct endpoint, u8);
 MAP(answers, LRU_HASH, 1024, u64, u8);
 /* Cgroups that were made for containers during a job, unless user space has ruled them out. */
 MAP(new_containers, LRU_HASH, 4096, u64, u8);
+/* By the address of the kernel's struct io_kiocb. */
+MAP(uring_requests, HASH, 2048, u64, struct uring_request);
 MAP(watched_cgroup, CGROUP_ARRAY, 1, u32, u32);
 
 struct {
@@ -79,12 +82,17 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } queue __weak SEC(".maps");
 
-extern const volatile struct kernel_settings settings;
 extern struct shared_state shared;
 
 SHARED_INLINE void count_loss(enum loss loss)
 {
     __sync_fetch_and_add(&shared.losses[at_most(loss, LOSSES - 1)], 1);
+}
+
+/* Call it after giving a channel a mark or a flag. See is_quiet_read(). */
+SHARED_INLINE void count_channel_change(void)
+{
+    __sync_fetch_and_add(&shared.channel_changes, 1);
 }
 
 SHARED_INLINE bool is_pending(const struct pending_count *count)

@@ -9,6 +9,15 @@ struct path_position {
     u64 dentry;
 };
 
+/* The running task's root directory. */
+SHARED_INLINE struct path_position current_root(void)
+{
+    const struct fs_struct *fs = (const void *)kernel_word(&current_task()->fs);
+    struct path_position root;
+    kernel_copy(&root, &fs->root);
+    return root;
+}
+
 SHARED_INLINE u64 mount_root(u64 mount)
 {
     return kernel_word(&((const struct vfsmount *)mount)->mnt_root);

@@ -14,7 +14,7 @@ enum operation_type {
     OP_NONE,
     OP_WRITE,        /* target, buffers, peer. Seen on entry and on return. */
     OP_COPY,         /* source, target, offset, length. Seen on entry and on return. */
-    OP_READ,         /* source, buffers, peer, offset */
+    OP_READ,         /* source, buffers, peer, offset. Seen on entry too if it is a request. */
     OP_MAP,          /* source, and target if stores to the mapping reach the file */
     OP_OPEN,         /* path, and target if it succeeded */
     OP_RENAME,       /* path, new_path. A new hard link counts as one. */
@@ -24,6 +24,7 @@ enum operation_type {
     OP_MEMORY_READ,  /* pid */
     OP_MEMORY_WRITE, /* pid */
     OP_ASYNC_IO,     /* the kernel will move bytes where no hook sees them */
+    OP_FOREIGN_CALL, /* a system call that cannot be decoded */
     OP_TLS_WRITE,    /* session, buffers */
     OP_TLS_FREE,     /* session */
     OP_SEAL,         /* seal */
@@ -88,6 +89,8 @@ struct operation {
     struct open_file target; /* where bytes go, or the file that the call is about */
     struct user_buffers buffers;
     struct user_sockaddr peer; /* the destination that the call names, or the sender of a read */
+    u64 request;               /* the key in uring_requests, or 0 for a system call */
+    u64 quiet_key;             /* read: set by is_quiet_read() */
     u64 stack_pointer;         /* of the calling thread, in user memory */
     u64 goroutine;             /* meaningless unless the program is written in Go */
 
@@ -98,7 +101,7 @@ struct operation {
             u64 length; /* what the call asks for: sendfile()'s bytes, or a batch's messages */
         };
         struct {
-            u64 path; /* the addresses of strings in user memory */
+            u64 path; /* the addresses of strings: see read_passed_path() */
             u64 new_path;
         };
         u32 pid;     /* of the other process, in the caller's PID namespace */
@@ -116,12 +119,20 @@ SHARED_INLINE void operation_begin(struct operation *op)
 SHARED_INLINE u64 source_offset(const struct operation *op)
 {
     const struct file *file = (const void *)op->source.file;
-    return op->offset == AT_FILE_POSITION ? BPF_CORE_READ(file, f_pos) - op->result : op->offset;
+    return op->offset == AT_FILE_POSITION ? kernel_word(&file->f_pos) - op->result : op->offset;
 }
 
 /* Whether a write or a copy waits when its target has no room. */
 SHARED_INLINE bool may_block(const struct operation *op)
 {
     const struct file *file = (const void *)op->target.file;
-    return !(op->flags & OP_DONT_WAIT) && !(BPF_CORE_READ(file, f_flags) & O_NONBLOCK);
+    return !(op->flags & OP_DONT_WAIT) &&
+           (op->request || !(BPF_CORE_READ(file, f_flags) & O_NONBLOCK));
+}
+
+/* Reads up to PATH_MAX bytes. A system call's path is in user memory, and a request's is a copy. */
+SHARED_INLINE long read_passed_path(const struct operation *op, char *to, u64 address)
+{
+    return op->request ? bpf_probe_read_kernel_str(to, PATH_MAX, (const void *)address)
+                       : bpf_probe_read_user_str(to, PATH_MAX, (const void *)address);
 }

@@ -77,6 +77,7 @@ SHARED_INLINE void add_local_socket(const struct local_port *port, const struct 
                                     u64 cgroup, u64 server_cgroup)
 {
     struct watched_socket socket = {(u64)sock, sock_inode_number(sock), cgroup, server_cgroup};
-    bpf_map_update_elem(&local_sockets, port, &socket, BPF_ANY);
+    if (bpf_map_update_elem(&local_sockets, port, &socket, BPF_ANY))
+        count_loss(LOSS_SOCKET_TABLE);
     hasten_sweep(1);
 }

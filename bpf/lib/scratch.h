@@ -57,6 +57,13 @@ struct write_progress {
     bool reported;      /* user space has been sent the event, with its present flags and session */
 };
 
+/* The operation's request of io_uring, or NULL if it is a system call. */
+SHARED_INLINE struct uring_request *find_uring_request(const struct operation *op)
+{
+    u64 key = op->request;
+    return key ? bpf_map_lookup_elem(&uring_requests, &key) : NULL;
+}
+
 #define RAW_WORDS 16
 #define LOCAL_WORDS 16
 
@@ -100,6 +107,7 @@ MAP(scratch_slots, PERCPU_ARRAY, SCRATCH_SLOTS, u32, struct hook_scratch);
 /* Declare the result _released_. NULL means that every slot is taken, which counts as a loss. */
 SHARED_INLINE struct hook_scratch *scratch_acquire(void)
 {
+#pragma nounroll
     for (u32 slot = 0; slot < SCRATCH_SLOTS; slot++) {
         u32 key = slot;
         struct hook_scratch *s = bpf_map_lookup_elem(&scratch_slots, &key);

@@ -5,6 +5,8 @@
 #include "lib/kernel.h"
 #include "lib/tls_state.h"
 
+#define QUIET_READS 4
+
 struct tracked_process {
     u64 start;          /* in clock ticks, as /proc/PID/stat has it */
     u64 serial;         /* a part of the process's keys in other maps. An exec changes it. */
@@ -13,6 +15,7 @@ struct tracked_process {
     u64 last_unlearned; /* the number of its latest EVENT_UNLEARNED, as its queue quota counts */
     u64 no_wait_until;  /* a wait for user space has timed out, so it makes no more until then */
     u64 burst_began;    /* with burst_events, tells a flood of events from ordinary activity */
+    u64 quiet_reads[QUIET_READS];      /* by descriptor: a read that need not be looked at again */
     union variable_name last_variable; /* the name that it last gave to getenv() */
     u64 unread_variable;        /* the address of such a name that could not be read yet, or 0 */
     u32 unread_variable_thread; /* the thread that gave that name, or 0 if the parent did */
@@ -62,5 +65,27 @@ struct pending_write {
     u64 session;     /* the TLS session whose library makes the write, or 0 */
     bool unfinished; /* the return has work to do */
     bool reported;
-    bool held; /* the socket is held until the rest has been scanned */
+    bool held;         /* the socket is held until the rest has been scanned */
+    bool is_not_first; /* the thread has written before */
+};
+
+/* A system call as the kernel passes it. */
+struct raw_syscall {
+    u64 args[6];
+    u32 group;   /* enum syscall_group */
+    bool compat; /* it is a call of i386, whose pointers and sizes have 32 bits */
+    union {      /* room for arguments that have to be read from user memory */
+        u64 words[4];
+        u32 narrow_words[6];
+    };
+};
+
+/* A request of io_uring, between its submission and its completion. */
+struct uring_request {
+    struct raw_syscall call; /* the system call that would do the same */
+    struct pending_write write;
+    u64 file;    /* what the descriptor was at the submission, or 0 for an open */
+    u32 process; /* its key */
+    u32 opcode;
+    char path[NAME_MAX]; /* of an open. The kernel frees its own copy before the completion. */
 };

@@ -1,6 +1,7 @@
 /*
- * Finding a channel's struct tracked_stream. Network sockets and TLS sessions have theirs in the
- * map connections. Files, pipes and Unix sockets have theirs in local_streams.
+ * Finding a channel's struct tracked_stream. Files, pipes and Unix sockets have theirs in the map
+ * local_streams. Network sockets and TLS sessions have theirs in first_connections, which grows
+ * with use. Those that find no room there take turns in connections, so no write goes unscanned.
  */
 #pragma once
 
@@ -13,30 +14,38 @@ SHARED_INLINE struct channel_id session_id(const struct tracked_process *p, u64 
     return (struct channel_id){.inode = mix(p->serial, session)};
 }
 
-/* All zeros, and too large for the stack. It is an array so that the skeleton needs no struct. */
-extern const u64 empty_stream[sizeof(struct tracked_stream) / 8];
+/* Each adds a stream unless it is there. file is that of a socket, or 0 for a TLS session. */
+int add_connection(const struct channel_id *id, u64 file);
+int add_local_stream(const struct channel_id *id);
 
-/* Gives a new stream its owner (see owner.h): a socket's file or, for 0, the running process. */
-int own_stream(const struct channel_id *id, u64 file);
-
-/* Adds the stream if it is new. file is that of a network socket, and 0 for any other stream. */
-SHARED_INLINE struct tracked_stream *find_stream(void *map, const struct channel_id *id, u64 file)
+SHARED_INLINE struct tracked_stream *find_connection(const struct channel_id *id)
 {
-    struct tracked_stream *stream = bpf_map_lookup_elem(map, id);
-    if (stream)
-        return stream;
-    if (!bpf_map_update_elem(map, id, empty_stream, BPF_NOEXIST) && (file || !id->device))
-        own_stream(id, file);
-    stream = bpf_map_lookup_elem(map, id);
-    if (!stream)
-        count_loss(LOSS_NO_MEMORY);
-    return stream;
+    return bpf_map_lookup_elem(&first_connections, id) ?: bpf_map_lookup_elem(&connections, id);
 }
 
+SHARED_INLINE void remove_connection(const struct channel_id *id)
+{
+    if (bpf_map_delete_elem(&first_connections, id))
+        bpf_map_delete_elem(&connections, id);
+}
+
+SHARED_INLINE struct tracked_stream *find_stream(const struct channel *channel)
+{
+    struct channel_id id = channel->id;
+    return kind_is_network(channel->kind) ? find_connection(&id)
+                                          : bpf_map_lookup_elem(&local_streams, &id);
+}
+
+/* Adds the stream if it is new. */
 SHARED_INLINE struct tracked_stream *stream_of_event(const struct hook_scratch *s)
 {
-    struct channel_id id = s->event.write.channel.id;
-    if (kind_is_network(s->event.write.channel.kind))
-        return find_stream(&connections, &id, s->subject.file);
-    return find_stream(&local_streams, &id, 0);
+    const struct channel *channel = &s->event.write.channel;
+    struct tracked_stream *stream = find_stream(channel);
+    if (stream)
+        return stream;
+    if (kind_is_network(channel->kind))
+        add_connection(&channel->id, s->subject.file);
+    else
+        add_local_stream(&channel->id);
+    return find_stream(channel);
 }

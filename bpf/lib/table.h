@@ -10,13 +10,17 @@
 #include "kernel_state.h"
 #include "lib/kernel.h"
 
-/* Weak, since every file of the sensor defines them and the linker keeps one. */
-#define MAP(name, map_type, entries, key_type, value_type)        \
-    struct {                                                      \
-        __uint(type, BPF_MAP_TYPE_##map_type);                    \
-        __uint(max_entries, entries);                             \
-        __type(key, key_type);     /* NOLINT(bugprone-macro-*) */ \
-        __type(value, value_type); /* NOLINT(bugprone-macro-*) */ \
+/*
+ * Weak, since every file of the sensor defines them and the linker keeps one. A table of type HASH
+ * takes memory as it fills. The kernel allocates every other type in full.
+ */
+#define MAP(name, map_type, entries, key_type, value_type)                                       \
+    struct {                                                                                     \
+        __uint(type, BPF_MAP_TYPE_##map_type);                                                   \
+        __uint(map_flags, BPF_MAP_TYPE_##map_type == BPF_MAP_TYPE_HASH ? BPF_F_NO_PREALLOC : 0); \
+        __uint(max_entries, entries);                                                            \
+        __type(key, key_type);     /* NOLINT(bugprone-macro-*) */                                \
+        __type(value, value_type); /* NOLINT(bugprone-macro-*) */                                \
     } name __weak SEC(".maps")     /* NOLINT(bugprone-macro-parentheses) */
 
 /* By a table's id. User space makes an entry for each table that it wants counted. */
@@ -52,8 +56,11 @@ SHARED_INLINE long delete_counted(void *table, const void *key)
     return err;
 }
 
-#define bpf_map_update_elem update_counted
-#define bpf_map_delete_elem delete_counted
+#define EVICTS(table) (sizeof(*(table)->type) == sizeof(int[BPF_MAP_TYPE_LRU_HASH]))
+#define bpf_map_update_elem(table, ...) \
+    (EVICTS(table) ? update_counted(table, __VA_ARGS__) : bpf_map_update_elem(table, __VA_ARGS__))
+#define bpf_map_delete_elem(table, key) \
+    (EVICTS(table) ? delete_counted(table, key) : bpf_map_delete_elem(table, key))
 
 /* Whether more entries were added to a table than it can hold. */
 SHARED_INLINE bool has_overflowed(const void *table)

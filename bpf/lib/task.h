@@ -46,6 +46,11 @@ SHARED_INLINE u64 process_start(const struct task_struct *task)
     return BPF_CORE_READ(task, group_leader, start_boottime) / TICK_NS;
 }
 
+SHARED_INLINE bool is_group_leader(const struct task_struct *task)
+{
+    return BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
+}
+
 SHARED_INLINE u32 current_thread(void)
 {
     return (u32)bpf_get_current_pid_tgid();

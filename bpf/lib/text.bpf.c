@@ -6,7 +6,7 @@
 #define PATH_STEPS TEXT_MAX
 
 struct path_walk {
-    struct path_position at;
+    struct path_position at, root;
     bool complete;
 };
 
@@ -30,8 +30,7 @@ static long add_component(u32 index _unused_, struct loop_context *loop)
 {
     struct path_walk *walk = SCRATCH_LOCAL(loop->s, struct path_walk);
     struct path_position *at = &walk->at;
-    struct fs_struct *fs = bpf_get_current_task_btf()->fs;
-    if (at->mount == (u64)fs->root.mnt && at->dentry == (u64)fs->root.dentry)
+    if (at->mount == walk->root.mount && at->dentry == walk->root.dentry)
         return end_walk(walk);
     if (at->mount && at->dentry == mount_root(at->mount))
         return leave_mount(at) ? LOOP_ON : end_walk(walk);
@@ -56,7 +55,7 @@ static long add_component(u32 index _unused_, struct loop_context *loop)
 SHARED_INLINE bool add_components(struct hook_scratch *s, u64 mount, u64 dentry)
 {
     struct path_walk *walk = SCRATCH_LOCAL(s, struct path_walk);
-    *walk = (struct path_walk){.at = {mount, dentry}};
+    *walk = (struct path_walk){.at = {mount, dentry}, .root = current_root()};
     char *end = extend_text(s, 1);
     if (!end)
         return false;

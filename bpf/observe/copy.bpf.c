@@ -124,14 +124,9 @@ __noinline int copy_to_target(struct hook_scratch *s, struct tracked_process *p,
 
 __noinline int observe_copy(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (!s)
+    if (!s || !is_readable(s->op.source.file))
         return 0;
-    /* On entry the kernel has not checked this, and user space would read with its own rights. */
     const struct operation *op = &s->op;
-    const struct file *source = (const void *)op->source.file;
-    if (!(BPF_CORE_READ(source, f_mode) & FMODE_READ))
-        return 0;
-
     bool from_file = is_regular(inode_of(op->source.file));
     bool read_on_entry = from_file && op->flags & OP_RETURNED && !(op->flags & OP_CLONES);
     if (op->result >= 0 && !read_on_entry)

@@ -27,7 +27,7 @@ __noinline int deny_untracked(struct hook_scratch *s)
 {
     if (!s)
         return 0;
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     event_begin(s, EVENT_BLOCK);
     describe_channel(s, &s->op.target);
     return deny_socket(s, process_pid(task), process_start(task));

@@ -5,10 +5,10 @@
 
 #define CONTROLLING_TTY (5 << 20) /* /dev/tty */
 
-SHARED_INLINE enum channel_kind kind_of(struct hook_scratch *s, const struct inode *inode,
+SHARED_INLINE enum channel_kind kind_of(struct hook_scratch *s, const struct inode *inode, u32 type,
                                         enum channel_use use)
 {
-    switch (BPF_CORE_READ(inode, i_mode) & S_IFMT) {
+    switch (type) {
     case S_IFREG:
         return CHANNEL_FILE;
     case S_IFIFO:
@@ -36,9 +36,8 @@ __noinline enum channel_kind describe_descriptor(struct hook_scratch *s, u64 fil
 
     const struct inode *inode = subject_inode(s);
     struct channel *channel = &s->event.write.channel;
-    struct channel_id id;
-    identify(inode, &id);
-    channel->id = id;
+    u32 type = identify(inode, &channel->id);
+    struct channel_id id = channel->id;
     s->event.write.fd = fd;
 
     bool writing = use == FOR_WRITING;
@@ -51,7 +50,7 @@ __noinline enum channel_kind describe_descriptor(struct hook_scratch *s, u64 fil
     if (output_of)
         s->event.flags |= EVENT_OUTPUT;
 
-    channel->kind = kind_of(s, inode, use);
+    channel->kind = kind_of(s, inode, type, use);
     if (output_of && channel->kind == CHANNEL_NONE)
         channel->kind = CHANNEL_OUTPUT;
     if (writing && kind_is_socket(channel->kind))

@@ -19,25 +19,24 @@
 #include "observe/write.h"
 
 /* Writes and copies are seen on entry too, so that a mark is in place before any reader wakes. */
-SHARED_INLINE void dispatch_entry(struct hook_scratch *s, struct tracked_process *p)
+SHARED_INLINE void dispatch_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (s->op.type == OP_WRITE)
+    if (s->op.flags & OP_RETURNED)
+        observe_write_return(s, p);
+    else
         observe_write_entry(s, p);
-    else if (s->op.type == OP_COPY)
-        observe_copy(s, p);
 }
 
-SHARED_INLINE void dispatch_return(struct hook_scratch *s, struct tracked_process *p)
+SHARED_INLINE void dispatch_other(struct hook_scratch *s, struct tracked_process *p)
 {
     switch (s->op.type) {
-    case OP_WRITE:
-        observe_write_return(s, p);
-        break;
     case OP_COPY:
         observe_copy(s, p);
         break;
     case OP_READ:
-        if (observe_read(s, p))
+        if (!(s->op.flags & OP_RETURNED))
+            anticipate_read(s, p);
+        else if (!is_quiet_read(s, p) && observe_read(s, p))
             observe_reply(s, p);
         break;
     case OP_MAP:
@@ -68,6 +67,9 @@ SHARED_INLINE void dispatch_return(struct hook_scratch *s, struct tracked_proces
         break;
     case OP_ASYNC_IO:
         report_blind_spot(s, p, BLIND_IO_URING);
+        break;
+    case OP_FOREIGN_CALL:
+        report_blind_spot(s, p, BLIND_ABI);
         break;
     default:
         break;

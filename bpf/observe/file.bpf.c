@@ -32,7 +32,7 @@ __noinline int begin_file_event(struct hook_scratch *s, enum event_type type, u6
         s->event.flags |= EVENT_REMOTE_FS;
 
     if (passed_path)
-        add_user_text(s, passed_path);
+        add_passed_path(s, passed_path);
     if (add_resolved_paths(s) || !passed_path)
         return 0;
     /* A process can pad the path that it passes. The resolved paths are evidence, so they win. */
@@ -108,7 +108,7 @@ SHARED_INLINE int report_failed_open(struct hook_scratch *s, struct tracked_proc
         return 0;
     event_begin(s, EVENT_OPEN);
     s->event.file.error = -s->op.result;
-    add_user_text(s, s->op.path);
+    add_passed_path(s, s->op.path);
     return emit(s, p, PRIORITY_MINOR);
 }
 
@@ -151,12 +151,13 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
  */
 __noinline int observe_rename(struct hook_scratch *s, struct tracked_process *p)
 {
+    count_channel_change(); /* a file that is open may now have a credential file's name */
     if (!s || !user_name_passes(s, s->op.path))
         return 0;
     event_begin(s, EVENT_LINK);
     s->event.flags = EVENT_UNLEARNED;
-    add_user_text(s, s->op.new_path);
-    add_user_text(s, s->op.path);
+    add_passed_path(s, s->op.new_path);
+    add_passed_path(s, s->op.path);
     return emit(s, p, PRIORITY_NORMAL);
 }
 

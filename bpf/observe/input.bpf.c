@@ -31,13 +31,17 @@ SHARED_INLINE bool loads_code(const struct operation *op)
     return magic == ELF_MAGIC;
 }
 
-SHARED_INLINE void report_file(struct hook_scratch *s, struct tracked_process *p)
+/* This and report_stream() return what report_input() does. */
+SHARED_INLINE bool report_file(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (loads_code(&s->op) || !is_first_report(p, input_edge(s)))
-        return;
+    if (loads_code(&s->op))
+        return true;
+    if (!is_first_report(p, input_edge(s)))
+        return false;
     s->event.flags = is_remote(subject_inode(s)) ? EVENT_REMOTE_FS : 0;
     add_file_path(s);
     emit(s, p, PRIORITY_MINOR);
+    return false;
 }
 
 SHARED_INLINE void report_truncation(struct hook_scratch *s, struct tracked_process *p)
@@ -55,35 +59,36 @@ SHARED_INLINE void copy_read(struct hook_scratch *s, struct tracked_process *p, 
 }
 
 /* The edge's entry in the map edges holds how much of the budget has been spent. */
-SHARED_INLINE void report_stream(struct hook_scratch *s, struct tracked_process *p)
+SHARED_INLINE bool report_stream(struct hook_scratch *s, struct tracked_process *p)
 {
     u64 key = mix(p->serial, input_edge(s)), *spent = bpf_map_lookup_elem(&edges, &key);
     u64 before = spent ? *spent : 0, after = before + input_cost(s->op.result);
     if (input_budget_exhausted(before))
-        return;
+        return false;
     bpf_map_update_elem(&edges, &key, &after, BPF_ANY);
 
     copy_read(s, p, INPUT_BUDGET - before);
     if (input_budget_exhausted(after))
         report_truncation(s, p);
+    return true;
 }
 
-__noinline int report_input(struct hook_scratch *s, struct tracked_process *p)
+__noinline bool report_input(struct hook_scratch *s, struct tracked_process *p)
 {
     if (!s || !p)
-        return 0;
+        return true;
     enum channel_kind kind = s->event.write.channel.kind;
     s64 size = s->op.type == OP_READ && !(s->op.flags & OP_BATCHED) ? s->op.result : 0;
     bool is_stream = kind == CHANNEL_PIPE || kind == CHANNEL_UNIX;
     s->event.type = EVENT_INPUT;
+    if (kind == CHANNEL_FILE)
+        return report_file(s, p);
     if (p->inputs_copied && is_stream && size)
         copy_read(s, p, size);
-    else if (kind == CHANNEL_FILE)
-        report_file(s, p);
     else if (size >= INPUT_READ_MIN && is_stream)
-        report_stream(s, p);
+        return report_stream(s, p);
     else if (size >= INPUT_READ_MIN && s->event.flags & EVENT_ACCEPTED &&
              is_first_report(p, EVENT_INPUT))
         report_truncation(s, p);
-    return 0;
+    return true;
 }

@@ -39,6 +39,7 @@ __noinline int flag_file(struct hook_scratch *s, u32 flags)
         state->flags = (state->flags & FILE_PROBED) | flags;
     else
         state->flags |= flags;
+    count_channel_change();
     return 0;
 }
 
@@ -76,6 +77,7 @@ __noinline int mark_channel(struct hook_scratch *s, u64 mark)
     u64 *current = find_mark(channel);
     if (current)
         mark_raise(current, mark);
+    count_channel_change();
     return 0;
 }
 

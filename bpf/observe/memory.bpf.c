@@ -74,7 +74,7 @@ __noinline int observe_proc_write(struct hook_scratch *s, struct tracked_process
 
 SHARED_INLINE const struct pid *own_pid(void)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     return BPF_CORE_READ(task, group_leader, thread_pid);
 }
 

@@ -109,7 +109,7 @@ __noinline bool file_name_passes(struct hook_scratch *s, u64 file)
     walk->name.grandparent = read_component(&walk->at, NULL);
     if (name_passes(s))
         return true;
-    if (!near_mount || path.mount == (u64)bpf_get_current_task_btf()->fs->root.mnt)
+    if (!near_mount || path.mount == current_root().mount)
         return false;
 
     walk->at = path;
@@ -169,7 +169,7 @@ __noinline bool user_name_passes(struct hook_scratch *s, u64 address)
         return false;
     /* With slashes in front of the path, a backward search for one always ends. */
     __builtin_memset(s->data, '/', WORD);
-    long size = bpf_probe_read_user_str(s->data + WORD, PATH_MAX, (const void *)address);
+    long size = read_passed_path(&s->op, s->data + WORD, address);
     if (size < 0 && address && s->op.result >= 0)
         count_loss(LOSS_UNREADABLE);
     if (size <= 1)

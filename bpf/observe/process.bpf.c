@@ -16,30 +16,44 @@ SHARED_INLINE struct tracked_process *process_of(const struct task_struct *task)
     return bpf_map_lookup_elem(&processes, &key);
 }
 
-SHARED_INLINE struct tracked_process *add_process(const struct task_struct *task,
-                                                  struct tracked_process *process)
+/* Not inline, so that its large variable is not on the stack for long. parent may be NULL. */
+__noinline bool track_process(u64 task_address, struct tracked_process *parent)
 {
+    const struct task_struct *task = (const void *)task_address;
     u32 key = BPF_CORE_READ(task, tgid);
-    process->key = key;
-    process->pid = process_pid(task);
-    process->start = process_start(task);
-    process->serial = mix(key, bpf_ktime_get_boot_ns());
-    if (bpf_map_update_elem(&processes, &key, process, BPF_ANY)) {
-        count_loss(LOSS_PROCESS_TABLE);
-        return NULL;
+    struct tracked_process process = {.key = key,
+                                      .pid = process_pid(task),
+                                      .start = process_start(task),
+                                      .serial = mix(key, bpf_ktime_get_boot_ns())};
+    if (parent) {
+        process.mark = parent->mark;
+        process.exec_cgroup = parent->exec_cgroup;
+        process.last_unlearned = parent->last_unlearned;
+        process.unread_variable = parent->unread_variable;
+        process.inputs_watched = parent->inputs_watched;
+        process.by_engine = parent->by_engine;
     }
-    return bpf_map_lookup_elem(&processes, &key);
+    if (!bpf_map_update_elem(&processes, &key, &process, BPF_ANY))
+        return true;
+    count_loss(LOSS_PROCESS_TABLE);
+    return false;
+}
+
+SHARED_INLINE struct tracked_process *add_process(const struct task_struct *task,
+                                                  struct tracked_process *parent)
+{
+    return track_process((u64)task, parent) ? process_of(task) : NULL;
 }
 
 /* What the first process of a sandbox has as stdout and stderr leads out of it. */
 __noinline int note_outputs(u64 task_address)
 {
     const struct task_struct *task = (const void *)task_address;
-    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
     u64 cgroup = task_cgroup(task);
 
+#pragma nounroll
     for (u32 fd = 1; fd <= 2; fd++) {
-        u64 file = file_in(BPF_CORE_READ(table, fd), BPF_CORE_READ(table, max_fds), fd);
+        u64 file = file_in(task_address, fd);
         const struct inode *inode = file ? inode_of(file) : NULL;
         if (!inode || BPF_CORE_READ(inode, i_rdev) >> MINOR_BITS == MEMORY_DEVICES)
             continue;
@@ -56,7 +70,7 @@ __noinline int note_outputs(u64 task_address)
 /* After `job & exec credtrace monitor`, the supervisor also has children that must be watched. */
 __noinline bool is_own_process(u32 key)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     if (key == shared.self)
         return true;
     if ((u32)BPF_CORE_READ(task, real_parent, tgid) != shared.self)
@@ -72,46 +86,47 @@ __noinline bool is_own_process(u32 key)
     return false;
 }
 
-__noinline int adopt_current(void)
+/* The sandbox's outputs are those of the oldest ancestor in the same cgroup. */
+SHARED_INLINE const struct task_struct *first_of_sandbox(const struct task_struct *task, u64 cgroup)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    struct tracked_process process = {.exec_cgroup = bpf_get_current_cgroup_id()};
-    if (BPF_CORE_READ(task, flags) & PF_KTHREAD || !BPF_CORE_READ(task, signal, live.counter))
-        return 0;
-    struct tracked_process *p = add_process(task, &process);
-    if (!p)
-        return 0;
-
-    /* The sandbox's outputs are those of the oldest ancestor in the same cgroup. */
     for (int i = 0; i < SANDBOX_DEPTH; i++) {
         const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
-        if (task_cgroup(parent) != process.exec_cgroup) {
-            p->entering = i == 0;
-            return note_outputs((u64)task);
-        }
+        if (task_cgroup(parent) != cgroup)
+            return task;
         task = parent;
     }
-    return 0;
+    return NULL;
 }
 
-__noinline int adopt_parent(void)
+__noinline int adopt_current(void)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    if (BPF_CORE_READ(task, signal, live.counter) && add_process(task, &(struct tracked_process){}))
-        note_outputs((u64)task);
-    return 0;
+    const struct task_struct *task = current_task(), *first = task;
+    if (BPF_CORE_READ(task, flags) & PF_KTHREAD || !BPF_CORE_READ(task, signal, live.counter))
+        return 0;
+    struct tracked_process *p = add_process(task, NULL);
+    if (!p)
+        return 0;
+    if (settings.scope == WATCH_CHILDREN) {
+        shared.parent_adopted = true;
+    } else {
+        p->exec_cgroup = bpf_get_current_cgroup_id();
+        first = first_of_sandbox(task, p->exec_cgroup);
+        p->entering = first == task;
+    }
+    return first && note_outputs((u64)first);
 }
 
 __noinline int adopt_container_process(void)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     u64 cgroup = bpf_get_current_cgroup_id(), root[2];
     if (!bpf_map_lookup_elem(&new_containers, &cgroup))
         return 0;
     /* Until it has changed its root directory, the process is still the runtime's. */
     read_root(task, root);
-    if (root[1] != shared.root[1])
-        add_process(task, &(struct tracked_process){.by_engine = true});
+    struct tracked_process *p = root[1] != shared.root[1] ? add_process(task, NULL) : NULL;
+    if (p)
+        p->by_engine = true;
     return 0;
 }
 
@@ -121,40 +136,24 @@ SHARED_INLINE void describe_parent(struct hook_scratch *s, const struct task_str
     s->event.process.parent_start = process_start(parent);
 }
 
-/* Not inline, so that its large variable is not on the stack while the event is sent. */
-__noinline bool add_child(struct tracked_process *parent, u64 child)
-{
-    struct tracked_process process = {};
-    if (parent) {
-        process.mark = parent->mark;
-        process.exec_cgroup = parent->exec_cgroup;
-        process.last_unlearned = parent->last_unlearned;
-        process.unread_variable = parent->unread_variable;
-        process.inputs_watched = parent->inputs_watched;
-        process.by_engine = parent->by_engine;
-    }
-    return add_process((const void *)child, &process) != NULL;
-}
-
 __noinline int observe_fork(struct tracked_process *parent, u64 child)
 {
-    struct tracked_process *p = add_child(parent, child) ? process_of((const void *)child) : NULL;
+    struct tracked_process *p = add_process((const void *)child, parent);
     _released_ struct hook_scratch *s = p && parent ? scratch_acquire() : NULL;
     if (!s)
         return 0;
 
     event_begin(s, EVENT_FORK);
-    describe_parent(s, (const void *)bpf_get_current_task());
+    describe_parent(s, current_task());
     return emit(s, p, PRIORITY_NORMAL);
 }
 
 /* Arguments and environment lie side by side, on pages that the kernel has just written. */
-SHARED_INLINE void emit_args(struct hook_scratch *s, struct tracked_process *p,
-                             const struct mm_struct *mm)
+SHARED_INLINE void emit_args(struct hook_scratch *s, struct tracked_process *p, u64 address,
+                             u64 size)
 {
-    u64 size = min(mm->env_end - mm->arg_start, EVENT_ARGS_MAX);
     event_begin(s, EVENT_ARGS);
-    cursor_point_at(s, mm->arg_start, size);
+    cursor_point_at(s, address, min(size, EVENT_ARGS_MAX));
     emit_cursor(s, p, false);
 }
 
@@ -193,20 +192,21 @@ __noinline int observe_exec(struct hook_scratch *s, struct tracked_process *p)
     if (!s || !p)
         return 0;
     bool root = begin_program(p);
-    const struct task_struct *task = bpf_get_current_task_btf();
-    const struct mm_struct *mm = task->mm;
-    s->subject.file = (u64)mm->exe_file;
+    const struct task_struct *task = current_task();
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    u64 args = BPF_CORE_READ(mm, arg_start), size = BPF_CORE_READ(mm, env_end) - args;
+    s->subject.file = (u64)BPF_CORE_READ(mm, exe_file);
     inspect_code(s, p);
-    emit_args(s, p, mm);
+    emit_args(s, p, args, size);
 
     const struct inode *inode = subject_inode(s);
     event_begin(s, EVENT_EXEC);
     s->event.flags =
         EVENT_UNLEARNED | (root ? EVENT_ROOT : 0) | (is_fresh(inode) ? EVENT_FRESH : 0);
-    s->event.process.args_size = mm->env_start - mm->arg_start;
-    s->event.process.total_size = mm->env_end - mm->arg_start;
+    s->event.process.args_size = BPF_CORE_READ(mm, env_start) - args;
+    s->event.process.total_size = size;
     identify(inode, &s->event.process.executable);
-    describe_parent(s, task->real_parent);
+    describe_parent(s, BPF_CORE_READ(task, real_parent));
     add_path(s, (u64)BPF_CORE_READ(task, fs, pwd.mnt), (u64)BPF_CORE_READ(task, fs, pwd.dentry));
     add_file_path(s);
     return emit(s, p, PRIORITY_NORMAL);
@@ -218,7 +218,7 @@ __noinline int observe_exec(struct hook_scratch *s, struct tracked_process *p)
  */
 __noinline int note_root_heir(u32 pid)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = current_task();
     const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
     u64 own[2], parents[2];
     read_root(task, own);
@@ -233,20 +233,24 @@ __noinline int note_root_heir(u32 pid)
 
 __noinline int observe_thread_exit(void)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = current_task();
     u32 key = bpf_get_current_pid_tgid() >> 32;
-    if (key == shared.self && !task->signal->live.counter)
-        shared.unsupervised = true;
     struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
-    if (p && task->pid == task->tgid)
+    if (!p && key != shared.self)
+        return 0;
+    bool is_last = !BPF_CORE_READ(task, signal, live.counter);
+    if (key == shared.self && is_last)
+        shared.unsupervised = true;
+    if (p && key == current_thread())
         note_root_heir(p->pid);
-    if (!p || task->signal->live.counter)
+    if (!p || !is_last)
         return 0;
 
     _released_ struct hook_scratch *s = scratch_acquire();
     if (s) {
         event_begin(s, EVENT_EXIT);
-        s->event.process.status = task->signal->group_exit_code ?: task->exit_code;
+        s->event.process.status =
+            BPF_CORE_READ(task, signal, group_exit_code) ?: BPF_CORE_READ(task, exit_code);
         emit(s, p, PRIORITY_NORMAL);
     }
     bpf_map_delete_elem(&processes, &key);

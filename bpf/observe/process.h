@@ -10,14 +10,14 @@
  */
 bool is_own_process(u32 key);
 
-/* Starts to track the running process: it is older than a monitor, or was moved into its cgroup. */
+/*
+ * Starts to track the running process. It is older than a monitor, or was moved into its cgroup, or
+ * is the chosen parent.
+ */
 int adopt_current(void);
 
 /* At the exec of an unwatched process: starts to track it if it is in one of new_containers. */
 int adopt_container_process(void);
-
-/* Starts to track the running process, which is the chosen parent. */
-int adopt_parent(void);
 
 /* Whether the running process is the one whose children are watched. */
 SHARED_INLINE bool is_chosen_parent(void)
@@ -30,21 +30,23 @@ SHARED_INLINE bool is_chosen_parent(void)
            ids.tgid == settings.parent;
 }
 
+/* For the running process, which has this key and is not tracked. */
+SHARED_INLINE bool is_to_be_adopted(u32 key)
+{
+    if (settings.scope == WATCH_CHILDREN)
+        return settings.watches_parent && !shared.parent_adopted && is_chosen_parent();
+    if (settings.scope == WATCH_CGROUP && bpf_current_task_under_cgroup(&watched_cgroup, 0) != 1)
+        return false;
+    return !is_own_process(key);
+}
+
 /* The running process, or NULL if it is not watched. Unwatched tasks pay for this test alone. */
 SHARED_INLINE struct tracked_process *current_process(void)
 {
     u32 key = bpf_get_current_pid_tgid() >> 32;
     struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
-    if (!p && settings.watches_parent && is_chosen_parent()) {
-        adopt_parent();
-        p = bpf_map_lookup_elem(&processes, &key);
-    }
-    if (p || settings.scope == WATCH_CHILDREN)
+    if (p || !is_to_be_adopted(key))
         return p;
-    if (settings.scope == WATCH_CGROUP && bpf_current_task_under_cgroup(&watched_cgroup, 0) != 1)
-        return NULL;
-    if (is_own_process(key))
-        return NULL;
     adopt_current();
     return bpf_map_lookup_elem(&processes, &key);
 }

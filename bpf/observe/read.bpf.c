@@ -9,6 +9,8 @@
 #include "observe/memory.h"
 #include "observe/reply.h"
 
+#define DESCRIPTORS_MAX 65536
+
 SHARED_INLINE enum channel_kind describe_source(struct hook_scratch *s)
 {
     event_begin(s, EVENT_TAKE);
@@ -21,7 +23,7 @@ SHARED_INLINE bool are_inputs_wanted(const struct hook_scratch *s, struct tracke
     bool is_stdin = s->op.source.fd == 0 && settings.scope == WATCH_CHILDREN;
     /* Until user space has handled an exec, it cannot have asked for the new program's inputs. */
     return p->inputs_watched || p->inputs_copied || is_stdin ||
-           find_unlearned_reads(p) == UNLEARNED_OWN;
+           (p->last_unlearned && find_unlearned_reads(p) == UNLEARNED_OWN);
 }
 
 SHARED_INLINE void take_socket_mark(struct hook_scratch *s, struct tracked_process *p)
@@ -32,20 +34,42 @@ SHARED_INLINE void take_socket_mark(struct hook_scratch *s, struct tracked_proce
     take_mark(s, p);
 }
 
-SHARED_INLINE void read_file(struct hook_scratch *s, struct tracked_process *p)
+/* Returns whether the same read would come to nothing if it were made again. */
+SHARED_INLINE bool read_file(struct hook_scratch *s, struct tracked_process *p)
 {
     if (has_anonymous_device(&s->event.write.channel.id) && is_in_procfs(subject_inode(s))) {
         if (observe_proc_read(s, p))
             report_read(s, p);
-        return;
+        return false;
     }
-    if (is_credential_file(s)) {
+    bool is_credential = is_credential_file(s);
+    if (is_credential) {
         begin_file_event(s, EVENT_READ, 0);
         report_read(s, p);
         /* Until user space has seen the path, the file may yet be an ordinary one with a mark. */
         describe_source(s);
     }
     take_mark(s, p);
+    return !is_credential;
+}
+
+SHARED_INLINE u64 *quiet_read_of(const struct hook_scratch *s, struct tracked_process *p)
+{
+    return &p->quiet_reads[at_most(s->op.source.fd % QUIET_READS, QUIET_READS - 1)];
+}
+
+/* The key is a hash of all that decides what observe_read() does with a file or a pipe. */
+__noinline bool is_quiet_read(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s || !p)
+        return false;
+    const struct inode *inode = inode_of(s->op.source.file);
+    u64 circumstances = *(volatile u64 *)&shared.channel_changes << 3 | p->inputs_copied << 2 |
+                        are_inputs_wanted(s, p) << 1 | !source_offset(&s->op);
+    u64 key = mix(mix(p->serial, circumstances), s->op.source.file);
+    key = mix(mix(key, kernel_word(&inode->i_ino)), KERNEL_FIELD(u32, inode, i_generation));
+    s->op.quiet_key = key;
+    return *quiet_read_of(s, p) == key;
 }
 
 __noinline bool observe_read(struct hook_scratch *s, struct tracked_process *p)
@@ -53,8 +77,9 @@ __noinline bool observe_read(struct hook_scratch *s, struct tracked_process *p)
     enum channel_kind kind = s ? describe_source(s) : CHANNEL_NONE;
     if (!s || !p || kind == CHANNEL_NONE)
         return false;
+    bool is_quiet = true;
     if (are_inputs_wanted(s, p)) {
-        report_input(s, p);
+        is_quiet = !report_input(s, p);
         describe_source(s);
     }
 
@@ -65,10 +90,45 @@ __noinline bool observe_read(struct hook_scratch *s, struct tracked_process *p)
         return reply;
     }
     if (kind == CHANNEL_FILE)
-        read_file(s, p);
+        is_quiet &= read_file(s, p);
     else if (kind == CHANNEL_PIPE)
         take_mark(s, p);
+    if (is_quiet && s->op.quiet_key)
+        *quiet_read_of(s, p) = s->op.quiet_key;
     return false;
+}
+
+__noinline int anticipate_read(struct hook_scratch *s, struct tracked_process *p)
+{
+    if (!s || !is_readable(s->op.source.file))
+        return 0;
+    s->op.type = OP_COPY;
+    return observe_read(s, p);
+}
+
+static long take_descriptor_mark(u32 fd, struct loop_context *loop)
+{
+    struct hook_scratch *s = loop->s;
+    u64 file = file_of(fd);
+    if (!file || !is_readable(file))
+        return LOOP_ON;
+    event_begin(s, EVENT_TAKE);
+    enum channel_kind kind = describe_descriptor(s, file, fd, FOR_READING);
+    if (kind_is_socket(kind))
+        take_socket_mark(s, loop->p);
+    else if (kind == CHANNEL_PIPE)
+        take_mark(s, loop->p);
+    return LOOP_ON;
+}
+
+__noinline int catch_up_on_reads(struct hook_scratch *s, struct tracked_process *p)
+{
+    const struct task_struct *task = current_task();
+    struct loop_context loop = {.s = s, .p = p};
+    if (s && shared.any_marks && BPF_CORE_READ(task, start_boottime) < shared.hooked_at)
+        bpf_loop(min(BPF_CORE_READ(task, files, fdt, max_fds), DESCRIPTORS_MAX),
+                 take_descriptor_mark, &loop, 0);
+    return 0;
 }
 
 __noinline int observe_map(struct hook_scratch *s, struct tracked_process *p)

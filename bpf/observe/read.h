@@ -9,4 +9,22 @@
  */
 bool observe_read(struct hook_scratch *s, struct tracked_process *p);
 
+/*
+ * Whether the process has made this read before, and nothing has changed since that could make
+ * observe_read() report it. Most reads end here.
+ */
+bool is_quiet_read(struct hook_scratch *s, struct tracked_process *p);
+
+/*
+ * A request of io_uring is about to read. A later request may send the bytes before this one's
+ * completion is seen, so it counts at once, as a mapping would.
+ */
+int anticipate_read(struct hook_scratch *s, struct tracked_process *p);
+
+/*
+ * Call it at a thread's first write. A hook on a function misses the return of a call that was
+ * waiting when it was attached. So an older thread takes the marks of all that it could have read.
+ */
+int catch_up_on_reads(struct hook_scratch *s, struct tracked_process *p);
+
 int observe_map(struct hook_scratch *s, struct tracked_process *p);

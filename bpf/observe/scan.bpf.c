@@ -35,14 +35,14 @@ SHARED_INLINE bool is_new_match(const struct hook_scratch *s, u64 at)
     return true;
 }
 
-/* The gram at this offset of the data is in the filter. Is it part of a run? */
+/* Whether the gram at this offset of the data is in the filter, and is part of a run. */
 __noinline bool is_in_run(struct hook_scratch *s, u64 at)
 {
     const struct value_filter *f = the_filter();
     if (!s || !f)
         return false;
     u64 last = EVENT_CONTEXT_MAX + s->cursor.chunk_len - FILTER_GRAM;
-    if (at > last)
+    if (at > last || !gram_at(s, f, at))
         return false;
 
     u64 before = 0;
@@ -71,11 +71,23 @@ struct scan_context {
  */
 SHARED_INLINE u64 probe_block(const struct value_filter *f, const u64 *grams)
 {
-    u64 multiplier = f->multiplier, mask = f->mask & (FILTER_WORDS - 1), unused = f->unused;
+    struct filter_view view = filter_view_of(f);
+    barrier_var(view.patterns);
+    barrier_var(view.words);
 #pragma unroll
     for (u64 i = 0; i < BLOCK / FILTER_GRAM; i++) {
-        if (!(grams[i] & unused) &&
-            __builtin_expect(filter_probe(f, multiplier, mask, grams[i]), 0))
+        if (__builtin_expect(filter_probe(&view, grams[i]), 0))
+            return i * FILTER_GRAM;
+    }
+    return BLOCK;
+}
+
+/* Binary data needs no probes. Returns the offset of the first gram that does, or BLOCK. */
+SHARED_INLINE u64 skip_binary(u64 unused, const u64 *grams)
+{
+#pragma unroll
+    for (u64 i = 0; i < BLOCK / FILTER_GRAM; i++) {
+        if (__builtin_expect(!(grams[i] & unused), 0))
             return i * FILTER_GRAM;
     }
     return BLOCK;
@@ -85,8 +97,9 @@ SHARED_INLINE u64 probe_block(const struct value_filter *f, const u64 *grams)
 static long scan_block(u32 index _unused_, struct scan_context *scan)
 {
     struct scan_position *position = SCRATCH_LOCAL(scan->s, struct scan_position);
-    const char *block = scan->s->data + at_most(position->at, sizeof(scan->s->data));
-    u64 hit = probe_block(scan->filter, (const u64 *)block);
+    const u64 *grams = (const u64 *)(scan->s->data + at_most(position->at, sizeof(scan->s->data)));
+    u64 unused = scan->filter->unused;
+    u64 hit = grams[0] & unused ? skip_binary(unused, grams) : probe_block(scan->filter, grams);
 
     struct hook_scratch *s = scan->s;
     position->at += hit;

@@ -13,25 +13,38 @@
 /* Bytes that are offered again are copied again up to this size, so user space sees the retry. */
 #define RETRY_COPY (128 << 10)
 
-SHARED_INLINE void report_chunk(const struct loop_context *loop, enum queue_priority priority)
-{
-    struct hook_scratch *s = loop->s;
-    bool matched = priority == PRIORITY_MATCH;
-    s->event.data_size = EVENT_CONTEXT_MAX + s->cursor.chunk_len;
-    s->event.write.context = EVENT_CONTEXT_MAX;
-    add_channel_name(s);
+/* A TLS library's plaintext has no channel. Its hook does without that code, and so loads sooner.
+ */
+enum stream_kind {
+    OF_CHANNEL,
+    OF_PLAINTEXT,
+};
 
-    /* TCP sends again what a hold drops. A datagram is lost, so holding one needs a suspicion. */
-    bool is_tcp = s->event.write.channel.kind == CHANNEL_TCP;
+/* TCP sends again what a hold drops. A datagram is lost, so holding one needs a suspicion. */
+SHARED_INLINE void hold_for_chunk(struct hook_scratch *s, enum queue_priority priority)
+{
+    bool matched = priority == PRIORITY_MATCH, is_tcp = s->event.write.channel.kind == CHANNEL_TCP;
     bool always_held = is_tcp && (priority != PRIORITY_RACE || s->event.write.session);
     s->event.write.hold = 0;
-    if (settings.enforced_cgroup && (always_held || matched || s->progress.suspect))
+    if (always_held || matched || s->progress.suspect)
         hold_socket(s, matched || s->event.write.session);
+}
+
+SHARED_INLINE void report_chunk(const struct loop_context *loop, enum stream_kind kind,
+                                enum queue_priority priority)
+{
+    struct hook_scratch *s = loop->s;
+    s->event.data_size = EVENT_CONTEXT_MAX + s->cursor.chunk_len;
+    s->event.write.context = EVENT_CONTEXT_MAX;
+    if (kind == OF_CHANNEL)
+        add_channel_name(s);
+    if (kind == OF_CHANNEL && settings.enforced_cgroup)
+        hold_for_chunk(s, priority);
     if (!emit(s, loop->p, priority)) {
         /* Bytes in which the scan found nothing may go. They only count as unread. */
         if (priority == PRIORITY_COPY)
             s->event.flags |= EVENT_UNCOPIED;
-        else if (s->event.flags & EVENT_PLAINTEXT)
+        else if (kind == OF_PLAINTEXT)
             loop->stream->unjudged = true;
         else if (settings.enforced_cgroup)
             deny_unjudged(s, loop->p);
@@ -39,7 +52,7 @@ SHARED_INLINE void report_chunk(const struct loop_context *loop, enum queue_prio
     }
     s->progress.reported = true;
     /* The chunk may hold a secret. If user space finds that it does not, it removes the mark. */
-    if (matched || s->progress.racing)
+    if (kind == OF_CHANNEL && (priority == PRIORITY_MATCH || s->progress.racing))
         mark_channel(s, s->event.time);
 }
 
@@ -59,7 +72,7 @@ SHARED_INLINE bool is_copied(const struct hook_scratch *s, const struct tracked_
     return s->progress.leaves && (!retried || s->event.write.length <= RETRY_COPY);
 }
 
-static long send_chunk(u32 index _unused_, struct loop_context *loop)
+SHARED_INLINE long send_chunk(struct loop_context *loop, enum stream_kind kind)
 {
     struct hook_scratch *s = loop->s;
     struct tracked_stream *stream = loop->stream;
@@ -68,24 +81,22 @@ static long send_chunk(u32 index _unused_, struct loop_context *loop)
 
     s->event.write.offset = stream->offset;
     bool wanted = protocol_wants(s, stream);
-    if (s->event.write.channel.kind == CHANNEL_TCP)
+    if (kind == OF_CHANNEL && s->event.write.channel.kind == CHANNEL_TCP)
         s->progress.direct_session = follow_tls(s, loop->p, stream);
 
-    bool ciphertext = s->event.flags & EVENT_PLAINTEXT
-                          ? false
-                          : stream->protocol == STREAM_TLS || stream->socket.session;
+    bool ciphertext =
+        kind == OF_CHANNEL && (stream->protocol == STREAM_TLS || stream->socket.session);
     bool copied = !ciphertext && is_copied(s, stream);
     if ((copied || (s->progress.racing && !s->progress.leaves)) && is_flooding(loop->p))
         s->progress.wait_until =
             wait_for_room(loop->p, copied ? PRIORITY_COPY : PRIORITY_RACE, s->progress.wait_until);
-    if (scan_chunk(s))
-        report_chunk(loop, PRIORITY_MATCH);
-    else if (wanted)
-        report_chunk(loop, PRIORITY_NORMAL);
-    else if (s->progress.racing && !(ciphertext && stream->socket.session))
-        report_chunk(loop, race_priority(s));
-    else if (copied)
-        report_chunk(loop, PRIORITY_COPY);
+    bool matched = scan_chunk(s);
+    bool racing = s->progress.racing && !(ciphertext && stream->socket.session);
+    enum queue_priority priority = racing ? race_priority(s) : PRIORITY_COPY;
+    if (matched || wanted)
+        priority = matched ? PRIORITY_MATCH : PRIORITY_NORMAL;
+    if (matched || wanted || racing || copied)
+        report_chunk(loop, kind, priority);
 
     stream->offset += s->cursor.chunk_len;
     if (stream->offset > stream->copied_until)
@@ -94,6 +105,16 @@ static long send_chunk(u32 index _unused_, struct loop_context *loop)
     bpf_probe_read_kernel(s->data, EVENT_CONTEXT_MAX,
                           s->data + at_most(s->cursor.chunk_len, CHUNK));
     return s->cursor.done < s->cursor.limit ? LOOP_ON : LOOP_DONE;
+}
+
+static long send_channel_chunk(u32 index _unused_, struct loop_context *loop)
+{
+    return send_chunk(loop, OF_CHANNEL);
+}
+
+static long send_plaintext_chunk(u32 index _unused_, struct loop_context *loop)
+{
+    return send_chunk(loop, OF_PLAINTEXT);
 }
 
 /* A monitor reads a server's responses only if the server could have a known secret in them. */
@@ -143,8 +164,8 @@ SHARED_INLINE bool goes_to_broker(const struct hook_scratch *s)
            !(s->event.flags & (EVENT_PEER_WATCHED | EVENT_OUTPUT));
 }
 
-__noinline int send_stream(struct hook_scratch *s, struct tracked_process *p,
-                           struct tracked_stream *stream)
+SHARED_INLINE int send_chunks(struct hook_scratch *s, struct tracked_process *p,
+                              struct tracked_stream *stream, enum stream_kind kind)
 {
     if (!s)
         return 0;
@@ -157,9 +178,24 @@ __noinline int send_stream(struct hook_scratch *s, struct tracked_process *p,
 
     struct loop_context loop = {.s = s, .p = p, .stream = stream};
     __builtin_memcpy((u64 *)s->data, stream->context, EVENT_CONTEXT_MAX);
-    bpf_loop(LOOP_MAX, send_chunk, &loop, 0);
+    bpf_loop(LOOP_MAX, kind == OF_CHANNEL ? send_channel_chunk : send_plaintext_chunk, &loop, 0);
     __builtin_memcpy(stream->context, (u64 *)s->data, EVENT_CONTEXT_MAX);
-    if (s->event.flags & EVENT_UNCOPIED)
-        s->progress.reported |= emit_holding(s, p, PRIORITY_MATCH);
+    if (!(s->event.flags & EVENT_UNCOPIED))
+        return 0;
+    s->event.data_size = s->event.write.context = 0;
+    s->progress.reported |=
+        kind == OF_CHANNEL ? emit_holding(s, p, PRIORITY_MATCH) : emit(s, p, PRIORITY_MATCH);
     return 0;
+}
+
+__noinline int send_stream(struct hook_scratch *s, struct tracked_process *p,
+                           struct tracked_stream *stream)
+{
+    return send_chunks(s, p, stream, OF_CHANNEL);
+}
+
+__noinline int send_plaintext_stream(struct hook_scratch *s, struct tracked_process *p,
+                                     struct tracked_stream *stream)
+{
+    return send_chunks(s, p, stream, OF_PLAINTEXT);
 }

@@ -8,3 +8,7 @@
  * the event, which must be an EVENT_WRITE. What came of it is in s->progress, even for no stream.
  */
 int send_stream(struct hook_scratch *s, struct tracked_process *p, struct tracked_stream *stream);
+
+/* The same for an event with EVENT_PLAINTEXT. */
+int send_plaintext_stream(struct hook_scratch *s, struct tracked_process *p,
+                          struct tracked_stream *stream);

@@ -5,6 +5,7 @@
 #include "observe/sweep.h"
 
 #include "enforce/hold.h"
+#include "lib/streams.h"
 
 SHARED_INLINE bool is_sock_in_use(const struct sock *sock)
 {
@@ -43,7 +44,7 @@ static long sweep_owner(void *map _unused_, const struct channel_id *id, struct 
         return LOOP_ON;
     bpf_map_delete_elem(&stream_marks, id);
     bpf_map_delete_elem(&outputs, id);
-    bpf_map_delete_elem(&connections, id);
+    remove_connection(id);
     bpf_map_delete_elem(&owners, id);
     return LOOP_ON;
 }

@@ -10,31 +10,43 @@
 #include "observe/input.h"
 #include "observe/mark.h"
 #include "observe/memory.h"
+#include "observe/read.h"
 
-/* A write that may block cannot be held until it returns, so this much of it is judged on entry. */
-#define ENFORCE_ON_ENTRY (16 << 20)
+/*
+ * This much is scanned on entry where the return comes too late. A write that may block cannot be
+ * held until it returns, and a request of io_uring may complete after its process has exited.
+ */
+#define SCANNED_ON_ENTRY_MAX (16 << 20)
 /*
  * A write that waits for room cannot return while its socket is held, so such a hold must expire.
  */
 #define UNSCANNED_HOLD NSEC_PER_SEC
 
-/* The running thread's record. It is NULL if the kernel has no memory for one. */
-SHARED_INLINE struct pending_write *find_pending_write(void)
+/* The record of the request, or of the running thread. It is NULL if the kernel has no memory. */
+SHARED_INLINE struct pending_write *find_pending_write(const struct hook_scratch *s)
 {
-    struct pending_write *write = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
-                                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
+    struct uring_request *request = find_uring_request(&s->op);
+    struct pending_write *write = request
+                                      ? &request->write
+                                      : bpf_task_storage_get(&threads, bpf_get_current_task_btf(),
+                                                             NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!write)
         count_loss(LOSS_NO_MEMORY);
     return write;
 }
 
-SHARED_INLINE struct pending_write *enter_write(struct hook_scratch *s)
+SHARED_INLINE struct pending_write *enter_write(struct hook_scratch *s, struct tracked_process *p)
 {
-    struct pending_write *write = find_pending_write();
-    if (write)
-        write->unfinished = false;
-    else if (settings.enforced_cgroup)
-        deny_untracked(s);
+    struct pending_write *write = find_pending_write(s);
+    if (!write) {
+        if (settings.enforced_cgroup)
+            deny_untracked(s);
+        return NULL;
+    }
+    if (!write->is_not_first && !s->op.request)
+        catch_up_on_reads(s, p);
+    write->is_not_first = true;
+    write->unfinished = false;
     return write;
 }
 
@@ -42,7 +54,7 @@ SHARED_INLINE struct pending_write *leave_write(struct hook_scratch *s, struct t
 {
     if (settings.enforced_cgroup)
         report_denial(s, p);
-    return find_pending_write();
+    return find_pending_write(s);
 }
 
 /*
@@ -96,7 +108,7 @@ SHARED_INLINE bool scan_message(struct hook_scratch *s, struct tracked_process *
 
 __noinline int observe_write_entry(struct hook_scratch *s, struct tracked_process *p)
 {
-    struct pending_write *write = s && p ? enter_write(s) : NULL;
+    struct pending_write *write = s && p ? enter_write(s, p) : NULL;
     if (!write)
         return 0;
     write->channel.kind = CHANNEL_NONE;
@@ -104,8 +116,8 @@ __noinline int observe_write_entry(struct hook_scratch *s, struct tracked_proces
         return 0;
 
     bool enforced = settings.enforced_cgroup && kind_is_network(s->event.write.channel.kind);
-    s->cursor.limit =
-        min(s->cursor.limit, enforced && may_block(&s->op) ? ENFORCE_ON_ENTRY : WRITE_AHEAD_MAX);
+    bool returns_late = s->op.request || (enforced && may_block(&s->op));
+    s->cursor.limit = min(s->cursor.limit, returns_late ? SCANNED_ON_ENTRY_MAX : WRITE_AHEAD_MAX);
     write->reported = scan_message(s, p);
     /*
      * The rest of a write that blocks is not held: the write would just wait for the hold to
@@ -127,10 +139,7 @@ __noinline int observe_write_entry(struct hook_scratch *s, struct tracked_proces
 /* The call took fewer bytes than were scanned. The program will offer the rest again. */
 SHARED_INLINE void rewind_stream(const struct pending_write *write, u64 written)
 {
-    struct channel_id id = write->channel.id;
-    void *streams =
-        kind_is_network(write->channel.kind) ? (void *)&connections : (void *)&local_streams;
-    struct tracked_stream *stream = bpf_map_lookup_elem(streams, &id);
+    struct tracked_stream *stream = find_stream(&write->channel);
     if (stream)
         stream->offset -= write->scanned - written;
 }
@@ -153,7 +162,7 @@ SHARED_INLINE void note_tls_result(const struct tracked_process *p,
                                    const struct pending_write *write, u64 written)
 {
     struct channel_id id = session_id(p, write->session);
-    struct tracked_stream *stream = bpf_map_lookup_elem(&connections, &id);
+    struct tracked_stream *stream = find_connection(&id);
     if (stream)
         stream->session.flushed = written == write->length;
 }
@@ -204,7 +213,7 @@ __noinline bool begin_write_batch(struct hook_scratch *s, struct tracked_process
     if (!s)
         return false;
     if (!(s->op.flags & OP_RETURNED))
-        return enter_write(s) != NULL;
+        return enter_write(s, p) != NULL;
     struct pending_write *write = leave_write(s, p);
     if (!write || !write->unfinished)
         return false;
@@ -223,7 +232,7 @@ __noinline int finish_batched_message(struct hook_scratch *s, struct tracked_pro
     }
     if (settings.enforced_cgroup)
         hold_unscanned(s, bpf_ktime_get_boot_ns() + UNSCANNED_HOLD);
-    struct pending_write *write = find_pending_write();
+    struct pending_write *write = find_pending_write(s);
     if (write)
         write->unfinished = true;
     return 0;

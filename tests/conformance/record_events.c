@@ -1,6 +1,8 @@
 /*
  * record_events SENSOR [path=PATTERN | variable=NAME | secret=VALUE | replies=PORT]...
  *
+ * SENSOR is "preload", or the eBPF sensor's hooks: "tracepoints" or "functions".
+ *
  * Runs commands under a sensor and prints their events, one JSON object a line. Each line of input
  * is a directory and a command, separated by tabs. The command's output goes to the file "output"
  * in that directory. {"status": N} follows its last event.
@@ -50,9 +52,12 @@ static void on_inspector_death(const char *how, _unused_ void *context)
 static int start_sensor(const char *name, char **interests)
 {
     const struct sensor_options options = {
-        .scope = SCOPE_CHILDREN, .parent = getpid(), .inspector = inspector};
-    int err = text_equal(name, "ebpf") ? ebpf_sensor_new(&sensor, &options)
-                                       : preload_sensor_new(&sensor, &options);
+        .scope = SCOPE_CHILDREN,
+        .hooks = text_equal(name, "functions") ? HOOKS_FUNCTIONS : HOOKS_TRACEPOINTS,
+        .parent = getpid(),
+        .inspector = inspector};
+    int err = text_equal(name, "preload") ? preload_sensor_new(&sensor, &options)
+                                          : ebpf_sensor_new(&sensor, &options);
     if (!err)
         err = sensor->source->open(sensor);
     if (err)

@@ -1,7 +1,7 @@
 """Runs a case's script under the sensor that $SENSOR names, and collects the events.
 
-The whole suite runs in a network namespace of its own. Sockets that a case makes in the test's own
-process are outside the watch.
+The eBPF sensor uses the hooks that $HOOKS names. The whole suite runs in a network namespace of
+its own. Sockets that a case makes in the test's own process are outside the watch.
 """
 import atexit
 import contextlib
@@ -21,6 +21,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 SENSOR = os.environ["SENSOR"]
+HOOKS = os.environ.get("HOOKS", "tracepoints")
 PYTHON = "/usr/bin/python3"
 PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 PATIENCE = 60
@@ -100,8 +101,9 @@ class Recorder:
 
     def __init__(self):
         self.process = subprocess.Popen(
-            [os.environ["RECORDER"], SENSOR, f"secret={SECRET}", "variable=TOKEN",
-             f"replies={METADATA_PORT}", *(f"path={pattern}" for pattern in PATTERNS)],
+            [os.environ["RECORDER"], HOOKS if SENSOR == "ebpf" else SENSOR, f"secret={SECRET}",
+             "variable=TOKEN", f"replies={METADATA_PORT}",
+             *(f"path={pattern}" for pattern in PATTERNS)],
             env={"PATH": PATH, "HOME": "/nonexistent", "TOKEN": SECRET, "OTHER": "ordinary"},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 

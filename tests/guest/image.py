@@ -66,6 +66,13 @@ def add_step(root: Path, step: plan.Step) -> None:
     write(folder, "/run.sh", sandbox.GUARD + step.scenario.run)
 
 
+def pack(root: Path) -> Path:
+    archive = root.with_suffix(".cpio")
+    subprocess.run(["sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 >"$0"', archive],
+                   cwd=root, check=True)
+    return archive
+
+
 def build(root: Path, program: Path, modules: Path, steps: list[plan.Step], system: Path) -> Path:
     """system is the root that has the guest's tools and libraries."""
     for folder in ["usr/bin", "usr/lib", "lib64", "dev", "proc", "sys", "home", "mnt", "out",
@@ -92,8 +99,4 @@ def build(root: Path, program: Path, modules: Path, steps: list[plan.Step], syst
         f"{step.how} {step.name} {step.sandbox}\n" for step in steps))
     for step in steps:
         add_step(root, step)
-
-    archive = root.with_suffix(".cpio")
-    subprocess.run(["sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 >"$0"', archive],
-                   cwd=root, check=True)
-    return archive
+    return pack(root)

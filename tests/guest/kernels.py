@@ -12,8 +12,9 @@ PACKAGES = {
     "6.1": r"^linux-image-6\.1\.0-[0-9]+-cloud-(amd|arm)64$",
     "6.12": r"^linux-image-6\.12\.[0-9]+\+deb1[23]-cloud-(amd|arm)64$",
 }
-MODULES = ["virtio_pci", "virtio_net", "tcp_diag", "udp_diag", "loop", "btrfs", "overlay",
-           "veth", "nft_tproxy"]
+# Loaded at boot.
+MODULES = ["virtio_pci", "virtio_net", "virtio_blk", "ext4", "tcp_diag", "udp_diag", "loop",
+           "btrfs", "overlay", "veth", "nft_tproxy"]
 
 
 def output(*command: str | Path) -> str:
@@ -54,11 +55,14 @@ def unpack(package: str, scratch: Path, apt: list[str]) -> Path:
     for number, path in enumerate(load_order(tree, MODULES)):
         data = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
         (kept / "modules" / f"{number:02}-{path.name.removesuffix('.xz')}").write_bytes(data)
+    release = next(tree.glob("**/lib/modules/*"))
+    output("/sbin/depmod", "--basedir", release.parents[2], release.name)
+    release.parent.rename(kept / "all-modules")
     return kept
 
 
 def fetch(series: str, cache: Path, apt: list[str]) -> Path | None:
-    """A folder with vmlinuz and modules/, or None if apt, with these options, offers none."""
+    """A folder with vmlinuz, modules/ and all-modules/, or None if apt offers no such kernel."""
     folder = cache / "+".join([series, *MODULES])
     if not folder.exists():
         if not shutil.which("apt-get"):

@@ -62,17 +62,36 @@ static const char *option_secret_env(void *target, const char *value)
     return (host ? check_host(host) : NULL) ?: option_list(target, value);
 }
 
+/* The place of a value among the names of an enum's three constants, or -1. */
+static int find_choice(const char *value, const char *const names[3])
+{
+    int choice = 2;
+    while (choice >= 0 && strcasecmp(value, names[choice]) != 0)
+        choice--;
+    return choice;
+}
+
 static const char *option_sensor(void *target, const char *value)
 {
     static const char *const names[] = {
         [SENSOR_AUTO] = "auto", [SENSOR_EBPF] = "ebpf", [SENSOR_PRELOAD] = "preload"};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        if (strcasecmp(value, names[i]) == 0) {
-            *(enum sensor_choice *)target = i;
-            return NULL;
-        }
-    }
-    return "expected auto, ebpf or preload";
+    int choice = find_choice(value, names);
+    if (choice < 0)
+        return "expected auto, ebpf or preload";
+    *(enum sensor_choice *)target = choice;
+    return NULL;
+}
+
+static const char *option_hooks(void *target, const char *value)
+{
+    static const char *const names[] = {[HOOKS_AUTO] = "auto",
+                                        [HOOKS_FUNCTIONS] = "functions",
+                                        [HOOKS_TRACEPOINTS] = "tracepoints"};
+    int choice = find_choice(value, names);
+    if (choice < 0)
+        return "expected auto, functions or tracepoints";
+    *(enum hook_choice *)target = choice;
+    return NULL;
 }
 
 static const char *option_sandbox(void *target, const char *value)
@@ -137,6 +156,10 @@ const struct option_spec watch_options[] = {
     {"sandbox", "ID", "the identity on every record", option_sandbox, &parsed.sandbox},
     {"sensor", "NAME", "auto, ebpf, or preload, which needs no privilege and serves only run",
      option_sensor, &parsed.sensor},
+    {"hooks", "KIND",
+     "for the eBPF sensor: auto, functions, which cost less but take seconds to detach, or "
+     "tracepoints",
+     option_hooks, &parsed.hooks},
     {"enforce", NULL, "deny all egress but --allow; needs the eBPF sensor", option_flag,
      &parsed.enforce},
     {"dry-run", NULL, "with --enforce, report what would be blocked, and block nothing",

@@ -11,9 +11,18 @@ enum sensor_scope {
     SCOPE_HOST,
 };
 
+/* Where the eBPF sensor sees system calls. */
+enum hook_choice {
+    HOOKS_AUTO, /* functions if the watch is to last, and the kernel has them */
+    HOOKS_FUNCTIONS,
+    HOOKS_TRACEPOINTS,
+};
+
 struct sensor_options {
     enum sensor_scope scope;
-    pid_t parent;            /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
+    enum hook_choice hooks;
+    bool is_lasting; /* the watch is not for one command, so it may take seconds to start and end */
+    pid_t parent;    /* SCOPE_CHILDREN: the supervisor for `run`, the runner for a CI job */
     bool watches_parent;     /* it is a job's own shell, and so is watched too */
     const char *cgroup;      /* the subtree to watch, or the cgroup that `run` made; may be NULL */
     bool enforce;            /* also load the programs that an enforcer puts on that cgroup */

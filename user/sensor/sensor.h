@@ -70,6 +70,7 @@ struct sensor {
     int fd; /* readable when drain() has urgent work; drain at least every SENSOR_POLL_MS anyway */
     /* The analyser adds each secret to it, and the sensor scans with it. */
     struct value_filter *filter;
+    const char *hooks_obstacle; /* why hooks on functions were wanted and are not used, or NULL */
     struct strings refusals; /* what goes unseen, because the kernel has refused optional hooks */
 };
 

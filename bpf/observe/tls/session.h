@@ -50,15 +50,16 @@ int forget_hello(u64 hello);
 SHARED_INLINE struct tracked_stream *find_session(const struct tracked_process *p, u64 address)
 {
     struct channel_id id = session_id(p, address);
-    return address ? bpf_map_lookup_elem(&connections, &id) : NULL;
+    return address ? find_connection(&id) : NULL;
 }
 
 /* Replaces any session that had this address. */
 SHARED_INLINE struct tracked_stream *new_session(const struct tracked_process *p, u64 address)
 {
     struct channel_id id = session_id(p, address);
-    bpf_map_delete_elem(&connections, &id);
-    struct tracked_stream *stream = find_stream(&connections, &id, 0);
+    remove_connection(&id);
+    add_connection(&id, 0);
+    struct tracked_stream *stream = find_connection(&id);
     if (stream)
         stream->session.id = mix(address, bpf_ktime_get_boot_ns()) | 1;
     return stream;
@@ -74,7 +75,7 @@ SHARED_INLINE void send_plaintext(struct hook_scratch *s, struct tracked_process
     s->event.write.length = s->cursor.left;
 
     stream->offset = offset;
-    send_stream(s, p, stream);
+    send_plaintext_stream(s, p, stream);
     stream->offset = offset + s->event.write.length;
     if (s->progress.reported)
         stream->session.waiting = true;

@@ -16,6 +16,7 @@
 
 static const char usage[] =
     "usage: workload time OPERATION        print the nanoseconds that it takes\n"
+    "       workload repeat OPERATION COUNT\n"
     "       workload crowd COUNT           keep so many processes alive at once\n"
     "       workload leak COUNT [FLOOD]    send $GITHUB_TOKEN to so many loopback addresses,\n"
     "                                      while every core repeats the operation FLOOD";
@@ -146,6 +147,8 @@ int main(int count, char **args)
     const char *command = count > 2 ? args[1] : "";
     if (strcmp(command, "time") == 0)
         print_time(prepare(args[2]));
+    else if (strcmp(command, "repeat") == 0 && count > 3)
+        time_batch(prepare(args[2]), strtoul(args[3], NULL, 10));
     else if (strcmp(command, "crowd") == 0)
         crowd(strtol(args[2], NULL, 10));
     else if (strcmp(command, "leak") == 0)

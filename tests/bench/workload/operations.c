@@ -12,9 +12,10 @@
 /* Whole repeats, or the last letter of one datagram could complete a match in the next. */
 #define DATAGRAM_SIZE ((size_t)87 * (NEAR_MISS_LEN + 1))
 #define CLOSED_PORT 9
+#define PAGE 4096
 
 static char blocks[BLOCKS][BLOCK_SIZE];
-static int file, datagrams;
+static int file, datagrams, listener, pipe_ends[2];
 
 static void call_getppid(void)
 {
@@ -62,6 +63,48 @@ static void write_and_send(void)
     must(sendto(datagrams, blocks[0], DATAGRAM_SIZE, 0, (struct sockaddr *)&to, sizeof(to)));
 }
 
+static void open_data(void)
+{
+    file = must(open("data", O_RDONLY));
+}
+
+static void read_page(void)
+{
+    must(pread(file, blocks[0], PAGE, 0));
+}
+
+static void make_pipe(void)
+{
+    load_data();
+    must(pipe(pipe_ends));
+}
+
+static void pass_page(void)
+{
+    static size_t next;
+    static char received[PAGE];
+    must(write(pipe_ends[1], blocks[next++ % BLOCKS], PAGE));
+    must(read(pipe_ends[0], received, PAGE));
+}
+
+static void start_listening(void)
+{
+    struct sockaddr_in at = loopback(1, SINK_PORT);
+    listener = must(socket(AF_INET, SOCK_STREAM, 0));
+    must(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)));
+    must(bind(listener, (struct sockaddr *)&at, sizeof(at)));
+    must(listen(listener, 1));
+}
+
+static void connect_and_accept(void)
+{
+    struct sockaddr_in to = loopback(1, SINK_PORT);
+    int fd = must(socket(AF_INET, SOCK_STREAM, 0));
+    must(connect(fd, (struct sockaddr *)&to, sizeof(to)));
+    close(must(accept(listener, NULL, NULL)));
+    close(fd);
+}
+
 static void spawn(void)
 {
     pid_t pid = must(fork());
@@ -87,7 +130,10 @@ const struct operation *find_operation(const char *name)
         {"open-credential", NULL, open_credential_file},
         {"write", load_data, write_block},
         {"near-miss", make_near_misses, write_and_send},
+        {"read", open_data, read_page},
+        {"pipe", make_pipe, pass_page},
         {"spawn", NULL, spawn},
+        {"accept", start_listening, connect_and_accept},
         {"connect", NULL, connect_in_vain},
     };
     for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {

@@ -72,16 +72,14 @@ def hide_machine(shown: dict[Path, Path]) -> None:
         os.close(descriptor)
 
 
-def replace_etc() -> None:
+def fill_etc(etc: Path) -> None:
     """The lab's /etc has only what programs need to start, so no machine's settings reach them."""
-    etc = layout.LAB / "etc"
     (etc / "ssl/certs").mkdir(parents=True)
     kept = [name for name in KEPT_IN_ETC if os.path.exists(f"/etc/{name}")]
     kept += [path.name for path in Path("/etc").glob("java-*")]
     subprocess.run(["cp", "-RH", "--parents", *kept, str(etc)], cwd="/etc", check=True)
     for name, text in ETC.items():
         (etc / name).write_text(text)
-    mount(str(etc), Path("/etc"), flags=MS_BIND)
 
 
 def ip(commands: list[str], *prefix: str) -> None:
@@ -122,4 +120,5 @@ def build_files(shown: dict[Path, Path]) -> None:
     for folder in [layout.SERVED, layout.OUT]:
         folder.mkdir()
         mount_empty(folder)
-    replace_etc()
+    fill_etc(layout.LAB / "etc")
+    mount(str(layout.LAB / "etc"), Path("/etc"), flags=MS_BIND)

@@ -95,6 +95,20 @@ static void report_sandbox(void)
     log_set_sink(NULL, NULL);
 }
 
+/* The hooks are loaded but never attached, as in sensor_opens(). */
+static bool report_function_hooks(void)
+{
+    _cleanup_(sensor_free) struct sensor *sensor = NULL;
+    struct sensor_options options = {.is_lasting = true, .parent = getpid(), .quiet = true};
+    const char *obstacle =
+        ebpf_sensor_new(&sensor, &options) ? "the sensor does not load" : sensor->hooks_obstacle;
+    if (obstacle)
+        printf("missing  hooks on functions (fentry): %s\n", obstacle);
+    else
+        puts("ok       hooks on functions (fentry)");
+    return !obstacle;
+}
+
 static int examine_machine(void)
 {
     struct utsname system;
@@ -106,11 +120,15 @@ static int examine_machine(void)
     for (size_t i = 0; i < ARRAY_SIZE(requirements); i++)
         report(&requirements[i], has_bpf);
     bool ebpf = report(&ebpf_sensor, has_bpf);
+    bool functions = ebpf && report_function_hooks();
     bool preload = report(&preload_sensor, has_bpf);
     report_sandbox();
 
     if (ebpf)
-        puts("\nrun and monitor will use the eBPF sensor.");
+        printf("\nrun and monitor will use the eBPF sensor.\n%s\n",
+               functions
+                   ? "monitor will hook functions. run will hook tracepoints, which start sooner."
+                   : "Both will hook tracepoints, which cost every system call a little.");
     else if (preload)
         puts("\nrun will use the preload sensor. monitor needs the eBPF sensor.");
     else

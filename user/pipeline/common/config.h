@@ -5,6 +5,7 @@
 #include "output/output.h"
 #include "pipeline/common/findings.h"
 #include "pipeline/common/ruleset.h"
+#include "sensor/loader.h"
 
 enum sensor_choice {
     SENSOR_AUTO,
@@ -22,6 +23,7 @@ struct watch_config {
     uint64_t heartbeat; /* becomes the output's in a daemon */
 
     enum sensor_choice sensor;
+    enum hook_choice hooks;
     const char *sandbox;
     const char *host_name;
     bool enforce;

@@ -70,12 +70,17 @@ static int open_sensor(struct watch_setup *setup)
     if (config->sensor == SENSOR_PRELOAD && enforces)
         return log_error(EINVAL, "--enforce needs the eBPF sensor: a program can step around the "
                                  "preload sensor, so it cannot deny anything");
+    if (config->sensor == SENSOR_PRELOAD && config->hooks != HOOKS_AUTO)
+        return log_error(EINVAL,
+                         "--hooks is for the eBPF sensor, and cannot go with --sensor preload");
     if (config->sensor == SENSOR_PRELOAD && !plan->command)
         return log_error(EINVAL, "monitor needs the eBPF sensor: the preload sensor sees only "
                                  "what 'credtrace run' starts");
 
     struct sensor_options options = {
         .scope = plan->scope,
+        .hooks = config->hooks,
+        .is_lasting = !plan->command,
         .parent = plan->parent,
         .watches_parent = plan->watches_parent,
         .cgroup = plan->cgroup,
@@ -88,7 +93,8 @@ static int open_sensor(struct watch_setup *setup)
         .inspector = setup->inspector,
     };
     if (config->sensor != SENSOR_PRELOAD) {
-        options.quiet = plan->command && config->sensor == SENSOR_AUTO && !enforces;
+        options.quiet = plan->command && config->sensor == SENSOR_AUTO && !enforces &&
+                        config->hooks == HOOKS_AUTO;
         int err = ebpf_sensor_new(&setup->sensor, &options);
         if (err && err != -ENOTSUP && enforces)
             return log_error(err, "--enforce needs the eBPF sensor: the preload sensor cannot "

@@ -3,12 +3,8 @@
 #include <sodium.h>
 
 #include "secrets/match/forms.h"
-#include "secrets/match/gram.h"
 
 #define WORDS_MIN 8192
-/* A gram sets one bit in each quarter of its word. */
-#define BITS_PER_GRAM 4
-#define LANE_BITS (64 / BITS_PER_GRAM)
 /* At this load about one probe in 300 hits by chance. */
 #define GRAMS_PER_WORD 3
 /* A filter much fuller than this would send all data to user space. */
@@ -33,6 +29,16 @@ static void publish(u64 *word, u64 bits)
     __atomic_store_n(word, bits, __ATOMIC_RELEASE);
 }
 
+static size_t words_in_use(const struct value_filter *shared)
+{
+    return shared->mask / sizeof(u64) + 1;
+}
+
+static void use_words(struct value_filter *shared, size_t count)
+{
+    publish(&shared->mask, (count - 1) * sizeof(u64));
+}
+
 static void add_form(const char *form, size_t len, size_t period, void *context)
 {
     struct filter_words *bitmap = context;
@@ -40,11 +46,12 @@ static void add_form(const char *form, size_t len, size_t period, void *context)
     size_t grams = len - FILTER_GRAM + 1;
     for (size_t run = 0; run < grams; run += period) {
         for (size_t at = run; at < MIN(run + FILTER_RUN, grams); at++) {
-            u64 gram = gram_at(form + at);
+            u64 gram = load_word(form + at);
             if (gram_repeats(gram))
                 continue;
-            u64 hash = filter_hash(shared->multiplier, gram), bits = filter_bits(shared, hash);
-            u64 *word = &bitmap->words[hash & shared->mask];
+            u64 hash = filter_hash(shared->multiplier, gram),
+                bits = filter_bits(shared->patterns, hash);
+            u64 *word = &bitmap->words[(hash & shared->mask) / sizeof(u64)];
             bitmap->grams += (*word & bits) != bits;
             publish(word, *word | bits);
             if (gram & shared->unused)
@@ -64,13 +71,13 @@ static void add_forms(struct filter_words *bitmap, const struct value_store *sto
 static void rebuild(struct filter_writer *filter, const struct value_store *store)
 {
     struct value_filter *shared = filter->shared;
-    size_t size = (shared->mask + 1) * sizeof(u64);
+    size_t size = words_in_use(shared) * sizeof(u64);
     struct filter_words clean = {shared, xalloc(size), 0};
     array_each(value, &store->list) {
         if (value->len >= MATCH_LEN)
             add_forms(&clean, store, value);
     }
-    for (size_t i = 0; i <= shared->mask; i++)
+    for (size_t i = 0; i < words_in_use(shared); i++)
         publish(&shared->words[i], clean.words[i]);
     sodium_memzero(clean.words, size);
     free(clean.words);
@@ -84,27 +91,24 @@ static void rebuild(struct filter_writer *filter, const struct value_store *stor
  */
 static void double_words(struct value_filter *shared)
 {
-    size_t count = shared->mask + 1;
+    size_t count = words_in_use(shared);
     memcpy(shared->words + count, shared->words, count * sizeof(u64));
-    publish(&shared->mask, 2 * count - 1);
+    use_words(shared, 2 * count);
 }
 
 static bool should_grow(const struct filter_writer *filter)
 {
-    size_t words = filter->shared->mask + 1;
+    size_t words = words_in_use(filter->shared);
     return words < FILTER_WORDS && filter->grams > words * GRAMS_PER_WORD;
 }
 
+/* Every other byte has one bit, so a gram sets four bits of its word. */
 static void choose_patterns(struct value_filter *shared)
 {
-    u8 bits[FILTER_PATTERNS][BITS_PER_GRAM];
+    u8 bits[sizeof(shared->patterns)];
     randombytes_buf(bits, sizeof(bits));
-    for (size_t i = 0; i < FILTER_PATTERNS; i++) {
-        u64 pattern = 0;
-        for (size_t lane = 0; lane < BITS_PER_GRAM; lane++)
-            pattern |= 1ULL << (lane * LANE_BITS + bits[i][lane] % LANE_BITS);
-        publish(&shared->patterns[i], pattern);
-    }
+    for (size_t i = 0; i < sizeof(bits); i++)
+        shared->patterns[i] = i % 2 ? 0 : 1 << bits[i] % 8;
 }
 
 void filter_init(struct filter_writer *filter, struct value_filter *shared)
@@ -113,7 +117,7 @@ void filter_init(struct filter_writer *filter, struct value_filter *shared)
     u64 multiplier;
     randombytes_buf(&multiplier, sizeof(multiplier));
     publish(&shared->multiplier, multiplier | 1);
-    publish(&shared->mask, WORDS_MIN - 1);
+    use_words(shared, WORDS_MIN);
     publish(&shared->unused, FILTER_HIGH_BITS);
     *filter = (struct filter_writer){.shared = shared};
 }
@@ -135,6 +139,6 @@ void filter_add(struct filter_writer *filter, const struct value_store *store,
 void filter_forget(struct filter_writer *filter, const struct value_store *store, size_t len)
 {
     filter->stale += len;
-    if (filter->stale > store->live / 2 + filter->shared->mask / WORDS_PER_STALE_BYTE)
+    if (filter->stale > store->live / 2 + words_in_use(filter->shared) / WORDS_PER_STALE_BYTE)
         rebuild(filter, store);
 }

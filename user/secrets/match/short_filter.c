@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include "secrets/match/forms.h"
-#include "secrets/match/gram.h"
 
 #define BITS_LOG 18
 /* The forms of removed values only cost time, so they stay until they outnumber the rest. */
@@ -23,7 +22,7 @@ static u64 head_of(u64 gram)
 static void add_form(const char *form, _unused_ size_t len, _unused_ size_t period, void *context)
 {
     struct short_filter *filter = context;
-    u64 bit = bit_of(filter, gram_at(form)), head = head_of(gram_at(form));
+    u64 bit = bit_of(filter, load_word(form)), head = head_of(load_word(form));
     filter->bits[bit / 64] |= 1ULL << bit % 64;
     table_put(filter->heads, KEY(head), filter);
 }

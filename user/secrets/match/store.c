@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "secrets/match/gram.h"
 #include "secrets/match/guarded.h"
 #include "secrets/matcher.h"
 
@@ -38,8 +37,8 @@ static struct stored_value *append(struct value_store *store, const char *text, 
     *value = (struct stored_value){.owner = owner, .at = store->used, .len = len};
     memcpy(store->block + store->used, text, len);
     for (size_t i = 0; i + FILTER_GRAM <= len; i++) {
-        u32 *chain = chain_of(store, gram_at(text + i));
-        if (gram_repeats(gram_at(text + i)) || chain_is_full(store, *chain))
+        u32 *chain = chain_of(store, load_word(text + i));
+        if (gram_repeats(load_word(text + i)) || chain_is_full(store, *chain))
             continue;
         store->next[store->used + i] = *chain;
         *chain = store->used + i + 1;
@@ -81,7 +80,7 @@ struct stored_value *store_add(struct value_store *store, const char *text, size
 
 static void unlink_place(struct value_store *store, u32 place)
 {
-    u32 *link = chain_of(store, gram_at(store->block + place));
+    u32 *link = chain_of(store, load_word(store->block + place));
     while (*link && *link != place + 1)
         link = &store->next[*link - 1];
     if (*link)
@@ -207,9 +206,10 @@ void store_find(struct value_store *store, const char *text, size_t len, bool an
     const struct store_search search = {text, len, any_case, handler, context};
     size_t step = store->short_count ? 1 : FILTER_GRAM;
     for (size_t at = 0; store->live && at + FILTER_GRAM <= len; at += step) {
-        u64 gram = gram_at(text + at);
+        u64 gram = load_word(text + at);
         for (u32 link = *chain_of(store, gram); link; link = store->next[link - 1]) {
-            if ((gram_at(store->block + link - 1) | FILTER_CASE_BITS) == (gram | FILTER_CASE_BITS))
+            if ((load_word(store->block + link - 1) | FILTER_CASE_BITS) ==
+                (gram | FILTER_CASE_BITS))
                 extend(store, &search, at, link - 1);
         }
     }
@@ -220,7 +220,7 @@ bool store_piece_at(const struct value_store *store, const char *text, size_t le
                     struct value_piece *piece)
 {
     *piece = (struct value_piece){.start = at, .end = at};
-    for (u32 link = *chain_of(store, gram_at(text + at)); link; link = store->next[link - 1]) {
+    for (u32 link = *chain_of(store, load_word(text + at)); link; link = store->next[link - 1]) {
         const struct stored_value *value = value_at(store, link - 1);
         size_t position = link - 1 - value->at, end = at;
         while (end < len && position + end - at < value->len &&

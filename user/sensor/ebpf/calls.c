@@ -1,53 +1,59 @@
-/* Maps system call numbers to the operations that the hooks decode. Other calls are ignored. */
+#include "sensor/ebpf/calls.h"
+
 #include <linux/net.h>
+#include <string.h>
 #include <sys/syscall.h>
 
-#include "sensor/ebpf/ebpf.h"
+#define CALL(name, group)        \
+    {                            \
+        SYS_##name, group, #name \
+    }
 
-static const u8 native_calls[CALL_NUMBERS] = {
-    [SYS_write] = CALL_WRITE,
-    [SYS_pwrite64] = CALL_WRITE,
-    [SYS_writev] = CALL_WRITEV,
-    [SYS_pwritev] = CALL_WRITEV,
-    [SYS_pwritev2] = CALL_WRITEV,
-    [SYS_vmsplice] = CALL_VMSPLICE,
-    [SYS_sendto] = CALL_SENDTO,
-    [SYS_sendmsg] = CALL_SENDMSG,
-    [SYS_sendmmsg] = CALL_SENDMMSG,
-    [SYS_sendfile] = CALL_SENDFILE,
-    [SYS_splice] = CALL_SPLICE,
-    [SYS_copy_file_range] = CALL_SPLICE,
-    [SYS_tee] = CALL_TEE,
-    [SYS_read] = CALL_READ,
-    [SYS_pread64] = CALL_PREAD,
-    [SYS_readv] = CALL_READV,
-    [SYS_preadv] = CALL_PREADV,
-    [SYS_preadv2] = CALL_PREADV,
-    [SYS_recvfrom] = CALL_RECVFROM,
-    [SYS_recvmsg] = CALL_RECVMSG,
-    [SYS_recvmmsg] = CALL_RECVMMSG,
-    [SYS_openat] = CALL_OPENAT,
-    [SYS_openat2] = CALL_OPENAT,
-    [SYS_mmap] = CALL_MMAP,
-    [SYS_ioctl] = CALL_IOCTL,
-    [SYS_renameat] = CALL_RENAMEAT,
-    [SYS_renameat2] = CALL_RENAMEAT,
-    [SYS_linkat] = CALL_RENAMEAT,
-    [SYS_socket] = CALL_SOCKET,
-    [SYS_socketpair] = CALL_SOCKETPAIR,
-    [SYS_bind] = CALL_BIND,
-    [SYS_listen] = CALL_BIND,
-    [SYS_connect] = CALL_CONNECT,
-    [SYS_process_vm_readv] = CALL_PROCESS_READ,
-    [SYS_process_vm_writev] = CALL_PROCESS_WRITE,
-    [SYS_ptrace] = CALL_PTRACE,
-    [SYS_io_submit] = CALL_IO_SUBMIT,
+const struct native_call native_calls[] = {
+    CALL(write, CALL_WRITE),
+    CALL(pwrite64, CALL_WRITE),
+    CALL(writev, CALL_WRITEV),
+    CALL(pwritev, CALL_WRITEV),
+    CALL(pwritev2, CALL_WRITEV),
+    CALL(vmsplice, CALL_VMSPLICE),
+    CALL(sendto, CALL_SENDTO),
+    CALL(sendmsg, CALL_SENDMSG),
+    CALL(sendmmsg, CALL_SENDMMSG),
+    {SYS_sendfile, CALL_SENDFILE, "sendfile64"},
+    CALL(splice, CALL_SPLICE),
+    CALL(copy_file_range, CALL_SPLICE),
+    CALL(tee, CALL_TEE),
+    CALL(read, CALL_READ),
+    CALL(pread64, CALL_PREAD),
+    CALL(readv, CALL_READV),
+    CALL(preadv, CALL_PREADV),
+    CALL(preadv2, CALL_PREADV),
+    CALL(recvfrom, CALL_RECVFROM),
+    CALL(recvmsg, CALL_RECVMSG),
+    CALL(recvmmsg, CALL_RECVMMSG),
+    CALL(openat, CALL_OPENAT),
+    CALL(openat2, CALL_OPENAT),
+    CALL(mmap, CALL_MMAP),
+    CALL(ioctl, CALL_IOCTL),
+    CALL(renameat, CALL_RENAMEAT),
+    CALL(renameat2, CALL_RENAMEAT),
+    CALL(linkat, CALL_RENAMEAT),
+    CALL(socket, CALL_SOCKET),
+    CALL(socketpair, CALL_SOCKETPAIR),
+    CALL(bind, CALL_BIND),
+    CALL(listen, CALL_BIND),
+    CALL(connect, CALL_CONNECT),
+    CALL(process_vm_readv, CALL_PROCESS_READ),
+    CALL(process_vm_writev, CALL_PROCESS_WRITE),
+    CALL(ptrace, CALL_PTRACE),
+    CALL(io_submit, CALL_IO_SUBMIT),
 #ifdef __x86_64__
-    [SYS_open] = CALL_OPEN,
-    [SYS_creat] = CALL_OPEN,
-    [SYS_rename] = CALL_RENAME,
-    [SYS_link] = CALL_RENAME,
+    CALL(open, CALL_OPEN),
+    CALL(creat, CALL_OPEN),
+    CALL(rename, CALL_RENAME),
+    CALL(link, CALL_RENAME),
 #endif
+    {0},
 };
 
 /*
@@ -100,7 +106,8 @@ static const u8 socketcalls[SOCKETCALL_NUMBERS] = {
 
 void fill_call_tables(struct kernel_settings *settings)
 {
-    memcpy(settings->native_calls, native_calls, sizeof(native_calls));
+    for (const struct native_call *call = native_calls; call->function; call++)
+        settings->native_calls[call->number] = call->group;
     memcpy(settings->compat_calls, compat_calls, sizeof(compat_calls));
     memcpy(settings->socketcalls, socketcalls, sizeof(socketcalls));
 }

@@ -7,6 +7,7 @@
 #include "base/table.h"
 #include "kernel_state.h"
 #include "policy.h"
+#include "sensor/ebpf/function_hooks.h"
 #include "sensor/loader.h"
 
 struct hooks; /* the libbpf skeleton: see skeleton.h */
@@ -68,6 +69,14 @@ struct ebpf {
     void *push_context;
 
     struct hooks *hooks;
+    /* These three last only until the programs have loaded. */
+    struct images *images;
+    struct btf *kernel_types;
+    int needed_types; /* a file: see kernel_types.h */
+
+    struct function_hooks *functions; /* NULL if the tracepoints see the system calls */
+    bool needs_functions;
+    int link_shelter; /* see uprobe.h */
     struct shared_state *shared;
     struct ring_buffer *queue;
     struct ebpf_counts *counts;
@@ -97,6 +106,8 @@ static inline void count_consumed(struct pending_count *count, u64 amount)
 /* programs.c */
 int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options);
 int ebpf_attach(struct ebpf *ebpf);
+/* Loads the skeleton, and waits for the programs that load on other threads. */
+int ebpf_load_skeleton(struct ebpf *ebpf);
 /* Whether it is one of the programs that an enforcer puts on a cgroup. */
 bool ebpf_program_enforces(const struct bpf_program *program);
 /* Runs bpf/hooks/request.bpf.c, which may fill in the request. */
@@ -108,16 +119,13 @@ void optional_hooks_configure(struct ebpf *ebpf);
 /* Loads each by itself, in a skeleton from prepare(). Returns whether the kernel refused any. */
 bool optional_hooks_probe(struct ebpf *ebpf, int (*prepare)(struct ebpf *ebpf, const void *context),
                           const void *context);
-/* Attaches those that libbpf would attach by itself. */
+/* Attaches those that sit on tracepoints. */
 void optional_hooks_attach(struct ebpf *ebpf);
 
 /* source.c */
 extern const struct source_ops ebpf_source;
 /* interest.c */
 extern const struct interest_ops ebpf_interest;
-
-/* calls.c */
-void fill_call_tables(struct kernel_settings *settings);
 
 /* name_filter.c */
 void ebpf_watch_path(struct sensor *sensor, const char *pattern);
@@ -145,11 +153,9 @@ int kernel_table_add(struct ebpf *ebpf, const struct bpf_map *map, const void *k
 int kernel_table_remove(struct ebpf *ebpf, const struct bpf_map *map, const void *key);
 void kernel_tables_free(struct ebpf *ebpf);
 
-/*
- * volumes.c. Call it once with built_in, and then now and again without, to cover the modules that
- * are loaded later.
- */
-void volumes_describe(struct ebpf *ebpf, bool built_in);
+/* volumes.c. Call it once with the kernel's types, and then now and again with NULL, for new
+ * modules. */
+void volumes_describe(struct ebpf *ebpf, struct btf *kernel);
 
 /* upkeep.c */
 void ebpf_maintain(struct sensor *sensor);

@@ -1,11 +1,13 @@
 /* The eBPF sensor's operations in the supervisor. */
 #include <fcntl.h>
+#include <malloc.h>
 
 #include "base/log.h"
 #include "privsep/ipc.h"
 #include "privsep/worker.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
+#include "sensor/ebpf/uprobe.h"
 #include "sensor/features.h"
 #include "system/untrusted.h"
 
@@ -76,6 +78,7 @@ static void free_ebpf(struct sensor *sensor)
     untrusted_set_heir_finder(NULL, NULL);
     workers_listen(NULL, NULL);
     kernel_tables_free(ebpf);
+    function_hooks_free(&ebpf->functions);
     hooks__destroy(ebpf->hooks);
     ipc_unshare(ebpf->counts, sizeof(*ebpf->counts));
     close_fd(&ebpf->cgroup_fd);
@@ -103,6 +106,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     ebpf->counts = ipc_share(sizeof(*ebpf->counts));
     ebpf->inspector = options->inspector;
     probes_init(ebpf);
+    ebpf->link_shelter = -1;
     ebpf->scope = options->scope;
     ebpf->is_dry_run = options->dry_run;
     ebpf->cgroup = xstrdup(options->cgroup);
@@ -115,7 +119,8 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     int err = ebpf_load(ebpf, options) ?: kernel_tables_init(ebpf);
     if (err)
         return err;
-    volumes_describe(ebpf, true);
+    ebpf->link_shelter = uprobes_open_shelter();
+    malloc_trim(0); /* libbpf has freed the kernel's types, and workers are yet to be forked */
     *out = take_ptr(sensor);
     return 0;
 }

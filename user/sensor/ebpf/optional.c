@@ -6,16 +6,23 @@
 static const struct optional_hook {
     const char *program;
     const char *effect; /* of doing without it; NULL if nothing goes unseen */
+    /* The names that its tracepoint has had. A kernel that has none of them has no io_uring. */
+    const char *tracepoints[2];
 } optional_hooks[] = {
-    {"on_uring_request", "the use of io_uring is not noticed"},
-    {"on_getenv", "calls of getenv() are not seen"},
-    {"on_tls_write", "TLS is not read"},
+    {"on_uring_completion", "what io_uring reads is not seen", {"io_uring_complete"}},
+    {"on_uring_overflow", "what io_uring reads may not be seen", {"io_uring_cqe_overflow"}},
+    {"on_uring_request",
+     "the use of io_uring is not noticed",
+     {"io_uring_submit_req", "io_uring_submit_sqe"}},
+    {"on_getenv", .effect = "calls of getenv() are not seen"},
+    {"on_tls_write", .effect = "TLS is not read"},
     {"on_cgroup_made",
-     "a short-lived sandbox may lose its name, and a job's containers are not followed"},
-    {"on_cgroup_removed", "a short-lived sandbox may lose its name"},
-    {"note_answer", "DNS answers are not checked against their packets"},
-    {"hold_client_hello", NULL}, /* TLS that is missed for lack of it is reported as unread */
-    {"push_released", NULL},     /* TCP sends the released bytes by itself, a little later */
+     .effect = "a short-lived sandbox may lose its name, and a job's containers are not followed"},
+    {"on_cgroup_removed", .effect = "a short-lived sandbox may lose its name"},
+    {"note_answer", .effect = "DNS answers are not checked against their packets"},
+    {"hold_client_hello",
+     .effect = NULL},                  /* TLS that is missed for lack of it is reported as unread */
+    {"push_released", .effect = NULL}, /* TCP sends the released bytes by itself, a little later */
 };
 
 static struct bpf_program *program_at(const struct ebpf *ebpf, size_t index)
@@ -51,7 +58,7 @@ static bool loads_alone(struct ebpf *ebpf, const struct bpf_program *chosen)
         if (program != chosen)
             bpf_program__set_autoload(program, false);
     }
-    return !hooks__load(ebpf->hooks);
+    return !ebpf_load_skeleton(ebpf);
 }
 
 bool optional_hooks_probe(struct ebpf *ebpf, int (*prepare)(struct ebpf *ebpf, const void *context),
@@ -75,17 +82,27 @@ static struct bpf_link **link_of(const struct ebpf *ebpf, const struct bpf_progr
     return entry->link;
 }
 
+/* Returns NULL, with errno set, if it fails. */
+static struct bpf_link *attach(const struct optional_hook *hook, const struct bpf_program *program)
+{
+    if (!hook->tracepoints[0])
+        return bpf_program__attach(program);
+    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, hook->tracepoints[0]);
+    if (!link && errno == ENOENT && hook->tracepoints[1])
+        link = bpf_program__attach_raw_tracepoint(program, hook->tracepoints[1]);
+    return link;
+}
+
 void optional_hooks_attach(struct ebpf *ebpf)
 {
     for (size_t i = 0; i < ARRAY_SIZE(optional_hooks); i++) {
         struct bpf_program *program = program_at(ebpf, i);
-        enum bpf_prog_type type = bpf_program__type(program);
         if (!bpf_program__autoload(program) ||
-            (type != BPF_PROG_TYPE_TRACING && type != BPF_PROG_TYPE_RAW_TRACEPOINT))
+            bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT)
             continue;
         bpf_program__set_autoattach(program, false);
-        *link_of(ebpf, program) = bpf_program__attach(program);
-        if (!*link_of(ebpf, program))
+        *link_of(ebpf, program) = attach(&optional_hooks[i], program);
+        if (!*link_of(ebpf, program) && (errno != ENOENT || !optional_hooks[i].tracepoints[0]))
             note_refusal(ebpf, i);
     }
 }

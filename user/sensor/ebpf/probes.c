@@ -223,13 +223,12 @@ void probes_stop(struct ebpf *ebpf)
 {
     if (ebpf->inspector)
         inspector_abandon(ebpf->inspector);
-    /* Detaching many uprobes together takes no longer than detaching one: see uprobe.h. */
     uprobe_list all = {0};
     table_each(entry, ebpf->probed) {
         struct probed_file *file = table_value(entry);
         while (file->uprobes.count)
             *array_push(&all) = file->uprobes.items[--file->uprobes.count];
     }
-    uprobes_detach(&all);
+    uprobes_abandon(&all, take_fd(ebpf->link_shelter));
     table_free(&ebpf->probed);
 }

@@ -1,16 +1,20 @@
 /* Configures the BPF programs for this kernel and this watch, and loads and attaches them. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "sensor/ebpf/calls.h"
 #include "sensor/ebpf/cgroup_names.h"
 #include "sensor/ebpf/ebpf.h"
+#include "sensor/ebpf/kernel_types.h"
 #include "sensor/ebpf/skeleton.h"
 #include "sensor/ebpf/uprobe.h"
+#include "sensor/features.h"
 #include "system/cgroup.h"
 
 #define MIB (1U << 20)
@@ -99,13 +103,19 @@ static void size_maps(struct hooks *hooks, const struct sensor_options *options)
     }
 }
 
-/* io_uring's tracepoint has had two names. A kernel with neither has no io_uring. */
-static void choose_programs(struct ebpf *ebpf)
+static bool wants_functions(const struct sensor_options *options)
 {
-    struct bpf_program *uring = ebpf->hooks->progs.on_uring_request;
-    if (bpf_program__set_attach_target(uring, 0, "io_uring_submit_req") &&
-        bpf_program__set_attach_target(uring, 0, "io_uring_submit_sqe"))
-        bpf_program__set_autoload(uring, false);
+    return options->hooks == HOOKS_AUTO ? options->is_lasting : options->hooks == HOOKS_FUNCTIONS;
+}
+
+static void choose_programs(struct ebpf *ebpf, const struct sensor_options *options)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, ebpf->hooks->obj)
+    {
+        if (text_equal(bpf_program__section_name(program), "template"))
+            bpf_program__set_autoload(program, wants_functions(options));
+    }
     bpf_program__set_autoload(ebpf->hooks->progs.hold_client_hello,
                               ebpf->cgroup_fd >= 0 ||
                                   ebpf->hooks->rodata->settings.sees_all_packets);
@@ -147,15 +157,25 @@ int ebpf_request(struct ebpf *ebpf, struct request *request)
 static int prepare(struct ebpf *ebpf, const void *context)
 {
     const struct sensor_options *options = context;
+    images_free(&ebpf->images);
     hooks__destroy(ebpf->hooks);
-    struct hooks *hooks = ebpf->hooks = hooks__open();
-    if (!hooks)
-        return refuse(options, negative_errno(errno));
-    int err = fill_settings(&hooks->rodata->settings, options);
+    ebpf->shared = NULL;
+    ebpf->images = images_new();
+    _cleanup_free_ char *types = xformat("/proc/self/fd/%d", ebpf->needed_types);
+    LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = types);
+    struct hooks *hooks = ebpf->hooks = hooks__open_opts(&open_options);
+    int err = hooks ? kernel_types_write_needed(ebpf->needed_types, ebpf->kernel_types,
+                                                bpf_object__btf(hooks->obj))
+                    : negative_errno(errno);
+    if (err)
+        return refuse(options, err);
+    hooks->rodata->settings.registers_type =
+        btf__find_by_name_kind(ebpf->kernel_types, "pt_regs", BTF_KIND_STRUCT);
+    err = fill_settings(&hooks->rodata->settings, options);
     if (err)
         return err;
     size_maps(hooks, options);
-    choose_programs(ebpf);
+    choose_programs(ebpf, options);
     cgroup_names_configure(ebpf);
     uprobe_prepare(hooks->progs.on_getenv);
     uprobe_prepare(hooks->progs.on_tls_write);
@@ -164,27 +184,77 @@ static int prepare(struct ebpf *ebpf, const void *context)
     return 0;
 }
 
-int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
+int ebpf_load_skeleton(struct ebpf *ebpf)
 {
-    libbpf_set_print(print_libbpf);
+    int err = hooks__load(ebpf->hooks);
+    if (!err) {
+        ebpf->shared = &ebpf->hooks->bss->shared;
+        volumes_describe(ebpf, ebpf->kernel_types); /* while the verifier works */
+    }
+    int refused = images_wait(ebpf->images);
+    return err ?: refused;
+}
+
+static int set_handler(const struct hooks *hooks, u32 index, const struct bpf_program *handler)
+{
+    return bpf_map_update_elem(bpf_map__fd(hooks->maps.handlers), &index,
+                               &(int){bpf_program__fd(handler)}, BPF_ANY);
+}
+
+/* Returns an error if the tracepoints may not stand in. */
+static int do_without_functions(struct ebpf *ebpf, const char *obstacle)
+{
+    ebpf->sensor.hooks_obstacle = obstacle;
+    if (ebpf->needs_functions)
+        return log_error(ENOTSUP, "--hooks functions: %s; use --hooks tracepoints", obstacle);
+    log_debug("using tracepoints, and not hooks on functions: %s", obstacle);
+    return 0;
+}
+
+static int load_function_hooks(struct ebpf *ebpf)
+{
+    const char *obstacle;
+    ebpf->functions = function_hooks_load(ebpf->hooks, ebpf->images, ebpf->kernel_types, &obstacle);
+    return obstacle ? do_without_functions(ebpf, obstacle) : 0;
+}
+
+static int load_programs(struct ebpf *ebpf, const struct sensor_options *options)
+{
     int err = prepare(ebpf, options);
     if (err)
         return err;
-    err = hooks__load(ebpf->hooks);
+    err = ebpf_load_skeleton(ebpf);
     if (err && optional_hooks_probe(ebpf, prepare, options))
-        err = prepare(ebpf, options) ?: hooks__load(ebpf->hooks);
+        err = prepare(ebpf, options) ?: ebpf_load_skeleton(ebpf);
     if (err)
         return refuse(options, err);
 
     struct hooks *hooks = ebpf->hooks;
-    ebpf->shared = &hooks->bss->shared;
     ebpf->shared->wake_wanted = 1;
     ebpf->shared->began = clock_read(CLOCK_REALTIME);
-    err = ebpf_request(ebpf, &(struct request){.type = REQUEST_INTRODUCE});
+    err = set_handler(hooks, HANDLER_WRITE, hooks->progs.handle_write) ?: set_handler(hooks, HANDLER_OTHER, hooks->progs.handle_other) ?: ebpf_request(ebpf, &(struct request){.type = REQUEST_INTRODUCE});
     if (!err && ebpf->cgroup_fd >= 0)
         err = bpf_map_update_elem(bpf_map__fd(hooks->maps.watched_cgroup), &(u32){0},
                                   &ebpf->cgroup_fd, BPF_ANY);
-    return err ? refuse(options, err) : 0;
+    if (err)
+        return refuse(options, err);
+    ebpf->needs_functions = options->hooks == HOOKS_FUNCTIONS;
+    return wants_functions(options) ? load_function_hooks(ebpf) : 0;
+}
+
+int ebpf_load(struct ebpf *ebpf, const struct sensor_options *options)
+{
+    libbpf_set_print(print_libbpf);
+    if (!probe_bpf())
+        return refuse(options, -EPERM);
+    ebpf->kernel_types = btf__load_vmlinux_btf();
+    ebpf->needed_types = ebpf->kernel_types ? memfd_create("kernel types", MFD_CLOEXEC) : -1;
+    int err = ebpf->needed_types < 0 ? refuse(options, negative_errno(errno))
+                                     : load_programs(ebpf, options);
+    images_free(&ebpf->images);
+    btf__free(take_ptr(ebpf->kernel_types));
+    close_fd(&ebpf->needed_types);
+    return err;
 }
 
 static struct bpf_link *attach_to_cgroup(const struct bpf_program *program, int cgroup)
@@ -211,6 +281,19 @@ static void attach_packet_hooks(struct ebpf *ebpf)
         ebpf->shared->answer_key = keyed_hash(KEY(ebpf->shared->began)) | 1;
 }
 
+static int attach_function_hooks(struct ebpf *ebpf)
+{
+    if (function_hooks_attach(ebpf->functions)) {
+        function_hooks_free(&ebpf->functions);
+        return do_without_functions(ebpf, "this kernel refuses to attach one of them");
+    }
+    log_debug("using hooks on functions");
+    ebpf->shared->hooked_at = clock_read(CLOCK_BOOTTIME);
+    bpf_program__set_autoattach(ebpf->hooks->progs.on_syscall_entry, false);
+    bpf_program__set_autoattach(ebpf->hooks->progs.on_syscall_return, false);
+    return 0;
+}
+
 int ebpf_attach(struct ebpf *ebpf)
 {
     struct hooks *hooks = ebpf->hooks;
@@ -219,8 +302,11 @@ int ebpf_attach(struct ebpf *ebpf)
      * and would stay in the table for ever.
      */
     hooks->links.on_exit = bpf_program__attach(hooks->progs.on_exit);
+    int err = hooks->links.on_exit ? 0 : -errno;
+    if (!err && ebpf->functions && attach_function_hooks(ebpf))
+        return -ENOTSUP;
     optional_hooks_attach(ebpf);
-    int err = hooks->links.on_exit ? hooks__attach(hooks) : -errno;
+    err = err ?: hooks__attach(hooks);
     if (err)
         return log_errno(err, "cannot attach the eBPF sensor; see 'credtrace doctor'");
     attach_packet_hooks(ebpf);

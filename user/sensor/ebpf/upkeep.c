@@ -6,24 +6,21 @@
 #include "base/log.h"
 #include "sensor/ebpf/ebpf.h"
 #include "sensor/ebpf/skeleton.h"
+#include "sensor/ebpf/trampolines.h"
 
 /* When the table of files is swept, a mark that is older than this does not keep its file there. */
 #define STALE_MARK HOUR
 #define SWEEP_EVERY (5 * MINUTE)
 
-/* Counts the runs that the kernel skipped, because the program was already running on that CPU. */
 static uint64_t count_misses(const struct ebpf *ebpf)
 {
-    uint64_t misses = 0;
+    uint64_t misses = ebpf->functions ? function_hooks_count_misses(ebpf->functions) : 0;
     struct bpf_program *program;
     bpf_object__for_each_program(program, ebpf->hooks->obj)
     {
-        struct bpf_prog_info info = {0};
-        u32 size = sizeof(info);
         /* on_tcp_state is left out, since it also runs in interrupts for unwatched sockets. */
-        if (program != ebpf->hooks->progs.on_tcp_state && bpf_program__fd(program) >= 0 &&
-            !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-            misses += info.recursion_misses;
+        if (program != ebpf->hooks->progs.on_tcp_state)
+            misses += count_skipped_runs(bpf_program__fd(program));
     }
     return misses;
 }
@@ -102,7 +99,7 @@ void ebpf_maintain(struct sensor *sensor)
         sweep_files(ebpf, now);
         ebpf->seen_file_overflows = overflows;
     }
-    volumes_describe(ebpf, false);
+    volumes_describe(ebpf, NULL);
     notice_replaced_cgroup(ebpf);
     ebpf->counts->lost[LOST_HOOK_RUNS] = count_misses(ebpf);
     ebpf->counts->lost[LOST_UPROBES_EVICTED] = table_evictions(ebpf->probed);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/mount.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -88,4 +89,23 @@ void uprobes_detach(uprobe_list *uprobes)
     while (started)
         pthread_join(threads[--started], NULL);
     array_free(uprobes);
+}
+
+int uprobes_open_shelter(void)
+{
+    _cleanup_close_ int filesystem = syscall(SYS_fsopen, "bpf", FSOPEN_CLOEXEC);
+    if (filesystem < 0 || syscall(SYS_fsconfig, filesystem, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+        return -1;
+    return syscall(SYS_fsmount, filesystem, FSMOUNT_CLOEXEC, 0);
+}
+
+void uprobes_abandon(uprobe_list *uprobes, int shelter)
+{
+    for (size_t i = 0; shelter >= 0 && i < uprobes->count; i++) {
+        const struct uprobe *uprobe = &uprobes->items[i];
+        _cleanup_free_ char *path = xformat("/proc/self/fd/%d/%zu", shelter, i);
+        bpf_obj_pin(uprobe->perf ? bpf_link__fd(uprobe->perf) : uprobe->link, path);
+    }
+    uprobes_detach(uprobes);
+    close_fd(&shelter);
 }

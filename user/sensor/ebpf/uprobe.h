@@ -23,3 +23,12 @@ int uprobes_attach(uprobe_list *uprobes, const struct bpf_program *program, int 
                    uint64_t cookie);
 /* Detaches them all, and empties the list. */
 void uprobes_detach(uprobe_list *uprobes);
+
+/*
+ * A link that is pinned in a BPF filesystem is detached by one of the kernel's workers once that is
+ * unmounted, and nobody waits for it. This opens such a filesystem, which is mounted nowhere. It
+ * needs CAP_SYS_ADMIN, and otherwise returns -1.
+ */
+int uprobes_open_shelter(void);
+/* Like uprobes_detach(), but with a shelter it does not wait. It closes the shelter. */
+void uprobes_abandon(uprobe_list *uprobes, int shelter);

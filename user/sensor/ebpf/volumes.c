@@ -1,5 +1,5 @@
 /*
- * Gives bpf/lib/volume.bpf.c the offsets at which btrfs, bcachefs and overlayfs keep a file's
+ * Gives bpf/lib/file.bpf.c the offsets at which btrfs, bcachefs and overlayfs keep a file's
  * subvolume or underlying inode. These filesystems are often modules, and CO-RE finds a module's
  * types only with CAP_SYS_ADMIN, and only if it was loaded before the sensor. So the offsets are
  * read from BTF here.
@@ -93,9 +93,9 @@ static void fill_fields(struct ebpf *ebpf, const struct btf *btf, const struct f
     }
 }
 
-void volumes_describe(struct ebpf *ebpf, bool built_in)
+void volumes_describe(struct ebpf *ebpf, struct btf *kernel)
 {
-    struct btf *kernel = NULL;
+    bool built_in = kernel;
     for (size_t i = 0; i < ARRAY_SIZE(filesystems); i++) {
         _cleanup_free_ char *path = xformat("/sys/kernel/btf/%s", filesystems[i]->module);
         bool is_module = !(ebpf->described_modules >> i & 1) && !access(path, F_OK);
@@ -108,5 +108,6 @@ void volumes_describe(struct ebpf *ebpf, bool built_in)
             fill_fields(ebpf, module ?: kernel, filesystems[i]);
         btf__free(module);
     }
-    btf__free(kernel);
+    if (!built_in)
+        btf__free(kernel);
 }
