@@ -80,11 +80,11 @@ struct kernel_settings {
     u64 pidns_device; /* credtrace's PID namespace */
     u64 pidns_inode;
     u64 enforced_cgroup; /* its id, or 0 */
-    u64 queue_size;
-    u64 quota_size;     /* how many bytes of the queue one cgroup may fill */
-    u32 scope;          /* enum watch_scope */
-    u32 parent;         /* WATCH_CHILDREN: the process whose children are watched */
-    u32 registers_type; /* the id of struct pt_regs in the kernel's BTF: see kernel_copy() */
+    u64 sweep_after;     /* so many new entries: see bpf/lib/owner.h */
+    u64 quota_size;      /* how many bytes of the queue one cgroup may fill */
+    u32 scope;           /* enum watch_scope */
+    u32 parent;          /* WATCH_CHILDREN: the process whose children are watched */
+    u32 registers_type;  /* the id of struct pt_regs in the kernel's BTF: see kernel_copy() */
     u32 brokered; /* a network socket with no watched peer leads to the broker, which reads it */
     u16 dry_run;  /* enforcement reports what it would deny, and denies nothing */
     u16 follows_containers; /* a container that starts outside the scope may be the job's */
@@ -228,7 +228,8 @@ struct shared_state {
     u8 in_event;                  /* the analyser is handling the queue's first event */
     u8 parent_adopted;            /* see watches_parent */
     u32 worker_pids[WORKERS_MAX]; /* of its unprivileged processes, likewise */
-    u64 root[2];       /* the supervisor's root directory: the addresses of a mount and a dentry */
+    u64 root[2]; /* the supervisor's root directory: the addresses of a mount and a dentry */
+    u64 queue_is_crowded;
     u64 wake_wanted;   /* the reader of the queue may be asleep */
     u64 any_marks;     /* a channel has been marked, so reads must look for marks */
     u64 answer_key;    /* random, or 0 if no cgroup's DNS answers are seen as packets */
@@ -236,7 +237,8 @@ struct shared_state {
     u32 unsupervised;  /* credtrace is gone, and nobody judges what an enforced cgroup sends */
     u64 survey_done;   /* user space has looked at what was there before the watch */
     u64 hooked_at;     /* when the hooks on functions were attached, in CLOCK_BOOTTIME, or 0 */
-    u64 channel_changes;   /* counts new marks, flags and names that may make a read matter */
+    u64 read_changes;  /* these two count what outdates the keys of bpf/lib/quiet.h */
+    u64 name_changes;
     u64 added_since_sweep; /* entries of the swept tables; see bpf/lib/owner.h */
     u64 losses[LOSSES];
     struct pending_count inspections; /* of executables and libraries */

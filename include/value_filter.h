@@ -14,12 +14,13 @@
 #define FILTER_RUN 8 /* grams in a row that make a hit: 15 bytes, of which one gram is probed */
 /* A match that ends in some bytes may start this far before them. */
 #define FILTER_OVERLAP 16
-#define FILTER_WORDS (1 << 19)
+#define FILTER_SIZE_BITS 22
+#define FILTER_WORDS ((1 << FILTER_SIZE_BITS) / 8)
 /* Grams that differ only in these bits count as one, so one form serves for both letter cases. */
 #define FILTER_CASE_BITS 0x2020202020202020ULL
 #define FILTER_HIGH_BITS 0x8080808080808080ULL
-#define FILTER_PATTERN_SHIFT 22
-#define FILTER_PATTERNS (1 << (32 - FILTER_PATTERN_SHIFT))
+#define FILTER_PATTERN_BITS 11
+#define FILTER_PATTERNS (1 << FILTER_PATTERN_BITS)
 
 /* User space writes it while the kernel reads it, so no change may hide a live gram. */
 struct value_filter {
@@ -44,16 +45,33 @@ SHARED_INLINE u64 load_word(const void *bytes)
 #endif
 }
 
-/* The swap brings down the product's high bytes, which depend on the whole gram. */
-SHARED_INLINE u64 filter_hash(u64 multiplier, u64 gram)
+/* The same at an offset. clang 14 would copy the pointer first, in each probe of a scan. */
+SHARED_INLINE u64 load_word_at(const void *bytes, u64 offset)
 {
-    return __builtin_bswap64((gram | FILTER_CASE_BITS) * multiplier);
+#ifdef __bpf__
+    asm("%0 += %1" : "+r"(offset) : "r"(bytes));
+    return load_word((const void *)offset);
+#else
+    return load_word((const char *)bytes + offset);
+#endif
 }
 
-/* The bits that stand for a gram in the word that lies hash & mask bytes into the words. */
+/* Only its high bits are well mixed. The highest pick a pattern, and the next a word. */
+SHARED_INLINE u64 filter_hash(u64 multiplier, u64 gram)
+{
+    return (gram | FILTER_CASE_BITS) * multiplier;
+}
+
+/* The bits that stand for a gram in its word. */
 SHARED_INLINE u64 filter_bits(const u8 *patterns, u64 hash)
 {
-    return load_word(patterns + ((u32)hash >> FILTER_PATTERN_SHIFT));
+    return load_word_at(patterns, hash >> (64 - FILTER_PATTERN_BITS));
+}
+
+/* How many bytes into the words that word lies. */
+SHARED_INLINE u64 filter_offset(u64 mask, u64 hash)
+{
+    return hash >> (64 - FILTER_PATTERN_BITS - FILTER_SIZE_BITS) & mask;
 }
 
 /* The parts of a filter that a scanner keeps in registers. */
@@ -73,7 +91,7 @@ SHARED_INLINE struct filter_view filter_view_of(const struct value_filter *filte
 SHARED_INLINE bool filter_probe(const struct filter_view *view, u64 gram)
 {
     u64 hash = filter_hash(view->multiplier, gram), bits = filter_bits(view->patterns, hash);
-    return (*(const u64 *)(view->words + (hash & view->mask)) & bits) == bits;
+    return (load_word_at(view->words, filter_offset(view->mask, hash)) & bits) == bits;
 }
 
 /*

@@ -65,7 +65,7 @@ __noinline int hold_unscanned(struct hook_scratch *s, u64 until)
     const struct write_event *write = &s->event.write;
     u32 pid = process_pid(current_task());
     struct push push = {write->cookie, pid, write->fd, write->channel.netns, 0};
-    if (bpf_ringbuf_output(&queue, &push, sizeof(push), BPF_RB_FORCE_WAKEUP))
+    if (bpf_ringbuf_output(current_queue(), &push, sizeof(push), BPF_RB_FORCE_WAKEUP))
         count_loss(LOSS_MINOR_EVENT);
     return 0;
 }

@@ -66,7 +66,7 @@ SHARED_INLINE struct hold_state *add_hold(u64 cookie, u64 sock, bool older)
     bpf_map_update_elem(&holds, &cookie, &(struct hold_state){.sock = sock, .older = older},
                         BPF_NOEXIST);
     hold = bpf_map_lookup_elem(&holds, &cookie);
-    hasten_sweep(hold ? 1 : SWEEP_AFTER / 16);
+    hasten_sweep(hold ? 1 : settings.sweep_after / 16);
     if (!hold)
         count_loss(LOSS_SOCKET_TABLE);
     return hold;

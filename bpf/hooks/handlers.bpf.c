@@ -5,6 +5,7 @@
 #include "hooks/arch.h"
 #include "hooks/handover.h"
 #include "hooks/syscall.h"
+#include "lib/quiet.h"
 #include "observe/dispatch.h"
 #include "observe/getenv.h"
 #include "observe/process.h"
@@ -34,6 +35,7 @@ SHARED_INLINE void load_call(struct hook_scratch *s, const struct handover *seen
     s->op.flags = seen->returned ? OP_RETURNED : 0;
     s->op.result = seen->result;
     s->op.request = seen->request;
+    s->op.quiet_key = seen->quiet_key;
     s->op.stack_pointer = STACK_POINTER(regs);
     s->op.goroutine = GOROUTINE(regs);
 
@@ -54,6 +56,7 @@ SHARED_INLINE struct hook_scratch *begin_call(struct tracked_process **process)
 {
     const struct handover *seen = take_over();
     struct tracked_process *p = *process = seen ? current_process() : NULL;
+    note_thread(p);
     if (!seen || (!p && (seen->returned || !is_untracked_under_enforcement())))
         return NULL;
     struct hook_scratch *s = scratch_acquire();

@@ -27,7 +27,8 @@ struct handover {
     u64 thread; /* whose note it is, or 0 */
     s64 result;
     u64 request; /* the key in uring_requests, or 0 for the system call in the thread's registers */
-    u16 group;   /* enum syscall_group */
+    u64 quiet_key;
+    u16 group; /* enum syscall_group */
     bool returned;
     bool by_socketcall;
 };

@@ -1,5 +1,6 @@
 /* What user space asks for. This program is attached to nothing, and runs when it is called. */
 #include "enforce/hold.h"
+#include "lib/quiet.h"
 #include "lib/task.h"
 #include "observe/describe.h"
 #include "observe/mark.h"
@@ -47,6 +48,7 @@ SHARED_INLINE void watch_inputs(const struct request *request)
         p->inputs_copied = true;
     else if (p)
         p->inputs_watched = true;
+    forget_quiet_reads();
 }
 
 SHARED_INLINE void introduce(void)

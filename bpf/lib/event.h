@@ -20,22 +20,26 @@ enum queue_priority {
 };
 
 /* Clears what belongs to one event. The process and the time are added when it is sent. */
-SHARED_INLINE void event_begin(struct hook_scratch *s, enum event_type type)
-{
-    s->event.type = type;
-    s->event.flags = 0;
-    s->event.text_size = 0;
-    s->event.data_size = 0;
-    __builtin_memset(&s->event.write, 0, sizeof(s->event.write));
-}
-
-/* Returns whether the event found room in the queue. If it did not, the loss has been counted. */
-bool emit(struct hook_scratch *s, struct tracked_process *p, enum queue_priority priority);
+int event_begin(struct hook_scratch *s, enum event_type type);
 
 #define FRESH_MARK 0
+#define NO_NEW_MARK (-1ULL)
+
+/* Returns whether the event found room in the queue. If it did not, the loss has been counted. */
+bool emit_with_mark(struct hook_scratch *s, struct tracked_process *p, enum queue_priority priority,
+                    u64 mark);
+
+SHARED_INLINE bool emit(struct hook_scratch *s, struct tracked_process *p,
+                        enum queue_priority priority)
+{
+    return emit_with_mark(s, p, priority, NO_NEW_MARK);
+}
 
 /* Like emit(), and gives the process a mark. FRESH_MARK stands for the time of this event. */
-bool emit_marking(struct hook_scratch *s, struct tracked_process *p, u64 mark);
+SHARED_INLINE bool emit_marking(struct hook_scratch *s, struct tracked_process *p, u64 mark)
+{
+    return emit_with_mark(s, p, PRIORITY_NORMAL, mark);
+}
 
 /*
  * Adds the path of a dentry as the process sees it or, if mount is 0, the path within the dentry's

@@ -37,20 +37,20 @@ MAP(outputs, HASH, 256, struct channel_id, u64);
 MAP(edges, LRU_HASH, 8192, u64, u64);
 /* See streams.h. */
 MAP(first_connections, HASH, 4096, struct channel_id, struct tracked_stream);
-MAP(connections, LRU_HASH, 512, struct channel_id, struct tracked_stream);
+MAP(connections, LRU_HASH, 256, struct channel_id, struct tracked_stream);
 MAP(local_streams, LRU_HASH, 1024, struct channel_id, struct tracked_stream);
 /* By thread or goroutine. See observe/tls/call.bpf.c. */
 MAP(last_plaintexts, LRU_HASH, 1024, u64, struct last_plaintext);
 /* Entries that were replaced in last_plaintexts before any socket write had claimed them. */
 MAP(parked_plaintexts, LRU_HASH, 256, u64, struct last_plaintext);
 /* Tells whether the other end of a local connection is watched. It is swept: see owner.h. */
-MAP(local_sockets, HASH, 8192, struct local_port, struct watched_socket);
+MAP(local_sockets, HASH, 4096, struct local_port, struct watched_socket);
 /* Sockets of watched processes, from SYN to ESTABLISHED: their cgroup. */
 MAP(connecting, LRU_HASH, 1024, u64, u64);
 /* Executables and libraries that user space knows of: their change time. */
 MAP(inspected, LRU_HASH, 2048, struct channel_id, u64);
 /* By a process that has exited: the pid of another that had the same root directory. */
-MAP(root_heirs, LRU_HASH, 4096, u32, u32);
+MAP(root_heirs, LRU_HASH, 2048, u32, u32);
 /* Hashes of the names of credential files and variables. See include/name_filter.h. */
 MAP(watched_names, HASH, 4096, u64, u8);
 /* The addresses of metadata services. Port 0 stands for any. */
@@ -78,21 +78,32 @@ struct {
     __uint(value_size, sizeof(struct value_filter));
 } filter __weak SEC(".maps");
 
-struct {
+struct ring {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-} queue __weak SEC(".maps");
+    __uint(max_entries, 1 << 16); /* user space sets the sizes */
+};
+
+struct ring queue __weak SEC(".maps");
+
+/* A monitor starts with a small queue. Once that has been crowded, user space puts a ring here. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __array(values, struct ring);
+} large_queue __weak SEC(".maps");
 
 extern struct shared_state shared;
 
-SHARED_INLINE void count_loss(enum loss loss)
+SHARED_INLINE void *current_queue(void)
 {
-    __sync_fetch_and_add(&shared.losses[at_most(loss, LOSSES - 1)], 1);
+    u32 key = 0;
+    return bpf_map_lookup_elem(&large_queue, &key) ?: &queue;
 }
 
-/* Call it after giving a channel a mark or a flag. See is_quiet_read(). */
-SHARED_INLINE void count_channel_change(void)
+SHARED_INLINE void count_loss(enum loss loss)
 {
-    __sync_fetch_and_add(&shared.channel_changes, 1);
+    __sync_fetch_and_add(&shared.losses[loss], 1);
 }
 
 SHARED_INLINE bool is_pending(const struct pending_count *count)

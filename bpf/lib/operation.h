@@ -90,7 +90,7 @@ struct operation {
     struct user_buffers buffers;
     struct user_sockaddr peer; /* the destination that the call names, or the sender of a read */
     u64 request;               /* the key in uring_requests, or 0 for a system call */
-    u64 quiet_key;             /* read: set by is_quiet_read() */
+    u64 quiet_key;             /* read, open: see quiet.h */
     u64 stack_pointer;         /* of the calling thread, in user memory */
     u64 goroutine;             /* meaningless unless the program is written in Go */
 

@@ -7,9 +7,6 @@
 
 #include "lib/maps.h"
 
-/* A sweep is due after this many new entries. It must be well below each swept table's size. */
-#define SWEEP_AFTER 1024
-
 enum owner_kind {
     OWNER_INODE,
     OWNER_SOCK, /* a socket that may have no inode yet, since it waits to be accepted */

@@ -1,11 +1,14 @@
 /* The way to user space: who gets room in the queue, and when the reader is woken. */
 #include "lib/queue.h"
 
+#include "marks.h"
+
 #define EVENT_MAX (sizeof(struct event) + TEXT_MAX + EVENT_CONTEXT_MAX + CHUNK)
 #define BURST_WINDOW (NSEC_PER_SEC / 10)
 #define WAIT_FOR_ONE_CHUNK (NSEC_PER_SEC / 10)
 #define WAIT_IN_ONE_CALL (2 * NSEC_PER_SEC)
 #define WAIT_FOR_LEARNING (NSEC_PER_SEC / 10)
+#define CROWDED_FILL 3       /* sixteenths */
 #define BURST_EVENT_SIZE 512 /* a larger event counts as several */
 
 char LICENSE[] SEC("license") = "GPL";
@@ -49,9 +52,16 @@ SHARED_INLINE u64 sixteenths_for(u64 priority, bool flooding)
     return flooding ? flood[priority] : calm[priority];
 }
 
-SHARED_INLINE bool has_room(const struct queue_quota *quota, u64 queued, u64 sixteenths)
+/* How many sixteenths of a ring are full. */
+SHARED_INLINE u64 fill_of(void *ring)
 {
-    return queued < settings.queue_size / 16 * sixteenths &&
+    return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) * 16 /
+           bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
+}
+
+SHARED_INLINE bool has_room(const struct queue_quota *quota, u64 fill, u64 sixteenths)
+{
+    return fill < sixteenths &&
            quota->bytes.produced - quota->bytes.consumed < settings.quota_size / 16 * sixteenths;
 }
 
@@ -63,8 +73,7 @@ struct room_wait {
 static long poll_for_room(u32 index _unused_, struct room_wait *wait)
 {
     u64 slot = at_most(quota_index(bpf_get_current_cgroup_id()), QUEUE_QUOTAS - 1);
-    u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
-    if (!has_room(&shared.quotas[slot], queued, wait->sixteenths))
+    if (!has_room(&shared.quotas[slot], fill_of(current_queue()), wait->sixteenths))
         return bpf_ktime_get_boot_ns() < wait->deadline ? LOOP_ON : LOOP_DONE;
     wait->deadline = 0;
     return LOOP_DONE;
@@ -117,11 +126,11 @@ __noinline int wait_until_learned(struct tracked_process *p)
 }
 
 /* A wake-up costs more than an event, so most types wait for the reader's next round. */
-SHARED_INLINE u64 wake_flag(u32 type, u64 queued)
+SHARED_INLINE u64 wake_flag(u32 type, u64 fill)
 {
     const u32 patient =
         1 << EVENT_FORK | 1 << EVENT_ARGS | 1 << EVENT_EXIT | 1 << EVENT_CONNECT | 1 << EVENT_INPUT;
-    bool urgent = !(patient >> (type & 31) & 1) || queued > settings.queue_size / 16;
+    bool urgent = !(patient >> (type & 31) & 1) || fill;
     if (urgent && shared.wake_wanted && __sync_lock_test_and_set(&shared.wake_wanted, 0))
         return BPF_RB_FORCE_WAKEUP;
     return BPF_RB_NO_WAKEUP;
@@ -152,9 +161,12 @@ SHARED_INLINE bool enqueue(struct hook_scratch *s, struct tracked_process *p,
     event->flags |= p->by_engine ? EVENT_BY_ENGINE : 0;
 
     struct queue_quota *quota = &shared.quotas[at_most(event->slot, QUEUE_QUOTAS - 1)];
-    u64 queued = bpf_ringbuf_query(&queue, BPF_RB_AVAIL_DATA);
+    void *ring = current_queue();
+    u64 fill = fill_of(ring);
+    if (fill >= CROWDED_FILL)
+        shared.queue_is_crowded = true;
     count_burst(p, event);
-    if (!has_room(quota, queued, sixteenths_for(priority, is_flooding(p))))
+    if (!has_room(quota, fill, sixteenths_for(priority, is_flooding(p))))
         return false;
 
     u64 text_size = at_most(event->text_size, TEXT_MAX);
@@ -166,8 +178,7 @@ SHARED_INLINE bool enqueue(struct hook_scratch *s, struct tracked_process *p,
     u64 unlearned = (event->flags & EVENT_UNLEARNED) != 0;
     __sync_fetch_and_add(&quota->bytes.produced, size);
     __sync_fetch_and_add(&quota->unlearned_reads.produced, unlearned);
-    if (bpf_ringbuf_output(&queue, start, at_most(size, EVENT_MAX),
-                           wake_flag(event->type, queued))) {
+    if (bpf_ringbuf_output(ring, start, at_most(size, EVENT_MAX), wake_flag(event->type, fill))) {
         __sync_fetch_and_add(&quota->bytes.produced, -size);
         __sync_fetch_and_add(&quota->unlearned_reads.produced, -unlearned);
         return false;
@@ -177,31 +188,20 @@ SHARED_INLINE bool enqueue(struct hook_scratch *s, struct tracked_process *p,
     return true;
 }
 
-__noinline bool emit(struct hook_scratch *s, struct tracked_process *p,
-                     enum queue_priority priority)
+__noinline bool emit_with_mark(struct hook_scratch *s, struct tracked_process *p,
+                               enum queue_priority priority, u64 mark)
 {
     if (!s || !p)
         return false;
     s->event.time = bpf_ktime_get_boot_ns();
     s->event.mark = p->mark;
-    if (enqueue(s, p, priority))
-        return true;
-    count_drop(priority);
-    return false;
-}
+    if (mark != NO_NEW_MARK)
+        mark_raise(&s->event.mark, mark == FRESH_MARK ? s->event.time : mark);
 
-__noinline bool emit_marking(struct hook_scratch *s, struct tracked_process *p, u64 mark)
-{
-    if (!s || !p)
-        return false;
-    s->event.time = bpf_ktime_get_boot_ns();
-    if (mark == FRESH_MARK)
-        mark = s->event.time;
-    s->event.mark = mark > p->mark ? mark : p->mark;
-
-    bool sent = enqueue(s, p, PRIORITY_NORMAL);
+    bool sent = enqueue(s, p, priority);
     if (!sent)
-        count_drop(PRIORITY_NORMAL);
-    p->mark = s->event.mark;
+        count_drop(priority);
+    if (mark != NO_NEW_MARK)
+        p->mark = s->event.mark;
     return sent;
 }

@@ -5,8 +5,6 @@
 #include "lib/kernel.h"
 #include "lib/tls_state.h"
 
-#define QUIET_READS 4
-
 struct tracked_process {
     u64 start;          /* in clock ticks, as /proc/PID/stat has it */
     u64 serial;         /* a part of the process's keys in other maps. An exec changes it. */
@@ -15,7 +13,6 @@ struct tracked_process {
     u64 last_unlearned; /* the number of its latest EVENT_UNLEARNED, as its queue quota counts */
     u64 no_wait_until;  /* a wait for user space has timed out, so it makes no more until then */
     u64 burst_began;    /* with burst_events, tells a flood of events from ordinary activity */
-    u64 quiet_reads[QUIET_READS];      /* by descriptor: a read that need not be looked at again */
     union variable_name last_variable; /* the name that it last gave to getenv() */
     u64 unread_variable;        /* the address of such a name that could not be read yet, or 0 */
     u32 unread_variable_thread; /* the thread that gave that name, or 0 if the parent did */

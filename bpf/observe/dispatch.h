@@ -36,7 +36,7 @@ SHARED_INLINE void dispatch_other(struct hook_scratch *s, struct tracked_process
     case OP_READ:
         if (!(s->op.flags & OP_RETURNED))
             anticipate_read(s, p);
-        else if (!is_quiet_read(s, p) && observe_read(s, p))
+        else if (observe_read(s, p))
             observe_reply(s, p);
         break;
     case OP_MAP:

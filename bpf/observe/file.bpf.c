@@ -2,6 +2,7 @@
 #include "observe/file.h"
 
 #include "lib/cursor.h"
+#include "lib/quiet.h"
 #include "observe/describe.h"
 #include "observe/mark.h"
 #include "observe/name_filter.h"
@@ -104,8 +105,6 @@ SHARED_INLINE bool may_link_to(const struct inode *inode)
 
 SHARED_INLINE int report_failed_open(struct hook_scratch *s, struct tracked_process *p)
 {
-    if (s->op.flags & OP_RESOLVES_ONLY || !user_name_passes(s, s->op.path))
-        return 0;
     event_begin(s, EVENT_OPEN);
     s->event.file.error = -s->op.result;
     add_passed_path(s, s->op.path);
@@ -130,19 +129,24 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
 {
     if (!s)
         return 0;
-    if (s->op.result < 0)
-        return report_failed_open(s, p);
-
-    u32 mode;
-    kernel_copy(&mode, &((const struct file *)s->op.target.file)->f_mode);
+    u32 mode = FMODE_READ;
+    if (s->op.result >= 0)
+        mode = KERNEL_FIELD(u32, (const struct file *)s->op.target.file, f_mode);
     if (mode & FMODE_WRITE)
         forget_contents(s, p);
-    if (!(mode & FMODE_READ))
+    if (!(mode & FMODE_READ) || (s->op.result < 0 && s->op.flags & OP_RESOLVES_ONLY))
         return 0;
+
     /* Dotfiles are often links, and then only the path that was passed has the telling name. */
-    if (user_name_passes(s, s->op.path) && may_link_to(inode_of(s->op.target.file)))
-        return report_open(s, p, s->op.path);
-    return file_name_passes(s, s->op.target.file) && report_open(s, p, 0);
+    bool is_passed_name = user_name_passes(s, s->op.path);
+    if (s->op.result < 0 && is_passed_name)
+        return report_failed_open(s, p);
+    bool by_link = is_passed_name && may_link_to(inode_of(s->op.target.file));
+    if (by_link || (s->op.result >= 0 && file_name_passes(s, s->op.target.file)))
+        return report_open(s, p, by_link ? s->op.path : 0);
+    if (!is_passed_name && !(mode & FMODE_WRITE))
+        note_quiet(s->op.quiet_key);
+    return 0;
 }
 
 /*
@@ -151,7 +155,7 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
  */
 __noinline int observe_rename(struct hook_scratch *s, struct tracked_process *p)
 {
-    count_channel_change(); /* a file that is open may now have a credential file's name */
+    forget_quiet_names();
     if (!s || !user_name_passes(s, s->op.path))
         return 0;
     event_begin(s, EVENT_LINK);

@@ -2,6 +2,7 @@
 #include "observe/mark.h"
 
 #include "lib/owner.h"
+#include "lib/quiet.h"
 #include "observe/describe.h"
 
 __noinline enum mark_change cross_edge(struct tracked_process *p, u64 edge, u64 mark)
@@ -39,7 +40,7 @@ __noinline int flag_file(struct hook_scratch *s, u32 flags)
         state->flags = (state->flags & FILE_PROBED) | flags;
     else
         state->flags |= flags;
-    count_channel_change();
+    forget_quiet_reads();
     return 0;
 }
 
@@ -77,7 +78,7 @@ __noinline int mark_channel(struct hook_scratch *s, u64 mark)
     u64 *current = find_mark(channel);
     if (current)
         mark_raise(current, mark);
-    count_channel_change();
+    forget_quiet_reads();
     return 0;
 }
 

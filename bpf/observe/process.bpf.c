@@ -5,6 +5,7 @@
 #include "lib/event.h"
 #include "lib/file.h"
 #include "lib/owner.h"
+#include "lib/quiet.h"
 #include "observe/file.h"
 
 #define SANDBOX_DEPTH 16
@@ -33,6 +34,7 @@ __noinline bool track_process(u64 task_address, struct tracked_process *parent)
         process.inputs_watched = parent->inputs_watched;
         process.by_engine = parent->by_engine;
     }
+    forget_quiet_reads(); /* an earlier process may have had the same ids */
     if (!bpf_map_update_elem(&processes, &key, &process, BPF_ANY))
         return true;
     count_loss(LOSS_PROCESS_TABLE);
@@ -59,7 +61,7 @@ __noinline int note_outputs(u64 task_address)
             continue;
         struct channel_id id;
         identify(inode, &id);
-        hasten_sweep(SWEEP_AFTER / 64); /* outputs is small, and must be swept sooner */
+        hasten_sweep(16); /* outputs is small, and must be swept sooner */
         if (set_owner(&id, inode_owner(inode), BPF_ANY) &&
             bpf_map_update_elem(&outputs, &id, &cgroup, BPF_ANY))
             count_loss(LOSS_CHANNEL_TABLE);
@@ -184,6 +186,7 @@ SHARED_INLINE bool begin_program(struct tracked_process *p)
     p->last_variable_watched = false;
     p->inputs_watched = p->inputs_copied = false;
     p->tls = (struct tls_process){};
+    forget_quiet_reads();
     return root;
 }
 
@@ -238,6 +241,7 @@ __noinline int observe_thread_exit(void)
     struct tracked_process *p = bpf_map_lookup_elem(&processes, &key);
     if (!p && key != shared.self)
         return 0;
+    note_thread(false);
     bool is_last = !BPF_CORE_READ(task, signal, live.counter);
     if (key == shared.self && is_last)
         shared.unsupervised = true;

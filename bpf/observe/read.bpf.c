@@ -2,6 +2,7 @@
 #include "observe/read.h"
 
 #include "lib/queue.h"
+#include "lib/quiet.h"
 #include "observe/describe.h"
 #include "observe/file.h"
 #include "observe/input.h"
@@ -34,7 +35,7 @@ SHARED_INLINE void take_socket_mark(struct hook_scratch *s, struct tracked_proce
     take_mark(s, p);
 }
 
-/* Returns whether the same read would come to nothing if it were made again. */
+/* Returns whether it is an ordinary file. */
 SHARED_INLINE bool read_file(struct hook_scratch *s, struct tracked_process *p)
 {
     if (has_anonymous_device(&s->event.write.channel.id) && is_in_procfs(subject_inode(s))) {
@@ -53,33 +54,14 @@ SHARED_INLINE bool read_file(struct hook_scratch *s, struct tracked_process *p)
     return !is_credential;
 }
 
-SHARED_INLINE u64 *quiet_read_of(const struct hook_scratch *s, struct tracked_process *p)
-{
-    return &p->quiet_reads[at_most(s->op.source.fd % QUIET_READS, QUIET_READS - 1)];
-}
-
-/* The key is a hash of all that decides what observe_read() does with a file or a pipe. */
-__noinline bool is_quiet_read(struct hook_scratch *s, struct tracked_process *p)
-{
-    if (!s || !p)
-        return false;
-    const struct inode *inode = inode_of(s->op.source.file);
-    u64 circumstances = *(volatile u64 *)&shared.channel_changes << 3 | p->inputs_copied << 2 |
-                        are_inputs_wanted(s, p) << 1 | !source_offset(&s->op);
-    u64 key = mix(mix(p->serial, circumstances), s->op.source.file);
-    key = mix(mix(key, kernel_word(&inode->i_ino)), KERNEL_FIELD(u32, inode, i_generation));
-    s->op.quiet_key = key;
-    return *quiet_read_of(s, p) == key;
-}
-
 __noinline bool observe_read(struct hook_scratch *s, struct tracked_process *p)
 {
     enum channel_kind kind = s ? describe_source(s) : CHANNEL_NONE;
     if (!s || !p || kind == CHANNEL_NONE)
         return false;
-    bool is_quiet = true;
+    bool is_spent = true; /* the same read would come to nothing if it were made again */
     if (are_inputs_wanted(s, p)) {
-        is_quiet = !report_input(s, p);
+        is_spent = !report_input(s, p);
         describe_source(s);
     }
 
@@ -90,11 +72,11 @@ __noinline bool observe_read(struct hook_scratch *s, struct tracked_process *p)
         return reply;
     }
     if (kind == CHANNEL_FILE)
-        is_quiet &= read_file(s, p);
+        is_spent &= read_file(s, p);
     else if (kind == CHANNEL_PIPE)
         take_mark(s, p);
-    if (is_quiet && s->op.quiet_key)
-        *quiet_read_of(s, p) = s->op.quiet_key;
+    if (is_spent)
+        note_quiet(s->op.quiet_key);
     return false;
 }
 

@@ -10,12 +10,6 @@
 bool observe_read(struct hook_scratch *s, struct tracked_process *p);
 
 /*
- * Whether the process has made this read before, and nothing has changed since that could make
- * observe_read() report it. Most reads end here.
- */
-bool is_quiet_read(struct hook_scratch *s, struct tracked_process *p);
-
-/*
  * A request of io_uring is about to read. A later request may send the bytes before this one's
  * completion is seen, so it counts at once, as a mapping would.
  */

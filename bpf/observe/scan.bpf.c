@@ -65,6 +65,14 @@ struct scan_context {
     const struct value_filter *filter;
 };
 
+/* The barrier keeps the compiler from setting the result anew before each probe. */
+SHARED_INLINE u64 offset_of_gram(u64 index)
+{
+    u64 offset = index * FILTER_GRAM;
+    barrier_var(offset);
+    return offset;
+}
+
 /*
  * Returns the offset of the first gram that is in the filter, or BLOCK. With no call in the loop,
  * all that it needs stays in registers.
@@ -72,25 +80,24 @@ struct scan_context {
 SHARED_INLINE u64 probe_block(const struct value_filter *f, const u64 *grams)
 {
     struct filter_view view = filter_view_of(f);
-    barrier_var(view.patterns);
-    barrier_var(view.words);
+    barrier_var(view.mask);
 #pragma unroll
     for (u64 i = 0; i < BLOCK / FILTER_GRAM; i++) {
         if (__builtin_expect(filter_probe(&view, grams[i]), 0))
-            return i * FILTER_GRAM;
+            return offset_of_gram(i);
     }
     return BLOCK;
 }
 
-/* Binary data needs no probes. Returns the offset of the first gram that does, or BLOCK. */
-SHARED_INLINE u64 skip_binary(u64 unused, const u64 *grams)
+/* Whether none of some grams can be in the filter, for having a bit that is not used there. */
+SHARED_INLINE bool is_binary(u64 unused, const u64 *grams)
 {
 #pragma unroll
     for (u64 i = 0; i < BLOCK / FILTER_GRAM; i++) {
-        if (__builtin_expect(!(grams[i] & unused), 0))
-            return i * FILTER_GRAM;
+        if (!(grams[i] & unused))
+            return false;
     }
-    return BLOCK;
+    return true;
 }
 
 /* A block may reach past the chunk into old data, which is_in_run() ignores. */
@@ -98,8 +105,7 @@ static long scan_block(u32 index _unused_, struct scan_context *scan)
 {
     struct scan_position *position = SCRATCH_LOCAL(scan->s, struct scan_position);
     const u64 *grams = (const u64 *)(scan->s->data + at_most(position->at, sizeof(scan->s->data)));
-    u64 unused = scan->filter->unused;
-    u64 hit = grams[0] & unused ? skip_binary(unused, grams) : probe_block(scan->filter, grams);
+    u64 hit = is_binary(scan->filter->unused, grams) ? BLOCK : probe_block(scan->filter, grams);
 
     struct hook_scratch *s = scan->s;
     position->at += hit;

@@ -70,7 +70,7 @@ static long sweep_hold(void *map _unused_, const u64 *cookie, struct hold_state 
 
 __noinline int sweep_tables(void)
 {
-    if (__sync_lock_test_and_set(&shared.added_since_sweep, 0) < SWEEP_AFTER)
+    if (__sync_lock_test_and_set(&shared.added_since_sweep, 0) < settings.sweep_after)
         return 0; /* another processor has begun */
     bpf_for_each_map_elem(&owners, sweep_owner, NULL, 0);
     bpf_for_each_map_elem(&local_sockets, sweep_local_socket, NULL, 0);

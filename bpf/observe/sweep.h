@@ -7,6 +7,6 @@ int sweep_tables(void);
 
 SHARED_INLINE void sweep_if_due(void)
 {
-    if (shared.added_since_sweep >= SWEEP_AFTER)
+    if (shared.added_since_sweep >= settings.sweep_after)
         sweep_tables();
 }

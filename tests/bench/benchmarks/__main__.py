@@ -7,18 +7,20 @@ import sys
 import time
 from pathlib import Path
 
-from . import broker, calls, footprint, jobs, scaling
+from . import broker, calls, footprint, instructions, jobs, scaling, tls
 from .results import Report
-from .world import Broken, World
+from .world import Broken, World, leave_network
 
 # Each with its number of rounds: fewer for the slow ones.
 BENCHMARKS = {
+    "instructions": (instructions.count, 1),
     "syscall": (calls.syscall, 7),
     "open": (calls.open_and_close, 21),
     "scan": (calls.scan, 7),
     "build": (jobs.build, 7),
     "npm": (jobs.npm, 7),
     "spawn": (calls.spawn, 7),
+    "tls": (tls.sends, 5),
     "memory": (footprint.memory, 3),
     "start": (footprint.start, 7),
     "latency": (footprint.latency, 3),
@@ -51,9 +53,13 @@ def describe_machine() -> str:
 
 def main() -> int:
     arguments = parse_arguments()
+    names = arguments.names or list(BENCHMARKS)
+    if "instructions" in names:
+        instructions.fetch_kernel(arguments.build)
+    leave_network()
     print(describe_machine())
     report, status = Report(), 0
-    for name in arguments.names or BENCHMARKS:
+    for name in names:
         benchmark, rounds = BENCHMARKS[name]
         started = time.monotonic()
         try:

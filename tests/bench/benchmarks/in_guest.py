@@ -19,7 +19,7 @@ from .footprint import MIB, bpf_bytes, resident_bytes
 from .world import Broken, Command, World
 
 # Each with enough repeats for tens of millions of instructions.
-REPEATS = {"syscall": 100_000, "open": 8_000, "read": 10_000, "pipe": 4_000, "spawn": 100,
+REPEATS = {"syscall": 500_000, "open": 8_000, "read": 10_000, "pipe": 4_000, "spawn": 100,
            "accept": 1_500, "tar": 2}
 FILES, FILE_SIZE = 2000, 1000
 CREDENTIALS = [".aws/credentials", ".ssh/id_ed25519", ".netrc", ".npmrc", ".kube/config"]

@@ -74,9 +74,9 @@ def find(pattern: str, text: str) -> float:
 class Clients:
     """A shell that runs clients against one proxy, and the processes that are that proxy."""
 
-    def __init__(self, name: str, shell: subprocess.Popen[str], server: int | None) -> None:
+    def __init__(self, shell: subprocess.Popen[str], port: int, server: int | None) -> None:
         self.shell = shell
-        self.origin = f"https://{HOST}:{PORTS[name]}"
+        self.origin = f"https://{HOST}:{port}"
         self.run("true")
         children = Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text().split()
         self.pids = [server] if server else [shell.pid, *(
@@ -160,8 +160,6 @@ class Rig(contextlib.ExitStack):
         layout.CA.write_bytes(public_roots + authority.pem)
         (FOLDER / "authority.pem").write_bytes(authority.pem)
         (FOLDER / "server.pem").write_bytes(authority.certify([HOST]))
-        with (FOLDER / "large").open("wb") as large:
-            large.writelines([os.urandom(GIB // 64)] * 64)
         self.environment |= {name: self.fakes.fill(text) for name, text in home.env.items()}
         sandbox.furnish_home(home.files, self.fakes)
         for folder in (FOLDER, layout.HOME, layout.OUT):
@@ -212,7 +210,7 @@ class Rig(contextlib.ExitStack):
             shell = stack.enter_context(subprocess.Popen(
                 [*ON_PROXY_CORE, *prefix, *ON_OTHER_CORES, "bash"], env=environment,
                 cwd=layout.PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-            yield Clients(name, shell, server)
+            yield Clients(shell, PORTS[name], server)
         if not server:
             check_summary()
 
@@ -261,17 +259,24 @@ def check_summary() -> None:
     """A figure counts only if the detector kept up."""
     summary = json.loads((layout.OUT / "records").read_text().splitlines()[-1])["credtrace"]
     if summary["lost"] or summary["alerts"]:
-        sys.exit(f"the broker's run was not clean:\n{(layout.OUT / 'log').read_text()}")
+        sys.exit(f"the run was not clean:\n{(layout.OUT / 'log').read_text()}")
 
 
-def main(program: str, rounds: str) -> None:
+def open_rig(program: str) -> Rig:
     home = scenario.Scenario(given=FIXTURES)
     scenario.add_fixtures(home, layout.SOURCE)
     public_roots = layout.CA.read_bytes()
     world.build_files({layout.PRODUCT: Path(program).parent})
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    with Rig(layout.PRODUCT / Path(program).name) as rig:
-        rig.furnish(home, public_roots)
+    rig = Rig(layout.PRODUCT / Path(program).name)
+    rig.furnish(home, public_roots)
+    return rig
+
+
+def main(program: str, rounds: str) -> None:
+    with open_rig(program) as rig:
+        with (FOLDER / "large").open("wb") as large:
+            large.writelines([os.urandom(GIB // 64)] * 64)
         rig.enter_context(rig.serving(ON_OTHER_CORES + rig.nginx("destination", DESTINATION), 443))
         names = list(PORTS)
         for turn in range(int(rounds)):

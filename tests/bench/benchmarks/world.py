@@ -1,6 +1,7 @@
 """Where measured commands run: a temporary home, fake secrets, and a network of loopback alone."""
 
 import contextlib
+import ctypes
 import json
 import os
 import random
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 SINK_PORT = 9000
+CLONE_NEWNET = 0x40000000
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 Command = Sequence[str | Path]
@@ -49,6 +51,11 @@ def caught(records: Iterable[Record]) -> set[str]:
     """The addresses that a secret's value was seen to go to."""
     return {record["destination"]["ip"] for record in records
             if record["credtrace"].get("evidence") == "value" and "destination" in record}
+
+
+def leave_network() -> None:
+    """If it fails, World says so."""
+    ctypes.CDLL(None).unshare(CLONE_NEWNET)
 
 
 class World(contextlib.ExitStack):

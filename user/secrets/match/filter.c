@@ -51,7 +51,7 @@ static void add_form(const char *form, size_t len, size_t period, void *context)
                 continue;
             u64 hash = filter_hash(shared->multiplier, gram),
                 bits = filter_bits(shared->patterns, hash);
-            u64 *word = &bitmap->words[(hash & shared->mask) / sizeof(u64)];
+            u64 *word = &bitmap->words[filter_offset(shared->mask, hash) / sizeof(u64)];
             bitmap->grams += (*word & bits) != bits;
             publish(word, *word | bits);
             if (gram & shared->unused)

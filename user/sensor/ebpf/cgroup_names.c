@@ -5,7 +5,7 @@
 #include "sensor/ebpf/skeleton.h"
 #include "system/cgroup.h"
 
-#define NAMES_MAX 4096
+#define NAMES_MAX 2048
 
 void cgroup_names_configure(struct ebpf *ebpf)
 {

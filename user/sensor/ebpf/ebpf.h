@@ -79,6 +79,8 @@ struct ebpf {
     int link_shelter; /* see uprobe.h */
     struct shared_state *shared;
     struct ring_buffer *queue;
+    int large_queue; /* its descriptor, or -1 */
+    bool may_grow_queue;
     struct ebpf_counts *counts;
     struct inspector *inspector;
     struct table *probed; /* from a file's id to its uprobes; in the supervisor */
@@ -121,6 +123,17 @@ bool optional_hooks_probe(struct ebpf *ebpf, int (*prepare)(struct ebpf *ebpf, c
                           const void *context);
 /* Attaches those that sit on tracepoints. */
 void optional_hooks_attach(struct ebpf *ebpf);
+
+/* map_sizes.c */
+void maps_configure(struct hooks *hooks, const struct sensor_options *options);
+
+/* large_queue.c: the ring that takes over from a monitor's first one, once that has been crowded.
+ */
+#define LARGE_QUEUE_SIZE (32U << 20)
+void large_queue_offer_service(struct ebpf *ebpf);
+/* In the analyser. Returns its descriptor, or -errno. From then on the first ring gets no events.
+ */
+int large_queue_open(struct ebpf *ebpf);
 
 /* source.c */
 extern const struct source_ops ebpf_source;

@@ -34,6 +34,7 @@ static void prepare(struct sensor *sensor, _unused_ struct strings *environment)
     untrusted_set_heir_finder(find_heir, ebpf);
     workers_listen(publish_workers, ebpf->shared);
     adopt_offer_service(ebpf);
+    large_queue_offer_service(ebpf);
     probes_offer_service(ebpf);
 }
 
@@ -81,6 +82,7 @@ static void free_ebpf(struct sensor *sensor)
     function_hooks_free(&ebpf->functions);
     hooks__destroy(ebpf->hooks);
     ipc_unshare(ebpf->counts, sizeof(*ebpf->counts));
+    close_fd(&ebpf->large_queue);
     close_fd(&ebpf->cgroup_fd);
     strings_free(&sensor->refusals);
     free(ebpf->cgroup);
@@ -106,7 +108,7 @@ int ebpf_sensor_new(struct sensor **out, const struct sensor_options *options)
     ebpf->counts = ipc_share(sizeof(*ebpf->counts));
     ebpf->inspector = options->inspector;
     probes_init(ebpf);
-    ebpf->link_shelter = -1;
+    ebpf->link_shelter = ebpf->large_queue = -1;
     ebpf->scope = options->scope;
     ebpf->is_dry_run = options->dry_run;
     ebpf->cgroup = xstrdup(options->cgroup);

@@ -131,7 +131,7 @@ static void add_pattern(struct ebpf *ebpf, const char *pattern)
     u64 index = find_shape(ebpf, &shape);
     add_key(ebpf, name_key(&name, &names->shapes[index], index));
     open_sieves(names, &name, &shape, index);
-    __atomic_fetch_add(&ebpf->shared->channel_changes, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_add(&ebpf->shared->name_changes, 1, __ATOMIC_RELEASE);
 }
 
 /*

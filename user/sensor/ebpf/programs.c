@@ -17,11 +17,6 @@
 #include "sensor/features.h"
 #include "system/cgroup.h"
 
-#define MIB (1U << 20)
-#define RUN_QUEUE (16 * MIB)
-#define MONITOR_QUEUE (32 * MIB)
-/* How many times larger a monitor's tables are. */
-#define MONITOR_SCALE 4
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -66,8 +61,6 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
     settings->pidns_inode = namespace.st_ino;
 
     bool monitor = options->scope != SCOPE_CHILDREN;
-    settings->queue_size = monitor ? MONITOR_QUEUE : RUN_QUEUE;
-    settings->quota_size = RUN_QUEUE;
     settings->brokered = options->brokered;
     settings->dry_run = options->dry_run;
     settings->follows_containers = options->follows_containers;
@@ -87,22 +80,6 @@ static int fill_settings(struct kernel_settings *settings, const struct sensor_o
     return 0;
 }
 
-static void size_maps(struct hooks *hooks, const struct sensor_options *options)
-{
-    bpf_map__set_max_entries(hooks->maps.queue, hooks->rodata->settings.queue_size);
-    if (!options->follows_containers)
-        bpf_map__set_max_entries(hooks->maps.new_containers, 1);
-    if (options->scope == SCOPE_CHILDREN)
-        return;
-    struct bpf_map *map;
-    bpf_object__for_each_map(map, hooks->obj)
-    {
-        enum bpf_map_type type = bpf_map__type(map);
-        if (type == BPF_MAP_TYPE_HASH || type == BPF_MAP_TYPE_LRU_HASH)
-            bpf_map__set_max_entries(map, bpf_map__max_entries(map) * MONITOR_SCALE);
-    }
-}
-
 static bool wants_functions(const struct sensor_options *options)
 {
     return options->hooks == HOOKS_AUTO ? options->is_lasting : options->hooks == HOOKS_FUNCTIONS;
@@ -119,6 +96,7 @@ static void choose_programs(struct ebpf *ebpf, const struct sensor_options *opti
     bpf_program__set_autoload(ebpf->hooks->progs.hold_client_hello,
                               ebpf->cgroup_fd >= 0 ||
                                   ebpf->hooks->rodata->settings.sees_all_packets);
+    bpf_program__set_autoload(ebpf->hooks->progs.on_tls_write, !options->brokered);
     bpf_program__set_autoload(ebpf->hooks->progs.note_answer, ebpf->cgroup_fd >= 0);
 }
 
@@ -136,11 +114,6 @@ static void configure_enforcement(struct ebpf *ebpf, bool enforce)
             bpf_program__set_autoload(program, enforce);
     }
     bpf_program__set_autoload(ebpf->hooks->progs.push_released, enforce);
-    struct bpf_map *maps[] = {ebpf->hooks->maps.allowed_names, ebpf->hooks->maps.opened,
-                              ebpf->hooks->maps.resolvers,     ebpf->hooks->maps.holds,
-                              ebpf->hooks->maps.denials,       ebpf->hooks->maps.container_lists};
-    for (size_t i = 0; !enforce && i < ARRAY_SIZE(maps); i++)
-        bpf_map__set_max_entries(maps[i], 1);
 }
 
 int ebpf_request(struct ebpf *ebpf, struct request *request)
@@ -174,7 +147,7 @@ static int prepare(struct ebpf *ebpf, const void *context)
     err = fill_settings(&hooks->rodata->settings, options);
     if (err)
         return err;
-    size_maps(hooks, options);
+    maps_configure(hooks, options);
     choose_programs(ebpf, options);
     cgroup_names_configure(ebpf);
     uprobe_prepare(hooks->progs.on_getenv);

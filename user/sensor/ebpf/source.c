@@ -47,9 +47,25 @@ static int on_record(void *context, void *record, size_t size)
     return --ebpf->batch ? 0 : BATCH_DONE;
 }
 
+/* libbpf reads the rings in the order of their adding, so the first one's events come first. */
+static int grow_queue(struct ebpf *ebpf)
+{
+    ebpf->may_grow_queue = false;
+    int ring = large_queue_open(ebpf);
+    if (ring < 0) {
+        log_line(LOG_LEVEL_WARNING, -ring, "cannot enlarge the sensor's queue");
+        return 0;
+    }
+    ebpf->sensor.fd = ebpf->large_queue = ring;
+    return ring_buffer__add(ebpf->queue, ring, on_record, ebpf);
+}
+
 static int drain(struct sensor *sensor, event_handler *handler, void *context)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
+    int err = ebpf->may_grow_queue && ebpf->shared->queue_is_crowded ? grow_queue(ebpf) : 0;
+    if (err)
+        return err;
     ebpf->handler = handler;
     ebpf->context = context;
     ebpf->batch = BATCH;
@@ -86,6 +102,8 @@ static int open_source(struct sensor *sensor)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     ebpf->request_slot = SLOT_ANALYSER;
+    ebpf->may_grow_queue = ebpf->scope != SCOPE_CHILDREN;
+    ebpf->large_queue = -1; /* the supervisor's descriptor is not inherited */
     void *filter = mmap(NULL, sizeof(struct value_filter), PROT_READ | PROT_WRITE, MAP_SHARED,
                         bpf_map__fd(ebpf->hooks->maps.filter), 0);
     if (filter == MAP_FAILED)

@@ -1,4 +1,5 @@
-/* An event's text: strings, and paths as the kernel resolved them. See event.h. */
+/* Begins an event, and adds its text: strings, and paths as the kernel resolved them. See event.h.
+ */
 #include "lib/event.h"
 #include "lib/mount.h"
 
@@ -9,6 +10,18 @@ struct path_walk {
     struct path_position at, root;
     bool complete;
 };
+
+__noinline int event_begin(struct hook_scratch *s, enum event_type type)
+{
+    if (!s)
+        return 0;
+    s->event.type = type;
+    s->event.flags = 0;
+    s->event.text_size = 0;
+    s->event.data_size = 0;
+    __builtin_memset(&s->event.write, 0, sizeof(s->event.write));
+    return 0;
+}
 
 /* Makes room for len more bytes in front of the event's text. Returns NULL if there is none. */
 SHARED_INLINE char *extend_text(struct hook_scratch *s, u64 len)
