@@ -125,12 +125,17 @@ __noinline int wait_until_learned(struct tracked_process *p)
     return 0;
 }
 
-/* A wake-up costs more than an event, so most types wait for the reader's next round. */
-SHARED_INLINE u64 wake_flag(u32 type, u64 fill)
+/*
+ * A wake-up costs more than an event, so most types wait for the reader's next round. So does
+ * plaintext, which cannot be judged before the write to its socket, unless that will be held.
+ */
+SHARED_INLINE u64 wake_flag(const struct event *event, u64 fill)
 {
-    const u32 patient =
-        1 << EVENT_FORK | 1 << EVENT_ARGS | 1 << EVENT_EXIT | 1 << EVENT_CONNECT | 1 << EVENT_INPUT;
-    bool urgent = !(patient >> (type & 31) & 1) || fill;
+    const u32 patient = 1 << EVENT_FORK | 1 << EVENT_ARGS | 1 << EVENT_EXIT | 1 << EVENT_CONNECT |
+                        1 << EVENT_INPUT | 1 << EVENT_RESULT;
+    bool can_wait = patient >> (event->type & 31) & 1 ||
+                    (event->flags & EVENT_PLAINTEXT && !settings.enforced_cgroup);
+    bool urgent = !can_wait || fill;
     if (urgent && shared.wake_wanted && __sync_lock_test_and_set(&shared.wake_wanted, 0))
         return BPF_RB_FORCE_WAKEUP;
     return BPF_RB_NO_WAKEUP;
@@ -178,7 +183,7 @@ SHARED_INLINE bool enqueue(struct hook_scratch *s, struct tracked_process *p,
     u64 unlearned = (event->flags & EVENT_UNLEARNED) != 0;
     __sync_fetch_and_add(&quota->bytes.produced, size);
     __sync_fetch_and_add(&quota->unlearned_reads.produced, unlearned);
-    if (bpf_ringbuf_output(ring, start, at_most(size, EVENT_MAX), wake_flag(event->type, fill))) {
+    if (bpf_ringbuf_output(ring, start, at_most(size, EVENT_MAX), wake_flag(event, fill))) {
         __sync_fetch_and_add(&quota->bytes.produced, -size);
         __sync_fetch_and_add(&quota->unlearned_reads.produced, -unlearned);
         return false;

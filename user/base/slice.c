@@ -44,12 +44,17 @@ bool slice_starts(struct slice text, const char *prefix)
     return text.len >= len && memcmp(text.data, prefix, len) == 0;
 }
 
+/* tolower() would look up the locale's table for each character. */
+static char ascii_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+}
+
 bool slice_skip(struct slice *text, const char *prefix)
 {
     size_t len = 0;
     for (; prefix[len]; len++) {
-        if (len == text->len ||
-            tolower((unsigned char)text->data[len]) != tolower((unsigned char)prefix[len]))
+        if (len == text->len || ascii_lower(text->data[len]) != ascii_lower(prefix[len]))
             return false;
     }
     *text = slice_from(*text, len);

@@ -1,16 +1,19 @@
 /*
  * Finds tokens by their shapes. Each shape has an anchor, which is plain text that every match
- * holds. A search looks up every three bytes of the text in a bit table, the sieve, and tries
+ * holds. A search looks up every three bytes of the text in a table, the sieve, and tries
  * shapes only where an anchor may end. So its cost hardly depends on the number of shapes.
  */
 #include "rules/tokens.h"
 
 #include <ctype.h>
+#include <endian.h>
 
 #include "rules/index.h"
 
 #define MIN_ANCHOR 2
 #define BUCKETS 256
+#define TRIPLE_BITS 15
+#define SIFTED_AT_ONCE 8
 /* So much base64 before a '+' or a '/' shows that these are digits of it, and no separators. */
 #define BASE64_RUN 24
 
@@ -25,23 +28,33 @@ struct shape_entries {
     size_t count, capacity;
 };
 
+struct sieve {
+    bool triples[1 << TRIPLE_BITS]; /* by a hash of an anchor's last three bytes */
+    bool pairs[UINT16_MAX + 1];     /* the anchors of two bytes */
+};
+
 struct token_index {
     ARRAY(struct shape_entry) all;
     struct shape_entries by_first_byte[BUCKETS]; /* those that start with plain text */
     struct shape_entries others;
     struct shape_entries by_anchor[BUCKETS];
     bool has_unanchored;
-    uint8_t sieve[UINT16_MAX + 1]; /* by an anchor's last two bytes: a bit for the one before */
+    struct sieve sieve;
 };
 
-static uint16_t last_pair(const char *end)
+/* It reads four bytes, and the multiplier's low zeros push the fourth out. */
+static size_t hash_of_three(const char *bytes)
 {
-    return (unsigned char)end[-2] | (unsigned char)end[-1] << 8;
+    uint32_t word;
+    memcpy(&word, bytes, sizeof(word));
+    return (le32toh(word) * 0x9e377900U) >> (32 - TRIPLE_BITS);
 }
 
-static uint8_t third_last_bit(const char *end)
+static uint16_t pair_at(const char *bytes)
 {
-    return 1U << (end[-3] & 7);
+    uint16_t pair;
+    memcpy(&pair, bytes, sizeof(pair));
+    return pair;
 }
 
 static size_t bucket_of(const char *end)
@@ -61,7 +74,10 @@ static void add_entry(struct token_index *index, const struct shape_entry *entry
 
     const char *end = anchor->text + anchor->len;
     *array_push(&index->by_anchor[bucket_of(end)]) = entry;
-    index->sieve[last_pair(end)] |= anchor->len > MIN_ANCHOR ? third_last_bit(end) : UINT8_MAX;
+    if (anchor->len == MIN_ANCHOR)
+        index->sieve.pairs[pair_at(end - 2)] = true;
+    else
+        index->sieve.triples[hash_of_three((char[4]){end[-3], end[-2], end[-1]})] = true;
 }
 
 struct token_index *token_index_new(const struct rules *rules)
@@ -233,10 +249,23 @@ static bool try_words(const struct rules *rules, struct shape *shape, const char
     return false;
 }
 
-/* The first place from end on where an anchor may end, or else len. */
-static size_t sift(const uint8_t *sieve, const char *text, size_t len, size_t end)
+static bool may_end_anchor(const struct sieve *sieve, const char *end)
 {
-    while (end < len && !(sieve[last_pair(text + end)] & third_last_bit(text + end)))
+    return sieve->triples[hash_of_three(end - 3)] | sieve->pairs[pair_at(end - 2)];
+}
+
+/* The first place from end on where an anchor may end, or else len. */
+static size_t sift(const struct sieve *sieve, const char *text, size_t len, size_t end)
+{
+    for (; end + SIFTED_AT_ONCE <= len; end += SIFTED_AT_ONCE) {
+        unsigned found = 0;
+#pragma GCC unroll 8
+        for (size_t i = SIFTED_AT_ONCE; i-- > 0;)
+            found = 2 * found + may_end_anchor(sieve, text + end + i);
+        if (found)
+            return end + __builtin_ctz(found);
+    }
+    while (end < len && !may_end_anchor(sieve, text + end))
         end++;
     return end;
 }
@@ -250,7 +279,7 @@ bool rules_next_token(const struct rules *rules, const char *text, size_t len, s
         return try_words(rules, NULL, text, len, (struct span){from, len}, token);
 
     for (size_t end = from + MIN_ANCHOR; end <= len; end++) {
-        end = end > MIN_ANCHOR ? sift(index->sieve, text, len, end) : end;
+        end = end > MIN_ANCHOR ? sift(&index->sieve, text, len, end) : end;
         array_each(entry, &index->by_anchor[bucket_of(text + end)]) {
             const struct anchor *anchor = (*entry)->anchor;
             size_t at = end - anchor->len;

@@ -9,6 +9,7 @@
 #define PARKED_OF_A_LENGTH 16
 #define HEAD_DIGESTED 4096
 #define SECOND_DIGESTED 256
+#define DIGEST_BLOCK 64
 
 /* A goroutine can move to another thread between the call and the write to the socket. */
 SHARED_INLINE u64 caller_key(const struct tracked_process *p, bool go, u64 goroutine)
@@ -25,11 +26,14 @@ __noinline bool is_within_call(struct hook_scratch *s, struct tracked_stream *st
            stacked_return_address(offer->stack) == offer->return_address;
 }
 
-static long digest_word(u32 index, struct loop_context *loop)
+static long digest_block(u32 index, struct loop_context *loop)
 {
-    const u64 *words = (const u64 *)loop->s->data;
-    u64 *digest = SCRATCH_LOCAL(loop->s, u64);
-    *digest = mix(*digest, words[at_most(index, HEAD_DIGESTED / 8)]);
+    const u64 *words =
+        (const u64 *)(loop->s->data + at_most(index, HEAD_DIGESTED / DIGEST_BLOCK) * DIGEST_BLOCK);
+    u64 *digest = SCRATCH_LOCAL(loop->s, u64), sum = *digest;
+    for (u32 i = 0; i < DIGEST_BLOCK / sizeof(*words); i++)
+        sum = mix(sum, words[i]);
+    *digest = sum;
     return LOOP_ON;
 }
 
@@ -41,11 +45,11 @@ __noinline u64 digest_plaintext(struct hook_scratch *s, u64 bytes, u64 len)
     struct loop_context loop = {.s = s};
     u64 *digest = SCRATCH_LOCAL(s, u64);
     len = at_most(len, HEAD_DIGESTED);
-    ((u64 *)s->data)[at_most(len / 8, HEAD_DIGESTED / 8)] = 0;
+    __builtin_memset((u64 *)s->data + at_most(len / 8, HEAD_DIGESTED / 8), 0, DIGEST_BLOCK);
     if (bpf_probe_read_user(s->data, len, (const void *)bytes))
         return 0;
     *digest = 0;
-    bpf_loop((len + 7) / 8, digest_word, &loop, 0);
+    bpf_loop((len + DIGEST_BLOCK - 1) / DIGEST_BLOCK, digest_block, &loop, 0);
     return *digest | 1;
 }
 

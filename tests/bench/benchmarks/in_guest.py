@@ -120,7 +120,7 @@ def furnish(world: World) -> None:
     for name in CREDENTIALS:
         (world.home / name).parent.mkdir(exist_ok=True)
         (world.home / name).touch()
-    CGROUP.mkdir()
+    CGROUP.mkdir(exist_ok=True)
 
 
 def count(world: World, work: str, repeats: int) -> int:

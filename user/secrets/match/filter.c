@@ -102,13 +102,13 @@ static bool should_grow(const struct filter_writer *filter)
     return words < FILTER_WORDS && filter->grams > words * GRAMS_PER_WORD;
 }
 
-/* Every other byte has one bit, so a gram sets four bits of its word. */
+/* Each two bytes have one bit, so a gram sets about four bits of its word. */
 static void choose_patterns(struct value_filter *shared)
 {
-    u8 bits[sizeof(shared->patterns)];
+    u8 bits[sizeof(shared->patterns) / 2];
     randombytes_buf(bits, sizeof(bits));
     for (size_t i = 0; i < sizeof(bits); i++)
-        shared->patterns[i] = i % 2 ? 0 : 1 << bits[i] % 8;
+        memcpy(shared->patterns + 2 * i, &(uint16_t){1 << bits[i] % 16}, sizeof(uint16_t));
 }
 
 void filter_init(struct filter_writer *filter, struct value_filter *shared)

@@ -212,6 +212,20 @@ static void a_token_is_sure_under_any_byte(_unused_ void **state)
     assert_in_range(misses, 0, 20);
 }
 
+/* This key turns capitals into control characters, and one such token in 130 parses as protobuf. */
+static void a_xored_token_is_not_taken_for_protobuf(_unused_ void **state)
+{
+    struct rng rng = {3};
+    size_t misses = 0;
+    for (int round = 0; round < 4000; round++) {
+        BUFFER(text);
+        rng_text(&rng, buffer_extend(&text, 40), 40, ALNUM);
+        xor_with(&text, "\x5a", 1);
+        misses += sure_run(as_raw, &text, false) < 36;
+    }
+    assert_in_range(misses, 0, 5);
+}
+
 static void a_token_comes_whole_with_its_edges(_unused_ void **state)
 {
     static const struct {
@@ -466,6 +480,7 @@ int main(void)
         cmocka_unit_test(ciphertext_is_sure_in_every_encoding),
         cmocka_unit_test(an_environment_is_sure_under_any_short_key),
         cmocka_unit_test(a_token_is_sure_under_any_byte),
+        cmocka_unit_test(a_xored_token_is_not_taken_for_protobuf),
         cmocka_unit_test(a_token_comes_whole_with_its_edges),
         cmocka_unit_test(a_long_run_comes_in_pieces_that_decode),
         cmocka_unit_test(ciphertext_adds_up_one_byte_at_a_time),

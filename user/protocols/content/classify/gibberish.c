@@ -120,8 +120,12 @@ static enum suspicion rate_binary(struct byte_view text, struct weighted_range r
      */
     if (len < SURE_MIN && (len < DOUBTFUL_MIN || text.len > SURE_MIN + EDGE_SLACK))
         return SUSPICION_NONE;
-    if (!model_is_varied(text, range, 0, BINARY_WEIGHT_MIN) ||
-        is_protobuf(text, range.start, range.end))
+    if (!model_is_varied(text, range, 0, BINARY_WEIGHT_MIN))
+        return SUSPICION_NONE;
+    /* Bytes below 0x80 often parse as protobuf by chance, and XOR can make a token of such bytes.
+     */
+    if (is_protobuf(text, range.start, range.end) &&
+        !is_xored_word(bytes_part(text, range.start, range.end)))
         return SUSPICION_NONE;
     return text.len < SURE_MIN ? SUSPICION_DOUBTFUL : SUSPICION_SURE;
 }

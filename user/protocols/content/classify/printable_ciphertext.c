@@ -1,5 +1,7 @@
 #include "protocols/content/classify/printable_ciphertext.h"
 
+#include "protocols/randomness.h"
+
 #define RECENT 8
 #define BLOCK 44
 #define BLOCK_MIN 20
@@ -62,6 +64,22 @@ bool is_xored_text(struct byte_view text)
             continue;
         for (uint8_t key = 1; key < 0x80 && !found; key++)
             found = yields_to(block, key, plain);
+    }
+    explicit_bzero(plain, sizeof(plain));
+    return found;
+}
+
+bool is_xored_word(struct byte_view text)
+{
+    uint8_t plain[WORD_MIN];
+    bool found = false;
+    for (size_t at = 0; at + WORD_MIN <= MIN(text.len, BLOCKS_MAX * BLOCK) && !found; at++) {
+        for (unsigned key = 1; key < 0x80 && !found; key++) {
+            size_t len = 0;
+            while (len < WORD_MIN && is_alnum(plain[len] = text.data[at + len] ^ key))
+                len++;
+            found = len == WORD_MIN && looks_random((const char *)plain, len);
+        }
     }
     explicit_bzero(plain, sizeof(plain));
     return found;

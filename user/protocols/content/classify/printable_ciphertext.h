@@ -10,3 +10,5 @@
 int weigh_as_uniform(struct byte_view text);
 /* Whether XOR with one byte turns it into ordinary text, or into one long word. */
 bool is_xored_text(struct byte_view text);
+/* Whether XOR with one byte turns a part of its start into a long, random word. */
+bool is_xored_word(struct byte_view text);
