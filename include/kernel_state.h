@@ -84,7 +84,7 @@ struct kernel_settings {
     u64 quota_size;      /* how many bytes of the queue one cgroup may fill */
     u32 scope;           /* enum watch_scope */
     u32 parent;          /* WATCH_CHILDREN: the process whose children are watched */
-    u32 registers_type;  /* the id of struct pt_regs in the kernel's BTF: see kernel_copy() */
+    u32 registers_type;  /* the id of struct pt_regs in the kernel's BTF: see kernel_load() */
     u32 brokered; /* a network socket with no watched peer leads to the broker, which reads it */
     u16 dry_run;  /* enforcement reports what it would deny, and denies nothing */
     u16 follows_containers; /* a container that starts outside the scope may be the job's */

@@ -56,12 +56,6 @@ SHARED_INLINE u64 load_word_at(const void *bytes, u64 offset)
 #endif
 }
 
-/* Only its high bits are well mixed. The highest pick a pattern, and the next a word. */
-SHARED_INLINE u64 filter_hash(u64 multiplier, u64 gram)
-{
-    return (gram | FILTER_CASE_BITS) * multiplier;
-}
-
 /* The bits that stand for a gram in its word. */
 SHARED_INLINE u64 filter_bits(const u8 *patterns, u64 hash)
 {
@@ -76,6 +70,7 @@ SHARED_INLINE u64 filter_offset(u64 mask, u64 hash)
 
 /* The parts of a filter that a scanner keeps in registers. */
 struct filter_view {
+    u64 case_bits;
     u64 multiplier;
     u64 mask;
     const u8 *patterns;
@@ -84,13 +79,20 @@ struct filter_view {
 
 SHARED_INLINE struct filter_view filter_view_of(const struct value_filter *filter)
 {
-    return (struct filter_view){filter->multiplier, filter->mask & FILTER_MASK_MAX,
-                                filter->patterns, (const char *)filter->words};
+    return (struct filter_view){FILTER_CASE_BITS, filter->multiplier,
+                                filter->mask & FILTER_MASK_MAX, filter->patterns,
+                                (const char *)filter->words};
+}
+
+/* Only its high bits are well mixed. The highest pick a pattern, and the next a word. */
+SHARED_INLINE u64 filter_hash(const struct filter_view *view, u64 gram)
+{
+    return (gram | view->case_bits) * view->multiplier;
 }
 
 SHARED_INLINE bool filter_probe(const struct filter_view *view, u64 gram)
 {
-    u64 hash = filter_hash(view->multiplier, gram), bits = filter_bits(view->patterns, hash);
+    u64 hash = filter_hash(view, gram), bits = filter_bits(view->patterns, hash);
     return (load_word_at(view->words, filter_offset(view->mask, hash)) & bits) == bits;
 }
 

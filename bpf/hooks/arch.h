@@ -20,7 +20,7 @@
 
 SHARED_INLINE u32 syscall_number(u64 regs)
 {
-    return KERNEL_FIELD(u32, (const struct pt_regs *)regs, orig_ax);
+    return kernel_load(u32, &((const struct pt_regs *)regs)->orig_ax);
 }
 
 /* This depends on how the kernel was entered, since a 64-bit program can make 32-bit calls. */
@@ -83,7 +83,7 @@ SHARED_INLINE void c_args(const struct pt_regs *regs, u64 *args, u32 count)
 
 SHARED_INLINE u32 syscall_number(u64 regs)
 {
-    return KERNEL_FIELD(u32, (const struct pt_regs *)regs, syscallno);
+    return kernel_load(u32, &((const struct pt_regs *)regs)->syscallno);
 }
 
 SHARED_INLINE bool in_compat_syscall(const struct task_struct *task)

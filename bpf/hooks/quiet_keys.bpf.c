@@ -13,7 +13,7 @@ u64 watched_threads[WATCHED_THREADS];
 SHARED_INLINE u64 mix_inode(u64 key, u64 file)
 {
     const struct inode *inode = inode_of(file);
-    return mix(key, kernel_word(&inode->i_ino) ^ (u64)KERNEL_FIELD(u32, inode, i_generation) << 32);
+    return mix(key, kernel_word(&inode->i_ino) ^ (u64)kernel_load(u32, &inode->i_generation) << 32);
 }
 
 __noinline u64 key_of_read(u32 fd, u64 offset, s64 result)
@@ -42,8 +42,7 @@ __noinline u64 key_of_open(u64 path, s64 result)
         return key | QUIET_AT_START;
 
     const struct file *file = (const void *)file_of(result);
-    struct path_position at;
-    kernel_copy(&at, &file->f_path);
-    key = mix(mix(key, at.mount + KERNEL_FIELD(u32, file, f_mode)), at.dentry);
+    struct path_position at = kernel_load(struct path_position, &file->f_path);
+    key = mix(mix(key, at.mount + kernel_load(u32, &file->f_mode)), at.dentry);
     return mix_inode(key, (u64)file) | QUIET_AT_START;
 }

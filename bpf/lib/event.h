@@ -51,8 +51,7 @@ bool add_path(struct hook_scratch *s, u64 mount, u64 dentry);
 SHARED_INLINE bool add_file_path(struct hook_scratch *s)
 {
     const struct file *file = (const void *)s->subject.file;
-    struct path_position path;
-    kernel_copy(&path, &file->f_path);
+    struct path_position path = kernel_load(struct path_position, &file->f_path);
     return add_path(s, path.mount, path.dentry);
 }
 

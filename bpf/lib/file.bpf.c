@@ -15,7 +15,7 @@ __noinline u64 file_in(u64 task, u32 fd)
         (const void *)kernel_word(&((const struct task_struct *)task)->files);
     const struct fdtable *table = (const void *)kernel_word(&files->fdt);
     struct file **open = (void *)kernel_word(&table->fd);
-    return fd < KERNEL_FIELD(u32, table, max_fds) ? kernel_word(open + fd) : 0;
+    return fd < kernel_load(u32, &table->max_fds) ? kernel_word(open + fd) : 0;
 }
 
 /* Every step reads eight bytes. If the last field is a 32-bit number, use only the low half. */
@@ -82,10 +82,10 @@ __noinline u32 identify_inode(u64 address, struct channel_id *id)
         return 0;
     const struct inode *inode = (const void *)address;
     const struct super_block *filesystem = (const void *)kernel_word(&inode->i_sb);
-    u32 type = KERNEL_FIELD(u16, inode, i_mode) & S_IFMT;
+    u32 type = kernel_load(u16, &inode->i_mode) & S_IFMT;
     id->inode = kernel_word(&inode->i_ino);
-    id->device = KERNEL_FIELD(u32, filesystem, s_dev);
-    id->generation = KERNEL_FIELD(u32, inode, i_generation);
+    id->device = kernel_load(u32, &filesystem->s_dev);
+    id->generation = kernel_load(u32, &inode->i_generation);
     if (type == S_IFREG)
         id->inode ^= (u64)volume_of(inode, kernel_word(&filesystem->s_magic)) << 32;
     return type;

@@ -425,36 +425,27 @@ enum special_kfunc_type {
 extern void *bpf_rdonly_cast(const void *address, u32 type) KFUNC;
 
 /*
- * Copies *from, which is kernel memory, to *to, and gives zeros on a fault. It is for the paths
- * that every system call takes: from Linux 6.2 it is a plain load, which costs less than a helper
- * call. The cast is to pt_regs only because that type consists of integers.
+ * Reads an object of some type in kernel memory, and gives zeros on a fault. It is for the paths
+ * that most calls take: from Linux 6.2 it is a plain load, which costs less than a helper call. The
+ * cast is to pt_regs only because that type consists of integers.
  */
-#define kernel_copy(to, from)                                                        \
-    do {                                                                             \
-        if (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast)) \
-            *(to) = *(typeof(to))bpf_rdonly_cast(from, settings.registers_type);     \
-        else                                                                         \
-            bpf_probe_read_kernel(to, sizeof(*(to)), from);                          \
-    } while (0)
+#define kernel_load(type, from)                                              \
+    (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast) \
+         ? *(const type *)bpf_rdonly_cast(from, settings.registers_type)     \
+         : ({                                                                \
+               type value_;                                                  \
+               bpf_probe_read_kernel(&value_, sizeof(value_), from);         \
+               value_;                                                       \
+           }))
+
+SHARED_INLINE u64 kernel_word(const void *address)
+{
+    return kernel_load(u64, address);
+}
 
 SHARED_INLINE const struct task_struct *current_task(void)
 {
     return (const void *)bpf_get_current_task();
-}
-
-/* Like BPF_CORE_READ() of one integer field, for the same paths. */
-#define KERNEL_FIELD(type, pointer, field)       \
-    ({                                           \
-        type value_;                             \
-        kernel_copy(&value_, &(pointer)->field); \
-        value_;                                  \
-    })
-
-SHARED_INLINE u64 kernel_word(const void *address)
-{
-    u64 word;
-    kernel_copy(&word, address);
-    return word;
 }
 
 SHARED_INLINE u64 inode_change_time(const struct inode *inode)

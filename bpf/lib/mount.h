@@ -13,8 +13,7 @@ struct path_position {
 SHARED_INLINE struct path_position current_root(void)
 {
     const struct fs_struct *fs = (const void *)kernel_word(&current_task()->fs);
-    struct path_position root;
-    kernel_copy(&root, &fs->root);
+    struct path_position root = kernel_load(struct path_position, &fs->root);
     return root;
 }
 

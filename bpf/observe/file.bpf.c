@@ -131,7 +131,7 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
         return 0;
     u32 mode = FMODE_READ;
     if (s->op.result >= 0)
-        mode = KERNEL_FIELD(u32, (const struct file *)s->op.target.file, f_mode);
+        mode = kernel_load(u32, &((const struct file *)s->op.target.file)->f_mode);
     if (mode & FMODE_WRITE)
         forget_contents(s, p);
     if (!(mode & FMODE_READ) || (s->op.result < 0 && s->op.flags & OP_RESOLVES_ONLY))

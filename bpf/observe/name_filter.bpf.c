@@ -58,8 +58,7 @@ struct dentry_fields {
 SHARED_INLINE u64 read_component(struct path_position *at, u64 *tail)
 {
     const struct dentry *dentry = (const void *)at->dentry;
-    struct dentry_fields fields;
-    kernel_copy(&fields, &dentry->d_parent);
+    struct dentry_fields fields = kernel_load(struct dentry_fields, &dentry->d_parent);
     at->dentry = fields.parent;
     /* For a short name this reads bytes before its start. The kernel always has those mapped. */
     if (tail)
@@ -96,8 +95,8 @@ __noinline bool file_name_passes(struct hook_scratch *s, u64 file)
     if (!s)
         return false;
     struct name_walk *walk = walk_of(s);
-    struct path_position path;
-    kernel_copy(&path, &((const struct file *)file)->f_path);
+    struct path_position path =
+        kernel_load(struct path_position, &((const struct file *)file)->f_path);
 
     u64 root = mount_root(path.mount);
     bool near_mount = path.dentry == root;

@@ -65,14 +65,6 @@ struct scan_context {
     const struct value_filter *filter;
 };
 
-/* The barrier keeps the compiler from setting the result anew before each probe. */
-SHARED_INLINE u64 offset_of_gram(u64 index)
-{
-    u64 offset = index * FILTER_GRAM;
-    barrier_var(offset);
-    return offset;
-}
-
 /*
  * Returns the offset of the first gram that is in the filter, or BLOCK. With no call in the loop,
  * all that it needs stays in registers.
@@ -80,11 +72,13 @@ SHARED_INLINE u64 offset_of_gram(u64 index)
 SHARED_INLINE u64 probe_block(const struct value_filter *f, const u64 *grams)
 {
     struct filter_view view = filter_view_of(f);
+    /* Otherwise the compiler would work these out again for each probe. */
     barrier_var(view.mask);
+    barrier_var(view.case_bits);
 #pragma unroll
     for (u64 i = 0; i < BLOCK / FILTER_GRAM; i++) {
         if (__builtin_expect(filter_probe(&view, grams[i]), 0))
-            return offset_of_gram(i);
+            return i * FILTER_GRAM;
     }
     return BLOCK;
 }

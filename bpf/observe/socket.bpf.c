@@ -13,13 +13,19 @@ struct inet_address {
     u64 v6[2];
 };
 
+SHARED_INLINE u32 netns_of(const struct sock *sock)
+{
+    const struct net *net = (const void *)kernel_word(&sock->__sk_common.skc_net.net);
+    return kernel_load(u32, &net->ns.inum);
+}
+
 SHARED_INLINE void read_local(const struct sock *sock, struct endpoint *local)
 {
-    if (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_INET6)
+    if (kernel_load(u16, &sock->__sk_common.skc_family) == AF_INET6)
         bpf_core_read(local->address, 16, &sock->__sk_common.skc_v6_rcv_saddr);
     else
-        endpoint_set_v4(local, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
-    local->port = BPF_CORE_READ(sock, __sk_common.skc_num);
+        endpoint_set_v4(local, kernel_load(u32, &sock->__sk_common.skc_rcv_saddr));
+    local->port = kernel_load(u16, &sock->__sk_common.skc_num);
 }
 
 SHARED_INLINE void read_peer(const struct sock *sock, u16 family, struct endpoint *peer)
@@ -27,8 +33,8 @@ SHARED_INLINE void read_peer(const struct sock *sock, u16 family, struct endpoin
     if (family == AF_INET6)
         bpf_core_read(peer->address, 16, &sock->__sk_common.skc_v6_daddr);
     else
-        endpoint_set_v4(peer, BPF_CORE_READ(sock, __sk_common.skc_daddr));
-    peer->port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
+        endpoint_set_v4(peer, kernel_load(u32, &sock->__sk_common.skc_daddr));
+    peer->port = bpf_ntohs(kernel_load(u16, &sock->__sk_common.skc_dport));
 }
 
 /* family is that of the socket. An IPv4 socket accepts AF_UNSPEC in the place of AF_INET. */
@@ -49,7 +55,7 @@ SHARED_INLINE void read_named_peer(const struct user_sockaddr *named, u16 family
 
 SHARED_INLINE enum channel_kind inet_kind(const struct sock *sock)
 {
-    u16 type = BPF_CORE_READ(sock, sk_type);
+    u16 type = kernel_load(u16, &sock->sk_type);
     if (type == SOCK_STREAM)
         return CHANNEL_TCP;
     bool udp = type == SOCK_DGRAM && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_UDP;
@@ -61,9 +67,9 @@ __noinline enum channel_kind describe_socket(struct hook_scratch *s, bool use_na
     if (!s)
         return CHANNEL_NONE;
     const struct file *file = (const void *)s->subject.file;
-    const struct socket *socket = BPF_CORE_READ(file, private_data);
-    const struct sock *sock = BPF_CORE_READ(socket, sk);
-    u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+    const struct socket *socket = (const void *)kernel_word(&file->private_data);
+    const struct sock *sock = (const void *)kernel_word(&socket->sk);
+    u16 family = kernel_load(u16, &sock->__sk_common.skc_family);
     s->subject.sock = (u64)sock;
 
     if (family == AF_UNIX)
@@ -73,14 +79,14 @@ __noinline enum channel_kind describe_socket(struct hook_scratch *s, bool use_na
 
     struct channel *channel = &s->event.write.channel;
     enum channel_kind kind = inet_kind(sock);
-    channel->netns = BPF_CORE_READ(sock, __sk_common.skc_net.net, ns.inum);
-    channel->local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
+    channel->netns = netns_of(sock);
+    channel->local_port = kernel_load(u16, &sock->__sk_common.skc_num);
     read_peer(sock, family, &channel->peer);
     /* TCP ignores a call's address once it is connected. Before that it uses it, for Fast Open. */
     if (use_named_peer && s->op.peer.address && (kind != CHANNEL_TCP || !channel->peer.port))
         read_named_peer(&s->op.peer, family, &channel->peer);
     /* Only an accepted socket has a backlog without listening: it is a copy of its listener. */
-    if (kind == CHANNEL_TCP && BPF_CORE_READ(sock, sk_max_ack_backlog))
+    if (kind == CHANNEL_TCP && kernel_load(u32, &sock->sk_max_ack_backlog))
         s->event.flags |= EVENT_ACCEPTED;
     return kind;
 }
@@ -88,7 +94,7 @@ __noinline enum channel_kind describe_socket(struct hook_scratch *s, bool use_na
 SHARED_INLINE void read_local_port(const struct sock *sock, u32 kind, struct local_port *port)
 {
     *port = (struct local_port){.kind = kind};
-    port->netns = BPF_CORE_READ(sock, __sk_common.skc_net.net, ns.inum);
+    port->netns = netns_of(sock);
     read_local(sock, &port->endpoint);
     if (endpoint_is_wildcard(&port->endpoint))
         __builtin_memset(port->endpoint.address, 0, sizeof(port->endpoint.address));
@@ -120,7 +126,7 @@ SHARED_INLINE u64 cgroup_at(const struct local_port *port)
     struct watched_socket *socket = bpf_map_lookup_elem(&local_sockets, port);
     const struct sock *sock = socket ? (const void *)socket->sock : NULL;
     if (!sock || !BPF_CORE_READ(sock, sk_socket) ||
-        BPF_CORE_READ(sock, __sk_common.skc_num) != port->endpoint.port)
+        kernel_load(u16, &sock->__sk_common.skc_num) != port->endpoint.port)
         return 0;
     return socket->cgroup;
 }
@@ -203,7 +209,7 @@ __noinline int note_connection(u64 address, u64 cgroup)
     struct local_port own;
     struct endpoint peer = {};
     read_local_port(sock, CHANNEL_TCP, &own);
-    read_peer(sock, BPF_CORE_READ(sock, __sk_common.skc_family), &peer);
+    read_peer(sock, kernel_load(u16, &sock->__sk_common.skc_family), &peer);
     if (!endpoint_is_local_peer(&own.endpoint, &peer))
         return 0;
     u64 other = peer_cgroup_of(&own, &peer, !cgroup);

@@ -20,6 +20,10 @@ TREE = Path("/opt/credtrace")
 BUILD = TREE / "build"
 LEFT_OUT = ["local", "share/doc", "share/locale", "share/man"]
 
+COUNTING = ["-cpu", "max", "-icount", "shift=0,sleep=off"]
+# With ERMS the kernel copies memory by an instruction that qemu runs a byte at a time.
+QUICK = ["-cpu", "max,-erms"]
+
 # It covers folders of /usr in a mount namespace of its own, and copies the rest.
 COPY_USR = """
 for folder in "$@"; do [ ! -d "/usr/$folder" ] || mount -t tmpfs tmpfs "/usr/$folder"; done
@@ -110,9 +114,9 @@ class Twin:
         with tempfile.TemporaryDirectory(prefix="credtrace-guest-") as scratch:
             disks = [self.make_disk(Path(scratch, "root"), script), self.usr]
             command = [
-                "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max" if self.counts_instructions else "max,-erms", "-m", "3072", "-nodefaults",
+                "qemu-system-x86_64", "-accel", "tcg", "-m", "3072", "-nodefaults",
                 "-display", "none", "-no-reboot", "-serial", "stdio",
-                *(["-icount", "shift=0,sleep=off"] if self.counts_instructions else []),
+                *(COUNTING if self.counts_instructions else QUICK),
                 *(word for disk in disks
                   for word in ("-drive", f"file={disk},format=raw,if=virtio,snapshot=on")),
                 "-kernel", str(self.kernel / "vmlinuz"),

@@ -35,6 +35,8 @@ def parse_arguments() -> argparse.Namespace:
         help="default: both as root, else preload; none runs no detector")
     add("--enforce", action="store_true", help="run under --enforce; with --sensor, do both")
     add("--broker", action="store_true", help="run under --broker, with each sensor chosen")
+    add("--hooks", choices=["functions", "tracepoints"],
+        help="where the eBPF sensor sees system calls; default: credtrace's own choice")
     add("--sample", type=positive, metavar="N", help="run only N scenarios, evenly spread")
     add("--repeat", type=positive, default=1, metavar="N", help="run each scenario N times")
     add("--keep", action="store_true", help="keep traces, alerts and what arrived")
@@ -88,13 +90,14 @@ def keep(result: Result, top: Path) -> None:
 
 def run(arguments: argparse.Namespace, scenarios: list[scenario.Scenario]) -> int:
     modes = choose_modes(arguments)
-    return run_in_modes(arguments, scenarios, modes, arguments.build / "programs", "harness.worker")
+    return run_in_modes(arguments, scenarios, modes, arguments.build / "programs", "harness.worker",
+                        arguments.hooks)
 
 
 def run_in_modes(arguments: argparse.Namespace, scenarios: list[scenario.Scenario],
-                 modes: list[str], programs: Path, worker: str) -> int:
+                 modes: list[str], programs: Path, worker: str, hooks: str | None = None) -> int:
     program = None if modes == ["none"] else pool.find_program(arguments.program, arguments.build)
-    jobs = [Job(chosen, mode) for _ in range(arguments.repeat) for chosen in scenarios
+    jobs = [Job(chosen, mode, hooks) for _ in range(arguments.repeat) for chosen in scenarios
             for mode in modes if applies(chosen, mode)]
     kept = Path(tempfile.mkdtemp(prefix="credtrace-lab-")) if arguments.keep else None
     results = []

@@ -12,6 +12,7 @@ BROKER_SENSORS = {"broker": "ebpf", "broker-root": "ebpf", "broker-user": "prelo
 class Job:
     scenario: Scenario
     mode: str  # "ebpf", "preload", "enforce", one of BROKER_SENSORS, or "none" for no detector
+    hooks: str | None = None  # for credtrace's --hooks
 
 
 @dataclass

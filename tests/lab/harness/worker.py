@@ -51,6 +51,8 @@ class Worker:
     def perform(self, result: Result, mode: str, *options: str) -> trial.Trial:
         """One run, with the checks that hold for every scenario."""
         program = None if mode == "none" else self.program
+        if result.job.hooks and BROKER_SENSORS.get(mode, mode) == "ebpf":
+            options += ("--hooks", result.job.hooks)
         run = trial.perform(self.internet, result.job.scenario, program, mode, list(options))
         result.files = run.files | {f"received-{place}": run.ledger.received(place)
                                     for place in run.ledger.arrivals}
@@ -91,7 +93,8 @@ class Worker:
         if not scenario.learn:
             return []
         job = dataclasses.replace(scenario, run=scenario.learn, expect=[], logs_in=[])
-        return self.learn(Result(Job(job, sensor), problems=result.problems), sensor)
+        return self.learn(Result(Job(job, sensor, result.job.hooks), problems=result.problems),
+                          sensor)
 
     def detect(self, result: Result) -> None:
         run = self.perform(result, result.job.mode, *self.learn_first(result, result.job.mode))

@@ -43,14 +43,14 @@ static void add_form(const char *form, size_t len, size_t period, void *context)
 {
     struct filter_words *bitmap = context;
     struct value_filter *shared = bitmap->shared;
+    const struct filter_view view = filter_view_of(shared);
     size_t grams = len - FILTER_GRAM + 1;
     for (size_t run = 0; run < grams; run += period) {
         for (size_t at = run; at < MIN(run + FILTER_RUN, grams); at++) {
             u64 gram = load_word(form + at);
             if (gram_repeats(gram))
                 continue;
-            u64 hash = filter_hash(shared->multiplier, gram),
-                bits = filter_bits(shared->patterns, hash);
+            u64 hash = filter_hash(&view, gram), bits = filter_bits(shared->patterns, hash);
             u64 *word = &bitmap->words[filter_offset(shared->mask, hash) / sizeof(u64)];
             bitmap->grams += (*word & bits) != bits;
             publish(word, *word | bits);
