@@ -175,4 +175,5 @@ class Ebpf(Transparency, Case):
                          [str(nobody.pw_uid), str(nobody.pw_gid), "nobody", str(self.home)])
 
     def test_doctor_finds_both_sensors(self):
-        self.assertRegex(self.credtrace("doctor").stdout, r"ok +eBPF sensor\nok +preload sensor")
+        self.assertRegex(self.credtrace("doctor").stdout,
+                         r"ok +eBPF sensor\n.* hooks on functions.*\nok +preload sensor")

@@ -18,9 +18,9 @@ from .calls import source_text
 from .footprint import MIB, bpf_bytes, resident_bytes
 from .world import Broken, Command, World
 
-# Each with enough repeats for tens of millions of instructions.
-REPEATS = {"syscall": 500_000, "open": 8_000, "read": 10_000, "pipe": 4_000, "spawn": 100,
-           "accept": 1_500, "tar": 2}
+# Each with enough repeats for a hundred million or more instructions.
+REPEATS = {"syscall": 1_000_000, "open": 30_000, "read": 40_000, "pipe": 10_000, "spawn": 150,
+           "accept": 3_000, "tar": 3}
 FILES, FILE_SIZE = 2000, 1000
 CREDENTIALS = [".aws/credentials", ".ssh/id_ed25519", ".netrc", ".npmrc", ".kube/config"]
 SETTLE = 1  # seconds, in which a watcher catches up. The guest skips idle time.

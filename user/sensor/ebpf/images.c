@@ -10,7 +10,7 @@
 
 #define VERIFIER_LOG_SIZE (1 << 20)
 
-struct image {
+struct program_image {
     const struct bpf_program *program;
     struct bpf_insn *code;
     size_t length;
@@ -18,7 +18,7 @@ struct image {
 };
 
 struct image_load {
-    struct image image; /* borrowed */
+    struct program_image image; /* borrowed */
     struct image_target target;
     pthread_t thread;
     bool has_thread;
@@ -27,14 +27,14 @@ struct image_load {
 };
 
 struct images {
-    ARRAY(struct image) list;
+    ARRAY(struct program_image) list;
     ARRAY(struct image_load *) loads;
 };
 
 /* libbpf's handlers are global, so this is where they put their copies. */
 static struct images *collecting;
 
-static struct bpf_insn *code_for(const struct image *image, struct image_target target)
+static struct bpf_insn *code_for(const struct program_image *image, struct image_target target)
 {
     struct bpf_insn *code = xmemdup(image->code, image->length * sizeof(*code));
     for (size_t i = 0; target.old_map && i < image->length; i++) {
@@ -45,7 +45,7 @@ static struct bpf_insn *code_for(const struct image *image, struct image_target 
     return code;
 }
 
-static int load(const struct image *image, struct image_target target)
+static int load(const struct program_image *image, struct image_target target)
 {
     _cleanup_free_ char *log = log_is_verbose() ? xalloc(VERIFIER_LOG_SIZE) : NULL;
     struct bpf_prog_load_opts options = image->options;
@@ -69,9 +69,10 @@ static void *run_load(void *argument)
     return NULL;
 }
 
-static const struct image *image_of(const struct images *images, const struct bpf_program *program)
+static const struct program_image *image_of(const struct images *images,
+                                            const struct bpf_program *program)
 {
-    const struct image *image = images->list.items;
+    const struct program_image *image = images->list.items;
     while (image->program != program)
         image++;
     return image;
@@ -126,7 +127,7 @@ static int take_image(struct bpf_program *program, struct bpf_prog_load_opts *op
 {
     static struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                             {.code = BPF_JMP | BPF_EXIT}};
-    struct image *image = array_push(&collecting->list);
+    struct program_image *image = array_push(&collecting->list);
     image->program = program;
     image->length = bpf_program__insn_cnt(program);
     image->code = copy_table(bpf_program__insns(program), image->length, sizeof(*image->code));
