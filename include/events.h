@@ -172,7 +172,7 @@ struct write_event {
 };
 
 enum blind_spot {
-    BLIND_IO_URING,     /* a process uses io_uring or Linux AIO, whose data no sensor sees */
+    BLIND_IO_URING,     /* a request of io_uring or Linux AIO that the sensor cannot follow */
     BLIND_EXECUTABLE,   /* preload: a program is static, Go, set-uid or for another libc */
     BLIND_SENSOR,       /* preload: the library was cut off, or sent nonsense */
     BLIND_ABI,          /* system calls of x32 or 32-bit Arm */

@@ -30,6 +30,7 @@ _credtrace() {
     1:*:-*) _credtrace_offer -W "--help --version" ;;
     1:* | 2:help:*) _credtrace_offer -W "$(_credtrace_entries Commands)" ;;
     *:--sensor:*) _credtrace_offer -W "auto ebpf preload" ;;
+    *:--hooks:*) _credtrace_offer -W "auto functions tracepoints" ;;
     *:--fail-on:*) _credtrace_offer -W "low medium high critical inconclusive" ;;
     *:--profile:*) _credtrace_offer -W "claude codex gemini opencode" ;;
     *:--user:*) _credtrace_offer -u ;;

@@ -14,6 +14,7 @@ elif [[ $command == run ]] && ((dashes < CURRENT)); then
 else
     case $CURRENT:$words[CURRENT-1]:$words[CURRENT] in
     *:--sensor:*) compadd auto ebpf preload ;;
+    *:--hooks:*) compadd auto functions tracepoints ;;
     *:--profile:*) compadd claude codex gemini opencode ;;
     *:--fail-on:*) compadd low medium high critical inconclusive ;;
     *:--user:*) _users ;;

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import (ANALYSER, INSPECTOR, OUTPUT_HELPER, PATIENCE, PROGRAM, Case, MonitorCase,
                      fake_token, is_alive, memory_holds, needs_root, process_status, read_records,
-                     wait_for, workers_of)
+                     signal_analyser, wait_for, workers_of)
 
 CAPABILITIES = {"CHOWN": 0, "DAC_OVERRIDE": 1, "DAC_READ_SEARCH": 2, "FOWNER": 3, "KILL": 5,
                 "SETGID": 6, "SETUID": 7, "SETPCAP": 8, "NET_ADMIN": 12, "SYS_PTRACE": 19,
@@ -232,6 +232,29 @@ class Monitor(Checks, MonitorCase):
         self.stop_monitor()
         self.assertEqual(gaps_in(self.summary()),
                          {"analyser_died", "inspector_died", "output_helper_died"})
+
+    def test_the_queue_grows_when_it_is_crowded_and_outlives_its_analyser(self):
+        def has_large_queue():
+            return any(f"max_entries:\t{32 << 20}\n" in path.read_text()
+                       for path in Path(f"/proc/{self.monitor.pid}/fdinfo").iterdir())
+
+        def leak_unread_after(size):
+            count = len(self.alerts())
+            signal_analyser(self.monitor, signal.SIGSTOP)
+            self.run_in("app.service", f"exec >{self.sink.device}; head -c {size} /dev/zero; "
+                                       "echo $GITHUB_TOKEN", GITHUB_TOKEN=fake_token())
+            signal_analyser(self.monitor, signal.SIGCONT)
+            self.wait_for_alerts(count + 1)
+
+        self.start_monitor()
+        self.leak()
+        self.assertFalse(has_large_queue())
+        leak_unread_after("1M")
+        self.assertTrue(has_large_queue())
+        self.kill_worker(self.monitor.pid, ANALYSER)
+        leak_unread_after("5M")
+        self.stop_monitor()
+        self.assertEqual((self.summary()["lost"], gaps_in(self.summary())), (0, {"analyser_died"}))
 
     def test_events_are_judged_while_the_inspector_is_busy(self):
         self.start_monitor()

@@ -17,6 +17,9 @@ SANITIZED = b"libasan" in Path(PROGRAM).read_bytes()
 PROCESSES = int(os.environ.get("SOAK_PROCESSES", 2000 if SANITIZED else 15000))
 ROUNDS = max(PROCESSES // 1000, 10)
 ROUNDS_PER_SANDBOX = 5
+# Further sandboxes, of one process each. Caches keep a few KiB of a sandbox that has ended, until
+# they are full. That takes 8,192 sandboxes, which only a run at full length has time for.
+BRIEF_SANDBOXES = int(os.environ.get("SOAK_SANDBOXES", 0))
 # A static program starts sooner.
 SHORT_PROCESS = "/bin/busybox true" if os.path.exists("/bin/busybox") else "/bin/true"
 GROWTH_MAX_KIB = 256
@@ -34,6 +37,9 @@ class Soak(MonitorCase):
 
         That one leaks one token over and over, since a sandbox rightly keeps each that it learns.
         """
+        for brief in range(BRIEF_SANDBOXES // ROUNDS):
+            self.run_in(f"brief-{number}-{brief}.service", SHORT_PROCESS)
+            (self.cgroup / f"brief-{number}-{brief}.service").rmdir()
         turn = number // ROUNDS_PER_SANDBOX
         unit = f"job-{turn}.service" if turn % 2 else "steady.service"
         token = fake_token() if turn % 2 else self.token

@@ -55,6 +55,8 @@ class Errors(Case):
             (["report", "trace.gz", "--html", "-h"], "--html needs a value"),
             (["run", "--fail-on", "severe", "true"], "expected low"),
             (["run", "--sensor", "ptrace", "true"], "expected auto"),
+            (["run", "--hooks", "kprobes", "true"], "expected auto, functions or tracepoints"),
+            (["run", "--sensor", "preload", "--hooks", "functions", "true"], "for the eBPF sensor"),
             (["run", "--linger", "-1", "true"], "expected a time"),
             (["run", "--allow", "192.0.2.0/33", "true"], "--allow"),
             (["run", "--user", "no-such-user", "true"], "no user"),

@@ -10,7 +10,8 @@ RING = """
             ring = libc.syscall(425, 2, parameters)
             if ring < 0:
                 os._exit(0)
-            sq, cq = struct.unpack_from("7I", parameters, 40), struct.unpack_from("6I", parameters, 80)
+            sq = struct.unpack_from("7I", parameters, 40)
+            cq = struct.unpack_from("6I", parameters, 80)
             rings, entries = mmap.mmap(ring, 4096), mmap.mmap(ring, 128, offset=0x10000000)
             def word(at):
                 return struct.unpack_from("I", rings, at)[0]

@@ -14,7 +14,10 @@ from . import kernels, twin
 
 # A guest waits for seconds while its hooks are detached, so more guests run than there are cores.
 GUESTS = 2 * min(os.cpu_count() or 1, 4)
-PRODUCT = ["credtrace", "credtrace-launch", "libcredtrace-preload.so", "record_events"]
+PROGRAMS = ["credtrace", "credtrace-launch", "libcredtrace-preload.so", "record_events",
+            "tests/bench/empty_hooks"]
+CHOICE = (f"CREDTRACE={twin.BUILD}/credtrace PYTHONPATH=$PYTHONPATH:tests/cli "
+          "python3 -B -m unittest -v guest.test_function_hooks")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -22,8 +25,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         prog="tests/guest/suites", usage="%(prog)s [OPTION]... SUITE [NAME]... [LAB OPTION]...",
         description="Runs a suite in qemu, where the kernel allows hooks on functions.",
         epilog="Other options, such as --enforce, go to scripts/lab.")
-    parser.add_argument("suite", choices=["conformance", "lab"],
-                        help="conformance runs on both kinds of hooks, and lab on functions")
+    parser.add_argument("suite", choices=["conformance", "choice", "lab"],
+                        help="conformance runs on both kinds of hooks, choice tests which kind a "
+                             "monitor uses, and lab runs on functions")
     parser.add_argument("names", nargs="*", metavar="NAME", help="scenarios; default: all")
     parser.add_argument("--kernel", choices=list(kernels.PACKAGES), default="6.12")
     parser.add_argument("--guests", type=int, default=GUESTS, metavar="N", help="at once")
@@ -41,7 +45,7 @@ def conformance_scripts() -> dict[str, str]:
 
 def lab_scripts(scenarios: list[scenario.Scenario], guests: int,
                 options: list[str]) -> dict[str, str]:
-    command = ["python3", "-B", "-m", "harness", "--build", str(twin.BUILD), "--jobs", "1", "--keep",
+    command = ["python3", "-B", "-m", "harness", "--build", str(twin.BUILD), "--jobs", "1",
                "--program", f"{twin.BUILD}/credtrace", "--hooks", "functions",
                *(options or ["--sensor", "ebpf"])]
     names = [chosen.name for chosen in scenarios]
@@ -64,8 +68,8 @@ def main() -> int:
     if not kernel:
         print(f"SKIPPED: apt offers no Debian cloud kernel {arguments.kernel} here")
         return 77
-    built = [arguments.built / name for name in PRODUCT]
-    scripts = conformance_scripts()
+    built = [arguments.built / name for name in PROGRAMS]
+    scripts = {"choice": CHOICE} if arguments.suite == "choice" else conformance_scripts()
     if arguments.suite == "lab":
         try:
             scenarios = scenario.select(arguments.names)

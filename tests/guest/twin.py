@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import layout, pool, world
@@ -44,10 +44,12 @@ exec switch_root /mnt /init
 
 INIT = f"""#!/bin/bash
 export PATH={pool.PATH} PYTHONPATH={TREE}/tests:{TREE}/tests/lab:{TREE}/tests/bench
+export PATIENCE=600
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tracefs tracefs /sys/kernel/tracing
+mount -t debugfs debugfs /sys/kernel/debug
 mount -t devtmpfs devtmpfs /dev
 mkdir /dev/pts /dev/shm
 mount -t devpts -o ptmxmode=666 devpts /dev/pts
@@ -80,7 +82,6 @@ class Twin:
     usr: Path  # from copy_of_usr()
     built: Sequence[Path]  # files and folders, which the guest has in BUILD
     counts_instructions: bool = False  # its clock then advances by a nanosecond for each
-    boot_options: list[str] = field(default_factory=list)
 
     def make_initramfs(self, root: Path) -> Path:
         for folder in ["usr/bin", "dev", "mnt"]:
@@ -121,8 +122,7 @@ class Twin:
                   for word in ("-drive", f"file={disk},format=raw,if=virtio,snapshot=on")),
                 "-kernel", str(self.kernel / "vmlinuz"),
                 "-initrd", str(self.make_initramfs(Path(scratch, "initramfs"))),
-                "-append", " ".join(["console=ttyS0 quiet panic=-1 mitigations=off",
-                                     *self.boot_options])]
+                "-append", "console=ttyS0 quiet panic=-1 mitigations=off"]
             with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                                   text=True, errors="replace", env={"PATH": pool.PATH}) as qemu:
                 assert qemu.stdout

@@ -17,7 +17,7 @@ BENCHMARKS = {
     "syscall": (calls.syscall, 7),
     "open": (calls.open_and_close, 21),
     "scan": (calls.scan, 7),
-    "build": (jobs.build, 7),
+    "build": (jobs.build, 3),
     "npm": (jobs.npm, 7),
     "spawn": (calls.spawn, 7),
     "tls": (tls.sends, 5),

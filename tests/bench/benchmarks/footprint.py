@@ -52,9 +52,13 @@ def bpf_bytes(pid: int) -> int:
     return sum(objects.values())
 
 
+def total_mib(supervisor: int) -> float:
+    return (resident_bytes(supervisor) + bpf_bytes(supervisor)) / MIB
+
+
 def memory_mib(world: World, secrets: int, sensor: str = "ebpf") -> float:
     with idle_watch(world, fake_tokens(secrets), sensor) as pid:
-        return (resident_bytes(pid) + bpf_bytes(pid)) / MIB
+        return total_mib(pid)
 
 
 def memory(world: World, rounds: int, report: Report) -> None:
@@ -68,7 +72,7 @@ def start(world: World, rounds: int, report: Report) -> None:
     times = interleave(rounds, SENSORS,
                        lambda name: 1000 * WATCHERS[name](world, ["true"], {}).seconds)
     report.add_costs("`true`, from start to exit, ms", times)
-    report.add_target("`credtrace run -- true`", times["eBPF"], "ms", 500)
+    report.add_target("`credtrace run -- true`", times["eBPF"], "ms", 120)
 
 
 def delays_ms(world: World, sensor: str) -> list[float]:

@@ -15,8 +15,9 @@ from pathlib import Path
 from guest.twin import BUILD
 
 from .calls import source_text
-from .footprint import MIB, bpf_bytes, resident_bytes
-from .world import Broken, Command, World
+from .footprint import total_mib
+from .watchers import serving
+from .world import Broken, World
 
 # Each with enough repeats for a hundred million or more instructions.
 REPEATS = {"syscall": 1_000_000, "open": 30_000, "read": 40_000, "pipe": 10_000, "spawn": 150,
@@ -44,21 +45,6 @@ def busy_instructions() -> int:
     timers = Path("/proc/timer_list").read_text()
     now, *idle = map(int, re.findall(r"(?:now at|_sleeptime *:) (\d+) nsecs", timers))
     return now - sum(idle)
-
-
-@contextlib.contextmanager
-def serving(world: World, command: Command, log: Path, sign: str) -> Iterator[int]:
-    """Runs a watcher, which is ready once the sign is in its log."""
-    with log.open("w") as output, world.start(command, stdout=output, stderr=output) as watcher:
-        try:
-            while sign not in log.read_text():
-                if watcher.poll() is not None:
-                    raise Broken(f"{command[0]} did not start: {log.read_text()}")
-                time.sleep(SETTLE)
-                world.run(["true"])
-            yield watcher.pid
-        finally:
-            watcher.terminate()
 
 
 def empty_hooks(world: World) -> contextlib.AbstractContextManager[int]:
@@ -145,7 +131,7 @@ def main(*names: str) -> None:
         furnish(world)
         for name in names or WATCHERS:
             with WATCHERS[name](world) as pid:
-                memory = (resident_bytes(pid) + bpf_bytes(pid)) / MIB if pid else 0
+                memory = total_mib(pid) if pid else 0
                 costs = {work: cost_of(world, work) for work in REPEATS}
             print(json.dumps({"watcher": name, "memory": memory, **costs}), flush=True)
             time.sleep(10 * SETTLE)  # the kernel detaches hooks in its own time

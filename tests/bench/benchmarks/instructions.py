@@ -53,6 +53,7 @@ def count(world: World, _rounds: int, report: Report) -> None:
         ratios = {name: round(row[work] / bare[work], 2) for name, row in costs.items()}
         rows.append([title, f"{bare[work]:,.0f}", *(f"{ratio:.2f}" for ratio in ratios.values()),
                      f"{target:.2f}", "yes" if ratios[JUDGED] <= target else "**no**"])
-    rows.append(["Memory when idle, MiB", "", *(f"{row['memory']:.0f}" for row in costs.values()),
-                 str(MEMORY_TARGET), "yes" if costs[JUDGED]["memory"] <= MEMORY_TARGET else "**no**"])
+    is_small = costs[JUDGED]["memory"] <= MEMORY_TARGET
+    rows.append(["Memory when idle, MiB", "", *(f"{row['memory']:.1f}" for row in costs.values()),
+                 str(MEMORY_TARGET), "yes" if is_small else "**no**"])
     report.add_table(["work", "bare, instructions", *costs, "target", "met"], rows)

@@ -1,6 +1,7 @@
 """What whole jobs cost in CPU time, the watcher's own included."""
 
 import json
+import math
 import os
 import shutil
 import statistics
@@ -17,6 +18,7 @@ from .world import Command, World, fake_token
 SOURCE = Path(__file__).resolve().parents[3]
 MODULES = ["base", "facts"]
 PACKAGES = 60
+LONG_BUILD = 30  # seconds of CPU time, at least
 
 # Sets a job up in an empty folder, and returns its command.
 Job = Callable[[Path], Command]
@@ -71,27 +73,35 @@ def add_ebpf_targets(world: World, rounds: int, report: Report, work: str, job: 
         report.add_target(work + detail, samples, "% more CPU", limit)
 
 
-def compare(world: World, rounds: int, report: Report, work: str, job: Job, limit: float) -> None:
+def compare(world: World, rounds: int, report: Report, work: str, job: Job) -> float:
+    """Returns the CPU time of the bare job."""
     def measure(name: str) -> float:
         return WATCHERS[name](world, prepare(world, job, "job-1"), {}).cpu
 
     measure("bare")  # fills the caches
-    report.add_costs(f"{work}, CPU s", interleave(rounds, COMPARED, measure))
-    add_ebpf_targets(world, rounds, report, work, job, limit)
+    times = interleave(rounds, COMPARED, measure)
+    report.add_costs(f"{work}, CPU s", times)
+    return min(times["bare"])
 
 
-def build(world: World, rounds: int, report: Report) -> None:
+def compiling(copies: int) -> Job:
     sources = sorted(path for name in MODULES for path in (SOURCE / "user" / name).rglob("*.c"))
     flags = f"-O2 -g -D_GNU_SOURCE -I{SOURCE}/include -I{SOURCE}/user"
     rules = [f"all: {n}.o\n{n}.o: {path}\n\t$(CC) {flags} -c -o $@ $<\n"
-             for n, path in enumerate(sources)]
+             for n, path in enumerate(sources * copies)]
 
     def job(folder: Path) -> Command:
         (folder / "Makefile").write_text("".join(rules))
         return ["make", "-s", "-C", folder, f"-j{os.cpu_count()}"]
+    return job
 
-    compare(world, rounds, report, "A parallel C build", job, 1)
-    report.add_target("A parallel C build, preload sensor",
+
+def build(world: World, rounds: int, report: Report) -> None:
+    job = compiling(1)
+    seconds = compare(world, rounds, report, "A short C build", job)
+    add_ebpf_targets(world, rounds, report, f"A C build of {LONG_BUILD} s",
+                     compiling(math.ceil(LONG_BUILD / seconds)), 1)
+    report.add_target("A short C build, preload sensor",
                       [percent_more(*beside_a_twin(world, job, "preload"))
                        for _ in range(4 * rounds)], "% more CPU", 3)
 
@@ -108,5 +118,6 @@ def npm(world: World, rounds: int, report: Report) -> None:
     with registry(world) as lines:
         token = fake_token("npm_")
         settings.write_text(f"{lines}//{HOST}/:_authToken={token}\n")
-        compare(world, rounds, report, "`npm install`", job, 3)
+        compare(world, rounds, report, "`npm install`", job)
+        add_ebpf_targets(world, rounds, report, "`npm install`", job, 3)
     settings.unlink()

@@ -1,19 +1,26 @@
 """How fast a replay is, and how costs grow with ten times the work."""
 
+import contextlib
 import gzip
 import json
+import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from .footprint import memory_mib
+from harness.pool import own_cgroup
+
+from .footprint import memory_mib, processes_of, total_mib
 from .results import Report, added, interleave
-from .watchers import WATCHERS
-from .world import Record, World, fake_tokens, sink
+from .watchers import WATCHERS, cpu_seconds, serving
+from .world import Broken, Command, Record, World, fake_tokens, sink
 
 FACTS = 100_000
 RULES = 100
 PROCESSES = 200
 SECRETS = 100
+CONNECTIONS = 10_000
+SANDBOXES = 200
 WHOLE_WATCH = {"start", "rules", "sandbox", "credential", "end"}
 SESSION = """
 for request in $(seq 30); do curl -sm 0.01 "http://127.0.0.1:9000/page/$request" | cat; done
@@ -91,16 +98,57 @@ def replay(world: World, rounds: int, report: Report) -> None:
     compare_sizes(report, rounds, "Replay with {:,} more rules", "s", RULES, with_rules)
 
 
+def wait_for_summaries(world: World, count: int) -> None:
+    deadline = time.monotonic() + 60
+    while world.json.read_text().count('"verdict"') < count:
+        if time.monotonic() > deadline:
+            raise Broken(f"the monitor did not see {count} sandboxes end")
+        time.sleep(0.1)
+
+
+def host_sandboxes(world: World, count: int) -> tuple[float, float]:
+    """A monitor's CPU seconds for so many sandboxes, and its MiB while all of them are alive."""
+    if not (above := own_cgroup()):
+        raise Broken("this needs a cgroup v2")
+    top = above / world.folder.name
+    units = [top / f"job-{n}.service" for n in range(count + 1)]
+    reading, writing = os.pipe()
+    world.json.unlink(missing_ok=True)
+    with contextlib.ExitStack() as stack:
+        for cgroup in top, *units:
+            cgroup.mkdir()
+            stack.callback(cgroup.rmdir)
+        monitor = stack.enter_context(serving(
+            world, [world.program, "monitor", "--cgroup", top, "--json", world.json,
+                    "--runtime-dir", world.folder / "run"], world.folder / "log", "watching"))
+        before = sum(map(cpu_seconds, processes_of(monitor)))
+        enter = ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec cat']
+        with open(reading) as gate, open(writing, "w"):
+            for unit in units[1:]:
+                stack.enter_context(world.start([*enter, unit], fake_tokens(1), stdin=gate))
+            world.run([*enter, units[0]])
+            wait_for_summaries(world, 1)
+            memory = total_mib(monitor)
+        wait_for_summaries(world, len(units))
+        return sum(map(cpu_seconds, processes_of(monitor))) - before, memory
+
+
 def watch(world: World, rounds: int, report: Report) -> None:
-    def cpu(processes: int, secrets: int) -> float:
-        command, variables = [world.workload, "crowd", str(processes)], fake_tokens(secrets)
+    def cpu(work: Command, secrets: int = 1) -> float:
+        command, variables = [world.workload, *work], fake_tokens(secrets)
         times = interleave(1, ["eBPF", "bare"],
                            lambda name: WATCHERS[name](world, command, variables).cpu)
         return added(times["eBPF"], times["bare"])[0]
 
     compare_sizes(report, rounds, "Added CPU time with {:,} live processes", "s", PROCESSES,
-                  lambda count: cpu(count, 1))
+                  lambda count: cpu(["crowd", str(count)]))
     compare_sizes(report, rounds, "Added CPU time with {:,} secrets in each of 200 processes", "s",
-                  SECRETS, lambda count: cpu(PROCESSES, count))
+                  SECRETS, lambda count: cpu(["crowd", str(PROCESSES)], count))
     compare_sizes(report, rounds, "Memory with {:,} secrets", "MiB", SECRETS,
                   lambda count: memory_mib(world, count))
+    compare_sizes(report, rounds, "Added CPU time for {:,} connections", "s", CONNECTIONS,
+                  lambda count: cpu(["repeat", "accept", str(count)]))
+    compare_sizes(report, rounds, "A monitor's CPU time for {:,} live sandboxes", "s", SANDBOXES,
+                  lambda count: host_sandboxes(world, count)[0])
+    compare_sizes(report, 1, "A monitor's memory with {:,} live sandboxes", "MiB", SANDBOXES,
+                  lambda count: host_sandboxes(world, count)[1])

@@ -23,7 +23,8 @@ def prefix(rig: Rig, mode: str) -> list[str]:
     world.renew(layout.OUT, "1777")
     return world.as_user() if mode == "bare" else [
         str(rig.program), "run", "--sensor", "ebpf", *MODES[mode], "--rules", str(RULES),
-        "--log", f"{layout.OUT}/log", "--json", f"{layout.OUT}/records", "--user", layout.USER, "--"]
+        "--log", f"{layout.OUT}/log", "--json", f"{layout.OUT}/records",
+        "--user", layout.USER, "--"]
 
 
 def measure(rig: Rig, mode: str) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import shutil
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,21 @@ uprobe:LIBC:connect { printf("%d connect %d\\n", pid, arg0); }
 def cpu_seconds(pid: int) -> float:
     tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+@contextlib.contextmanager
+def serving(world: World, command: Command, log: Path, sign: str) -> Iterator[int]:
+    """Runs a watcher, which is ready once the sign is in its log."""
+    with log.open("w") as output, world.start(command, stdout=output, stderr=output) as watcher:
+        try:
+            while sign not in log.read_text():
+                if watcher.poll() is not None:
+                    raise Broken(f"{command[0]} did not start: {log.read_text()}")
+                time.sleep(0.5)
+                world.run(["true"])
+            yield watcher.pid
+        finally:
+            watcher.terminate()
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from . import layout
 from .result import Job, Result
+from .sandbox import PATIENCE
 
 PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
@@ -56,8 +57,9 @@ def start_isolated(prefix: list[str], module: str, *args: Path | str) -> subproc
     """Runs a module in new namespaces, with nothing of the caller's environment."""
     return subprocess.Popen(
         [*prefix, *isolation(), sys.executable, "-B", "-m", module, *map(str, args)],
-        env={"PATH": PATH, "PYTHONPATH": f"{layout.SOURCE}:{layout.SOURCE.parent}"}, cwd="/",
-        start_new_session=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        env={"PATH": PATH, "PYTHONPATH": f"{layout.SOURCE}:{layout.SOURCE.parent}",
+             "PATIENCE": str(PATIENCE)},
+        cwd="/", start_new_session=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 class Lab:

@@ -1,5 +1,6 @@
 """One run's sandbox: a fresh home, and PID and mount namespaces that end with it."""
 
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ from . import layout, world
 from .fakes import Fakes
 from .scenario import Scenario
 
-PATIENCE = 90  # seconds, for anything that should take one
+PATIENCE = int(os.environ.get("PATIENCE", 90))  # seconds, for anything that should take one
 RETRANSMIT_PATIENCE = 15
 
 GUARD = f"""[ -d {layout.LAB} ] || {{ echo 'This runs only inside the lab.' >&2; exit 2; }}

@@ -118,8 +118,7 @@ static int hook_function(const struct hook_loader *loader, int32_t function,
     return err || group > CALL_LAST_ON_ENTRY ? err : load_hook(loader, function, group, false);
 }
 
-/* Since Linux 6.9 and 6.1.85, one function takes all the calls of i386, and another those of x32.
- */
+/* Since Linux 6.9 and 6.1.85, one function takes all i386 calls, and another all x32 calls. */
 static int hook_other_abis(const struct hook_loader *loader)
 {
     int32_t x32 = find_function(loader, "x32_sys_call");

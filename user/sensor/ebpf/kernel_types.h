@@ -7,6 +7,5 @@
 
 #include <bpf/btf.h>
 
-/* Writes to fd, as BTF, the kernel's types that have a namesake in local, and all that those
- * contain. */
+/* Writes to fd, as BTF, the kernel's types that have a namesake in local, with their members'. */
 int kernel_types_write_needed(int fd, const struct btf *kernel, const struct btf *local);

@@ -205,7 +205,9 @@ static int load_programs(struct ebpf *ebpf, const struct sensor_options *options
     struct hooks *hooks = ebpf->hooks;
     ebpf->shared->wake_wanted = 1;
     ebpf->shared->began = clock_read(CLOCK_REALTIME);
-    err = set_handler(hooks, HANDLER_WRITE, hooks->progs.handle_write) ?: set_handler(hooks, HANDLER_OTHER, hooks->progs.handle_other) ?: ebpf_request(ebpf, &(struct request){.type = REQUEST_INTRODUCE});
+    err = set_handler(hooks, HANDLER_WRITE, hooks->progs.handle_write);
+    err = err ?: set_handler(hooks, HANDLER_OTHER, hooks->progs.handle_other);
+    err = err ?: ebpf_request(ebpf, &(struct request){.type = REQUEST_INTRODUCE});
     if (!err && ebpf->cgroup_fd >= 0)
         err = bpf_map_update_elem(bpf_map__fd(hooks->maps.watched_cgroup), &(u32){0},
                                   &ebpf->cgroup_fd, BPF_ANY);
