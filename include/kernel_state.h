@@ -51,8 +51,7 @@ enum syscall_group {
     CALL_FOREIGN,   /* any call of an ABI that has no table */
 };
 
-/* The programs that handle calls, as their places in a table of handlers. See bpf/hooks/handover.h.
- */
+/* The programs that handle calls, by their places in a table. See bpf/hooks/handover.h. */
 enum call_handler {
     HANDLER_WRITE,
     HANDLER_OTHER,

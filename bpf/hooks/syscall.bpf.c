@@ -65,6 +65,8 @@ SHARED_INLINE int see_call(void *context, u32 number, bool returned, s64 result)
     u64 key = returned && may_be_quiet ? quiet_key_of(group, result) : 0;
     if (is_quiet(key))
         return 0;
+    if (group == CALL_RENAME || group == CALL_RENAMEAT)
+        forget_quiet_names(); /* an unwatched process can rename a watched one's file too */
     return hand_over(context, returned ? FROM_RETURN : FROM_ENTRY,
                      (struct handover){.result = result,
                                        .quiet_key = key,

@@ -155,7 +155,6 @@ __noinline int observe_open(struct hook_scratch *s, struct tracked_process *p)
  */
 __noinline int observe_rename(struct hook_scratch *s, struct tracked_process *p)
 {
-    forget_quiet_names();
     if (!s || !user_name_passes(s, s->op.path))
         return 0;
     event_begin(s, EVENT_LINK);

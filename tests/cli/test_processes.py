@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+import unittest
 from pathlib import Path
 
 from support import (ANALYSER, INSPECTOR, OUTPUT_HELPER, PATIENCE, PROGRAM, Case, MonitorCase,
@@ -255,6 +256,15 @@ class Monitor(Checks, MonitorCase):
         leak_unread_after("5M")
         self.stop_monitor()
         self.assertEqual((self.summary()["lost"], gaps_in(self.summary())), (0, {"analyser_died"}))
+
+    @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "SKIPPED: needs two processors")
+    def test_one_write_that_crowds_the_first_queue_is_read_whole(self):
+        self.start_monitor()
+        self.run_in("app.service", f"exec >{self.sink.device}; "
+                                   "dd if=/dev/zero bs=12M count=1; echo $GITHUB_TOKEN")
+        self.wait_for_alerts(1)
+        self.stop_monitor()
+        self.assertEqual(self.summary()["losses"], [])
 
     def test_events_are_judged_while_the_inspector_is_busy(self):
         self.start_monitor()

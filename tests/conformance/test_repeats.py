@@ -1,4 +1,7 @@
 """A call that came to nothing before is still reported once something has changed."""
+import socket
+import threading
+
 from recording import Kind, SensorCase, Type
 
 
@@ -38,6 +41,22 @@ class Repeats(SensorCase):
                 os.close(os.open("credentials", os.O_RDONLY))
             os.rename("../other", "../.aws")
             os.open("credentials", os.O_RDONLY)""")
+        self.assertEqual(self.only(Type.OPEN).text, str(self.home / ".aws/credentials"))
+
+    def test_a_folder_that_is_renamed_from_outside_the_watch(self):
+        def rename_when_asked():
+            with listener, listener.accept()[0]:
+                (self.home / "other").rename(self.home / ".aws")
+
+        self.write("other/credentials", "contents")
+        listener = socket.create_server(("127.0.0.1", 0))
+        threading.Thread(target=rename_when_asked, daemon=True).start()
+        self.python("""
+            os.chdir("other")
+            for _ in range(5):
+                os.close(os.open("credentials", os.O_RDONLY))
+            socket.create_connection(ADDRESS).recv(1)
+            os.open("credentials", os.O_RDONLY)""", ADDRESS=listener.getsockname())
         self.assertEqual(self.only(Type.OPEN).text, str(self.home / ".aws/credentials"))
 
     def test_a_file_that_is_opened_by_its_own_name_and_then_by_a_link(self):

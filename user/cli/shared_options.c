@@ -157,8 +157,8 @@ const struct option_spec watch_options[] = {
     {"sensor", "NAME", "auto, ebpf, or preload, which needs no privilege and serves only run",
      option_sensor, &parsed.sensor},
     {"hooks", "KIND",
-     "for the eBPF sensor: auto, functions, which cost less but take seconds to detach, or "
-     "tracepoints",
+     "auto, functions or tracepoints: where eBPF sees system calls. auto, the default, means "
+     "functions for monitor where it can, and tracepoints for run",
      option_hooks, &parsed.hooks},
     {"enforce", NULL, "deny all egress but --allow; needs the eBPF sensor", option_flag,
      &parsed.enforce},

@@ -74,7 +74,8 @@ static const struct syscall_rule analyser_rules[] = {
     ALLOW_IF(bpf, 0, BPF_MAP_LOOKUP_ELEM), ALLOW_IF(bpf, 0, BPF_MAP_UPDATE_ELEM),
     ALLOW_IF(bpf, 0, BPF_MAP_DELETE_ELEM), ALLOW_IF(bpf, 0, BPF_MAP_GET_NEXT_KEY),
     ALLOW_IF(bpf, 0, BPF_MAP_LOOKUP_BATCH), ALLOW_IF(bpf, 0, BPF_PROG_TEST_RUN),
-    ALLOW_IF(bpf, 0, BPF_OBJ_GET_INFO_BY_FD), ALLOW(epoll_ctl), /* libbpf, to add a ring */
+    ALLOW_IF(bpf, 0, BPF_OBJ_GET_INFO_BY_FD),
+    ALLOW(epoll_create1), ALLOW(epoll_ctl), /* libbpf, to map another ring */
     /* Signal 0 only asks whether a process exists. */
     ALLOW_IF(kill, 1, 0), ALLOW(uname), ALLOW_IF(prctl, 0, PR_SET_DUMPABLE), END,
 };

@@ -103,7 +103,7 @@ static bool report_function_hooks(void)
     const char *obstacle =
         ebpf_sensor_new(&sensor, &options) ? "the sensor does not load" : sensor->hooks_obstacle;
     if (obstacle)
-        printf("missing  hooks on functions (fentry): %s\n", obstacle);
+        printf("missing  hooks on functions (fentry), which are optional: %s\n", obstacle);
     else
         puts("ok       hooks on functions (fentry)");
     return !obstacle;

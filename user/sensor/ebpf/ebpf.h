@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 
 #include "base/table.h"
 #include "kernel_state.h"
@@ -79,7 +80,10 @@ struct ebpf {
     int link_shelter; /* see uprobe.h */
     struct shared_state *shared;
     struct ring_buffer *queue;
-    int large_queue; /* its descriptor, or -1 */
+    struct ring_buffer *large_ring;
+    int large_queue;   /* its descriptor, or -1 */
+    pid_t queue_maker; /* the process that has the thread queue_giver, or 0 */
+    pthread_t queue_giver;
     bool may_grow_queue;
     struct ebpf_counts *counts;
     struct inspector *inspector;
@@ -127,13 +131,12 @@ void optional_hooks_attach(struct ebpf *ebpf);
 /* map_sizes.c */
 void maps_configure(struct hooks *hooks, const struct sensor_options *options);
 
-/* large_queue.c: the ring that takes over from a monitor's first one, once that has been crowded.
- */
+/* large_queue.c: the ring that takes over when a monitor's first one has been crowded. */
 #define LARGE_QUEUE_SIZE (32U << 20)
 void large_queue_offer_service(struct ebpf *ebpf);
-/* In the analyser. Returns its descriptor, or -errno. From then on the first ring gets no events.
- */
+/* In the analyser. Returns its descriptor, or -errno. */
 int large_queue_open(struct ebpf *ebpf);
+void large_queue_close(struct ebpf *ebpf);
 
 /* source.c */
 extern const struct source_ops ebpf_source;

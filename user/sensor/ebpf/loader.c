@@ -75,6 +75,7 @@ static void free_ebpf(struct sensor *sensor)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     sensor->source->close(sensor);
+    large_queue_close(ebpf);
     probes_stop(ebpf);
     untrusted_set_heir_finder(NULL, NULL);
     workers_listen(NULL, NULL);
@@ -82,7 +83,6 @@ static void free_ebpf(struct sensor *sensor)
     function_hooks_free(&ebpf->functions);
     hooks__destroy(ebpf->hooks);
     ipc_unshare(ebpf->counts, sizeof(*ebpf->counts));
-    close_fd(&ebpf->large_queue);
     close_fd(&ebpf->cgroup_fd);
     strings_free(&sensor->refusals);
     free(ebpf->cgroup);

@@ -47,7 +47,15 @@ static int on_record(void *context, void *record, size_t size)
     return --ebpf->batch ? 0 : BATCH_DONE;
 }
 
-/* libbpf reads the rings in the order of their adding, so the first one's events come first. */
+/* While the hooks change rings, an earlier event may still have gone to the first one. */
+static int on_later_record(void *context, void *record, size_t size)
+{
+    struct ebpf *ebpf = context;
+    while (ring_buffer__consume(ebpf->queue) == BATCH_DONE)
+        ebpf->batch = BATCH;
+    return on_record(ebpf, record, size);
+}
+
 static int grow_queue(struct ebpf *ebpf)
 {
     ebpf->may_grow_queue = false;
@@ -57,7 +65,8 @@ static int grow_queue(struct ebpf *ebpf)
         return 0;
     }
     ebpf->sensor.fd = ebpf->large_queue = ring;
-    return ring_buffer__add(ebpf->queue, ring, on_record, ebpf);
+    ebpf->large_ring = ring_buffer__new(ring, on_later_record, ebpf, NULL);
+    return ebpf->large_ring ? 0 : log_errno(errno, "cannot map the sensor's larger queue");
 }
 
 static int drain(struct sensor *sensor, event_handler *handler, void *context)
@@ -71,6 +80,8 @@ static int drain(struct sensor *sensor, event_handler *handler, void *context)
     ebpf->batch = BATCH;
     ebpf->shared->survey_done = true;
     int result = ring_buffer__consume(ebpf->queue);
+    if (result >= 0 && ebpf->large_ring)
+        result = ring_buffer__consume(ebpf->large_ring);
     if (ebpf->pushes.count)
         ebpf->send_pushes(ebpf->pushes.items, ebpf->pushes.count, ebpf->push_context);
     ebpf->pushes.count = 0;
@@ -118,6 +129,7 @@ static void close_source(struct sensor *sensor)
 {
     struct ebpf *ebpf = ebpf_of(sensor);
     ring_buffer__free(take_ptr(ebpf->queue));
+    ring_buffer__free(take_ptr(ebpf->large_ring));
     array_free(&ebpf->pushes);
     if (sensor->filter)
         munmap(take_ptr(sensor->filter), sizeof(struct value_filter));
