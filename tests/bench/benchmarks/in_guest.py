@@ -30,9 +30,8 @@ CGROUP = Path("/sys/fs/cgroup/work.service")
 PROBES = """
 tracepoint:syscalls:sys_enter_execve { printf("%d exec %s\\n", pid, str(args->filename)); }
 tracepoint:syscalls:sys_enter_connect { printf("%d connect %d\\n", pid, args->fd); }
-tracepoint:syscalls:sys_enter_openat {
-    $path = str(args->filename);
-    if (CREDENTIAL) { printf("%d open %s\\n", pid, $path); }
+tracepoint:syscalls:sys_enter_openat /@credential[str(args->filename)]/ {
+    printf("%d open %s\\n", pid, str(args->filename));
 }
 """
 
@@ -63,10 +62,17 @@ def monitor(hooks: str) -> Watcher:
     return watch
 
 
-def bpftrace(world: World) -> contextlib.AbstractContextManager[int]:
-    test = " || ".join(f'$path == "{world.home / name}"' for name in CREDENTIALS)
-    return serving(world, ["bpftrace", "-B", "line", "-e", PROBES.replace("CREDENTIAL", test)],
-                   world.folder / "log", " exec ")
+@contextlib.contextmanager
+def bpftrace(world: World) -> Iterator[int]:
+    log = world.folder / "log"
+    paths = "".join(f'@credential["{world.home / name}"] = 1; ' for name in CREDENTIALS)
+    with serving(world, ["bpftrace", "-B", "line", "-e", f"BEGIN {{ {paths} }}{PROBES}"], log,
+                 " exec ") as pid:
+        yield pid
+        world.run(["cat", world.home / CREDENTIALS[0]])
+        time.sleep(SETTLE)
+    if " open " not in log.read_text():
+        raise Broken("bpftrace printed no open")
 
 
 @contextlib.contextmanager
@@ -129,6 +135,8 @@ def main(*names: str) -> None:
         sys.exit("This runs only inside the benchmark's guest.")
     with World(BUILD / "credtrace", BUILD / "workload") as world:
         furnish(world)
+        for work, repeats in REPEATS.items():  # the kernel's caches grow the first time
+            count(world, work, repeats)
         for name in names or WATCHERS:
             with WATCHERS[name](world) as pid:
                 memory = total_mib(pid) if pid else 0
