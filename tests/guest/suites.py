@@ -12,8 +12,7 @@ from harness import pool, scenario
 
 from . import kernels, twin
 
-# A guest waits for seconds while its hooks are detached, so more guests run than there are cores.
-GUESTS = 2 * min(os.cpu_count() or 1, 4)
+GUESTS = min(os.cpu_count() or 1, 8)
 PROGRAMS = ["credtrace", "credtrace-launch", "libcredtrace-preload.so", "record_events",
             "tests/bench/empty_hooks"]
 CHOICE = (f"CREDTRACE={twin.BUILD}/credtrace PYTHONPATH=$PYTHONPATH:tests/cli "

@@ -22,7 +22,8 @@ LEFT_OUT = ["local", "share/doc", "share/locale", "share/man"]
 
 COUNTING = ["-cpu", "max", "-icount", "shift=0,sleep=off"]
 # With ERMS the kernel copies memory by an instruction that qemu runs a byte at a time.
-QUICK = ["-cpu", "max,-erms"]
+# A large write is read whole only if the analyser has a second processor.
+QUICK = ["-cpu", "max,-erms", "-smp", "2"]
 
 # It covers folders of /usr in a mount namespace of its own, and copies the rest.
 COPY_USR = """

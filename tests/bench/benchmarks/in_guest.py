@@ -7,6 +7,7 @@ for each watcher.
 import contextlib
 import json
 import re
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,9 +20,9 @@ from .footprint import total_mib
 from .watchers import serving
 from .world import Broken, World
 
-# Each with enough repeats for a hundred million or more instructions.
-REPEATS = {"syscall": 1_000_000, "open": 30_000, "read": 40_000, "pipe": 10_000, "spawn": 150,
-           "accept": 3_000, "tar": 3}
+# Each with enough repeats for fifty million or more instructions.
+REPEATS = {"syscall": 300_000, "open": 10_000, "read": 15_000, "pipe": 5_000, "spawn": 70,
+           "accept": 1_500, "tar": 3}
 FILES, FILE_SIZE = 2000, 1000
 CREDENTIALS = [".aws/credentials", ".ssh/id_ed25519", ".netrc", ".npmrc", ".kube/config"]
 SETTLE = 1  # seconds, in which a watcher catches up. The guest skips idle time.
@@ -125,9 +126,10 @@ def count(world: World, work: str, repeats: int) -> int:
 
 
 def cost_of(world: World, work: str) -> float:
-    """Less that of starting the work, and of a watcher's idle rounds."""
-    count(world, work, 1)
-    return (count(world, work, 1 + REPEATS[work]) - count(world, work, 1)) / REPEATS[work]
+    """Less that of starting the work. The medians leave out the kernel's occasional chores."""
+    short, long = (statistics.median(count(world, work, repeats) for _ in range(3))
+                   for repeats in (1, 1 + REPEATS[work]))
+    return (long - short) / REPEATS[work]
 
 
 def main(*names: str) -> None:
