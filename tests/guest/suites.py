@@ -44,8 +44,9 @@ def conformance_scripts() -> dict[str, str]:
 
 def lab_scripts(scenarios: list[scenario.Scenario], guests: int,
                 options: list[str]) -> dict[str, str]:
+    """With --keep, the lab prints each result as it comes."""
     command = ["python3", "-B", "-m", "harness", "--build", str(twin.BUILD), "--jobs", "1",
-               "--program", f"{twin.BUILD}/credtrace", "--hooks", "functions",
+               "--program", f"{twin.BUILD}/credtrace", "--hooks", "functions", "--keep",
                *(options or ["--sensor", "ebpf"])]
     names = [chosen.name for chosen in scenarios]
     return {f"guest {n + 1}": shlex.join([*command, *names[n::guests]]) + " >/dev/null"
