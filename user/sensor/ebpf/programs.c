@@ -256,16 +256,30 @@ static void attach_packet_hooks(struct ebpf *ebpf)
         ebpf->shared->answer_key = keyed_hash(KEY(ebpf->shared->began)) | 1;
 }
 
+static int cannot_attach(int err)
+{
+    return log_errno(err, "cannot attach the eBPF sensor; see 'credtrace doctor'");
+}
+
+/* Attaches each program that has no link yet. */
+static int attach_skeleton(struct ebpf *ebpf)
+{
+    struct hooks *hooks = ebpf->hooks;
+    bpf_program__set_autoattach(hooks->progs.on_syscall_entry, !ebpf->functions);
+    bpf_program__set_autoattach(hooks->progs.on_syscall_return, !ebpf->functions);
+    int err = hooks__attach(hooks);
+    return err ? cannot_attach(err) : 0;
+}
+
 static int attach_function_hooks(struct ebpf *ebpf)
 {
     if (function_hooks_attach(ebpf->functions)) {
         function_hooks_free(&ebpf->functions);
-        return do_without_functions(ebpf, "this kernel refuses to attach one of them");
+        return do_without_functions(ebpf, "this kernel refuses to attach one of them")
+                   ?: attach_skeleton(ebpf);
     }
     log_debug("using hooks on functions");
     ebpf->shared->hooked_at = clock_read(CLOCK_BOOTTIME);
-    bpf_program__set_autoattach(ebpf->hooks->progs.on_syscall_entry, false);
-    bpf_program__set_autoattach(ebpf->hooks->progs.on_syscall_return, false);
     return 0;
 }
 
@@ -277,13 +291,14 @@ int ebpf_attach(struct ebpf *ebpf)
      * and would stay in the table for ever.
      */
     hooks->links.on_exit = bpf_program__attach(hooks->progs.on_exit);
-    int err = hooks->links.on_exit ? 0 : -errno;
-    if (!err && ebpf->functions && attach_function_hooks(ebpf))
-        return -ENOTSUP;
+    if (!hooks->links.on_exit)
+        return cannot_attach(errno);
     optional_hooks_attach(ebpf);
-    err = err ?: hooks__attach(hooks);
-    if (err)
-        return log_errno(err, "cannot attach the eBPF sensor; see 'credtrace doctor'");
-    attach_packet_hooks(ebpf);
-    return 0;
+    int err = attach_skeleton(ebpf);
+    /* These take a while, and come last so that a program which starts meanwhile has a name. */
+    if (!err && ebpf->functions)
+        err = attach_function_hooks(ebpf);
+    if (!err)
+        attach_packet_hooks(ebpf);
+    return err;
 }
