@@ -262,7 +262,10 @@ class Monitor(Checks, MonitorCase):
         """A busy machine can starve the analyser. But one that stalls by itself loses each time."""
         def losses():
             self.start_monitor()
-            self.run_in("app.service", f"dd if=/dev/zero bs=12M count=1 >{self.sink.device}")
+            count = len(self.alerts())
+            self.run_in("app.service", f"exec >{self.sink.device}; "
+                                       "dd if=/dev/zero bs=12M count=1; echo $GITHUB_TOKEN")
+            self.wait_for_alerts(count + 1)
             self.stop_monitor()
             return self.summary()["losses"]
 
